@@ -1,0 +1,30 @@
+import type { Command } from 'commander';
+import { command, lazily } from '../define.ts';
+
+export function registerAccess(program: Command): void {
+  const token = program.command('token').description('make, list and revoke API tokens');
+
+  command(
+    token,
+    'create <name>',
+    'make a token for a person or an agent, and show it once',
+    'token create support-bot --role agent',
+  )
+    .requiredOption('--role <role>', 'agent, viewer, responder, reviewer or admin')
+    .option('--expires <duration>', 'how long it lasts', '90d')
+    .action(lazily(async () => (await import('./tokens.ts')).create));
+
+  command(token, 'list', 'list tokens', 'token list').action(
+    lazily(async () => (await import('./tokens.ts')).list),
+  );
+
+  command(token, 'revoke <id>', 'revoke a token', 'token revoke tok-3f9a1c07be').action(
+    lazily(async () => (await import('./tokens.ts')).revoke),
+  );
+
+  const audit = program.command('audit').description('read the audit log');
+
+  command(audit, 'list', 'show the newest entries', 'audit list --limit 20')
+    .option('--limit <n>', 'how many', '100')
+    .action(lazily(async () => (await import('./audit.ts')).list));
+}

@@ -1,0 +1,44 @@
+import { Duration } from '../../config/fields.ts';
+import { parseOrThrow } from '../../config/problems.ts';
+import { Name } from '../../policy/names.ts';
+import { type Caller, Role } from '../../policy/roles.ts';
+import { route } from '../../server/client.ts';
+import type { NewToken } from '../../store/tokens.ts';
+import { withApi } from '../door.ts';
+import { columns, type JsonFlag, print, tell, timestamp } from '../output.ts';
+
+interface ListedToken extends Caller {
+  id: string;
+  expiresAt: number | null;
+  revokedAt: number | null;
+}
+
+export async function create(
+  name: string,
+  flags: JsonFlag & { role: string; expires: string },
+): Promise<void> {
+  const request = {
+    name: parseOrThrow(Name, name, 'the name'),
+    role: parseOrThrow(Role, flags.role, '--role'),
+    lifetimeMs: parseOrThrow(Duration, flags.expires, '--expires'),
+  };
+  const created = await withApi((api) => api.post<NewToken>('tokens', request));
+  tell(`Made ${created.id}. Only its hash is stored, so keep the token now.`);
+  print(flags, created, () => created.token);
+}
+
+export async function list(flags: JsonFlag): Promise<void> {
+  const answer = await withApi((api) => api.get<{ tokens: ListedToken[] }>('tokens'));
+  const end = ({ expiresAt, revokedAt }: ListedToken): string =>
+    revokedAt === null ? (expiresAt === null ? 'never' : timestamp(expiresAt)) : 'revoked';
+  print(flags, answer, () =>
+    columns([
+      ['ID', 'NAME', 'ROLE', 'EXPIRES'],
+      ...answer.tokens.map((token) => [token.id, token.name, token.role, end(token)]),
+    ]),
+  );
+}
+
+export async function revoke(id: string, flags: JsonFlag): Promise<void> {
+  print(flags, await withApi((api) => api.delete(route`tokens/${id}`)), () => `Revoked ${id}.`);
+}

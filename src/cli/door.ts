@@ -1,0 +1,55 @@
+import { loadProject, type Project } from '../config/project.ts';
+import { InputError, NoAnswerError } from '../errors.ts';
+import { LOCAL_ADMIN } from '../policy/roles.ts';
+import { Client } from '../server/client.ts';
+import { tryLock } from '../server/lock.ts';
+import { readServerFile } from '../server/server-file.ts';
+
+/** The server that the environment names, or else the one that is running in this project. */
+export function findServer(project: Project): Client | undefined {
+  const { FIREBREAK_URL: url, FIREBREAK_TOKEN: token } = process.env;
+  if (url) {
+    if (!token)
+      throw new InputError('FIREBREAK_URL is set and FIREBREAK_TOKEN is not. Set both, or neither.');
+    return Client.overHttp({ url, token });
+  }
+  const local = readServerFile(project);
+  if (!local) return undefined;
+  // A killed server leaves its file behind, and its port may belong to someone else by now.
+  const unlock = tryLock(project);
+  unlock?.();
+  return unlock ? undefined : Client.overHttp({ url: local.url, token: token || local.token });
+}
+
+export function requireServer(project: Project): Client {
+  const server = findServer(project);
+  if (server) return server;
+  throw new NoAnswerError(
+    'No server is running. Start `firebreak serve`, or set FIREBREAK_URL and FIREBREAK_TOKEN.',
+  );
+}
+
+/** For commands that need only the store: the server if there is one, or else the same app in this process. */
+export async function withApi<T>(use: (api: Client, project: Project) => Promise<T>): Promise<T> {
+  const project = loadProject();
+  const server = findServer(project);
+  if (server) return use(server, project);
+
+  const [{ createApp }, { openServices }] = await Promise.all([
+    import('../server/app.ts'),
+    import('../server/services.ts'),
+  ]);
+  const services = await openServices(project);
+  const app = createApp(services);
+  const token = process.env.FIREBREAK_TOKEN;
+  const api = new Client(async (path, init) =>
+    token
+      ? app.request(path, { ...init, headers: { authorization: `Bearer ${token}` } })
+      : app.request(path, init, { caller: LOCAL_ADMIN }),
+  );
+  try {
+    return await use(api, project);
+  } finally {
+    await services.store.destroy();
+  }
+}

@@ -1,0 +1,27 @@
+import { z } from 'zod';
+import { Name } from '../policy/names.ts';
+import { AgentPolicy } from '../policy/policy.ts';
+import { Argv, Duration } from './fields.ts';
+
+export const DEFAULT_LEASE_MS = 5000;
+
+export const AgentConfig = AgentPolicy.extend({
+  /** How many replicas should be running. A halt that reaches fewer is not verified. */
+  replicas: z.int().min(1).default(1),
+  leaseFor: Duration.pipe(z.number().min(300).max(60_000)).default(DEFAULT_LEASE_MS),
+  /** Does one run of the agent, for `replay`. */
+  command: Argv.optional(),
+  /** A scenario file that exercises the agent, for `add-regression`. */
+  scenario: z.string().min(1).optional(),
+  credentials: z.array(z.strictObject({ issuer: Name, secret: Name })).default([]),
+  prompt: z
+    .strictObject({
+      connector: Name,
+      name: z.string().min(1),
+      label: z.string().min(1).default('production'),
+    })
+    .optional(),
+  /** The connectors to the places where the agent keeps data. */
+  stores: z.array(Name).default([]),
+});
+export type AgentConfig = z.infer<typeof AgentConfig>;

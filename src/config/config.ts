@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import { declared, Name } from '../policy/names.ts';
+import { ToolPolicy } from '../policy/policy.ts';
+import { AgentConfig } from './agents.ts';
+import { CONNECTOR_KINDS, ConnectorConfig, type ConnectorKind } from './connectors.ts';
+import { FormatVersion } from './fields.ts';
+import { notOneOf, type Problem, problem } from './problems.ts';
+import { Secret } from './secrets.ts';
+import { DEFAULT_TEAMS, Team } from './teams.ts';
+
+/** `firebreak.yaml`. Its `agents`, `tools` and `models` are the policy. */
+export const Config = z.strictObject({
+  version: FormatVersion,
+  teams: z.record(Name, Team).default(DEFAULT_TEAMS),
+  agents: z.record(Name, AgentConfig).default({}),
+  tools: z.record(z.string().min(1).max(128), ToolPolicy).default({}),
+  models: z.array(z.string().min(1).max(128)).default([]),
+  pseudonymKeys: z.array(Secret).min(1).optional(),
+  connectors: z.record(Name, ConnectorConfig).default({}),
+  temporal: z.strictObject({ binary: z.string().min(1).optional() }).default({}),
+});
+export type Config = z.infer<typeof Config>;
+
+/** Finds names that point at nothing. */
+export function checkConfig({ teams, agents, connectors }: Config): Problem[] {
+  const connector = (kind: ConnectorKind, name: string, path: PropertyKey[]): Problem[] => {
+    const type = declared(connectors, name)?.type;
+    if (!type) return [problem(path, notOneOf('connector', name, Object.keys(connectors)))];
+    const fitting: readonly string[] = CONNECTOR_KINDS[kind];
+    return fitting.includes(type) ? [] : [problem(path, `needs a connector of type ${fitting.join(' or ')}`)];
+  };
+  return [
+    ...Object.entries(teams).flatMap(([name, { escalateTo }]) =>
+      escalateTo === undefined || declared(teams, escalateTo)
+        ? []
+        : [problem(['teams', name, 'escalateTo'], notOneOf('team', escalateTo, Object.keys(teams)))],
+    ),
+    ...Object.entries(agents).flatMap(([name, { credentials, prompt, stores }]) => [
+      ...credentials.flatMap(({ issuer, secret }, index) => [
+        ...connector('issuer', issuer, ['agents', name, 'credentials', index, 'issuer']),
+        ...connector('secret', secret, ['agents', name, 'credentials', index, 'secret']),
+      ]),
+      ...(prompt ? connector('prompts', prompt.connector, ['agents', name, 'prompt', 'connector']) : []),
+      ...stores.flatMap((store, index) => connector('data', store, ['agents', name, 'stores', index])),
+    ]),
+  ];
+}

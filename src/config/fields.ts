@@ -1,0 +1,33 @@
+import { z } from 'zod';
+
+const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const DURATION_HINT = 'must be a duration such as 500ms, 30s, 5m, 2h or 30d';
+
+/** `30s` as milliseconds. A bare number is refused, since its unit would be a guess. */
+export const Duration = z.string(DURATION_HINT).transform((text, context) => {
+  const [, amount, unit] = /^(\d{1,9}(?:\.\d+)?) ?([a-z]+)$/.exec(text.trim().toLowerCase()) ?? [];
+  const unitMs = Object.entries(UNIT_MS).find(([name]) => name === unit)?.[1];
+  if (unitMs !== undefined) return Math.round(Number(amount) * unitMs);
+  context.addIssue({ code: 'custom', message: DURATION_HINT });
+  return z.NEVER;
+});
+
+/** Milliseconds as people read them: `480 ms`, `4.8 s`, `12 min`. */
+export function formatDuration(ms: number): string {
+  if (ms < UNIT_MS.s) return `${Math.round(ms)} ms`;
+  if (ms < 2 * UNIT_MS.m) return `${(ms / UNIT_MS.s).toFixed(1)} s`;
+  if (ms < 2 * UNIT_MS.h) return `${Math.round(ms / UNIT_MS.m)} min`;
+  return ms < 2 * UNIT_MS.d ? `${Math.round(ms / UNIT_MS.h)} h` : `${Math.round(ms / UNIT_MS.d)} d`;
+}
+
+export const FormatVersion = z.literal(1, 'must be 1, the only version that this Firebreak reads').default(1);
+
+/** Text that YAML may have read as a number or a boolean, as in `[sleep, 5]`. */
+export const Text = z.union([z.string(), z.number(), z.boolean()], 'must be text').transform(String);
+
+/** A program and its arguments. */
+export const Argv = z
+  .array(Text, 'must be a list of a program and its arguments, such as [python3, agent.py]')
+  .min(1, 'must name a program');
+
+export const EnvName = z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable');

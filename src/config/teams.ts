@@ -1,0 +1,13 @@
+import { z } from 'zod';
+import { Name } from '../policy/names.ts';
+import { Duration } from './fields.ts';
+
+export const Team = z.strictObject({
+  members: z.array(Name).default([]),
+  ackWithin: Duration.optional(),
+  escalateTo: Name.optional(),
+});
+export type Team = z.infer<typeof Team>;
+
+/** The owners that the shipped runbooks name. A project that declares no team has these, with no members. */
+export const DEFAULT_TEAMS: Record<string, Team> = { 'on-call': { members: [] }, security: { members: [] } };

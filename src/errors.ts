@@ -1,0 +1,26 @@
+/** The input or the usage is wrong. The message names the cause and the next step, never a payload. */
+export class InputError extends Error {
+  override readonly name: string = 'InputError';
+}
+
+/** The thing that the caller named does not exist. */
+export class NotFoundError extends InputError {
+  override readonly name = 'NotFoundError';
+}
+
+/** The caller is known, and may not do this. */
+export class DeniedError extends InputError {
+  override readonly name = 'DeniedError';
+}
+
+/** Something that Firebreak needs did not answer, so the outcome is not known. */
+export class NoAnswerError extends Error {
+  override readonly name = 'NoAnswerError';
+}
+
+/** A system error's code, such as `ENOENT`. Unlike its message, the code never quotes data. */
+export function errorCode(error: unknown): string | undefined {
+  if (typeof error !== 'object' || error === null) return undefined;
+  if ('code' in error && typeof error.code === 'string') return error.code;
+  return 'cause' in error ? errorCode(error.cause) : undefined;
+}

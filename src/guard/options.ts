@@ -1,0 +1,55 @@
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import { InputError } from '../errors.ts';
+import type { ServerAddress } from './server.ts';
+
+export interface GuardOptions {
+  /** The agent's name, as in `firebreak.yaml`. */
+  agent: string;
+  /** Where to start looking for `firebreak.yaml`. Default: the working directory. */
+  project?: string;
+  /** Default: `FIREBREAK_URL` and `FIREBREAK_TOKEN`. */
+  server?: ServerAddress;
+  /** A JSONL file for events. Default: the server if there is one, else `.firebreak/events.jsonl`. */
+  file?: string;
+  /** Default: `enforce` with a server, `none` without. `observe` warns of what it would refuse. */
+  lease?: 'none' | 'observe' | 'enforce';
+  /** `keep-last` lets a running pod write while the server is unreachable. Default: `stop`. */
+  whenUnreachable?: 'stop' | 'keep-last';
+  /** The version of the agent's code, such as a git hash. Default: `AGENT_RELEASE`. */
+  release?: string;
+  /** Told once of each kind of trouble. Default: `process.emitWarning`. */
+  onWarning?: (message: string) => void;
+}
+
+export function serverOf(options: GuardOptions): ServerAddress | undefined {
+  const { FIREBREAK_URL: url, FIREBREAK_TOKEN: token } = process.env;
+  if (options.server) return options.server;
+  if (url && token) return { url, token };
+  if (url)
+    throw new InputError(
+      'FIREBREAK_URL is set and FIREBREAK_TOKEN is not. Make one with `firebreak token create`.',
+    );
+  if (options.lease && options.lease !== 'none') {
+    throw new InputError(
+      `\`lease: ${options.lease}\` needs a server. Set FIREBREAK_URL and FIREBREAK_TOKEN.`,
+    );
+  }
+  return undefined;
+}
+
+/** The pod's name, and a suffix because a restarted container is a new replica with no lease. */
+export function newReplicaName(): string {
+  const host = (process.env.HOSTNAME ?? hostname()).replaceAll(/[^A-Za-z0-9-]/g, '').slice(0, 50);
+  return `${host || 'replica'}-${randomBytes(3).toString('hex')}`;
+}
+
+export function onceEach({ onWarning }: GuardOptions): (message: string) => void {
+  const said = new Set<string>();
+  return (message) => {
+    if (said.has(message)) return;
+    said.add(message);
+    if (onWarning) onWarning(message);
+    else process.emitWarning(message, 'FirebreakWarning');
+  };
+}

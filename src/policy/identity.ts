@@ -1,0 +1,41 @@
+import { canonical, digest } from './digest.ts';
+import type { Pseudonymizer } from './keyring.ts';
+import type { ToolPolicy } from './policy.ts';
+import { isRecord, scalarText, valueAt } from './projection.ts';
+
+/** The values that make a write this business act, as text, or nothing if one of them is missing. */
+function identityValues(tool: ToolPolicy | undefined, args: unknown): string[] | undefined {
+  try {
+    const fields = tool?.identity ?? (isRecord(args) ? Object.keys(args).toSorted() : []);
+    const values = fields.map((field) => valueAt(args, field));
+    if (tool?.identity && values.includes(undefined)) return undefined;
+    const texts = values.map((value) => scalarText(value) ?? canonical(value));
+    if (tool?.identity) return texts;
+    return isRecord(args) ? [...fields, ...texts] : [canonical(args)];
+  } catch {
+    // A getter that throws, or a cycle.
+    return undefined;
+  }
+}
+
+/** A write's identity as it is stored: a digest of pseudonyms, so a replay's stand-ins give the same one. */
+export function storedIdentity(tool: ToolPolicy, args: unknown, keys: Pseudonymizer): string | undefined {
+  const pseudonyms = identityValues(tool, args)?.map((text) => keys.pseudonym(text));
+  return pseudonyms && !pseudonyms.includes(undefined) ? digest(pseudonyms).slice(0, 32) : undefined;
+}
+
+export interface Write {
+  agent: string;
+  tool: string;
+  workId: string;
+  args: unknown;
+}
+
+/**
+ * The same for a reworded retry or a redelivery, and different for another job. It is not keyed: rotating
+ * the pseudonym key must not change it, and it goes only to the service that receives the arguments anyway.
+ */
+export function idempotencyKey(policy: ToolPolicy | undefined, write: Write): string | undefined {
+  const identity = identityValues(policy, write.args);
+  return identity && `fb_${digest([write.agent, write.tool, identity, write.workId]).slice(0, 40)}`;
+}

@@ -1,0 +1,52 @@
+import { z } from 'zod';
+import { digest } from './digest.ts';
+import { FieldTypes, regularExpression } from './value-types.ts';
+
+/** From least to most sensitive. */
+export const Sensitivity = z.enum(['public', 'internal', 'confidential', 'restricted']);
+export type Sensitivity = z.infer<typeof Sensitivity>;
+
+export const Effect = z.enum(['read', 'write']);
+export type Effect = z.infer<typeof Effect>;
+
+export const ToolPolicy = z.strictObject({
+  effect: Effect.default('write'),
+  /** The arguments that make two writes the same business act. Without it, all of them do. */
+  identity: z.array(z.string().min(1)).min(1).optional(),
+  failsWhen: regularExpression().optional(),
+  sensitivity: Sensitivity.default('internal'),
+  args: FieldTypes.default({}),
+  result: FieldTypes.default({}),
+});
+export type ToolPolicy = z.infer<typeof ToolPolicy>;
+
+export const AgentPolicy = z.strictObject({
+  sensitivity: Sensitivity.default('internal'),
+  input: FieldTypes.default({}),
+  output: FieldTypes.default({}),
+});
+export type AgentPolicy = z.infer<typeof AgentPolicy>;
+
+/** The allowlist. Whatever it does not name is dropped, or becomes a pseudonym if it is a name. */
+export interface Policy {
+  agents: Record<string, AgentPolicy>;
+  tools: Record<string, ToolPolicy>;
+  models: string[];
+}
+
+/** A short digest of everything in the policy that shapes an event. */
+export function policyDigest({ agents, tools, models }: Policy): string {
+  const captured = Object.entries(agents).map(([name, agent]) => [
+    name,
+    [agent.sensitivity, agent.input, agent.output],
+  ]);
+  const text = JSON.stringify([Object.fromEntries(captured), tools, models], (_key, value: unknown) =>
+    value instanceof RegExp ? value.source : value,
+  );
+  return digest(JSON.parse(text)).slice(0, 16);
+}
+
+/** The highest of some classes, or the default class if there is none. */
+export function highestSensitivity(classes: readonly (Sensitivity | undefined)[]): Sensitivity {
+  return Sensitivity.options.findLast((option) => classes.includes(option)) ?? 'internal';
+}

@@ -1,0 +1,37 @@
+import { z } from 'zod';
+
+export const Role = z.enum(['agent', 'viewer', 'responder', 'reviewer', 'admin']);
+export type Role = z.infer<typeof Role>;
+
+export const Purpose = z.enum(['incident', 'debugging', 'evaluation', 'audit']);
+export type Purpose = z.infer<typeof Purpose>;
+
+/** Who is asking. */
+export interface Caller {
+  name: string;
+  role: Role;
+}
+
+/** Whoever can read the state folder. No token can be made in this name. */
+export const LOCAL_ADMIN: Caller = { name: 'local-admin', role: 'admin' };
+
+const PEOPLE = ['viewer', 'responder', 'reviewer', 'admin'] as const;
+
+/** Each right, and the roles that have it. */
+const RIGHTS = {
+  'events.add': ['agent', 'responder', 'admin'],
+  'leases.hold': ['agent', 'admin'],
+  'traces.read': PEOPLE,
+  'traces.delete': ['admin'],
+  'agents.read': PEOPLE,
+  'agents.halt': ['responder', 'admin'],
+  'incidents.read': PEOPLE,
+  'incidents.act': ['responder', 'admin'],
+  'tokens.manage': ['admin'],
+  'audit.read': ['admin'],
+} as const satisfies Record<string, readonly Role[]>;
+export type Right = keyof typeof RIGHTS;
+
+export function rolesWith(right: Right): readonly Role[] {
+  return RIGHTS[right];
+}

@@ -1,0 +1,45 @@
+import type { Context, MiddlewareHandler } from 'hono';
+import type { z } from 'zod';
+import { parseOrThrow } from '../config/problems.ts';
+import { DeniedError, InputError } from '../errors.ts';
+import { type Caller, type Right, rolesWith } from '../policy/roles.ts';
+import { audit } from '../store/audit.ts';
+import { type Store, write } from '../store/database.ts';
+import { callerOf } from '../store/tokens.ts';
+import type { Env } from './context.ts';
+
+/** Lets a request through if its caller has `right`. A refusal is audited before it is answered. */
+export function permit(store: Store, right: Right): MiddlewareHandler<Env> {
+  return async (c, next) => {
+    const [, token] = /^Bearer (\S+)$/i.exec(c.req.header('authorization') ?? '') ?? [];
+    const caller = c.env?.caller ?? (token === undefined ? undefined : await callerOf(store, token));
+    if (!caller) {
+      const error =
+        'The token is missing, expired or revoked. Send one from `firebreak token create` as a bearer token.';
+      return c.json({ error }, 401, { 'www-authenticate': 'Bearer' });
+    }
+    const roles = rolesWith(right);
+    if (!roles.includes(caller.role)) {
+      await write(store, (tx) => audit(tx, { actor: caller.name, action: right, outcome: 'denied' }));
+      throw new DeniedError(
+        `The role ${caller.role} lacks the right ${right}. Roles that have it: ${roles.join(', ')}.`,
+      );
+    }
+    c.set('caller', caller);
+    return next();
+  };
+}
+
+/** An agent's token speaks for that agent alone. */
+export function checkSpeaksFor(caller: Caller, agent: string | undefined): void {
+  if (caller.role === 'agent' && caller.name !== agent) {
+    throw new DeniedError(`This token belongs to the agent ${caller.name}, and cannot speak for another.`);
+  }
+}
+
+export async function bodyOf<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
+  const body: unknown = await c.req.json().catch((error: unknown) => {
+    throw error instanceof SyntaxError ? new InputError('The body is not JSON.') : error;
+  });
+  return parseOrThrow(schema, body, 'body');
+}

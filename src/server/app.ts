@@ -1,0 +1,39 @@
+import { Hono } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { DeniedError, errorCode, InputError, NoAnswerError, NotFoundError } from '../errors.ts';
+import type { Env, Services } from './context.ts';
+import { accessRoutes } from './routes/access.ts';
+import { traceRoutes } from './routes/traces.ts';
+
+const MAX_BODY_BYTES = 16 * 1024 * 1024;
+
+const API_ROUTES = [accessRoutes, traceRoutes];
+
+/** The one door: every command, and every other client, comes through these routes. */
+export function createApp(services: Services): Hono<Env> {
+  const app = new Hono<Env>();
+  app.use(
+    bodyLimit({
+      maxSize: MAX_BODY_BYTES,
+      onError: (c) => c.json({ error: 'The body is larger than the limit of 16 MiB.' }, 413),
+    }),
+  );
+  app.get('/healthz', (c) => c.json({ ok: true }));
+  for (const routes of API_ROUTES) app.route('/api/v1', routes(services));
+
+  app.notFound((c) => c.json({ error: 'There is no such route. The API is under /api/v1.' }, 404));
+  app.onError((error, c) => {
+    if (error instanceof NotFoundError) return c.json({ error: error.message }, 404);
+    if (error instanceof DeniedError) return c.json({ error: error.message }, 403);
+    if (error instanceof InputError) return c.json({ error: error.message }, 400);
+    if (error instanceof NoAnswerError) return c.json({ error: error.message }, 503);
+    // A foreign error's message may quote data, so only its kind is passed on.
+    const kind = errorCode(error) ?? error.name;
+    services.log.error({ route: c.req.routePath, kind }, 'a request failed');
+    return c.json(
+      { error: `The server could not do that (${kind}). Nothing was acknowledged; try again.` },
+      500,
+    );
+  });
+  return app;
+}

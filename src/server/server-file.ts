@@ -1,0 +1,23 @@
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { z } from 'zod';
+import { type Project, statePath, writableStatePath } from '../config/project.ts';
+import type { ServerAddress } from '../guard/server.ts';
+
+const FILE = 'server.json';
+const ServerFile = z.object({ url: z.string(), token: z.string() });
+
+/** Tells local commands where the server is, and lets them act as the local administrator. */
+export function writeServerFile(project: Project, address: ServerAddress): void {
+  const file = writableStatePath(project, FILE);
+  writeFileSync(`${file}.draft`, `${JSON.stringify(address)}\n`, { mode: 0o600 });
+  renameSync(`${file}.draft`, file);
+}
+
+export function readServerFile(project: Project): ServerAddress | undefined {
+  const file = statePath(project, FILE);
+  return existsSync(file) ? ServerFile.parse(JSON.parse(readFileSync(file, 'utf8'))) : undefined;
+}
+
+export function removeServerFile(project: Project): void {
+  rmSync(statePath(project, FILE), { force: true });
+}

@@ -1,0 +1,26 @@
+import { type Kysely, type Migration, Migrator } from 'kysely';
+import { InputError } from '../errors.ts';
+import { access } from './migrations/0001-access.ts';
+import { traces } from './migrations/0002-traces.ts';
+import { halts } from './migrations/0003-halts.ts';
+import { incidents } from './migrations/0004-incidents.ts';
+import { cases } from './migrations/0005-cases.ts';
+import type { Tables } from './tables.ts';
+
+/** The store's format version is the last of these. Once released, a migration never changes. */
+const MIGRATIONS: Record<string, Migration> = {
+  '0001-access': access,
+  '0002-traces': traces,
+  '0003-halts': halts,
+  '0004-incidents': incidents,
+  '0005-cases': cases,
+};
+
+export async function migrate(db: Kysely<Tables>): Promise<void> {
+  const migrator = new Migrator({ db, provider: { getMigrations: () => Promise.resolve(MIGRATIONS) } });
+  const { error } = await migrator.migrateToLatest();
+  if (error instanceof Error && error.message.startsWith('corrupted migrations')) {
+    throw new InputError('The store was written by a newer Firebreak. Upgrade this one to open it.');
+  }
+  if (error) throw error;
+}

@@ -1,0 +1,129 @@
+import type { LeaseRequest } from '../policy/halt.ts';
+import type { Role } from '../policy/roles.ts';
+
+/** Times are milliseconds since 1970. Structured columns are JSON text. */
+export interface Tables {
+  write_lock: { id: number };
+  tokens: TokenRow;
+  audit: AuditRow;
+  /** The one home of raw inputs, alert labels, plans and notes. Other tables point here by id. */
+  erasables: { id: string; value: string };
+  events: { trace_id: string; span_id: string; agent: string; started_at: number; body: string };
+  agents: { name: string; epoch: number };
+  halts: { agent: string; holder: string; scope: string; epoch: number; placed_at: number };
+  replicas: ReplicaRow;
+  incidents: IncidentRow;
+  alerts: { episode: string; incident_id: string; labels_id: string; received_at: number };
+  steps: StepRow;
+  attempts: AttemptRow;
+  timeline: TimelineRow;
+  evidence: { incident_id: string; agent: string; bundle: string; hash: string };
+  dispositions: {
+    incident_id: string;
+    effect_id: string;
+    disposition: string;
+    decided_by: string;
+    decided_at: number;
+  };
+  cases: { id: string; state: 'candidate'; body: string; created_at: number };
+}
+
+export interface TokenRow {
+  id: string;
+  hash: string;
+  /** A person, or for the `agent` role the agent. */
+  name: string;
+  role: Role;
+  created_at: number;
+  expires_at: number | null;
+  revoked_at: number | null;
+}
+
+export interface AuditRow {
+  seq: number;
+  at: number;
+  actor: string;
+  action: string;
+  /** An id, a name or a sensitivity class. Never a pseudonym or free text: this table is not erasable. */
+  object: string | null;
+  purpose: string | null;
+  outcome: 'allowed' | 'denied' | 'override';
+  hash: string;
+}
+
+export interface ReplicaRow {
+  agent: string;
+  name: string;
+  /** The last epoch that the replica acknowledged. */
+  epoch: number | null;
+  lease_until: number;
+  mode: LeaseRequest['mode'];
+  when_unreachable: LeaseRequest['whenUnreachable'];
+  writes_in_flight: number;
+  prompt_version: string | null;
+  release: string | null;
+  left_at: number | null;
+}
+
+export type IncidentState = 'open' | 'closed' | 'cancelled';
+
+export interface IncidentRow {
+  id: string;
+  state: IncidentState;
+  runbook_name: string;
+  /** The runbook as it was when the incident opened. */
+  runbook: string;
+  inputs_id: string;
+  /** Set while the incident is open, so that one runbook with one set of inputs is open once. */
+  join_key: string | null;
+  started_by: string;
+  window_start: number;
+  opened_at: number;
+  ended_at: number | null;
+  /** Rises with each decision. While it is above `revision_seen`, the workflow is owed a signal. */
+  revision: number;
+  revision_seen: number;
+}
+
+export type StepState =
+  'pending' | 'waiting' | 'running' | 'verified' | 'unverified' | 'unknown' | 'failed' | 'skipped';
+
+export interface StepRow {
+  incident_id: string;
+  id: string;
+  owner: string;
+  state: StepState;
+  /** When the workflow should next advance the step, once its needs are met. Null: only a person can. */
+  due_at: number | null;
+  plan_id: string | null;
+  approved_by: string | null;
+  /** What verify last saw, or why the step failed. */
+  proof: string | null;
+  started_at: number | null;
+  ended_at: number | null;
+}
+
+export interface AttemptRow {
+  incident_id: string;
+  step_id: string;
+  number: number;
+  claimed_at: number;
+  host: string;
+  /** The process group of the attempt's command, which can outlive a killed worker. */
+  pid: number | null;
+  /** Null while it runs, and if it was cut off. `void`: it is settled that another attempt may follow. */
+  outcome: 'applied' | 'failed' | 'unknown' | 'void' | null;
+}
+
+export interface TimelineRow {
+  incident_id: string;
+  seq: number;
+  at: number;
+  step_id: string | null;
+  /** The person who acted. Null for Firebreak itself. */
+  actor: string | null;
+  kind: string;
+  /** Firebreak's own words. What a person typed is behind `note_id`. */
+  detail: string | null;
+  note_id: string | null;
+}

@@ -1,0 +1,63 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { firebreak } from '../support/cli.ts';
+import { filesHolding, folderWith } from '../support/folder.ts';
+
+const CONFIG = 'tools:\n  book: { identity: [user], failsWhen: ^Error, args: { user: pseudonym } }';
+
+const booking = (user, content) => [
+  {
+    role: 'assistant',
+    tool_calls: [{ id: 'reused', function: { name: 'book', arguments: JSON.stringify({ user }) } }],
+  },
+  { role: 'tool', tool_call_id: 'reused', content },
+];
+const LINES = [
+  {
+    messages: [
+      ...booking('user-a', 'Error: card-1'),
+      ...booking('user-a', 'booked'),
+      ...booking('user-a', 'booked'),
+    ],
+  },
+  { messages: [...booking('user-a', 'booked'), ...booking('user-b', 'booked')] },
+].map((line) => JSON.stringify(line));
+
+test('a transcript imported twice is stored once, and its repeated write is found', async () => {
+  const root = folderWith({
+    'firebreak.yaml': CONFIG,
+    'unix.jsonl': LINES.join('\n'),
+    'windows.jsonl': `\uFEFF${LINES.join('\r\n\r\n')}\r\n`,
+  });
+  for (const file of ['unix.jsonl', 'windows.jsonl']) {
+    expect((await firebreak(root, ['traces', 'import', file, '--json'])).json()).toMatchObject({
+      traces: 2,
+      toolCalls: 5,
+      failedCalls: 1,
+    });
+  }
+  const diagnose = async (...flags) =>
+    (await firebreak(root, ['traces', 'diagnose', '--json', ...flags])).json();
+  expect(await diagnose()).toMatchObject({ traces: 2, repeatedWrites: [{ tool: 'book', count: 2 }] });
+  expect(await diagnose('--across-traces')).toMatchObject({ repeatedWrites: [{ count: 3 }] });
+  expect(filesHolding(join(root, '.firebreak'), ['user-a', 'card-1', 'booked'])).toEqual([]);
+});
+
+test('a bad line is reported by number and not quoted, and the rest is kept', async () => {
+  const root = folderWith({
+    'firebreak.yaml': CONFIG,
+    'a.jsonl': [LINES[0], '{"secret', LINES[1]].join('\n'),
+  });
+  const result = await firebreak(root, ['traces', 'import', 'a.jsonl', '--json']);
+  expect(result.stderr).toContain('a.jsonl:2: not JSON');
+  expect(result.stderr + result.stdout).not.toContain('secret');
+  expect(result.json().traces).toBe(2);
+});
+
+test.each([
+  ['notes.txt', 'Known: '],
+  ['missing.jsonl', 'there is no such file'],
+])('importing %s exits 2 with the cause', async (file, cause) => {
+  const result = await firebreak(folderWith({ 'notes.txt': 'hello' }), ['traces', 'import', file]);
+  expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
+});

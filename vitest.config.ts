@@ -1,0 +1,13 @@
+import { defineConfig } from 'vitest/config';
+
+// Many tests start real processes, so the limits are generous. They only catch hangs.
+const limits = { testTimeout: 120_000, hookTimeout: 180_000 };
+
+export default defineConfig({
+  test: {
+    projects: [
+      { test: { name: 'main', include: ['test/**/*.test.ts'], exclude: ['test/samples/**'], ...limits } },
+      { test: { name: 'samples', include: ['test/samples/**/*.test.ts'], ...limits } },
+    ],
+  },
+});
