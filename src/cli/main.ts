@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { errorCode, InputError, NoAnswerError } from '../errors.ts';
 import { registerAccess } from './access/register.ts';
+import { registerExplore } from './explore/register.ts';
 import { EXIT, tell } from './output.ts';
 import { registerTraces } from './traces/register.ts';
 
@@ -14,7 +15,7 @@ const program = new Command('firebreak')
   .description(manifest.description)
   .version(manifest.version)
   .exitOverride();
-for (const register of [registerTraces, registerAccess]) register(program);
+for (const register of [registerExplore, registerTraces, registerAccess]) register(program);
 
 // A reader such as `head` may leave early.
 process.stdout.on('error', (error) => {
