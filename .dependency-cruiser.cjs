@@ -1,6 +1,7 @@
 // From the top floor to the bottom. A folder imports only from floors below its own.
 const FLOORS = [
   ['src/cli/', 'src/console/', 'scenarios/', 'examples/'],
+  ['src/vitest.ts'],
   ['src/index.ts'],
   ['src/drills/'],
   ['src/server/'],
