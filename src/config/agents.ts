@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Name } from '../policy/names.ts';
 import { AgentPolicy } from '../policy/policy.ts';
-import { Argv, Duration } from './fields.ts';
+import { Argv, Duration, EnvName } from './fields.ts';
 
 export const DEFAULT_LEASE_MS = 5000;
 
@@ -11,6 +11,8 @@ export const AgentConfig = AgentPolicy.extend({
   leaseFor: Duration.pipe(z.number().min(300).max(60_000)).default(DEFAULT_LEASE_MS),
   /** Does one run of the agent, for `replay`. */
   command: Argv.optional(),
+  /** The variables that `command` needs to reach its read tools. Only `replay --live-reads` passes them. */
+  liveReadEnv: z.array(EnvName).default([]),
   /** A scenario file that exercises the agent, for `add-regression`. */
   scenario: z.string().min(1).optional(),
   credentials: z.array(z.strictObject({ issuer: Name, secret: Name })).default([]),

@@ -8,13 +8,14 @@ import { notOneOf, type Problem, problem } from './problems.ts';
 import { Secret } from './secrets.ts';
 import { DEFAULT_TEAMS, Team } from './teams.ts';
 
-/** `firebreak.yaml`. Its `agents`, `tools` and `models` are the policy. */
+/** `firebreak.yaml`. Its `agents`, `tools`, `models` and `stages` are the policy. */
 export const Config = z.strictObject({
   version: FormatVersion,
   teams: z.record(Name, Team).default(DEFAULT_TEAMS),
   agents: z.record(Name, AgentConfig).default({}),
   tools: z.record(z.string().min(1).max(128), ToolPolicy).default({}),
   models: z.array(z.string().min(1).max(128)).default([]),
+  stages: z.array(z.string().min(1).max(128)).default([]),
   pseudonymKeys: z.array(Secret).min(1).optional(),
   connectors: z.record(Name, ConnectorConfig).default({}),
   temporal: z.strictObject({ binary: z.string().min(1).optional() }).default({}),

@@ -1,34 +1,23 @@
-import { appendFile, mkdir } from 'node:fs/promises';
-import { dirname } from 'node:path';
 import type { TraceEvent } from '../policy/event.ts';
-import { post, type ServerAddress } from './server.ts';
+import { describeFailure, StatusError } from './server.ts';
+import type { Sink } from './sinks.ts';
 
 const MAX_BUFFERED_EVENTS = 10_000;
+/** Room that only writes may take, since they are what an incident has to account for. */
+const RESERVED_FOR_WRITES = 10_000;
 const MAX_BATCH_EVENTS = 500;
 const FLUSH_AFTER_MS = 100;
-const SEND_TIMEOUT_MS = 5000;
+const RETRY_AFTER_MS = 1000;
 
-/** Delivers one batch, or throws. */
-export type Sink = (events: TraceEvent[]) => Promise<unknown>;
-
-export function serverSink(server: ServerAddress, agent: string): Sink {
-  return (events) => post(server, 'events', { agent, events }, AbortSignal.timeout(SEND_TIMEOUT_MS));
-}
-
-export function fileSink(file: string): Sink {
-  return async (events) => {
-    await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-    await appendFile(file, events.map((event) => `${JSON.stringify(event)}\n`).join(''), { mode: 0o600 });
-  };
-}
-
-/** A bounded buffer between the agent and its sink. It never blocks the agent and never throws. */
+/** A bounded buffer between the agent and its sink. The agent never waits for a server, and nothing throws. */
 export class Capture {
   readonly #sink: Sink;
   readonly #warn: (message: string) => void;
   readonly #buffer: TraceEvent[] = [];
   #timer: NodeJS.Timeout | undefined;
-  #flushing: Promise<void> = Promise.resolve();
+  #draining: Promise<void> = Promise.resolve();
+  #isDraining = false;
+  #isFailing = false;
 
   constructor(sink: Sink, warn: (message: string) => void) {
     this.#sink = sink;
@@ -36,28 +25,58 @@ export class Capture {
   }
 
   add(event: TraceEvent): void {
-    if (this.#buffer.length < MAX_BUFFERED_EVENTS) this.#buffer.push(event);
-    else this.#warn('The capture buffer is full, so events are being lost.');
-    this.#timer ??= setTimeout(() => void this.flush(), FLUSH_AFTER_MS);
+    const isWrite = event.effect === 'write';
+    if (this.#buffer.length >= MAX_BUFFERED_EVENTS + (isWrite ? RESERVED_FOR_WRITES : 0)) {
+      this.#warn('The capture buffer is full, so events are being lost. Their traces will show gaps.');
+      return;
+    }
+    this.#buffer.push(event);
+    if (this.#isDraining || this.#isFailing) return;
+    // The note that a write has begun leaves at once, in case the pod dies during it.
+    if ((isWrite && event.unfinished) || this.#buffer.length >= MAX_BATCH_EVENTS) void this.flush();
+    else this.#timer ??= setTimeout(() => void this.flush(), FLUSH_AFTER_MS);
   }
 
   /** Tries to deliver what is buffered. What fails stays for the next try. */
   flush(): Promise<void> {
-    clearTimeout(this.#timer);
-    this.#flushing = this.#flushing.then(() => this.#drain());
-    return this.#flushing;
+    if (!this.#isDraining) this.#draining = this.#drain();
+    return this.#draining;
+  }
+
+  /** One last try, and a warning of what it leaves behind. */
+  async close(): Promise<void> {
+    await this.flush();
+    if (this.#buffer.length > 0) this.#warn('The guard was closed with events that it could not deliver.');
   }
 
   async #drain(): Promise<void> {
-    try {
-      while (this.#buffer.length > 0) {
-        const batch = this.#buffer.slice(0, MAX_BATCH_EVENTS);
-        await this.#sink(batch);
-        this.#buffer.splice(0, batch.length);
-      }
-    } catch {
-      this.#warn('Events could not be delivered. They stay buffered for the next try.');
-    }
+    clearTimeout(this.#timer);
     this.#timer = undefined;
+    this.#isDraining = true;
+    this.#isFailing = false;
+    while (this.#buffer.length > 0 && !this.#isFailing) {
+      const batch = this.#buffer.slice(0, MAX_BATCH_EVENTS);
+      try {
+        const sending = this.#sink(batch);
+        // A file is written in this turn, so the line is there before the tool is called.
+        if (sending) await sending;
+      } catch (error) {
+        this.#fail(error);
+      }
+      if (!this.#isFailing) this.#buffer.splice(0, batch.length);
+    }
+    this.#isDraining = false;
+  }
+
+  #fail(error: unknown): void {
+    const cause = describeFailure(error);
+    // Sending such a batch again would hold up every event behind it.
+    if (error instanceof StatusError && (error.status === 400 || error.status === 413)) {
+      this.#warn(`The server rejected some events (${cause}). Their traces will show gaps.`);
+      return;
+    }
+    this.#warn(`Events could not be delivered (${cause}). They stay buffered for the next try.`);
+    this.#isFailing = true;
+    this.#timer = setTimeout(() => void this.flush(), RETRY_AFTER_MS).unref();
   }
 }

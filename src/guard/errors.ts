@@ -1,6 +1,10 @@
 import { errorCode } from '../errors.ts';
 import type { Code, Refusal } from '../policy/event.ts';
+import { codeOfFailure } from '../policy/failure.ts';
+import type { Act } from '../policy/halt.ts';
 import { isRecord } from '../policy/projection.ts';
+
+const MCP_REQUEST_TIMEOUT = -32001;
 
 const REFUSALS: Record<Refusal, string> = {
   halt: 'the agent is halted, or holds no fresh lease',
@@ -30,17 +34,22 @@ export class RecordedError extends Error {
   }
 }
 
-/** All that is kept of an error. Its message could hold anything, and is never read. */
-export function codeOfError(error: unknown): Code {
+/**
+ * All that is kept of an error. Its message could hold anything, and is never read. A run that ends on a
+ * call's timeout has `failed`: it is over, and its calls say what is unknown.
+ */
+export function codeOfError(error: unknown, of: Act['kind'] = 'tool'): Code {
   try {
-    if (error instanceof RecordedError) return error.code;
     if (error instanceof RefusedError) return 'denied';
-    if (!isRecord(error)) return 'failed';
-    const status = error.status ?? error.statusCode;
-    if (status === 401 || status === 403) return 'denied';
-    const labels = [error.name, error.constructor.name, errorCode(error)];
-    const isTimeout = labels.some((label) => typeof label === 'string' && /time_?d?_?out/i.test(label));
-    return isTimeout || status === 408 || status === 504 ? 'timeout' : 'failed';
+    if (of === 'run' || !isRecord(error)) return 'failed';
+    if (error instanceof RecordedError) return error.code;
+    // MCP's client reports a timeout by this number alone.
+    if (error.code === MCP_REQUEST_TIMEOUT) return 'timeout';
+    return codeOfFailure(error.status ?? error.statusCode, [
+      error.name,
+      error.constructor?.name,
+      errorCode(error),
+    ]);
   } catch {
     return 'failed';
   }

@@ -2,76 +2,76 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { parseOrThrow } from '../config/problems.ts';
 import { loadProject, statePath } from '../config/project.ts';
 import { loadKeyring } from '../config/pseudonym-keys.ts';
-import { EventBuilder, type RawCall } from '../policy/event-builder.ts';
-import type { Act } from '../policy/halt.ts';
+import { EventBuilder, type Job } from '../policy/event-builder.ts';
+import { type Act, isWrite } from '../policy/halt.ts';
 import { idempotencyKey } from '../policy/identity.ts';
-import { keepingPseudonyms } from '../policy/keyring.ts';
 import { Name } from '../policy/names.ts';
-import { Capture, fileSink, serverSink } from './capture.ts';
+import { scalarText } from '../policy/projection.ts';
+import { UNDECLARED } from '../policy/rulebook.ts';
+import { asDeclared, type Attempt, perform } from './attempt.ts';
+import type {
+  Guarded,
+  ModelOptions,
+  RunContext,
+  RunOptions,
+  Tool,
+  ToolContext,
+  ToolOptions,
+} from './calls.ts';
+import { Capture } from './capture.ts';
 import { codeOfError, RefusedError } from './errors.ts';
 import { Lease } from './lease.ts';
 import { type GuardOptions, newReplicaName, onceEach, serverOf } from './options.ts';
-import { replayScope, type ReplaySession, sessionOfProcess } from './replay/session.ts';
-import { standIns } from './replay/stand-ins.ts';
-import { Trace } from './trace.ts';
+import type { Cast, Player } from './replay/player.ts';
+import { currentSession, type ReplaySession, sessionOfProcess } from './replay/session.ts';
+import { fileSink, serverSink, type Sink } from './sinks.ts';
+import { type Ending, Span, Trace } from './trace.ts';
+import { readAnswer } from './wires.ts';
 
 const MAX_RETRIES = 3;
+const NO_JOB: Job = { work_id: undefined, prompt_version: undefined };
+const OK: Ending = { code: 'ok' };
 
-/** What the guard hands a tool on each attempt. */
-export interface ToolContext {
-  /** Fires when the attempt times out, or a halt covers it. */
-  signal: AbortSignal;
-  /** For a write in a run that has a `workId`. Send it as the `Idempotency-Key` header. */
-  idempotencyKey: string | undefined;
-}
-
-export interface ToolOptions {
-  /** How long one attempt may take. Default: no limit. */
-  timeoutMs?: number;
-  /** Further attempts after a timeout, up to 3. Default: 0. Set it on a write only if the service honours the key. */
-  retries?: number;
-}
-
-export interface RunOptions<Input> {
-  input: Input;
-  /** The caller's id for this job, the same when it is delivered again. */
-  workId?: string;
-  promptVersion?: string;
-}
-
+/** Where a call is made from. */
 interface Scope {
   trace: Trace;
-  parentId?: string;
-  workId?: string | undefined;
-  promptVersion?: string | undefined;
+  parent: Span | undefined;
+  workId: string | undefined;
+  /** Set in a replay. */
+  player: Player | undefined;
+  /** Inside a read tool that a replay is calling for real. */
+  isLiveRead?: boolean;
 }
 
 /** The library inside an agent: halt check, idempotency key, capture and replay. */
 export class Guard {
   readonly #agent: string;
+  readonly #cast: Cast;
   readonly #builder: EventBuilder;
-  readonly #replayBuilder: EventBuilder;
   readonly #capture: Capture;
   readonly #lease: Lease | undefined;
-  readonly #processReplay = sessionOfProcess();
+  readonly #processSession = sessionOfProcess();
   readonly #scope = new AsyncLocalStorage<Scope>();
+  /** The runs that are being replayed now. */
+  readonly #replayed: Scope[] = [];
   readonly #warn: (message: string) => void;
 
-  constructor(options: GuardOptions) {
+  /** @param sink Takes the events in place of the server or the file. */
+  constructor(options: GuardOptions, sink?: Sink) {
     const agent = parseOrThrow(Name, options.agent, 'agent');
     const project = loadProject(options.project);
-    const server = this.#replay ? undefined : serverOf(options);
+    const server = this.#session ? undefined : serverOf(options);
     const keyring = loadKeyring(project, { generate: !server });
     this.#agent = agent;
     this.#warn = onceEach(options);
     if (keyring.isEmpty)
       this.#warn('There is no pseudonym key, so pseudonyms are dropped. Set `pseudonymKeys`.');
 
+    this.#cast = { agent, policy: project.config, keyring };
     this.#builder = new EventBuilder(project.config, keyring, agent);
-    this.#replayBuilder = new EventBuilder(project.config, keepingPseudonyms(keyring), agent);
     const file = options.file ?? statePath(project, 'events.jsonl');
     this.#capture = new Capture(
-      server && !options.file ? serverSink(server, agent) : fileSink(file),
+      sink ?? (server && !options.file ? serverSink(server, agent) : fileSink(file)),
       this.#warn,
     );
 
@@ -86,24 +86,41 @@ export class Guard {
     }
   }
 
-  /** Records one job as one trace. In a replay, `body` is handed the recorded input. */
-  run<Input, Output>(options: RunOptions<Input>, body: (input: Input) => Promise<Output>): Promise<Output> {
-    const recorded = this.#replay?.run;
-    const input = recorded ? asRecorded<Input>(standIns(recorded.args)) : options.input;
-    const workId = recorded ? recorded.work_id : options.workId;
-    const promptVersion = recorded ? recorded.prompt_version : options.promptVersion;
-    if (!recorded && promptVersion !== undefined) this.reportPrompt(promptVersion);
-    return this.#scope.run({ trace: this.#newTrace(), workId, promptVersion }, () =>
-      this.#attempt({ kind: 'run', name: this.#agent, args: input }, {}, () => body(input)),
+  /** Records one job as one trace. In a replay, `body` is handed the recorded input and prompt version. */
+  async run<Input, Output>(
+    options: RunOptions<Input>,
+    body: (input: Input, context: RunContext) => Promise<Output>,
+  ): Promise<Output> {
+    const player = this.#session?.playerFor(this.#cast) ?? this.#scope.getStore()?.player;
+    const workId = scalarText(options.workId);
+    const promptVersion = player ? player.job.prompt_version : scalarText(options.promptVersion);
+    if (!player && promptVersion !== undefined) this.reportPrompt(promptVersion);
+    const input = player ? asDeclared<Input>(player.input(options.input)) : options.input;
+    const scope = this.#newScope(
+      player,
+      player ? player.job : this.#builder.job({ workId, promptVersion }),
+      workId,
     );
+    return this.#attempt(scope, {
+      call: { kind: 'run', name: this.#agent, args: input },
+      act: { kind: 'run' },
+      perform: () => body(input, { traceId: scope.trace.id, promptVersion }),
+    });
   }
 
-  /** Records one call to a model. Nothing that is sent or received is stored. */
+  /** Records one call to a model: its version, its token counts and which tools it asked for, but no text. */
   model<Output>(
     name: string,
-    call: (context: Pick<ToolContext, 'signal'>) => Promise<Output>,
+    call: (context: Pick<ToolContext, 'signal'>) => PromiseLike<Output>,
+    { rebuild }: ModelOptions<Output> = {},
   ): Promise<Output> {
-    return this.#attempt({ kind: 'model', name }, {}, (signal) => call({ signal }));
+    const scope = this.#currentScope();
+    return this.#attempt(scope, {
+      call: { kind: 'model', name: scope.player?.pinnedModel ?? scalarText(name) ?? UNDECLARED },
+      act: { kind: 'model' },
+      perform: async (context) => call(context),
+      rebuild,
+    });
   }
 
   /** Wraps a tool. Each attempt is checked against the halt and recorded. */
@@ -112,19 +129,40 @@ export class Guard {
     tool: (args: Args, context: ToolContext) => Result | Promise<Result>,
     { timeoutMs, retries = 0 }: ToolOptions = {},
   ): (args: Args) => Promise<Result> {
+    const act: Act = { kind: 'tool', name, effect: this.#builder.effectOf(name) };
+    const performTool: Attempt<Result>['perform'] = (context, args) => tool(asDeclared<Args>(args), context);
     const lastRetry = Math.min(retries, MAX_RETRIES);
-    return async (args) => {
-      const key = this.#keyFor(name, args);
-      for (let retry = 0; ; retry++) {
-        try {
-          return await this.#attempt({ kind: 'tool', name, args }, { timeoutMs, retry }, async (signal) =>
-            tool(args, { signal, idempotencyKey: key }),
-          );
-        } catch (error) {
-          if (retry >= lastRetry || codeOfError(error) !== 'timeout') throw error;
-        }
-      }
+    return (args) => {
+      const scope = this.#currentScope();
+      const key = isWrite(act) && !scope.player ? this.#keyFor(name, args, scope.workId) : undefined;
+      const call = { kind: 'tool', name, args } as const;
+      const tryFrom = (retry: number): Promise<Result> => {
+        const tried = this.#attempt(scope, {
+          call,
+          act,
+          perform: performTool,
+          idempotencyKey: key,
+          timeoutMs,
+          retry,
+        });
+        return retry < lastRetry
+          ? tried.catch((error: unknown) => (codeOfError(error) === 'timeout' ? tryFrom(retry + 1) : tried))
+          : tried;
+      };
+      return tryFrom(0);
     };
+  }
+
+  /** Wraps each tool of a set under its own name. */
+  tools<Tools extends Record<string, Tool>>(
+    tools: Tools,
+    options: { [Name in keyof Tools]?: ToolOptions } = {},
+  ): Guarded<Tools> {
+    const guarded = Object.entries(tools).map(([name, tool]) => [
+      name,
+      this.tool(name, tool.bind(tools), options[name]),
+    ]);
+    return asDeclared(Object.fromEntries(guarded));
   }
 
   /** Says which prompt version this replica now uses. `run` does so too; an idle replica needs this. */
@@ -134,22 +172,30 @@ export class Guard {
 
   /** Delivers buffered events and gives the lease back. A held lease keeps the process alive until then. */
   async close(): Promise<void> {
-    await Promise.all([this.#capture.flush(), this.#lease?.close()]);
+    await Promise.all([this.#capture.close(), this.#lease?.close()]);
   }
 
-  get #replay(): ReplaySession | undefined {
-    return replayScope.getStore() ?? this.#processReplay;
+  get #session(): ReplaySession | undefined {
+    return currentSession() ?? this.#processSession;
   }
 
-  #newTrace(): Trace {
-    const replay = this.#replay;
-    if (replay) return new Trace(this.#replayBuilder, replay.emit);
-    return new Trace(this.#builder, (event) => this.#capture.add(event));
+  #currentScope(): Scope {
+    const scope = this.#scope.getStore();
+    const player = this.#session?.playerFor(this.#cast);
+    if (scope && (!player || scope.player === player)) return scope;
+    // A queue or an emitter can lose a call's context. During a replay, such a call must not go live.
+    const replayed = this.#replayed.findLast((run) => !player || run.player === player);
+    return replayed ?? this.#newScope(player, NO_JOB, undefined);
   }
 
-  #keyFor(tool: string, args: unknown): string | undefined {
-    if (this.#replay || this.#builder.effectOf(tool) === 'read') return undefined;
-    const workId = this.#scope.getStore()?.workId;
+  #newScope(player: Player | undefined, job: Job, workId: string | undefined): Scope {
+    const trace = player
+      ? new Trace(player.builder, player.emit, job)
+      : new Trace(this.#builder, (event) => this.#capture.add(event), job);
+    return { trace, parent: undefined, workId, player };
+  }
+
+  #keyFor(tool: string, args: unknown, workId: string | undefined): string | undefined {
     const key =
       workId && idempotencyKey(this.#builder.tool(tool), { agent: this.#agent, tool, workId, args });
     if (key) return key;
@@ -158,48 +204,61 @@ export class Guard {
     return undefined;
   }
 
-  async #attempt<Result>(
-    call: RawCall,
-    { timeoutMs, retry }: { timeoutMs?: number | undefined; retry?: number },
-    live: (signal: AbortSignal) => Promise<Result>,
-  ): Promise<Result> {
-    const scope = this.#scope.getStore() ?? { trace: this.#newTrace() };
-    const span = scope.trace.begin(
-      { ...call, workId: scope.workId, promptVersion: scope.promptVersion },
-      scope.parentId,
-    );
-    const replay = this.#replay;
-    const lease = replay ? undefined : this.#lease;
-    const act: Act =
-      call.kind === 'tool'
-        ? { kind: 'tool', name: call.name, effect: this.#builder.effectOf(call.name) }
-        : { kind: call.kind };
-    const attempt = new AbortController();
-    let hasStarted = false;
-    let unwatch: (() => void) | undefined;
+  #attempt<Result>(scope: Scope, attempt: Attempt<Result>): Promise<Result> {
+    return scope.player ? this.#replay(scope, scope.player, attempt) : this.#goLive(scope, attempt);
+  }
+
+  async #goLive<Result>({ trace, parent, workId }: Scope, attempt: Attempt<Result>): Promise<Result> {
+    const { call, act } = attempt;
+    const span = new Span(trace, parent, call, attempt.retry);
+    const lease = this.#lease;
+    if (lease) await lease.ready;
+    if (lease && !lease.allows(act)) {
+      span.end({ code: 'denied', refused: 'halt' });
+      throw new RefusedError('halt');
+    }
+    if (act.kind === 'run' || isWrite(act)) span.announce();
+    const controller = new AbortController();
+    const unwatch = lease?.watch(act, controller);
+    let result: Result;
     try {
-      let result: Result;
-      if (replay && call.kind !== 'run') {
-        result = asRecorded<Result>(replay.answer(span.call));
-      } else {
-        if (lease) await lease.ready;
-        if (lease && !lease.allows(act)) throw new RefusedError('halt');
-        hasStarted = true;
-        unwatch = lease?.watch(act, attempt);
-        const running = this.#scope.run({ ...scope, parentId: span.id }, live, attempt.signal);
-        result = await (timeoutMs === undefined ? running : withTimeout(running, timeoutMs, attempt));
-      }
-      const code = call.kind === 'tool' ? this.#builder.codeOfResult(call.name, result) : 'ok';
-      span.end({ code, retry_count: retry }, result);
-      return result;
+      const inside = { trace, parent: span, workId, player: undefined };
+      result = await this.#scope.run(inside, perform, attempt, call.args, controller);
     } catch (error) {
-      const refused = !hasStarted && error instanceof RefusedError ? error.refusal : undefined;
       // A tool that was cut off may still have taken effect, which is what `timeout` means.
-      const code = call.kind === 'tool' && attempt.signal.aborted ? 'timeout' : codeOfError(error);
-      span.end({ code, retry_count: retry, refused });
+      const isCutOff = act.kind === 'tool' && controller.signal.aborted;
+      span.end({ code: isCutOff ? 'timeout' : codeOfError(error, act.kind) });
       throw error;
     } finally {
       unwatch?.();
+    }
+    if (act.kind === 'model') span.end(OK, undefined, readAnswer(result, attempt.rebuild !== undefined));
+    else if (act.kind === 'run' || this.#builder.codeOfResult(call.name, result) === 'ok')
+      span.end(OK, result);
+    else span.end({ code: 'failed', returned_failure: true }, result);
+    return result;
+  }
+
+  /** The run's own body is the only thing that this performs, unless the replay asks for live reads. */
+  async #replay<Result>(scope: Scope, player: Player, attempt: Attempt<Result>): Promise<Result> {
+    const { call, act } = attempt;
+    if (scope.isLiveRead && !isWrite(act)) return perform(attempt, call.args, new AbortController());
+    const span = new Span(scope.trace, scope.parent, call, attempt.retry);
+    const inside = { ...scope, parent: span, isLiveRead: act.kind !== 'run' };
+    const live = async (args: unknown): Promise<Result> =>
+      this.#scope.run(inside, perform, attempt, args, new AbortController());
+    try {
+      if (scope.isLiveRead) throw new RefusedError('replay-write');
+      if (act.kind === 'run') this.#replayed.push(inside);
+      const { ending, result, answer } = await player.play(span.call, { ...attempt, live });
+      span.end(ending, result, answer);
+      return asDeclared<Result>(result);
+    } catch (error) {
+      const refused = act.kind !== 'run' && error instanceof RefusedError ? error.refusal : undefined;
+      span.end({ code: codeOfError(error, act.kind), refused });
+      throw error;
+    } finally {
+      if (act.kind === 'run') this.#replayed.splice(this.#replayed.indexOf(inside), 1);
     }
   }
 }
@@ -207,27 +266,4 @@ export class Guard {
 /** Makes the guard for one agent. */
 export function createGuard(options: GuardOptions): Guard {
   return new Guard(options);
-}
-
-/** Gives up on time even if the tool ignores its signal. */
-function withTimeout<Result>(
-  running: Promise<Result>,
-  timeoutMs: number,
-  attempt: AbortController,
-): Promise<Result> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => {
-      const error = new DOMException(`No answer within ${timeoutMs} ms.`, 'TimeoutError');
-      attempt.abort(error);
-      reject(error);
-    }, timeoutMs);
-    void running.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
-}
-
-/** A recording holds what the policy kept of a value. That this is enough is the policy's claim, not the checker's. */
-// oxlint-disable-next-line typescript/no-unnecessary-type-parameters
-function asRecorded<T>(standIn: unknown): T {
-  // oxlint-disable-next-line typescript/no-unsafe-type-assertion
-  return standIn as T;
 }

@@ -44,12 +44,16 @@ export function newReplicaName(): string {
   return `${host || 'replica'}-${randomBytes(3).toString('hex')}`;
 }
 
-export function onceEach({ onWarning }: GuardOptions): (message: string) => void {
+export function onceEach({ onWarning }: Pick<GuardOptions, 'onWarning'>): (message: string) => void {
   const said = new Set<string>();
   return (message) => {
     if (said.has(message)) return;
     said.add(message);
-    if (onWarning) onWarning(message);
-    else process.emitWarning(message, 'FirebreakWarning');
+    try {
+      if (onWarning) return onWarning(message);
+    } catch {
+      // A logger that throws must not break the call that had something to report.
+    }
+    process.emitWarning(message, 'FirebreakWarning');
   };
 }

@@ -1,3 +1,5 @@
+import { errorCode } from '../errors.ts';
+
 /** A Firebreak server, as a guard reaches it. */
 export interface ServerAddress {
   url: string;
@@ -32,5 +34,5 @@ export async function post(
 }
 
 export function describeFailure(error: unknown): string {
-  return error instanceof StatusError ? error.message : 'no answer';
+  return error instanceof StatusError ? error.message : (errorCode(error) ?? 'no answer');
 }

@@ -1,49 +1,80 @@
 import { randomUUID } from 'node:crypto';
 import type { TraceEvent } from '../policy/event.ts';
-import type { Envelope, EventBuilder, ProjectedCall, RawCall } from '../policy/event-builder.ts';
-
-/** A span that has begun. */
-export interface Span {
-  id: string;
-  call: ProjectedCall;
-  end(outcome: Pick<Envelope, 'code' | 'retry_count' | 'refused'>, result?: unknown): void;
-}
+import type {
+  EventBuilder,
+  Job,
+  Outcome,
+  Place,
+  ProjectedCall,
+  RawAnswer,
+  RawCall,
+} from '../policy/event-builder.ts';
 
 /** One run's spans, numbered in the order in which they begin. */
 export class Trace {
   readonly id = randomUUID().replaceAll('-', '');
-  readonly #builder: EventBuilder;
-  readonly #emit: (event: TraceEvent) => void;
-  #spans = 0;
+  readonly builder: EventBuilder;
+  readonly emit: (event: TraceEvent) => void;
+  readonly job: Job;
+  spans = 0;
 
-  constructor(builder: EventBuilder, emit: (event: TraceEvent) => void) {
-    this.#builder = builder;
-    this.#emit = emit;
-  }
-
-  begin(raw: RawCall, parentId: string | undefined): Span {
-    const seq = this.#spans++;
-    const place = {
-      trace_id: this.id,
-      span_id: spanIdAt(seq),
-      parent_id: parentId,
-      seq,
-      started_at: Date.now(),
-    };
-    const call = this.#builder.begin(raw);
-    const began = performance.now();
-    return {
-      id: place.span_id,
-      call,
-      end: (outcome, result) => {
-        const duration_ms = Math.round(performance.now() - began);
-        this.#emit(this.#builder.finish(call, { ...place, duration_ms, ...outcome }, result));
-      },
-    };
+  constructor(builder: EventBuilder, emit: (event: TraceEvent) => void, job: Job) {
+    this.builder = builder;
+    this.emit = emit;
+    this.job = job;
   }
 }
 
+/** A run or one attempt at a call, from its beginning. */
+export class Span {
+  readonly call: ProjectedCall;
+  readonly #trace: Trace;
+  readonly #parent: Span | undefined;
+  readonly #place: Place;
+  readonly #retry: number | undefined;
+  readonly #began: number;
+  #openChildren = 0;
+
+  constructor(trace: Trace, parent: Span | undefined, raw: RawCall, retry?: number) {
+    const seq = trace.spans++;
+    this.#trace = trace;
+    this.#parent = parent;
+    this.#retry = retry;
+    this.#place = {
+      trace_id: trace.id,
+      span_id: spanIdAt(seq),
+      parent_id: parent && parent.#place.span_id,
+      seq,
+      started_at: Date.now(),
+      parallel: parent && parent.#openChildren++ > 0 ? true : undefined,
+    };
+    this.call = trace.builder.begin(raw, trace.job);
+    this.#began = performance.now();
+  }
+
+  /** Records that the span has begun, so that it is known even if it never ends. */
+  announce(): void {
+    const outcome: Outcome = { code: 'timeout', duration_ms: 0, retry_count: this.#retry, unfinished: true };
+    this.#trace.emit(this.#trace.builder.finish(this.call, this.#place, outcome));
+  }
+
+  end({ code, refused, returned_failure }: Ending, result?: unknown, answer?: RawAnswer): void {
+    if (this.#parent) this.#parent.#openChildren--;
+    const outcome: Outcome = {
+      code,
+      duration_ms: Math.max(0, Math.round(performance.now() - this.#began)),
+      retry_count: this.#retry,
+      refused,
+      returned_failure,
+      span_count: this.#parent ? undefined : this.#trace.spans,
+    };
+    this.#trace.emit(this.#trace.builder.finish(this.call, this.#place, outcome, result, answer));
+  }
+}
+
+export type Ending = Pick<Outcome, 'code' | 'refused' | 'returned_failure'>;
+
 /** A span id has only to be unique within its trace, and not zero. */
-export function spanIdAt(seq: number): string {
+function spanIdAt(seq: number): string {
   return (seq + 1).toString(16).padStart(16, '0');
 }

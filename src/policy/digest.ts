@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import canonicalize from 'canonicalize';
 
 /** RFC 8785 JSON: equal data gives equal text, whatever the order of its keys. */
@@ -8,5 +8,9 @@ export function canonical(value: unknown): string {
 
 /** SHA-256 of a value's canonical JSON, as hex. */
 export function digest(value: unknown): string {
-  return createHash('sha256').update(canonical(value)).digest('hex');
+  return sha256(canonical(value));
+}
+
+export function sha256(text: string): string {
+  return hash('sha256', text);
 }

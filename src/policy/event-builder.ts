@@ -1,56 +1,83 @@
-import { type Code, EVENT_VERSION, PLAIN_VERSION, type TraceEvent } from './event.ts';
+import { sha256 } from './digest.ts';
+import {
+  type Code,
+  EVENT_VERSION,
+  MAX_ASKED_TOOLS,
+  MAX_TOKENS,
+  PLAIN_VERSION,
+  type TraceEvent,
+  type Wire,
+} from './event.ts';
 import { storedIdentity } from './identity.ts';
 import { keepingPseudonyms, type Pseudonymizer } from './keyring.ts';
 import { declared } from './names.ts';
 import { type Effect, highestSensitivity, type Policy, policyDigest, type ToolPolicy } from './policy.ts';
-import { declaredPaths, project, type Projection } from './projection.ts';
+import { declaredPaths, isRecord, project, type Projection } from './projection.ts';
+import { Rulebook, type Rules } from './rulebook.ts';
 import type { FieldTypes } from './value-types.ts';
 
-/** Stands for an undeclared name when there is no key to make a pseudonym with. */
-const UNDECLARED = 'undeclared';
+/** In place of arguments or a result that a vendor's trace does not hold. */
+export const NOT_CAPTURED = Symbol('not captured');
 
 /** A call as it begins, raw. */
 export interface RawCall {
   kind: TraceEvent['kind'];
   name: string;
+  /** The agent that the call says it belongs to. An operator's word outranks it. */
+  agent?: string | undefined;
   args?: unknown;
   workId?: string | undefined;
   promptVersion?: string | undefined;
 }
 
-/** A call with nothing raw left in it. */
-export type ProjectedCall = Pick<
-  TraceEvent,
-  'kind' | 'agent' | 'name' | 'effect' | 'identity' | 'work_id' | 'prompt_version' | 'sensitivity'
-> & { args: Projection; resultTypes: FieldTypes };
+/** What is noted of a model's answer, raw. */
+export interface RawAnswer {
+  wire?: Wire | undefined;
+  model?: unknown;
+  asked?: readonly unknown[] | undefined;
+  inputTokens?: unknown;
+  outputTokens?: unknown;
+}
 
-/** Where a span sits in its trace, and how it ended. */
-export type Envelope = Pick<
+/** What every call of one run shares. */
+export type Job = Pick<TraceEvent, 'work_id' | 'prompt_version'>;
+
+/** A call with nothing raw left in it. */
+export interface ProjectedCall {
+  rules: Rules;
+  job: Job;
+  identity: string | undefined;
+  args: Projection;
+}
+
+/** Where a span sits in its trace. */
+export type Place = Pick<
   TraceEvent,
-  | 'trace_id'
-  | 'span_id'
-  | 'parent_id'
-  | 'seq'
-  | 'started_at'
-  | 'duration_ms'
-  | 'code'
-  | 'retry_count'
-  | 'refused'
+  'trace_id' | 'span_id' | 'parent_id' | 'seq' | 'started_at' | 'imported' | 'parallel'
 >;
+
+/** How a span ended. */
+export type Outcome = Pick<
+  TraceEvent,
+  'duration_ms' | 'code' | 'retry_count' | 'refused' | 'unfinished' | 'returned_failure' | 'span_count'
+>;
+
+type Answer = Pick<TraceEvent, 'wire' | 'model_version' | 'asked' | 'input_tokens' | 'output_tokens'>;
 
 /** The only place where events are made. They are built up from the policy, never scrubbed down from data. */
 export class EventBuilder {
   readonly #policy: Policy;
   readonly #digest: string;
-  readonly #keys: Pseudonymizer;
-  readonly #agent: string | undefined;
+  readonly #raw: Rulebook;
+  /** For what was projected before, whose pseudonyms stay as they are. */
+  readonly #projected: Rulebook;
 
   /** @param agent A name that an operator gave, which is kept even if the policy does not declare it. */
   constructor(policy: Policy, keys: Pseudonymizer, agent?: string) {
     this.#policy = policy;
     this.#digest = policyDigest(policy);
-    this.#keys = keys;
-    this.#agent = agent;
+    this.#raw = new Rulebook(policy, keys, agent);
+    this.#projected = new Rulebook(policy, keepingPseudonyms(keys), agent);
   }
 
   tool(name: string): ToolPolicy | undefined {
@@ -62,109 +89,173 @@ export class EventBuilder {
     return this.tool(tool)?.effect ?? 'write';
   }
 
-  /** How a tool call ended, given that it returned: some tools report failure in their text. */
+  rulesFor(kind: RawCall['kind'], name: string): Rules {
+    return this.#raw.rulesFor(kind, name);
+  }
+
+  /** How a tool call ended, given that it returned: some report failure in their text, or as MCP's `isError`. */
   codeOfResult(tool: string, result: unknown): Code {
-    return typeof result === 'string' && this.tool(tool)?.failsWhen?.test(result) ? 'failed' : 'ok';
+    if (typeof result === 'string') return this.tool(tool)?.failsWhen?.test(result) ? 'failed' : 'ok';
+    try {
+      return isRecord(result) && result.isError === true ? 'failed' : 'ok';
+    } catch {
+      return 'ok';
+    }
   }
 
   /** A prompt or release version in the form in which it is stored. */
   version(version: string | undefined): string | undefined {
-    return version === undefined || PLAIN_VERSION.test(version) ? version : this.#keys.pseudonym(version);
+    return version === undefined || PLAIN_VERSION.test(version) ? version : this.#raw.keys.pseudonym(version);
   }
 
-  /** Projects a call before it runs, since a tool may change its arguments. */
-  begin(call: RawCall): ProjectedCall {
-    const { args, result, tool, ...names } = this.#rulesFor(call, this.#agent ?? UNDECLARED, this.#keys);
+  /** 64 hex digits that stand for a vendor's id, which could be an e-mail address. Nothing without a key. */
+  hiddenId(id: string): string | undefined {
+    const pseudonym = this.#raw.keys.pseudonym(id);
+    return pseudonym && sha256(pseudonym);
+  }
+
+  job({ workId, promptVersion }: Pick<RawCall, 'workId' | 'promptVersion'>): Job {
     return {
-      ...names,
-      identity: tool?.effect === 'write' ? storedIdentity(tool, call.args, this.#keys) : undefined,
-      work_id: call.workId === undefined ? undefined : this.#keys.pseudonym(call.workId),
-      prompt_version: this.version(call.promptVersion),
-      args: project(args, call.args, this.#keys),
-      resultTypes: result,
+      work_id: workId === undefined ? undefined : this.#raw.keys.pseudonym(workId),
+      prompt_version: this.version(promptVersion),
     };
   }
 
-  finish({ args, resultTypes, ...call }: ProjectedCall, envelope: Envelope, rawResult: unknown): TraceEvent {
-    const result = project(resultTypes, rawResult, this.#keys);
-    return { v: EVENT_VERSION, ...envelope, ...call, ...payload(args, result), policy: this.#digest };
+  /** Projects a call before it runs, since a tool may change its arguments. */
+  begin(call: RawCall, job = this.job(call)): ProjectedCall {
+    const { keys } = this.#raw;
+    const rules = this.#raw.rulesFor(call.kind, call.name, call.agent);
+    const { tool } = rules;
+    const hasIdentity = tool?.effect === 'write' && call.args !== NOT_CAPTURED;
+    const identity = hasIdentity ? storedIdentity(tool, call.args, keys) : undefined;
+    return { rules, job, identity, args: projectSide(rules.args, call.args, keys) };
+  }
+
+  finish(
+    call: ProjectedCall,
+    place: Place,
+    outcome: Outcome,
+    result?: unknown,
+    answer?: RawAnswer,
+  ): TraceEvent {
+    const kept = projectSide(call.rules.result, result, this.#raw.keys);
+    return assemble(call, place, outcome, kept, answer && projectAnswer(answer, this.#raw), this.#digest);
   }
 
   /** Holds an event that was built elsewhere to this policy too, so that a sender cannot widen it. */
   admit(event: TraceEvent): TraceEvent {
-    const keys = keepingPseudonyms(this.#keys);
-    const { args, result, tool: _tool, ...names } = this.#rulesFor(event, this.#agent ?? event.agent, keys);
-    const again = (side: 'args' | 'result', types: FieldTypes): Projection => {
-      const now = project(types, event[side], keys);
-      const before = event.dropped.length === 0 ? [] : declaredPaths(types);
-      return {
-        values: now.values,
-        dropped: [
-          ...new Set([...before.filter((path) => event.dropped.includes(`${side}.${path}`)), ...now.dropped]),
-        ],
-        undeclared: now.undeclared + event[`undeclared_${side}`],
-      };
-    };
-    return {
-      ...event,
-      ...names,
-      ...payload(again('args', args), again('result', result)),
-      sensitivity: highestSensitivity([event.sensitivity, names.sensitivity]),
-    };
-  }
-
-  #rulesFor({ kind, name }: Pick<RawCall, 'kind' | 'name'>, agentName: string, keys: Pseudonymizer): Rules {
-    const hide = (text: string): string =>
-      text === UNDECLARED ? text : (keys.pseudonym(text) ?? UNDECLARED);
-    const agentPolicy = declared(this.#policy.agents, agentName);
-    const agent = agentPolicy || agentName === this.#agent ? agentName : hide(agentName);
-    const tool = kind === 'tool' ? this.tool(name) : undefined;
-    const shared = {
-      kind,
-      agent,
-      sensitivity: highestSensitivity([agentPolicy?.sensitivity, tool?.sensitivity]),
-    };
-    switch (kind) {
-      case 'run':
-        return { ...shared, name: agent, args: agentPolicy?.input ?? {}, result: agentPolicy?.output ?? {} };
-      case 'model':
-        return {
-          ...shared,
-          name: this.#policy.models.includes(name) ? name : hide(name),
-          args: {},
-          result: {},
-        };
-      case 'tool':
-        return {
-          ...shared,
-          tool,
-          name: tool ? name : hide(name),
-          effect: this.effectOf(name),
-          args: tool?.args ?? {},
-          result: tool?.result ?? {},
-        };
-    }
+    const book = this.#projected;
+    const rules = book.rulesFor(event.kind, event.name, event.agent);
+    const args = projectAgain(event, 'args', rules.args, book.keys);
+    const result = projectAgain(event, 'result', rules.result, book.keys);
+    const {
+      wire,
+      model_version: model,
+      asked,
+      input_tokens: inputTokens,
+      output_tokens: outputTokens,
+    } = event;
+    const answer =
+      event.kind === 'model'
+        ? projectAnswer({ wire, model, asked, inputTokens, outputTokens }, book)
+        : undefined;
+    const call = { rules, job: event, identity: event.identity, args };
+    const admitted = assemble(call, event, event, result, answer, event.policy);
+    if (event.sensitivity !== rules.sensitivity)
+      admitted.sensitivity = highestSensitivity([event.sensitivity, rules.sensitivity]);
+    return admitted;
   }
 }
 
-interface Rules extends Pick<TraceEvent, 'kind' | 'agent' | 'name' | 'effect' | 'sensitivity'> {
-  tool?: ToolPolicy | undefined;
-  args: FieldTypes;
-  result: FieldTypes;
+/** The path of a whole side in `Projection.dropped`. */
+const WHOLE_SIDE = '';
+
+function projectSide(types: FieldTypes, raw: unknown, keys: Pseudonymizer): Projection {
+  return raw === NOT_CAPTURED
+    ? { values: {}, dropped: [WHOLE_SIDE], undeclared: 0 }
+    : project(types, raw, keys);
 }
 
-function payload(
-  args: Projection,
-  result: Projection,
-): Pick<TraceEvent, 'args' | 'result' | 'dropped' | 'undeclared_args' | 'undeclared_result'> {
+function projectAgain(
+  event: TraceEvent,
+  side: 'args' | 'result',
+  types: FieldTypes,
+  keys: Pseudonymizer,
+): Projection {
+  const now = project(types, event[side], keys);
+  now.undeclared += side === 'args' ? event.undeclared_args : event.undeclared_result;
+  if (event.dropped.length === 0) return now;
+  const before = [WHOLE_SIDE, ...declaredPaths(types)].filter((path) =>
+    event.dropped.includes(pathIn(side, path)),
+  );
+  return { ...now, dropped: [...new Set([...before, ...now.dropped])] };
+}
+
+function pathIn(side: 'args' | 'result', path: string): string {
+  return path === WHOLE_SIDE ? side : `${side}.${path}`;
+}
+
+function projectAnswer({ wire, model, asked, inputTokens, outputTokens }: RawAnswer, book: Rulebook): Answer {
   return {
+    wire,
+    model_version: typeof model === 'string' ? book.rulesFor('model', model).name : undefined,
+    asked: asked
+      ?.filter((name) => typeof name === 'string')
+      .slice(0, MAX_ASKED_TOOLS)
+      .map((name) => book.rulesFor('tool', name).name),
+    input_tokens: tokens(inputTokens),
+    output_tokens: tokens(outputTokens),
+  };
+}
+
+function tokens(count: unknown): number | undefined {
+  return typeof count === 'number' && Number.isInteger(count) && count >= 0 && count <= MAX_TOKENS
+    ? count
+    : undefined;
+}
+
+// Every field is named, so that nothing rides in on a spread.
+function assemble(
+  { rules, job, identity, args }: ProjectedCall,
+  place: Place,
+  outcome: Outcome,
+  result: Projection,
+  answer: Answer | undefined,
+  policy: string,
+): TraceEvent {
+  const dropped: string[] = [];
+  for (const path of args.dropped) dropped.push(pathIn('args', path));
+  for (const path of result.dropped) dropped.push(pathIn('result', path));
+  const event: TraceEvent = {
+    v: EVENT_VERSION,
+    trace_id: place.trace_id,
+    span_id: place.span_id,
+    parent_id: place.parent_id,
+    seq: place.seq,
+    kind: rules.kind,
+    agent: rules.agent,
+    name: rules.name,
+    started_at: place.started_at,
+    duration_ms: outcome.duration_ms,
+    code: outcome.code,
+    retry_count: outcome.retry_count,
+    effect: rules.effect,
+    identity,
+    work_id: job.work_id,
+    prompt_version: job.prompt_version,
     args: args.values,
     result: result.values,
-    dropped: [
-      ...args.dropped.map((path) => `args.${path}`),
-      ...result.dropped.map((path) => `result.${path}`),
-    ],
+    dropped,
     undeclared_args: args.undeclared,
     undeclared_result: result.undeclared,
+    policy,
+    sensitivity: rules.sensitivity,
   };
+  if (outcome.refused) event.refused = outcome.refused;
+  if (outcome.unfinished) event.unfinished = true;
+  if (outcome.returned_failure) event.returned_failure = true;
+  if (outcome.span_count) event.span_count = outcome.span_count;
+  if (place.imported) event.imported = true;
+  if (place.parallel) event.parallel = true;
+  return answer ? Object.assign(event, answer) : event;
 }

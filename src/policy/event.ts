@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { PSEUDONYM } from './keyring.ts';
 import { Effect, Sensitivity } from './policy.ts';
-import type { StoredFields, StoredValue } from './projection.ts';
+import { isRecord, type StoredFields } from './projection.ts';
 
 export const EVENT_VERSION = 1;
 
@@ -17,26 +17,36 @@ export const TraceId = z.string().regex(/^[0-9a-f]{32}$/, 'must be 32 hex digits
 const SpanId = z.string().regex(/^[0-9a-f]{16}$/);
 
 /** A prompt or release version that may be stored as it is: a number, a dotted number or a git hash. */
-export const PLAIN_VERSION = /^(v?\d{1,9}(\.\d{1,9}){0,3}|[0-9a-f]{7,40})$/;
+export const PLAIN_VERSION = /^(v?\d{1,9}(\.\d{1,9}){0,3}|[0-9a-f]{7,12}|[0-9a-f]{40})$/;
 export const Version = z.union([z.string().regex(PLAIN_VERSION), z.string().regex(PSEUDONYM)]);
 
-const Value: z.ZodType<StoredValue> = z.lazy(() =>
-  z.union([z.string(), z.number(), z.boolean(), z.null(), z.array(Value), Fields]),
-);
-const Fields: z.ZodType<StoredFields> = z.record(z.string(), Value);
+/** The format of a model's answer, which a replay rebuilds. `custom`: the agent rebuilds it itself. */
+export const Wire = z.enum(['openai-chat', 'openai-responses', 'anthropic', 'ai-sdk', 'text', 'custom']);
+export type Wire = z.infer<typeof Wire>;
+
+export const MAX_ASKED_TOOLS = 128;
+export const MAX_TOKENS = 100_000_000;
+const Tokens = z.int().min(0).max(MAX_TOKENS);
+
+// The policy walks these and copies what it declares, so nothing deeper is read here.
+const Fields = z.custom<StoredFields>(isRecord);
 
 /**
- * One finished span. This schema checks the envelope; only the policy can check `agent`, `name`, `args`,
- * `result` and `dropped`, so an event from outside also goes through `EventBuilder.admit`.
+ * One span. This schema checks the envelope; only the policy can check names, `args`, `result` and
+ * `dropped`, so an event from outside also goes through `EventBuilder.admit`.
  */
 export const TraceEvent = z.object({
   v: z.literal(EVENT_VERSION),
   trace_id: TraceId,
   span_id: SpanId,
   parent_id: SpanId.optional(),
-  /** The order in which the trace's spans started. The run is 0. */
+  /**
+   * The order in which the trace's spans started. A guard counts from 0, which is the run. A vendor's spans
+   * arrive in any order, so theirs is their start in microseconds.
+   */
   seq: z.int().min(0),
-  kind: z.enum(['run', 'model', 'tool']),
+  /** A `stage` is any other span of an imported trace, such as an HTTP request or a chain. */
+  kind: z.enum(['run', 'model', 'tool', 'stage']),
   agent: z.string(),
   name: z.string(),
   /** Milliseconds since 1970. */
@@ -45,6 +55,16 @@ export const TraceEvent = z.object({
   code: Code,
   retry_count: z.int().min(0).max(3).optional(),
   refused: Refusal.optional(),
+  /** The span had begun and not ended, so its code is `timeout`. The event of its end replaces this one. */
+  unfinished: z.literal(true).optional(),
+  /** The span was recorded by something other than a guard. */
+  imported: z.literal(true).optional(),
+  /** The call began while another with the same parent was under way. */
+  parallel: z.literal(true).optional(),
+  /** The tool reported its failure in its result, and did not throw. */
+  returned_failure: z.literal(true).optional(),
+  /** How many spans a run had begun when it ended, so that the loss of the last ones shows. */
+  span_count: z.int().min(1).optional(),
   effect: Effect.optional(),
   identity: z
     .string()
@@ -52,9 +72,16 @@ export const TraceEvent = z.object({
     .optional(),
   work_id: z.string().regex(PSEUDONYM).optional(),
   prompt_version: Version.optional(),
+  /** The model that answered, which is often more exact than the one that was asked for. */
+  model_version: z.string().optional(),
+  wire: Wire.optional(),
+  /** The tools that a model asked for, in order. */
+  asked: z.array(z.string()).max(MAX_ASKED_TOOLS).optional(),
+  input_tokens: Tokens.optional(),
+  output_tokens: Tokens.optional(),
   args: Fields,
   result: Fields,
-  /** Declared fields that broke their type, as `args.x` or `result.y`. */
+  /** Declared fields that broke their type, as `args.x` or `result.y`. A bare `args` or `result` was never captured. */
   dropped: z.array(z.string()),
   undeclared_args: z.int().min(0),
   undeclared_result: z.int().min(0),
@@ -71,4 +98,15 @@ export function describeRejection(error: z.ZodError): string {
 
 export function bySeq(a: TraceEvent, b: TraceEvent): number {
   return a.seq - b.seq;
+}
+
+/** Each span once: the first event of its end, or else the note that it began. */
+export function settled(events: readonly TraceEvent[]): TraceEvent[] {
+  const spans = new Map<string, TraceEvent>();
+  for (const event of events) {
+    const key = event.trace_id + event.span_id;
+    const earlier = spans.get(key);
+    if (!earlier || (earlier.unfinished && !event.unfinished)) spans.set(key, event);
+  }
+  return [...spans.values()];
 }

@@ -1,4 +1,4 @@
-import { canonical, digest } from './digest.ts';
+import { canonical, sha256 } from './digest.ts';
 import type { Pseudonymizer } from './keyring.ts';
 import type { ToolPolicy } from './policy.ts';
 import { isRecord, scalarText, valueAt } from './projection.ts';
@@ -21,7 +21,9 @@ function identityValues(tool: ToolPolicy | undefined, args: unknown): string[] |
 /** A write's identity as it is stored: a digest of pseudonyms, so a replay's stand-ins give the same one. */
 export function storedIdentity(tool: ToolPolicy, args: unknown, keys: Pseudonymizer): string | undefined {
   const pseudonyms = identityValues(tool, args)?.map((text) => keys.pseudonym(text));
-  return pseudonyms && !pseudonyms.includes(undefined) ? digest(pseudonyms).slice(0, 32) : undefined;
+  return pseudonyms && !pseudonyms.includes(undefined)
+    ? sha256(JSON.stringify(pseudonyms)).slice(0, 32)
+    : undefined;
 }
 
 export interface Write {
@@ -37,5 +39,7 @@ export interface Write {
  */
 export function idempotencyKey(policy: ToolPolicy | undefined, write: Write): string | undefined {
   const identity = identityValues(policy, write.args);
-  return identity && `fb_${digest([write.agent, write.tool, identity, write.workId]).slice(0, 40)}`;
+  return (
+    identity && `fb_${sha256(JSON.stringify([write.agent, write.tool, identity, write.workId])).slice(0, 40)}`
+  );
 }

@@ -32,16 +32,19 @@ export interface Policy {
   agents: Record<string, AgentPolicy>;
   tools: Record<string, ToolPolicy>;
   models: string[];
+  /** The names of other libraries' spans that may be stored. */
+  stages: string[];
 }
 
 /** A short digest of everything in the policy that shapes an event. */
-export function policyDigest({ agents, tools, models }: Policy): string {
+export function policyDigest({ agents, tools, models, stages }: Policy): string {
   const captured = Object.entries(agents).map(([name, agent]) => [
     name,
     [agent.sensitivity, agent.input, agent.output],
   ]);
-  const text = JSON.stringify([Object.fromEntries(captured), tools, models], (_key, value: unknown) =>
-    value instanceof RegExp ? value.source : value,
+  const text = JSON.stringify(
+    [Object.fromEntries(captured), tools, models, stages],
+    (_key, value: unknown) => (value instanceof RegExp ? value.source : value),
   );
   return digest(JSON.parse(text)).slice(0, 16);
 }

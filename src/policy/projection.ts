@@ -1,5 +1,5 @@
 import type { Pseudonymizer } from './keyring.ts';
-import type { FieldTypes, ValueType } from './value-types.ts';
+import { type FieldTypes, PROSE, type ValueType, WHOLE_VALUE } from './value-types.ts';
 
 export type StoredValue = boolean | number | string | null | StoredValue[] | StoredFields;
 export interface StoredFields {
@@ -22,69 +22,87 @@ const ISO_DATE = /^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d:\d\
  * policy and nothing undeclared can be copied. It never throws, even if a getter does.
  */
 export function project(types: FieldTypes, raw: unknown, pseudonyms: Pseudonymizer): Projection {
-  const projection: Projection = { values: {}, dropped: [], undeclared: 0 };
-
-  function fieldsOf(fieldTypes: FieldTypes, source: unknown, prefix: string): StoredFields {
-    const values: StoredFields = {};
-    if (!isRecord(source)) {
-      if (source !== undefined && source !== null) projection.undeclared++;
-      return values;
-    }
-    projection.undeclared += Object.keys(source).filter((key) => !Object.hasOwn(fieldTypes, key)).length;
-    for (const [field, type] of Object.entries(fieldTypes)) {
-      const path = prefix + field;
-      try {
-        const value = source[field];
-        if (value === undefined) continue;
-        const stored = valueOf(type, value, path);
-        if (stored === undefined) projection.dropped.push(path);
-        else values[field] = stored;
-      } catch {
-        projection.dropped.push(path);
-      }
-    }
-    return values;
-  }
-
-  function valueOf(type: ValueType, value: unknown, path: string): StoredValue | undefined {
-    if (value === null) return null;
-    if (type === 'bool') return typeof value === 'boolean' ? value : undefined;
-    if (type === 'date') return dateOf(value);
-    if (type === 'pseudonym' || type === 'reference') {
-      const text = scalarText(value);
-      return text === undefined ? undefined : pseudonyms[type](text);
-    }
-    if ('int' in type) return Number.isInteger(value) ? within(type.int, value) : undefined;
-    if ('number' in type) return within(type.number, value);
-    if ('enum' in type) return type.enum.find((member) => member === value);
-    if ('pattern' in type) {
-      const fits = typeof value === 'string' && value.length <= type.maxLength && type.pattern.test(value);
-      return fits ? value : undefined;
-    }
-    if ('fields' in type) return isRecord(value) ? fieldsOf(type.fields, value, `${path}.`) : undefined;
-    if (!Array.isArray(value) || value.length > type.maxItems) return undefined;
-    const items = Array.from(value, (item) => valueOf(type.list, item, path));
-    return items.every((item) => item !== undefined) ? items : undefined;
-  }
-
+  const walk: Walk = { pseudonyms, dropped: [], undeclared: 0 };
+  let values: StoredFields = {};
   try {
-    projection.values = fieldsOf(types, raw, '');
+    if (isRecord(raw)) values = fieldsOf(types, raw, '', walk);
+    else if (raw !== undefined && WHOLE_VALUE in types)
+      values = fieldsOf(types, { [WHOLE_VALUE]: raw }, '', walk);
+    else if (raw !== undefined && raw !== null) walk.undeclared++;
   } catch {
     // Only a proxy can refuse to list its keys.
-    projection.undeclared++;
+    walk.undeclared++;
   }
-  projection.dropped = [...new Set(projection.dropped)];
-  return projection;
+  return { values, dropped: walk.dropped, undeclared: walk.undeclared };
+}
+
+interface Walk extends Omit<Projection, 'values'> {
+  pseudonyms: Pseudonymizer;
+}
+
+function fieldsOf(
+  types: FieldTypes,
+  source: Record<string, unknown>,
+  prefix: string,
+  walk: Walk,
+): StoredFields {
+  const values: StoredFields = {};
+  for (const key of Object.keys(source)) if (!Object.hasOwn(types, key)) walk.undeclared++;
+  for (const field in types) {
+    const path = prefix + field;
+    let stored: StoredValue | undefined;
+    try {
+      const [type, value] = [types[field], source[field]];
+      if (type === undefined || value === undefined) continue;
+      stored = valueOf(type, value, path, walk);
+    } catch {
+      // A getter that throws costs its own field and no other.
+    }
+    if (stored !== undefined) values[field] = stored;
+    else if (!walk.dropped.includes(path)) walk.dropped.push(path);
+  }
+  return values;
+}
+
+function valueOf(type: ValueType, value: unknown, path: string, walk: Walk): StoredValue | undefined {
+  if (value === null) return null;
+  if (type === 'pseudonym' || type === 'reference') {
+    const text = scalarText(value);
+    return text === undefined ? undefined : walk.pseudonyms[type](text);
+  }
+  if (type === 'bool') return typeof value === 'boolean' ? value : undefined;
+  if (type === 'date') return dateOf(value);
+  if (type === 'prose') return typeof value === 'string' ? PROSE : undefined;
+  if ('int' in type) return Number.isInteger(value) ? within(type.int, value) : undefined;
+  if ('number' in type) return within(type.number, value);
+  if ('enum' in type) return type.enum.find((member) => member === value);
+  if ('pseudonym' in type) return valueOf('pseudonym', value, path, walk);
+  if ('reference' in type) return valueOf('reference', value, path, walk);
+  if ('pattern' in type) {
+    const fits = typeof value === 'string' && value.length <= type.maxLength && type.pattern.test(value);
+    return fits ? value : undefined;
+  }
+  if ('fields' in type) return isRecord(value) ? fieldsOf(type.fields, value, `${path}.`, walk) : undefined;
+  if (!Array.isArray(value) || value.length > type.maxItems) return undefined;
+  const items = Array.from(value, (item) => valueOf(type.list, item, path, walk));
+  return items.every((item) => item !== undefined) ? items : undefined;
+}
+
+/** Each declared field by its dotted path, with the type of its value or, for a list, of its items. */
+export function declaredFields(types: FieldTypes, prefix = ''): { path: string; type: ValueType }[] {
+  return Object.entries(types).flatMap(([field, outer]) => {
+    const path = prefix + field;
+    let type = outer;
+    while (typeof type === 'object' && 'list' in type) type = type.list;
+    const nested =
+      typeof type === 'object' && 'fields' in type ? declaredFields(type.fields, `${path}.`) : [];
+    return [{ path, type }, ...nested];
+  });
 }
 
 /** Every path that `project` can report as dropped. */
 export function declaredPaths(types: FieldTypes): string[] {
-  return Object.entries(types).flatMap(([field, outer]) => {
-    let type = outer;
-    while (typeof type === 'object' && 'list' in type) type = type.list;
-    const nested = typeof type === 'object' && 'fields' in type ? declaredPaths(type.fields) : [];
-    return [field, ...nested.map((path) => `${field}.${path}`)];
-  });
+  return declaredFields(types).map(({ path }) => path);
 }
 
 /** A scalar as text, so that 7 and "7" get one pseudonym. */

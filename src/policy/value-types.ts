@@ -1,11 +1,23 @@
 import { z } from 'zod';
 
+/** What a replay's stand-in for a private value looks like: a named shape, or a template with `#` for a digit. */
+export type Shape = string;
+
+/** The field under which a value that is not an object is declared and stored, such as a text or a list. */
+export const WHOLE_VALUE = '$value';
+
+/** All that is stored of a `prose` field: that it held text. */
+export const PROSE = '[prose]';
+
 /** What a field may hold. There is no free-string type, so prose has no way into the store. */
 export type ValueType =
   | 'bool'
   | 'date'
   | 'pseudonym'
   | 'reference'
+  | 'prose'
+  | { pseudonym: Shape }
+  | { reference: Shape }
   | { int: [number, number] }
   | { number: [number, number] }
   | { enum: (string | number)[] }
@@ -37,10 +49,20 @@ function range(bound: z.ZodNumber): z.ZodType<[number, number]> {
     .refine(([lowest, highest]) => lowest <= highest, 'must give the lowest value first');
 }
 
+const Shape = z
+  .string()
+  .max(64)
+  .regex(
+    /^(email|uuid|url|number)$|#/,
+    'must be email, uuid, url, number or a template such as "ORD-######"',
+  );
+
 export const ValueType: z.ZodType<ValueType> = z.lazy(() =>
   z.union(
     [
-      z.enum(['bool', 'date', 'pseudonym', 'reference']),
+      z.enum(['bool', 'date', 'pseudonym', 'reference', 'prose']),
+      z.strictObject({ pseudonym: Shape }),
+      z.strictObject({ reference: Shape }),
       z.strictObject({ int: range(z.int()) }),
       z.strictObject({ number: range(z.number()) }),
       z.strictObject({ enum: z.array(z.union([z.string(), z.number()])).min(1) }),
@@ -51,7 +73,7 @@ export const ValueType: z.ZodType<ValueType> = z.lazy(() =>
       z.strictObject({ list: ValueType, maxItems: z.int().min(1).max(1000).default(100) }),
       z.strictObject({ fields: FieldTypes }),
     ],
-    'must be bool, date, pseudonym or reference, or a map with one of int, number, enum, pattern, list or fields',
+    'must be bool, date, pseudonym or reference (prose, for text that is not kept), or a map with one of pseudonym, reference, int, number, enum, pattern, list or fields',
   ),
 );
 

@@ -3,6 +3,7 @@ import { bodyLimit } from 'hono/body-limit';
 import { DeniedError, errorCode, InputError, NoAnswerError, NotFoundError } from '../errors.ts';
 import type { Env, Services } from './context.ts';
 import { accessRoutes } from './routes/access.ts';
+import { otlpRoutes } from './routes/otlp.ts';
 import { traceRoutes } from './routes/traces.ts';
 
 const MAX_BODY_BYTES = 16 * 1024 * 1024;
@@ -19,6 +20,11 @@ export function createApp(services: Services): Hono<Env> {
     }),
   );
   app.get('/healthz', (c) => c.json({ ok: true }));
+  app.get('/metrics', async (c) => {
+    const { registry } = services.metrics;
+    return c.text(await registry.metrics(), 200, { 'content-type': registry.contentType });
+  });
+  app.route('/', otlpRoutes(services));
   for (const routes of API_ROUTES) app.route('/api/v1', routes(services));
 
   app.notFound((c) => c.json({ error: 'There is no such route. The API is under /api/v1.' }, 404));

@@ -3,6 +3,7 @@ import type { Project } from '../config/project.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import type { Caller } from '../policy/roles.ts';
 import type { Store } from '../store/database.ts';
+import type { Metrics } from './metrics.ts';
 
 /** What the routes work with. */
 export interface Services {
@@ -10,6 +11,7 @@ export interface Services {
   store: Store;
   keyring: Keyring;
   log: Logger;
+  metrics: Metrics;
 }
 
 export interface Env {

@@ -3,12 +3,14 @@ import { type Project, writableStatePath } from '../config/project.ts';
 import { loadKeyring } from '../config/pseudonym-keys.ts';
 import { openStore } from '../store/database.ts';
 import type { Services } from './context.ts';
+import { Metrics } from './metrics.ts';
 
 /** Opens a project's state. Close it with `store.destroy`. Logs go to stderr unless a file is named. */
 export async function openServices(project: Project, logFile?: string): Promise<Services> {
   return {
     project,
     keyring: loadKeyring(project, { generate: true }),
+    metrics: new Metrics(project.config),
     log: pino({ base: undefined }, destination({ dest: logFile ?? 2, sync: true })),
     store: await openStore(writableStatePath(project, 'firebreak.db')),
   };

@@ -1,20 +1,76 @@
-import { bySeq, TraceEvent } from '../policy/event.ts';
+import { actKey, isDoneWrite } from '../policy/acts.ts';
+import { sha256 } from '../policy/digest.ts';
+import { bySeq, settled, TraceEvent } from '../policy/event.ts';
 import type { Store, Writing } from './database.ts';
+import type { EventRow } from './tables.ts';
 
 const PAGE_EVENTS = 2000;
+const AFTER_EVERY_SPAN = 'g';
+const ROWS_PER_INSERT = 1000;
 
-/** Adds events. One that is already stored stays as it is, so a sender can repeat but never overwrite. */
-export async function addEvents(tx: Writing, events: readonly TraceEvent[]): Promise<void> {
-  if (events.length === 0) return;
-  const rows = events.map((event) => {
-    const { trace_id, span_id, agent, started_at } = event;
-    return { trace_id, span_id, agent, started_at, body: JSON.stringify(event) };
-  });
+/**
+ * Adds events. A finished one that is already stored stays as it is, so a sender can repeat but never
+ * overwrite. Returns the new writes that repeat an earlier one.
+ */
+export async function addEvents(tx: Writing, events: readonly TraceEvent[]): Promise<TraceEvent[]> {
+  const spans = settled(events);
+  const repeats: TraceEvent[] = [];
+  for (let from = 0; from < spans.length; from += ROWS_PER_INSERT) {
+    const batch = spans.slice(from, from + ROWS_PER_INSERT);
+    const rows = batch.map(rowOf);
+    const repeating = await repeatingRows(tx, rows);
+    repeats.push(...batch.filter((_event, index) => repeating.has(index)));
+    await insert(tx, rows);
+  }
+  return repeats;
+}
+
+function rowOf(event: TraceEvent): EventRow {
+  const act = isDoneWrite(event) ? actKey(event) : undefined;
+  return {
+    trace_id: event.trace_id,
+    span_id: event.span_id,
+    agent: event.agent,
+    started_at: event.started_at,
+    unfinished: event.unfinished ? 1 : 0,
+    act: act === undefined ? null : sha256(act).slice(0, 32),
+    body: JSON.stringify(event),
+  };
+}
+
+async function insert(tx: Writing, rows: EventRow[]): Promise<void> {
   await tx
     .insertInto('events')
     .values(rows)
-    .onConflict((conflict) => conflict.doNothing())
+    .onConflict((conflict) =>
+      conflict
+        .columns(['trace_id', 'span_id'])
+        .doUpdateSet((eb) => ({ unfinished: 0, act: eb.ref('excluded.act'), body: eb.ref('excluded.body') }))
+        .where('events.unfinished', '=', 1)
+        .where('excluded.unfinished', '=', 0)
+        .whereRef('events.agent', '=', 'excluded.agent'),
+    )
     .execute();
+}
+
+/** The indexes of the rows that are not stored yet, and whose act another span has done. */
+async function repeatingRows(tx: Writing, rows: readonly EventRow[]): Promise<Set<number>> {
+  const repeating = new Set<number>();
+  const acts = rows.flatMap(({ act }) => act ?? []);
+  if (acts.length === 0) return repeating;
+  const stored = await tx
+    .selectFrom('events')
+    .select(['trace_id', 'span_id', 'act'])
+    .where('act', 'in', acts)
+    .execute();
+  const spans = new Set(stored.map(({ trace_id, span_id }) => trace_id + span_id));
+  const done = new Set(stored.map(({ act }) => act));
+  for (const [index, { trace_id, span_id, act }] of rows.entries()) {
+    if (act === null || spans.has(trace_id + span_id)) continue;
+    if (done.has(act)) repeating.add(index);
+    done.add(act);
+  }
+  return repeating;
 }
 
 export interface TraceFilter {
@@ -22,12 +78,14 @@ export interface TraceFilter {
   agent?: string | undefined;
   /** Traces with an event that started at or after this time. */
   since?: number | undefined;
+  /** Traces whose id sorts after this one, to go on where a page ended. */
+  after?: string | undefined;
 }
 
 /** Each matching trace whole, in the order of its spans. Reads a page at a time, so memory stays flat. */
 export async function* readTraces(
   store: Store,
-  { ids, agent, since }: TraceFilter,
+  { ids, agent, since, after: afterTrace }: TraceFilter,
 ): AsyncGenerator<TraceEvent[]> {
   let query = store.selectFrom('events as e').select(['trace_id', 'span_id', 'body']);
   if (ids) query = query.where('trace_id', 'in', ids);
@@ -45,7 +103,7 @@ export async function* readTraces(
   }
 
   let trace: TraceEvent[] = [];
-  for (let last = { trace_id: '', span_id: '' }; ;) {
+  for (let last = { trace_id: afterTrace ?? '', span_id: AFTER_EVERY_SPAN }; ;) {
     const after = last;
     const page = await query
       .where((eb) => eb(eb.refTuple('trace_id', 'span_id'), '>', eb.tuple(after.trace_id, after.span_id)))

@@ -8,7 +8,7 @@ export interface Tables {
   audit: AuditRow;
   /** The one home of raw inputs, alert labels, plans and notes. Other tables point here by id. */
   erasables: { id: string; value: string };
-  events: { trace_id: string; span_id: string; agent: string; started_at: number; body: string };
+  events: EventRow;
   agents: { name: string; epoch: number };
   halts: { agent: string; holder: string; scope: string; epoch: number; placed_at: number };
   replicas: ReplicaRow;
@@ -26,6 +26,17 @@ export interface Tables {
     decided_at: number;
   };
   cases: { id: string; state: 'candidate'; body: string; created_at: number };
+}
+
+export interface EventRow {
+  trace_id: string;
+  span_id: string;
+  agent: string;
+  started_at: number;
+  unfinished: 0 | 1;
+  /** For a write that succeeded, a digest that it shares with its repeats. */
+  act: string | null;
+  body: string;
 }
 
 export interface TokenRow {

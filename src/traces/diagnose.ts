@@ -1,4 +1,11 @@
+import { actKey, isDoneWrite } from '../policy/acts.ts';
 import type { TraceEvent } from '../policy/event.ts';
+import { type Examination, examine } from './examine.ts';
+
+export { actKey, isSentWrite } from '../policy/acts.ts';
+export { describeGap, type Gap, gapsOf } from '../policy/gaps.ts';
+
+const MAX_DETAILS = 1000;
 
 export interface RepeatedWrite {
   tool: string;
@@ -8,35 +15,46 @@ export interface RepeatedWrite {
 
 export interface Diagnosis {
   traces: number;
+  /** How many traces have each finding. */
+  totals: { withFailure: number; withHiddenTimeout: number; withGap: number; replayable: number };
   repeatedWrites: RepeatedWrite[];
   /** Writes with no identity: their tool is undeclared, or an identity field was missing. */
   uncheckedWrites: number;
+  /** Up to a thousand traces, those with a finding first. */
+  details: Examination[];
 }
 
-/** Whether a call is a write that was really sent. */
-export function isSentWrite(event: TraceEvent): boolean {
-  return event.effect === 'write' && event.refused === undefined;
-}
-
-/** Writes with the same key are one business act, done for one job. */
-export function actKey(write: TraceEvent, acrossTraces = false): string | undefined {
-  const job = acrossTraces ? '' : (write.work_id ?? write.trace_id);
-  return write.identity && [write.agent, write.name, write.identity, job].join('\n');
-}
-
-/** Finds successful writes that share an identity within one trace or job, or anywhere with `acrossTraces`. */
+/**
+ * Examines each trace, and finds successful writes that share an identity within one trace or job, or
+ * anywhere with `acrossTraces`.
+ */
 export async function diagnose(
   traces: AsyncIterable<TraceEvent[]>,
   acrossTraces: boolean,
 ): Promise<Diagnosis> {
   const acts = new Map<string, RepeatedWrite>();
-  const diagnosis: Diagnosis = { traces: 0, repeatedWrites: [], uncheckedWrites: 0 };
+  const totals = { withFailure: 0, withHiddenTimeout: 0, withGap: 0, replayable: 0 };
+  const notable: Examination[] = [];
+  const quiet: Examination[] = [];
+  let seen = 0;
+  let uncheckedWrites = 0;
+
   for await (const events of traces) {
-    diagnosis.traces++;
-    for (const write of events.filter((event) => isSentWrite(event) && event.code === 'ok')) {
-      const key = actKey(write, acrossTraces);
+    seen++;
+    const examination = examine(events);
+    totals.withFailure += Number(examination.firstFailure !== undefined);
+    totals.withHiddenTimeout += Number(examination.hiddenTimeouts.length > 0);
+    totals.withGap += Number(examination.gaps.length > 0);
+    totals.replayable += Number(examination.replay.possible);
+    const kept = hasFinding(examination) ? notable : quiet;
+    if (kept.length < MAX_DETAILS) kept.push(examination);
+
+    // An imported trace may name its job on the root span alone.
+    const job = events.find(({ work_id }) => work_id !== undefined)?.work_id;
+    for (const write of events.filter(isDoneWrite)) {
+      const key = actKey({ ...write, work_id: write.work_id ?? job }, acrossTraces);
       if (key === undefined) {
-        diagnosis.uncheckedWrites++;
+        uncheckedWrites++;
         continue;
       }
       const act = acts.get(key) ?? { tool: write.name, count: 0, traces: [] };
@@ -48,5 +66,15 @@ export async function diagnose(
   const repeatedWrites = [...acts.values()]
     .filter(({ count }) => count > 1)
     .toSorted((a, b) => b.count - a.count);
-  return { ...diagnosis, repeatedWrites };
+  return {
+    traces: seen,
+    totals,
+    repeatedWrites,
+    uncheckedWrites,
+    details: [...notable, ...quiet].slice(0, MAX_DETAILS),
+  };
+}
+
+export function hasFinding({ firstFailure, gaps }: Examination): boolean {
+  return firstFailure !== undefined || gaps.length > 0;
 }

@@ -1,12 +1,9 @@
-import { open } from 'node:fs/promises';
-import { shownPath, unreadable } from '../config/yaml-file.ts';
-import { errorCode, InputError } from '../errors.ts';
+import { InputError } from '../errors.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import type { EventBuilder } from '../policy/event-builder.ts';
-import { jsonOrText } from '../policy/json.ts';
-import { FORMATS } from './formats/index.ts';
-
-export const MAX_BATCH_EVENTS = 1000;
+import { toEvent } from './formats/format.ts';
+import { MAX_BATCH_EVENTS } from './limits.ts';
+import { BadLines, readFiles } from './read-files.ts';
 
 export interface ImportResult {
   traces: number;
@@ -14,7 +11,10 @@ export interface ImportResult {
   failedCalls: number;
   /** Calls to tools that the policy does not declare, of which only a pseudonym and an outcome are kept. */
   undeclaredCalls: number;
-  badLines: { file: string; line: number; cause: string }[];
+  /** Values that broke their declared type. */
+  droppedFields: number;
+  badLineCount: number;
+  badLines: BadLines['listed'];
 }
 
 /**
@@ -26,57 +26,62 @@ export async function importFiles(
   builder: EventBuilder,
   keep: (events: TraceEvent[]) => Promise<unknown>,
 ): Promise<ImportResult> {
-  const traces = new Set<string>();
-  const result: ImportResult = { traces: 0, toolCalls: 0, failedCalls: 0, undeclaredCalls: 0, badLines: [] };
-  let batch: TraceEvent[] = [];
-
-  for (const path of files) {
-    const file = shownPath(path);
-    let isKnown = false;
-    for await (const { line, record } of recordsOf(path)) {
-      const format = FORMATS.find((candidate) => candidate.recognizes(record));
-      isKnown ||= format !== undefined;
-      const events: TraceEvent[] = [];
-      try {
-        if (!format)
-          throw new InputError(typeof record === 'string' ? 'not JSON' : 'not a trace of a known format');
-        events.push(...format.toEvents(record, builder));
-      } catch (error) {
-        if (!(error instanceof InputError)) throw error;
-        result.badLines.push({ file, line, cause: error.message });
-      }
-      for (const event of events) {
-        traces.add(event.trace_id);
-        if (event.kind === 'tool') {
-          result.toolCalls++;
-          if (event.code !== 'ok') result.failedCalls++;
-          if (!builder.tool(event.name)) result.undeclaredCalls++;
+  const tally = new Tally(builder);
+  const bad = new BadLines();
+  const batch: TraceEvent[] = [];
+  try {
+    for await (const readings of readFiles(files)) {
+      for (const reading of readings) {
+        for (const found of reading.found) {
+          const event = toEvent(found, builder);
+          if (event instanceof InputError) {
+            bad.add(reading, event);
+            continue;
+          }
+          tally.add(event);
+          if (batch.push(event) === MAX_BATCH_EVENTS) await keep(batch.splice(0));
         }
-        if (batch.push(event) < MAX_BATCH_EVENTS) continue;
-        await keep(batch);
-        batch = [];
       }
     }
-    if (!isKnown) {
-      const known = FORMATS.map(({ name }) => name).join(', ');
-      throw new InputError(`${file}: no line is a trace of a known format. Known: ${known}.`);
-    }
-    await keep(batch);
-    batch = [];
+  } finally {
+    // A later file that cannot be read must not cost an earlier one its last events.
+    if (batch.length > 0) await keep(batch);
   }
-  return { ...result, traces: traces.size };
+  return { ...tally.total(), badLineCount: bad.count, badLines: bad.listed };
 }
 
-async function* recordsOf(path: string): AsyncGenerator<{ line: number; record: unknown }> {
-  let line = 0;
-  try {
-    const file = await open(path);
-    for await (const text of file.readLines()) {
-      line++;
-      // `trim` also takes a byte-order mark off.
-      if (text.trim()) yield { line, record: jsonOrText(text.trim()) };
+class Tally {
+  readonly #builder: EventBuilder;
+  readonly #traces = new Set<string>();
+  readonly #counts = { toolCalls: 0, failedCalls: 0, undeclaredCalls: 0, droppedFields: 0 };
+  /** A call's beginning is counted only if its end never comes. */
+  readonly #unfinished = new Map<string, TraceEvent>();
+
+  constructor(builder: EventBuilder) {
+    this.#builder = builder;
+  }
+
+  add(event: TraceEvent): void {
+    this.#traces.add(event.trace_id);
+    if (event.unfinished) {
+      this.#unfinished.set(event.trace_id + event.span_id, event);
+      return;
     }
-  } catch (error) {
-    throw errorCode(error) ? unreadable(path, error) : error;
+    if (this.#unfinished.size > 0) this.#unfinished.delete(event.trace_id + event.span_id);
+    this.#count(event);
+  }
+
+  total(): Omit<ImportResult, 'badLines' | 'badLineCount'> {
+    for (const event of this.#unfinished.values()) this.#count(event);
+    this.#unfinished.clear();
+    return { traces: this.#traces.size, ...this.#counts };
+  }
+
+  #count({ kind, name, code, dropped }: TraceEvent): void {
+    for (const path of dropped) if (path.includes('.')) this.#counts.droppedFields++;
+    if (kind !== 'tool') return;
+    this.#counts.toolCalls++;
+    if (code !== 'ok') this.#counts.failedCalls++;
+    if (!this.#builder.tool(name)) this.#counts.undeclaredCalls++;
   }
 }

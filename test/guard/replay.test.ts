@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { createGuard, replay } from '../../src/guard/index.ts';
+import { settled } from '../../src/policy/event.ts';
 import { firebreak, startNode } from '../support/cli.ts';
 import { filesHolding, folderWith, readJsonLines } from '../support/folder.ts';
 
@@ -37,7 +38,7 @@ async function capture({ refunds }) {
 }
 
 const outline = (events) =>
-  events
+  settled(events)
     .toSorted((a, b) => a.seq - b.seq)
     .map(({ name, code, retry_count, args, result }) => ({ name, code, retry_count, args, result }));
 

@@ -66,14 +66,12 @@ const config = Config.parse({
     },
   },
 });
-const envelope = {
+const place = {
   trace_id: 'a'.repeat(32),
   span_id: 'b'.repeat(16),
   seq: 1,
   started_at: 0,
-  duration_ms: 0,
-  code: 'ok',
-} as const;
+};
 
 test('no marker survives in an event, wherever it is put, even by a sender that skips the policy', () => {
   const marked = fc.string().map((text) => `MARKER${text}`);
@@ -82,7 +80,7 @@ test('no marker survives in an event, wherever it is put, even by a sender that 
   fc.assert(
     fc.property(fc.oneof(marked, fc.constant('refund')), marked, data, data, (name, text, args, result) => {
       const call = builder.begin({ kind: 'tool', name, args, workId: text, promptVersion: text });
-      const event = builder.finish(call, envelope, result);
+      const event = builder.finish(call, place, { code: 'ok', duration_ms: 0 }, result);
       const forged = { ...event, name, agent: text, dropped: [text], args: { order: text, [text]: text } };
       expect(JSON.stringify([event, builder.admit(forged)])).not.toContain('MARKER');
       expect(builder.admit(event)).toEqual(event);

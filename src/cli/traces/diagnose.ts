@@ -1,28 +1,48 @@
-import { Duration } from '../../config/fields.ts';
-import { parseOrThrow } from '../../config/problems.ts';
+import { formatDuration } from '../../config/fields.ts';
+import { describeGap } from '../../policy/gaps.ts';
 import { count } from '../../policy/plural.ts';
 import { route } from '../../server/client.ts';
-import type { Diagnosis } from '../../traces/diagnose.ts';
+import { type Diagnosis, hasFinding } from '../../traces/diagnose.ts';
+import type { Examination } from '../../traces/examine.ts';
 import { withApi } from '../door.ts';
-import { mark, print } from '../output.ts';
-import type { ReadFlags } from './read.ts';
+import { inert, mark, print } from '../output.ts';
+import { fetchTrace, type SelectionFlags, selectionOf, stageLines } from './read.ts';
+
+const MAX_TRACES_SHOWN = 10;
 
 export async function diagnose(
   ids: string[],
-  flags: ReadFlags & { since?: string; acrossTraces?: boolean },
+  flags: SelectionFlags & { acrossTraces?: boolean },
 ): Promise<void> {
-  const withinMs = parseOrThrow(Duration.optional(), flags.since, '--since');
-  const selection = {
-    ids: ids.length > 0 ? ids.map((id) => id.toLowerCase()) : undefined,
-    since: withinMs === undefined ? undefined : Date.now() - withinMs,
-    acrossTraces: flags.acrossTraces,
-  };
-  const diagnosis = await withApi((api) =>
-    api.post<Diagnosis>(route`traces/diagnosis?purpose=${flags.purpose}`, selection),
-  );
-  const { traces, repeatedWrites, uncheckedWrites } = diagnosis;
-  print(flags, diagnosis, () => [
-    `${count(repeatedWrites.length, 'repeated write')} in ${count(traces, 'trace')}.`,
+  const request = { ...selectionOf(ids, flags), acrossTraces: flags.acrossTraces };
+  const { diagnosis, tree } = await withApi(async (api) => {
+    const answer = await api.post<Diagnosis>(route`traces/diagnosis?purpose=${flags.purpose}`, request);
+    const only = answer.traces === 1 && !flags.json ? answer.details[0] : undefined;
+    return {
+      diagnosis: answer,
+      tree: only ? ['', ...stageLines((await fetchTrace(api, only.id, flags)).events)] : [],
+    };
+  });
+  print(flags, diagnosis, () => {
+    const { details, traces } = diagnosis;
+    const wanted = ids.length > 0 || traces === 1 ? details : details.filter(hasFinding);
+    const shown = wanted.slice(0, Math.max(ids.length, MAX_TRACES_SHOWN));
+    return [
+      ...summary(diagnosis),
+      ...shown.flatMap((examination) => ['', ...describe(examination)]),
+      ...tree,
+      ...(wanted.length > shown.length
+        ? ['', 'More traces have findings. Narrow the search with --since, or use --json.']
+        : []),
+    ];
+  });
+}
+
+function summary({ traces, totals, repeatedWrites, uncheckedWrites }: Diagnosis): string[] {
+  return [
+    `${count(repeatedWrites.length, 'repeated write')} in ${count(traces, 'trace')}. ` +
+      `With a failure: ${totals.withFailure}; a hidden timeout: ${totals.withHiddenTimeout}; a gap: ${totals.withGap}. ` +
+      `Replayable: ${totals.replayable}.`,
     ...repeatedWrites.map(
       (write) =>
         `${mark('fail')} ${write.tool} succeeded ${write.count} times with one identity, in ${write.traces.join(', ')}`,
@@ -32,5 +52,37 @@ export async function diagnose(
           `${mark('inconclusive')} Not checked: ${count(uncheckedWrites, 'call')} with no identity. Declare each tool's \`effect\` and \`identity\` in firebreak.yaml before importing.`,
         ]
       : []),
-  ]);
+  ];
+}
+
+function describe({
+  id,
+  agent,
+  outcome,
+  time,
+  firstFailure,
+  hiddenTimeouts,
+  gaps,
+  replay,
+}: Examination): string[] {
+  const parts = `model ${formatDuration(time.modelMs)}, tools ${formatDuration(time.toolMs)}, other ${formatDuration(time.otherMs)}`;
+  const findings = [
+    ...(firstFailure
+      ? [
+          `First failure: ${firstFailure.kind} ${firstFailure.name}, ${firstFailure.code} (span ${firstFailure.spanId})`,
+        ]
+      : []),
+    ...hiddenTimeouts.map(
+      ({ name, effect, timeouts, lostMs }) =>
+        `Hidden by a retry: ${name} had ${count(timeouts, 'timeout')} (${formatDuration(lostMs)}), then succeeded` +
+        (effect === 'write' ? '. It may have taken effect more than once' : ''),
+    ),
+    ...gaps.map((gap) => `Gap: ${describeGap(gap)}`),
+    replay.possible ? 'Can be replayed' : 'Cannot be replayed:',
+    ...replay.obstacles.map((obstacle) => `  ${obstacle}`),
+  ];
+  return [
+    `${id}  ${agent}  ${outcome}${time.totalMs > 0 ? `  ${formatDuration(time.totalMs)} (${parts})` : ''}`,
+    ...findings.map((finding) => `  ${inert(finding)}`),
+  ];
 }

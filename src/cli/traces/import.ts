@@ -5,9 +5,8 @@ import { Name } from '../../policy/names.ts';
 import { count } from '../../policy/plural.ts';
 import { importFiles } from '../../traces/import.ts';
 import { withApi } from '../door.ts';
-import { EXIT, type JsonFlag, print, tell } from '../output.ts';
-
-const MAX_BAD_LINES_SHOWN = 20;
+import { type JsonFlag, print, tell } from '../output.ts';
+import { reportBadLines } from './bad-lines.ts';
 
 export async function importTraces(files: string[], flags: JsonFlag & { agent?: string }): Promise<void> {
   const agent = parseOrThrow(Name.optional(), flags.agent, '--agent');
@@ -16,21 +15,20 @@ export async function importTraces(files: string[], flags: JsonFlag & { agent?: 
     if (keyring.isEmpty)
       tell("There is no pseudonym key, so pseudonyms are dropped. Set `pseudonymKeys` to the server's.");
     const builder = new EventBuilder(project.config, keyring, agent);
-    return importFiles(files, builder, (events) => api.post('events', { agent, events }));
+    return importFiles(files, builder, (events) => api.post('events', { agent, source: 'import', events }));
   });
 
-  const { traces, toolCalls, failedCalls, undeclaredCalls, badLines } = result;
-  for (const { file, line, cause } of badLines.slice(0, MAX_BAD_LINES_SHOWN))
-    tell(`${file}:${line}: ${cause}`);
-  if (badLines.length > 0) {
-    tell(`Left out: ${count(badLines.length, 'bad line')}. The rest is stored.`);
-    process.exitCode = EXIT.badInput;
-  }
+  const { traces, toolCalls, failedCalls, undeclaredCalls, droppedFields, badLines, badLineCount } = result;
+  reportBadLines(badLines, badLineCount);
   if (undeclaredCalls > 0) {
     tell(
-      `${count(undeclaredCalls, 'call')} went to tools that firebreak.yaml does not declare, so their fields were not kept.`,
+      `${count(undeclaredCalls, 'call')} went to tools that firebreak.yaml does not declare, so their fields were not kept. \`firebreak policy suggest\` drafts a policy.`,
     );
   }
+  if (droppedFields > 0)
+    tell(
+      `Dropped: ${count(droppedFields, 'value')} that broke the declared type. \`traces diagnose\` names the fields.`,
+    );
   print(
     flags,
     result,

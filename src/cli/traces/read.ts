@@ -1,12 +1,24 @@
-import { formatDuration } from '../../config/fields.ts';
-import type { TraceEvent } from '../../policy/event.ts';
-import { route } from '../../server/client.ts';
-import type { TraceSummary } from '../../store/events.ts';
+import { Duration, formatDuration } from '../../config/fields.ts';
+import { parseOrThrow } from '../../config/problems.ts';
+import { comparable } from '../../guard/replay/recording.ts';
+import { type TraceEvent, TraceId } from '../../policy/event.ts';
+import { describeGap, gapsOf } from '../../policy/gaps.ts';
+import { Name } from '../../policy/names.ts';
+import { type Client, route } from '../../server/client.ts';
+import type { TraceFilter, TraceSummary } from '../../store/events.ts';
+import { stagesOf } from '../../traces/stages.ts';
 import { withApi } from '../door.ts';
-import { columns, type JsonFlag, print, timestamp } from '../output.ts';
+import { columns, inert, type JsonFlag, mark, print, timestamp } from '../output.ts';
+
+const MAX_INDENT = 20;
 
 export interface ReadFlags extends JsonFlag {
   purpose: string;
+}
+
+export interface SelectionFlags extends ReadFlags {
+  since?: string;
+  agent?: string;
 }
 
 export async function list({ limit, purpose, ...flags }: ReadFlags & { limit: string }): Promise<void> {
@@ -26,18 +38,56 @@ export async function list({ limit, purpose, ...flags }: ReadFlags & { limit: st
   );
 }
 
-export async function show(id: string, { purpose, ...flags }: ReadFlags): Promise<void> {
-  const answer = await withApi((api) => api.get<{ events: TraceEvent[] }>(route`traces/${id}`, { purpose }));
-  print(flags, answer, () =>
-    columns(
-      answer.events.map((event) => [
-        String(event.seq),
-        event.effect ?? event.kind,
-        event.name,
-        event.refused ? `refused (${event.refused})` : event.code,
-        formatDuration(event.duration_ms),
-        `${JSON.stringify(event.args)} → ${JSON.stringify(event.result)}`,
-      ]),
-    ),
+export async function show(id: string, flags: ReadFlags): Promise<void> {
+  const answer = await withApi((api) => fetchTrace(api, id, flags));
+  print(flags, answer, () => [
+    ...stageLines(answer.events),
+    ...gapsOf(answer.events).map((gap) => `${mark('inconclusive')} Gap: ${describeGap(gap)}.`),
+  ]);
+}
+
+export function fetchTrace(
+  api: Client,
+  id: string,
+  { purpose }: ReadFlags,
+): Promise<{ events: TraceEvent[] }> {
+  return api.get(route`traces/${id}`, { purpose });
+}
+
+/** The traces that a command's arguments and flags name. */
+export function selectionOf(ids: string[], flags: SelectionFlags): TraceFilter {
+  const withinMs = parseOrThrow(Duration.optional(), flags.since, '--since');
+  return {
+    ids: ids.length > 0 ? ids.map((id) => parseOrThrow(TraceId, id.toLowerCase(), 'a trace id')) : undefined,
+    agent: parseOrThrow(Name.optional(), flags.agent, '--agent'),
+    since: withinMs === undefined ? undefined : Date.now() - withinMs,
+  };
+}
+
+/** A trace as a tree, one span a line. */
+export function stageLines(events: readonly TraceEvent[]): string[] {
+  return columns(
+    stagesOf(events).map(({ event, depth }) => [
+      `${'  '.repeat(Math.min(depth, MAX_INDENT))}${event.effect ?? event.kind} ${inert(event.name)}`,
+      outcomeOf(event),
+      formatDuration(event.duration_ms),
+      inert(detailOf(event)),
+    ]),
   );
+}
+
+function outcomeOf({ refused, unfinished, code, retry_count }: TraceEvent): string {
+  const outcome = refused ? `refused (${refused})` : unfinished ? 'unfinished' : code;
+  return retry_count ? `${outcome} (retry ${retry_count})` : outcome;
+}
+
+function detailOf({ kind, args, result, dropped, asked, model_version, prompt_version }: TraceEvent): string {
+  if (kind === 'stage') return '';
+  if (kind === 'model')
+    return [model_version, asked?.length ? `asked for ${asked.join(', ')}` : ''].filter(Boolean).join(' ');
+  return [
+    `${comparable(args)} → ${comparable(result)}`,
+    ...(kind === 'run' && prompt_version ? [`prompt ${prompt_version}`] : []),
+    ...(dropped.length > 0 ? [`dropped ${dropped.join(', ')}`] : []),
+  ].join('  ');
 }

@@ -1,8 +1,8 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { command, lazily, purposeOption } from '../define.ts';
 
 export function registerTraces(program: Command): void {
-  const traces = program.command('traces').description('import and read traces');
+  const traces = program.command('traces').description('import, read and export traces');
 
   command(
     traces,
@@ -22,11 +22,34 @@ export function registerTraces(program: Command): void {
     .addOption(purposeOption())
     .action(lazily(async () => (await import('./read.ts')).show));
 
-  command(traces, 'diagnose [traces...]', 'find repeated writes', 'traces diagnose --since 2h')
+  command(
+    traces,
+    'diagnose [traces...]',
+    'find first failures, hidden timeouts, gaps and repeated writes',
+    'traces diagnose --since 2h',
+  )
     .option('--since <duration>', 'only traces this recent')
+    .option('--agent <name>', "only this agent's traces")
     .option('--across-traces', 'group writes by identity alone')
     .addOption(purposeOption())
     .action(lazily(async () => (await import('./diagnose.ts')).diagnose));
+
+  command(
+    traces,
+    'export [traces...]',
+    'write stored traces out',
+    'traces export --format otlp --output traces.jsonl',
+  )
+    .addOption(
+      new Option('--format <format>', 'one event a line, or one OTLP/JSON request a line')
+        .choices(['jsonl', 'otlp'])
+        .default('jsonl'),
+    )
+    .option('--output <file>', 'a new file to write, in place of stdout')
+    .option('--since <duration>', 'only traces this recent')
+    .option('--agent <name>', "only this agent's traces")
+    .addOption(purposeOption())
+    .action(lazily(async () => (await import('./export.ts')).exportTraces));
 
   command(
     program,
@@ -35,6 +58,15 @@ export function registerTraces(program: Command): void {
     'replay 4bf92f3577b34da6a3ce929d0e0e4736',
   )
     .option('--sandbox', "let writes land in the recording's own namespace")
+    .option('--live-reads', "also call today's read tools, and compare their answers")
     .addOption(purposeOption())
     .action(lazily(async () => (await import('./replay.ts')).replay));
+
+  const policy = program.command('policy').description('work on the allowlist');
+  command(
+    policy,
+    'suggest <files...>',
+    'draft a policy from trace files, showing none of their values',
+    'policy suggest chats.jsonl > draft.yaml',
+  ).action(lazily(async () => (await import('./suggest.ts')).suggest));
 }

@@ -1,38 +1,69 @@
 import { statePath } from '../../config/project.ts';
 import type { ReplayResult } from '../../guard/replay/compare.ts';
-import type { TraceEvent } from '../../policy/event.ts';
+import type { LiveRead } from '../../guard/replay/live-reads.ts';
 import { count } from '../../policy/plural.ts';
-import { route } from '../../server/client.ts';
 import { replayCommand } from '../../traces/replay-command.ts';
 import { withApi } from '../door.ts';
 import { EXIT, mark, print } from '../output.ts';
-import type { ReadFlags } from './read.ts';
+import { fetchTrace, type ReadFlags } from './read.ts';
 
-export async function replay(id: string, flags: ReadFlags & { sandbox?: boolean }): Promise<void> {
-  const result = await withApi(async (api, project) => {
-    const { events } = await api.get<{ events: TraceEvent[] }>(route`traces/${id}`, {
-      purpose: flags.purpose,
-    });
-    return replayCommand(project, {
-      recording: events,
+export async function replay(
+  id: string,
+  flags: ReadFlags & { sandbox?: boolean; liveReads?: boolean },
+): Promise<void> {
+  const result = await withApi(async (api, project) =>
+    replayCommand(project, {
+      recording: (await fetchTrace(api, id, flags)).events,
       sandbox: flags.sandbox ? statePath(project, 'sandbox') : undefined,
-    });
-  });
-  print(flags, result, () => [...describe(result), '', ...result.caveats]);
+      liveReads: flags.liveReads,
+    }),
+  );
+  print(flags, result, () => [
+    ...outcome(result),
+    ...result.liveReads.flatMap(liveRead),
+    ...result.obstacles.map((obstacle) => `${mark('inconclusive')} ${obstacle}`),
+    ...(result.events.length > 0 ? ['', ...conditions(result), ...result.caveats] : []),
+  ]);
   process.exitCode = EXIT[result.verdict];
 }
 
-function describe({ verdict, traceId, events, divergence, refusedWrites }: ReplayResult): string[] {
-  if (verdict === 'inconclusive')
-    return [`${mark(verdict)} The agent's command never called \`guard.run\`, so nothing was replayed.`];
-  if (!divergence)
-    return [`${mark(verdict)} Replayed as ${traceId}: the same ${count(events.length, 'event')} and result.`];
+function outcome({ verdict, traceId, events, divergence, refusedWrites }: ReplayResult): string[] {
+  if (events.length === 0) return [`${mark(verdict)} Nothing was replayed.`];
   return [
-    `${mark(verdict)} Replayed as ${traceId}, and left the recording:`,
-    `  - ${divergence.recorded ?? '(nothing more)'}`,
-    `  + ${divergence.replayed ?? '(nothing more)'}`,
+    ...(divergence
+      ? [
+          `${mark(verdict)} Replayed as ${traceId}, and left the recording:`,
+          `  - ${divergence.recorded ?? '(nothing more)'}`,
+          `  + ${divergence.replayed ?? '(nothing more)'}`,
+          ...divergence.fields.map(
+            ({ path, recorded, replayed }) => `  ${path} was ${recorded}, and is now ${replayed}`,
+          ),
+        ]
+      : [`${mark('pass')} Replayed as ${traceId}: the same ${count(events.length, 'event')} and result.`]),
     ...(refusedWrites.length > 0
       ? [`Refused writes: ${refusedWrites.join(', ')}. With --sandbox they land in a namespace of their own.`]
       : []),
+  ];
+}
+
+function liveRead(read: LiveRead): string[] {
+  if (read.outcome === 'not-asked')
+    return [`${mark('inconclusive')} ${read.tool} was not called today: ${read.because}.`];
+  if (read.outcome === 'same') return [`${mark('pass')} ${read.tool} answers the same today.`];
+  return [
+    `${mark('fail')} ${read.tool} answers differently today:`,
+    `  - ${read.recorded}`,
+    `  + ${read.today}`,
+  ];
+}
+
+function conditions({ pinned, isolation, sandboxWrites }: ReplayResult): string[] {
+  const versions = [...(pinned.promptVersion ? [`prompt ${pinned.promptVersion}`] : []), ...pinned.models];
+  return [
+    ...(versions.length > 0 ? [`Pinned: ${versions.join(', ')}.`] : []),
+    `Isolation: ${isolation === 'bubblewrap' ? 'bubblewrap, with no network' : 'none'}.`,
+    ...(sandboxWrites === undefined
+      ? []
+      : [`The recording's sandbox holds ${count(sandboxWrites, 'write')}.`]),
   ];
 }

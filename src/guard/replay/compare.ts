@@ -1,63 +1,76 @@
-import { canonical } from '../../policy/digest.ts';
 import { bySeq, type TraceEvent } from '../../policy/event.ts';
-import type { Verdict } from '../../policy/verdict.ts';
-import { standIns } from './stand-ins.ts';
+import { type Verdict, worstVerdict } from '../../policy/verdict.ts';
+import { type Divergence, findDivergence } from './divergence.ts';
+import type { LiveRead } from './live-reads.ts';
+import { replayabilityOf } from './obstacles.ts';
+import type { ReplayPlan } from './plan.ts';
+import { recordingOf } from './recording.ts';
+import { writesIn } from './sandbox.ts';
 
-/** The first place where a replay left its recording. Either side is absent if it had ended by then. */
-export interface Divergence {
-  recorded?: string | undefined;
-  replayed?: string | undefined;
+/** What was seen of a replay. */
+export interface Replayed {
+  events: TraceEvent[];
+  /** With `liveReads`, one for each recorded read. */
+  liveReads: LiveRead[];
+  /** `bubblewrap`: the agent had no network. `none`: only its guarded calls were kept from going live. */
+  isolation: 'bubblewrap' | 'none';
 }
 
-export interface ReplayResult {
+export interface ReplayResult extends Replayed {
   verdict: Verdict;
-  /** The replay's own trace id. Absent if the agent never started a guarded run. */
+  /** The replay's own trace id. Absent if the agent never made a guarded call. */
   traceId: string | undefined;
-  events: TraceEvent[];
+  /** The versions that were taken from the recording. */
+  pinned: { promptVersion: string | undefined; models: string[] };
   /** The tools whose writes were refused, once for each call. */
   refusedWrites: string[];
+  /** With a sandbox, how many writes the recording's namespace now holds. */
+  sandboxWrites: number | undefined;
   divergence: Divergence | undefined;
+  /** What the recording lacks. With any, a divergence may not be the agent's doing. */
+  obstacles: string[];
   /** What a pass does not prove. */
   caveats: string[];
 }
 
+const LIVE_READ_VERDICTS = { same: 'pass', changed: 'fail', 'not-asked': 'inconclusive' } as const;
+
 /** Judges a replay by its events alone, since the agent may have swallowed every error. */
-export function compare(recording: readonly TraceEvent[], replayed: readonly TraceEvent[]): ReplayResult {
-  const events = replayed.toSorted(bySeq);
-  const [before, after] = [story(recording), story(events)];
-  const longer = before.length > after.length ? before : after;
-  const index = longer.findIndex((_line, at) => before[at] !== after[at]);
+export function compare(plan: ReplayPlan, { liveReads, isolation, ...replayed }: Replayed): ReplayResult {
+  const events = replayed.events.toSorted(bySeq);
+  const recording = recordingOf(plan.recording);
+  const divergence = events.length > 0 ? findDivergence(recording, recordingOf(events)) : undefined;
   const refusedWrites = events.filter(({ refused }) => refused === 'replay-write').map(({ name }) => name);
-  const ignored = recording.filter(
-    (event) => event.kind === 'tool' && (event.undeclared_args > 0 || event.dropped.some(isArgument)),
-  );
-  const hasDiverged = events.length > 0 && index >= 0;
+  const { obstacles, caveats } = replayabilityOf(plan.recording);
+  const models = recording.calls
+    .filter(({ kind }) => kind === 'model')
+    .map((call) => call.model_version ?? call.name);
   return {
-    verdict: events.length === 0 ? 'inconclusive' : hasDiverged ? 'fail' : 'pass',
+    verdict: worstVerdict([
+      events.length === 0 ? 'inconclusive' : 'pass',
+      refusedWrites.length > 0 ? 'fail' : 'pass',
+      divergence ? (obstacles.length > 0 ? 'inconclusive' : 'fail') : 'pass',
+      ...liveReads.map(({ outcome }) => LIVE_READ_VERDICTS[outcome]),
+    ]),
     traceId: events[0]?.trace_id,
     events,
+    pinned: {
+      promptVersion: plan.recording.find(({ prompt_version }) => prompt_version)?.prompt_version,
+      models: [...new Set(models)],
+    },
+    isolation,
     refusedWrites,
-    divergence: hasDiverged ? { recorded: before[index], replayed: after[index] } : undefined,
+    sandboxWrites:
+      plan.sandbox === undefined ? undefined : writesIn(plan.sandbox, plan.recording[0]?.trace_id ?? ''),
+    liveReads,
+    divergence,
+    obstacles,
     caveats: [
-      ...[...new Set(ignored.map(({ name }) => name))].map(
-        (tool) => `Calls to ${tool} were matched without the arguments that the policy drops.`,
-      ),
-      "A replay does not test the model's randomness, the clock, or what the tools would answer today.",
+      ...caveats,
+      ...(isolation === 'none'
+        ? ['The network was not cut, so a call that is not guarded could have gone live.']
+        : []),
+      `A replay does not test the model's randomness, the clock, or what ${plan.liveReads ? 'a write would do' : 'the tools would answer'} today.`,
     ],
   };
-}
-
-/** A trace as one comparable line an event. The run comes last, since its result follows from its calls. */
-function story(events: readonly TraceEvent[]): string[] {
-  const ordered = events.toSorted(
-    (a, b) => Number(a.kind === 'run') - Number(b.kind === 'run') || bySeq(a, b),
-  );
-  return ordered.map(({ kind, name, args, code, refused, result }) => {
-    const outcome = refused ? `refused (${refused})` : `${code} ${canonical(standIns(result))}`;
-    return `${kind} ${name} ${canonical(standIns(args))} → ${outcome}`;
-  });
-}
-
-function isArgument(path: string): boolean {
-  return path.startsWith('args.');
 }

@@ -11,19 +11,33 @@ import { audit } from '../../store/audit.ts';
 import { write } from '../../store/database.ts';
 import { addEvents, deleteTrace, listTraces, readEvents, readTraces } from '../../store/events.ts';
 import { diagnose } from '../../traces/diagnose.ts';
-import { MAX_BATCH_EVENTS } from '../../traces/import.ts';
+import { MAX_BATCH_EVENTS } from '../../traces/limits.ts';
 import { bodyOf, checkSpeaksFor, permit } from '../access.ts';
 import type { Env, Services } from '../context.ts';
 
-const Batch = z.object({ agent: Name.optional(), events: z.array(z.unknown()).max(MAX_BATCH_EVENTS) });
+const EXPORT_PAGE_EVENTS = 5000;
+
+const Batch = z.object({
+  agent: Name.optional(),
+  source: z.enum(['live', 'import']).default('live'),
+  events: z.array(z.unknown()).max(MAX_BATCH_EVENTS),
+});
 const Limit = z.coerce.number().int().min(1).max(100_000).default(50);
 const Selection = z.object({
   ids: z.array(TraceId).max(1000).optional(),
+  agent: Name.optional(),
   since: z.int().optional(),
-  acrossTraces: z.boolean().default(false),
 });
+const DiagnosisRequest = Selection.extend({ acrossTraces: z.boolean().default(false) });
+const ExportRequest = Selection.extend({ after: TraceId.optional() });
 
-export function traceRoutes({ project, store, keyring }: Services): Hono<Env> {
+/** Whole traces. With `next`, there may be more: ask again with it as `after`. */
+export interface ExportPage {
+  events: TraceEvent[];
+  next?: string | undefined;
+}
+
+export function traceRoutes({ project, store, keyring, metrics }: Services): Hono<Env> {
   /** A read is on record before it is answered. */
   async function auditRead(c: Context<Env>, object: string): Promise<void> {
     const purpose = parseOrThrow(Purpose, c.req.query('purpose'), 'purpose');
@@ -43,7 +57,7 @@ export function traceRoutes({ project, store, keyring }: Services): Hono<Env> {
 
   return new Hono<Env>()
     .post('/events', permit(store, 'events.add'), async (c) => {
-      const { agent, events } = await bodyOf(c, Batch);
+      const { agent, source, events } = await bodyOf(c, Batch);
       checkSpeaksFor(c.var.caller, agent);
       const builder = new EventBuilder(project.config, keyring, agent);
       const admitted = events.map((candidate, index) => {
@@ -51,7 +65,7 @@ export function traceRoutes({ project, store, keyring }: Services): Hono<Env> {
         if (!event.success) throw new InputError(`events[${index}]: ${describeRejection(event.error)}.`);
         return builder.admit(event.data);
       });
-      await write(store, (tx) => addEvents(tx, admitted));
+      metrics.countRepeats(await write(store, (tx) => addEvents(tx, admitted)), source);
       return c.json({ accepted: admitted.length });
     })
     .get('/traces', permit(store, 'traces.read'), async (c) => {
@@ -60,10 +74,23 @@ export function traceRoutes({ project, store, keyring }: Services): Hono<Env> {
       return c.json({ traces: await listTraces(store, limit) });
     })
     .post('/traces/diagnosis', permit(store, 'traces.read'), async (c) => {
-      const { acrossTraces, ...filter } = await bodyOf(c, Selection);
+      const { acrossTraces, ...filter } = await bodyOf(c, DiagnosisRequest);
       for (const id of filter.ids ?? []) await traceById(id);
       await auditRead(c, 'diagnosis');
       return c.json(await diagnose(readTraces(store, filter), acrossTraces));
+    })
+    .post('/traces/export', permit(store, 'traces.read'), async (c) => {
+      const filter = await bodyOf(c, ExportRequest);
+      if (filter.after === undefined) for (const id of filter.ids ?? []) await traceById(id);
+      await auditRead(c, 'export');
+      const page: ExportPage = { events: [] };
+      for await (const trace of readTraces(store, filter)) {
+        for (const event of trace) page.events.push(event);
+        if (page.events.length < EXPORT_PAGE_EVENTS) continue;
+        page.next = trace[0]?.trace_id;
+        break;
+      }
+      return c.json(page);
     })
     .get('/traces/:id', permit(store, 'traces.read'), async (c) => {
       const events = await traceById(c.req.param('id'));

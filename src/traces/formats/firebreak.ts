@@ -1,14 +1,17 @@
 import { InputError } from '../../errors.ts';
-import { describeRejection, TraceEvent } from '../../policy/event.ts';
+import { EVENT_VERSION, TraceEvent } from '../../policy/event.ts';
 import { isRecord } from '../../policy/projection.ts';
-import type { TraceFormat } from './format.ts';
+import { parsed, type TraceFormat } from './format.ts';
 
+/** What a guard and `traces export` write: one event a line. */
 export const firebreak: TraceFormat = {
   name: 'Firebreak JSONL',
   recognizes: (record) => isRecord(record) && 'v' in record && 'span_id' in record,
-  toEvents(record, builder) {
-    const event = TraceEvent.safeParse(record);
-    if (!event.success) throw new InputError(describeRejection(event.error));
-    return [builder.admit(event.data)];
-  },
+  reader: () => ({ read: (record) => [readEvent(record)] }),
 };
+
+export function readEvent(record: unknown): TraceEvent | InputError {
+  if (isRecord(record) && typeof record.v === 'number' && record.v > EVENT_VERSION)
+    return new InputError('a newer Firebreak wrote this event. Upgrade this one to read it');
+  return parsed(TraceEvent, record);
+}

@@ -1,0 +1,54 @@
+import type { RawCall } from '../policy/event-builder.ts';
+import type { Act } from '../policy/halt.ts';
+import type { ToolContext } from './calls.ts';
+import type { Decision } from './wires.ts';
+
+/** One try at a run, a model or a tool. */
+export interface Attempt<Result> {
+  call: RawCall;
+  act: Act;
+  /** Does the real thing. Only a replay's live read passes other arguments than the call's own. */
+  perform(context: ToolContext, args: unknown): Result | Promise<Result>;
+  idempotencyKey?: string | undefined;
+  timeoutMs?: number | undefined;
+  retry?: number | undefined;
+  rebuild?: ((decision: Decision) => Result) | undefined;
+}
+
+/** Performs an attempt, and gives up on time even if the tool ignores its signal. */
+export function perform<Result>(
+  attempt: Attempt<Result>,
+  args: unknown,
+  controller: AbortController,
+): Result | Promise<Result> {
+  const { idempotencyKey, timeoutMs } = attempt;
+  const context = {
+    // A signal costs more to make than the rest of a call, and many tools never ask for one.
+    get signal(): AbortSignal {
+      return controller.signal;
+    },
+    idempotencyKey,
+  };
+  const running = attempt.perform(context, args);
+  if (timeoutMs === undefined) return running;
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => {
+      const error = new DOMException(`No answer within ${timeoutMs} ms.`, 'TimeoutError');
+      reject(error);
+      controller.abort(error);
+    }, timeoutMs);
+    void Promise.resolve(running)
+      .then(resolve, reject)
+      .finally(() => clearTimeout(timer));
+  });
+}
+
+/**
+ * Gives a value the type that the agent declared for it. A recording holds what the policy kept of a value,
+ * and that this is enough is the policy's claim, which the checker cannot see.
+ */
+// oxlint-disable-next-line typescript/no-unnecessary-type-parameters
+export function asDeclared<T>(value: unknown): T {
+  // oxlint-disable-next-line typescript/no-unsafe-type-assertion
+  return value as T;
+}

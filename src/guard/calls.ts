@@ -1,0 +1,44 @@
+import type { Decision } from './wires.ts';
+
+/** What the guard hands a tool on each attempt. */
+export interface ToolContext {
+  /** Fires when the attempt times out, or a halt covers it. */
+  signal: AbortSignal;
+  /** For a write in a run that has a `workId`. Send it as the `Idempotency-Key` header. */
+  idempotencyKey: string | undefined;
+}
+
+export interface ToolOptions {
+  /** How long one attempt may take. Default: no limit. */
+  timeoutMs?: number;
+  /** Further attempts after a timeout, up to 3. Default: 0. Set it on a write only if the service honours the key. */
+  retries?: number;
+}
+
+export type Tool = (args: never, context: ToolContext) => unknown;
+
+/** The same tools with the same types, less the context, which the guard supplies. */
+export type Guarded<Tools extends Record<string, Tool>> = {
+  [Name in keyof Tools]: (
+    args: Parameters<Tools[Name]> extends [] ? void : Parameters<Tools[Name]>[0],
+  ) => Promise<Awaited<ReturnType<Tools[Name]>>>;
+};
+
+export interface ModelOptions<Output> {
+  /** Turns a recorded decision into this call's answer, for a stream or a format that the guard does not know. */
+  rebuild?: (decision: Decision) => Output;
+}
+
+export interface RunOptions<Input> {
+  input: Input;
+  /** The caller's id for this job, the same when it is delivered again. */
+  workId?: string;
+  promptVersion?: string;
+}
+
+/** What the guard hands a run. */
+export interface RunContext {
+  traceId: string;
+  /** The version to load the prompt by. In a replay it is the recorded one. */
+  promptVersion: string | undefined;
+}

@@ -1,0 +1,39 @@
+import type { ReadableSpan, SpanExporter } from '@opentelemetry/sdk-trace-base';
+import { parseOrThrow } from '../../config/problems.ts';
+import { loadProject } from '../../config/project.ts';
+import { loadKeyring } from '../../config/pseudonym-keys.ts';
+import { EventBuilder } from '../../policy/event-builder.ts';
+import { Name } from '../../policy/names.ts';
+import { type GuardOptions, onceEach } from '../options.ts';
+import { rebuildSpan, resourceOf } from './rebuild.ts';
+
+/**
+ * Wraps a span exporter so that it receives only what the policy allows. Each span is built anew, whichever
+ * library made it: the exporter never sees the original.
+ */
+export function withPolicy(
+  exporter: SpanExporter,
+  options: Pick<GuardOptions, 'agent' | 'project' | 'onWarning'>,
+): SpanExporter {
+  const agent = parseOrThrow(Name, options.agent, 'agent');
+  const project = loadProject(options.project);
+  const keyring = loadKeyring(project, { generate: !process.env.FIREBREAK_URL });
+  const warn = onceEach(options);
+  if (keyring.isEmpty) warn('There is no pseudonym key, so pseudonyms are dropped. Set `pseudonymKeys`.');
+  const builder = new EventBuilder(project.config, keyring, agent);
+  const resource = resourceOf(agent);
+
+  const allowed = (span: ReadableSpan): ReadableSpan[] => {
+    try {
+      return [rebuildSpan(span, builder, resource)];
+    } catch {
+      warn('A span could not be read, and was not exported.');
+      return [];
+    }
+  };
+  return {
+    export: (spans, done) => exporter.export(spans.flatMap(allowed), done),
+    shutdown: () => exporter.shutdown(),
+    forceFlush: async () => exporter.forceFlush?.(),
+  };
+}

@@ -1,0 +1,55 @@
+import { settled, type TraceEvent } from './event.ts';
+import { count } from './plural.ts';
+
+/** Something that capture lost. Where there is a gap, the agent may have done more than its trace shows. */
+export type Gap =
+  | { kind: 'missing-events'; count: number }
+  /** The pod was killed, the end was lost, or the run is still going. */
+  | { kind: 'unfinished-run' }
+  | { kind: 'unfinished-call'; spanId: string; name: string; effect: TraceEvent['effect'] };
+
+/** What is missing from the events of one trace. */
+export function gapsOf(trace: readonly TraceEvent[]): Gap[] {
+  const events = settled(trace);
+  const gaps: Gap[] = [];
+  const isImported = events.some(({ imported }) => imported);
+  const missing = isImported ? missingParents(events) : missingNumbers(events);
+  if (missing > 0) gaps.push({ kind: 'missing-events', count: missing });
+
+  const runs = events.filter(({ kind }) => kind === 'run');
+  // A guarded call outside any run is a trace of its own, and has no parent.
+  const isRunLost =
+    !isImported && runs.length === 0 && events.every(({ parent_id }) => parent_id !== undefined);
+  if ((isRunLost && events.length > 0) || runs.some(({ unfinished }) => unfinished))
+    gaps.push({ kind: 'unfinished-run' });
+
+  for (const { kind, unfinished, span_id: spanId, name, effect } of events) {
+    if (unfinished && kind !== 'run') gaps.push({ kind: 'unfinished-call', spanId, name, effect });
+  }
+  return gaps;
+}
+
+export function describeGap(gap: Gap): string {
+  switch (gap.kind) {
+    case 'missing-events':
+      return `${count(gap.count, 'event is', 'events are')} missing`;
+    case 'unfinished-run':
+      return 'the run has no recorded end, so its last calls may be missing';
+    case 'unfinished-call':
+      return `${gap.name} has no recorded end${gap.effect === 'write' ? ', and may have taken effect' : ''}`;
+  }
+}
+
+/** A guard numbers its spans, and a run says how many it had. */
+function missingNumbers(events: readonly TraceEvent[]): number {
+  const expected = events.reduce((most, { seq, span_count = 0 }) => Math.max(most, seq + 1, span_count), 0);
+  return expected - new Set(events.map(({ seq }) => seq)).size;
+}
+
+/** Other recorders do not. A run's or a stage's parent may be in the caller's service, but a call's is lost. */
+function missingParents(events: readonly TraceEvent[]): number {
+  const spans = new Set(events.map(({ span_id }) => span_id));
+  const calls = events.filter(({ kind }) => kind === 'model' || kind === 'tool');
+  return new Set(calls.flatMap(({ parent_id }) => (parent_id && !spans.has(parent_id) ? [parent_id] : [])))
+    .size;
+}

@@ -1,0 +1,123 @@
+import { z } from 'zod';
+import { InputError } from '../../errors.ts';
+import type { RawCall } from '../../policy/event-builder.ts';
+import { codeOfFailure } from '../../policy/failure.ts';
+import { isRecord, scalarText, valueAt } from '../../policy/projection.ts';
+import { UNDECLARED } from '../../policy/rulebook.ts';
+import type { RawSpan } from '../../policy/spans/raw-span.ts';
+import { pythonOrText } from '../python-literal.ts';
+import { type Found, Micros, parsed, type Reader, type TraceFormat, VendorId } from './format.ts';
+
+const Run = z.looseObject({
+  id: VendorId,
+  trace_id: VendorId.nullish(),
+  parent_run_id: VendorId.nullish(),
+  name: z.string(),
+  run_type: z.string(),
+  start_time: Micros,
+  end_time: Micros.nullish(),
+  error: z.string().nullish(),
+});
+type Run = z.infer<typeof Run>;
+type Part = Record<string, unknown>;
+
+/** LangSmith runs: whole, or as its SDK sends them, a `post` at the start and a `patch` at the end. */
+export const langsmith: TraceFormat = {
+  name: 'LangSmith runs',
+  recognizes: (record) => partsIn(record).length > 0,
+  reader(): Reader {
+    const incomplete = new Map<unknown, Part>();
+    return {
+      read: (record) =>
+        partsIn(record).flatMap((part) => {
+          const given = Object.entries(part).filter(([, value]) => value !== null);
+          const run = { ...incomplete.get(part.id), ...Object.fromEntries(given) };
+          // A part with no id can never be completed, so it is reported at its own line.
+          if (part.id && !(run.run_type && run.end_time)) {
+            incomplete.set(part.id, run);
+            return [];
+          }
+          incomplete.delete(part.id);
+          return [spanOf(run)];
+        }),
+      end: () =>
+        [...incomplete.values()].map((run) =>
+          run.run_type
+            ? spanOf(run)
+            : new InputError('a run was updated, and its start is in none of the files'),
+        ),
+    };
+  },
+};
+
+function partsIn(record: unknown): Part[] {
+  if (!isRecord(record)) return [];
+  const listed = [record.post, record.patch, record.runs].filter(Array.isArray).flat();
+  return (listed.length > 0 ? listed : [record]).flatMap(withChildren);
+}
+
+function withChildren(run: unknown): Part[] {
+  if (!isRecord(run) || !('run_type' in run || 'dotted_order' in run || run.operation === 'patch')) return [];
+  return [run, ...(Array.isArray(run.child_runs) ? run.child_runs.flatMap(withChildren) : [])];
+}
+
+function spanOf(part: Part): Found {
+  const run = parsed(Run, part);
+  if (run instanceof InputError) return run;
+  // A tool that handles its own error says so in its message.
+  const hasFailed =
+    Boolean(run.error) || (valueAt(run.outputs, 'output.status') === 'error' && isToolMessage(run));
+  return {
+    traceId: run.trace_id ?? run.id,
+    spanId: run.id,
+    parentId: run.parent_run_id ?? undefined,
+    start: run.start_time,
+    end: run.end_time ?? undefined,
+    failure: hasFailed ? codeOfFailure(undefined, [run.error?.split('\n', 1)[0]]) : undefined,
+    ...callOf(run),
+  };
+}
+
+function callOf(run: Run): Pick<RawSpan, 'call' | 'result' | 'answer'> {
+  const metadata = (key: string): string | undefined => scalarText(valueAt(run.extra, `metadata.${key}`));
+  const call = (kind: RawCall['kind'], name: string, args?: unknown): RawCall => ({
+    kind,
+    name,
+    args,
+    workId: metadata('work_id'),
+    promptVersion: metadata('prompt_version'),
+  });
+  if (run.run_type === 'tool') {
+    const input = unwrapped(run.inputs, 'input');
+    const result = isToolMessage(run)
+      ? valueAt(run.outputs, 'output.content')
+      : unwrapped(run.outputs, 'output');
+    return { call: call('tool', run.name, typeof input === 'string' ? pythonOrText(input) : input), result };
+  }
+  if (run.run_type === 'llm' || run.run_type === 'embedding') {
+    const output = (path: string): unknown => valueAt(run.outputs, path);
+    const answer = {
+      model: output('model') ?? output('llm_output.model_name'),
+      inputTokens:
+        run.prompt_tokens ??
+        output('usage_metadata.input_tokens') ??
+        output('llm_output.token_usage.prompt_tokens'),
+      outputTokens:
+        run.completion_tokens ??
+        output('usage_metadata.output_tokens') ??
+        output('llm_output.token_usage.completion_tokens'),
+    };
+    return { call: call('model', metadata('ls_model_name') ?? UNDECLARED), result: undefined, answer };
+  }
+  if (run.parent_run_id) return { call: call('stage', run.name), result: undefined };
+  return { call: call('run', run.name, run.inputs), result: run.outputs };
+}
+
+function isToolMessage(run: Run): boolean {
+  return valueAt(run.outputs, 'output.type') === 'tool';
+}
+
+/** LangSmith wraps a lone value in an object with one key. */
+function unwrapped(value: unknown, key: string): unknown {
+  return isRecord(value) && key in value && Object.keys(value).length === 1 ? value[key] : value;
+}

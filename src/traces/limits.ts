@@ -1,0 +1,49 @@
+import { InputError } from '../errors.ts';
+
+/** The most that one record may take once unzipped: a line, a JSON document or a protobuf file. */
+export const MAX_RECORD_BYTES = 64 * 1024 * 1024;
+export const MAX_NESTING = 500;
+export const MAX_BATCH_EVENTS = 1000;
+
+/** JSON that could not be read. The parser's own message would quote the text. */
+export class NotJson extends InputError {
+  /** Where the parser stopped, if it says. */
+  readonly offset: number | undefined;
+
+  constructor(cause: string, offset?: number) {
+    super(cause);
+    this.offset = offset;
+  }
+}
+
+export function parseJson(text: string): unknown {
+  if (nestsTooDeeply(text)) return new NotJson(`nested more deeply than the limit of ${MAX_NESTING} levels`);
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    const [, offset] = / at position (\d+)/.exec(String(error)) ?? [];
+    return new NotJson('not JSON', offset === undefined ? undefined : Number(offset));
+  }
+}
+
+/** Counts brackets before parsing, since a parser spends time and memory on every level. */
+function nestsTooDeeply(text: string): boolean {
+  if (text.length <= 2 * MAX_NESTING) return false;
+  let depth = 0;
+  for (let at = 0; at < text.length; at++) {
+    const character = text[at];
+    if (character === '"') at = endOfString(text, at);
+    else if (character === ']' || character === '}') depth--;
+    else if ((character === '[' || character === '{') && ++depth > MAX_NESTING) return true;
+  }
+  return false;
+}
+
+function endOfString(text: string, start: number): number {
+  for (let end = text.indexOf('"', start + 1); end >= 0; end = text.indexOf('"', end + 1)) {
+    let backslashes = 0;
+    while (text[end - backslashes - 1] === '\\') backslashes++;
+    if (backslashes % 2 === 0) return end;
+  }
+  return text.length;
+}

@@ -1,0 +1,81 @@
+import { shownPath } from '../config/yaml-file.ts';
+import { InputError } from '../errors.ts';
+import type { Found, Reader } from './formats/format.ts';
+import { FORMATS } from './formats/index.ts';
+import { type FileRecord, recordsOf } from './records.ts';
+
+const MAX_LISTED_BAD_LINES = 1000;
+/** A file that is no trace file is refused after this many lines, however long it is. */
+const MAX_LINES_BEFORE_A_TRACE = 1000;
+
+/** What one record held, and where. */
+export interface Reading {
+  file: string;
+  /** Absent for a span that is spread over several lines. */
+  line: number | undefined;
+  found: Found[];
+}
+
+/** The lines that were left out: how many, and the first thousand. */
+export class BadLines {
+  readonly listed: { file: string; line: number | undefined; cause: string }[] = [];
+  count = 0;
+
+  add({ file, line }: Reading, { message: cause }: InputError): void {
+    if (++this.count <= MAX_LISTED_BAD_LINES) this.listed.push({ file, line, cause });
+  }
+}
+
+/**
+ * Reads trace files of any known format, a few records at a time.
+ * @throws InputError for a file that cannot be opened, or holds no trace at all.
+ */
+export async function* readFiles(paths: readonly string[]): AsyncGenerator<Reading[]> {
+  const readers = FORMATS.map((format) => ({ format, reader: format.reader() }));
+  const readerOf = (value: unknown): Reader | undefined =>
+    readers.find(({ format }) => format.recognizes(value))?.reader;
+
+  for (const path of paths) {
+    const file = shownPath(path);
+    let isKnown = false;
+    const read = (value: unknown): Found[] => {
+      if (value instanceof InputError) return [value];
+      const reader = readerOf(value);
+      isKnown ||= reader !== undefined;
+      if (reader) return reader.read(value);
+      return Array.isArray(value) ? value.flatMap(read) : [new UnknownFormat()];
+    };
+
+    // Held back until the file has shown a trace, so that a file of another kind gets one message.
+    let readings: Reading[] = [];
+    let first: FileRecord | undefined;
+    for await (const records of recordsOf(path)) {
+      first ??= records[0];
+      for (const { line, value } of records) {
+        readings.push({ file, line, found: read(value) });
+        if (!isKnown && readings.length >= MAX_LINES_BEFORE_A_TRACE) throw noTraces(file, first);
+      }
+      if (!isKnown) continue;
+      yield readings;
+      readings = [];
+    }
+    if (!isKnown) throw noTraces(file, first);
+  }
+  const file = paths.map(shownPath).join(', ');
+  yield readers.map(({ reader }) => ({ file, line: undefined, found: reader.end?.() ?? [] }));
+}
+
+class UnknownFormat extends InputError {
+  constructor() {
+    super('not a trace of a known format');
+  }
+}
+
+function noTraces(file: string, first: FileRecord | undefined): InputError {
+  const known = `Known: ${FORMATS.map(({ name }) => name).join(', ')}; as UTF-8 JSON or JSON lines, or OTLP as protobuf.`;
+  if (!first) return new InputError(`${file}: the file is empty. ${known}`);
+  const { message } = first.value instanceof InputError ? first.value : new UnknownFormat();
+  return new InputError(
+    `${file}:${first.line}: ${message}. The file holds no trace that can be read. ${known}`,
+  );
+}
