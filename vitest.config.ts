@@ -5,6 +5,9 @@ const limits = { testTimeout: 120_000, hookTimeout: 180_000 };
 
 export default defineConfig({
   test: {
+    // Most tests wait on other processes, so more files run at once than there are cores to spare.
+    maxWorkers: 3,
+    globalSetup: 'test/support/install-temporal.ts',
     projects: [
       { test: { name: 'main', include: ['test/**/*.test.ts'], exclude: ['test/samples/**'], ...limits } },
       { test: { name: 'samples', include: ['test/samples/**/*.test.ts'], ...limits } },

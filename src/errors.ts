@@ -13,6 +13,11 @@ export class DeniedError extends InputError {
   override readonly name = 'DeniedError';
 }
 
+/** The request is sound, and what it acts on is not in a state to take it. */
+export class ConflictError extends InputError {
+  override readonly name = 'ConflictError';
+}
+
 /** Something that Firebreak needs did not answer, so the outcome is not known. */
 export class NoAnswerError extends Error {
   override readonly name = 'NoAnswerError';
@@ -23,4 +28,10 @@ export function errorCode(error: unknown): string | undefined {
   if (typeof error !== 'object' || error === null) return undefined;
   if ('code' in error && typeof error.code === 'string') return error.code;
   return 'cause' in error ? errorCode(error.cause) : undefined;
+}
+
+/** What may be shown or stored of an error. A foreign error's message may quote data, so only its kind is. */
+export function safeMessage(error: unknown): string {
+  if (error instanceof InputError || error instanceof NoAnswerError) return error.message;
+  return `Firebreak failed unexpectedly (${errorCode(error) ?? (error instanceof Error ? error.name : 'unknown')}).`;
 }

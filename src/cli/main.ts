@@ -3,8 +3,12 @@ import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { errorCode, InputError, NoAnswerError } from '../errors.ts';
 import { registerAccess } from './access/register.ts';
+import { registerAgents } from './agents/register.ts';
+import { registerCheck } from './check/register.ts';
 import { registerExplore } from './explore/register.ts';
+import { registerIncidents } from './incidents/register.ts';
 import { EXIT, tell } from './output.ts';
+import { registerServe } from './serve/register.ts';
 import { registerTraces } from './traces/register.ts';
 
 const manifest: { version: string; description: string } = createRequire(import.meta.url)(
@@ -15,7 +19,17 @@ const program = new Command('firebreak')
   .description(manifest.description)
   .version(manifest.version)
   .exitOverride();
-for (const register of [registerExplore, registerTraces, registerAccess]) register(program);
+for (const register of [
+  registerCheck,
+  registerServe,
+  registerAgents,
+  registerIncidents,
+  registerExplore,
+  registerTraces,
+  registerAccess,
+]) {
+  register(program);
+}
 
 // A reader such as `head` may leave early.
 process.stdout.on('error', (error) => {

@@ -25,5 +25,7 @@ export const AgentConfig = AgentPolicy.extend({
     .optional(),
   /** The connectors to the places where the agent keeps data. */
   stores: z.array(Name).default([]),
+  /** The connector to where messages to customers are logged. A record there proves that one was told. */
+  outreach: Name.optional(),
 });
 export type AgentConfig = z.infer<typeof AgentConfig>;

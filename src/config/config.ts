@@ -3,7 +3,7 @@ import { declared, Name } from '../policy/names.ts';
 import { ToolPolicy } from '../policy/policy.ts';
 import { AgentConfig } from './agents.ts';
 import { CONNECTOR_KINDS, ConnectorConfig, type ConnectorKind } from './connectors.ts';
-import { FormatVersion } from './fields.ts';
+import { FormatVersion, Url } from './fields.ts';
 import { notOneOf, type Problem, problem } from './problems.ts';
 import { Secret } from './secrets.ts';
 import { DEFAULT_TEAMS, Team } from './teams.ts';
@@ -18,6 +18,12 @@ export const Config = z.strictObject({
   stages: z.array(z.string().min(1).max(128)).default([]),
   pseudonymKeys: z.array(Secret).min(1).optional(),
   connectors: z.record(Name, ConnectorConfig).default({}),
+  /** The secrets with which these senders sign their webhooks. */
+  hooks: z.strictObject({ grafana: Secret.optional(), pagerduty: Secret.optional() }).default({}),
+  /** Where people reach the server, for links in notices. */
+  publicUrl: Url.optional(),
+  /** Marks all that happens in this project as a drill. `firebreak drill` sets it in the one that it makes. */
+  drill: z.boolean().default(false),
   temporal: z.strictObject({ binary: z.string().min(1).optional() }).default({}),
 });
 export type Config = z.infer<typeof Config>;
@@ -36,7 +42,11 @@ export function checkConfig({ teams, agents, connectors }: Config): Problem[] {
         ? []
         : [problem(['teams', name, 'escalateTo'], notOneOf('team', escalateTo, Object.keys(teams)))],
     ),
-    ...Object.entries(agents).flatMap(([name, { credentials, prompt, stores }]) => [
+    ...Object.entries(teams).flatMap(([name, { notify }]) =>
+      notify.flatMap((notifier, index) => connector('notifier', notifier, ['teams', name, 'notify', index])),
+    ),
+    ...Object.entries(agents).flatMap(([name, { credentials, prompt, stores, outreach }]) => [
+      ...(outreach ? connector('data', outreach, ['agents', name, 'outreach']) : []),
       ...credentials.flatMap(({ issuer, secret }, index) => [
         ...connector('issuer', issuer, ['agents', name, 'credentials', index, 'issuer']),
         ...connector('secret', secret, ['agents', name, 'credentials', index, 'secret']),

@@ -1,7 +1,6 @@
 import { z } from 'zod';
+import { Url } from './fields.ts';
 import { Secret } from './secrets.ts';
-
-const Url = z.url({ protocol: /^https?$/, error: 'must be an http or https address' });
 
 export const ConnectorConfig = z.discriminatedUnion('type', [
   z.strictObject({ type: z.literal('http-issuer'), mint: Url, revoke: Url, probe: Url, token: Secret }),
@@ -9,8 +8,16 @@ export const ConnectorConfig = z.discriminatedUnion('type', [
   z.strictObject({ type: z.literal('langfuse'), url: Url, publicKey: Secret, secretKey: Secret }),
   z.strictObject({ type: z.literal('http-store'), url: Url, token: Secret.optional() }),
   z.strictObject({ type: z.literal('folder'), path: z.string().min(1) }),
+  z.strictObject({ type: z.literal('slack'), webhook: Secret }),
+  z.strictObject({
+    type: z.literal('pagerduty'),
+    routingKey: Secret,
+    url: Url.default('https://events.pagerduty.com/v2/enqueue'),
+  }),
+  z.strictObject({ type: z.literal('webhook'), url: Url, token: Secret.optional() }),
 ]);
 export type ConnectorConfig = z.infer<typeof ConnectorConfig>;
+export type ConfigOf<Type> = Extract<ConnectorConfig, { type: Type }>;
 
 /** The jobs that a connector can do, and the types that do each. */
 export const CONNECTOR_KINDS = {
@@ -18,5 +25,6 @@ export const CONNECTOR_KINDS = {
   secret: ['secret-file'],
   prompts: ['langfuse'],
   data: ['http-store', 'folder'],
+  notifier: ['slack', 'pagerduty', 'webhook'],
 } as const satisfies Record<string, readonly ConnectorConfig['type'][]>;
 export type ConnectorKind = keyof typeof CONNECTOR_KINDS;

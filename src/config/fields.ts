@@ -31,3 +31,5 @@ export const Argv = z
   .min(1, 'must name a program');
 
 export const EnvName = z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable');
+
+export const Url = z.url({ protocol: /^https?$/, error: 'must be an http or https address' });

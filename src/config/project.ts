@@ -12,7 +12,7 @@ export interface Project {
 }
 
 /** The nearest folder at or above `from` that has a `firebreak.yaml`, or else `from` with the defaults. */
-export function loadProject(from: string = process.cwd()): Project {
+export function loadProject(from: string = process.env.FIREBREAK_PROJECT || process.cwd()): Project {
   const root = findUp(resolve(from), CONFIG_FILE);
   if (root === undefined) return { root: resolve(from), config: Config.parse({}) };
   return { root, config: readYamlFile(join(root, CONFIG_FILE), Config, checkConfig) };

@@ -4,10 +4,12 @@ import { Duration } from './fields.ts';
 
 export const Team = z.strictObject({
   members: z.array(Name).default([]),
-  ackWithin: Duration.optional(),
+  /** The connectors that reach the team. */
+  notify: z.array(Name).default([]),
+  ackWithin: Duration.pipe(z.number().min(100)).optional(),
   escalateTo: Name.optional(),
 });
 export type Team = z.infer<typeof Team>;
 
 /** The owners that the shipped runbooks name. A project that declares no team has these, with no members. */
-export const DEFAULT_TEAMS: Record<string, Team> = { 'on-call': { members: [] }, security: { members: [] } };
+export const DEFAULT_TEAMS: Record<string, Team> = { 'on-call': Team.parse({}), security: Team.parse({}) };

@@ -27,6 +27,8 @@ const RIGHTS = {
   'agents.halt': ['responder', 'admin'],
   'incidents.read': PEOPLE,
   'incidents.act': ['responder', 'admin'],
+  // A runbook can run any command on the worker, so one that is not in the project takes an administrator.
+  'runbooks.supply': ['admin'],
   'tokens.manage': ['admin'],
   'audit.read': ['admin'],
 } as const satisfies Record<string, readonly Role[]>;

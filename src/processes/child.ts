@@ -1,4 +1,5 @@
 import { spawn, type SpawnOptions } from 'node:child_process';
+import type { Writable } from 'node:stream';
 import { errorCode } from '../errors.ts';
 import { adopt, reap, signalGroup } from './groups.ts';
 
@@ -10,6 +11,7 @@ export type Ending =
 
 export interface Child {
   pid: number | undefined;
+  stdin: Writable | null;
   ended: Promise<Ending>;
   /** Signals the child and all that it spawned, and waits for the end. */
   stop(signal?: NodeJS.Signals): Promise<Ending>;
@@ -46,6 +48,7 @@ export function startChild(argv: readonly string[], { timeoutMs, ...options }: C
 
   return {
     pid,
+    stdin: child.stdin?.on('error', () => {}) ?? null,
     ended,
     stop(name = 'SIGTERM') {
       signal(name);

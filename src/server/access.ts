@@ -18,16 +18,19 @@ export function permit(store: Store, right: Right): MiddlewareHandler<Env> {
         'The token is missing, expired or revoked. Send one from `firebreak token create` as a bearer token.';
       return c.json({ error }, 401, { 'www-authenticate': 'Bearer' });
     }
-    const roles = rolesWith(right);
-    if (!roles.includes(caller.role)) {
-      await write(store, (tx) => audit(tx, { actor: caller.name, action: right, outcome: 'denied' }));
-      throw new DeniedError(
-        `The role ${caller.role} lacks the right ${right}. Roles that have it: ${roles.join(', ')}.`,
-      );
-    }
+    await checkRight(store, caller, right);
     c.set('caller', caller);
     return next();
   };
+}
+
+export async function checkRight(store: Store, caller: Caller, right: Right): Promise<void> {
+  const roles = rolesWith(right);
+  if (roles.includes(caller.role)) return;
+  await write(store, (tx) => audit(tx, { actor: caller.name, action: right, outcome: 'denied' }));
+  throw new DeniedError(
+    `The role ${caller.role} lacks the right ${right}. Roles that have it: ${roles.join(', ')}.`,
+  );
 }
 
 /** An agent's token speaks for that agent alone. */

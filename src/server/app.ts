@@ -1,14 +1,25 @@
 import { Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
-import { DeniedError, errorCode, InputError, NoAnswerError, NotFoundError } from '../errors.ts';
+import {
+  ConflictError,
+  DeniedError,
+  errorCode,
+  InputError,
+  NoAnswerError,
+  NotFoundError,
+} from '../errors.ts';
 import type { Env, Services } from './context.ts';
 import { accessRoutes } from './routes/access.ts';
 import { otlpRoutes } from './routes/otlp.ts';
+import { agentRoutes } from './routes/agents.ts';
+import { effectRoutes } from './routes/effects.ts';
+import { hookRoutes } from './routes/hooks.ts';
+import { incidentRoutes } from './routes/incidents.ts';
 import { traceRoutes } from './routes/traces.ts';
 
 const MAX_BODY_BYTES = 16 * 1024 * 1024;
 
-const API_ROUTES = [accessRoutes, traceRoutes];
+const API_ROUTES = [accessRoutes, agentRoutes, incidentRoutes, effectRoutes, traceRoutes];
 
 /** The one door: every command, and every other client, comes through these routes. */
 export function createApp(services: Services): Hono<Env> {
@@ -26,11 +37,13 @@ export function createApp(services: Services): Hono<Env> {
   });
   app.route('/', otlpRoutes(services));
   for (const routes of API_ROUTES) app.route('/api/v1', routes(services));
+  app.route('/hooks', hookRoutes(services));
 
   app.notFound((c) => c.json({ error: 'There is no such route. The API is under /api/v1.' }, 404));
   app.onError((error, c) => {
     if (error instanceof NotFoundError) return c.json({ error: error.message }, 404);
     if (error instanceof DeniedError) return c.json({ error: error.message }, 403);
+    if (error instanceof ConflictError) return c.json({ error: error.message }, 409);
     if (error instanceof InputError) return c.json({ error: error.message }, 400);
     if (error instanceof NoAnswerError) return c.json({ error: error.message }, 503);
     // A foreign error's message may quote data, so only its kind is passed on.

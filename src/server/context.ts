@@ -1,16 +1,9 @@
-import type { Logger } from 'pino';
-import type { Project } from '../config/project.ts';
-import type { Keyring } from '../policy/keyring.ts';
+import type { Services as IncidentServices } from '../incidents/services.ts';
 import type { Caller } from '../policy/roles.ts';
-import type { Store } from '../store/database.ts';
 import type { Metrics } from './metrics.ts';
 
 /** What the routes work with. */
-export interface Services {
-  project: Project;
-  store: Store;
-  keyring: Keyring;
-  log: Logger;
+export interface Services extends IncidentServices {
   metrics: Metrics;
 }
 

@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events';
 import { destination, pino } from 'pino';
 import { type Project, writableStatePath } from '../config/project.ts';
 import { loadKeyring } from '../config/pseudonym-keys.ts';
@@ -7,8 +8,10 @@ import { Metrics } from './metrics.ts';
 
 /** Opens a project's state. Close it with `store.destroy`. Logs go to stderr unless a file is named. */
 export async function openServices(project: Project, logFile?: string): Promise<Services> {
+  const hints: Services['hints'] = new EventEmitter();
   return {
     project,
+    hints: hints.setMaxListeners(0),
     keyring: loadKeyring(project, { generate: true }),
     metrics: new Metrics(project.config),
     log: pino({ base: undefined }, destination({ dest: logFile ?? 2, sync: true })),

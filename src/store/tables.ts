@@ -17,6 +17,7 @@ export interface Tables {
   steps: StepRow;
   attempts: AttemptRow;
   timeline: TimelineRow;
+  notices: NoticeRow;
   evidence: { incident_id: string; agent: string; bundle: string; hash: string };
   dispositions: {
     incident_id: string;
@@ -89,6 +90,8 @@ export interface IncidentRow {
   join_key: string | null;
   started_by: string;
   window_start: number;
+  /** Null until tools resume or the review begins. */
+  window_end: number | null;
   opened_at: number;
   ended_at: number | null;
   /** Rises with each decision. While it is above `revision_seen`, the workflow is owed a signal. */
@@ -104,8 +107,16 @@ export interface StepRow {
   id: string;
   owner: string;
   state: StepState;
+  /** Rises when a person moves the step, so that a worker with an older view of it changes nothing. */
+  turn: number;
+  waiting_for: 'approval' | 'work' | null;
   /** When the workflow should next advance the step, once its needs are met. Null: only a person can. */
-  due_at: number | null;
+  check_at: number | null;
+  /** When the step began to need a person. Null while it needs none. */
+  asked_at: number | null;
+  acked_by: string | null;
+  escalate_at: number | null;
+  escalated_to: string | null;
   plan_id: string | null;
   approved_by: string | null;
   /** What verify last saw, or why the step failed. */
@@ -122,8 +133,22 @@ export interface AttemptRow {
   host: string;
   /** The process group of the attempt's command, which can outlive a killed worker. */
   pid: number | null;
-  /** Null while it runs, and if it was cut off. `void`: it is settled that another attempt may follow. */
+  /** Null while it runs, and if it was cut off. `void`: its owner has asked for another. */
   outcome: 'applied' | 'failed' | 'unknown' | 'void' | null;
+  ended_at: number | null;
+}
+
+/** One message that is owed to one team through one connector. */
+export interface NoticeRow {
+  id: string;
+  incident_id: string;
+  step_id: string;
+  team: string;
+  connector: string;
+  headline: string;
+  tries: number;
+  /** Null once it is delivered or given up. */
+  due_at: number | null;
 }
 
 export interface TimelineRow {

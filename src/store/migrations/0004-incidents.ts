@@ -17,6 +17,7 @@ export const incidents: Migration = {
       .addColumn('join_key', 'text', (c) => c.unique())
       .addColumn('started_by', 'text', (c) => c.notNull())
       .addColumn('window_start', 'bigint', (c) => c.notNull())
+      .addColumn('window_end', 'bigint')
       .addColumn('opened_at', 'bigint', (c) => c.notNull())
       .addColumn('ended_at', 'bigint')
       .addColumn('revision', 'integer', (c) => c.notNull())
@@ -33,7 +34,13 @@ export const incidents: Migration = {
       .addColumn('id', 'text', (c) => c.notNull())
       .addColumn('owner', 'text', (c) => c.notNull())
       .addColumn('state', 'text', (c) => c.notNull())
-      .addColumn('due_at', 'bigint')
+      .addColumn('turn', 'integer', (c) => c.notNull())
+      .addColumn('waiting_for', 'text')
+      .addColumn('check_at', 'bigint')
+      .addColumn('asked_at', 'bigint')
+      .addColumn('acked_by', 'text')
+      .addColumn('escalate_at', 'bigint')
+      .addColumn('escalated_to', 'text')
       .addColumn('plan_id', 'text')
       .addColumn('approved_by', 'text')
       .addColumn('proof', 'text')
@@ -49,6 +56,7 @@ export const incidents: Migration = {
       .addColumn('host', 'text', (c) => c.notNull())
       .addColumn('pid', 'integer')
       .addColumn('outcome', 'text')
+      .addColumn('ended_at', 'bigint')
       .addPrimaryKeyConstraint('attempts_key', ['incident_id', 'step_id', 'number'])
       .execute();
 
@@ -62,6 +70,17 @@ export const incidents: Migration = {
       .addColumn('note_id', 'text')
       .addPrimaryKeyConstraint('timeline_key', ['incident_id', 'seq'])
       .execute();
+
+    await partOfIncident('notices')
+      .addColumn('id', 'text', (c) => c.primaryKey())
+      .addColumn('step_id', 'text', (c) => c.notNull())
+      .addColumn('team', 'text', (c) => c.notNull())
+      .addColumn('connector', 'text', (c) => c.notNull())
+      .addColumn('headline', 'text', (c) => c.notNull())
+      .addColumn('tries', 'integer', (c) => c.notNull())
+      .addColumn('due_at', 'bigint')
+      .execute();
+    await db.schema.createIndex('notices_by_incident').on('notices').column('incident_id').execute();
 
     await partOfIncident('evidence')
       .addColumn('agent', 'text', (c) => c.notNull())

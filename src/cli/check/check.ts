@@ -1,0 +1,45 @@
+import { join } from 'node:path';
+import { loadScenarioFile } from '../../chaos/scenario-file.ts';
+import { loadProject } from '../../config/project.ts';
+import { yamlFilesIn } from '../../config/shipped.ts';
+import { shownPath } from '../../config/yaml-file.ts';
+import { InputError } from '../../errors.ts';
+import { readRunbook } from '../../incidents/runbook-files.ts';
+import { count } from '../../policy/plural.ts';
+import { widePatterns } from '../../policy/wide-patterns.ts';
+import { type JsonFlag, mark, print } from '../output.ts';
+
+export function check(flags: JsonFlag): void {
+  const project = loadProject();
+  const errors: string[] = [];
+  const warnings = widePatterns(project.config).map(({ message }) => message);
+
+  function readAll<T>(folder: string, read: (file: string) => T): (T & { file: string })[] {
+    return yamlFilesIn(join(project.root, folder)).flatMap((file) => {
+      try {
+        return [{ ...read(file), file }];
+      } catch (error) {
+        if (!(error instanceof InputError)) throw error;
+        errors.push(error.message);
+        return [];
+      }
+    });
+  }
+
+  const runbooks = readAll('runbooks', (file) => readRunbook(project, file));
+  const scenarios = readAll('scenarios', (file) => loadScenarioFile(file));
+  for (const runbook of runbooks) {
+    const first = runbooks.find(({ name }) => name === runbook.name);
+    if (first && first !== runbook) {
+      errors.push(
+        `${shownPath(runbook.file)}:1: ${shownPath(first.file)} is also named "${runbook.name}". Rename one.`,
+      );
+    }
+  }
+  if (errors.length > 0) throw new InputError(errors.join('\n'));
+
+  print(flags, { runbooks: runbooks.length, scenarios: scenarios.length, warnings }, () => [
+    ...warnings.map((warning) => `${mark('inconclusive')} ${warning}`),
+    `${mark('pass')} The config, ${count(runbooks.length, 'runbook')} and ${count(scenarios.length, 'scenario')} are sound.`,
+  ]);
+}

@@ -1,0 +1,64 @@
+import { ConflictError, InputError } from '../../errors.ts';
+import type { IncidentView, StepView } from '../../incidents/views.ts';
+import { route } from '../../server/client.ts';
+import { findServer, withApi } from '../door.ts';
+import { columns, inert, type JsonFlag, print, tell } from '../output.ts';
+import { describeIncident, stepRow } from './describe.ts';
+import { parseInputs } from './inputs.ts';
+
+interface Flags extends JsonFlag {
+  reason?: string;
+  plan?: string;
+  to?: string;
+  input?: string[];
+}
+
+/** The command for one decision on a step. The step may be left out where only one can be meant. */
+export function decider(
+  verb: string,
+): (id: string, stepId: string | undefined, flags: Flags) => Promise<void> {
+  return (id, stepId, flags) =>
+    withApi(async (api, project) => {
+      const inputs = parseInputs(flags.input);
+      const before = await api.get<IncidentView>(route`incidents/${id}`);
+      const chosen = stepId ?? onlyStep(before, verb).id;
+      const { plan } = before.steps.find((step) => step.id === chosen) ?? {};
+      const decision = { reason: flags.reason, plan: flags.plan ?? plan?.digest, team: flags.to, inputs };
+      const view = await api.post<IncidentView>(route`incidents/${id}/steps/${chosen}/${verb}`, decision);
+      if (!findServer(project))
+        tell('No server is running. The decision is stored, and is acted on when one starts.');
+      print(flags, view, () => [
+        ...(verb === 'approve' && plan ? [`Approved: ${inert(plan.summary)}`] : []),
+        ...columns(view.steps.filter((step) => step.id === chosen).map(stepRow)),
+      ]);
+    });
+}
+
+export function ender(verb: 'close' | 'cancel'): (id: string, flags: Flags) => Promise<void> {
+  return async (id, { reason, ...flags }) => {
+    const view = await withApi((api) => api.post<IncidentView>(route`incidents/${id}/${verb}`, { reason }));
+    print(flags, view, () => describeIncident(view));
+  };
+}
+
+export async function note(
+  id: string,
+  text: string,
+  { step, ...flags }: JsonFlag & { step?: string },
+): Promise<void> {
+  const view = await withApi((api) => api.post<IncidentView>(route`incidents/${id}/notes`, { text, step }));
+  print(flags, view, () => `Noted on ${view.id}.`);
+}
+
+function onlyStep(view: IncidentView, verb: string): StepView {
+  const [step, ...others] = view.steps.filter(
+    ({ takes, askedAt }) => askedAt !== null && takes.some((taken) => taken === verb),
+  );
+  if (!step)
+    throw new ConflictError(
+      `No step of ${view.id} is waiting for that. \`firebreak incident show ${view.id}\` says what is.`,
+    );
+  if (others.length > 0)
+    throw new InputError(`Name the step: ${[step, ...others].map(({ id }) => id).join(' or ')}.`);
+  return step;
+}

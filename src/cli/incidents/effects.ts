@@ -1,0 +1,60 @@
+import { Duration } from '../../config/fields.ts';
+import { parseOrThrow } from '../../config/problems.ts';
+import { InputError } from '../../errors.ts';
+import { describeEffects, type Effect, type Review } from '../../incidents/effects.ts';
+import { count } from '../../policy/plural.ts';
+import { route } from '../../server/client.ts';
+import { withApi } from '../door.ts';
+import { columns, inert, type JsonFlag, print, timestamp } from '../output.ts';
+
+interface Flags extends JsonFlag {
+  since?: string;
+  csv?: boolean;
+  dispose?: string;
+  reason?: string;
+  repeats?: boolean;
+  tool?: string;
+  all?: boolean;
+}
+
+export function effects(id: string, ids: string[], flags: Flags): Promise<void> {
+  const { dispose: disposition, reason, repeats, tool, all } = flags;
+  const sinceMs = parseOrThrow(Duration.optional(), flags.since, '--since');
+  if (disposition && !reason) throw new InputError('To give a disposition, give a reason: --reason "…".');
+  return withApi(async (api) => {
+    if (sinceMs !== undefined) await api.post(route`incidents/${id}/window`, { sinceMs });
+    if (disposition) {
+      const answer = await api.post<{ disposed: number }>(route`incidents/${id}/dispositions`, {
+        disposition,
+        reason,
+        ids,
+        repeats,
+        tool,
+        all,
+      });
+      return print(flags, answer, () => `Marked ${count(answer.disposed, 'write')} as ${disposition}.`);
+    }
+    if (flags.csv) {
+      const answer = await api.get<{ csv: string }>(route`incidents/${id}/effects/revealed`);
+      return print(flags, answer, () => answer.csv.trimEnd());
+    }
+    const review = await api.get<Review>(route`incidents/${id}/effects`);
+    const shown = review.effects.filter(
+      (effect) =>
+        (ids.length === 0 || ids.includes(effect.id)) &&
+        (!repeats || effect.repeats) &&
+        (tool ?? effect.tool) === effect.tool,
+    );
+    print(flags, { ...review, effects: shown }, () => [
+      ...(shown.length > 0
+        ? columns([['WRITE', 'TIME', 'TOOL', 'OUTCOME', 'DISPOSITION', 'NOTE'], ...shown.map(effectRow)])
+        : []),
+      describeEffects(review),
+    ]);
+  });
+}
+
+function effectRow({ id, at, tool, outcome, disposition, repeats, hasGap }: Effect): string[] {
+  const notes = [repeats && `repeats ${repeats}`, hasGap && 'its trace has a gap'].filter(Boolean);
+  return [id, timestamp(at), inert(tool), outcome, disposition ?? '-', notes.join(', ')];
+}

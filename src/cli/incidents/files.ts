@@ -1,0 +1,55 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { statePath } from '../../config/project.ts';
+import { shownPath } from '../../config/yaml-file.ts';
+import { errorCode, InputError } from '../../errors.ts';
+import { route } from '../../server/client.ts';
+import { withApi } from '../door.ts';
+import { type JsonFlag, print } from '../output.ts';
+
+export function report(id: string, flags: JsonFlag & { out?: string }): Promise<void> {
+  return withApi(async (api, project) => {
+    const { markdown, html } = await api.get<{ markdown: string; html: string }>(
+      route`incidents/${id}/report`,
+    );
+    const folder = flags.out ?? statePath(project, 'reports');
+    const files = { markdown: save(folder, id, 'md', markdown), html: save(folder, id, 'html', html) };
+    print(flags, files, () => Object.values(files).map(shownPath));
+  });
+}
+
+export async function evidence(id: string, flags: JsonFlag & { out: string }): Promise<void> {
+  type Bundles = { evidence: { agent: string; hash: string; bundle: string }[] };
+  const answer = await withApi((api) => api.get<Bundles>(route`incidents/${id}/evidence`));
+  const bundles = answer.evidence.map(({ agent, hash, bundle }) => ({
+    agent,
+    hash,
+    file: save(flags.out, `${id}.${agent}`, 'json', bundle),
+  }));
+  print(flags, { bundles }, () =>
+    bundles.length === 0
+      ? 'The incident has no evidence yet.'
+      : bundles.map(({ hash, file }) => `${hash}  ${shownPath(file)}`),
+  );
+}
+
+/** Never overwrites, since someone may have been editing the last draft. */
+function save(folder: string, stem: string, extension: string, text: string): string {
+  for (let copy = 1; ; copy++) {
+    const file = resolve(join(folder, `${stem}${copy > 1 ? `-${copy}` : ''}.${extension}`));
+    try {
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+    } catch (error) {
+      throw new InputError(
+        `${folder} cannot be made a folder (${errorCode(error)}). Choose another with --out.`,
+      );
+    }
+    try {
+      writeFileSync(file, text, { flag: 'wx', mode: 0o600 });
+      return file;
+    } catch (error) {
+      if (errorCode(error) !== 'EEXIST')
+        throw new InputError(`${shownPath(file)} cannot be written (${errorCode(error)}).`);
+    }
+  }
+}

@@ -1,0 +1,51 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { satisfies } from '../../incidents/incident.ts';
+import type { IncidentView } from '../../incidents/views.ts';
+import { type Client, route } from '../../server/client.ts';
+import { interrupted } from '../interrupt.ts';
+import { columns, EXIT, type JsonFlag, print, tell } from '../output.ts';
+import { describeAsk, describeIncident, stepRow } from './describe.ts';
+
+const POLL_MS = 100;
+
+/** Tells each change of an incident's steps, until all have ended or only failed ones hold the rest up. */
+export async function follow(api: Client, id: string, flags: JsonFlag): Promise<void> {
+  const stopping = interrupted();
+  const told = new Map<string, string>();
+  for (;;) {
+    const view = await api.get<IncidentView>(route`incidents/${id}`);
+    const lines = columns(view.steps.map(stepRow));
+    for (const [index, step] of view.steps.entries()) {
+      const standing = `${step.state} ${step.waitingFor}`;
+      if (step.state === 'pending' || told.get(step.id) === standing) continue;
+      told.set(step.id, standing);
+      tell([lines[index], ...(step.state === 'waiting' ? describeAsk(id, step).slice(1) : [])].join('\n'));
+    }
+
+    const code = exitCodeOf(view) ?? (await Promise.race([stopping, sleep(POLL_MS)]));
+    if (code === undefined) continue;
+    print(flags, view, () => [
+      '',
+      ...describeIncident(view),
+      ...(view.state === 'open' && code === EXIT.pass
+        ? ['', `Every step has ended. To close it: firebreak incident close ${id}`]
+        : []),
+    ]);
+    process.exitCode = code;
+    return;
+  }
+}
+
+function exitCodeOf({ state, steps }: IncidentView): number | undefined {
+  if (state === 'cancelled') return EXIT.inconclusive;
+  const ended = new Set(steps.filter((step) => satisfies(step.state)).map(({ id }) => id));
+  const isMoving = steps.some(
+    (step) =>
+      step.state === 'running' ||
+      step.state === 'waiting' ||
+      (step.state === 'pending' && step.needs.every((need) => ended.has(need))),
+  );
+  if (isMoving) return undefined;
+  if (steps.some((step) => step.state === 'failed')) return EXIT.fail;
+  return ended.size === steps.length ? EXIT.pass : EXIT.inconclusive;
+}

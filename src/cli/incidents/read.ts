@@ -1,0 +1,36 @@
+import type { IncidentSummary, IncidentView } from '../../incidents/views.ts';
+import { route } from '../../server/client.ts';
+import { withApi } from '../door.ts';
+import { columns, type JsonFlag, print, timestamp } from '../output.ts';
+import { describeIncident, describeTimeline } from './describe.ts';
+
+export async function list({
+  state,
+  limit,
+  ...flags
+}: JsonFlag & { state?: string; limit: string }): Promise<void> {
+  const answer = await withApi((api) =>
+    api.get<{ incidents: IncidentSummary[] }>('incidents', { state, limit }),
+  );
+  const rows = answer.incidents.map((incident) => [
+    incident.id,
+    incident.runbook,
+    incident.state,
+    timestamp(incident.openedAt),
+    `${incident.stepsEnded}/${incident.steps}`,
+    incident.waiting.map(({ id, owner }) => `${owner} (${id})`).join(', '),
+  ]);
+  print(flags, answer, () =>
+    rows.length === 0
+      ? 'There is no incident. `firebreak run RUNBOOK` opens one.'
+      : columns([['ID', 'RUNBOOK', 'STATE', 'OPENED', 'STEPS', 'NEEDS'], ...rows]),
+  );
+}
+
+export async function show(id: string, flags: JsonFlag & { timeline?: boolean }): Promise<void> {
+  const view = await withApi((api) => api.get<IncidentView>(route`incidents/${id}`));
+  print(flags, view, () => [
+    ...describeIncident(view),
+    ...(flags.timeline ? ['', ...describeTimeline(view)] : []),
+  ]);
+}

@@ -1,0 +1,14 @@
+import type { Command } from 'commander';
+import { command, lazily } from '../define.ts';
+
+export function registerServe(program: Command): void {
+  command(program, 'serve', 'run the API, Temporal and a worker', 'serve --port 7117')
+    .option('--host <host>', 'the address to listen on', '127.0.0.1')
+    .option('--port <n>', 'the port; 0 picks one', '7117')
+    .option('--no-worker', 'leave the steps to `firebreak worker`')
+    .action(lazily(async () => (await import('./serve.ts')).serve));
+
+  command(program, 'worker', "run incidents' steps in a process of their own", 'worker').action(
+    lazily(async () => (await import('./worker.ts')).work),
+  );
+}

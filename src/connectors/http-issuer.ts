@@ -1,0 +1,27 @@
+import { z } from 'zod';
+import type { ConfigOf } from '../config/connectors.ts';
+import { jsonOrText } from '../policy/json.ts';
+import { bearer, call } from './http.ts';
+import type { Issuer, Site } from './kinds.ts';
+
+const Minted = z.object({ key: z.string().min(1) });
+const Scopes = z.object({ scopes: z.array(z.string().max(128)).max(200) }).catch({ scopes: [] });
+const REFUSED = [401, 403];
+
+/** Any issuer behind three addresses: one that mints, one that revokes, and one that needs a valid key. */
+export function httpIssuer(config: ConfigOf<'http-issuer'>, { name, root }: Site): Issuer {
+  return {
+    async mint(requestId) {
+      const headers = { ...bearer(config.token, root), 'idempotency-key': requestId };
+      return (await call(name, config.mint, { method: 'POST', headers, body: {} })).as(Minted).key;
+    },
+    async revoke(key) {
+      await call(name, config.revoke, { method: 'POST', headers: bearer(config.token, root), body: { key } });
+    },
+    async probe(key) {
+      const headers = { authorization: `Bearer ${key}` };
+      const { status, text } = await call(name, config.probe, { headers, accept: REFUSED });
+      return { works: !REFUSED.includes(status), ...Scopes.parse(jsonOrText(text)) };
+    },
+  };
+}

@@ -1,0 +1,48 @@
+import type { ConnectorConfig } from '../config/connectors.ts';
+import type { Project } from '../config/project.ts';
+import { InputError } from '../errors.ts';
+import { declared } from '../policy/names.ts';
+import { folder } from './folder.ts';
+import { httpIssuer } from './http-issuer.ts';
+import { httpStore } from './http-store.ts';
+import type { Kinds, Site } from './kinds.ts';
+import { langfusePrompts } from './langfuse.ts';
+import { pagerDuty } from './pagerduty.ts';
+import { secretFile } from './secret-file.ts';
+import { slack } from './slack.ts';
+import { webhook } from './webhook.ts';
+
+/** The connector with this name in `firebreak.yaml`, for one kind of job. */
+export function connect<Kind extends keyof Kinds>(
+  { root, config }: Project,
+  kind: Kind,
+  name: string,
+): Kinds[Kind] {
+  const settings = declared(config.connectors, name);
+  const connector = settings && jobsOf(settings, { name, root })[kind];
+  if (connector) return connector;
+  throw new InputError(
+    `firebreak.yaml no longer has the ${kind} connector "${name}". Put it back and restart.`,
+  );
+}
+
+function jobsOf(config: ConnectorConfig, site: Site): Partial<Kinds> {
+  switch (config.type) {
+    case 'http-issuer':
+      return { issuer: httpIssuer(config, site) };
+    case 'secret-file':
+      return { secret: secretFile(config, site) };
+    case 'langfuse':
+      return { prompts: langfusePrompts(config, site) };
+    case 'http-store':
+      return { data: httpStore(config, site) };
+    case 'folder':
+      return { data: folder(config, site) };
+    case 'slack':
+      return { notifier: slack(config, site) };
+    case 'pagerduty':
+      return { notifier: pagerDuty(config, site) };
+    case 'webhook':
+      return { notifier: webhook(config, site) };
+  }
+}

@@ -1,0 +1,31 @@
+import type { ConfigOf } from '../config/connectors.ts';
+import { readSecret } from '../config/secrets.ts';
+import { call } from './http.ts';
+import type { Notifier, Site } from './kinds.ts';
+
+const MAX_BLOCK_CHARACTERS = 3000;
+
+/** An incoming webhook. It takes no idempotency key, so a notice whose reply is lost may arrive twice. */
+export function slack({ webhook }: ConfigOf<'slack'>, { name, root }: Site): Notifier {
+  return {
+    async send({ headline, guidance, command, link }) {
+      // Plain-text blocks cannot mention, link or format, whatever they hold.
+      const blocks = [headline, guidance, command].flatMap((text) =>
+        text ? [section('plain_text', text.slice(0, MAX_BLOCK_CHARACTERS))] : [],
+      );
+      if (link) blocks.push(section('mrkdwn', `<${escape(link)}|Open the step>`));
+      await call(name, readSecret(webhook, root), {
+        method: 'POST',
+        body: { text: escape(headline), blocks },
+      });
+    },
+  };
+}
+
+function section(type: 'plain_text' | 'mrkdwn', text: string): object {
+  return { type: 'section', text: { type, text } };
+}
+
+function escape(text: string): string {
+  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+}

@@ -1,0 +1,51 @@
+import { hostname } from 'node:os';
+import { z } from 'zod';
+import { Argv } from '../../config/fields.ts';
+import { InputError } from '../../errors.ts';
+import { signalGroup } from '../../processes/groups.ts';
+import type { Action } from './action.ts';
+import { checkCommand, commandProof, runProgram } from './programs.ts';
+
+const Args = z.strictObject({
+  run: Argv,
+  verify: Argv.optional(),
+  /** Default: the project's folder. */
+  cwd: z.string().min(1).optional(),
+  /** The command's own promise that running it twice is the same as once. */
+  idempotent: z.boolean().default(false),
+});
+
+export const command: Action<z.infer<typeof Args>, null> = {
+  Args,
+  Target: z.null(),
+  phase: 'roll-back',
+  defaultTimeoutMs: 600_000,
+  isRepeatable: ({ idempotent }) => idempotent,
+
+  check: ({ run, verify, cwd }, project) => [
+    ...checkCommand('run', run, cwd, project),
+    ...checkCommand('verify', verify, cwd, project),
+  ],
+
+  plan: async ({ args }) => ({
+    summary: `Run ${args.run.map((word) => (/^[\w./=:@-]+$/.test(word) ? word : JSON.stringify(word))).join(' ')}`,
+    target: null,
+  }),
+
+  async apply(context) {
+    const { run } = context.args;
+    const code = await runProgram(context, run, context.recordProcess);
+    if (code !== 0)
+      throw new InputError(`${run[0]} exited ${code}. Its output is not kept; run it by hand to see why.`);
+  },
+
+  async verify(context) {
+    const { verify } = context.args;
+    return verify ? commandProof(context, verify) : { status: 'none', detail: 'The step has no `verify`.' };
+  },
+
+  traceAttempt({ pid, host }) {
+    if (pid === null) return 'never-began';
+    return host !== hostname() || signalGroup(pid, 0) ? 'may-be-running' : 'over';
+  },
+};

@@ -1,0 +1,62 @@
+import { z } from 'zod';
+import { Argv } from '../../config/fields.ts';
+import { connect } from '../../connectors/index.ts';
+import { agentSettings } from '../containment.ts';
+import { newRelease, readEvidence } from '../evidence.ts';
+import { type Action, allOf, type Proof, type StepContext } from './action.ts';
+import { checkCommand, commandProof } from './programs.ts';
+
+const Args = z.strictObject({
+  verify: Argv.optional(),
+  cwd: z.string().min(1).optional(),
+  /** An agent. The proof is that all its live replicas report one release that the evidence does not have. */
+  deploys: z.string().min(1).optional(),
+  /** The proof is a record about the subject in the agent's `outreach` store, made during the incident. */
+  tells: z.strictObject({ agent: z.string().min(1), subject: z.string() }).optional(),
+});
+type Args = z.infer<typeof Args>;
+
+export const manual: Action<Args, null> = {
+  Args,
+  Target: z.null(),
+  phase: 'follow-up',
+  isRepeatable: () => false,
+  check: ({ verify, cwd }, project) => checkCommand('verify', verify, cwd, project),
+  plan: async () => ({ summary: 'The owner does this, then marks it done.', target: null, byHand: true }),
+  apply: async () => {},
+
+  async verify(context) {
+    const { verify, deploys, tells } = context.args;
+    return allOf([
+      ...(verify ? [await commandProof(context, verify)] : []),
+      ...(deploys ? [await deployProof(context, deploys)] : []),
+      ...(tells ? [await outreachProof(context, tells)] : []),
+    ]);
+  },
+};
+
+async function deployProof(context: StepContext<Args>, agent: string): Promise<Proof> {
+  if (!(await readEvidence(context.store, context.incident.id, agent))?.bundle?.releases.length) {
+    return {
+      status: 'none',
+      detail: 'The evidence names no release to compare with. Set AGENT_RELEASE in the agent.',
+    };
+  }
+  const release = await newRelease(context, context.incident, agent);
+  return release === undefined
+    ? { status: 'pending', detail: 'The live replicas do not all report one new release.' }
+    : { status: 'holds', detail: `Every live replica reports the new release ${release}.` };
+}
+
+async function outreachProof(
+  context: StepContext<Args>,
+  { agent, subject }: NonNullable<Args['tells']>,
+): Promise<Proof> {
+  const { outreach } = agentSettings(context, agent);
+  if (!outreach || !subject)
+    return { status: 'none', detail: 'There is no `outreach` store or no subject to look for.' };
+  const selector = { subject, since: context.incident.openedAt, until: Date.now() };
+  return (await connect(context.project, 'data', outreach).count(selector)) > 0
+    ? { status: 'holds', detail: `${outreach} holds a message to the subject.` }
+    : { status: 'pending', detail: `${outreach} holds no message to the subject since the incident opened.` };
+}

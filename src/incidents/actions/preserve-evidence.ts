@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import { count } from '../../policy/plural.ts';
+import { write } from '../../store/database.ts';
+import { gatherEvidence, hashOfBundle, readEvidence } from '../evidence.ts';
+import { type Action, AgentArgs } from './action.ts';
+
+export const preserveEvidence: Action<AgentArgs, null> = {
+  Args: AgentArgs,
+  Target: z.null(),
+  phase: 'preserve',
+  follows: ['halt-tools'],
+  isRepeatable: () => true,
+
+  plan: async ({ incident, args }) => ({
+    summary: `Bundle the traces of ${args.agent} since ${new Date(incident.windowStart).toISOString()}, with its versions and credential scopes.`,
+    target: null,
+  }),
+
+  async apply(context) {
+    const { store, incident, args } = context;
+    const bundle = JSON.stringify(await gatherEvidence(context, incident, args.agent));
+    await write(store, (tx) =>
+      tx
+        .insertInto('evidence')
+        .values({ incident_id: incident.id, agent: args.agent, bundle, hash: hashOfBundle(bundle) })
+        .onConflict((conflict) => conflict.doNothing())
+        .execute(),
+    );
+  },
+
+  async verify({ store, incident, args }) {
+    const evidence = await readEvidence(store, incident.id, args.agent);
+    if (!evidence) return { status: 'refuted', detail: 'There is no bundle.' };
+    if (!evidence.isIntact) return { status: 'refuted', detail: 'The bundle no longer matches its hash.' };
+    const { traces, missing } = evidence.bundle;
+    const detail = `${count(traces.length, 'trace')} read back with SHA-256 ${evidence.hash.slice(0, 16)}….`;
+    return missing.length === 0
+      ? { status: 'holds', detail }
+      : { status: 'partial', detail: [detail, ...missing].join(' ') };
+  },
+};

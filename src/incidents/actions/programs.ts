@@ -1,0 +1,80 @@
+import { basename, resolve } from 'node:path';
+import { InputError, NoAnswerError } from '../../errors.ts';
+import { formatDuration } from '../../config/fields.ts';
+import type { Project } from '../../config/project.ts';
+import { type Ending, startChild } from '../../processes/child.ts';
+import { findProgram, missingProgram } from '../../processes/programs.ts';
+import { referencesIn } from '../templates.ts';
+import type { Proof, StepContext } from './action.ts';
+
+// The shell only holds the program back until its pid is stored. A worker that dies before then closes the
+// pipe, and the program never starts: so an attempt with no pid is known to have done nothing.
+const GATE = ['/bin/sh', '-c', 'read -r go && exec "$@" </dev/null', 'firebreak'];
+
+/** The flags after which a program reads its next argument as code. */
+const CODE_FLAGS: [program: RegExp, flag: RegExp][] = [
+  [/^(ba|da|z|k)?sh$|^python[\d.]*$/, /^-[a-z]*c$/],
+  [/^(node|perl|ruby)$/, /^(-[ep]|--eval)$/],
+];
+
+type Context = StepContext<{ cwd?: string | undefined }>;
+
+/** Complaints about a runbook's command, as it is written. */
+export function checkCommand(
+  key: string,
+  argv: string[] | undefined,
+  cwd: string | undefined,
+  project: Project,
+): [string, string][] {
+  const [program, ...args] = argv ?? [];
+  if (program === undefined) return [];
+  if (referencesIn(program).length > 0)
+    return [[key, 'lets an input choose the program. Name the program itself']];
+  if (!findProgram(program, resolve(project.root, cwd ?? '.'))) return [[key, missingProgram(program)]];
+  const flag = CODE_FLAGS.find(([name]) => name.test(basename(program)))?.[1];
+  const code = args.find((_arg, index) => flag?.test(args[index - 1] ?? ''));
+  return code !== undefined && referencesIn(code).some((reference) => reference.startsWith('inputs.'))
+    ? [[key, `would run an input as code. Pass it as an argument: [sh, -c, 'echo "$1"', sh, $(inputs.NAME)]`]]
+    : [];
+}
+
+/** Runs a program to its end. Its output is discarded, since it could hold anything. */
+export async function runProgram(
+  { project, incident, stepId, args, timeoutMs }: Context,
+  argv: string[],
+  onStart?: (pid: number) => Promise<void>,
+): Promise<number> {
+  const [program = ''] = argv;
+  const cwd = resolve(project.root, args.cwd ?? '.');
+  if (!findProgram(program, cwd)) throw new InputError(`The step ${missingProgram(program)}`);
+  const env = { ...process.env, FIREBREAK_INCIDENT: incident.id, FIREBREAK_STEP: stepId };
+  const child = startChild([...GATE, ...argv], { cwd, env, timeoutMs, stdio: ['pipe', 'ignore', 'ignore'] });
+  try {
+    if (child.pid !== undefined) await onStart?.(child.pid);
+    child.stdin?.write('\n');
+  } finally {
+    child.stdin?.end();
+  }
+  return exitCodeOf(await child.ended, program, timeoutMs);
+}
+
+/** Exit 0 is the proof. */
+export async function commandProof(context: Context, argv: string[]): Promise<Proof> {
+  const code = await runProgram(context, argv);
+  return { status: code === 0 ? 'holds' : 'refuted', detail: `The check ${argv[0]} exited ${code}.` };
+}
+
+function exitCodeOf(ending: Ending, program: string, timeoutMs: number): number {
+  switch (ending.kind) {
+    case 'exited':
+      return ending.code;
+    case 'not-started':
+      throw new InputError(`${program} could not be started (${ending.reason}).`);
+    case 'killed':
+      throw new NoAnswerError(`${program} was killed by a signal.`);
+    case 'timed-out':
+      throw new NoAnswerError(
+        `${program} was still running after ${formatDuration(timeoutMs)}, and was stopped.`,
+      );
+  }
+}

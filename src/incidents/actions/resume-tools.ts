@@ -1,0 +1,57 @@
+import { z } from 'zod';
+import { count } from '../../policy/plural.ts';
+import { write } from '../../store/database.ts';
+import { readEpochs, readHalts, releaseHalt } from '../../store/halts.ts';
+import { updateIncident } from '../../store/incidents.ts';
+import { readSteps } from '../../store/steps.ts';
+import { liveReplicas, namesOf } from '../containment.ts';
+import { ancestorsOf } from '../runbook.ts';
+import { stepOf } from '../incident.ts';
+import { type Action, AgentArgs } from './action.ts';
+
+export const resumeTools: Action<AgentArgs, null> = {
+  Args: AgentArgs,
+  Target: z.null(),
+  phase: 'recover',
+  follows: ['halt-tools', 'rotate-credentials', 'restore-prompt', 'purge-data'],
+  requires: 'halt-tools',
+  isRepeatable: () => true,
+
+  async plan({ store, incident, stepId, args }) {
+    const before = ancestorsOf(incident.runbook.steps, stepOf(incident, stepId));
+    const unproven = (await readSteps(store, incident.id))
+      .filter(({ id, state }) => before.has(id) && state !== 'verified')
+      .map(({ id, state }) => `${id} is ${state}`);
+    const warning = unproven.length > 0 ? ` Mind that ${unproven.join(', and ')}.` : '';
+    return { summary: `Release this incident's halt of ${args.agent}.${warning}`, target: null };
+  },
+
+  async apply({ store, hints, incident, args }) {
+    await write(store, async (tx) => {
+      if (await releaseHalt(tx, args.agent, incident.id))
+        await updateIncident(tx, incident.id, { window_end: Date.now() });
+    });
+    hints.emit('halts');
+  },
+
+  async verify(context) {
+    const { store, incident, args } = context;
+    const holders = (await readHalts(store, args.agent)).map(({ holder }) => holder);
+    if (holders.includes(incident.id)) return { status: 'refuted', detail: 'The halt is still in place.' };
+    if (holders.length > 0) {
+      return {
+        status: 'partial',
+        detail: `This incident let go. Tools stay halted by ${holders.join(', ')}.`,
+      };
+    }
+    const epoch = (await readEpochs(store)).get(args.agent) ?? 0;
+    const live = await liveReplicas(context, args.agent);
+    const behind = live.filter((replica) => (replica.epoch ?? -1) < epoch);
+    if (behind.length > 0) return { status: 'pending', detail: `Not yet heard by ${namesOf(behind)}.` };
+    if (live.length === 0) return { status: 'partial', detail: 'No halt is left, and no replica is live.' };
+    return {
+      status: 'holds',
+      detail: `No halt is left, and ${count(live.length, 'replica')} acknowledged that.`,
+    };
+  },
+};

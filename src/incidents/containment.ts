@@ -1,0 +1,96 @@
+import { AgentConfig } from '../config/agents.ts';
+import { NotFoundError } from '../errors.ts';
+import { declared, Name, suggest } from '../policy/names.ts';
+import { count } from '../policy/plural.ts';
+import { type Halt, readEpochs, readReplicas } from '../store/halts.ts';
+import type { ReplicaRow } from '../store/tables.ts';
+import type { Proof } from './actions/action.ts';
+import type { Services } from './services.ts';
+
+const MAX_NAMES = 10;
+
+/** Where one replica stands with one halt. */
+export type Standing = 'acknowledged' | 'lapsed' | 'awaited' | 'not-enforcing' | 'out-of-reach';
+
+const STANDING_WORDS: Record<Standing, string> = {
+  acknowledged: 'acknowledged',
+  lapsed: 'lease lapsed or given back',
+  awaited: 'not yet acknowledged',
+  'not-enforcing': 'only observing, so free to write',
+  'out-of-reach': 'silent with keep-last, so perhaps still writing',
+};
+
+/** An agent's settings. One that only its guard has announced has the defaults. */
+export function agentSettings({ project }: Pick<Services, 'project'>, agent: string): AgentConfig {
+  return declared(project.config.agents, agent) ?? AgentConfig.parse({});
+}
+
+export async function knownAgents({ project, store }: Services): Promise<string[]> {
+  return [
+    ...new Set([...Object.keys(project.config.agents), ...(await readEpochs(store)).keys()]),
+  ].toSorted();
+}
+
+/** A halt of a mistyped name would look like success and stop nothing. */
+export async function checkAgentIsKnown(services: Services, agent: string): Promise<void> {
+  const known = await knownAgents(services);
+  if (known.includes(agent)) return;
+  const shown = Name.safeParse(agent).success ? `"${agent}"` : 'of that name';
+  throw new NotFoundError(
+    `There is no agent ${shown}: firebreak.yaml does not declare it, and no guard has asked for its lease. ${suggest(agent, known)}`,
+  );
+}
+
+export async function liveReplicas({ store }: Services, agent: string): Promise<ReplicaRow[]> {
+  return (await readReplicas(store, agent)).filter((replica) => isLive(replica, Date.now()));
+}
+
+export function isLive(replica: ReplicaRow, now: number): boolean {
+  return replica.lease_until > now;
+}
+
+/** Where a replica stands, or nothing if it was gone before the halt. */
+export function standingOf(replica: ReplicaRow, halt: Halt, now: number): Standing | undefined {
+  const isCutOff = replica.left_at === null && !isLive(replica, now);
+  const hasHeard = replica.epoch !== null && replica.epoch >= halt.epoch;
+  if (replica.mode === 'enforce' && isCutOff && !hasHeard && replica.when_unreachable === 'keep-last') {
+    return 'out-of-reach';
+  }
+  if (replica.lease_until < halt.placedAt) return undefined;
+  if (replica.mode !== 'enforce') return replica.left_at === null ? 'not-enforcing' : 'lapsed';
+  if (hasHeard) return 'acknowledged';
+  return isLive(replica, now) ? 'awaited' : 'lapsed';
+}
+
+/** Reads back, replica by replica, whether a halt is in force. */
+export async function haltProof(services: Services, agent: string, halt: Halt): Promise<Proof> {
+  const now = Date.now();
+  const replicas = (await readReplicas(services.store, agent)).flatMap((replica) => {
+    const standing = standingOf(replica, halt, now);
+    return standing ? [{ ...replica, standing }] : [];
+  });
+  const groups = Object.entries(STANDING_WORDS).flatMap(([standing, words]) => {
+    const group = replicas.filter((replica) => replica.standing === standing);
+    return group.length > 0 ? [`${count(group.length, 'replica')} ${words} (${namesOf(group)}).`] : [];
+  });
+  const busy = replicas.filter((replica) => replica.writes_in_flight > 0);
+  if (busy.length > 0) {
+    const writes = busy.reduce((sum, replica) => sum + replica.writes_in_flight, 0);
+    groups.push(`${count(writes, 'write')} in flight at last report (${namesOf(busy)}).`);
+  }
+  const has = (standing: Standing): boolean => replicas.some((replica) => replica.standing === standing);
+  const expected = agentSettings(services, agent).replicas;
+  if (has('awaited')) return { status: 'pending', detail: groups.join(' ') };
+  if (replicas.length < expected) {
+    groups.push(
+      `${agent} should have ${count(expected, 'replica')}, and ${replicas.length} asked for a lease.`,
+    );
+  }
+  const isWhole = replicas.length >= expected && !has('not-enforcing') && !has('out-of-reach');
+  return { status: isWhole ? 'holds' : 'partial', detail: groups.join(' ') };
+}
+
+export function namesOf(replicas: readonly ReplicaRow[]): string {
+  const names = replicas.slice(0, MAX_NAMES).map(({ name }) => name);
+  return names.join(', ') + (replicas.length > MAX_NAMES ? ` and ${replicas.length - MAX_NAMES} more` : '');
+}

@@ -1,0 +1,221 @@
+import { z } from 'zod';
+import { notOneOf } from '../config/problems.ts';
+import { ConflictError, DeniedError, InputError } from '../errors.ts';
+import { declared, Name } from '../policy/names.ts';
+import { type Caller, LOCAL_ADMIN } from '../policy/roles.ts';
+import type { Writing } from '../store/database.ts';
+import { claimAttempt, readAttempts, readStep, updateAttempt, updateStep } from '../store/steps.ts';
+import type { StepRow } from '../store/tables.ts';
+import { addToTimeline } from '../store/timeline.ts';
+import { commitDecision } from './deciding.ts';
+import { asking } from './escalation.ts';
+import { type Incident, Inputs, needsPerson, satisfies, stepOf } from './incident.ts';
+import { queueNotice } from './notices.ts';
+import { completeInputs } from './open.ts';
+import { footingOf, notTheOwner } from './ownership.ts';
+import { planDigest } from './plans.ts';
+import type { Services } from './services.ts';
+import { moveStep } from './transitions.ts';
+
+export const Verb = z.enum(['ack', 'approve', 'reject', 'retry', 'skip', 'done', 'assign']);
+export type Verb = z.infer<typeof Verb>;
+
+export const Reason = z.string().trim().min(1).max(10_000);
+
+export const Decision = z.object({
+  reason: Reason.optional(),
+  /** For `approve`: the digest of the plan that the person saw. */
+  plan: z.string().optional(),
+  /** For `assign`. */
+  team: Name.optional(),
+  /** For `retry`: values for inputs that were left empty. */
+  inputs: Inputs.default({}),
+});
+export type Decision = z.infer<typeof Decision>;
+
+interface Deciding extends Decision {
+  tx: Writing;
+  services: Services;
+  caller: Caller;
+  incident: Incident;
+  row: StepRow;
+}
+
+interface Rule {
+  /** The word on the timeline. */
+  past: string;
+  /** A team that the step has escalated to may do it too, and it needs no reason. */
+  isLight?: boolean;
+  fits(row: StepRow): boolean;
+  apply(deciding: Deciding): Promise<void>;
+}
+
+const awaitsApproval = (row: StepRow): boolean => row.waiting_for === 'approval';
+
+const RULES: Record<Verb, Rule> = {
+  ack: {
+    past: 'acknowledged',
+    isLight: true,
+    fits: (row) => needsPerson(row.state) && row.acked_by === null,
+    apply: ({ tx, row, caller }) => updateStep(tx, row, { acked_by: caller.name, escalate_at: null }),
+  },
+  approve: {
+    past: 'approved',
+    fits: awaitsApproval,
+    async apply(deciding) {
+      const { tx, row, caller, incident, plan } = deciding;
+      if (stepOf(incident, row.id).approval === 'second-person') checkSecondPerson(caller, incident);
+      if (plan !== planDigest(row))
+        throw new ConflictError(
+          'That is not the plan that is waiting now. Read the step again, then approve it.',
+        );
+      await updateStep(tx, row, { approved_by: caller.name });
+      await sendOn(deciding);
+    },
+  },
+  reject: {
+    past: 'rejected',
+    fits: awaitsApproval,
+    async apply({ tx, services, row, caller }) {
+      await moveStep(tx, services.project, row, {
+        state: 'failed',
+        proof: `${caller.name} rejected the plan.`,
+      });
+      await updateStep(tx, row, { turn: row.turn + 1, acked_by: caller.name, escalate_at: null });
+    },
+  },
+  retry: {
+    past: 'retried',
+    fits: ({ state }) => state === 'failed' || state === 'unknown' || state === 'unverified',
+    async apply(deciding) {
+      const { tx, row } = deciding;
+      await fillInputs(deciding);
+      const attempts = await readAttempts(tx, row);
+      for (const attempt of attempts) await updateAttempt(tx, attempt, { outcome: 'void' });
+      // Once anything may have been applied, the target stays: "the previous prompt" must not move twice.
+      await updateStep(tx, row, { approved_by: null, plan_id: attempts.length > 0 ? row.plan_id : null });
+      await sendOn(deciding);
+    },
+  },
+  skip: {
+    past: 'skipped',
+    fits: ({ state }) => state === 'pending' || needsPerson(state),
+    async apply({ tx, services, row }) {
+      await moveStep(tx, services.project, row, { state: 'skipped' });
+      await updateStep(tx, row, { turn: row.turn + 1 });
+    },
+  },
+  done: {
+    past: 'done',
+    fits: (row) => needsPerson(row.state) && !awaitsApproval(row) && row.plan_id !== null,
+    async apply(deciding) {
+      const { tx, row, caller, incident } = deciding;
+      const step = stepOf(incident, row.id);
+      if (step.action === 'review-effects')
+        throw new ConflictError(
+          'This step ends when each write has a disposition. See `firebreak incident effects`.',
+        );
+      if (step.approval === 'second-person' && row.approved_by === null) checkSecondPerson(caller, incident);
+      const attempt = await claimAttempt(tx, row, (await readAttempts(tx, row)).length + 1);
+      if (attempt) await updateAttempt(tx, attempt, { outcome: 'applied', ended_at: Date.now() });
+      await sendOn(deciding);
+    },
+  },
+  assign: {
+    past: 'assigned',
+    isLight: true,
+    fits: ({ state }) => !satisfies(state),
+    async apply({ tx, services: { project }, row, team = '' }) {
+      const { teams } = project.config;
+      if (!declared(teams, team))
+        throw new InputError(`The request ${notOneOf('team', team, Object.keys(teams))}`);
+      await updateStep(tx, row, { owner: team, ...(needsPerson(row.state) && asking(project, team)) });
+      await queueNotice(tx, project, row, team, `has been handed to you by ${row.owner}`);
+    },
+  },
+};
+
+/** What the step's state allows, whoever asks. */
+export function verbsFor(row: StepRow): Verb[] {
+  return Verb.options.filter((verb) => RULES[verb].fits(row));
+}
+
+export function footingFor(
+  { project }: Services,
+  caller: Caller,
+  row: StepRow,
+  verb: Verb,
+): ReturnType<typeof footingOf> {
+  return footingOf(project, caller, RULES[verb].isLight ? [row.owner, row.escalated_to] : [row.owner]);
+}
+
+/** One person's decision on one step. */
+export function decide(
+  services: Services,
+  caller: Caller,
+  incidentId: string,
+  stepId: string,
+  verb: Verb,
+  decision: Decision,
+): Promise<void> {
+  const rule = RULES[verb];
+  return commitDecision(services, caller, incidentId, verb, async (tx, incident) => {
+    const row = await readStep(tx, { incident_id: incident.id, id: stepOf(incident, stepId).id });
+    const footing = footingFor(services, caller, row, verb);
+    if (footing === 'denied') throw new DeniedError(notTheOwner(caller, row.owner, row.id));
+    if (!rule.fits(row)) {
+      const now = `${row.state}${row.waiting_for ? ` for ${row.waiting_for}` : ''}`;
+      throw new ConflictError(
+        `The step ${row.id} is ${now}, so it takes ${verbsFor(row).join(', ') || 'no decision'}.`,
+      );
+    }
+    if (!rule.isLight && !decision.reason)
+      throw new InputError(`To ${verb === 'done' ? 'mark a step done' : verb}, give a reason: --reason "…".`);
+
+    const details = [
+      decision.team && `To ${decision.team}.`,
+      footing === 'override' && `An override, for ${row.owner}.`,
+    ];
+    const detail = details.filter(Boolean).join(' ') || null;
+    await addToTimeline(tx, incident.id, {
+      step: row.id,
+      actor: caller.name,
+      kind: rule.past,
+      detail,
+      note: decision.reason,
+    });
+    await rule.apply({ ...decision, tx, services, caller, incident, row });
+    return footing;
+  });
+}
+
+/** Hands the step back to the workflow. */
+async function sendOn({ tx, services, row }: Deciding): Promise<void> {
+  await moveStep(tx, services.project, row, { state: 'running', checkInMs: 0 });
+  await updateStep(tx, row, { turn: row.turn + 1 });
+}
+
+function checkSecondPerson(caller: Caller, { startedBy }: Incident): void {
+  if (caller.name === LOCAL_ADMIN.name) {
+    throw new DeniedError(
+      'This step needs a second person, and the local administrator is never one. Use a personal token.',
+    );
+  }
+  if (caller.name === startedBy)
+    throw new DeniedError(`This step needs a second person, and ${startedBy} started the incident.`);
+}
+
+async function fillInputs({ tx, incident, inputs }: Deciding): Promise<void> {
+  if (Object.keys(inputs).length === 0) return;
+  const given = Object.keys(inputs).find((name) => declared(incident.inputs, name));
+  if (given)
+    throw new ConflictError(
+      `The input "${given}" has a value, which earlier steps may have used. Only an empty one can be filled.`,
+    );
+  const value = JSON.stringify(completeInputs(incident.runbook, { ...incident.inputs, ...inputs }));
+  await tx
+    .updateTable('erasables')
+    .set({ value })
+    .where('id', '=', (eb) => eb.selectFrom('incidents').select('inputs_id').where('id', '=', incident.id))
+    .execute();
+}

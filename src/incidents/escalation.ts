@@ -1,0 +1,39 @@
+import type { Project } from '../config/project.ts';
+import { declared } from '../policy/names.ts';
+import { write } from '../store/database.ts';
+import { readStep, type StepKey, updateStep } from '../store/steps.ts';
+import type { StepRow } from '../store/tables.ts';
+import { addToTimeline } from '../store/timeline.ts';
+import { queueNotice } from './notices.ts';
+import type { Services } from './services.ts';
+
+type Asking = Pick<StepRow, 'asked_at' | 'acked_by' | 'escalate_at' | 'escalated_to'>;
+
+export const NOT_ASKING: Asking = { asked_at: null, acked_by: null, escalate_at: null, escalated_to: null };
+
+/** A step's columns as a team's clock starts. */
+export function asking(project: Project, team: string): Asking {
+  return { ...NOT_ASKING, asked_at: Date.now(), escalate_at: deadlineOf(project, team) };
+}
+
+/** Tells the next team of an unanswered step, or the same one again if it is the last. The step does not move. */
+export async function escalateIfDue({ project, store }: Services, key: StepKey): Promise<void> {
+  await write(store, async (tx) => {
+    const step = await readStep(tx, key);
+    if (step.escalate_at === null || step.escalate_at > Date.now()) return;
+    const silent = step.escalated_to ?? step.owner;
+    const next = declared(project.config.teams, silent)?.escalateTo ?? silent;
+    await updateStep(tx, key, { escalated_to: next, escalate_at: deadlineOf(project, next) });
+    await queueNotice(tx, project, key, next, `has had no answer from ${silent}`);
+    const detail =
+      next === silent
+        ? `No answer from ${silent}, who is asked again.`
+        : `No answer from ${silent}, so ${next} is asked.`;
+    await addToTimeline(tx, key.incident_id, { step: key.id, kind: 'escalated', detail });
+  });
+}
+
+function deadlineOf({ config }: Project, team: string): number | null {
+  const withinMs = declared(config.teams, team)?.ackWithin;
+  return withinMs === undefined ? null : Date.now() + withinMs;
+}

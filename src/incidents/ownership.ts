@@ -1,0 +1,20 @@
+import type { Project } from '../config/project.ts';
+import { declared } from '../policy/names.ts';
+import { type Caller, LOCAL_ADMIN } from '../policy/roles.ts';
+
+/** On what footing a caller may act for one of these teams, if on any. */
+export function footingOf(
+  { config }: Project,
+  caller: Caller,
+  teams: readonly (string | null)[],
+): 'allowed' | 'override' | 'denied' {
+  if (caller.name === LOCAL_ADMIN.name) return 'override';
+  const isMember = teams.some(
+    (team) => team !== null && declared(config.teams, team)?.members.includes(caller.name),
+  );
+  return isMember ? 'allowed' : 'denied';
+}
+
+export function notTheOwner(caller: Caller, team: string, stepId: string): string {
+  return `The step ${stepId} belongs to ${team}, and firebreak.yaml does not list ${caller.name} among its members.`;
+}

@@ -1,0 +1,74 @@
+import { html, raw } from 'hono/html';
+import type { Block, Cell, Document } from './document.ts';
+
+type Markup = ReturnType<typeof html>;
+
+const MARKS = { good: '✓', bad: '✗', doubt: '?' };
+
+const STYLE = `
+:root { color-scheme: light dark; --line: light-dark(#e2e4e9, #2b2f38); --quiet: light-dark(#5b6170, #a0a6b4);
+  --good: light-dark(#116b39, #5ed392); --bad: light-dark(#b42318, #ff9187); --doubt: light-dark(#8a5a00, #f0c05a); }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 68rem; margin: 2.5rem auto; padding: 0 1rem;
+  background: light-dark(#fff, #15171c); color: light-dark(#1b1e25, #e6e8ed); }
+h1 { font-size: 1.6rem; } h2 { font-size: 1.1rem; margin: 2.2rem 0 .5rem; }
+.banner { border: 2px dashed var(--doubt); color: var(--doubt); padding: .5rem .9rem; border-radius: 6px; font-weight: 600; }
+.scroll { overflow-x: auto; } table { border-collapse: collapse; width: 100%; font-size: 14px; font-variant-numeric: tabular-nums; }
+th { text-align: left; color: var(--quiet); font-weight: 500; }
+th, td { padding: .4rem 1rem .4rem 0; border-bottom: 1px solid var(--line); vertical-align: top; }
+td:not(:last-child) { white-space: nowrap; } td:last-child { overflow-wrap: anywhere; min-width: 12rem; }
+.good { color: var(--good); } .bad { color: var(--bad); font-weight: 600; } .doubt { color: var(--doubt); }`;
+
+/** One file that runs no script and makes no request. */
+export async function toHtml({ title, banner, sections }: Document): Promise<string> {
+  const page = await html`<!doctype html>
+    <html lang="en">
+      <head>
+        <meta charset="utf-8" />
+        <meta name="viewport" content="width=device-width, initial-scale=1" />
+        <meta http-equiv="content-security-policy" content="default-src 'none'; style-src 'unsafe-inline'" />
+        <title>${title}</title>
+        ${raw(`<style>${STYLE}</style>`)}
+      </head>
+      <body>
+        ${banner ? html`<p class="banner">${banner}</p>` : ''}
+        <h1>${title}</h1>
+        ${sections.map(
+          ({ heading, blocks }) =>
+            html`<h2>${heading}</h2>
+              ${blocks.map(render)}`,
+        )}
+      </body>
+    </html>`;
+  return page.toString();
+}
+
+function render(block: Block): Markup {
+  switch (block.kind) {
+    case 'text':
+      return html`<p>${block.text}</p>`;
+    case 'list':
+      return html`<ul>
+        ${block.items.map((item) => html`<li>${item}</li>`)}
+      </ul>`;
+    case 'table':
+      return html`<div class="scroll">
+        <table>
+          <tr>
+            ${block.head.map((name) => html`<th>${name}</th>`)}
+          </tr>
+          ${block.rows.map(
+            (cells) =>
+              html`<tr>
+                ${cells.map(cell)}
+              </tr>`,
+          )}
+        </table>
+      </div>`;
+  }
+}
+
+function cell(content: Cell): Markup {
+  return typeof content === 'string'
+    ? html`<td>${content}</td>`
+    : html`<td class="${content.tone}">${MARKS[content.tone]} ${content.text}</td>`;
+}

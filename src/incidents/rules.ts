@@ -1,0 +1,86 @@
+import type { AttemptRow, StepState } from '../store/tables.ts';
+import type { Action, Proof } from './actions/action.ts';
+import type { Transition } from './transitions.ts';
+
+/** Applies that Firebreak makes unasked, for one request by a person. */
+export const MAX_ATTEMPTS = 4;
+const WATCH_EVERY_MS = 2000;
+const MAX_RECHECK_MS = 300_000;
+
+/** `unreadable`: verify itself got no answer. */
+export type Reading = Proof | { status: 'unreadable'; detail: string };
+
+/** All that decides what follows an attempt. */
+export interface Situation {
+  state: StepState;
+  /** Null: its worker died before it could say. */
+  outcome: Exclude<AttemptRow['outcome'], 'void'>;
+  /** Why the outcome is unknown, if the attempt said. */
+  cause: string | null;
+  /** What is known of an attempt that was cut off. */
+  trace: ReturnType<NonNullable<Action['traceAttempt']>>;
+  reading: Reading;
+  attempts: number;
+  /** Since the attempt ended, or was claimed if it never did. */
+  ageMs: number;
+  timeoutMs: number;
+  isRepeatable: boolean;
+  mustLast: boolean;
+  waitsForProof: boolean;
+}
+
+/** What follows an attempt: a new state, another apply, or more waiting for the proof. */
+export function nextMove(situation: Situation): Transition | 'apply' | 'poll' {
+  const { outcome, reading } = situation;
+  const isSeen = reading.status === 'holds' || reading.status === 'pending' || reading.status === 'partial';
+  return outcome === 'applied' || isSeen ? afterApply(situation) : afterDoubt(situation);
+}
+
+function afterApply(situation: Situation): Transition | 'apply' | 'poll' {
+  const { state, reading, ageMs, timeoutMs, mustLast, waitsForProof } = situation;
+  const proof = reading.detail;
+  const checkInMs = mustLast ? WATCH_EVERY_MS : backOff(ageMs);
+  switch (reading.status) {
+    case 'holds':
+      return { state: 'verified', proof, checkInMs: mustLast ? checkInMs : undefined };
+    case 'none':
+      return { state: 'unverified', proof };
+    case 'partial':
+      return { state: 'unverified', proof, checkInMs, isShort: true };
+    case 'pending':
+    case 'unreadable':
+      if (state === 'running')
+        return ageMs < timeoutMs ? 'poll' : { state: 'unverified', proof, checkInMs, isShort: true };
+      // A new replica that has yet to acknowledge, or a check that is down, changes nothing that was proven.
+      if (state === 'verified' || reading.status === 'unreadable')
+        return { state, proof, checkInMs, ...(state === 'waiting' && { waitingFor: 'work' }) };
+      return { state: 'unverified', proof, checkInMs, isShort: true };
+    case 'refuted':
+      if (waitsForProof) return { state: 'waiting', waitingFor: 'work', proof };
+      return mustLast && state !== 'running' ? 'apply' : { state: 'failed', proof, checkInMs };
+  }
+}
+
+/** Nobody knows whether the attempt took effect, and verify does not show that it did. */
+function afterDoubt(situation: Situation): Transition | 'apply' | 'poll' {
+  const { state, outcome, cause, trace, reading, attempts, ageMs, timeoutMs, isRepeatable } = situation;
+  const wasCutOff = outcome === null;
+  if (state === 'running') {
+    if (wasCutOff && trace === 'may-be-running' && ageMs < timeoutMs) return 'poll';
+    // A timeout is different: the work may still be going on somewhere, so even a refuted proof settles nothing.
+    const isKnownUndone =
+      wasCutOff && (trace === 'never-began' || (trace === 'over' && reading.status === 'refuted'));
+    if ((isRepeatable || isKnownUndone) && attempts < MAX_ATTEMPTS) return 'apply';
+  }
+  const why = cause ?? 'The worker stopped in the middle of it.';
+  return {
+    state: 'unknown',
+    proof: state === 'unknown' && cause ? cause : `${why} ${reading.detail} It is not run again unasked.`,
+    checkInMs: reading.status === 'none' ? undefined : backOff(ageMs),
+  };
+}
+
+/** Late proof is looked for less and less often. */
+function backOff(ageMs: number): number {
+  return Math.min(Math.max(1000, Math.round(ageMs / 4)), MAX_RECHECK_MS);
+}

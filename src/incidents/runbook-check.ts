@@ -1,0 +1,99 @@
+import { notOneOf, parse, type Problem, problem } from '../config/problems.ts';
+import type { Project } from '../config/project.ts';
+import { declared } from '../policy/names.ts';
+import { ACTIONS } from './actions/index.ts';
+import { ancestorsOf, type Runbook, type Step } from './runbook.ts';
+import { mapText, referencesIn } from './templates.ts';
+
+/** Finds all that is wrong with a runbook and can be known before it runs. */
+export function checkRunbook(runbook: Runbook, project: Project): Problem[] {
+  const graph = runbook.steps.flatMap((step, index) => graphProblems(runbook.steps, step, ['steps', index]));
+  return [
+    ...triggerProblems(runbook),
+    ...graph,
+    ...runbook.steps.flatMap((step, index) => [
+      ...stepProblems(runbook, step, ['steps', index], project),
+      ...(graph.length === 0 ? orderProblems(runbook.steps, step, ['steps', index]) : []),
+    ]),
+  ];
+}
+
+function triggerProblems({ triggers, inputs }: Runbook): Problem[] {
+  return triggers.flatMap((trigger, index) => [
+    ...Object.entries(trigger.inputs).flatMap(([name, template]) => {
+      const path = ['triggers', index, 'inputs', name];
+      if (!declared(inputs, name)) return [problem(path, notOneOf('input', name, Object.keys(inputs)))];
+      const isSound = referencesIn(template).every((reference) => /^(labels|annotations)\./.test(reference));
+      return isSound ? [] : [problem(path, 'can refer only to $(labels.NAME) and $(annotations.NAME)')];
+    }),
+    ...Object.entries(inputs)
+      .filter(([name, input]) => input.default === undefined && declared(trigger.inputs, name) === undefined)
+      .map(([name]) =>
+        problem(['triggers', index], `gives no value for the input "${name}", which has no default`),
+      ),
+  ]);
+}
+
+function graphProblems(steps: Step[], step: Step, path: PropertyKey[]): Problem[] {
+  const ids = steps.map(({ id }) => id);
+  if (steps.find(({ id }) => id === step.id) !== step) {
+    return [problem([...path, 'id'], `repeats "${step.id}". Give each step an id of its own`)];
+  }
+  const unknown = step.needs.filter((need) => !ids.includes(need));
+  if (unknown.length > 0)
+    return unknown.map((need) => problem([...path, 'needs'], notOneOf('step', need, ids)));
+  const ancestors = ancestorsOf(steps, step);
+  const cycle = steps.filter((other) => ancestors.has(other.id) && ancestorsOf(steps, other).has(step.id));
+  if (cycle[0] !== step) return [];
+  const names = cycle.map(({ id }) => id).join(', ');
+  return [
+    problem(
+      [...path, 'needs'],
+      `makes a cycle of ${names}. A step with no \`needs\` follows the one above it`,
+    ),
+  ];
+}
+
+function stepProblems({ inputs }: Runbook, step: Step, path: PropertyKey[], project: Project): Problem[] {
+  const problems: Problem[] = [];
+  const { teams } = project.config;
+  if (!declared(teams, step.owner)) {
+    problems.push(problem([...path, 'owner'], notOneOf('team', step.owner, Object.keys(teams))));
+  }
+  const known = ['incident.id', ...Object.keys(inputs).map((name) => `inputs.${name}`)];
+  mapText(step.with, (text, inner) => {
+    for (const reference of referencesIn(text).filter((name) => !known.includes(name))) {
+      problems.push(problem([...path, 'with', ...inner], notOneOf('reference', reference, known)));
+    }
+  });
+  const action = ACTIONS[step.action];
+  const args = parse(action.Args, step.with, [...path, 'with']);
+  if (!args.ok) return [...problems, ...args.problems];
+  const complaints = action.check?.(args.value, project) ?? [];
+  return [...problems, ...complaints.map(([key, complaint]) => problem([...path, 'with', key], complaint))];
+}
+
+function orderProblems(steps: Step[], step: Step, path: PropertyKey[]): Problem[] {
+  const ancestors = ancestorsOf(steps, step);
+  if (step.action === 'halt-tools') {
+    const delay = steps.find(({ id, action }) => ancestors.has(id) && action !== 'halt-tools');
+    if (delay)
+      return [problem(path, `makes a halt wait for "${delay.id}". Put it first, or give it \`needs: []\``)];
+    return step.approval === 'none'
+      ? []
+      : [problem([...path, 'approval'], 'makes a halt wait for a person. Remove it')];
+  }
+  const { follows = [], requires } = ACTIONS[step.action];
+  if (requires && !steps.some(({ action }) => action === requires)) {
+    return [problem(path, `is out of order: ${step.action} needs a ${requires} step before it. Add one`)];
+  }
+  return steps
+    .filter((other) => follows.includes(other.action) && !ancestors.has(other.id))
+    .filter((other) => other.with.agent === step.with.agent)
+    .map((other) =>
+      problem(
+        path,
+        `is out of order: ${step.action} must come after "${other.id}" (${other.action}). Add that to its \`needs\``,
+      ),
+    );
+}

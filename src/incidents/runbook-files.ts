@@ -1,0 +1,60 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Project } from '../config/project.ts';
+import { PACKAGE_ROOT, stemOf, yamlFilesIn } from '../config/shipped.ts';
+import { readYamlFile } from '../config/yaml-file.ts';
+import { InputError, NotFoundError } from '../errors.ts';
+import { suggest } from '../policy/names.ts';
+import { Runbook } from './runbook.ts';
+import { checkRunbook } from './runbook-check.ts';
+
+export type RunbookFile = { file: string; isShipped: boolean } & (
+  { runbook: Runbook; error?: undefined } | { runbook?: undefined; error: InputError }
+);
+
+export function readRunbook(project: Project, file: string): Runbook {
+  return readYamlFile(file, Runbook, (runbook) => checkRunbook(runbook, project));
+}
+
+const lastRead = new WeakMap<Project, { stamp: string; files: RunbookFile[] }>();
+
+/** The project's runbooks, then the shipped ones that they do not replace. An edit needs no restart. */
+export function listRunbooks(project: Project): RunbookFile[] {
+  const [own = [], shipped = []] = [project.root, PACKAGE_ROOT].map((root) =>
+    yamlFilesIn(join(root, 'runbooks')),
+  );
+  const stamp = own.map((file) => `${file} ${statSync(file).ctimeMs}`).join('\n');
+  const cached = lastRead.get(project);
+  if (cached?.stamp === stamp && cached.files.every(({ error, isShipped }) => isShipped || !error))
+    return cached.files;
+
+  const read = (file: string, isShipped: boolean): RunbookFile => {
+    try {
+      return { file, isShipped, runbook: readRunbook(project, file) };
+    } catch (error) {
+      if (error instanceof InputError) return { file, isShipped, error };
+      throw error;
+    }
+  };
+  const files = own.map((file) => read(file, false));
+  const taken = files.flatMap(namesOf);
+  files.push(...shipped.filter((file) => !taken.includes(stemOf(file))).map((file) => read(file, true)));
+  lastRead.set(project, { stamp, files });
+  return files;
+}
+
+/** The runbook with this `name`, or in a file of this name. */
+export function runbookNamed(project: Project, name: string): Runbook {
+  const files = listRunbooks(project);
+  const found = files.find((file) => namesOf(file).includes(name));
+  if (found?.error) throw found.error;
+  if (found) return found.runbook;
+  const known = [...new Set(files.flatMap(namesOf))];
+  throw new NotFoundError(
+    `There is no runbook "${name}", as a file or in runbooks/. ${suggest(name, known)}`,
+  );
+}
+
+function namesOf({ file, runbook }: RunbookFile): string[] {
+  return runbook ? [runbook.name, stemOf(file)] : [stemOf(file)];
+}

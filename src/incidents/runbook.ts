@@ -1,0 +1,96 @@
+import { z } from 'zod';
+import { Duration, FormatVersion, Text } from '../config/fields.ts';
+import { Name } from '../policy/names.ts';
+
+const MAX_STEPS = 100;
+const DAY_MS = 86_400_000;
+
+export const ActionName = z.enum([
+  'halt-tools',
+  'preserve-evidence',
+  'rotate-credentials',
+  'restore-prompt',
+  'purge-data',
+  'review-effects',
+  'add-regression',
+  'resume-tools',
+  'command',
+  'http',
+  'manual',
+]);
+export type ActionName = z.infer<typeof ActionName>;
+
+export const Phase = z.enum(['contain', 'preserve', 'roll-back', 'recover', 'follow-up']);
+export type Phase = z.infer<typeof Phase>;
+
+/** A duration as it is typed, or in milliseconds as an incident stores it. */
+const StoredDuration = z
+  .union([Duration, z.strictObject({ ms: z.int() }).transform(({ ms }) => ms)])
+  .transform((ms) => ({ ms }));
+
+const Step = z.strictObject({
+  id: Name,
+  title: z.string().max(200).optional(),
+  owner: Name,
+  action: ActionName,
+  phase: Phase.optional(),
+  needs: z.preprocess((needs) => (typeof needs === 'string' ? [needs] : needs), z.array(Name)).optional(),
+  approval: z.enum(['none', 'owner', 'second-person']).default('none'),
+  guidance: z.string().max(10_000).optional(),
+  /** How long an attempt may run, and how long its proof is then waited for. */
+  timeout: StoredDuration.refine(
+    ({ ms }) => ms > 0 && ms <= DAY_MS,
+    'must be above 0 and at most 24h',
+  ).optional(),
+  with: z.record(z.string(), z.unknown()).default({}),
+});
+export type Step = z.infer<typeof Step> & { needs: string[] };
+
+const Input = z.strictObject({
+  description: z.string().optional(),
+  default: Text.optional(),
+  /** Personal data, which reports leave out. */
+  private: z.boolean().default(false),
+});
+
+const Trigger = z.strictObject({
+  /** Labels that must all match. */
+  alert: z.record(z.string(), Text).refine((labels) => Object.keys(labels).length > 0, 'must name a label'),
+  inputs: z.record(Name, Text).default({}),
+});
+export type Trigger = z.infer<typeof Trigger>;
+
+/** A runbook file. What it parses to is also a valid runbook, which is how an incident keeps its own copy. */
+export const Runbook = z.strictObject({
+  version: FormatVersion,
+  name: Name,
+  description: z.string().optional(),
+  /** How far back the incident's window starts, unless `--since` says otherwise. */
+  since: StoredDuration.default({ ms: 3_600_000 }),
+  inputs: z
+    .record(
+      Name,
+      Input.nullable().transform((input) => input ?? Input.parse({})),
+    )
+    .default({}),
+  triggers: z.array(Trigger).default([]),
+  steps: z
+    .array(Step)
+    .min(1)
+    .max(MAX_STEPS)
+    .transform((steps): Step[] =>
+      steps.map((step, index) => ({
+        ...step,
+        needs: step.needs ?? steps.slice(Math.max(0, index - 1), index).map(({ id }) => id),
+      })),
+    ),
+});
+export type Runbook = z.infer<typeof Runbook>;
+
+/** Every step that must be satisfied before this one. In a cycle, that includes the step itself. */
+export function ancestorsOf(steps: readonly Step[], step: Step): Set<string> {
+  const found = new Set(step.needs);
+  for (const id of found)
+    for (const need of steps.find((other) => other.id === id)?.needs ?? []) found.add(need);
+  return found;
+}

@@ -1,0 +1,17 @@
+import type { EventEmitter } from 'node:events';
+import type { Logger } from 'pino';
+import type { Project } from '../config/project.ts';
+import type { Keyring } from '../policy/keyring.ts';
+import type { Store } from '../store/database.ts';
+
+/** Hints within one process that the store has changed. They save a wait; polling finds the same things. */
+export type Hints = EventEmitter<{ halts: []; replicas: []; decided: [incidentId: string] }>;
+
+/** What a server and a worker both work with. */
+export interface Services {
+  project: Project;
+  store: Store;
+  keyring: Keyring;
+  log: Logger;
+  hints: Hints;
+}

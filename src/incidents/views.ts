@@ -1,0 +1,172 @@
+import type { Caller } from '../policy/roles.ts';
+import { rolesWith } from '../policy/roles.ts';
+import type { Store } from '../store/database.ts';
+import { readSteps } from '../store/steps.ts';
+import type { IncidentState, StepRow, StepState } from '../store/tables.ts';
+import { readTimeline, type TimelineEntry } from '../store/timeline.ts';
+import { ACTIONS } from './actions/index.ts';
+import { footingFor, type Verb, verbsFor } from './decisions.ts';
+import {
+  agentOf,
+  agentsOf,
+  type Incident,
+  type Inputs,
+  needsPerson,
+  readIncident,
+  satisfies,
+} from './incident.ts';
+import { planDigest, readPlan } from './plans.ts';
+import type { Phase, Step } from './runbook.ts';
+import type { Services } from './services.ts';
+
+const WITHHELD = '(private)';
+
+export interface StepView extends Pick<Step, 'id' | 'owner' | 'action' | 'needs' | 'approval'> {
+  title: string;
+  phase: Phase;
+  agent: string | null;
+  guidance: string | null;
+  state: StepState;
+  waitingFor: StepRow['waiting_for'];
+  plan: { summary: string; digest: string } | null;
+  proof: string | null;
+  approvedBy: string | null;
+  askedAt: number | null;
+  ackedBy: string | null;
+  escalateAt: number | null;
+  escalatedTo: string | null;
+  startedAt: number | null;
+  endedAt: number | null;
+  /** What the step's state allows, and which of those are the reader's to do. */
+  takes: Verb[];
+  mine: Verb[];
+}
+
+export interface IncidentView extends Omit<Incident, 'runbook'> {
+  runbook: string;
+  agents: string[];
+  /** The agents that this incident still halts. */
+  halts: string[];
+  alerts: number;
+  steps: StepView[];
+  timeline: TimelineEntry[];
+}
+
+export interface IncidentSummary {
+  id: string;
+  state: IncidentState;
+  runbook: string;
+  openedAt: number;
+  steps: number;
+  stepsEnded: number;
+  /** The steps that need a person. */
+  waiting: { id: string; owner: string; state: StepState }[];
+}
+
+/** An incident as one reader may see it. Private inputs, and plans that could quote them, are for responders. */
+export async function viewIncident(services: Services, reader: Caller, id: string): Promise<IncidentView> {
+  const { store } = services;
+  const incident = await readIncident(store, id);
+  const isResponder = rolesWith('incidents.act').includes(reader.role);
+  const rows = await readSteps(store, incident.id);
+  const privateReferences = Object.entries(incident.runbook.inputs).flatMap(([name, input]) =>
+    input.private ? [`$(inputs.${name})`] : [],
+  );
+
+  async function viewStep(step: Step, row: StepRow): Promise<StepView> {
+    const plan = await readPlan(store, row);
+    const mayQuote =
+      step.action === 'command' &&
+      privateReferences.some((reference) => JSON.stringify(step.with).includes(reference));
+    const takes = incident.state === 'open' ? verbsFor(row) : [];
+    return {
+      id: step.id,
+      title: step.title ?? step.id,
+      owner: row.owner,
+      action: step.action,
+      phase: step.phase ?? ACTIONS[step.action].phase,
+      agent: agentOf(incident, step) ?? null,
+      needs: step.needs,
+      approval: step.approval,
+      guidance: step.guidance ?? null,
+      state: row.state,
+      waitingFor: row.waiting_for,
+      plan: plan
+        ? { summary: mayQuote && !isResponder ? WITHHELD : plan.summary, digest: planDigest(row) }
+        : null,
+      proof: row.proof,
+      approvedBy: row.approved_by,
+      askedAt: row.asked_at,
+      ackedBy: row.acked_by,
+      escalateAt: row.escalate_at,
+      escalatedTo: row.escalated_to,
+      startedAt: row.started_at,
+      endedAt: row.ended_at,
+      takes,
+      mine: isResponder ? takes.filter((verb) => footingFor(services, reader, row, verb) !== 'denied') : [],
+    };
+  }
+
+  const halts = await store.selectFrom('halts').select('agent').where('holder', '=', incident.id).execute();
+  const { alerts } = await store
+    .selectFrom('alerts')
+    .select(({ fn }) => fn.countAll<number>().as('alerts'))
+    .where('incident_id', '=', incident.id)
+    .executeTakeFirstOrThrow();
+  return {
+    ...incident,
+    runbook: incident.runbook.name,
+    inputs: isResponder ? incident.inputs : withoutPrivate(incident),
+    agents: agentsOf(incident),
+    halts: halts.map(({ agent }) => agent),
+    alerts,
+    steps: await Promise.all(
+      incident.runbook.steps.flatMap((step) =>
+        rows.filter((row) => row.id === step.id).map((row) => viewStep(step, row)),
+      ),
+    ),
+    timeline: await readTimeline(store, incident.id),
+  };
+}
+
+/** Open incidents first, then the newest. */
+export async function listIncidents(
+  store: Store,
+  limit: number,
+  state?: IncidentState,
+): Promise<IncidentSummary[]> {
+  const newest = store
+    .selectFrom('incidents')
+    .$if(state !== undefined, (query) => query.where('state', '=', state ?? 'open'))
+    .orderBy((eb) => eb('state', '=', 'open'), 'desc')
+    .orderBy('opened_at', 'desc')
+    .limit(limit);
+  const rows = await newest
+    .select(['id', 'state', 'runbook_name as runbook', 'opened_at as openedAt'])
+    .execute();
+  const summaries = new Map<string, IncidentSummary>(
+    rows.map((row) => [row.id, { ...row, steps: 0, stepsEnded: 0, waiting: [] }]),
+  );
+  const steps = await store
+    .selectFrom('steps')
+    .select(['incident_id', 'id', 'owner', 'state'])
+    .where('incident_id', 'in', newest.select('id'))
+    .execute();
+  for (const { incident_id, ...step } of steps) {
+    const summary = summaries.get(incident_id);
+    if (!summary) continue;
+    summary.steps++;
+    if (satisfies(step.state)) summary.stepsEnded++;
+    if (summary.state === 'open' && needsPerson(step.state)) summary.waiting.push(step);
+  }
+  return [...summaries.values()];
+}
+
+function withoutPrivate({ inputs, runbook }: Incident): Inputs {
+  return Object.fromEntries(
+    Object.entries(inputs).map(([name, value]) => [
+      name,
+      runbook.inputs[name]?.private && value ? WITHHELD : value,
+    ]),
+  );
+}

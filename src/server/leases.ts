@@ -1,0 +1,102 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { agentSettings } from '../incidents/containment.ts';
+import type { LeaseGrant, LeaseRequest } from '../policy/halt.ts';
+import { type Store, write } from '../store/database.ts';
+import { readEpochs, readHalts, recordReplica } from '../store/halts.ts';
+import type { Services } from './context.ts';
+
+/** How soon a halt that another process placed is noticed. */
+const WATCH_EVERY_MS = 100;
+
+type Halts = Pick<LeaseGrant, 'epoch' | 'halts'>;
+
+interface Poll {
+  agent: string;
+  epoch: number;
+  answer(news?: Halts): void;
+}
+
+/** Answers guards' long polls. A poll is held until the agent's halts change, or for a third of the lease. */
+export class LeaseDesk {
+  readonly #services: Services;
+  readonly #polls = new Set<Poll>();
+  #batch: { requests: LeaseRequest[]; stored: Promise<Map<string, Halts>> } | undefined;
+  #watch: NodeJS.Timeout | undefined;
+
+  constructor(services: Services) {
+    this.#services = services;
+    services.hints.on('halts', () => this.#announce());
+  }
+
+  async grant(request: LeaseRequest, hangUp: AbortSignal): Promise<LeaseGrant> {
+    const leaseMs = agentSettings(this.#services, request.agent).leaseFor;
+    const current = (await this.#record(request)).get(request.agent) ?? { epoch: 0, halts: [] };
+    const hasNews = request.leaving || request.epoch !== current.epoch;
+    const news = hasNews ? undefined : await this.#hold(request.agent, current.epoch, leaseMs / 3, hangUp);
+    return { ...(news ?? current), leaseMs };
+  }
+
+  /** Requests that arrive together share one commit: a halt makes every replica ask at the same moment. */
+  #record(request: LeaseRequest): Promise<Map<string, Halts>> {
+    const { store, hints } = this.#services;
+    if (!this.#batch) {
+      const requests: LeaseRequest[] = [];
+      const stored = nextTurn().then(async () => {
+        this.#batch = undefined;
+        const halts = await write(store, async (tx) => {
+          for (const one of requests)
+            await recordReplica(tx, one, agentSettings(this.#services, one.agent).leaseFor);
+          return haltsOf(tx, new Set(requests.map(({ agent }) => agent)));
+        });
+        hints.emit('replicas');
+        return halts;
+      });
+      this.#batch = { requests, stored };
+    }
+    this.#batch.requests.push(request);
+    return this.#batch.stored;
+  }
+
+  #hold(agent: string, epoch: number, holdMs: number, hangUp: AbortSignal): Promise<Halts | undefined> {
+    return new Promise((resolve) => {
+      const answer = (news?: Halts): void => {
+        clearTimeout(timer);
+        this.#polls.delete(poll);
+        if (this.#polls.size === 0) {
+          clearInterval(this.#watch);
+          this.#watch = undefined;
+        }
+        resolve(news);
+      };
+      const poll = { agent, epoch, answer };
+      const timer = setTimeout(answer, holdMs);
+      hangUp.addEventListener('abort', () => answer());
+      this.#polls.add(poll);
+      this.#watch ??= setInterval(() => this.#announce(), WATCH_EVERY_MS);
+    });
+  }
+
+  #announce(): void {
+    if (this.#polls.size === 0) return;
+    haltsOf(this.#services.store, new Set([...this.#polls].map(({ agent }) => agent))).then(
+      (latest) => {
+        for (const poll of this.#polls) {
+          const news = latest.get(poll.agent);
+          if (news && news.epoch > poll.epoch) poll.answer(news);
+        }
+      },
+      // Each poll still ends on its own timer, and the next one fails where the guard can see it.
+      () => {},
+    );
+  }
+}
+
+/** The epochs are read first, so a guard never acknowledges an epoch whose halt it was not told of. */
+async function haltsOf(store: Store, agents: ReadonlySet<string>): Promise<Map<string, Halts>> {
+  const halts = new Map<string, Halts>();
+  for (const [agent, epoch] of await readEpochs(store)) {
+    if (agents.has(agent))
+      halts.set(agent, { epoch, halts: (await readHalts(store, agent)).map(({ scope }) => scope) });
+  }
+  return halts;
+}

@@ -1,0 +1,104 @@
+import { createServer } from 'node:http';
+import { getRequestListener } from '@hono/node-server';
+import type { Project } from '../config/project.ts';
+import { ConflictError, errorCode, InputError } from '../errors.ts';
+import type { ServerAddress } from '../guard/server.ts';
+import { LOCAL_ADMIN } from '../policy/roles.ts';
+import { listen } from '../processes/listen.ts';
+import { CleanUp } from '../processes/clean-up.ts';
+import { write } from '../store/database.ts';
+import { createToken, revokeTokens } from '../store/tokens.ts';
+import { createApp } from './app.ts';
+import type { Services } from './context.ts';
+import { tryLock } from './lock.ts';
+import { removeServerFile, writeServerFile } from './server-file.ts';
+import { openServices } from './services.ts';
+import { findTemporal } from './temporal/binary.ts';
+import { startDevServer } from './temporal/dev-server.ts';
+import type { TemporalTarget } from './temporal/target.ts';
+import { startWaker } from './temporal/waker.ts';
+
+/** A command that only looks for a server holds the lock for a moment. */
+const LOCK_WAIT_MS = 1000;
+
+export interface ServeOptions {
+  host: string;
+  port: number;
+  /** Without one, steps wait for a `firebreak worker`. */
+  worker: boolean;
+  logFile?: string;
+  tell(line: string): void;
+}
+
+export interface RunningServer extends ServerAddress {
+  services: Services;
+  temporal: TemporalTarget;
+  /** Rejects if the worker dies by itself. */
+  failure: Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** Starts the API, Temporal and a worker for one project. If any of it fails, none of it is left. */
+export async function startServer(project: Project, options: ServeOptions): Promise<RunningServer> {
+  const cleanUp = new CleanUp();
+  try {
+    const unlock = tryLock(project, LOCK_WAIT_MS);
+    if (!unlock)
+      throw new ConflictError('A server is already running in this project. Use it, or stop it first.');
+    cleanUp.add(unlock);
+    removeServerFile(project);
+    const services = await openServices(project, options.logFile);
+    cleanUp.add(() => services.store.destroy());
+
+    // Guards get their leases, and so their halts, even while Temporal is still being installed.
+    const url = await serveHttp(services, options, cleanUp);
+    const [devServer, workers] = await Promise.all([
+      findTemporal(project, (line) => options.tell(line)).then((binary) =>
+        startDevServer(project, binary, services.log),
+      ),
+      options.worker ? import('./temporal/worker.ts') : undefined,
+    ]);
+    cleanUp.add(() => devServer.stop());
+    const temporal = { address: devServer.address, namespace: 'default' };
+    const worker = await workers?.startWorker(services, temporal);
+    cleanUp.add(() => worker?.stop());
+    cleanUp.add(startWaker(services, temporal));
+
+    const { token } = await write(services.store, async (tx) => {
+      await revokeTokens(tx, 'name', LOCAL_ADMIN.name);
+      return createToken(tx, LOCAL_ADMIN);
+    });
+    writeServerFile(project, { url, token });
+    cleanUp.add(() => removeServerFile(project));
+    return {
+      url,
+      token,
+      services,
+      temporal,
+      failure: worker?.ended ?? new Promise(() => {}),
+      stop: () => cleanUp.run(),
+    };
+  } catch (error) {
+    await cleanUp.run();
+    throw error;
+  }
+}
+
+async function serveHttp(
+  services: Services,
+  { host, port }: ServeOptions,
+  cleanUp: CleanUp,
+): Promise<string> {
+  const app = createApp(services);
+  const onRequest = getRequestListener((request) => app.fetch(request), { overrideGlobalObjects: false });
+  const server = createServer((request, response) => void onRequest(request, response));
+  const boundPort = await listen(server, host, port).catch((error: unknown) => {
+    const cause = errorCode(error) === 'EADDRINUSE' ? 'it is in use' : errorCode(error);
+    throw new InputError(
+      `Cannot listen on ${host} port ${port} (${cause}). Choose another with --host or --port.`,
+    );
+  });
+  cleanUp.add(() => new Promise((closed) => server.close(closed).closeAllConnections()));
+  const reachable = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host;
+  return `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${boundPort}`;
+}

@@ -1,0 +1,126 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Connection } from '@temporalio/client';
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import { type Project, statePath, writableStatePath } from '../../config/project.ts';
+import { shownPath } from '../../config/yaml-file.ts';
+import { NoAnswerError } from '../../errors.ts';
+import { jsonOrText } from '../../policy/json.ts';
+import { type Child, startChild } from '../../processes/child.ts';
+import { allowlistedEnvironment } from '../../processes/environment.ts';
+import { signalGroup } from '../../processes/groups.ts';
+import { listen } from '../../processes/listen.ts';
+
+const READY_WITHIN_MS = 60_000;
+const RESTART_AFTER_MS = 1000;
+const RECORD = 'temporal.json';
+const Running = z.object({ pid: z.int().min(2), address: z.string() });
+
+const FLAGS = [
+  '--headless',
+  '--ip=127.0.0.1',
+  '--log-level=never',
+  '--disable-config-file',
+  '--disable-config-env',
+  '--sqlite-pragma=journal_mode=WAL',
+  // These cut the time from a workflow's start to its first activity to a third.
+  '--dynamic-config-value=history.transferProcessorMaxPollRPS=1000',
+  '--dynamic-config-value=system.enableActivityEagerExecution=true',
+];
+
+export interface DevServer {
+  address: string;
+  stop(): Promise<void>;
+}
+
+/** Runs Temporal's dev server on the project's file, and starts it again if it dies. Hold the folder's lock first. */
+export async function startDevServer(project: Project, binary: string, log: Logger): Promise<DevServer> {
+  const file = writableStatePath(project, 'temporal.db');
+  await endLeftover(project, file);
+  const port = await freePort();
+  const address = `127.0.0.1:${port}`;
+  const launch = (): Child => {
+    const argv = [binary, 'server', 'start-dev', '--db-filename', file, '--port', String(port), ...FLAGS];
+    const started = startChild(argv, { env: allowlistedEnvironment() });
+    writeFileSync(statePath(project, RECORD), JSON.stringify({ pid: started.pid, address }));
+    return started;
+  };
+
+  let child = launch();
+  if (!(await isReady(address, child))) {
+    await child.stop('SIGKILL');
+    throw new NoAnswerError(
+      `Temporal did not start. To see why, run: ${binary} server start-dev --db-filename ${shownPath(file)}`,
+    );
+  }
+
+  const stopping = new AbortController();
+  const supervising = (async () => {
+    for (;;) {
+      await child.ended;
+      if (stopping.signal.aborted) return;
+      log.error('Temporal stopped, and is being started again. Halts still work.');
+      await sleep(RESTART_AFTER_MS, undefined, stopping).catch(() => {});
+      if (!stopping.signal.aborted) child = launch();
+    }
+  })();
+  return {
+    address,
+    async stop() {
+      stopping.abort();
+      // Its state is committed to SQLite, and a polite stop waits seconds for open polls.
+      await child.stop('SIGKILL');
+      await supervising;
+      rmSync(statePath(project, RECORD), { force: true });
+    },
+  };
+}
+
+/** The dev server that this project's `serve` last started. */
+export function recordedDevServer(project: Project): z.infer<typeof Running> | undefined {
+  const record = statePath(project, RECORD);
+  return existsSync(record) ? Running.safeParse(jsonOrText(readFileSync(record, 'utf8'))).data : undefined;
+}
+
+/** A killed `serve` leaves its Temporal running, and Temporal does not stop a second server from opening its file. */
+async function endLeftover(project: Project, file: string): Promise<void> {
+  const pid = recordedDevServer(project)?.pid;
+  if (pid === undefined) return;
+  // The id may belong to another program by now, so the process must name this very file.
+  const isOurs = (): boolean => commandLineOf(pid).includes(`--db-filename ${file} `);
+  if (isOurs()) signalGroup(pid, 'SIGKILL');
+  for (let tries = 0; tries < 100 && isOurs(); tries++) await sleep(20);
+}
+
+function commandLineOf(pid: number): string {
+  return spawnSync('ps', ['-ww', '-o', 'args=', '-p', String(pid)], { encoding: 'utf8' }).stdout ?? '';
+}
+
+async function freePort(): Promise<number> {
+  const probe = createServer();
+  const port = await listen(probe, '127.0.0.1', 0);
+  await new Promise((closed) => probe.close(closed));
+  return port;
+}
+
+async function isReady(address: string, child: Child): Promise<boolean> {
+  const deadline = Date.now() + READY_WITHIN_MS;
+  while (Date.now() < deadline) {
+    // A connection that has failed once backs off for a second, so each try has its own.
+    const connection = Connection.lazy({ address, interceptors: [] });
+    const answer = connection.withDeadline(deadline, () =>
+      connection.workflowService.describeNamespace({ namespace: 'default' }),
+    );
+    const hasAnswered = await answer.then(
+      () => true,
+      () => false,
+    );
+    await connection.close();
+    if (hasAnswered) return true;
+    if (await Promise.race([child.ended, sleep(50)])) return false;
+  }
+  return false;
+}

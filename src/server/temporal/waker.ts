@@ -1,0 +1,60 @@
+import { Client, Connection } from '@temporalio/client';
+import { safeMessage } from '../../errors.ts';
+import { readOwed } from '../../store/incidents.ts';
+import type { Services } from '../context.ts';
+import { TASK_QUEUE, type TemporalTarget } from './target.ts';
+
+const SWEEP_EVERY_MS = 1000;
+/** Now and then every open incident is woken, in case its workflow was ended by hand or Temporal lost it. */
+const FULL_SWEEP_EVERY = 300;
+const SIGNAL_WITHIN_MS = 5000;
+
+/**
+ * Has each incident's workflow look at the store after a decision, starting the workflow if there is none.
+ * The decision is already committed, so a signal that is lost costs only the wait for the next sweep.
+ */
+export function startWaker(
+  { store, hints, log }: Services,
+  { address, namespace }: TemporalTarget,
+): () => Promise<void> {
+  const connection = Connection.lazy({ address, channelArgs: { 'grpc.max_reconnect_backoff_ms': 1000 } });
+  const client = new Client({ connection, namespace });
+  const inFlight = new Map<string, Promise<void>>();
+
+  function wake(id: string): void {
+    const signal = connection
+      .withDeadline(Date.now() + SIGNAL_WITHIN_MS, () =>
+        client.workflow.signalWithStart('incident', {
+          workflowId: id,
+          taskQueue: TASK_QUEUE,
+          workflowTaskTimeout: '2s',
+          args: [id],
+          signal: 'lookAgain',
+        }),
+      )
+      .then(
+        () => {},
+        () => log.warn({ incident: id }, 'Temporal did not take a signal. It will be sent again.'),
+      )
+      .finally(() => inFlight.get(id) === signal && inFlight.delete(id));
+    inFlight.set(id, signal);
+  }
+
+  let sweeps = 0;
+  function sweep(): void {
+    readOwed(store, { allOpen: sweeps++ % FULL_SWEEP_EVERY === 0 }).then(
+      (owed) => owed.filter((id) => !inFlight.has(id)).forEach(wake),
+      (error: unknown) => log.error(`The sweep could not read the store. ${safeMessage(error)}`),
+    );
+  }
+
+  hints.on('decided', wake);
+  const timer = setInterval(sweep, SWEEP_EVERY_MS);
+  sweep();
+  return async () => {
+    clearInterval(timer);
+    hints.off('decided', wake);
+    await Promise.all(inFlight.values());
+    await connection.close();
+  };
+}
