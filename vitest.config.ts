@@ -9,7 +9,14 @@ export default defineConfig({
     maxWorkers: 3,
     globalSetup: 'test/support/install-temporal.ts',
     projects: [
-      { test: { name: 'main', include: ['test/**/*.test.ts'], exclude: ['test/samples/**'], ...limits } },
+      {
+        test: {
+          name: 'main',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/{samples,integration,browser,nightly}/**'],
+          ...limits,
+        },
+      },
       { test: { name: 'samples', include: ['test/samples/**/*.test.ts'], ...limits } },
     ],
   },
