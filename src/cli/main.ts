@@ -5,7 +5,9 @@ import { errorCode, InputError, NoAnswerError } from '../errors.ts';
 import { registerAccess } from './access/register.ts';
 import { registerAgents } from './agents/register.ts';
 import { registerCheck } from './check/register.ts';
+import { registerDatasets } from './datasets/register.ts';
 import { registerExplore } from './explore/register.ts';
+import { registerGovernance } from './governance/register.ts';
 import { registerIncidents } from './incidents/register.ts';
 import { EXIT, tell } from './output.ts';
 import { registerServe } from './serve/register.ts';
@@ -26,6 +28,8 @@ for (const register of [
   registerIncidents,
   registerExplore,
   registerTraces,
+  registerDatasets,
+  registerGovernance,
   registerAccess,
 ]) {
   register(program);

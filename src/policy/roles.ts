@@ -29,6 +29,9 @@ const RIGHTS = {
   'incidents.act': ['responder', 'admin'],
   // A runbook can run any command on the worker, so one that is not in the project takes an administrator.
   'runbooks.supply': ['admin'],
+  'cases.read': PEOPLE,
+  'cases.add': ['responder', 'reviewer', 'admin'],
+  'cases.confirm': ['reviewer'],
   'tokens.manage': ['admin'],
   'audit.read': ['admin'],
 } as const satisfies Record<string, readonly Role[]>;

@@ -12,7 +12,8 @@ import type { Env } from './context.ts';
 export function permit(store: Store, right: Right): MiddlewareHandler<Env> {
   return async (c, next) => {
     const [, token] = /^Bearer (\S+)$/i.exec(c.req.header('authorization') ?? '') ?? [];
-    const caller = c.env?.caller ?? (token === undefined ? undefined : await callerOf(store, token));
+    const caller =
+      c.var.caller ?? c.env?.caller ?? (token === undefined ? undefined : await callerOf(store, token));
     if (!caller) {
       const error =
         'The token is missing, expired or revoked. Send one from `firebreak token create` as a bearer token.';

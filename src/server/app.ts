@@ -8,18 +8,29 @@ import {
   NoAnswerError,
   NotFoundError,
 } from '../errors.ts';
+import { consoleRoutes } from './console/index.ts';
 import type { Env, Services } from './context.ts';
 import { accessRoutes } from './routes/access.ts';
 import { otlpRoutes } from './routes/otlp.ts';
 import { agentRoutes } from './routes/agents.ts';
+import { datasetRoutes } from './routes/datasets.ts';
 import { effectRoutes } from './routes/effects.ts';
+import { governanceRoutes } from './routes/governance.ts';
 import { hookRoutes } from './routes/hooks.ts';
 import { incidentRoutes } from './routes/incidents.ts';
 import { traceRoutes } from './routes/traces.ts';
 
 const MAX_BODY_BYTES = 16 * 1024 * 1024;
 
-const API_ROUTES = [accessRoutes, agentRoutes, incidentRoutes, effectRoutes, traceRoutes];
+const API_ROUTES = [
+  accessRoutes,
+  agentRoutes,
+  incidentRoutes,
+  effectRoutes,
+  traceRoutes,
+  governanceRoutes,
+  datasetRoutes,
+];
 
 /** The one door: every command, and every other client, comes through these routes. */
 export function createApp(services: Services): Hono<Env> {
@@ -30,6 +41,7 @@ export function createApp(services: Services): Hono<Env> {
       onError: (c) => c.json({ error: 'The body is larger than the limit of 16 MiB.' }, 413),
     }),
   );
+  app.route('/', consoleRoutes(services));
   app.get('/healthz', (c) => c.json({ ok: true }));
   app.get('/metrics', async (c) => {
     const { registry } = services.metrics;

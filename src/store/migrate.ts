@@ -5,6 +5,7 @@ import { traces } from './migrations/0002-traces.ts';
 import { halts } from './migrations/0003-halts.ts';
 import { incidents } from './migrations/0004-incidents.ts';
 import { cases } from './migrations/0005-cases.ts';
+import { sessions } from './migrations/0006-sessions.ts';
 import type { Tables } from './tables.ts';
 
 /** The store's format version is the last of these. Once released, a migration never changes. */
@@ -14,6 +15,7 @@ const MIGRATIONS: Record<string, Migration> = {
   '0003-halts': halts,
   '0004-incidents': incidents,
   '0005-cases': cases,
+  '0006-sessions': sessions,
 };
 
 export async function migrate(db: Kysely<Tables>): Promise<void> {

@@ -1,8 +1,10 @@
 import type { LeaseRequest } from '../policy/halt.ts';
 import type { Role } from '../policy/roles.ts';
+import type { CaseTables } from './cases.ts';
+import type { SessionTables } from './sessions.ts';
 
 /** Times are milliseconds since 1970. Structured columns are JSON text. */
-export interface Tables {
+export interface Tables extends CaseTables, SessionTables {
   write_lock: { id: number };
   tokens: TokenRow;
   audit: AuditRow;
@@ -26,7 +28,6 @@ export interface Tables {
     decided_by: string;
     decided_at: number;
   };
-  cases: { id: string; state: 'candidate'; body: string; created_at: number };
 }
 
 export interface EventRow {

@@ -1,0 +1,6 @@
+import { Hono } from 'hono';
+import type { Env, Services } from '../context.ts';
+
+export function governanceRoutes(_services: Services): Hono<Env> {
+  return new Hono<Env>();
+}

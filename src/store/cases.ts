@@ -1,0 +1,3 @@
+export interface CaseTables {
+  cases: { id: string; state: 'candidate'; body: string; created_at: number };
+}
