@@ -55,7 +55,13 @@ export function measure(): Promise<Figure[]> {
     const shared = { unit: 'µs', baseline: { name: 'OpenTelemetry span', value: span } };
     return [
       { name: 'guarded read', value: read, ...shared, ratio: 'guardVsOtelSpan', target: 'at most 2×' },
-      { name: 'guarded write', value: write, ...shared, ratio: 'guardedWriteVsOtelSpan', target: 'at most 3×' },
+      {
+        name: 'guarded write',
+        value: write,
+        ...shared,
+        ratio: 'guardedWriteVsOtelSpan',
+        target: 'at most 3×',
+      },
       { name: 'guarded write, appended to a file', unit: 'µs', value: writeToFile },
     ];
   });
@@ -78,7 +84,10 @@ function guarded(project: string, name: string, sink: Sink | undefined): Contend
     process.exitCode = 1;
     console.error(`The guard's figure is not valid: ${message}`);
   };
-  const guard = new Guard({ agent: 'bench', project, file: join(project, 'events.jsonl'), lease: 'none', onWarning }, sink);
+  const guard = new Guard(
+    { agent: 'bench', project, file: join(project, 'events.jsonl'), lease: 'none', onWarning },
+    sink,
+  );
   return {
     call: guard.tool(name, tool),
     async within(calls) {

@@ -33,7 +33,10 @@ function request(index: number): object {
       kind: 1,
       startTimeUnixNano: `${start}000000`,
       endTimeUnixNano: `${start + 40}000000`,
-      attributes: Object.entries(attributesAt(at, index)).map(([key, stringValue]) => ({ key, value: { stringValue } })),
+      attributes: Object.entries(attributesAt(at, index)).map(([key, stringValue]) => ({
+        key,
+        value: { stringValue },
+      })),
       status: { code: 1 },
     };
   });
@@ -43,7 +46,11 @@ function request(index: number): object {
 function attributesAt(at: number, index: number): Record<string, string> {
   if (at === 0) return { 'gen_ai.operation.name': 'invoke_agent' };
   if (at % 2 === 1)
-    return { 'gen_ai.operation.name': 'chat', 'gen_ai.request.model': 'gpt-4o', 'gen_ai.input.messages': PROMPT };
+    return {
+      'gen_ai.operation.name': 'chat',
+      'gen_ai.request.model': 'gpt-4o',
+      'gen_ai.input.messages': PROMPT,
+    };
   return {
     'gen_ai.operation.name': 'execute_tool',
     'gen_ai.tool.name': at === 8 ? 'refund' : 'lookup',

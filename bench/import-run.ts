@@ -22,7 +22,12 @@ async function insertRaw(): Promise<void> {
     const record = JSON.parse(line);
     if (record.v) rows.push([record.trace_id, record.span_id, record.started_at, line]);
     for (const span of record.resourceSpans?.[0].scopeSpans[0].spans ?? [])
-      rows.push([span.traceId, span.spanId, Number(span.startTimeUnixNano.slice(0, -6)), JSON.stringify(span)]);
+      rows.push([
+        span.traceId,
+        span.spanId,
+        Number(span.startTimeUnixNano.slice(0, -6)),
+        JSON.stringify(span),
+      ]);
     if (rows.length >= 1000) commit();
   }
   commit();
@@ -33,4 +38,9 @@ async function insertRaw(): Promise<void> {
 await Promise.all([import('../src/server/app.ts'), import('../src/server/services.ts')]);
 const began = performance.now();
 await (mode === 'raw' ? insertRaw() : importTraces([path], { agent: 'bench' }));
-console.log(JSON.stringify({ seconds: (performance.now() - began) / 1000, peakMb: (process.resourceUsage().maxRSS * 1024) / 1e6 }));
+console.log(
+  JSON.stringify({
+    seconds: (performance.now() - began) / 1000,
+    peakMb: (process.resourceUsage().maxRSS * 1024) / 1e6,
+  }),
+);

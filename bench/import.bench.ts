@@ -26,7 +26,12 @@ export function measure(): Promise<Figure[]> {
     const many = await run('import', file, MANY_EVENTS);
     return [
       { name: 'import of OTLP lines', ...otlp, ratio: 'importVsRawInsert', target: 'at least 0.5×' },
-      { name: 'import of Firebreak JSONL', ...jsonl, ratio: 'jsonlImportVsRawInsert', target: 'at least 0.5×' },
+      {
+        name: 'import of Firebreak JSONL',
+        ...jsonl,
+        ratio: 'jsonlImportVsRawInsert',
+        target: 'at least 0.5×',
+      },
       {
         name: 'import of 1,000,000 OTLP spans',
         unit: 's',
@@ -43,9 +48,14 @@ export function measure(): Promise<Figure[]> {
 async function rates(file: string): Promise<Pick<Figure, 'unit' | 'value' | 'baseline'>> {
   const samples: Record<'raw' | 'import', number[]> = { raw: [], import: [] };
   for (let round = 0; round < ROUNDS; round++) {
-    for (const mode of ['raw', 'import'] as const) samples[mode].push(EVENTS / (await run(mode, file, EVENTS)).seconds);
+    for (const mode of ['raw', 'import'] as const)
+      samples[mode].push(EVENTS / (await run(mode, file, EVENTS)).seconds);
   }
-  return { unit: 'events/s', value: median(samples.import), baseline: { name: 'parse and insert raw', value: median(samples.raw) } };
+  return {
+    unit: 'events/s',
+    value: median(samples.import),
+    baseline: { name: 'parse and insert raw', value: median(samples.raw) },
+  };
 }
 
 /** Each run has a new, empty store. */
@@ -55,7 +65,8 @@ function run(mode: 'raw' | 'import', file: string, events: number): Promise<Run>
     const script = fileURLToPath(new URL('import-run.js', import.meta.url));
     const output = execFileSync(process.execPath, [script, mode, file], { cwd, env: {}, encoding: 'utf8' });
     const traces = (events / SPANS_PER_TRACE).toLocaleString('en-US');
-    if (mode === 'import' && !output.startsWith(`Imported ${traces} traces`)) throw new Error(`The import fell short: ${output}`);
+    if (mode === 'import' && !output.startsWith(`Imported ${traces} traces`))
+      throw new Error(`The import fell short: ${output}`);
     return JSON.parse(output.slice(output.indexOf('{')));
   });
 }

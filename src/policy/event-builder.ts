@@ -127,8 +127,9 @@ export class EventBuilder {
     const rules = this.#raw.rulesFor(call.kind, call.name, call.agent);
     const { tool } = rules;
     const hasIdentity = tool?.effect === 'write' && call.args !== NOT_CAPTURED;
-    const identity = hasIdentity ? storedIdentity(tool, call.args, keys) : undefined;
-    return { rules, job, identity, args: projectSide(rules.args, call.args, keys) };
+    const args = projectSide(rules.args, call.args, keys);
+    const identity = hasIdentity ? storedIdentity(tool, call.args, keys, args.values) : undefined;
+    return { rules, job, identity, args };
   }
 
   finish(

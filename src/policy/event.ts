@@ -35,59 +35,61 @@ const Fields = z.custom<StoredFields>(isRecord);
  * One span. This schema checks the envelope; only the policy can check names, `args`, `result` and
  * `dropped`, so an event from outside also goes through `EventBuilder.admit`.
  */
-export const TraceEvent = z.object({
-  v: z.literal(EVENT_VERSION),
-  trace_id: TraceId,
-  span_id: SpanId,
-  parent_id: SpanId.optional(),
-  /**
-   * The order in which the trace's spans started. A guard counts from 0, which is the run. A vendor's spans
-   * arrive in any order, so theirs is their start in microseconds.
-   */
-  seq: z.int().min(0),
-  /** A `stage` is any other span of an imported trace, such as an HTTP request or a chain. */
-  kind: z.enum(['run', 'model', 'tool', 'stage']),
-  agent: z.string(),
-  name: z.string(),
-  /** Milliseconds since 1970. */
-  started_at: z.int().min(0).max(8.64e15),
-  duration_ms: z.int().min(0),
-  code: Code,
-  retry_count: z.int().min(0).max(3).optional(),
-  refused: Refusal.optional(),
-  /** The span had begun and not ended, so its code is `timeout`. The event of its end replaces this one. */
-  unfinished: z.literal(true).optional(),
-  /** The span was recorded by something other than a guard. */
-  imported: z.literal(true).optional(),
-  /** The call began while another with the same parent was under way. */
-  parallel: z.literal(true).optional(),
-  /** The tool reported its failure in its result, and did not throw. */
-  returned_failure: z.literal(true).optional(),
-  /** How many spans a run had begun when it ended, so that the loss of the last ones shows. */
-  span_count: z.int().min(1).optional(),
-  effect: Effect.optional(),
-  identity: z
-    .string()
-    .regex(/^[0-9a-f]{32}$/)
-    .optional(),
-  work_id: z.string().regex(PSEUDONYM).optional(),
-  prompt_version: Version.optional(),
-  /** The model that answered, which is often more exact than the one that was asked for. */
-  model_version: z.string().optional(),
-  wire: Wire.optional(),
-  /** The tools that a model asked for, in order. */
-  asked: z.array(z.string()).max(MAX_ASKED_TOOLS).optional(),
-  input_tokens: Tokens.optional(),
-  output_tokens: Tokens.optional(),
-  args: Fields,
-  result: Fields,
-  /** Declared fields that broke their type, as `args.x` or `result.y`. A bare `args` or `result` was never captured. */
-  dropped: z.array(z.string()),
-  undeclared_args: z.int().min(0),
-  undeclared_result: z.int().min(0),
-  policy: z.string().regex(/^[0-9a-f]{16}$/),
-  sensitivity: Sensitivity,
-});
+export const TraceEvent = z.compile(
+  z.object({
+    v: z.literal(EVENT_VERSION),
+    trace_id: TraceId,
+    span_id: SpanId,
+    parent_id: SpanId.optional(),
+    /**
+     * The order in which the trace's spans started. A guard counts from 0, which is the run. A vendor's spans
+     * arrive in any order, so theirs is their start in microseconds.
+     */
+    seq: z.int().min(0),
+    /** A `stage` is any other span of an imported trace, such as an HTTP request or a chain. */
+    kind: z.enum(['run', 'model', 'tool', 'stage']),
+    agent: z.string(),
+    name: z.string(),
+    /** Milliseconds since 1970. */
+    started_at: z.int().min(0).max(8.64e15),
+    duration_ms: z.int().min(0),
+    code: Code,
+    retry_count: z.int().min(0).max(3).optional(),
+    refused: Refusal.optional(),
+    /** The span had begun and not ended, so its code is `timeout`. The event of its end replaces this one. */
+    unfinished: z.literal(true).optional(),
+    /** The span was recorded by something other than a guard. */
+    imported: z.literal(true).optional(),
+    /** The call began while another with the same parent was under way. */
+    parallel: z.literal(true).optional(),
+    /** The tool reported its failure in its result, and did not throw. */
+    returned_failure: z.literal(true).optional(),
+    /** How many spans a run had begun when it ended, so that the loss of the last ones shows. */
+    span_count: z.int().min(1).optional(),
+    effect: Effect.optional(),
+    identity: z
+      .string()
+      .regex(/^[0-9a-f]{32}$/)
+      .optional(),
+    work_id: z.string().regex(PSEUDONYM).optional(),
+    prompt_version: Version.optional(),
+    /** The model that answered, which is often more exact than the one that was asked for. */
+    model_version: z.string().optional(),
+    wire: Wire.optional(),
+    /** The tools that a model asked for, in order. */
+    asked: z.array(z.string()).max(MAX_ASKED_TOOLS).optional(),
+    input_tokens: Tokens.optional(),
+    output_tokens: Tokens.optional(),
+    args: Fields,
+    result: Fields,
+    /** Declared fields that broke their type, as `args.x` or `result.y`. A bare `args` or `result` was never captured. */
+    dropped: z.array(z.string()),
+    undeclared_args: z.int().min(0),
+    undeclared_result: z.int().min(0),
+    policy: z.string().regex(/^[0-9a-f]{16}$/),
+    sensitivity: Sensitivity,
+  }),
+);
 export type TraceEvent = z.infer<typeof TraceEvent>;
 
 /** Why something is not an event, by field name alone: the value could be a secret. */

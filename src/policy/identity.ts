@@ -1,7 +1,7 @@
 import { canonical, sha256 } from './digest.ts';
 import type { Pseudonymizer } from './keyring.ts';
 import type { ToolPolicy } from './policy.ts';
-import { isRecord, scalarText, valueAt } from './projection.ts';
+import { isRecord, scalarText, type StoredFields, valueAt } from './projection.ts';
 
 /** The values that make a write this business act, as text, or nothing if one of them is missing. */
 function identityValues(tool: ToolPolicy | undefined, args: unknown): string[] | undefined {
@@ -18,9 +18,21 @@ function identityValues(tool: ToolPolicy | undefined, args: unknown): string[] |
   }
 }
 
-/** A write's identity as it is stored: a digest of pseudonyms, so a replay's stand-ins give the same one. */
-export function storedIdentity(tool: ToolPolicy, args: unknown, keys: Pseudonymizer): string | undefined {
-  const pseudonyms = identityValues(tool, args)?.map((text) => keys.pseudonym(text));
+/**
+ * A write's identity as it is stored: a digest of pseudonyms, so a replay's stand-ins give the same one.
+ * @param projected The arguments' stored form, which often holds those pseudonyms already.
+ */
+export function storedIdentity(
+  tool: ToolPolicy,
+  args: unknown,
+  keys: Pseudonymizer,
+  projected: StoredFields,
+): string | undefined {
+  const pseudonyms = identityValues(tool, args)?.map((text, index) => {
+    const field = tool.identity?.[index] ?? '';
+    const known = tool.args[field] === 'pseudonym' && !field.includes('.') ? projected[field] : undefined;
+    return typeof known === 'string' ? known : keys.pseudonym(text);
+  });
   return pseudonyms && !pseudonyms.includes(undefined)
     ? sha256(JSON.stringify(pseudonyms)).slice(0, 32)
     : undefined;

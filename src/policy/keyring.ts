@@ -86,7 +86,7 @@ export function withoutSeal(text: string): string {
 }
 
 function pseudonymUnder(key: Key, text: string): string {
-  return `ps_${key.id}_${hmac(key.hashing, text).toString('hex', 0, 12)}`;
+  return `ps_${key.id}_${createHmac('sha256', key.hashing).update(text).digest('hex').slice(0, 24)}`;
 }
 
 // The nonce is the value's own HMAC, so it repeats only when the plaintext does.

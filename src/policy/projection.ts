@@ -118,12 +118,11 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 
 /** The value at a dotted path, such as `order.id`. */
 export function valueAt(source: unknown, path: string): unknown {
-  return path
-    .split('.')
-    .reduce<unknown>(
-      (value, key) => (typeof value === 'object' && value !== null ? Reflect.get(value, key) : undefined),
-      source,
-    );
+  if (typeof source !== 'object' || source === null) return undefined;
+  const dot = path.indexOf('.');
+  return dot < 0
+    ? Reflect.get(source, path)
+    : valueAt(Reflect.get(source, path.slice(0, dot)), path.slice(dot + 1));
 }
 
 function within([lowest, highest]: [number, number], value: unknown): number | undefined {
