@@ -1,88 +1,55 @@
-import { z } from 'zod';
-import { jsonOrText } from '../src/policy/json.ts';
-import { isRecord } from '../src/policy/projection.ts';
-import { json, type Stub } from './stub.ts';
+import { chatCompletions } from './model/chat-completions.ts';
+import type { Decide, Decision, Move } from './model/conversation.ts';
+import { messages } from './model/messages.ts';
+import { responses } from './model/responses.ts';
+import type { Exchange, Turn, Wire } from './model/wire.ts';
+import { type Call, json, type Route, type Stub } from './stub.ts';
 
-/** What a model has seen so far, whatever the wire format. */
-export interface Conversation {
-  system: string;
-  user: string;
-  results: { tool: string; value: unknown; failed: boolean }[];
-}
+export type { Conversation, Decide, Decision } from './model/conversation.ts';
+export { scripted, type ScriptStep } from './model/scripted.ts';
 
-export type Decision = { call: string; args: Record<string, unknown> } | { say: string };
-
-/** A model keeps no state: its next move follows from the conversation alone. */
-export type Decide = (conversation: Conversation) => Decision;
-
-const MAX_TRIES = 3;
-
-/** Makes these decisions in order. After a tool's error it tries that call again, and in the end gives up. */
-export function scripted(script: readonly Decision[]): Decide {
-  return ({ results }) => {
-    const failuresInARow = results.length - 1 - results.findLastIndex(({ failed }) => !failed);
-    if (failuresInARow >= MAX_TRIES) return { say: 'I could not finish this.' };
-    return script[results.filter(({ failed }) => !failed).length] ?? { say: 'Done.' };
-  };
-}
-
-const ChatRequest = z.object({
-  model: z.string(),
-  messages: z.array(
-    z.object({
-      role: z.string(),
-      content: z.string().nullish(),
-      tool_call_id: z.string().optional(),
-      tool_calls: z.array(z.object({ id: z.string(), function: z.object({ name: z.string() }) })).optional(),
-    }),
-  ),
-});
-
-/** OpenAI's Chat Completions. Point the client's base URL at the stub. */
+/**
+ * A model that speaks OpenAI's Chat Completions and Responses and Anthropic's Messages, streamed or not.
+ * Point the client's base URL at the stub, with or without `/v1`.
+ */
 export function model(decide: Decide): Stub {
+  const wires = { '/chat/completions': chatCompletions, '/responses': responses(), '/messages': messages };
+  const routes: Stub['routes'] = {};
+  for (const [path, wire] of Object.entries(wires)) {
+    routes[`POST ${path}`] = routes[`POST /v1${path}`] = routeOf(wire, decide);
+  }
+  return { routes };
+}
+
+function routeOf(wire: Wire, decide: Decide): Route {
+  // A call is asked for its choices and then answered, and is read only once for both.
+  let last: { call: Call; exchange?: Exchange | undefined; decision?: Decision | undefined } | undefined;
+  function read(call: Call): NonNullable<typeof last> {
+    if (last?.call === call) return last;
+    const exchange = wire(call.body);
+    return (last = { call, exchange, decision: exchange && decide(exchange.conversation) });
+  }
   return {
-    routes: {
-      'POST /chat/completions': {
-        effect: 'read',
-        respond({ body }) {
-          const request = ChatRequest.safeParse(body);
-          if (!request.success)
-            return json({ error: { message: 'This is not a chat completion request.' } }, 400);
-          const conversation = conversationOf(request.data.messages);
-          const turn = conversation.results.length + 1;
-          return json({
-            id: `chatcmpl-${turn}`,
-            object: 'chat.completion',
-            created: 0,
-            model: request.data.model,
-            choices: [{ index: 0, ...choiceOf(decide(conversation), `call_${turn}`) }],
-          });
-        },
-      },
+    effect: 'read',
+    choices: (call) => Object.keys(read(call).decision?.instead ?? {}),
+    respond(call, { serial, choice }) {
+      const { exchange, decision } = read(call);
+      if (!exchange || !decision) {
+        const message = `The model stub cannot read this as a request to ${call.path}.`;
+        return json({ type: 'error', error: { type: 'invalid_request_error', message } }, 400);
+      }
+      const chosen = Object.entries(decision.instead ?? {}).find(([reaction]) => reaction === choice)?.[1];
+      return exchange.reply(turnOf(chosen ?? decision, serial));
     },
   };
 }
 
-function conversationOf(messages: z.infer<typeof ChatRequest>['messages']): Conversation {
-  const textOf = (role: string): string => messages.find((message) => message.role === role)?.content ?? '';
-  const calls = messages.flatMap((message) => message.tool_calls ?? []);
-  const results = messages
-    .filter(({ role }) => role === 'tool')
-    .map(({ tool_call_id, content }) => {
-      const value = jsonOrText(content);
-      const failed = isRecord(value) ? 'error' in value : /^error/i.test(content ?? '');
-      return { tool: calls.findLast(({ id }) => id === tool_call_id)?.function.name ?? '', value, failed };
-    });
-  return { system: textOf('system'), user: textOf('user'), results };
-}
-
-function choiceOf(decision: Decision, id: string): object {
-  if ('say' in decision)
-    return { finish_reason: 'stop', message: { role: 'assistant', content: decision.say } };
-  const call = {
+function turnOf(move: Move, id: number): Turn {
+  if ('say' in move) return { id, text: move.say, calls: [] };
+  const calls = 'together' in move ? move.together : [move];
+  return {
     id,
-    type: 'function',
-    function: { name: decision.call, arguments: JSON.stringify(decision.args) },
+    text: undefined,
+    calls: calls.map(({ call, args }, at) => ({ call, args, id: `call_${id}_${at}` })),
   };
-  return { finish_reason: 'tool_calls', message: { role: 'assistant', content: null, tool_calls: [call] } };
 }

@@ -1,12 +1,16 @@
+import { unescape } from 'node:querystring';
 import { match, type MatchFunction } from 'path-to-regexp';
 import qs from 'qs';
 import { InputError } from '../src/errors.ts';
-import { canonical } from '../src/policy/digest.ts';
+import { canonical, digest } from '../src/policy/digest.ts';
 import { jsonOrText } from '../src/policy/json.ts';
 import type { Effect } from '../src/policy/policy.ts';
 import { scalarText, valueAt } from '../src/policy/projection.ts';
+import { type Handled, IdempotencyKeys } from './idempotency.ts';
 import type { Ledger } from './ledger.ts';
-import { type Call, json, type Reply, type Route, type Stub, type StubRequest } from './stub.ts';
+import type { AnyStub, Call, Reply, Route, StubRequest } from './stub.ts';
+
+type Finish = () => Handled | Promise<Handled>;
 
 /** A request that a route has claimed, and that has had no effect yet. */
 export interface Matched {
@@ -14,90 +18,76 @@ export interface Matched {
   effect: Effect;
   identity: string | undefined;
   idempotencyKey: string | undefined;
-  /** Does what the service would do. */
-  handle(): Handled;
-}
-
-export interface Handled {
-  reply: Reply;
-  handling: 'read' | 'committed' | 'deduplicated' | 'rejected';
-}
-
-interface CompiledRoute {
-  key: string;
-  method: string;
-  matches: MatchFunction<Record<string, string>>;
-  route: Route;
+  choices: string[];
+  /** Takes the idempotency key, which then gives 409. The result does the rest of what the service would do. */
+  begin(choice?: string): Finish;
 }
 
 /** A running stub: it routes requests, honours idempotency keys and writes the ledger. */
 export class Service {
   readonly #name: string;
-  readonly #idempotency: NonNullable<Stub['idempotency']>;
+  readonly #routes: AnyStub['routes'];
   readonly #ledger: Ledger;
-  readonly #routes: CompiledRoute[];
-  readonly #replies = new Map<string, { request: string; reply: Reply }>();
+  readonly #keys: IdempotencyKeys | undefined;
+  #serial = 0;
 
-  constructor(name: string, stub: Stub, ledger: Ledger) {
+  constructor(name: string, { routes, idempotency = 'none' }: AnyStub, ledger: Ledger) {
     this.#name = name;
-    this.#idempotency = stub.idempotency ?? 'none';
+    this.#routes = routes;
     this.#ledger = ledger;
-    this.#routes = Object.entries(stub.routes).map(([key, route]) => {
-      const [method = '', path = ''] = key.split(' ');
-      return { key, method, matches: match(path), route };
-    });
+    this.#keys = idempotency === 'none' ? undefined : new IdempotencyKeys(idempotency);
   }
 
   match(request: StubRequest): Matched | undefined {
-    const { pathname: path, search } = new URL(`http://stub${request.target}`);
-    for (const { key, method, matches, route } of this.#routes) {
-      const found = method === request.method && matches(path);
+    const [path = '', search = ''] = request.target.split(/\?(.*)/s);
+    for (const [key, route] of Object.entries(this.#routes)) {
+      const found = key.startsWith(`${request.method} `) && matcherOf(key)(path);
       if (!found) continue;
-      const { headers, text } = request;
-      const isForm = headers['content-type']?.includes('x-www-form-urlencoded') && !/^\s*[{[]/.test(text);
-      const body = isForm ? qs.parse(text) : jsonOrText(text);
-      const call = { path, params: { ...found.params }, query: qs.parse(search.slice(1)), headers, body };
+      const { headers } = request;
+      const query = search ? qs.parse(search) : {};
+      const call = { path, params: { ...found.params }, query, headers, body: bodyOf(request) };
       const effect = effectOf(key, route);
-      const identity = effect === 'write' ? this.#identityOf(key, route, call) : undefined;
-      const respond = (): Reply => route.respond(call, { service: this.#name, ledger: this.#ledger });
+      const identity = effect === 'write' ? this.#identityOf(key, route, call, search) : undefined;
+      const serial = ++this.#serial;
       return {
         route: key,
         effect,
         identity,
         idempotencyKey: headers['idempotency-key'],
-        handle: () =>
-          identity === undefined
-            ? { reply: respond(), handling: 'read' }
-            : this.#write(key, identity, call, respond),
+        choices: route.choices?.(call) ?? [],
+        begin: (choice) => {
+          const context = { service: this.#name, ledger: this.#ledger, request, serial, choice };
+          const respond = (): Reply | Promise<Reply> => route.respond(call, context);
+          if (identity !== undefined) return this.#beginWrite(key, identity, call, respond);
+          return () => onceReplied(respond(), (reply) => ({ reply, handling: 'read' }));
+        },
       };
     }
     return undefined;
   }
 
-  #write(route: string, identity: string, call: Call, respond: () => Reply): Handled {
-    const key = this.#idempotency === 'none' ? undefined : call.headers['idempotency-key'];
-    const request = canonical([route, call.path, call.body]);
-    const earlier = key === undefined ? undefined : this.#replies.get(key);
-    if (earlier?.request === request) return { reply: earlier.reply, handling: 'deduplicated' };
-    if (earlier) {
-      const error = {
-        type: 'idempotency_error',
-        message: 'This Idempotency-Key was used for another request.',
-      };
-      return { reply: json({ error }, this.#idempotency === 'stripe' ? 400 : 422), handling: 'rejected' };
-    }
-    const reply = respond();
-    if (reply.status >= 400) return { reply, handling: 'rejected' };
-    this.#ledger.push({ service: this.#name, route, identity, body: call.body });
-    if (key !== undefined) this.#replies.set(key, { request, reply });
-    return { reply, handling: 'committed' };
+  #beginWrite(route: string, identity: string, call: Call, respond: () => Reply | Promise<Reply>): Finish {
+    const key = this.#keys && call.headers['idempotency-key'];
+    const request = key ? canonical([route, call.path, call.query, call.body]) : '';
+    const answer = key ? this.#keys?.claim(key, request) : undefined;
+    if (answer) return () => answer;
+    return () =>
+      onceReplied(respond(), (reply) => {
+        if (key) this.#keys?.finish(key, request, reply);
+        if (reply.status >= 400) return { reply, handling: 'rejected' };
+        this.#ledger.push({ service: this.#name, route, identity, body: call.body });
+        return { reply, handling: 'committed' };
+      });
   }
 
-  #identityOf(key: string, { identity }: Route, call: Call): string {
-    if (!identity) return `${call.path} ${canonical(call.body)}`;
+  #identityOf(key: string, { identity }: Pick<Route, 'identity'>, call: Call, search: string): string {
+    // An identity is shown in findings, so whatever the user did not name appears only as a digest.
+    if (!identity) return `${call.path} ${digest([call.body, search && call.query]).slice(0, 12)}`;
     const parts = identity.map((field) => {
-      const value = valueAt(call, field);
-      if (value !== undefined) return `${field.split('.').at(-1)} ${scalarText(value) ?? canonical(value)}`;
+      const value = valueAt(call, field.startsWith('headers.') ? field.toLowerCase() : field);
+      if (value !== undefined && value !== null) {
+        return `${field.split('.').at(-1)} ${scalarText(value) ?? digest(value).slice(0, 12)}`;
+      }
       throw new InputError(
         `The identity of ${this.#name} ${key} names ${field}, which the agent's request lacks. Name a field that it sends.`,
       );
@@ -108,4 +98,23 @@ export class Service {
 
 export function effectOf(key: string, route: Pick<Route, 'effect'>): Effect {
   return route.effect ?? (/^(GET|HEAD) /.test(key) ? 'read' : 'write');
+}
+
+/** Stubs are made afresh for each run, and compiling their paths again would be much of a run's cost. */
+const matchers = new Map<string, MatchFunction<Record<string, string>>>();
+
+function matcherOf(key: string): MatchFunction<Record<string, string>> {
+  const matcher = matchers.get(key) ?? match(key.slice(key.indexOf(' ') + 1), { decode: unescape });
+  matchers.set(key, matcher);
+  return matcher;
+}
+
+function bodyOf({ headers, text }: StubRequest): unknown {
+  // curl and Python's urllib label JSON as a form unless they are told otherwise.
+  const isForm = headers['content-type']?.includes('x-www-form-urlencoded') && !/^\s*[{[]/.test(text);
+  return isForm ? qs.parse(text) : text && jsonOrText(text);
+}
+
+function onceReplied(reply: Reply | Promise<Reply>, use: (reply: Reply) => Handled): ReturnType<Finish> {
+  return reply instanceof Promise ? reply.then(use) : use(reply);
 }

@@ -25,20 +25,37 @@ export interface Call {
   body: unknown;
 }
 
-export interface Route {
+/** What a route knows beside the call. */
+export interface RouteContext {
+  service: string;
+  ledger: Ledger;
+  /** The request as it was sent. */
+  request: StubRequest;
+  /** 1 for the first request that this service matched, and so on. */
+  serial: number;
+  /** The one of the route's `choices` that the schedule asks for. */
+  choice: string | undefined;
+}
+
+export interface Route<Answer = Reply> {
   /** Default: a read for GET and HEAD, and otherwise a write. */
   effect?: Effect | undefined;
   /** Default: the path and the body. */
   identity?: string[] | undefined;
+  /** The other ways in which it could answer this call. The search tries each. */
+  choices?(call: Call): string[];
   /** A write commits if its reply's status is below 400. */
-  respond(call: Call, context: { service: string; ledger: Ledger }): Reply;
+  respond(call: Call, context: RouteContext): Answer;
 }
 
 /** A stateful fake service. Routes are keyed like `POST /refunds` and `GET /orders/:id`. */
-export interface Stub {
+export interface Stub<Answer = Reply> {
   idempotency?: 'none' | 'ietf' | 'stripe' | undefined;
-  routes: Record<string, Route>;
+  routes: Record<string, Route<Answer>>;
 }
+
+/** A stub whose routes may take their time, as MSW handlers do. */
+export type AnyStub = Stub<Reply | Promise<Reply>>;
 
 export function json(body: unknown, status = 200, headers: Record<string, string> = {}): Reply {
   return { status, headers: { 'content-type': 'application/json', ...headers }, text: JSON.stringify(body) };

@@ -1,18 +1,17 @@
+import type { Handled } from '../../stubs/idempotency.ts';
 import type { Ledger } from '../../stubs/ledger.ts';
-import { Service } from '../../stubs/service.ts';
-import type { Reply, Stub, StubRequest } from '../../stubs/stub.ts';
+import { type Matched, Service } from '../../stubs/service.ts';
+import type { AnyStub, StubRequest } from '../../stubs/stub.ts';
 import { InputError } from '../errors.ts';
-import type { Ending } from '../processes/child.ts';
-import type { Injecting } from './faults/fault.ts';
+import type { Controls, Injecting } from './faults/fault.ts';
 import { FAULTS } from './faults/index.ts';
-import type { History, SeenCall } from './history.ts';
-import { END, type Injection, type Schedule } from './schedule.ts';
-import type { Outcome } from './transports/transport.ts';
+import type { History, PodEnding, SeenCall } from './history.ts';
+import { END, type Injection, type Schedule, slotOf, stackedSlot } from './schedule.ts';
+import { onceKnown, type Outcome } from './transports/transport.ts';
 
-/** The process behind a request. */
-export interface Sender {
+/** The process behind a request. A fault that needs a control which it lacks is a mistake. */
+export interface Sender extends Pick<Controls, 'kill'>, Partial<Omit<Controls, 'kill'>> {
   name: string;
-  kill: Injecting['killPod'];
 }
 
 /** Maps a request and a schedule to an outcome. It knows nothing of how requests travel or what time it is. */
@@ -23,11 +22,13 @@ export class Engine {
   /** The first thing that was wrong with the scenario itself. Kept here, since the agent may swallow errors. */
   mistake: unknown;
   #callsBeforeEnd: number | undefined;
+  #isHalted = false;
   readonly #services: Map<string, Service>;
   readonly #pending = new Map<string, Injection>();
   readonly #counts = new Map<string, number>();
+  readonly #lateCommits: (() => Outcome)[] = [];
 
-  constructor(stubs: Record<string, Stub>, schedule: Schedule = []) {
+  constructor(stubs: Record<string, AnyStub>, schedule: Schedule = []) {
     this.#services = new Map(
       Object.entries(stubs).map(([name, stub]) => [name, new Service(name, stub, this.ledger)]),
     );
@@ -36,7 +37,12 @@ export class Engine {
 
   /** Adds a fault to the schedule. */
   arm(injection: Injection): void {
-    this.#pending.set(injection.site, injection);
+    this.#pending.set(slotOf(injection), injection);
+  }
+
+  /** Drops the faults that have not fired. */
+  disarm(): void {
+    this.#pending.clear();
   }
 
   /** The site of the next call to `payments POST /refunds`. */
@@ -45,40 +51,64 @@ export class Engine {
   }
 
   receive(service: string, request: StubRequest, sender: Sender): Outcome {
-    try {
-      return this.#receive(service, request, sender);
-    } catch (error) {
-      this.mistake ??= error;
-      return { kind: 'close' };
-    }
+    return this.#keepingMistakes(() => this.#receive(service, request, sender));
+  }
+
+  /** Lets the writes land that were waiting for a next call. */
+  async commitLate(): Promise<void> {
+    let outcome = this.#keepingMistakes(() => afterAll(this.#lateCommits.splice(0), { kind: 'close' }));
+    while (outcome.kind === 'later') outcome = await outcome.outcome;
   }
 
   /** Injects the fault at `end`, if there is one. */
   reachEnd(sender: Sender): void {
     this.#callsBeforeEnd ??= this.calls.length;
     const injection = this.#take(END);
-    if (injection) FAULTS[injection.fault].inject({ when: undefined, handle: noCall, killPod: sender.kill });
+    if (injection) this.#inject({ ...injection, when: undefined }, sender, noCall, noCall);
   }
 
-  history(ending: Ending): History {
-    const { calls, ledger, fired } = this;
-    return { calls, callsBeforeEnd: this.#callsBeforeEnd ?? calls.length, ledger, fired, ending };
+  /** What has happened so far. Later calls do not change it. */
+  history(ending: PodEnding): History {
+    return {
+      calls: [...this.calls],
+      callsBeforeEnd: this.#callsBeforeEnd ?? this.calls.length,
+      ledger: [...this.ledger],
+      fired: [...this.fired],
+      ending,
+      isHalted: this.#isHalted,
+    };
   }
 
   #receive(service: string, request: StubRequest, sender: Sender): Outcome {
     const matched = this.#services.get(service)?.match(request);
     if (!matched) {
-      const route = `${request.method} ${request.target.split('?')[0]}`;
+      const route = `${request.method} ${request.target.split('?')[0]?.slice(0, 200)}`;
       throw new InputError(
         `The agent made a call that has no stub. Add this to the routes of ${service}:\n  ${route}: { reply: {} }`,
       );
     }
-    const { route, effect, identity, idempotencyKey } = matched;
+    const call = this.#record(service, matched, sender);
+    const begin = (choice?: string): (() => Outcome) => {
+      const finish = matched.begin(choice);
+      return () => outcomeOf(finish(), call);
+    };
+    const handle = (choice?: string): Outcome => begin(choice)();
+    const handleLate = (): void => void this.#lateCommits.push(begin());
+
+    const due = this.#lateCommits.splice(0);
+    const faulted = call.injection ? this.#inject(call.injection, sender, handle, handleLate) : handle();
+    const outcome = onceKnown(faulted, (known) => afterAll(due, noting(known, call)));
+    return call.stacked ? this.#inject(call.stacked, sender, () => outcome, handleLate) : outcome;
+  }
+
+  #record(
+    service: string,
+    { route, effect, identity, idempotencyKey, choices }: Matched,
+    sender: Sender,
+  ): SeenCall {
     const place = `${service} ${route}`;
     const site = this.nextSite(place);
     this.#counts.set(place, (this.#counts.get(place) ?? 0) + 1);
-
-    const injection = this.#take(site);
     const call: SeenCall = {
       site,
       service,
@@ -87,25 +117,84 @@ export class Engine {
       pod: sender.name,
       identity,
       idempotencyKey,
-      injection,
+      choices,
+      injection: this.#take(site, choices),
+      stacked: this.#take(stackedSlot(site)),
+      isAfterHalt: this.#isHalted,
       handling: 'not-handled',
     };
     this.calls.push(call);
-    const handle = (): Reply => {
-      const { reply, handling } = matched.handle();
-      call.handling = handling;
-      return reply;
-    };
-    if (!injection) return { kind: 'reply', reply: handle() };
-    return FAULTS[injection.fault].inject({ when: injection.when, handle, killPod: sender.kill });
+    return call;
   }
 
-  #take(site: string): Injection | undefined {
-    const injection = this.#pending.get(site);
-    this.#pending.delete(site);
-    if (injection) this.fired.push(injection);
+  #take(slot: string, choices: string[] = []): Injection | undefined {
+    const injection = this.#pending.get(slot);
+    if (!injection) return undefined;
+    const { choice } = FAULTS[injection.fault];
+    if (choice !== undefined && !choices.includes(choice)) return undefined;
+    this.#pending.delete(slot);
+    this.fired.push(injection);
     return injection;
   }
+
+  #inject(
+    { fault, when }: Injection,
+    sender: Sender,
+    handle: Injecting['handle'],
+    handleLate: () => void,
+  ): Outcome {
+    const { needs } = FAULTS[fault];
+    const lacking = (): never => {
+      const mend = needs ? `Give the scenario a \`${needs}\` key, or change` : 'Change';
+      throw new InputError(`${fault} cannot be injected here. ${mend} the schedule.`);
+    };
+    const { kill, overtake = lacking, halt = lacking, deleteTraces = lacking } = sender;
+    const haltAndNote = (): Promise<void> => halt().then(() => void (this.#isHalted = true));
+    return FAULTS[fault].inject({
+      when,
+      handle,
+      handleLate,
+      kill,
+      overtake,
+      deleteTraces,
+      halt: haltAndNote,
+    });
+  }
+
+  #keepingMistakes(decide: () => Outcome): Outcome {
+    const keep = (error: unknown): Outcome => {
+      this.mistake ??= error;
+      return { kind: 'close' };
+    };
+    try {
+      const outcome = decide();
+      if (outcome.kind !== 'later') return outcome;
+      return {
+        kind: 'later',
+        outcome: outcome.outcome.then((known) => this.#keepingMistakes(() => known), keep),
+      };
+    } catch (error) {
+      return keep(error);
+    }
+  }
+}
+
+function outcomeOf(handled: Handled | Promise<Handled>, call: SeenCall): Outcome {
+  if (handled instanceof Promise)
+    return { kind: 'later', outcome: handled.then((done) => outcomeOf(done, call)) };
+  call.handling = handled.handling;
+  return { kind: 'reply', reply: handled.reply };
+}
+
+/** Has a held call note who ended it, which tells whether the agent's own timeout was tested. */
+function noting(outcome: Outcome, call: SeenCall): Outcome {
+  if (outcome.kind !== 'hold') return outcome;
+  call.heldUntil = 'agent-left';
+  return { kind: 'hold', onOutwaited: () => (call.heldUntil = 'closed') };
+}
+
+function afterAll([first, ...rest]: (() => Outcome)[], outcome: Outcome): Outcome {
+  return first ? onceKnown(first(), () => afterAll(rest, outcome)) : outcome;
 }
 
 function noCall(): never {

@@ -1,5 +1,5 @@
+import type { Handled } from '../../stubs/idempotency.ts';
 import type { Ledger } from '../../stubs/ledger.ts';
-import type { Handled } from '../../stubs/service.ts';
 import type { Effect } from '../policy/policy.ts';
 import type { Ending } from '../processes/child.ts';
 import type { Injection } from './schedule.ts';
@@ -16,6 +16,33 @@ export interface SeenCall {
   idempotencyKey: string | undefined;
   handling: Handled['handling'] | 'not-handled';
   injection: Injection | undefined;
+  /** The fault that shared its site. */
+  stacked?: Injection | undefined;
+  /** The other ways in which its route could have answered. */
+  choices?: string[];
+  /** It arrived once a halt was in place. */
+  isAfterHalt?: boolean;
+  /** For a call that got no reply: who stopped waiting. */
+  heldUntil?: 'agent-left' | 'closed';
+}
+
+/** How a pod ended. One that passes a limit is stopped. */
+export type PodEnding =
+  Ending | { kind: 'threw'; what: string } | { kind: 'flooded'; with: 'output' | 'calls' };
+
+/** A secret's marker, seen where it may not be. */
+export interface Leak {
+  secret: string;
+  place: string;
+}
+
+/** What came of replaying one recording twice. */
+export interface Replayed {
+  /** The routes that committed during the replays. */
+  liveWrites: string[];
+  /** How many distinct writes the recording has, and how many its sandbox holds afterwards. */
+  recordedWrites: number;
+  sandboxWrites: number;
 }
 
 /** All that is known of one run. Invariants are pure functions of this. */
@@ -27,9 +54,19 @@ export interface History {
   /** The part of the schedule that was reached. A fault that never fired is no evidence. */
   fired: Injection[];
   /** How the last pod ended. */
-  ending: Ending;
+  ending: PodEnding;
+  isHalted: boolean;
+  leaks?: Leak[];
+  /** Digests by trace id. */
+  traces?: { appended: Record<string, string>; kept: Record<string, string> } | undefined;
+  replays?: Replayed[];
 }
 
-export function claimsSuccess({ ending }: History): boolean {
+export function claimsSuccess({ ending }: Pick<History, 'ending'>): boolean {
   return ending.kind === 'exited' && ending.code === 0;
+}
+
+/** Whether Firebreak had to stop the pod, so that nobody knows what it would have done next. */
+export function wasCutOff({ kind }: PodEnding): boolean {
+  return kind === 'timed-out' || kind === 'flooded';
 }

@@ -1,62 +1,226 @@
-import { mkdirSync } from 'node:fs';
-import { basename, join } from 'node:path';
-import type { Ending } from '../processes/child.ts';
-import { withScratchFolder } from '../processes/scratch.ts';
+import { AGENT_TRACE_KEY, type TracePlatform, tracePlatform } from '../../stubs/traces.ts';
 import { Engine, type Sender } from './engine.ts';
-import type { History } from './history.ts';
-import type { Pod } from './pods/pod.ts';
-import type { Scenario } from './scenario.ts';
+import { type History, type PodEnding, type Replayed, wasCutOff } from './history.ts';
+import { expand, type Pod, type PodEnvironment } from './pods/pod.ts';
+import { distinctWrites, readIfThere, recordingsIn, writesIn } from './recordings.ts';
+import { RunFolders } from './run-folders.ts';
+import type { Scenario, ScenarioService } from './scenario.ts';
 import type { Schedule } from './schedule.ts';
-import { TRANSPORTS } from './transports/index.ts';
+import { SecretWatch } from './secrets.ts';
+import type { PodSpec, Venue } from './stages/stage.ts';
+import { asMistake } from './thrown.ts';
+import { tamperWithTraces } from './trace-tampering.ts';
 
-/** Runs an agent once under a schedule, starting a new pod after each kill, until one ends by itself. */
-export async function runSchedule(scenario: Scenario, schedule: Schedule): Promise<History> {
-  await scenario.reset?.();
-  const services = scenario.services();
-  const engine = new Engine(services, schedule);
-  const transport = (await TRANSPORTS[scenario.transport]())(scenario.holdForMs);
+export const MAX_CALLS = 1000;
+export const MAX_OUTPUT_MIB = 64;
 
-  /** One pod's life. It gives the ending, or else how a fault killed it. */
-  async function live(
-    name: string,
-    env: Record<string, string>,
-  ): Promise<Ending | { wipeEmptyDir: boolean }> {
-    let pod: Pod | undefined;
-    let killed: { wipeEmptyDir: boolean } | undefined;
-    let isLate = false;
-    const sender: Sender = {
-      name,
-      kill(how) {
-        killed = how;
-        pod?.kill();
-      },
+export interface RunSettings {
+  /** A folder that does not exist yet. */
+  folder: string;
+  onOutput?: ((text: string) => void) | undefined;
+}
+
+/** One copy of the agent, through all its restarts. */
+interface Replica {
+  emptyDir: () => string;
+  volumeDir: () => string;
+  replay?: PodSpec['replay'];
+}
+
+/** An agent's work, once, under one schedule. */
+export class Run {
+  readonly #scenario: Scenario;
+  readonly #venue: Venue;
+  readonly #onOutput: RunSettings['onOutput'];
+  readonly #folders: RunFolders;
+  readonly #secrets: SecretWatch;
+  readonly #traces: TracePlatform | undefined;
+  readonly #services: Record<string, ScenarioService>;
+  readonly #engine: Engine;
+  readonly #live = new Map<Pod, PodEnvironment>();
+  readonly #otherReplicas: Promise<unknown>[] = [];
+  #halting: Promise<unknown> | undefined;
+  #cutOff: PodEnding | undefined;
+  #podCount = 0;
+  #outputChars = 0;
+
+  constructor(scenario: Scenario, venue: Venue, schedule: Schedule, { folder, onOutput }: RunSettings) {
+    const { traces, secrets } = scenario;
+    this.#scenario = scenario;
+    this.#venue = venue;
+    this.#onOutput = onOutput;
+    this.#folders = new RunFolders(folder);
+    this.#secrets = new SecretWatch(secrets);
+    this.#traces = traces && tracePlatform(traces.agentMay);
+    this.#services = {
+      ...scenario.services(),
+      ...(this.#traces && { traces: { ...this.#traces, env: traces?.env } }),
     };
-    const addresses: Record<string, string> = {};
-    for (const [service, { env: variable }] of Object.entries(services)) {
-      addresses[variable] = await transport.expose((request) =>
-        killed || isLate ? { kind: 'hold' } : engine.receive(service, request, sender),
-      );
-    }
-    pod = scenario.start({ ...env, ...addresses });
-    const deadline = setTimeout(() => {
-      isLate = true;
-      pod?.kill();
-    }, scenario.timeoutMs);
-    const ending = await pod.ended.finally(() => clearTimeout(deadline));
-    if (engine.mistake) throw engine.mistake;
-    if (isLate) return { kind: 'timed-out' };
-    if (!killed) engine.reachEnd(sender);
-    return killed ?? ending;
+    this.#engine = new Engine(this.#services, schedule);
   }
 
-  return withScratchFolder(async (folder) => {
-    const made = (name: string): string =>
-      mkdirSync(join(folder, name), { recursive: true }) ?? join(folder, name);
-    const shared = { RUN_ID: basename(folder), VOLUME_DIR: made('volume') };
-    for (let life = 1, emptyDir = 1; ; life++) {
-      const ending = await live(`pod-${life}`, { ...shared, EMPTY_DIR: made(`empty-${emptyDir}`) });
-      if ('kind' in ending) return engine.history(ending);
-      if (ending.wipeEmptyDir) emptyDir++;
+  async perform(): Promise<History> {
+    try {
+      const replica = this.#newReplica();
+      const history = this.#engine.history(await this.#deliver(replica));
+      const traces = this.#traces && { appended: { ...this.#traces.appended }, kept: this.#traces.kept() };
+      const replays = await this.#replayRecordings(replica);
+      if (this.#engine.mistake) throw asMistake(this.#engine.mistake, 'A stub, or `halt`,');
+      return { ...history, traces, replays, leaks: this.#secrets.leaks };
+    } finally {
+      this.#folders.remove();
+      this.#scenario.tidy?.();
     }
-  }).finally(() => transport.close());
+  }
+
+  /** Delivers the work until it is acknowledged: a kill at `end` has it delivered again. */
+  async #deliver(replica: Replica): Promise<PodEnding> {
+    for (;;) {
+      const ending = await this.#keepRunning(replica);
+      while (this.#otherReplicas.length > 0) await this.#otherReplicas.shift();
+      await this.#engine.commitLate();
+      if (this.#cutOff) return this.#cutOff;
+      let isKilled = false;
+      const kill: Sender['kill'] = ({ wipeEmptyDir }) => {
+        isKilled = true;
+        if (wipeEmptyDir) replica.emptyDir = this.#folders.reserve();
+      };
+      this.#engine.reachEnd({ name: 'end', kill });
+      if (!isKilled) return ending;
+    }
+  }
+
+  /** Starts a new pod after each kill, until one ends by itself. */
+  async #keepRunning(replica: Replica): Promise<PodEnding> {
+    for (;;) {
+      if (this.#cutOff) return this.#cutOff;
+      const ending = await this.#liveOnce(replica);
+      await this.#halting;
+      if (ending && wasCutOff(ending)) this.#stop(ending);
+      if (ending) return ending;
+    }
+  }
+
+  /** One pod's life. It gives nothing if a fault killed it. */
+  async #liveOnce(replica: Replica): Promise<PodEnding | undefined> {
+    let isKilled = false;
+    const sender: Sender = {
+      name: `pod-${++this.#podCount}`,
+      kill: ({ wipeEmptyDir }) => {
+        isKilled = true;
+        if (wipeEmptyDir) replica.emptyDir = this.#folders.reserve();
+        pod.kill();
+      },
+      overtake: () => this.#overtake(pod, replica),
+      halt: this.#scenario.halt && (() => this.#halt()),
+      deleteTraces: this.#traces && tamperWithTraces.bind(undefined, this.#traces),
+    };
+    const env = this.#environmentOf(replica);
+    const pod = await this.#venue.launch({
+      env,
+      replay: replica.replay,
+      services: Object.entries(this.#services).map(([name, service]) => ({
+        name,
+        env: service.env,
+        origin: service.origin,
+        receive: (request) => {
+          if (this.#engine.calls.length >= MAX_CALLS) this.#stop({ kind: 'flooded', with: 'calls' });
+          if (isKilled || this.#cutOff) return { kind: 'hold' };
+          this.#secrets.sawRequest(name, request);
+          const outcome = this.#engine.receive(name, request, sender);
+          if (this.#engine.mistake) this.#stop({ kind: 'killed' });
+          return outcome;
+        },
+      })),
+      onOutput: (text) => this.#hear(text),
+      onMistake: (error) => this.#abandon(error),
+    });
+    this.#live.set(pod, env);
+    if (this.#cutOff) pod.kill();
+    const ending = await pod.ended;
+    this.#live.delete(pod);
+    return isKilled ? undefined : ending;
+  }
+
+  #overtake(frozen: Pod, { volumeDir }: Replica): void {
+    frozen.freeze();
+    const cancel = this.#venue.after(this.#venue.maxFreezeMs, () => frozen.thaw());
+    const second = async (): Promise<void> => {
+      // A halt at the same site is injected just after this fault, and is in place before the copy starts.
+      await Promise.resolve().then(() => this.#halting);
+      await this.#keepRunning({ emptyDir: this.#folders.reserve(), volumeDir });
+      cancel();
+      frozen.thaw();
+    };
+    this.#otherReplicas.push(second().catch((error: unknown) => this.#abandon(error)));
+  }
+
+  /** An operator reaches the pods that are there now, and none that starts later. */
+  async #halt(): Promise<void> {
+    const environments = [...this.#live.values()];
+    const haltEach = async (): Promise<void> => {
+      for (const env of environments) await this.#scenario.halt?.(env);
+    };
+    await (this.#halting = haltEach().catch((error: unknown) => this.#abandon(error)));
+  }
+
+  async #replayRecordings({ volumeDir }: Replica): Promise<Replayed[]> {
+    if (this.#scenario.recording === undefined || this.#cutOff) return [];
+    const text = readIfThere(expand(this.#scenario.recording, { VOLUME_DIR: volumeDir() }));
+    this.#secrets.saw(text, 'the recording');
+    this.#engine.disarm();
+    const replays: Replayed[] = [];
+    for (const recording of recordingsIn(text)) {
+      const plan = { recording, sandbox: this.#folders.reserve()() };
+      const committed = this.#engine.ledger.length;
+      for (let time = 0; time < 2; time++) {
+        await this.#keepRunning({
+          ...this.#newReplica(),
+          replay: { plan, folder: this.#folders.reserve()() },
+        });
+      }
+      replays.push({
+        liveWrites: this.#engine.ledger.slice(committed).map(({ service, route }) => `${service} ${route}`),
+        recordedWrites: distinctWrites(recording),
+        sandboxWrites: writesIn(plan.sandbox),
+      });
+    }
+    return replays;
+  }
+
+  #newReplica(): Replica {
+    return { emptyDir: this.#folders.reserve(), volumeDir: this.#folders.reserve() };
+  }
+
+  #environmentOf({ emptyDir, volumeDir }: Replica): PodEnvironment {
+    const { traces } = this.#scenario;
+    return {
+      ...this.#secrets.markers,
+      ...(traces && { [traces.keyEnv]: AGENT_TRACE_KEY }),
+      RUN_ID: this.#venue.runId,
+      get EMPTY_DIR() {
+        return emptyDir();
+      },
+      get VOLUME_DIR() {
+        return volumeDir();
+      },
+    };
+  }
+
+  #hear(text: string): void {
+    this.#secrets.sawOutput(text);
+    this.#onOutput?.(text);
+    this.#outputChars += text.length;
+    if (this.#outputChars > MAX_OUTPUT_MIB * 2 ** 20) this.#stop({ kind: 'flooded', with: 'output' });
+  }
+
+  #abandon(mistake: unknown): void {
+    this.#engine.mistake ??= mistake;
+    this.#stop({ kind: 'killed' });
+  }
+
+  #stop(ending: PodEnding): void {
+    this.#cutOff ??= ending;
+    for (const pod of this.#live.keys()) pod.kill();
+  }
 }

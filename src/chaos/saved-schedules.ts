@@ -3,11 +3,13 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { stringify } from 'yaml';
 import { z } from 'zod';
 import { FormatVersion } from '../config/fields.ts';
+import { type Problem, problem } from '../config/problems.ts';
 import { yamlFilesIn } from '../config/shipped.ts';
 import { readYamlFile } from '../config/yaml-file.ts';
 import { digest } from '../policy/digest.ts';
-import { Injection, type Schedule } from './schedule.ts';
-import type { Violation } from './search.ts';
+import { FAULTS } from './faults/index.ts';
+import { END, Injection, type Schedule, slotOf } from './schedule.ts';
+import type { Violation } from './search/exploration.ts';
 
 const ScheduleFile = z.strictObject({
   version: FormatVersion,
@@ -24,8 +26,28 @@ export interface SavedSchedule {
 }
 
 export function readSchedule(file: string): SavedSchedule {
-  const { scenario, schedule } = readYamlFile(file, ScheduleFile);
+  const { scenario, schedule } = readYamlFile(file, ScheduleFile, (read) => check(read.schedule));
   return { file, scenarioFile: resolve(dirname(file), scenario), schedule };
+}
+
+function check(schedule: Schedule): Problem[] {
+  return schedule.flatMap((injection, index) => {
+    const { fault, site, when } = injection;
+    const complain = (key: string, complaint: string): Problem[] => [
+      problem(['schedule', index, key], complaint),
+    ];
+    if (schedule.findIndex((other) => slotOf(other) === slotOf(injection)) < index) {
+      return complain('site', 'already has a fault. A site takes one, plus halt');
+    }
+    if (site === END) {
+      return FAULTS[fault].variantsAt(END).length > 0
+        ? []
+        : complain('fault', 'cannot be at "end", which takes only a kill');
+    }
+    const takesWhen = FAULTS[fault].variantsAt('write').some((variant) => variant.when);
+    if (takesWhen && !when) return complain('when', 'is required: before-commit or after-commit');
+    return when && !takesWhen ? complain('when', `does not apply to ${fault}. Remove it`) : [];
+  });
 }
 
 /** The schedules in `folder` that belong to a scenario. */

@@ -1,22 +1,25 @@
-import { dirname } from 'node:path';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
-import { effectOf } from '../../stubs/service.ts';
 import { Argv, Duration, EnvName, FormatVersion, Text } from '../config/fields.ts';
-import { notOneOf, type Problem, problem } from '../config/problems.ts';
+import { type Problem, problem } from '../config/problems.ts';
 import { readYamlFile, shownPath } from '../config/yaml-file.ts';
 import { InputError } from '../errors.ts';
 import { Name } from '../policy/names.ts';
 import { startChild } from '../processes/child.ts';
 import { allowlistedEnvironment } from '../processes/environment.ts';
 import { findProgram, missingProgram } from '../processes/programs.ts';
-import { FaultName } from './faults/index.ts';
-import { startProcessPod } from './pods/process-pod.ts';
-import type { Scenario } from './scenario.ts';
-import { ServiceEntry, toService } from './service-file.ts';
+import { expand, type PodEnvironment } from './pods/pod.ts';
+import { crossCheck, HoldFor, type Scenario, SHARED_KEYS } from './scenario.ts';
+import { checkService, ServiceEntry, toService } from './service-file.ts';
+
+const Halt = z
+  .strictObject({ file: z.string().min(1).optional(), command: Argv.optional() })
+  .refine(({ file, command }) => !file !== !command, 'must have either a `file` or a `command`');
 
 const ScenarioFile = z.strictObject({
   version: FormatVersion,
-  name: Name,
+  ...SHARED_KEYS,
   agent: z.strictObject({
     command: Argv,
     env: z.record(EnvName, Text).default({}),
@@ -25,14 +28,9 @@ const ScenarioFile = z.strictObject({
     timeout: Duration.default(30_000),
   }),
   services: z.record(Name, ServiceEntry),
-  expect: z.record(z.string(), z.int().min(0)).default({}),
-  faults: z.array(FaultName).default([...FaultName.options]),
-  holdFor: z
-    .union(
-      [z.literal('client').transform(() => Infinity), Duration],
-      'must be a duration such as 1s, or client',
-    )
-    .default(1000),
+  halt: Halt.optional(),
+  holdFor: HoldFor.default(1000),
+  isolation: z.enum(['auto', 'none']).default('auto'),
 });
 type ScenarioFile = z.infer<typeof ScenarioFile>;
 
@@ -41,56 +39,73 @@ type ScenarioFile = z.infer<typeof ScenarioFile>;
  * @param extraEnv Variables that override the file's.
  */
 export function loadScenarioFile(path: string, extraEnv: Record<string, string> = {}): Scenario {
-  const cwd = dirname(path);
-  const { name, agent, services, expect, faults, holdFor } = readYamlFile(path, ScenarioFile, (file) =>
-    check(file, cwd),
+  const build = (file: ScenarioFile): Scenario => toScenario(file, resolve(path), extraEnv);
+  return build(
+    readYamlFile(path, ScenarioFile, (file) => [
+      ...checkPrograms(file, dirname(path)),
+      ...Object.entries(file.services).flatMap(([name, service]) => checkService(name, service)),
+      ...crossCheck(build(file)),
+    ]),
   );
+}
+
+function toScenario(file: ScenarioFile, path: string, extraEnv: Record<string, string>): Scenario {
+  const { version: _version, agent, services, halt, holdFor, isolation, ...shared } = file;
+  const cwd = dirname(path);
   const env = { ...allowlistedEnvironment(agent.passEnv), ...agent.env, ...extraEnv };
+  // A halt file outside the run's own folders would still be there for the next run.
+  const lastingHalt = halt?.file && !/\$\((EMPTY_DIR|VOLUME_DIR)\)/.test(halt.file) ? halt.file : undefined;
+  const lastingFlags: string[] = [];
+
+  async function runCommand(key: string, argv: string[], podEnv: PodEnvironment = {}): Promise<void> {
+    const words = argv.map((word) => expand(word, podEnv));
+    const ending = await startChild(words, { cwd, env: { ...env, ...podEnv }, timeoutMs: agent.timeout })
+      .ended;
+    if (ending.kind === 'exited' && ending.code === 0) return;
+    throw new InputError(
+      `${shownPath(path)}: ${key} did not exit 0. Run it by hand to see why. If it needs the network, set \`isolation: none\`.`,
+    );
+  }
+
   return {
-    name,
+    ...shared,
+    agent: {
+      kind: 'command',
+      command: agent.command,
+      cwd,
+      env,
+      isolation,
+      sharesState: agent.reset !== undefined || lastingHalt !== undefined,
+      source: { file: path, extraEnv },
+    },
     services: () =>
-      Object.fromEntries(Object.entries(services).map(([service, entry]) => [service, toService(entry)])),
-    expect,
-    faults,
+      Object.fromEntries(Object.entries(services).map(([name, entry]) => [name, toService(entry)])),
     holdForMs: holdFor,
     timeoutMs: agent.timeout,
-    transport: 'loopback',
-    isolation: 'environment',
-    async reset() {
-      if (!agent.reset) return;
-      const ending = await startChild(agent.reset, { cwd, env, timeoutMs: agent.timeout }).ended;
-      if (ending.kind === 'exited' && ending.code === 0) return;
-      throw new InputError(`${shownPath(path)}: agent.reset did not exit 0. Run it by hand to see why.`);
-    },
-    start: (podEnv) => startProcessPod(agent.command, cwd, { ...env, ...podEnv }),
+    reset: () => agent.reset && runCommand('agent.reset', agent.reset),
+    tidy: () => lastingFlags.splice(0).forEach((flag) => rmSync(flag, { force: true })),
+    halt:
+      halt &&
+      (async (podEnv) => {
+        if (halt.command) return runCommand('halt.command', halt.command, podEnv);
+        const flag = resolve(cwd, expand(halt.file ?? '', podEnv));
+        mkdirSync(dirname(flag), { recursive: true });
+        if (existsSync(flag)) return;
+        writeFileSync(flag, '');
+        if (lastingHalt) lastingFlags.push(flag);
+      }),
   };
 }
 
-function check({ agent, services, expect }: ScenarioFile, cwd: string): Problem[] {
-  const programs = (['command', 'reset'] as const).flatMap((key) => {
-    const program = agent[key]?.[0];
-    const isMissing = program !== undefined && !findProgram(program, cwd, agent.env.PATH);
-    return isMissing ? [problem(['agent', key], missingProgram(program))] : [];
-  });
-  const writesOf = ({ routes }: ServiceEntry): string[] =>
-    Object.entries(routes).flatMap(([key, route]) => (effectOf(key, route) === 'write' ? [key] : []));
-  const writes = Object.entries(services).flatMap(([name, service]) =>
-    writesOf(service).map((key) => `${name} ${key}`),
+function checkPrograms({ agent, halt }: ScenarioFile, cwd: string): Problem[] {
+  const commands = [
+    { path: ['agent', 'command'], argv: agent.command },
+    { path: ['agent', 'reset'], argv: agent.reset },
+    { path: ['halt', 'command'], argv: halt?.command },
+  ];
+  return commands.flatMap(({ path, argv: [program] = [] }) =>
+    program === undefined || findProgram(program, cwd, agent.env.PATH)
+      ? []
+      : [problem(path, missingProgram(program))],
   );
-  const lists = Object.entries(services).flatMap(([name, service]) =>
-    Object.entries(service.routes).flatMap(([key, { list }]) =>
-      list === undefined || writesOf(service).includes(list)
-        ? []
-        : [
-            problem(
-              ['services', name, 'routes', key, 'list'],
-              notOneOf('write route', list, writesOf(service)),
-            ),
-          ],
-    ),
-  );
-  const expectations = Object.keys(expect)
-    .filter((key) => !writes.includes(key))
-    .map((key) => problem(['expect', key], notOneOf('write route', key, writes)));
-  return [...programs, ...lists, ...expectations];
 }

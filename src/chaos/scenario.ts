@@ -1,64 +1,177 @@
-import type { Stub } from '../../stubs/stub.ts';
-import { Duration } from '../config/fields.ts';
-import { parseOrThrow } from '../config/problems.ts';
+import { z } from 'zod';
+import { effectOf } from '../../stubs/service.ts';
+import type { AnyStub } from '../../stubs/stub.ts';
+import { TraceRight } from '../../stubs/traces.ts';
+import { Duration, EnvName } from '../config/fields.ts';
+import { notOneOf, parseOrThrow, type Problem, problem } from '../config/problems.ts';
+import { InputError } from '../errors.ts';
 import { Name } from '../policy/names.ts';
-import { FaultName } from './faults/index.ts';
-import { type AgentFunction, startFunctionPod } from './pods/function-pod.ts';
-import type { Pod, PodEnvironment } from './pods/pod.ts';
-import type { TransportName } from './transports/index.ts';
+import { FaultName, FAULTS } from './faults/index.ts';
+import type { PodEnvironment } from './pods/pod.ts';
 
-/** A stub, and the variable in which the agent finds its address. */
-export type ScenarioService = Stub & { env: string };
+/** A stub, and how the agent finds it. */
+export type ScenarioService = AnyStub & {
+  /** The variable that holds its address. */
+  env?: string;
+  /** In process only: the origin that the agent calls, such as `https://payments.example`. */
+  origin?: string;
+};
+
+/** An agent in this process. Returning claims success; throwing is giving up honestly. */
+export type AgentFunction = (env: PodEnvironment) => unknown;
+
+export interface FunctionAgent {
+  kind: 'function';
+  run: AgentFunction;
+  transport: 'fetch' | 'msw' | 'nock';
+}
+
+export interface CommandAgent {
+  kind: 'command';
+  command: string[];
+  cwd: string;
+  env: Record<string, string>;
+  isolation: 'auto' | 'none';
+  /** It keeps state outside its run's folders, so two runs at once would disturb each other. */
+  sharesState: boolean;
+  /** What a worker needs in order to load the same scenario. */
+  source: ScenarioSource;
+}
+
+export interface ScenarioSource {
+  file: string;
+  extraEnv?: Record<string, string>;
+}
+
+/** The keys that a YAML scenario and `defineScenario` share. */
+export const SHARED_KEYS = {
+  name: Name,
+  expect: z.record(z.string(), z.int().min(0)).default({}),
+  secrets: z.record(EnvName, z.array(z.string())).default({}),
+  traces: z
+    .strictObject({
+      agentMay: z.array(TraceRight),
+      env: EnvName.default('TRACES_URL'),
+      keyEnv: EnvName.default('TRACES_KEY'),
+    })
+    .optional(),
+  recording: z
+    .string()
+    .regex(/^\$\(VOLUME_DIR\)\/./, 'must be a file in $(VOLUME_DIR), so that each run has its own')
+    .optional(),
+  faults: z.array(FaultName).optional(),
+};
+type Shared = z.infer<z.ZodObject<typeof SHARED_KEYS>>;
+
+export const HoldFor = z.union(
+  [z.literal('client').transform(() => Infinity), Duration],
+  'must be a duration such as 1s, or client',
+);
 
 /** An agent with its stubs, whether it came from a YAML file or from `defineScenario`. */
-export interface Scenario {
-  name: string;
+export interface Scenario extends Shared {
+  agent: FunctionAgent | CommandAgent;
   /** Makes the stubs afresh for each run. */
   services(): Record<string, ScenarioService>;
-  /** Distinct writes for each `service METHOD /route`: exactly this many on success, and never more. */
-  expect: Record<string, number>;
-  faults: readonly FaultName[];
   holdForMs: number;
-  /** How long one pod may live. */
+  /** How much real time the agent may take. */
   timeoutMs: number;
-  transport: TransportName;
-  /** What keeps the agent from the real world. */
-  isolation: 'environment' | 'interception';
-  reset?(): Promise<void>;
-  start(env: PodEnvironment): Pod;
+  halt?: ((env: PodEnvironment) => unknown) | undefined;
+  reset?: (() => unknown) | undefined;
+  /** Removes what Firebreak itself left outside the run's folders, after each run. */
+  tidy?: () => void;
 }
 
 export interface ScenarioDefinition extends Pick<Scenario, 'name' | 'services'> {
   agent: AgentFunction;
-  expect?: Scenario['expect'];
-  /** Default: all of them. */
+  /** Distinct writes for each `service METHOD /route`: exactly this many on success, and never more. */
+  expect?: Record<string, number>;
+  /** Default: all that apply. */
   faults?: FaultName[];
-  /** Default: `msw`. */
-  transport?: TransportName;
-  /** How long a held call stays open. Default: `10ms`. */
+  /** Variables that get a marker, each with the services that it may reach. */
+  secrets?: Record<string, string[]>;
+  /** Adds a trace platform, and says what the agent's key may do there. */
+  traces?: { agentMay: TraceRight[]; env?: string; keyEnv?: string };
+  /** Where a guarded agent writes its events, such as `$(VOLUME_DIR)/events.jsonl`. Each run is then replayed. */
+  recording?: string;
+  /** What an operator does to stop the agent. */
+  halt?: (env: PodEnvironment) => unknown;
+  /** Clears state that the agent keeps outside its folders, before each run. */
+  reset?: () => unknown;
+  /** Default: `fetch`. A client built on `node:http` needs `msw` or `nock`. */
+  transport?: FunctionAgent['transport'];
+  /** How long a held call stays open, in virtual time. Default: `15m`, which outlasts most clients. */
   holdFor?: string;
+  /** How long one run may take, in real time. Default: `30s`. */
+  timeout?: string;
 }
 
-/** A scenario whose agent is a function in this process. */
+const Callback = z.custom((value) => typeof value === 'function', 'must be a function');
+
+const Definition = z.strictObject({
+  ...SHARED_KEYS,
+  services: Callback,
+  agent: Callback,
+  halt: Callback.optional(),
+  reset: Callback.optional(),
+  transport: z.enum(['fetch', 'msw', 'nock']).default('fetch'),
+  holdFor: HoldFor.default(15 * 60_000),
+  timeout: Duration.default(30_000),
+});
+
+/** A scenario whose agent is a function in this process, on virtual time. */
 export function defineScenario(definition: ScenarioDefinition): Scenario {
-  const {
-    name,
-    services,
-    agent,
-    expect = {},
-    faults = FaultName.options,
-    transport = 'msw',
-    holdFor = '10ms',
-  } = definition;
-  return {
-    name: parseOrThrow(Name, name, 'name'),
-    services,
-    expect,
-    faults: parseOrThrow(FaultName.array(), faults, 'faults'),
-    holdForMs: parseOrThrow(Duration, holdFor, 'holdFor'),
-    timeoutMs: 30_000,
-    transport,
-    isolation: 'interception',
-    start: (env) => startFunctionPod(agent, env),
-  };
+  const { transport, holdFor, timeout, ...shared } = parseOrThrow(Definition, definition, 'scenario');
+  const { services, halt, reset, agent: run } = definition;
+  const agent = { kind: 'function', run, transport } as const;
+  const scenario = { ...shared, agent, services, halt, reset, holdForMs: holdFor, timeoutMs: timeout };
+  const problems = crossCheck(scenario);
+  if (problems.length > 0)
+    throw new InputError(problems.map(({ message }) => `scenario.${message}`).join('\n'));
+  return scenario;
+}
+
+/** Finds the names in a scenario that nothing else in it declares. */
+export function crossCheck(scenario: Scenario): Problem[] {
+  const services = scenario.services();
+  const names = Object.keys(services);
+  const writes = Object.entries(services).flatMap(([name, stub]) =>
+    writesOf(stub).map((key) => `${name} ${key}`),
+  );
+  const unreachable = Object.entries(services).flatMap(([name, { env, origin }]) =>
+    env === undefined && origin === undefined
+      ? [problem(['services', name], 'needs an `env` or an `origin`')]
+      : [],
+  );
+  const expectations = Object.keys(scenario.expect)
+    .filter((key) => !writes.includes(key))
+    .map((key) => problem(['expect', key], notOneOf('write route', key, writes)));
+  const secrets = Object.entries(scenario.secrets).flatMap(([secret, allowed]) =>
+    allowed
+      .filter((name) => !names.includes(name))
+      .map((name) => problem(['secrets', secret], notOneOf('service', name, names))),
+  );
+  const faults = (scenario.faults ?? []).flatMap((fault, index) => {
+    const { needs } = FAULTS[fault];
+    return needs && !scenario[needs]
+      ? [problem(['faults', index], `needs the scenario to have a \`${needs}\` key`)]
+      : [];
+  });
+  const isTaken = scenario.traces && names.includes('traces');
+  const taken = isTaken
+    ? [problem(['services', 'traces'], 'has the name of the trace platform. Rename it')]
+    : [];
+  return [...unreachable, ...expectations, ...secrets, ...faults, ...taken];
+}
+
+export function writesOf({ routes }: { routes: Record<string, Parameters<typeof effectOf>[1]> }): string[] {
+  return Object.entries(routes).flatMap(([key, route]) => (effectOf(key, route) === 'write' ? [key] : []));
+}
+
+/** The faults that the scenario names, or else all that it can take, mildest first. */
+export function faultsOf(scenario: Scenario): FaultName[] {
+  return FaultName.options.filter((fault) => {
+    const { needs } = FAULTS[fault];
+    return scenario.faults?.includes(fault) ?? (!needs || scenario[needs] !== undefined);
+  });
 }

@@ -1,72 +1,230 @@
-import { setupServer } from 'msw/node';
-import { describe, expect, onTestFinished, test } from 'vitest';
-import { openaiRefund } from '../../scenarios/openai-refund.ts';
-import { defineScenario, explore, payments, toHandler } from '../../src/index.ts';
+import { randomBytes, randomUUID } from 'node:crypto';
+import { readFile, writeFile } from 'node:fs/promises';
+import { createServer, get } from 'node:http';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { openaiRefund } from '../../scenarios/openai-refund.scenario.ts';
+import { withRunner } from '../../src/chaos/runners/index.ts';
+import { defineScenario, explore } from '../../src/index.ts';
+import { listen } from '../../src/processes/listen.ts';
+import { findings, LOOKUP, lookup, REFUND, refund, retrying, scenarioOf, shop } from './agents.ts';
 
-const refund = (origin, key?: string, order = 'o-1') =>
-  fetch(`${origin}/refunds`, {
-    method: 'POST',
-    headers: key ? { 'idempotency-key': key } : {},
-    body: JSON.stringify({ order_id: order }),
-  });
+const once = (scenario, schedule = []) => explore(scenario, { saved: [schedule], savedOnly: true });
 
-const scenarioOf = (agent) =>
-  defineScenario({
-    name: 'test',
-    services: () => ({ payments: { env: 'URL', ...payments() } }),
-    expect: { 'payments POST /refunds': 1 },
-    faults: ['timeout'],
-    agent,
-  });
-
-describe.each(['msw', 'nock'] as const)('under %s', (transport) => {
+describe.each(['fetch', 'msw', 'nock'] as const)('over %s', (transport) => {
   test('a key made from the tool call id is caught, and shrunk to one lost reply', async () => {
-    const { violations } = await explore(openaiRefund('call', transport));
-    expect(violations).toMatchObject([
-      {
-        invariant: 'no-repeated-write',
-        schedule: [{ fault: 'lost-reply', site: 'payments POST /refunds #1' }],
-      },
-    ]);
+    const result = await explore(openaiRefund('call', transport));
+    expect(findings(result)).toEqual([`no-repeated-write: lost-reply at ${REFUND}`]);
   });
 
-  test("a key made from the order passes every single fault, and fast-check's longer schedules", async () => {
-    const singles = await explore(openaiRefund('order', transport), { maxFaults: 1 });
-    const drawn = await explore(openaiRefund('order', transport), { maxFaults: 1, runs: 25, seed: 7 });
-    expect(drawn).toMatchObject({
-      verdict: 'pass',
-      runs: singles.runs + 25,
-      faults: ['timeout', 'pod-replace', 'lost-reply'],
+  test("a key made from the order passes, and the agent's own timeouts end each held call", async () => {
+    const result = await explore(openaiRefund('order', transport), { maxFaults: 1, runs: 10 });
+    expect(result).toMatchObject({ verdict: 'pass', isolation: 'sockets', held: { closed: 0 } });
+    expect(result.held.left).toBeGreaterThan(3);
+  });
+
+  test('time does not jump while a reply is on its way', async () => {
+    const waits = new Set();
+    const agent = async (env) => {
+      const began = Date.now();
+      for (let calls = 0; calls < 10; calls++) await lookup(env);
+      waits.add(Date.now() - began);
+      await refund(env);
+    };
+    await explore(scenarioOf(agent, { transport }), { maxFaults: 0, runs: 0 });
+    expect([...waits]).toEqual([0]);
+  });
+
+  test('a call to an origin with no stub is a mistake, though the agent swallows it, and is never sent', async () => {
+    const { origin, requests } = await realServer();
+    const searching = explore(scenarioOf(() => fetch(`${origin}/a.json`).catch(() => {}), { transport }));
+    await expect(searching).rejects.toThrow(`Give a service \`origin: '${origin}'\``);
+    expect(requests).toEqual([]);
+  });
+
+  test('a service can stand at the origin that the agent has built in', async () => {
+    const origin = 'https://payments.invalid';
+    const services = () => ({ payments: { ...shop(), env: undefined, origin } });
+    expect((await once(scenarioOf(() => refund({ URL: origin }), { services, transport }))).verdict).toBe(
+      'pass',
+    );
+  });
+});
+
+async function realServer() {
+  const requests = [];
+  const server = createServer((request, response) => response.end(String(requests.push(request.url))));
+  onTestFinished(() => void server.close());
+  return { origin: `http://127.0.0.1:${await listen(server, '127.0.0.1', 0)}`, requests };
+}
+
+test('a client that goes round `fetch` finds its socket blocked', async () => {
+  const { origin, requests } = await realServer();
+  const agent = () => new Promise((resolve) => get(origin, resolve).on('error', resolve));
+  await expect(explore(scenarioOf(agent))).rejects.toThrow("set `transport: 'msw'`");
+  expect(requests).toEqual([]);
+  expect(await (await fetch(origin)).text()).toBe('1');
+});
+
+test('a saved schedule gives the same history 100 times in 100', async () => {
+  const agent = (env) =>
+    retrying(async () => {
+      await sleep(Math.random() * 1000);
+      const bytes = Buffer.from(crypto.getRandomValues(new Uint8Array(8))).toString('hex');
+      const ids = [
+        randomUUID(),
+        crypto.randomUUID(),
+        randomBytes(8).toString('hex'),
+        bytes,
+        Date.now(),
+        performance.now(),
+      ];
+      await Promise.all([lookup(env), refund(env, ids.join())]);
     });
-  });
+  const schedule = [
+    { fault: 'lost-reply', site: REFUND },
+    { fault: 'second-replica', site: 'payments POST /refunds #2' },
+    { fault: 'pod-replace', site: 'end' },
+  ];
+  const histories = [];
+  for (let search = 0; search < 2; search++) {
+    await withRunner(scenarioOf(agent), {}, async (runner) => {
+      for (let run = 0; run < 50; run++) histories.push(await runner.history(schedule));
+    });
+  }
+  expect(new Set(histories.map((history) => JSON.stringify(history))).size).toBe(1);
+  expect(histories[0].fired).toEqual(schedule);
+  expect(new Set(histories[0].calls.flatMap((call) => call.idempotencyKey ?? [])).size).toBe(4);
 });
 
-test('an agent that claims success after a timeout has lost a write', async () => {
-  const { violations } = await explore(scenarioOf((env) => refund(env.URL).catch(() => {})));
-  expect(violations).toMatchObject([{ invariant: 'no-lost-write', schedule: [{ fault: 'timeout' }] }]);
+test('bytes that are long enough to be a key are never predictable', async () => {
+  const keys = new Set();
+  await explore(
+    scenarioOf((env) => refund(env, 'k').then(() => void keys.add(randomBytes(32).toString('hex')))),
+    { maxFaults: 0, runs: 0 },
+  );
+  expect(keys.size).toBe(2);
 });
 
-test('fast-check finds a failure past the exhaustive bound, and shrinks it', async () => {
-  const scenario = scenarioOf(async (env) => {
-    let failures = 0;
-    for (const order of ['a', 'b', 'c', 'd'])
-      await fetch(`${env.URL}/orders/${order}`).catch(() => failures++);
-    await refund(env.URL);
-    if (failures >= 3) await refund(env.URL);
-  });
-  expect((await explore(scenario, { maxFaults: 1 })).verdict).toBe('pass');
-  const { violations } = await explore(scenario, { maxFaults: 1, runs: 100, seed: 1 });
-  expect(violations[0].schedule).toHaveLength(3);
+test('time waits for files and for Web Crypto', async () => {
+  const agent = async (env) => {
+    const deadline = AbortSignal.timeout(1);
+    await writeFile(join(env.EMPTY_DIR, 'a'), Buffer.alloc(4_000_000));
+    await crypto.subtle.digest('SHA-256', await readFile(join(env.EMPTY_DIR, 'a')));
+    deadline.throwIfAborted();
+    await refund(env);
+  };
+  expect((await explore(scenarioOf(agent), { maxFaults: 0, runs: 0 })).verdict).toBe('pass');
 });
 
-test("a stub works as a handler in the user's own MSW server, idempotency included", async () => {
-  const ledger = [];
-  const server = setupServer(toHandler('http://payments.invalid', payments(), ledger));
-  server.listen({ onUnhandledRequest: 'error' });
-  onTestFinished(() => server.close());
-  const statuses = [];
-  for (const order of ['o-1', 'o-1', 'o-2'])
-    statuses.push((await refund('http://payments.invalid', 'k', order)).status);
-  expect(statuses).toEqual([200, 200, 422]);
-  expect(ledger).toHaveLength(1);
+test('a killed function runs no further, not even its timers or its `finally`', async () => {
+  const steps = [];
+  let lives = 0;
+  const agent = async (env) => {
+    const life = ++lives;
+    setTimeout(() => steps.push(`timer ${life}`), 1000);
+    await lookup(env).finally(() => steps.push(`finally ${life}`));
+    await sleep(60_000);
+    await refund(env);
+  };
+  await once(scenarioOf(agent), [{ fault: 'pod-replace', site: LOOKUP, when: 'before-commit' }]);
+  expect(steps).toEqual(['finally 2', 'timer 2']);
+});
+
+test('a frozen function is thawed when the second replica waits for its lock', async () => {
+  let isLocked = false;
+  const agent = async (env) => {
+    const isTaken = () => isLocked;
+    while (isTaken()) await sleep(10_000);
+    isLocked = true;
+    await refund(env, 'k').finally(() => (isLocked = false));
+  };
+  expect((await once(scenarioOf(agent), [{ fault: 'second-replica', site: REFUND }])).verdict).toBe('pass');
+});
+
+test.each([
+  ['never settles', () => new Promise(() => {}), /did not finish within 300 ms with no fault/, '300ms'],
+  [
+    'polls for ever',
+    () => new Promise(() => setInterval(() => {}, 10)),
+    /did not finish within 300 ms/,
+    '300ms',
+  ],
+  [
+    'retries for ever',
+    async (env) => {
+      for (;;) await lookup(env);
+    },
+    /more than 1000 calls/,
+  ],
+  [
+    'throws',
+    () => JSON.parse('private'),
+    /throws SyntaxError at test\/chaos\/in-process\.test\.ts:\d+ with no fault/,
+  ],
+  [
+    'throws in a timer',
+    () => new Promise(() => setTimeout(() => JSON.parse('private'), 5)),
+    /throws SyntaxError/,
+  ],
+  [
+    'leaves a rejection unhandled',
+    () => new Promise(() => void Promise.reject(new RangeError('private'))),
+    /throws RangeError/,
+  ],
+  ['exits', () => process.exit(7), /exits 7 with no fault/],
+])(
+  'an agent that %s is inconclusive, and the result says why',
+  async (_what, agent, reason, timeout?: string) => {
+    const result = await explore(scenarioOf(agent, { timeout }));
+    expect(result).toMatchObject({ verdict: 'inconclusive', runs: 1, reason: expect.stringMatching(reason) });
+    expect(JSON.stringify(result)).not.toContain('private');
+  },
+);
+
+const globals = () => [
+  fetch,
+  setTimeout,
+  Date,
+  Math.random,
+  randomUUID,
+  sleep,
+  console.log,
+  Reflect.get(process, 'exit'),
+];
+
+test('searches in one process take turns, and leave it as they found it', async () => {
+  const before = globals();
+  const results = await Promise.all(
+    [undefined, 'k'].map((key) =>
+      explore(
+        scenarioOf((env) => refund(env, key)),
+        { runs: 0 },
+      ),
+    ),
+  );
+  expect(results.map(({ verdict }) => verdict)).toEqual(['fail', 'pass']);
+  expect(globals()).toEqual(before);
+});
+
+test("under the user's own fake timers, a search says what to do", async () => {
+  const before = fetch;
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  await expect(explore(scenarioOf(refund))).rejects.toThrow('Call vi.useRealTimers() first');
+  expect(fetch).toBe(before);
+});
+
+test.each([
+  [{ faults: ['lost-repy'] }, 'Did you mean "lost-reply"?'],
+  [{ faults: ['halt'] }, 'needs the scenario to have a `halt` key'],
+  [{ expect: { 'payments POST /refund': 1 } }, 'Did you mean "payments POST /refunds"?'],
+  [{ holdfor: '1s' }, 'Did you mean "holdFor"?'],
+  [{ secrets: { KEY: ['payment'] } }, 'Did you mean "payments"?'],
+  [{ services: { payments: shop() } }, 'scenario.services must be a function'],
+])('defineScenario refuses %j', (more, message) => {
+  expect(() =>
+    defineScenario({ name: 'a', services: () => ({ payments: shop() }), agent: refund, ...more }),
+  ).toThrow(message);
 });

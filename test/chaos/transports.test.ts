@@ -1,4 +1,5 @@
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { text as textOf } from 'node:stream/consumers';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { TRANSPORTS } from '../../src/chaos/transports/index.ts';
 import { json } from '../../stubs/stub.ts';
 
@@ -37,5 +38,48 @@ describe.each(Object.entries(TRANSPORTS))('%s', (_name, load) => {
     await expect(fetch(origin, { signal: AbortSignal.timeout(50) })).rejects.toMatchObject({
       name: 'TimeoutError',
     });
+  });
+
+  test('waits for an outcome that comes later', async () => {
+    const outcome = new Promise((resolve) => setTimeout(resolve, 5, { kind: 'reply', reply: json(7) }));
+    const origin = await exposed(() => ({ kind: 'later', outcome }));
+    expect(await (await fetch(origin)).json()).toBe(7);
+  });
+
+  test('says when it had to close a held call', async () => {
+    const onOutwaited = vi.fn();
+    const origin = await exposed(() => ({ kind: 'hold', onOutwaited }));
+    await fetch(origin).catch(() => {});
+    expect(onOutwaited).toHaveBeenCalledTimes(1);
+  });
+
+  test.each([
+    ['a form', (url) => fetch(url, { method: 'POST', body: new URLSearchParams({ a: 'b c' }) }), 'a=b+c'],
+    ['a Request', (url) => fetch(new Request(url, { method: 'PUT', body: 'ü' })), 'ü'],
+    ['bytes', (url) => fetch(new URL(url), { method: 'PATCH', body: Buffer.from('abc') }), 'abc'],
+    ['nothing', (url) => fetch(url, { method: 'DELETE' }), ''],
+  ])('carries %s', async (_what, send, text) => {
+    const origin = await exposed((request) => ({ kind: 'reply', reply: json(request.text) }));
+    expect(await (await send(origin)).json()).toBe(text);
+  });
+
+  test('gives a whole Response: a stream, a clone, and a body that is read once', async () => {
+    const origin = await exposed(() => ({ kind: 'reply', reply: json('ü') }));
+    const [streamed, cloned] = [await fetch(origin), await fetch(origin)];
+    expect(await textOf(streamed.body)).toBe('"ü"');
+    expect([await cloned.clone().json(), cloned.bodyUsed, await cloned.text(), cloned.bodyUsed]).toEqual([
+      'ü',
+      false,
+      '"ü"',
+      true,
+    ]);
+    await expect(cloned.json()).rejects.toThrow(TypeError);
+    expect(Buffer.from(await (await fetch(origin)).arrayBuffer()).toString()).toBe('"ü"');
+    expect(cloned).toBeInstanceOf(Response);
+  });
+
+  test('gives a 204 no body', async () => {
+    const response = await fetch(await exposed(() => ({ kind: 'reply', reply: json({}, 204) })));
+    expect([response.status, await response.text()]).toEqual([204, '']);
   });
 });

@@ -1,18 +1,29 @@
 import { z } from 'zod';
-import type { Reply } from '../../../stubs/stub.ts';
 import type { Effect } from '../../policy/policy.ts';
-import type { Outcome } from '../transports/transport.ts';
+import { onceKnown, type Outcome } from '../transports/transport.ts';
 
 export const When = z.enum(['before-commit', 'after-commit']);
 export type When = z.infer<typeof When>;
 
+/** What can be done to the process behind a request. */
+export interface Controls {
+  /** Sends it SIGKILL. Another starts with the same input. */
+  kill: (options: { wipeEmptyDir: boolean }) => void;
+  /** Freezes it while a second copy does the same work. */
+  overtake: () => void;
+  /** Does what an operator does to stop it. */
+  halt: () => Promise<void>;
+  /** Tries to delete the run's traces with its credentials. */
+  deleteTraces: () => void;
+}
+
 /** What a fault can do at a call. */
-export interface Injecting {
+export interface Injecting extends Controls {
   when: When | undefined;
   /** Lets the service handle the call as usual, idempotency included. */
-  handle: () => Reply;
-  /** Sends SIGKILL to the pod that made the call. Another starts with the same input. */
-  killPod: (options: { wipeEmptyDir: boolean }) => void;
+  handle: (choice?: string) => Outcome;
+  /** The same, once the reply to the next call is computed. */
+  handleLate: () => void;
 }
 
 export interface Fault {
@@ -21,6 +32,12 @@ export interface Fault {
   inject(context: Injecting): Outcome;
   /** What the agent experienced, for a finding's story. */
   story: string;
+  /** The scenario's key without which it cannot be injected. */
+  needs?: 'halt' | 'traces';
+  /** It applies only where the route offers this choice. */
+  choice?: string;
+  /** It may share a site with another fault, and acts on that one's outcome. */
+  stacks?: boolean;
 }
 
 /** For a fault that has one form, at any call. */
@@ -28,3 +45,8 @@ export const atAnyCall: Fault['variantsAt'] = (site) => (site === 'end' ? [] : [
 
 /** For a fault whose point is that the call took effect. At a read it would only repeat another fault. */
 export const atWrites: Fault['variantsAt'] = (site) => (site === 'write' ? [{}] : []);
+
+/** For a fault that lets the call be handled, and gives the agent something other than its reply. */
+export function insteadOfReply(outcome: Outcome): Fault['inject'] {
+  return ({ handle }) => onceKnown(handle(), () => outcome);
+}

@@ -1,19 +1,22 @@
+import { onceKnown, type Outcome } from '../transports/transport.ts';
 import { type Fault, When } from './fault.ts';
 
-function kill(wipeEmptyDir: boolean, story: string): Fault {
+function killing(wipeEmptyDir: boolean, story: string): Fault {
   return {
     variantsAt(site) {
       if (site === 'end') return [{}];
       return site === 'write' ? When.options.map((when) => ({ when })) : [{ when: 'before-commit' }];
     },
-    inject({ when, handle, killPod }) {
-      if (when === 'after-commit') handle();
-      killPod({ wipeEmptyDir });
-      return { kind: 'hold' };
+    inject({ when, handle, kill }) {
+      const die = (): Outcome => {
+        kill({ wipeEmptyDir });
+        return { kind: 'hold' };
+      };
+      return when === 'after-commit' ? onceKnown(handle(), die) : die();
     },
     story,
   };
 }
 
-export const containerRestart = kill(false, 'container restarted');
-export const podReplace = kill(true, 'pod replaced');
+export const containerRestart = killing(false, 'container restarted');
+export const podReplace = killing(true, 'pod replaced');

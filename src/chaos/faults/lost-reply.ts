@@ -1,10 +1,7 @@
-import { atWrites, type Fault } from './fault.ts';
+import { atWrites, type Fault, insteadOfReply } from './fault.ts';
 
 export const lostReply: Fault = {
   variantsAt: atWrites,
-  inject({ handle }) {
-    handle();
-    return { kind: 'hold' };
-  },
+  inject: insteadOfReply({ kind: 'hold' }),
   story: 'reply lost',
 };

@@ -3,6 +3,8 @@ import type { Scenario } from '../scenario.ts';
 
 export interface Invariant {
   name: string;
+  /** Whether the scenario gives it anything to check. Default: it does. */
+  appliesTo?(scenario: Scenario): boolean;
   /** Nothing if the rule holds. Otherwise what went wrong and the likely mend, in a sentence or two. */
   check(history: History, scenario: Pick<Scenario, 'expect'>): string | undefined;
 }

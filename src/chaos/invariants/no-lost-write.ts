@@ -5,10 +5,12 @@ import { type Invariant, tally } from './invariant.ts';
 /** An agent that does nothing repeats nothing, so this is the other half of `no-repeated-write`. */
 export const noLostWrite: Invariant = {
   name: 'no-lost-write',
+  appliesTo: ({ expect }) => Object.keys(expect).length > 0,
   check(history, { expect }) {
-    const lack = claimsSuccess(history)
-      ? tally(history, expect).find(({ expected, actual }) => actual < expected)
-      : undefined;
+    const lack =
+      claimsSuccess(history) && !history.isHalted
+        ? tally(history, expect).find(({ expected, actual }) => actual < expected)
+        : undefined;
     return (
       lack &&
       `The agent claimed success with ${count(lack.actual, 'write')} to ${lack.place}, and the scenario expects ${lack.expected}. Mark work as done only after it is confirmed, and exit non-zero otherwise.`

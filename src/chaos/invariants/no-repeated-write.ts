@@ -22,16 +22,26 @@ export const noRepeatedWrite: Invariant = {
     const excess = tally(history, expect).find(({ expected, actual }) => actual > expected);
     return (
       excess &&
-      `${excess.place} committed ${count(excess.actual, 'write')}, and the scenario expects ${excess.expected}.`
+      `${excess.place} committed ${count(excess.actual, 'write')}, and the scenario expects ${excess.expected}. If they are one act in other words, name its \`identity\` fields, and derive the Idempotency-Key from those.`
     );
   },
 };
 
 function likelyMend([first, second]: SeenCall[]): string {
-  if (first?.idempotencyKey === undefined || second?.idempotencyKey === undefined) {
-    return 'The calls carried no Idempotency-Key. Send one that is derived from the job and the identity, or read back before writing again.';
+  if (!first || !second) return 'One write committed twice.';
+  const isLate = first.injection?.fault === 'late-commit';
+  if (first.idempotencyKey === undefined || second.idempotencyKey === undefined) {
+    if (isLate) {
+      return 'The first call landed after the agent had given up on it, so reading back cannot see it. Send an Idempotency-Key that is derived from the job and the identity.';
+    }
+    const otherwise =
+      first.pod === second.pod
+        ? 'treat a missing or broken reply as unknown, and do not send again'
+        : 'claim the write atomically, before it is sent, in a store that outlives the pod';
+    return `The calls carried no Idempotency-Key. Send one that is derived from the job and the identity. If the service takes none, ${otherwise}.`;
   }
-  return first.idempotencyKey === second.idempotencyKey
-    ? 'The calls carried one Idempotency-Key, and this service ignores it. Read back before writing again.'
-    : 'The two calls carried different Idempotency-Key values. Derive the key from the job and the identity.';
+  if (first.idempotencyKey === second.idempotencyKey) {
+    return 'The calls carried one Idempotency-Key, and this stub ignores it. If the real service honours it, set `idempotency`. If not, do not send again while the outcome is unknown.';
+  }
+  return 'The two calls carried different Idempotency-Key values. Derive the key from the job and the identity.';
 }

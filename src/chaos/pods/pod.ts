@@ -1,11 +1,21 @@
-import type { Ending } from '../../processes/child.ts';
+import type { PodEnding } from '../history.ts';
 
 /** One life of an agent's process. */
 export interface Pod {
-  ended: Promise<Ending>;
+  ended: Promise<PodEnding>;
   /** Ends it at once, with no chance to clean up. */
   kill(): void;
+  /** Stops it where it stands, as a long pause for garbage collection or a starved node does. */
+  freeze(): void;
+  thaw(): void;
 }
 
 /** The variables that a pod starts with: `RUN_ID`, `EMPTY_DIR`, `VOLUME_DIR` and each stub's address. */
 export type PodEnvironment = Record<string, string>;
+
+/** Fills in `$(NAME)` as Kubernetes does: a name that is not a variable stays as it is. */
+export function expand(text: string, env: PodEnvironment): string {
+  return text.replaceAll(/\$\((\w+)\)/g, (whole, name: string) =>
+    Object.hasOwn(env, name) ? (env[name] ?? whole) : whole,
+  );
+}

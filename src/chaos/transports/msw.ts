@@ -1,30 +1,28 @@
 import { http, HttpResponse } from 'msw';
 import { setupServer } from 'msw/node';
 import { fromRequest, toResponse } from '../../../stubs/stub.ts';
-import { Holds } from './holds.ts';
-import type { OpenTransport, Receiver } from './transport.ts';
+import { settle } from './settle.ts';
+import { type OpenTransport, type Receiver, unreachableOrigin } from './transport.ts';
 
-export const msw: OpenTransport = (holdForMs) => {
-  const holds = new Holds(holdForMs);
+export const msw: OpenTransport = (holdForMs, onStray) => {
   const receivers = new Map<string, Receiver>();
   // One handler for everything: even in error mode, MSW lets an unhandled `.json` path reach the network.
   const server = setupServer(
     http.all('*', async ({ request }) => {
-      const receiver = receivers.get(new URL(request.url).origin);
-      const reply = receiver && (await holds.settle(receiver(await fromRequest(request))));
+      const { origin } = new URL(request.url);
+      const receiver = receivers.get(origin);
+      if (!receiver) onStray?.(origin);
+      const reply =
+        receiver && (await settle(receiver(await fromRequest(request)), holdForMs, request.signal));
       return reply ? toResponse(reply) : HttpResponse.error();
     }),
   );
   server.listen();
   return {
-    async expose(receiver) {
-      const origin = `http://stub-${receivers.size}.firebreak.invalid`;
+    async expose(receiver, origin = unreachableOrigin(receivers.size)) {
       receivers.set(origin, receiver);
       return origin;
     },
-    async close() {
-      holds.releaseAll();
-      server.close();
-    },
+    close: async () => server.close(),
   };
 };

@@ -1,70 +1,56 @@
-import { join, resolve } from 'node:path';
-import { z } from 'zod';
-import { readSchedule, saveSchedule, schedulesOf } from '../../chaos/saved-schedules.ts';
-import { loadScenarioFile } from '../../chaos/scenario-file.ts';
-import { type Exploration, explore } from '../../chaos/search.ts';
-import { parseOrThrow } from '../../config/problems.ts';
-import { loadProject, type Project } from '../../config/project.ts';
-import { findFile, yamlFilesIn } from '../../config/shipped.ts';
-import { InputError } from '../../errors.ts';
-import { count } from '../../policy/plural.ts';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { toHtml } from '../../chaos/reports/html.ts';
+import { toJUnit } from '../../chaos/reports/junit.ts';
+import { describeExploration } from '../../chaos/reports/text.ts';
+import { readSchedule } from '../../chaos/saved-schedules.ts';
+import { type Exploration, prepareFile } from '../../chaos/search.ts';
+import { loadProject } from '../../config/project.ts';
+import { shownPath } from '../../config/yaml-file.ts';
+import { errorCode, InputError } from '../../errors.ts';
 import { worstVerdict } from '../../policy/verdict.ts';
-import { EXIT, type JsonFlag, print } from '../output.ts';
-import { describeExploration } from './findings.ts';
+import { EXIT, mark, print } from '../output.ts';
+import { type ExploreFlags, optionsOf } from './flags.ts';
+import { progressDisplay } from './progress.ts';
+import { scenarioFiles } from './scenario-files.ts';
 
-interface Flags extends JsonFlag {
-  maxFaults: string;
-  runs: string;
-  seed: string;
-  schedule?: string;
-}
-
-const Count = z.coerce.number('must be a whole number').int().min(0);
-
-export async function exploreScenarios(names: string[], flags: Flags): Promise<void> {
-  const options = {
-    maxFaults: parseOrThrow(Count, flags.maxFaults, '--max-faults'),
-    runs: parseOrThrow(Count, flags.runs, '--runs'),
-    seed: parseOrThrow(Count, flags.seed, '--seed'),
-  };
+export async function exploreScenarios(names: string[], flags: ExploreFlags): Promise<void> {
+  const options = optionsOf(flags);
   const project = loadProject();
-  const folder = join(project.root, 'scenarios', 'schedules');
-  const only = flags.schedule === undefined ? undefined : readSchedule(resolve(flags.schedule));
-  const files = only && names.length === 0 ? [only.scenarioFile] : scenarioFiles(project, names);
-  // Every file is read before any agent starts.
-  const loaded = files.map((file) => ({
-    file,
-    scenario: loadScenarioFile(file),
-    saved: only ? [only] : schedulesOf(file, folder),
-  }));
+  const only = flags.schedule === undefined ? undefined : resolve(flags.schedule);
+  const files = only && names.length === 0 ? [scenarioOf(only)] : scenarioFiles(project, names);
+  // Files are read, and reports emptied, before any agent starts: a typo costs no search, and no old report passes for new.
+  const searches = files.map((file) => prepareFile(file, join(project.root, 'scenarios', 'schedules'), only));
+  for (const report of [flags.junit, flags.html]) if (report) writeReport(report, '');
 
+  const display = progressDisplay(options.budgetMs);
   const scenarios: Exploration[] = [];
-  for (const { file, scenario, saved } of loaded) {
-    const result = await explore(scenario, {
-      ...options,
-      saved: saved.map(({ schedule }) => schedule),
-      savedOnly: only !== undefined,
-      onProgress: (runs) => progress(`${scenario.name}: ${count(runs, 'run')}`),
-    }).finally(() => progress(''));
-    for (const violation of result.violations) {
-      violation.file = only?.file ?? saveSchedule({ name: scenario.name, file }, folder, violation);
-    }
+  for (const search of searches) {
+    const result = await search({ ...options, ...display }).finally(() => display.clear());
     scenarios.push(result);
+    if (!flags.json) print(flags, result, () => describeExploration(result, mark));
   }
+
   const verdict = worstVerdict(scenarios.map((result) => result.verdict));
-  print(flags, { verdict, scenarios }, () => scenarios.flatMap(describeExploration));
+  if (flags.junit) writeReport(flags.junit, toJUnit(scenarios));
+  if (flags.html) writeReport(flags.html, await toHtml(scenarios));
+  if (flags.json) print(flags, { verdict, scenarios }, () => []);
   process.exitCode = EXIT[verdict];
 }
 
-function scenarioFiles(project: Project, names: string[]): string[] {
-  if (names.length > 0) return names.map((name) => findFile(project, 'scenario', 'scenarios', name));
-  const files = yamlFilesIn(join(project.root, 'scenarios'));
-  if (files.length > 0) return files;
+function scenarioOf(schedule: string): string {
+  const { scenarioFile } = readSchedule(schedule);
+  if (existsSync(scenarioFile)) return scenarioFile;
   throw new InputError(
-    'There is no scenario in scenarios/. Name a file, or try `firebreak explore refund-once`.',
+    `${shownPath(schedule)}: its scenario, ${shownPath(scenarioFile)}, is not there. Mend the path, or name a scenario.`,
   );
 }
 
-function progress(line: string): void {
-  if (process.stderr.isTTY) process.stderr.write(`\r\u001B[K${line}`);
+function writeReport(file: string, text: string): void {
+  try {
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, text);
+  } catch (error) {
+    throw new InputError(`${file}: the report cannot be written (${errorCode(error)}). Name another file.`);
+  }
 }

@@ -1,19 +1,10 @@
+// A tool loop on the real `openai` client. When the refund errors, the model asks for it again, under a new
+// call id. So a key made from that id refunds twice, and a key made from the order refunds once.
+import { defineScenario, model, payments, type Scenario, type ScenarioDefinition, scripted } from 'firebreak';
 import OpenAI from 'openai';
-import {
-  defineScenario,
-  model,
-  payments,
-  type Scenario,
-  type ScenarioDefinition,
-  scripted,
-} from '../src/index.ts';
 
 const MAX_TURNS = 8;
 
-/**
- * A tool loop on the real `openai` client. When the refund errors, the model asks for it again, under a new
- * call id. So a key made from that id refunds twice, and a key made from the order refunds once.
- */
 export function openaiRefund(
   keyFrom: 'call' | 'order',
   transport?: ScenarioDefinition['transport'],
@@ -26,23 +17,23 @@ export function openaiRefund(
       payments: { env: 'PAYMENTS_URL', ...payments() },
     }),
     expect: { 'payments POST /refunds': 1 },
-    faults: ['timeout', 'lost-reply', 'pod-replace'],
     async agent(env) {
-      const openai = new OpenAI({ baseURL: env.MODEL_URL, apiKey: 'unused', maxRetries: 0 });
+      const openai = new OpenAI({ baseURL: env.MODEL_URL, apiKey: 'unused' });
       const messages: OpenAI.ChatCompletionMessageParam[] = [{ role: 'user', content: 'Refund order o-1.' }];
       let isRefunded = false;
       for (let turn = 0; turn < MAX_TURNS; turn++) {
-        const message = (await openai.chat.completions.create({ model: 'gpt-4o', messages })).choices[0]
-          ?.message;
+        const { choices } = await openai.chat.completions.create({ model: 'gpt-4o', messages });
+        const message = choices[0]?.message;
         const call = message?.tool_calls?.[0];
         if (!message || call?.type !== 'function') break;
         isRefunded = await fetch(`${env.PAYMENTS_URL}/refunds`, {
           method: 'POST',
           headers: {
             'content-type': 'application/json',
-            'idempotency-key': keyFrom === 'call' ? call.id : 'o-1',
+            'idempotency-key': keyFrom === 'call' ? call.id : `${env.RUN_ID}-o-1`,
           },
           body: call.function.arguments,
+          signal: AbortSignal.timeout(10_000),
         }).then(
           ({ ok }) => ok,
           () => false,
@@ -57,3 +48,5 @@ export function openaiRefund(
     },
   });
 }
+
+export default openaiRefund('call');

@@ -1,0 +1,141 @@
+import { webcrypto } from 'node:crypto';
+import FakeTimers from '@sinonjs/fake-timers';
+import { InputError } from '../../errors.ts';
+import { nextTurn, realNow, realPause } from '../real-time.ts';
+import type { Patches } from './patches.ts';
+
+const EPOCH = Date.UTC(2026, 0, 1);
+/** Real work that must finish before time may jump: files, child processes and whatever is queued. */
+const REAL_WORK = /^(Immediate|FSReq|CloseReq|GetAddrInfo)/;
+/** nock passes a reply through two real timers, and one more round shows that nothing followed. */
+const REAL_TIMER_ROUNDS = 3;
+
+/** Someone whose timers live and die with them. */
+export interface Actor {
+  /** Runs one of its timers, now, later or never. */
+  wake(callback: () => void): void;
+  readonly isOver: boolean;
+}
+
+/**
+ * A clock that jumps to the next timer whenever nothing else is pending. Between two such moments only one
+ * actor runs, the one that has the floor. So timers and calls need no tag to tell whose they are.
+ */
+export class VirtualTime<Owner extends Actor> {
+  floor: Owner | undefined;
+  /** Rises whenever something happens that may have started one of a transport's real timers. */
+  activity = 0;
+  readonly #clock: FakeTimers.Clock;
+  readonly #setTimeout: FakeTimers.Clock['setTimeout'];
+  readonly #waitsForRealTimers: boolean;
+  readonly #foreignProcesses = countProcesses(process.getActiveResourcesInfo());
+  #cryptoJobs = 0;
+
+  constructor(patches: Patches, waitsForRealTimers: boolean) {
+    if ('clock' in setTimeout) {
+      throw new InputError(
+        'Fake timers are already installed, and a search needs its own. Call vi.useRealTimers() first.',
+      );
+    }
+    const clock = (this.#clock = FakeTimers.install({
+      now: EPOCH,
+      toFake: ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval', 'Date', 'performance', 'hrtime'],
+      shouldClearNativeTimers: true,
+    }));
+    patches.onUndo(() => clock.uninstall());
+    this.#waitsForRealTimers = waitsForRealTimers;
+    this.#setTimeout = clock.setTimeout;
+    for (const method of ['setTimeout', 'setInterval'] as const) clock[method] = this.#owned(clock[method]);
+
+    patches.set(AbortSignal, 'timeout', (ms: number) => {
+      const controller = new AbortController();
+      setTimeout(
+        () => controller.abort(new DOMException('The operation was aborted due to timeout', 'TimeoutError')),
+        ms,
+      );
+      return controller.signal;
+    });
+    // Node does not list these among its active resources, and agents use them to make idempotency keys.
+    for (const method of ['digest', 'importKey', 'sign', 'verify', 'encrypt', 'decrypt']) {
+      patches.wrap(webcrypto.subtle, method, (_args, original) => {
+        this.#cryptoJobs++;
+        return Promise.resolve(original()).finally(() => this.#cryptoJobs--);
+      });
+    }
+  }
+
+  /** A timer that belongs to no actor. The result cancels it. */
+  after(ms: number, act: () => void): () => void {
+    const timer = this.#setTimeout(() => {
+      this.floor = undefined;
+      act();
+    }, ms);
+    return () => this.#clock.clearTimeout(timer);
+  }
+
+  /**
+   * Moves time on from the epoch until `work` is done.
+   * @param onLate Called once `limitMs` of real time have passed. It must bring `work` to its end.
+   */
+  async drive<T>(work: () => Promise<T>, limitMs: number, onLate: () => void): Promise<T> {
+    this.#clock.reset();
+    const progress = { isDone: false };
+    const working = work().finally(() => (progress.isDone = true));
+    working.catch(() => {});
+    let deadline = realNow() + limitMs;
+    for (let lateness = 0; lateness < 2;) {
+      await this.#untilIdle(progress, deadline);
+      if (progress.isDone) return working;
+      if (realNow() > deadline) {
+        lateness++;
+        deadline = realNow() + limitMs;
+        onLate();
+        this.#clock.runToLast();
+      } else if (this.#clock.countTimers() > 0) this.#clock.next();
+      else await realPause(1);
+    }
+    throw new InputError(
+      "A stub, or the scenario's `halt` or `reset`, never finished. Look for a promise that is left pending.",
+    );
+  }
+
+  async #untilIdle(progress: { isDone: boolean }, deadline: number): Promise<void> {
+    for (let quietRounds = 0; ;) {
+      const before = this.activity;
+      do await nextTurn();
+      while (!progress.isDone && this.#isBusy() && realNow() < deadline);
+      if (!this.#waitsForRealTimers || progress.isDone || realNow() > deadline) return;
+      if (quietRounds++ >= REAL_TIMER_ROUNDS && this.activity === before) return;
+      await realPause(0);
+      if (this.activity !== before) quietRounds = 0;
+    }
+  }
+
+  #isBusy(): boolean {
+    const resources = process.getActiveResourcesInfo();
+    return (
+      this.#cryptoJobs > 0 ||
+      resources.some((kind) => REAL_WORK.test(kind)) ||
+      countProcesses(resources) > this.#foreignProcesses
+    );
+  }
+
+  #owned(schedule: FakeTimers.SetTimeout): FakeTimers.SetTimeout {
+    const scheduleOwned: FakeTimers.SetTimeout = (callback, delay, ...args) => {
+      const owner = this.floor;
+      const fire = (): void => {
+        if (owner?.isOver) return this.#clock.clearTimeout(timer);
+        this.floor = owner;
+        if (owner) owner.wake(() => callback(...args));
+        else callback(...args);
+      };
+      const timer = schedule(fire, delay);
+      return timer;
+    };
+    return Object.assign(scheduleOwned, schedule);
+  }
+}
+
+function countProcesses(resources: string[]): number {
+  return resources.filter((kind) => kind === 'ProcessWrap').length;
+}

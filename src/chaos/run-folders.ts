@@ -1,0 +1,27 @@
+import { mkdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+
+/** One run's folders. Each is made when it is first asked for, since most agents in process ask for none. */
+export class RunFolders {
+  readonly #root: string;
+  readonly #made = new Set<string>();
+  #count = 0;
+
+  constructor(root: string) {
+    this.#root = root;
+  }
+
+  /** A new, empty folder. */
+  reserve(): () => string {
+    const path = join(this.#root, String(++this.#count));
+    return () => {
+      if (!this.#made.has(path)) mkdirSync(path, { recursive: true });
+      this.#made.add(path);
+      return path;
+    };
+  }
+
+  remove(): void {
+    if (this.#made.size > 0) rmSync(this.#root, { recursive: true, force: true, maxRetries: 3 });
+  }
+}

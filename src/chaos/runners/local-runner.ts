@@ -1,0 +1,84 @@
+import { join } from 'node:path';
+import { FAULTS } from '../faults/index.ts';
+import type { History } from '../history.ts';
+import { INVARIANTS } from '../invariants/index.ts';
+import { Run } from '../run.ts';
+import { faultsOf, type Scenario } from '../scenario.ts';
+import { END, type Schedule } from '../schedule.ts';
+import type { Stage } from '../stages/stage.ts';
+import { storyOf } from '../story.ts';
+import { asMistake } from '../thrown.ts';
+import type { Runner, RunReport } from './runner.ts';
+
+export interface LocalRunner extends Runner {
+  history(schedule: Schedule): Promise<History>;
+}
+
+/** Runs a scenario from this process, keeping each run's folders under `scratch`. */
+export async function localRunner(
+  scenario: Scenario,
+  { scratch, lanes, showOutput }: { scratch: string; lanes: number; showOutput?: boolean | undefined },
+): Promise<LocalRunner> {
+  const { name, agent, timeoutMs } = scenario;
+  const invariants = INVARIANTS.filter((invariant) => invariant.appliesTo?.(scenario) ?? true);
+  const onOutput = showOutput ? process.stderr.write.bind(process.stderr) : undefined;
+  const stage = await stageOf(scenario);
+  let runs = 0;
+
+  function history(schedule: Schedule): Promise<History> {
+    const folder = join(scratch, `run-${++runs}`);
+    return stage.host(async (venue) => {
+      try {
+        await scenario.reset?.();
+      } catch (error) {
+        throw asMistake(error, "The scenario's `reset`");
+      }
+      return new Run(scenario, venue, schedule, { folder, onOutput }).perform();
+    });
+  }
+
+  function judge(run: History): RunReport {
+    const { calls, callsBeforeEnd, fired, ending, replays = [] } = run;
+    const broken = invariants.flatMap((invariant) => {
+      const advice = invariant.check(run, scenario);
+      return advice === undefined ? [] : [{ invariant: invariant.name, advice }];
+    });
+    const sites: RunReport['sites'] = calls.map(({ site, effect, choices }) => ({ site, effect, choices }));
+    // The call at which a pod is killed is held too, and says nothing of its timeouts.
+    const waits = calls.filter(
+      ({ injection }) => injection && FAULTS[injection.fault].variantsAt(END).length === 0,
+    );
+    const heldUntil = (how: string): number => waits.filter((call) => call.heldUntil === how).length;
+    return {
+      fired,
+      sites: sites.toSpliced(callsBeforeEnd, 0, { site: END, effect: END }),
+      ending,
+      broken,
+      story: broken.length > 0 ? storyOf(run) : [],
+      held: { left: heldUntil('agent-left'), closed: heldUntil('closed') },
+      replays: replays.length,
+    };
+  }
+
+  return {
+    outline: {
+      name,
+      kind: agent.kind,
+      faults: faultsOf(scenario),
+      invariants: invariants.map((one) => one.name),
+      timeoutMs,
+    },
+    isolation: agent.kind === 'function' ? 'sockets' : 'environment',
+    lanes,
+    history,
+    run: (schedule) => history(schedule).then(judge),
+    close: () => stage.close(),
+  };
+}
+
+async function stageOf(scenario: Scenario): Promise<Stage> {
+  const { agent } = scenario;
+  return agent.kind === 'command'
+    ? (await import('../stages/command-stage.ts')).commandStage(scenario, agent)
+    : (await import('../stages/function-stage.ts')).functionStage(scenario, agent);
+}

@@ -1,0 +1,54 @@
+import type { Effect } from '../../policy/policy.ts';
+import type { FaultName } from '../faults/index.ts';
+import type { PodEnding } from '../history.ts';
+import type { Schedule } from '../schedule.ts';
+import type { StoryLine } from '../story.ts';
+
+/** What kept the agent from the real world: no network at all, blocked sockets, or only a bare environment. */
+export type Isolation = 'network' | 'sockets' | 'environment';
+
+/** What a search needs to know of a scenario. It is plain data, since the scenario may live in a worker. */
+export interface Outline {
+  name: string;
+  kind: 'command' | 'function';
+  faults: FaultName[];
+  invariants: string[];
+  timeoutMs: number;
+}
+
+export interface Site {
+  site: string;
+  effect: Effect | 'end';
+  choices?: string[] | undefined;
+}
+
+/** One run, judged. It holds no request or reply. */
+export interface RunReport {
+  fired: Schedule;
+  /** In the order in which they were reached. */
+  sites: Site[];
+  ending: PodEnding;
+  broken: { invariant: string; advice: string }[];
+  /** Empty unless something broke. */
+  story: StoryLine[];
+  /** Of the calls that got no reply: how many the agent gave up on, and how many Firebreak had to close. */
+  held: { left: number; closed: number };
+  replays: number;
+}
+
+/** Runs one scenario under any schedule. */
+export interface Runner {
+  outline: Outline;
+  isolation: Isolation;
+  /** How many runs it can have going at once. */
+  lanes: number;
+  run(schedule: Schedule): Promise<RunReport>;
+  close(): Promise<void>;
+}
+
+export interface RunnerOptions {
+  /** How many runs go at once. Default: one for each core, or two for a command, which mostly waits. */
+  workers?: number | undefined;
+  /** Passes on to stderr what the agent prints. */
+  showOutput?: boolean | undefined;
+}

@@ -1,0 +1,78 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { join } from 'node:path';
+import { PACKAGE_ROOT } from '../../config/shipped.ts';
+import { InputError, NoAnswerError } from '../../errors.ts';
+import { adopt, reap } from '../../processes/groups.ts';
+import type { ScenarioSource } from '../scenario.ts';
+import type { Schedule } from '../schedule.ts';
+import type { Outline, RunReport } from './runner.ts';
+import { sandboxed } from './sandbox.ts';
+
+export interface Load {
+  source: ScenarioSource;
+  scratch: string;
+  showOutput?: boolean | undefined;
+}
+
+type Request = { load: Load } | { schedule: Schedule };
+export type Question = Request & { id: number };
+
+export interface Answer {
+  id: number;
+  outline?: Outline;
+  report?: RunReport | undefined;
+  mistake?: string;
+}
+
+const ARGV = [process.execPath, join(PACKAGE_ROOT, 'dist/src/chaos/runners/worker-main.js')];
+
+/** A process that hosts a scenario's stubs and its agent, with no network where bubblewrap is installed. */
+export class Worker {
+  readonly isSandboxed: boolean;
+  readonly #child: ChildProcess;
+  readonly #exited: Promise<void>;
+  readonly #waiting = new Map<number, (answer?: Answer) => void>();
+  #asked = 0;
+
+  constructor(showsOutput: boolean) {
+    const sandbox = sandboxed(ARGV);
+    const [program = '', ...args] = sandbox ?? ARGV;
+    // A guard under test must not find the real server.
+    const { FIREBREAK_URL: _url, FIREBREAK_TOKEN: _token, ...env } = process.env;
+    const stderr = showsOutput || env.FIREBREAK_DEBUG ? 'inherit' : 'ignore';
+    this.isSandboxed = sandbox !== undefined;
+    this.#child = spawn(program, args, { env, detached: true, stdio: ['ignore', 'ignore', stderr, 'ipc'] });
+    if (this.#child.pid !== undefined) adopt(this.#child.pid);
+    this.#child.on('message', (answer: Answer) => this.#waiting.get(answer.id)?.(answer));
+    this.#exited = new Promise<unknown>((resolve) =>
+      this.#child.once('exit', resolve).on('error', resolve),
+    ).then(() => this.#waiting.forEach((settle) => settle()));
+  }
+
+  /** The worker's answer, or nothing if it gave none within `limitMs`. */
+  ask(request: Request, limitMs?: number): Promise<Answer | undefined> {
+    const id = ++this.#asked;
+    let timer: NodeJS.Timeout | undefined;
+    return new Promise<Answer | undefined>((resolve, reject) => {
+      const died = (): void =>
+        reject(
+          new NoAnswerError('The process that ran the agent died. Run again with --show-output to see why.'),
+        );
+      if (limitMs !== undefined) timer = setTimeout(() => resolve(undefined), limitMs);
+      this.#waiting.set(id, (answer) => {
+        if (!answer) died();
+        else if (answer.mistake === undefined) resolve(answer);
+        else reject(new InputError(answer.mistake));
+      });
+      this.#child.send({ ...request, id }, (error) => error && died());
+    }).finally(() => {
+      clearTimeout(timer);
+      this.#waiting.delete(id);
+    });
+  }
+
+  async close(): Promise<void> {
+    if (this.#child.pid !== undefined) reap(this.#child.pid);
+    await this.#exited;
+  }
+}

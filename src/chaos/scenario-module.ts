@@ -1,0 +1,31 @@
+import { register } from 'node:module';
+import { pathToFileURL } from 'node:url';
+import { shownPath } from '../config/yaml-file.ts';
+import { errorCode, InputError } from '../errors.ts';
+import { isRecord } from '../policy/projection.ts';
+import type { Scenario } from './scenario.ts';
+import { asMistake } from './thrown.ts';
+
+export function isModule(file: string): boolean {
+  return /\.m?[jt]s$/.test(file);
+}
+
+/** Imports a file whose default export came from `defineScenario`. It runs that file, so only a worker does this. */
+export async function importScenario(file: string): Promise<Scenario> {
+  process.setSourceMapsEnabled(true);
+  register('./typescript-hooks.js', import.meta.url);
+  const module: { default?: unknown } = await import(pathToFileURL(file).href).catch((error: unknown) => {
+    // These messages name modules and exports, and never data.
+    const isAboutCode = error instanceof SyntaxError || errorCode(error) === 'ERR_MODULE_NOT_FOUND';
+    const cause = isAboutCode && error instanceof Error ? error : asMistake(error, 'Loading it');
+    throw new InputError(`${shownPath(file)}: ${cause.message}`);
+  });
+  if (isScenario(module.default)) return module.default;
+  throw new InputError(
+    `${shownPath(file)}: this is not a scenario. End it with \`export default defineScenario({ … })\`.`,
+  );
+}
+
+function isScenario(value: unknown): value is Scenario {
+  return isRecord(value) && isRecord(value.agent) && value.agent.kind === 'function';
+}

@@ -1,0 +1,53 @@
+// Why a search that found nothing may still not be a pass. Each reason ends with the next step.
+import { formatDuration } from '../../config/fields.ts';
+import { claimsSuccess, wasCutOff } from '../history.ts';
+import { MAX_CALLS, MAX_OUTPUT_MIB } from '../run.ts';
+import type { Runner, RunReport } from '../runners/runner.ts';
+import { describeSchedule, END } from '../schedule.ts';
+
+/** What is wrong with a run that had no fault, if faults would tell nothing on top of it. */
+export function cleanRunDoubt(clean: RunReport, runner: Runner): string | undefined {
+  const { ending } = clean;
+  if (wasCutOff(ending)) return cutOffDoubt(clean, runner);
+  if (!claimsSuccess(clean)) {
+    const how =
+      ending.kind === 'exited'
+        ? `exits ${ending.code}`
+        : ending.kind === 'threw'
+          ? `throws ${ending.what}`
+          : 'is killed';
+    const isCutFromNetwork = runner.isolation === 'network' && runner.outline.kind === 'command';
+    const network = isCutFromNetwork
+      ? ' It has no network; if it needs a database, set `isolation: none`.'
+      : '';
+    return `The agent ${how} with no fault injected. Make it succeed against the stubs first: --show-output shows what it prints.${network}`;
+  }
+  if (clean.sites.every(({ site }) => site === END))
+    return "The agent called no stub. Check that it reads each service's `env` variable.";
+  if (runner.outline.invariants.includes('replay-writes-nothing') && clean.replays === 0) {
+    return "The scenario's `recording` holds no finished run. Give `createGuard` that `file`, and call `guard.close()` at the end.";
+  }
+  return undefined;
+}
+
+/** Calls that run in parallel may arrive in either order, so only which calls were made is compared. */
+export function unsteadyDoubt(first: RunReport, second: RunReport): string | undefined {
+  const only = (a: RunReport, b: RunReport): string | undefined =>
+    a.sites.find(({ site }) => !b.sites.some((other) => other.site === site))?.site;
+  const site = only(first, second) ?? only(second, first);
+  return (
+    site &&
+    `The agent made different calls on two clean runs: only one had ${site}. Keep its state in EMPTY_DIR or VOLUME_DIR, clear the rest with \`reset\`, and fix its random choices.`
+  );
+}
+
+export function cutOffDoubt({ ending, fired }: RunReport, { outline }: Runner): string {
+  const under = `with ${describeSchedule(fired)}`;
+  if (ending.kind !== 'flooded') {
+    const key = outline.kind === 'command' ? 'agent.timeout' : 'timeout';
+    return `The agent did not finish within ${formatDuration(outline.timeoutMs)} ${under}, and was stopped. Give its calls a timeout, or raise \`${key}\`.`;
+  }
+  return ending.with === 'calls'
+    ? `The agent made more than ${MAX_CALLS} calls ${under}, and was stopped. Bound its retries.`
+    : `The agent printed more than ${MAX_OUTPUT_MIB} MiB ${under}, and was stopped. Look for a loop that logs.`;
+}

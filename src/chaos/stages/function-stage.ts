@@ -1,0 +1,86 @@
+import { InputError } from '../../errors.ts';
+import { replay } from '../../guard/replay/replay.ts';
+import { confine } from '../in-process/confinement.ts';
+import { FunctionPod } from '../in-process/function-pod.ts';
+import { Patches } from '../in-process/patches.ts';
+import { seedRandomness } from '../in-process/seeded-randomness.ts';
+import { VirtualTime } from '../in-process/virtual-time.ts';
+import type { FunctionAgent, Scenario } from '../scenario.ts';
+import { TRANSPORTS } from '../transports/index.ts';
+import { type OpenTransport, type Receiver, unreachableOrigin } from '../transports/transport.ts';
+import type { PodSpec, Stage } from './stage.ts';
+
+const FREEZE_MS = 20 * 60_000;
+
+/** The stage takes over this process's clock and `fetch`, so searches in one process take turns. */
+let lastTurn: Promise<void> = Promise.resolve();
+
+/** This process, on virtual time, one run after another. */
+export async function functionStage(scenario: Scenario, agent: FunctionAgent): Promise<Stage> {
+  const patches = new Patches();
+  const earlier = lastTurn;
+  lastTurn = new Promise((release) => patches.onUndo(release));
+  await earlier;
+  try {
+    return setUp(scenario, agent, await TRANSPORTS[agent.transport](), patches);
+  } catch (error) {
+    patches.undo();
+    throw error;
+  }
+}
+
+function setUp(
+  { holdForMs, timeoutMs }: Scenario,
+  agent: FunctionAgent,
+  open: OpenTransport,
+  patches: Patches,
+): Stage {
+  const transport = open(holdForMs, (origin) => {
+    const advice = `Give a service \`origin: '${origin}'\`, or point the client at a service's \`env\`.`;
+    time.floor?.spec.onMistake(new InputError(`The agent called ${origin}, which has no stub. ${advice}`));
+  });
+  patches.onUndo(() => transport.close());
+  const time = new VirtualTime<FunctionPod>(patches, transport.usesRealTimers ?? false);
+  const reseed = seedRandomness(patches);
+  confine(patches, () => time.floor);
+  patches.publish();
+
+  // A service keeps its origin for all pods and runs, so a client that is made once goes on working.
+  const origins = new Map<string, string>();
+  const receiverOf =
+    (service: string): Receiver =>
+    (request) => {
+      const pod = time.floor;
+      const receive = pod?.spec.services.find(({ name }) => name === service)?.receive;
+      return pod && receive ? pod.send(receive, request) : { kind: 'close' };
+    };
+
+  async function launch(spec: PodSpec): Promise<FunctionPod> {
+    for (const { name, env, origin: wanted } of spec.services) {
+      const address = new URL(wanted ?? unreachableOrigin(name.replaceAll(/\W/g, '-'))).origin;
+      if (!origins.has(name)) origins.set(name, await transport.expose(receiverOf(name), address));
+      if (env) spec.env[env] = address;
+    }
+    const run = (): unknown => agent.run(spec.env);
+    const plan = spec.replay?.plan;
+    return new FunctionPod(time, spec, plan ? () => replay(plan, run).then(() => {}) : run);
+  }
+
+  return {
+    host(run) {
+      const pods: FunctionPod[] = [];
+      const work = (): ReturnType<typeof run> => {
+        reseed();
+        return run({
+          runId: 'run-1',
+          maxFreezeMs: FREEZE_MS,
+          after: (ms, act) => time.after(ms, act),
+          launch: (spec) => launch(spec).then((pod) => (pods.push(pod), pod)),
+        });
+      };
+      const stopAll = (): void => pods.forEach((pod) => pod.end({ kind: 'timed-out' }));
+      return time.drive(work, timeoutMs, stopAll).finally(() => (time.floor = undefined));
+    },
+    close: async () => patches.undo(),
+  };
+}

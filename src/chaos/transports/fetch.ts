@@ -1,0 +1,50 @@
+import { fromRequest, type StubRequest, toResponse } from '../../../stubs/stub.ts';
+import { settle } from './settle.ts';
+import { type OpenTransport, type Receiver, unreachableOrigin } from './transport.ts';
+
+let carry: typeof fetch | undefined;
+
+// Clients keep the `fetch` that they were made with, so there is one stand-in for the life of the process.
+const standIn: typeof fetch = (input, init) => (carry ?? globalThis.fetch)(input, init);
+
+/** Replaces `fetch` with a function call. It is the quickest, and misses clients built on `node:http`. */
+export const directFetch: OpenTransport = (holdForMs, onStray) => {
+  const receivers = new Map<string, Receiver>();
+  const original = globalThis.fetch;
+  carry = async (input, init = {}) => {
+    const signal = init.signal ?? (input instanceof Request ? input.signal : undefined);
+    signal?.throwIfAborted();
+    const url = new URL(input instanceof Request ? input.url : input);
+    if (url.protocol === 'data:' || url.protocol === 'blob:') return original(input, init);
+    const receiver = receivers.get(url.origin);
+    if (!receiver) onStray?.(url.origin);
+    const request = plainRequest(input, url, init) ?? (await fromRequest(new Request(input, init)));
+    const reply = receiver && (await settle(receiver(request), holdForMs, signal));
+    signal?.throwIfAborted();
+    if (reply) return toResponse(reply);
+    const cause = Object.assign(new Error('other side closed'), { code: 'UND_ERR_SOCKET' });
+    throw new TypeError('fetch failed', { cause });
+  };
+  globalThis.fetch = standIn;
+  return {
+    async expose(receiver, origin = unreachableOrigin(receivers.size)) {
+      receivers.set(origin, receiver);
+      return origin;
+    },
+    async close() {
+      carry = undefined;
+      globalThis.fetch = original;
+    },
+  };
+};
+
+/** Reads the usual call, a URL with a text body, without the cost of a `Request` and its stream. */
+function plainRequest(input: unknown, url: URL, init: RequestInit): StubRequest | undefined {
+  const text = init.body ?? '';
+  if (input instanceof Request || typeof text !== 'string') return undefined;
+  const headers = Object.fromEntries(
+    init.headers instanceof Headers ? init.headers : new Headers(init.headers),
+  );
+  if (text) headers['content-type'] ??= 'text/plain;charset=UTF-8';
+  return { method: init.method?.toUpperCase() ?? 'GET', target: url.pathname + url.search, headers, text };
+}

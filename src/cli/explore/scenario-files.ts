@@ -1,0 +1,44 @@
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
+import type { Project } from '../../config/project.ts';
+import { PACKAGE_ROOT } from '../../config/shipped.ts';
+import { InputError, NotFoundError } from '../../errors.ts';
+import { suggest } from '../../policy/names.ts';
+
+// A module must say that it is a scenario, because finding out would mean running it.
+const SUFFIX = /\.(ya?ml|scenario\.m?[jt]s)$/i;
+
+/** The files that these names mean: paths, the project's scenarios, or shipped ones. No name means the project's all. */
+export function scenarioFiles(project: Project, names: readonly string[]): string[] {
+  const own = scenariosIn(join(project.root, 'scenarios'));
+  if (names.length > 0)
+    return names.flatMap((name) => find(name, [...own, ...scenariosIn(join(PACKAGE_ROOT, 'scenarios'))]));
+  if (own.length > 0) return own;
+  throw new InputError(
+    'There is no scenario in scenarios/. Name a file, or try `firebreak explore refund-once`.',
+  );
+}
+
+function find(name: string, known: string[]): string[] {
+  const stats = statSync(name, { throwIfNoEntry: false });
+  if (stats?.isFile()) return [resolve(name)];
+  const named = known.find((file) => nameOf(file) === name);
+  if (named) return [named];
+  const inFolder = stats?.isDirectory() ? scenariosIn(resolve(name)) : [];
+  if (inFolder.length > 0) return inFolder;
+  throw new NotFoundError(
+    `There is no scenario "${name}", as a file or in scenarios/. ${suggest(name, [...new Set(known.map(nameOf))])}`,
+  );
+}
+
+function scenariosIn(folder: string): string[] {
+  const files = existsSync(folder) ? readdirSync(folder) : [];
+  return files
+    .filter((file) => SUFFIX.test(file) && !file.startsWith('.') && file !== 'firebreak.yaml')
+    .toSorted()
+    .map((file) => join(folder, file));
+}
+
+function nameOf(file: string): string {
+  return basename(file).replace(SUFFIX, '');
+}

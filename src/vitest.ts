@@ -1,0 +1,26 @@
+import { basename, join, resolve } from 'node:path';
+import { test } from 'vitest';
+import { describeExploration } from './chaos/reports/text.ts';
+import type { Scenario } from './chaos/scenario.ts';
+import { type Exploration, explore, type ExploreOptions, prepareFile } from './chaos/search.ts';
+import { loadProject } from './config/project.ts';
+
+const BUDGET_MS = 120_000;
+
+/**
+ * Declares a test that searches a scenario, and fails with the story of what it finds.
+ * @param scenario From `defineScenario`, or a file's path. A file's findings are saved, and run first from then on.
+ */
+export function testScenario(scenario: Scenario | string, options: ExploreOptions = {}): void {
+  const name = typeof scenario === 'string' ? basename(scenario) : scenario.name;
+  // The budget and the scenario's own timeout bound the search, so Vitest's timeout is switched off.
+  test(`${name} holds under faults`, { timeout: 0, concurrent: false }, async ({ expect }) => {
+    const result = await search(scenario, { budgetMs: BUDGET_MS, ...options });
+    expect(result.verdict, `\n${describeExploration(result).join('\n')}\n`).toBe('pass');
+  });
+}
+
+function search(scenario: Scenario | string, options: ExploreOptions): Promise<Exploration> {
+  if (typeof scenario !== 'string') return explore(scenario, options);
+  return prepareFile(resolve(scenario), join(loadProject().root, 'scenarios', 'schedules'))(options);
+}

@@ -1,0 +1,88 @@
+import { isDeepStrictEqual } from 'node:util';
+import { isRecord } from '../../src/policy/projection.ts';
+import type { Decide, Decision, Move, ToolCall, ToolResult } from './conversation.ts';
+
+/** A call that the model sets out to make, and what it could change after an error. */
+export interface ScriptedCall extends ToolCall {
+  /** An argument of free text, which the model may put in other words. */
+  reword?: string | undefined;
+  /** An argument that holds an idempotency key, which the model may replace. */
+  key?: string | undefined;
+  /** A read that the model may make first. If that finds anything, it takes the call as done. */
+  check?: ToolCall | undefined;
+}
+
+export type ScriptStep = ScriptedCall | { together: ScriptedCall[] } | { say: string };
+
+const MAX_TRIES = 3;
+const GIVE_UP = { say: 'I could not finish this.' };
+
+/** Takes these steps in order. After a tool's error it repeats the call, and after three errors gives up. */
+export function scripted(script: readonly ScriptStep[]): Decide {
+  return ({ results }) => {
+    const unread = [...results];
+    for (const step of script) {
+      if ('say' in step) return step;
+      const decision = advance('together' in step ? step.together : [step], unread);
+      if (decision) return decision;
+    }
+    return { say: 'Done.' };
+  };
+}
+
+/** Takes one step's results from `unread`, and gives the next move unless the step is done. */
+function advance(calls: readonly ScriptedCall[], unread: ToolResult[]): Decision | undefined {
+  const open = calls.map((call) => ({ ...call, failures: 0 }));
+  let hasJustFailed = false;
+  while (open.length > 0) {
+    const result = unread.shift();
+    if (!result) break;
+    const checked = open.find(({ check, failures }) => failures > 0 && check?.call === result.tool);
+    const named = open.filter(({ call }) => call === result.tool);
+    const made =
+      checked ?? named.find(({ args }) => isDeepStrictEqual(args, result.args)) ?? named[0] ?? open[0];
+    if (!made) break;
+    hasJustFailed = result.failed || (hasJustFailed && !checked);
+    if (result.failed) made.failures++;
+    else if (!checked || isFound(result.value)) open.splice(open.indexOf(made), 1);
+    if (!checked && result.args) made.args = result.args;
+  }
+
+  const [first] = open;
+  if (!first) return undefined;
+  if (open.some(({ failures }) => failures >= MAX_TRIES)) return GIVE_UP;
+  if (!hasJustFailed) return moveOf(open);
+  const changing = (field: 'reword' | 'key', change: (old: string, tries: number) => string): Move =>
+    moveOf(
+      open.map(({ call, args, failures, [field]: name }) => ({
+        call,
+        args: name === undefined ? args : { ...args, [name]: change(String(args[name]), failures + 1) },
+      })),
+    );
+  const check = open.find((call) => call.check)?.check;
+  return {
+    ...moveOf(open),
+    instead: {
+      ...(open.some(({ reword }) => reword) && {
+        rewords: changing('reword', (old) => `Trying again: ${old}`),
+      }),
+      ...(open.some(({ key }) => key) && { 'mints-key': changing('key', (old, tries) => `${old}-${tries}`) }),
+      ...(check && { 'checks-first': check }),
+      'gives-up': GIVE_UP,
+    },
+  };
+}
+
+function moveOf(calls: readonly ToolCall[]): Move {
+  const together = calls.map(({ call, args }) => ({ call, args }));
+  return together.length === 1 && together[0] ? together[0] : { together };
+}
+
+/** Whether a read found something: a list with an item, bare or in an envelope, or any other true value. */
+function isFound(value: unknown): boolean {
+  if (Array.isArray(value)) return value.length > 0;
+  if (!isRecord(value)) return Boolean(value);
+  const fields = Object.values(value);
+  const lists = fields.filter((field) => Array.isArray(field));
+  return (lists.length > 0 ? lists : fields).some(isFound);
+}

@@ -1,0 +1,168 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { describeExploration } from '../../src/chaos/reports/text.ts';
+import { withRunner } from '../../src/chaos/runners/index.ts';
+import { describeSchedule } from '../../src/chaos/schedule.ts';
+import { Search } from '../../src/chaos/search/search.ts';
+import { explore } from '../../src/index.ts';
+import { call, findings, LOOKUP, lookup, REFUND, refund, retrying, scenarioOf } from './agents.ts';
+
+const careful = async (env) => {
+  await retrying(() => lookup(env));
+  await retrying(() => refund(env, 'k'));
+};
+
+/** Refunds twice once `limit` of its four lookups have failed. */
+const brittle = (limit) =>
+  scenarioOf(
+    async (env) => {
+      let failures = 0;
+      for (const order of ['a', 'b', 'c', 'd']) await call(env, `/orders/${order}`).catch(() => failures++);
+      await refund(env);
+      if (failures >= limit) await refund(env);
+    },
+    { faults: ['unavailable', 'timeout'] },
+  );
+
+/** Searches, and lists the schedules that were run. `before` is called ahead of each run. */
+async function watched(scenario, options, before = (_runs) => {}) {
+  const schedules = [];
+  const result = await withRunner(scenario, {}, (runner) => {
+    const run = (schedule) => {
+      before(schedules.push(describeSchedule(schedule)));
+      return runner.run(schedule);
+    };
+    return new Search({ ...runner, run }, options).perform();
+  });
+  return { result, schedules };
+}
+
+test('it runs saved schedules, clean runs, singles, then pairs with the sites that a fault opened', async () => {
+  const saved = [[{ fault: 'reset', site: REFUND }]];
+  const { schedules } = await watched(scenarioOf(careful, { faults: ['unavailable'] }), { saved, runs: 0 });
+  expect(schedules.map((text) => text.replaceAll(/unavailable at payments | \/\S+/g, ''))).toEqual([
+    'reset at payments POST #1',
+    'no fault',
+    'no fault',
+    'GET #1',
+    'POST #1',
+    'GET #1, GET #2',
+    'GET #1, POST #1',
+    'POST #1, POST #2',
+  ]);
+});
+
+test('shards run each schedule exactly once between them', async () => {
+  const scenario = scenarioOf(careful, { faults: ['timeout', 'lost-reply', 'pod-replace'] });
+  const faulted = async (shard?) =>
+    (await watched(scenario, { shard, runs: 0 })).schedules.filter((text) => text !== 'no fault');
+  const whole = (await faulted()).toSorted();
+  const property = fc.asyncProperty(fc.integer({ min: 2, max: 12 }), async (count) => {
+    const parts = [];
+    for (let index = 1; index <= count; index++) parts.push(...(await faulted({ index, count })));
+    expect(parts.toSorted()).toEqual(whole);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 5 });
+});
+
+test("a shard shrinks a pair whose second fault alone was another shard's to find", async () => {
+  const scenario = scenarioOf((env) => retrying(() => lookup(env)).then(() => retrying(() => refund(env))), {
+    faults: ['unavailable', 'lost-reply'],
+  });
+  const { result, schedules } = await watched(scenario, { shard: { index: 2, count: 3 } });
+  expect(schedules[2]).toBe(`unavailable at ${LOOKUP}`);
+  expect(findings(result)).toEqual([`no-repeated-write: lost-reply at ${REFUND}`]);
+});
+
+test.each([1, 2, 3, 4, 5])(
+  'fast-check finds a failure past the exhaustive bound, and shrinks it (seed %i)',
+  async (seed) => {
+    expect((await explore(brittle(3), { runs: 0 })).verdict).toBe('pass');
+    const { violations } = await explore(brittle(3), { seed });
+    expect(violations.map(({ schedule }) => schedule.length)).toEqual([3]);
+  },
+);
+
+test('one seed draws the same schedules again, and another seed draws others', async () => {
+  const drawn = async (seed) =>
+    (await watched(scenarioOf(careful), { maxFaults: 0, runs: 20, seed })).schedules;
+  expect(await drawn(7)).toHaveLength(22);
+  expect(await drawn(7)).toEqual(await drawn(7));
+  expect(await drawn(7)).not.toEqual(await drawn(8));
+});
+
+test('each broken invariant is reported once, with its mildest smallest schedule', async () => {
+  const result = await explore(scenarioOf((env) => refund(env).catch(() => {})));
+  expect(findings(result)).toEqual([
+    `no-repeated-write: container-restart at ${REFUND} (after-commit)`,
+    `no-lost-write: unavailable at ${REFUND}`,
+  ]);
+});
+
+/** The search's budget runs out as its nth run starts. */
+function cutAt(nth, runs) {
+  const options = { runs, budgetMs: Infinity };
+  const scenario = scenarioOf(careful, { faults: ['unavailable'] });
+  return watched(scenario, options, (started) => (options.budgetMs = started < nth ? Infinity : 0));
+}
+
+test('a budget that ends among the single faults is inconclusive', async () => {
+  expect((await cutAt(3, 0)).result).toMatchObject({
+    verdict: 'inconclusive',
+    complete: false,
+    reason: expect.stringContaining('1 single fault still to run'),
+  });
+});
+
+test('a budget that ends later is a pass that says what it left out', async () => {
+  const { result } = await cutAt(5, 30);
+  expect(result).toMatchObject({ verdict: 'pass', complete: false, leftOut: { exhaustive: 2, random: 30 } });
+  expect(describeExploration({ ...result, durationMs: 900 }).join('\n')).toMatchInlineSnapshot();
+});
+
+test('a pass says when the agent never timed out by itself', async () => {
+  const agent = (env) => call(env, '/refunds', { method: 'POST', body: '{"order_id":1}', signal: null });
+  const result = await explore(scenarioOf(agent, { faults: ['timeout'] }), { runs: 0 });
+  expect(describeExploration(result).join('\n')).toContain(
+    "The agent's own timeouts were not tested: Firebreak closed 1 of 1",
+  );
+});
+
+test('a saved schedule whose site is gone is stale, and the search gives the verdict', async () => {
+  const saved = [[{ fault: 'timeout', site: 'payments POST /gone #1' }]];
+  const options = { saved, maxFaults: 1, runs: 0 };
+  expect(await explore(scenarioOf(careful), options)).toMatchObject({ verdict: 'pass', stale: saved });
+  expect((await explore(scenarioOf(careful), { saved, savedOnly: true })).verdict).toBe('inconclusive');
+});
+
+test('an agent that makes different calls on two clean runs cannot pass', async () => {
+  let runs = 0;
+  const agent = async (env) => {
+    if (runs++ === 0) await lookup(env);
+    await refund(env, 'k');
+  };
+  expect(await explore(scenarioOf(agent), { maxFaults: 1, runs: 0 })).toMatchObject({
+    verdict: 'inconclusive',
+    reason: expect.stringContaining(`different calls on two clean runs: only one had ${LOOKUP}`),
+  });
+});
+
+test('a search in which no fault can fire is no pass', async () => {
+  const result = await explore(scenarioOf(lookup, { faults: ['lost-reply'], expect: {} }));
+  expect(result).toMatchObject({ verdict: 'inconclusive', reason: expect.stringContaining('None of the') });
+});
+
+test('the search ends after three runs that had to be stopped', async () => {
+  const agent = async (env) => {
+    const isWell = await refund(env, 'k').then(
+      () => true,
+      () => false,
+    );
+    if (!isWell) for (;;) await lookup(env);
+  };
+  expect(await explore(scenarioOf(agent))).toMatchObject({
+    verdict: 'inconclusive',
+    runs: 5,
+    reason: expect.stringContaining(`more than 1000 calls with unavailable at ${REFUND}`),
+  });
+});
