@@ -52,7 +52,7 @@ export function checkConfig({ teams, agents, connectors }: Config): Problem[] {
         ...connector('secret', secret, ['agents', name, 'credentials', index, 'secret']),
       ]),
       ...(prompt ? connector('prompts', prompt.connector, ['agents', name, 'prompt', 'connector']) : []),
-      ...stores.flatMap((store, index) => connector('data', store, ['agents', name, 'stores', index])),
+      ...stores.flatMap((store, index) => connector('store', store, ['agents', name, 'stores', index])),
     ]),
   ];
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Url } from './fields.ts';
+import { Duration, Url } from './fields.ts';
 import { Secret } from './secrets.ts';
 
 export const ConnectorConfig = z.discriminatedUnion('type', [
@@ -8,6 +8,7 @@ export const ConnectorConfig = z.discriminatedUnion('type', [
   z.strictObject({ type: z.literal('langfuse'), url: Url, publicKey: Secret, secretKey: Secret }),
   z.strictObject({ type: z.literal('http-store'), url: Url, token: Secret.optional() }),
   z.strictObject({ type: z.literal('folder'), path: z.string().min(1) }),
+  z.strictObject({ type: z.literal('backups'), keptFor: Duration }),
   z.strictObject({ type: z.literal('slack'), webhook: Secret }),
   z.strictObject({
     type: z.literal('pagerduty'),
@@ -25,6 +26,7 @@ export const CONNECTOR_KINDS = {
   secret: ['secret-file'],
   prompts: ['langfuse'],
   data: ['http-store', 'folder'],
+  store: ['http-store', 'folder', 'backups'],
   notifier: ['slack', 'pagerduty', 'webhook'],
 } as const satisfies Record<string, readonly ConnectorConfig['type'][]>;
 export type ConnectorKind = keyof typeof CONNECTOR_KINDS;

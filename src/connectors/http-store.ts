@@ -10,6 +10,7 @@ export function httpStore({ url, token }: ConfigOf<'http-store'>, { name, root }
   const post = (path: string, body: Selector): Promise<HttpAnswer> =>
     call(name, under(url, path), { method: 'POST', headers: bearer(token, root), body });
   return {
+    selectsBy: ['subject'],
     count: async (selector) => (await post('/search', selector)).as(Found).count,
     async remove(selector) {
       await post('/delete', selector);

@@ -5,7 +5,7 @@ import { declared } from '../policy/names.ts';
 import { folder } from './folder.ts';
 import { httpIssuer } from './http-issuer.ts';
 import { httpStore } from './http-store.ts';
-import type { Kinds, Site } from './kinds.ts';
+import type { DataStore, ExpiringStore, Kinds, Site } from './kinds.ts';
 import { langfusePrompts } from './langfuse.ts';
 import { pagerDuty } from './pagerduty.ts';
 import { secretFile } from './secret-file.ts';
@@ -26,6 +26,12 @@ export function connect<Kind extends keyof Kinds>(
   );
 }
 
+/** One of an agent's `stores`. Tell the two kinds apart with `'keptForMs' in store`. */
+export function connectStore(project: Project, name: string): DataStore | ExpiringStore {
+  const isExpiring = declared(project.config.connectors, name)?.type === 'backups';
+  return connect(project, isExpiring ? 'expiring' : 'data', name);
+}
+
 function jobsOf(config: ConnectorConfig, site: Site): Partial<Kinds> {
   switch (config.type) {
     case 'http-issuer':
@@ -38,6 +44,8 @@ function jobsOf(config: ConnectorConfig, site: Site): Partial<Kinds> {
       return { data: httpStore(config, site) };
     case 'folder':
       return { data: folder(config, site) };
+    case 'backups':
+      return { expiring: { keptForMs: config.keptFor } };
     case 'slack':
       return { notifier: slack(config, site) };
     case 'pagerduty':

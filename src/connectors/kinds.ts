@@ -26,16 +26,39 @@ export interface PromptStore {
   makeLive(prompt: PromptRef, version: string): Promise<void>;
 }
 
-/** The records that are about one subject and were written in a window. Times are milliseconds since 1970. */
+/**
+ * The records that were written in a window and match any one of `subject`, `recipient` and `traces`.
+ * With none of the three, it is all that was written in the window. Values are text, never patterns.
+ */
 export interface Selector {
-  subject: string;
+  /** Whose data it is. */
+  subject?: string | undefined;
+  /** Who was shown it. One customer's leaked data often sits under another's session. */
+  recipient?: string | undefined;
+  traces?: string[] | undefined;
+  /** Milliseconds since 1970. Both ends are in the window. */
   since: number;
   until: number;
 }
 
+export type SelectorPart = 'subject' | 'recipient' | 'traces' | 'window';
+
+/** A place that can be searched and deleted from. It throws NoAnswerError while it is unreachable. */
 export interface DataStore {
+  /** What its settings let it find records by. Ask `canSelect` first: any other selector is an InputError. */
+  selectsBy: readonly SelectorPart[];
+  /** Reads only. It is also the read-back: nothing is gone until this gives 0. */
   count(selector: Selector): Promise<number>;
+  /** Asks for the deletion. A store may acknowledge it and carry it out later, or never. */
   remove(selector: Selector): Promise<void>;
+  /** If records are left and the store has locked every one until a set time: when the last lock ends. */
+  lockedUntil?(selector: Selector): Promise<number | undefined>;
+}
+
+/** A place that can be neither searched nor deleted from, such as a provider's backups. It only awaits expiry. */
+export interface ExpiringStore {
+  /** How long a copy can outlive the deletion of its original. */
+  keptForMs: number;
 }
 
 /** A message to a team. It holds none of an incident's inputs, since it leaves Firebreak for good. */
@@ -63,6 +86,7 @@ export interface Kinds {
   secret: SecretStore;
   prompts: PromptStore;
   data: DataStore;
+  expiring: ExpiringStore;
   notifier: Notifier;
 }
 
