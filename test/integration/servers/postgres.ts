@@ -1,0 +1,51 @@
+import { execFile } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { chownSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { Client } from 'pg';
+import { dataFolder, freePort, LOOPBACK, startDaemon } from './daemon.ts';
+import { install } from './install.ts';
+
+const NOBODY = { uid: 65_534, gid: 65_534 };
+
+/** A real PostgreSQL with pgvector. Start it in `beforeAll`, and `stop` it in `afterAll`. */
+export async function startPostgres() {
+  const bin = await install('postgresql', 'pgvector');
+  const folder = dataFolder('postgres');
+  // PostgreSQL refuses to run as root.
+  const user = process.getuid() === 0 ? NOBODY : {};
+  if (user === NOBODY) chownSync(folder, NOBODY.uid, NOBODY.gid);
+  const password = randomBytes(12).toString('hex');
+  writeFileSync(join(folder, 'password'), password);
+  const init = '-D data -U firebreak --pwfile password -A password -E UTF8 --no-locale --no-sync'.split(' ');
+  await promisify(execFile)(join(bin, 'initdb'), init, { cwd: folder, ...user });
+
+  const port = await freePort();
+  const urlOf = (database: string) => `postgres://firebreak:${password}@${LOOPBACK}:${port}/${database}`;
+  const settings = [`listen_addresses=${LOOPBACK}`, `port=${port}`, 'unix_socket_directories=', 'fsync=off'];
+  const { stop } = await startDaemon(
+    [join(bin, 'postgres'), '-D', 'data', ...settings.flatMap((setting) => ['-c', setting])],
+    { folder, user, signal: 'SIGQUIT', isReady: () => query(urlOf('postgres'), 'select 1') },
+  );
+  return {
+    stop,
+    /** Makes an empty database, and gives its address. */
+    async newDatabase() {
+      const name = `test_${randomBytes(6).toString('hex')}`;
+      await query(urlOf('postgres'), `create database ${name}`);
+      return urlOf(name);
+    },
+  };
+}
+
+/** Runs one statement on a connection of its own, and gives the rows. */
+export async function query(url: string, sql: string, values?: unknown[]) {
+  const client = new Client(url);
+  await client.connect();
+  try {
+    return (await client.query(sql, values)).rows;
+  } finally {
+    await client.end();
+  }
+}
