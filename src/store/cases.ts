@@ -1,3 +1,83 @@
+import type { Store, Writing } from './database.ts';
+
+export type CaseState = 'candidate' | 'confirmed' | 'rejected' | 'withdrawn';
+
+export interface CaseRow {
+  id: string;
+  state: CaseState;
+  /** All that the case holds. Null once it is withdrawn. */
+  body: string | null;
+  created_at: number;
+  /** The reviewer who confirmed or rejected it. */
+  decided_by: string | null;
+  decided_at: number | null;
+}
+
 export interface CaseTables {
-  cases: { id: string; state: 'candidate'; body: string; created_at: number };
+  cases: CaseRow;
+  /** The trace ids and pseudonyms by which a purge finds a case, even after its trace is gone. */
+  case_links: { link: string; case_id: string };
+}
+
+export interface PurgedValues {
+  traceIds: readonly string[];
+  pseudonyms: readonly string[];
+}
+
+const VALUES_PER_QUERY = 1000;
+
+/** The ids of the cases that came from these traces, or hold one of these pseudonyms. */
+export async function casesHolding(store: Store, { traceIds, pseudonyms }: PurgedValues): Promise<string[]> {
+  const ids = new Set<string>();
+  for (const links of batchesOf([...traceIds, ...pseudonyms])) {
+    const rows = await store.selectFrom('case_links').select('case_id').where('link', 'in', links).execute();
+    for (const row of rows) ids.add(row.case_id);
+  }
+  return [...ids].toSorted();
+}
+
+/** Erases those cases and gives their ids. An id stays, so that a pinned version can say what it has lost. */
+export async function withdrawCases(tx: Writing, purged: PurgedValues): Promise<string[]> {
+  const ids = await casesHolding(tx, purged);
+  for (const batch of batchesOf(ids)) {
+    await tx.deleteFrom('case_links').where('case_id', 'in', batch).execute();
+    await tx
+      .updateTable('cases')
+      .set({ state: 'withdrawn', body: null, decided_by: null, decided_at: Date.now() })
+      .where('id', 'in', batch)
+      .execute();
+  }
+  return ids;
+}
+
+/** Stores a case, in place of the one with its id. */
+export async function putCase(tx: Writing, row: CaseRow, links: readonly string[]): Promise<void> {
+  await tx
+    .insertInto('cases')
+    .values(row)
+    .onConflict((conflict) => conflict.column('id').doUpdateSet(row))
+    .execute();
+  for (const batch of batchesOf([...new Set(links)])) {
+    await tx
+      .insertInto('case_links')
+      .values(batch.map((link) => ({ link, case_id: row.id })))
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+  }
+}
+
+export function readCaseRow(store: Store, id: string): Promise<CaseRow | undefined> {
+  return store.selectFrom('cases').selectAll().where('id', '=', id).executeTakeFirst();
+}
+
+/** Oldest first. */
+export function readCaseRows(store: Store, state?: CaseState): Promise<CaseRow[]> {
+  const all = store.selectFrom('cases').selectAll().orderBy('created_at').orderBy('id');
+  return (state ? all.where('state', '=', state) : all).execute();
+}
+
+function batchesOf(values: readonly string[]): string[][] {
+  return Array.from({ length: Math.ceil(values.length / VALUES_PER_QUERY) }, (_, index) =>
+    values.slice(index * VALUES_PER_QUERY, (index + 1) * VALUES_PER_QUERY),
+  );
 }

@@ -60,7 +60,7 @@ export const addRegression: Action<AgentArgs, z.infer<typeof Target>> = {
       .select('body')
       .where('id', '=', caseId(context))
       .executeTakeFirst();
-    if (!row) return { status: 'refuted', detail: 'No case is filed.' };
+    if (!row?.body) return { status: 'refuted', detail: 'No case is filed.' };
     const { invariant, schedule } = Candidate.parse(JSON.parse(row.body));
     const filed = `The case (${schedule.map(describeInjection).join(', ') || 'no fault'}) breaks ${invariant} on release ${target.faultyRelease || 'unknown'}`;
     const mended = await newRelease(context, context.incident, context.args.agent);
