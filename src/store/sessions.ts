@@ -1,1 +1,59 @@
-export type SessionTables = Record<never, never>;
+import { randomBytes } from 'node:crypto';
+import { digest } from '../policy/digest.ts';
+import type { Caller } from '../policy/roles.ts';
+import type { Store, Writing } from './database.ts';
+import { callerOf } from './tokens.ts';
+
+/** A `link` is spent once, for a `cookie`. */
+type Kind = 'link' | 'cookie';
+
+export interface SessionTables {
+  /** Each row stands in for a token, so revoking the token ends its links and its cookies too. */
+  sessions: { hash: string; kind: Kind; token_id: string; expires_at: number };
+}
+
+export const LIFETIME_MS: Record<Kind, number> = { link: 30 * 60_000, cookie: 7 * 86_400_000 };
+
+export interface Holder extends Caller {
+  tokenId: string;
+}
+
+/** Gives the new link's or cookie's secret. Only its hash is stored. */
+export async function createSession(tx: Writing, kind: Kind, tokenId: string): Promise<string> {
+  const secret = randomBytes(32).toString('base64url');
+  const now = Date.now();
+  await tx.deleteFrom('sessions').where('expires_at', '<=', now).execute();
+  await tx
+    .insertInto('sessions')
+    .values({ hash: digest(secret), kind, token_id: tokenId, expires_at: now + LIFETIME_MS[kind] })
+    .execute();
+  return secret;
+}
+
+/** Whose link or cookie this is, while both it and its token are valid. */
+export function holderOfSession(store: Store, kind: Kind, secret: string): Promise<Holder | undefined> {
+  const now = Date.now();
+  return store
+    .selectFrom('sessions')
+    .innerJoin('tokens', 'tokens.id', 'sessions.token_id')
+    .select(['name', 'role', 'tokens.id as tokenId'])
+    .where('sessions.hash', '=', digest(secret))
+    .where('kind', '=', kind)
+    .where('sessions.expires_at', '>', now)
+    .where('revoked_at', 'is', null)
+    .where((eb) => eb.or([eb('tokens.expires_at', 'is', null), eb('tokens.expires_at', '>', now)]))
+    .executeTakeFirst();
+}
+
+export async function holderOfToken(store: Store, token: string): Promise<Holder | undefined> {
+  if (!(await callerOf(store, token))) return undefined;
+  return store
+    .selectFrom('tokens')
+    .select(['name', 'role', 'id as tokenId'])
+    .where('hash', '=', digest(token))
+    .executeTakeFirst();
+}
+
+export async function endSession(tx: Writing, secret: string): Promise<void> {
+  await tx.deleteFrom('sessions').where('hash', '=', digest(secret)).execute();
+}

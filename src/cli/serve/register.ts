@@ -2,11 +2,15 @@ import type { Command } from 'commander';
 import { command, lazily } from '../define.ts';
 
 export function registerServe(program: Command): void {
-  command(program, 'serve', 'run the API, Temporal and a worker', 'serve --port 7117')
+  command(program, 'serve', 'run the API, the console, Temporal and a worker', 'serve --port 7117')
     .option('--host <host>', 'the address to listen on', '127.0.0.1')
     .option('--port <n>', 'the port; 0 picks one', '7117')
     .option('--no-worker', 'leave the steps to `firebreak worker`')
     .action(lazily(async () => (await import('./serve.ts')).serve));
+
+  command(program, 'console', 'print a one-time link that signs you in to the web console', 'console').action(
+    lazily(async () => (await import('./console.ts')).printLink),
+  );
 
   command(program, 'worker', "run incidents' steps in a process of their own", 'worker').action(
     lazily(async () => (await import('./worker.ts')).work),

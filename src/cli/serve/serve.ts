@@ -3,10 +3,13 @@ import { parseOrThrow } from '../../config/problems.ts';
 import { loadProject } from '../../config/project.ts';
 import { InputError } from '../../errors.ts';
 import { listRunbooks } from '../../incidents/runbook-files.ts';
+import { Client } from '../../server/client.ts';
 import { startServer } from '../../server/serve.ts';
 import { exitWhenFlushed, interrupted } from '../interrupt.ts';
 import { type JsonFlag, print, tell } from '../output.ts';
+import { describeLink } from './console.ts';
 
+const EVERY_ADDRESS = new Set(['0.0.0.0', '::']);
 const Port = z.coerce.number('must be a number').int().min(0).max(65_535);
 
 export async function serve(
@@ -24,8 +27,14 @@ export async function serve(
   tell(
     "Temporal's dev server is running on a file in .firebreak/. That suits one machine, and is not for production.",
   );
-  print(flags, { url: server.url }, () => `Firebreak is ready at ${server.url}`);
+  // Notices then link to the console, and it answers under the name that --host gave.
+  if (!EVERY_ADDRESS.has(flags.host)) project.config.publicUrl ??= server.url;
   try {
+    const { link } = await Client.overHttp(server).post<{ link: string }>('session/links');
+    print(flags, { url: server.url, link }, () => [
+      `Firebreak is ready at ${server.url}`,
+      describeLink(link),
+    ]);
     await Promise.race([stopping, server.failure]);
   } finally {
     await server.stop();
