@@ -1,0 +1,51 @@
+import { scalarText, valueAt } from '../src/policy/projection.ts';
+import { json, type Stub } from './stub.ts';
+
+export interface Prompts extends Stub {
+  /** Adds a version, and moves the label to it. */
+  publish(text: string): void;
+}
+
+const PROMPTS = '/api/public/v2/prompts';
+const NOT_FOUND = json({ message: 'Prompt not found' }, 404);
+
+/** One prompt behind the routes of Langfuse's prompt API. Versions count from 1, and the last starts out live. */
+export function prompts(name: string, texts: readonly string[], label = 'production'): Prompts {
+  const versions = [...texts];
+  const labels = new Map([[label, versions.length]]);
+
+  function promptAt(asked: unknown, version: number | undefined): object | undefined {
+    const prompt = asked === name && version !== undefined ? versions[version - 1] : undefined;
+    const carried = [...labels].filter(([, labelled]) => labelled === version).map(([one]) => one);
+    return prompt === undefined ? undefined : { name, version, type: 'text', prompt, labels: carried };
+  }
+
+  return {
+    publish: (text) => void labels.set(label, versions.push(text)),
+    routes: {
+      [`GET ${PROMPTS}`]: {
+        respond({ query }) {
+          const listing = { name, versions: versions.map((_, at) => at + 1), labels: [...labels.keys()] };
+          return json({ data: (query.name ?? name) === name ? [listing] : [] });
+        },
+      },
+      [`GET ${PROMPTS}/:name`]: {
+        respond({ params, query }) {
+          const version = query.version
+            ? Number(query.version)
+            : labels.get(scalarText(query.label) ?? 'production');
+          const prompt = promptAt(params.name, version);
+          return prompt ? json(prompt) : NOT_FOUND;
+        },
+      },
+      [`PATCH ${PROMPTS}/:name/versions/:version`]: {
+        respond({ params, body }) {
+          const version = Number(params.version);
+          if (!promptAt(params.name, version)) return NOT_FOUND;
+          for (const moved of [valueAt(body, 'newLabels')].flat()) labels.set(String(moved), version);
+          return json(promptAt(params.name, version));
+        },
+      },
+    },
+  };
+}
