@@ -34,8 +34,6 @@ async function insertRaw(): Promise<void> {
   database.close();
 }
 
-// The command loads these on use. Neither side is charged for loading code.
-await Promise.all([import('../src/server/app.ts'), import('../src/server/services.ts')]);
 const began = performance.now();
 await (mode === 'raw' ? insertRaw() : importTraces([path], { agent: 'bench' }));
 console.log(

@@ -1,22 +1,32 @@
 import { parseOrThrow } from '../../config/problems.ts';
+import { loadProject, type Project } from '../../config/project.ts';
 import { loadKeyring } from '../../config/pseudonym-keys.ts';
+import type { TraceEvent } from '../../policy/event.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
 import { Name } from '../../policy/names.ts';
 import { count } from '../../policy/plural.ts';
-import { importFiles } from '../../traces/import.ts';
-import { withApi } from '../door.ts';
+import type { Client } from '../../server/client.ts';
+import { openServices } from '../../server/services.ts';
+import { write } from '../../store/database.ts';
+import { addEvents } from '../../store/events.ts';
+import { importFiles, type ImportResult } from '../../traces/import.ts';
+import { findServer, withApi } from '../door.ts';
 import { type JsonFlag, print, tell } from '../output.ts';
 import { reportBadLines } from './bad-lines.ts';
 
+const MAX_REQUEST_CHARACTERS = 4 * 1024 * 1024;
+
 export async function importTraces(files: string[], flags: JsonFlag & { agent?: string }): Promise<void> {
   const agent = parseOrThrow(Name.optional(), flags.agent, '--agent');
-  const result = await withApi((api, project) => {
-    const keyring = loadKeyring(project, { generate: !process.env.FIREBREAK_URL });
-    if (keyring.isEmpty)
-      tell("There is no pseudonym key, so pseudonyms are dropped. Set `pseudonymKeys` to the server's.");
-    const builder = new EventBuilder(project.config, keyring, agent);
-    return importFiles(files, builder, (events) => api.post('events', { agent, source: 'import', events }));
-  });
+  const project = loadProject();
+  const keyring = loadKeyring(project, { generate: !process.env.FIREBREAK_URL });
+  if (keyring.isEmpty)
+    tell("There is no pseudonym key, so pseudonyms are dropped. Set `pseudonymKeys` to the server's.");
+  const builder = new EventBuilder(project.config, keyring, agent);
+  const result =
+    findServer(project) || process.env.FIREBREAK_TOKEN
+      ? await withApi((api) => importFiles(files, builder, (events) => send(api, agent, events)))
+      : await importLocally(project, files, builder);
 
   const { traces, toolCalls, failedCalls, undeclaredCalls, droppedFields, badLines, badLineCount } = result;
   reportBadLines(badLines, badLineCount);
@@ -34,4 +44,30 @@ export async function importTraces(files: string[], flags: JsonFlag & { agent?: 
     result,
     () => `Imported ${count(traces, 'trace')} with ${count(toolCalls, 'tool call')} (${failedCalls} failed).`,
   );
+}
+
+/** A batch of large events is halved until it is well within what the server takes in one request. */
+async function send(api: Client, agent: string | undefined, events: TraceEvent[]): Promise<unknown> {
+  if (events.length === 1 || JSON.stringify(events).length <= MAX_REQUEST_CHARACTERS)
+    return api.post('events', { agent, source: 'import', events });
+  const half = Math.ceil(events.length / 2);
+  await send(api, agent, events.slice(0, half));
+  return send(api, agent, events.slice(half));
+}
+
+/**
+ * The local administrator has no right to be checked, and the events were built from this very policy. The
+ * API would only serialize, parse and project each of them again.
+ */
+async function importLocally(
+  project: Project,
+  files: string[],
+  builder: EventBuilder,
+): Promise<ImportResult> {
+  const { store } = await openServices(project);
+  try {
+    return await importFiles(files, builder, (events) => write(store, (tx) => addEvents(tx, events)));
+  } finally {
+    await store.destroy();
+  }
 }
