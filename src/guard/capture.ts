@@ -32,8 +32,8 @@ export class Capture {
     }
     this.#buffer.push(event);
     if (this.#isDraining || this.#isFailing) return;
-    // The note that a write has begun leaves at once, in case the pod dies during it.
-    if ((isWrite && event.unfinished) || this.#buffer.length >= MAX_BATCH_EVENTS) void this.flush();
+    // The note that a run or a write has begun leaves at once, in case the pod dies during it.
+    if (event.unfinished || this.#buffer.length >= MAX_BATCH_EVENTS) void this.flush();
     else this.#timer ??= setTimeout(() => void this.flush(), FLUSH_AFTER_MS);
   }
 

@@ -93,7 +93,9 @@ export class Guard {
   ): Promise<Output> {
     const player = this.#session?.playerFor(this.#cast) ?? this.#scope.getStore()?.player;
     const workId = scalarText(options.workId);
-    const promptVersion = player ? player.job.prompt_version : scalarText(options.promptVersion);
+    const promptVersion = player?.pinsVersions
+      ? player.job.prompt_version
+      : scalarText(options.promptVersion);
     if (!player && promptVersion !== undefined) this.reportPrompt(promptVersion);
     const input = player ? asDeclared<Input>(player.input(options.input)) : options.input;
     const scope = this.#newScope(
@@ -239,12 +241,12 @@ export class Guard {
     return result;
   }
 
-  /** The run's own body is the only thing that this performs, unless the replay asks for live reads. */
+  /** The run's own body is the only thing that this performs, unless the replay asks for live reads or a live model. */
   async #replay<Result>(scope: Scope, player: Player, attempt: Attempt<Result>): Promise<Result> {
     const { call, act } = attempt;
     if (scope.isLiveRead && !isWrite(act)) return perform(attempt, call.args, new AbortController());
     const span = new Span(scope.trace, scope.parent, call, attempt.retry);
-    const inside = { ...scope, parent: span, isLiveRead: act.kind !== 'run' };
+    const inside = { ...scope, parent: span, isLiveRead: act.kind === 'tool' };
     const live = async (args: unknown): Promise<Result> =>
       this.#scope.run(inside, perform, attempt, args, new AbortController());
     try {

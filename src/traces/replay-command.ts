@@ -24,10 +24,14 @@ import { withScratchFolder } from '../processes/scratch.ts';
 const TIMEOUT_MS = 60_000;
 
 /**
- * Replays a recording through its agent's `command`. Unless the plan asks for live reads, the command gets
- * none of the user's keys and, where bubblewrap is installed, no network.
+ * Replays a recording through its agent's `command`. Unless the plan asks for something live, the command
+ * gets none of the user's keys and, where bubblewrap is installed, no network.
  */
-export async function replayCommand({ root, config }: Project, plan: ReplayPlan): Promise<ReplayResult> {
+export async function replayCommand(
+  { root, config }: Project,
+  plan: ReplayPlan,
+  extraEnv: Record<string, string> = {},
+): Promise<ReplayResult> {
   const agent = plan.recording[0]?.agent ?? UNDECLARED;
   const { command, liveReadEnv = [] } = declared(config.agents, agent) ?? {};
   if (!command) {
@@ -39,13 +43,13 @@ export async function replayCommand({ root, config }: Project, plan: ReplayPlan)
   }
   const [program = ''] = command;
   if (!findProgram(program, root)) throw new InputError(`agents.${agent}.command ${missingProgram(program)}`);
-  const isolated = plan.liveReads ? undefined : withoutNetwork(command);
+  const isolated = plan.liveReads || plan.liveModel ? undefined : withoutNetwork(command);
   const keyVariables = (config.pseudonymKeys ?? []).flatMap((key) => ('env' in key ? [key.env] : []));
   const passed = allowlistedEnvironment([...keyVariables, ...(plan.liveReads ? liveReadEnv : [])]);
 
   return withScratchFolder(async (folder) => {
     await writeFile(join(folder, PLAN_FILE), JSON.stringify({ ...plan, v: 1 }));
-    const env = { ...passed, [REPLAY_VARIABLE]: folder };
+    const env = { ...passed, ...extraEnv, [REPLAY_VARIABLE]: folder };
     const ending = await startChild(isolated ?? command, { cwd: root, env, timeoutMs: TIMEOUT_MS }).ended;
     if (ending.kind === 'timed-out')
       throw new NoAnswerError(`${agent} did not finish its replay within 60 s.`);

@@ -70,7 +70,7 @@ export function compare(plan: ReplayPlan, { liveReads, isolation, ...replayed }:
       ...(isolation === 'none'
         ? ['The network was not cut, so a call that is not guarded could have gone live.']
         : []),
-      `A replay does not test the model's randomness, the clock, or what ${plan.liveReads ? 'a write would do' : 'the tools would answer'} today.`,
+      `A replay does not test ${plan.liveModel ? 'other answers of the model' : "the model's randomness"}, the clock, or what ${plan.liveReads ? 'a write would do' : 'the tools would answer'} today.`,
     ],
   };
 }

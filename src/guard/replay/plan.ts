@@ -10,5 +10,7 @@ export const ReplayPlan = z.object({
   sandbox: z.string().optional(),
   /** Also call today's read tools, and compare their answers with the recorded ones. */
   liveReads: z.boolean().optional(),
+  /** Call the model for real, on this input and the agent's own prompt. Tools are still recorded ones. */
+  liveModel: z.object({ input: z.unknown() }).optional(),
 });
 export type ReplayPlan = z.infer<typeof ReplayPlan>;

@@ -11,7 +11,7 @@ import type { Policy } from '../../policy/policy.ts';
 import { isRecord } from '../../policy/projection.ts';
 import { RecordedError, RefusedError } from '../errors.ts';
 import type { Ending } from '../trace.ts';
-import { type Decision, rebuildAnswer } from '../wires.ts';
+import { type Decision, readAnswer, rebuildAnswer } from '../wires.ts';
 import { type LiveRead, LiveReader } from './live-reads.ts';
 import type { ReplayPlan } from './plan.ts';
 import { askedBy, callKey, type Recording, recordingOf } from './recording.ts';
@@ -80,13 +80,20 @@ export class Player {
       this.#liveReader = new LiveReader(this.builder, this.#standIns, keyring, plan.recording);
   }
 
+  /** With a live model, the agent's own prompt and model are what is under test. */
+  get pinsVersions(): boolean {
+    return this.#plan.liveModel === undefined;
+  }
+
   /** The model that the recording's next model call used. */
   get pinnedModel(): string | undefined {
+    if (!this.pinsVersions) return undefined;
     return this.#recording.calls[this.#unplayed.get('model')?.[0] ?? -1]?.name;
   }
 
   /** The recorded input, in place of the one that the agent brought. */
   input(own: unknown): unknown {
+    if (this.#plan.liveModel) return this.#plan.liveModel.input;
     const { run } = this.#recording;
     const { args } = this.builder.rulesFor('run', '');
     this.#liveReader?.learn(args, own);
@@ -99,6 +106,10 @@ export class Player {
     if (rules.kind === 'run') {
       if (run?.refused) throw new RefusedError(run.refused);
       return { ending: { code: 'ok' }, result: await request.live(request.call.args) };
+    }
+    if (rules.kind === 'model' && this.#plan.liveModel) {
+      const result = await request.live(request.call.args);
+      return { ending: { code: 'ok' }, result, answer: readAnswer(result, request.rebuild !== undefined) };
     }
     const index = this.#unplayed.get(callKey({ ...rules, args: args.values }))?.shift() ?? -1;
     const recorded = calls[index];
