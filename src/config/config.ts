@@ -3,6 +3,7 @@ import { declared, Name } from '../policy/names.ts';
 import { ToolPolicy } from '../policy/policy.ts';
 import { AgentConfig } from './agents.ts';
 import { CONNECTOR_KINDS, ConnectorConfig, type ConnectorKind } from './connectors.ts';
+import { DatasetsConfig } from './datasets.ts';
 import { FormatVersion, Url } from './fields.ts';
 import { notOneOf, type Problem, problem } from './problems.ts';
 import { Secret } from './secrets.ts';
@@ -18,6 +19,7 @@ export const Config = z.strictObject({
   stages: z.array(z.string().min(1).max(128)).default([]),
   pseudonymKeys: z.array(Secret).min(1).optional(),
   connectors: z.record(Name, ConnectorConfig).default({}),
+  datasets: DatasetsConfig.prefault({}),
   /** The secrets with which these senders sign their webhooks. */
   hooks: z.strictObject({ grafana: Secret.optional(), pagerduty: Secret.optional() }).default({}),
   /** Where people reach the server, for links in notices. */
