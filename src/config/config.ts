@@ -5,6 +5,7 @@ import { AgentConfig } from './agents.ts';
 import { CONNECTOR_KINDS, ConnectorConfig, type ConnectorKind } from './connectors.ts';
 import { DatasetsConfig } from './datasets.ts';
 import { FormatVersion, Url } from './fields.ts';
+import { Access, OWN_BACKUPS, OWN_STORE, Retention } from './governance.ts';
 import { notOneOf, type Problem, problem } from './problems.ts';
 import { Secret } from './secrets.ts';
 import { DEFAULT_TEAMS, Team } from './teams.ts';
@@ -20,6 +21,10 @@ export const Config = z.strictObject({
   pseudonymKeys: z.array(Secret).min(1).optional(),
   connectors: z.record(Name, ConnectorConfig).default({}),
   datasets: DatasetsConfig.prefault({}),
+  access: Access.prefault({}),
+  retention: Retention.prefault({}),
+  /** A PostgreSQL address. Without one, the store is a SQLite file in the state folder. */
+  database: Secret.optional(),
   /** The secrets with which these senders sign their webhooks. */
   hooks: z.strictObject({ grafana: Secret.optional(), pagerduty: Secret.optional() }).default({}),
   /** Where people reach the server, for links in notices. */
@@ -31,7 +36,7 @@ export const Config = z.strictObject({
 export type Config = z.infer<typeof Config>;
 
 /** Finds names that point at nothing. */
-export function checkConfig({ teams, agents, connectors }: Config): Problem[] {
+export function checkConfig({ teams, agents, connectors, database, pseudonymKeys }: Config): Problem[] {
   const connector = (kind: ConnectorKind, name: string, path: PropertyKey[]): Problem[] => {
     const type = declared(connectors, name)?.type;
     if (!type) return [problem(path, notOneOf('connector', name, Object.keys(connectors)))];
@@ -39,6 +44,12 @@ export function checkConfig({ teams, agents, connectors }: Config): Problem[] {
     return fitting.includes(type) ? [] : [problem(path, `needs a connector of type ${fitting.join(' or ')}`)];
   };
   return [
+    ...(database && !pseudonymKeys
+      ? [problem(['database'], 'needs `pseudonymKeys` too, since every server must make the same pseudonyms')]
+      : []),
+    ...[OWN_STORE, OWN_BACKUPS]
+      .filter((name) => declared(connectors, name))
+      .map((name) => problem(['connectors', name], "is the name of Firebreak's own data. Choose another")),
     ...Object.entries(teams).flatMap(([name, { escalateTo }]) =>
       escalateTo === undefined || declared(teams, escalateTo)
         ? []

@@ -21,8 +21,11 @@ const PEOPLE = ['viewer', 'responder', 'reviewer', 'admin'] as const;
 const RIGHTS = {
   'events.add': ['agent', 'responder', 'admin'],
   'leases.hold': ['agent', 'admin'],
+  // `access` in firebreak.yaml limits these two by class, and by default lets a viewer export nothing.
   'traces.read': PEOPLE,
+  'traces.export': PEOPLE,
   'traces.delete': ['admin'],
+  'holds.manage': ['admin'],
   'agents.read': PEOPLE,
   'agents.halt': ['responder', 'admin'],
   'incidents.read': PEOPLE,

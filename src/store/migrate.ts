@@ -6,6 +6,7 @@ import { halts } from './migrations/0003-halts.ts';
 import { incidents } from './migrations/0004-incidents.ts';
 import { cases } from './migrations/0005-cases.ts';
 import { sessions } from './migrations/0006-sessions.ts';
+import { governance } from './migrations/0007-governance.ts';
 import type { Tables } from './tables.ts';
 
 /** The store's format version is the last of these. Once released, a migration never changes. */
@@ -16,6 +17,7 @@ const MIGRATIONS: Record<string, Migration> = {
   '0004-incidents': incidents,
   '0005-cases': cases,
   '0006-sessions': sessions,
+  '0007-governance': governance,
 };
 
 export async function migrate(db: Kysely<Tables>): Promise<void> {

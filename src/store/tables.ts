@@ -1,13 +1,15 @@
 import type { LeaseRequest } from '../policy/halt.ts';
 import type { Role } from '../policy/roles.ts';
 import type { CaseTables } from './cases.ts';
+import type { GovernanceTables } from './governance-tables.ts';
 import type { SessionTables } from './sessions.ts';
 
 /** Times are milliseconds since 1970. Structured columns are JSON text. */
-export interface Tables extends CaseTables, SessionTables {
+export interface Tables extends CaseTables, GovernanceTables, SessionTables {
   write_lock: { id: number };
   tokens: TokenRow;
   audit: AuditRow;
+  audit_head: { id: number; seq: number; hash: string };
   /** The one home of raw inputs, alert labels, plans and notes. Other tables point here by id. */
   erasables: { id: string; value: string };
   events: EventRow;

@@ -32,6 +32,14 @@ export const access: Migration = {
       .execute();
 
     await db.schema
+      .createTable('audit_head')
+      .addColumn('id', 'integer', (c) => c.primaryKey())
+      .addColumn('seq', 'bigint', (c) => c.notNull())
+      .addColumn('hash', 'text', (c) => c.notNull())
+      .execute();
+    await db.insertInto('audit_head').values({ id: 1, seq: 0, hash: '' }).execute();
+
+    await db.schema
       .createTable('erasables')
       .addColumn('id', 'text', (c) => c.primaryKey())
       .addColumn('value', 'text', (c) => c.notNull())

@@ -1,0 +1,72 @@
+export interface GovernanceTables {
+  tombstones: TombstoneRow;
+  holds: HoldRow;
+  purges: PurgeRow;
+  purge_stores: PurgeStoreRow;
+  /** The writes of purged traces that an incident has yet to review. They lapse with its evidence. */
+  kept_writes: { incident_id: string; trace_id: string; span_id: string; agent: string; body: string };
+  /** Where `backup` has written, so that a purge can follow. */
+  backups: BackupRow;
+}
+
+/** Refuses the traces that have this mark and an event of this agent in this window. Empty text means any. */
+export interface TombstoneRow {
+  /** The digest of a trace id or a pseudonym, never the thing itself. */
+  mark: string;
+  agent: string;
+  since: number;
+  until: number;
+}
+
+export interface HoldRow {
+  id: string;
+  owner: string;
+  reason_id: string;
+  /** A sealed selector. Null once the hold is released. */
+  scope: string | null;
+  placed_by: string;
+  placed_at: number;
+  released_by: string | null;
+  released_at: number | null;
+}
+
+export interface PurgeRow {
+  id: string;
+  incident_id: string | null;
+  step_id: string | null;
+  requested_by: string;
+  requested_at: number;
+  /** A sealed selector. Null once no store has anything left. */
+  selector: string | null;
+  out_of_reach: string;
+  withdrawn_cases: string;
+  /** When a pass last reached the end. */
+  passed_at: number | null;
+  /** When the next pass is owed. Null when the purge is done, or waits only for a hold's release. */
+  due_at: number | null;
+}
+
+export type StoreState = 'gone' | 'nothing-matched' | 'pending' | 'held' | 'awaiting-expiry' | 'unreachable';
+
+export interface PurgeStoreRow {
+  purge_id: string;
+  name: string;
+  position: number;
+  state: StoreState;
+  /** The most that was ever counted. Null if the store has never answered. */
+  found: number | null;
+  remaining: number | null;
+  detail: string;
+  /** How many deletes the store has acknowledged, and when it last did. */
+  deletes: number;
+  deleted_at: number | null;
+  accepted_by: string | null;
+  acceptance_id: string | null;
+}
+
+export interface BackupRow {
+  id: string;
+  host: string;
+  path: string;
+  taken_at: number;
+}
