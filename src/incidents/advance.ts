@@ -16,7 +16,7 @@ import { addToTimeline } from '../store/timeline.ts';
 import type { Action, Plan, StepContext } from './actions/action.ts';
 import { ACTIONS } from './actions/index.ts';
 import { escalateIfDue } from './escalation.ts';
-import { readIncident, readIncidentRow, satisfies, stepOf } from './incident.ts';
+import { awaitedBy, readIncident, readIncidentRow, runbookOf, stepOf } from './incident.ts';
 import { queueNotice } from './notices.ts';
 import { contextOf, readPlan } from './plans.ts';
 import { nextMove, type Reading } from './rules.ts';
@@ -31,6 +31,17 @@ const RETRY_AFTER_MS = 250;
 /** Called where a crash would hurt most: the world may have changed, and the store does not know yet. */
 export type Checkpoint = (stepId: string) => void | Promise<void>;
 
+/** Places an incident's first halts without waiting for its workflow, which then finds them done. */
+export async function advanceHalts(
+  { store }: Services,
+  incidentId: string,
+  advance: (stepId: string) => Promise<void>,
+): Promise<void> {
+  const { steps } = runbookOf(await readIncidentRow(store, incidentId));
+  const halts = steps.filter(({ action, needs }) => action === 'halt-tools' && needs.length === 0);
+  await Promise.all(halts.map(({ id }) => advance(id)));
+}
+
 /** Takes a step as far as it can go without a person or a long wait. Safe to call at any time, from anywhere. */
 export async function advanceStep(
   services: Services,
@@ -44,14 +55,17 @@ export async function advanceStep(
   ]);
   const step = stepOf(incident, stepId);
   const row = rows.find(({ id }) => id === stepId);
-  const isReady = rows.every(({ id, state }) => !step.needs.includes(id) || satisfies(state));
+  const isReady = awaitedBy(incident.runbook, stepId, rows).length === 0;
   if (!row || incident.state !== 'open' || (row.state === 'pending' && !isReady)) return;
   if (row.escalate_at !== null) await escalateIfDue(services, row);
   if (row.check_at === null || row.check_at > Date.now()) return;
   await new Advance(services, step, row, () => contextOf(services, incident, step), checkpoint).run();
 }
 
-/** One pass over one step. Every write is fenced by the step's turn, so a person's decision always wins. */
+/**
+ * One pass over one step. Every write is fenced by the step's turn, so a person's decision always wins, and what
+ * follows from an attempt is fenced by that attempt, so a second worker never acts on an older view of it.
+ */
 class Advance {
   readonly #services: Services;
   readonly #step: Step;
@@ -92,7 +106,7 @@ class Advance {
     }
     if (this.#step.approval !== 'none' && this.#row.approved_by === null)
       return this.#move({ state: 'waiting', waitingFor: 'approval' });
-    const attempt = await this.#apply(plan, attempts.length + 1);
+    const attempt = await this.#apply(plan, last);
     if (attempt) await this.#follow(plan, attempt, 1);
   }
 
@@ -122,9 +136,9 @@ class Advance {
   async #follow(plan: Plan, first: AttemptRow, attemptsSoFar: number): Promise<void> {
     const began = Date.now();
     for (let attempt: AttemptRow | undefined = first, attempts = attemptsSoFar; attempt;) {
-      const { outcome, number } = attempt;
+      const { outcome } = attempt;
       if (outcome === 'void' || outcome === 'failed')
-        return this.#move({ state: 'failed', proof: this.#row.proof ?? '' });
+        return this.#move({ state: 'failed', proof: this.#row.proof ?? '' }, attempt);
       const context = this.#context();
       const mustLast = await this.#action.mustLast?.(context);
       if (mustLast === false) return this.#rest();
@@ -151,17 +165,14 @@ class Advance {
       if (move === 'apply') {
         if (outcome === 'applied') await this.#reportDrift(reading);
         else await sleep(RETRY_AFTER_MS * (attempts - 1));
-        attempt = await this.#apply(plan, number + 1);
+        attempt = await this.#apply(plan, attempt);
         attempts++;
       } else if (move !== 'poll') {
         await this.#checkpoint?.(this.#step.id);
-        return this.#move(move);
+        return this.#move(move, attempt);
       } else if (Date.now() - began > POLL_FOR_MS) {
-        return this.#move({
-          state: 'running',
-          proof: outcome === 'unknown' ? (proof ?? '') : reading.detail,
-          checkInMs: RETRY_AFTER_MS,
-        });
+        const soFar = outcome === 'unknown' ? (proof ?? '') : reading.detail;
+        return this.#move({ state: 'running', proof: soFar, checkInMs: RETRY_AFTER_MS }, attempt);
       } else {
         await hint;
       }
@@ -169,9 +180,11 @@ class Advance {
   }
 
   /** Claims an attempt, applies it, and records how it ended. Gives nothing if the claim was lost. */
-  async #apply(plan: Plan, number: number): Promise<AttemptRow | undefined> {
+  async #apply(plan: Plan, previous: AttemptRow | undefined): Promise<AttemptRow | undefined> {
     const { store, project } = this.#services;
+    const number = (previous?.number ?? 0) + 1;
     const attempt = await this.#write(async (tx, row) => {
+      if (!(await isLatest(tx, row, previous))) return undefined;
       if ((await readIncidentRow(tx, row.incident_id)).state !== 'open') return undefined;
       const claimed = await claimAttempt(tx, row, number);
       if (claimed) await moveStep(tx, project, row, { state: 'running', checkInMs: 0 });
@@ -190,11 +203,11 @@ class Advance {
     try {
       const recordProcess = async (pid: number): Promise<void> => {
         // A second worker takes an attempt with no pid for one that never began, so that must stay true.
-        const isLatest = await write(store, async (tx) => {
+        const isMine = await write(store, async (tx) => {
           await updateAttempt(tx, attempt, { pid });
           return (await readAttempts(tx, this.#row)).length === number;
         });
-        if (!isLatest) throw new InputError('Another worker took the step over.');
+        if (!isMine) throw new InputError('Another worker took the step over.');
       };
       const requestId = `${attempt.incident_id}.${attempt.step_id}`;
       await this.#action.apply(
@@ -210,7 +223,7 @@ class Advance {
     return this.#write(async (tx, row) => {
       await updateAttempt(tx, attempt, { outcome, ended_at: ended.ended_at });
       if ((await readAttempts(tx, row)).length > number) return undefined;
-      await updateStep(tx, row, { proof: cause });
+      await updateStep(tx, row, { proof: cause, check_at: ended.ended_at });
       return ended;
     });
   }
@@ -245,8 +258,12 @@ class Advance {
     await this.#write((tx, row) => updateStep(tx, row, { check_at: null }));
   }
 
-  async #move(to: Transition): Promise<void> {
-    await this.#write((tx, row) => moveStep(tx, this.#services.project, row, to));
+  /** @param after The attempt that the move follows from. */
+  async #move(to: Transition, after?: AttemptRow): Promise<void> {
+    await this.#write(async (tx, row) => {
+      if (row.state !== this.#row.state || (after && !(await isLatest(tx, row, after)))) return;
+      await moveStep(tx, this.#services.project, row, to);
+    });
   }
 
   async #write<T>(change: (tx: Writing, row: StepRow) => Promise<T>): Promise<T | undefined> {
@@ -258,4 +275,10 @@ class Advance {
       return result;
     });
   }
+}
+
+/** Whether the step's last attempt is still this one, with the same outcome. */
+async function isLatest(tx: Writing, step: StepRow, attempt: AttemptRow | undefined): Promise<boolean> {
+  const latest = (await readAttempts(tx, step)).at(-1);
+  return latest?.number === attempt?.number && latest?.outcome === attempt?.outcome;
 }

@@ -14,6 +14,7 @@ import { queueNotice } from './notices.ts';
 import { completeInputs } from './open.ts';
 import { footingOf, notTheOwner } from './ownership.ts';
 import { planDigest } from './plans.ts';
+import type { Step } from './runbook.ts';
 import type { Services } from './services.ts';
 import { moveStep } from './transitions.ts';
 
@@ -46,7 +47,7 @@ interface Rule {
   past: string;
   /** A team that the step has escalated to may do it too, and it needs no reason. */
   isLight?: boolean;
-  fits(row: StepRow): boolean;
+  fits(row: StepRow, step: Step): boolean;
   apply(deciding: Deciding): Promise<void>;
 }
 
@@ -107,14 +108,12 @@ const RULES: Record<Verb, Rule> = {
   },
   done: {
     past: 'done',
-    fits: (row) => needsPerson(row.state) && !awaitsApproval(row) && row.plan_id !== null,
+    // A review ends by itself, when each write has a disposition.
+    fits: (row, { action }) =>
+      needsPerson(row.state) && !awaitsApproval(row) && row.plan_id !== null && action !== 'review-effects',
     async apply(deciding) {
       const { tx, row, caller, incident } = deciding;
       const step = stepOf(incident, row.id);
-      if (step.action === 'review-effects')
-        throw new ConflictError(
-          'This step ends when each write has a disposition. See `firebreak incident effects`.',
-        );
       if (step.approval === 'second-person' && row.approved_by === null) checkSecondPerson(caller, incident);
       const attempt = await claimAttempt(tx, row, (await readAttempts(tx, row)).length + 1);
       if (attempt) await updateAttempt(tx, attempt, { outcome: 'applied', ended_at: Date.now() });
@@ -136,8 +135,8 @@ const RULES: Record<Verb, Rule> = {
 };
 
 /** What the step's state allows, whoever asks. */
-export function verbsFor(row: StepRow): Verb[] {
-  return Verb.options.filter((verb) => RULES[verb].fits(row));
+export function verbsFor(row: StepRow, step: Step): Verb[] {
+  return Verb.options.filter((verb) => RULES[verb].fits(row, step));
 }
 
 export function footingFor(
@@ -160,20 +159,21 @@ export function decide(
 ): Promise<void> {
   const rule = RULES[verb];
   return commitDecision(services, caller, incidentId, verb, async (tx, incident) => {
-    const row = await readStep(tx, { incident_id: incident.id, id: stepOf(incident, stepId).id });
+    const step = stepOf(incident, stepId);
+    const row = await readStep(tx, { incident_id: incident.id, id: step.id });
     const footing = footingFor(services, caller, row, verb);
     if (footing === 'denied') throw new DeniedError(notTheOwner(caller, row.owner, row.id));
-    if (!rule.fits(row)) {
+    if (!rule.fits(row, step)) {
       const now = `${row.state}${row.waiting_for ? ` for ${row.waiting_for}` : ''}`;
       throw new ConflictError(
-        `The step ${row.id} is ${now}, so it takes ${verbsFor(row).join(', ') || 'no decision'}.`,
+        `The step ${row.id} is ${now}, so it takes ${verbsFor(row, step).join(', ') || 'no decision'}.`,
       );
     }
     if (!rule.isLight && !decision.reason)
       throw new InputError(`To ${verb === 'done' ? 'mark a step done' : verb}, give a reason: --reason "…".`);
 
     const details = [
-      decision.team && `To ${decision.team}.`,
+      verb === 'assign' && `To ${decision.team}.`,
       footing === 'override' && `An override, for ${row.owner}.`,
     ];
     const detail = details.filter(Boolean).join(' ') || null;

@@ -7,6 +7,9 @@ import { addToTimeline } from '../store/timeline.ts';
 import { queueNotice } from './notices.ts';
 import type { Services } from './services.ts';
 
+/** For a team that names who is next, and no time. */
+const DEFAULT_ACK_WITHIN_MS = 900_000;
+
 type Asking = Pick<StepRow, 'asked_at' | 'acked_by' | 'escalate_at' | 'escalated_to'>;
 
 export const NOT_ASKING: Asking = { asked_at: null, acked_by: null, escalate_at: null, escalated_to: null };
@@ -34,6 +37,7 @@ export async function escalateIfDue({ project, store }: Services, key: StepKey):
 }
 
 function deadlineOf({ config }: Project, team: string): number | null {
-  const withinMs = declared(config.teams, team)?.ackWithin;
+  const { ackWithin, escalateTo } = declared(config.teams, team) ?? {};
+  const withinMs = ackWithin ?? (escalateTo === undefined ? undefined : DEFAULT_ACK_WITHIN_MS);
   return withinMs === undefined ? null : Date.now() + withinMs;
 }

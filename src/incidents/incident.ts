@@ -4,7 +4,7 @@ import { declared, suggest } from '../policy/names.ts';
 import type { Store } from '../store/database.ts';
 import { readErasable } from '../store/erasables.ts';
 import { findIncident } from '../store/incidents.ts';
-import type { IncidentRow, IncidentState, StepState } from '../store/tables.ts';
+import type { IncidentRow, IncidentState, StepRow, StepState } from '../store/tables.ts';
 import { Runbook, type Step } from './runbook.ts';
 import { fill, mapText } from './templates.ts';
 
@@ -64,6 +64,19 @@ export function stepOf({ runbook }: Incident, id: string): Step {
 /** Whether a step in this state lets the steps that need it go ahead. */
 export function satisfies(state: StepState): boolean {
   return state === 'verified' || state === 'unverified' || state === 'skipped';
+}
+
+/** The steps that must end before this one begins. A step that was skipped early passes its own needs on. */
+export function awaitedBy(
+  { steps }: Runbook,
+  stepId: string,
+  rows: readonly Pick<StepRow, 'id' | 'state'>[],
+): string[] {
+  const stateOf = (id: string): StepState => rows.find((row) => row.id === id)?.state ?? 'pending';
+  const needsOf = (id: string): string[] => steps.find((step) => step.id === id)?.needs ?? [];
+  const needs = new Set(needsOf(stepId));
+  for (const id of needs) if (stateOf(id) === 'skipped') for (const need of needsOf(id)) needs.add(need);
+  return [...needs].filter((id) => !satisfies(stateOf(id)));
 }
 
 /** Whether a step in this state goes no further until a person acts. */

@@ -1,6 +1,6 @@
 import { write } from '../store/database.ts';
 import { readSteps } from '../store/steps.ts';
-import { readIncidentRow, runbookOf, satisfies } from './incident.ts';
+import { awaitedBy, readIncidentRow, runbookOf, satisfies } from './incident.ts';
 import type { Services } from './services.ts';
 import type { Outline } from './contract.ts';
 
@@ -24,13 +24,13 @@ export async function loadOutline({ store }: Services, incidentId: string): Prom
     );
   }
 
-  const { steps } = runbookOf(incident);
+  const runbook = runbookOf(incident);
   return {
     isOpen: incident.state === 'open',
     steps: rows.map(({ id, state, check_at, escalate_at }) => ({
       id,
       // A step that has begun is not held back if one before it loses its proof.
-      needs: state === 'pending' ? (steps.find((step) => step.id === id)?.needs ?? []) : [],
+      needs: state === 'pending' ? awaitedBy(runbook, id, rows) : [],
       isSatisfied: satisfies(state),
       dueInMs: untilFirst([check_at, escalate_at]),
     })),

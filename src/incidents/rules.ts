@@ -4,7 +4,7 @@ import type { Transition } from './transitions.ts';
 
 /** Applies that Firebreak makes unasked, for one request by a person. */
 export const MAX_ATTEMPTS = 4;
-const WATCH_EVERY_MS = 2000;
+const MAX_WATCH_MS = 15_000;
 const MAX_RECHECK_MS = 300_000;
 
 /** `unreadable`: verify itself got no answer. */
@@ -39,7 +39,7 @@ export function nextMove(situation: Situation): Transition | 'apply' | 'poll' {
 function afterApply(situation: Situation): Transition | 'apply' | 'poll' {
   const { state, reading, ageMs, timeoutMs, mustLast, waitsForProof } = situation;
   const proof = reading.detail;
-  const checkInMs = mustLast ? WATCH_EVERY_MS : backOff(ageMs);
+  const checkInMs = Math.min(backOff(ageMs), mustLast ? MAX_WATCH_MS : Infinity);
   switch (reading.status) {
     case 'holds':
       return { state: 'verified', proof, checkInMs: mustLast ? checkInMs : undefined };
@@ -66,13 +66,17 @@ function afterDoubt(situation: Situation): Transition | 'apply' | 'poll' {
   const { state, outcome, cause, trace, reading, attempts, ageMs, timeoutMs, isRepeatable } = situation;
   const wasCutOff = outcome === null;
   if (state === 'running') {
-    if (wasCutOff && trace === 'may-be-running' && ageMs < timeoutMs) return 'poll';
+    // An orphan's exit code is lost, so only a proof or a safe second apply is worth waiting for.
+    const isWorthWaiting =
+      trace === 'may-be-running' || (trace === 'orphaned' && (isRepeatable || reading.status !== 'none'));
+    if (wasCutOff && isWorthWaiting && ageMs < timeoutMs) return 'poll';
     // A timeout is different: the work may still be going on somewhere, so even a refuted proof settles nothing.
     const isKnownUndone =
       wasCutOff && (trace === 'never-began' || (trace === 'over' && reading.status === 'refuted'));
     if ((isRepeatable || isKnownUndone) && attempts < MAX_ATTEMPTS) return 'apply';
   }
-  const why = cause ?? 'The worker stopped in the middle of it.';
+  const why =
+    cause ?? `The worker stopped in the middle of it${trace === 'orphaned' ? ', and left it running' : ''}.`;
   return {
     state: 'unknown',
     proof: state === 'unknown' && cause ? cause : `${why} ${reading.detail} It is not run again unasked.`,
@@ -82,5 +86,5 @@ function afterDoubt(situation: Situation): Transition | 'apply' | 'poll' {
 
 /** Late proof is looked for less and less often. */
 function backOff(ageMs: number): number {
-  return Math.min(Math.max(1000, Math.round(ageMs / 4)), MAX_RECHECK_MS);
+  return Math.min(Math.max(2000, Math.round(ageMs / 4)), MAX_RECHECK_MS);
 }

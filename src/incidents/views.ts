@@ -9,8 +9,9 @@ import { footingFor, type Verb, verbsFor } from './decisions.ts';
 import {
   agentOf,
   agentsOf,
+  awaitedBy,
   type Incident,
-  type Inputs,
+  Inputs,
   needsPerson,
   readIncident,
   satisfies,
@@ -19,6 +20,7 @@ import { planDigest, readPlan } from './plans.ts';
 import type { Phase, Step } from './runbook.ts';
 import type { Services } from './services.ts';
 
+const MAX_ALERTS_SHOWN = 10;
 const WITHHELD = '(private)';
 
 export interface StepView extends Pick<Step, 'id' | 'owner' | 'action' | 'needs' | 'approval'> {
@@ -28,6 +30,8 @@ export interface StepView extends Pick<Step, 'id' | 'owner' | 'action' | 'needs'
   guidance: string | null;
   state: StepState;
   waitingFor: StepRow['waiting_for'];
+  /** The steps that hold this one back, while it is pending. */
+  awaits: string[];
   plan: { summary: string; digest: string } | null;
   proof: string | null;
   approvedBy: string | null;
@@ -48,6 +52,8 @@ export interface IncidentView extends Omit<Incident, 'runbook'> {
   /** The agents that this incident still halts. */
   halts: string[];
   alerts: number;
+  /** Of its first few alerts. A label may name a customer, so only a responder is given any. */
+  alertLabels: Record<string, string>[];
   steps: StepView[];
   timeline: TimelineEntry[];
 }
@@ -60,7 +66,10 @@ export interface IncidentSummary {
   steps: number;
   stepsEnded: number;
   /** The steps that need a person. */
-  waiting: { id: string; owner: string; state: StepState }[];
+  waiting: Pick<
+    StepView,
+    'id' | 'owner' | 'state' | 'waitingFor' | 'askedAt' | 'ackedBy' | 'escalateAt' | 'escalatedTo'
+  >[];
 }
 
 /** An incident as one reader may see it. Private inputs, and plans that could quote them, are for responders. */
@@ -78,7 +87,7 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
     const mayQuote =
       step.action === 'command' &&
       privateReferences.some((reference) => JSON.stringify(step.with).includes(reference));
-    const takes = incident.state === 'open' ? verbsFor(row) : [];
+    const takes = incident.state === 'open' ? verbsFor(row, step) : [];
     return {
       id: step.id,
       title: step.title ?? step.id,
@@ -91,6 +100,7 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
       guidance: step.guidance ?? null,
       state: row.state,
       waitingFor: row.waiting_for,
+      awaits: row.state === 'pending' ? awaitedBy(incident.runbook, step.id, rows) : [],
       plan: plan
         ? { summary: mayQuote && !isResponder ? WITHHELD : plan.summary, digest: planDigest(row) }
         : null,
@@ -120,6 +130,7 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
     agents: agentsOf(incident),
     halts: halts.map(({ agent }) => agent),
     alerts,
+    alertLabels: isResponder ? await firstAlertLabels(store, incident.id) : [],
     steps: await Promise.all(
       incident.runbook.steps.flatMap((step) =>
         rows.filter((row) => row.id === step.id).map((row) => viewStep(step, row)),
@@ -149,7 +160,8 @@ export async function listIncidents(
   );
   const steps = await store
     .selectFrom('steps')
-    .select(['incident_id', 'id', 'owner', 'state'])
+    .select(['incident_id', 'id', 'owner', 'state', 'waiting_for as waitingFor', 'asked_at as askedAt'])
+    .select(['acked_by as ackedBy', 'escalate_at as escalateAt', 'escalated_to as escalatedTo'])
     .where('incident_id', 'in', newest.select('id'))
     .execute();
   for (const { incident_id, ...step } of steps) {
@@ -160,6 +172,18 @@ export async function listIncidents(
     if (summary.state === 'open' && needsPerson(step.state)) summary.waiting.push(step);
   }
   return [...summaries.values()];
+}
+
+async function firstAlertLabels(store: Store, incidentId: string): Promise<Record<string, string>[]> {
+  const rows = await store
+    .selectFrom('alerts')
+    .innerJoin('erasables', 'erasables.id', 'alerts.labels_id')
+    .select('value')
+    .where('incident_id', '=', incidentId)
+    .orderBy('received_at')
+    .limit(MAX_ALERTS_SHOWN)
+    .execute();
+  return rows.map(({ value }) => Inputs.parse(JSON.parse(value)));
 }
 
 function withoutPrivate({ inputs, runbook }: Incident): Inputs {

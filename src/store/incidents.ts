@@ -23,13 +23,15 @@ export async function raiseRevision(tx: Writing, id: string): Promise<void> {
 }
 
 /** The incidents whose workflows have a decision to catch up with, and every open one too if asked. */
-export async function readOwed(store: Store, { allOpen }: { allOpen: boolean }): Promise<string[]> {
-  const rows = await store
+export function readOwed(
+  store: Store,
+  { allOpen }: { allOpen: boolean },
+): Promise<Pick<IncidentRow, 'id' | 'revision'>[]> {
+  return store
     .selectFrom('incidents')
-    .select('id')
+    .select(['id', 'revision'])
     .where((eb) =>
       eb.or([eb('revision', '>', eb.ref('revision_seen')), ...(allOpen ? [eb('state', '=', 'open')] : [])]),
     )
     .execute();
-  return rows.map(({ id }) => id);
 }

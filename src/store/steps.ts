@@ -51,6 +51,7 @@ export function claimAttempt(tx: Writing, step: StepKey, number: number): Promis
       number,
       claimed_at: Date.now(),
       host: hostname(),
+      worker_pid: process.pid,
     })
     .onConflict((conflict) => conflict.doNothing())
     .returningAll()

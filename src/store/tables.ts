@@ -134,6 +134,7 @@ export interface AttemptRow {
   number: number;
   claimed_at: number;
   host: string;
+  worker_pid: number;
   /** The process group of the attempt's command, which can outlive a killed worker. */
   pid: number | null;
   /** Null while it runs, and if it was cut off. `void`: its owner has asked for another. */

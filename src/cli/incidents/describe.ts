@@ -81,11 +81,12 @@ export function describeTimeline({ timeline }: IncidentView): string[] {
   return columns(rows, '  ');
 }
 
-function nextCommand(incidentId: string, { id, action, state, takes }: StepView): string {
+function nextCommand(incidentId: string, { id, action, state, takes, plan }: StepView): string {
   if (action === 'review-effects' && state === 'waiting' && !takes.includes('approve'))
     return `effects ${incidentId}`;
   const [verb, ...others] = (['approve', 'retry', 'done', 'reject', 'skip'] as const).filter((one) =>
     takes.includes(one),
   );
-  return `${verb} ${incidentId} ${id} --reason "…"${others.length > 0 ? `   (or ${others.join(', ')})` : ''}`;
+  const bound = verb === 'approve' && plan ? ` --plan ${plan.digest}` : '';
+  return `${verb} ${incidentId} ${id}${bound} --reason "…"${others.length > 0 ? `   (or ${others.join(', ')})` : ''}`;
 }

@@ -38,14 +38,13 @@ export async function follow(api: Client, id: string, flags: JsonFlag): Promise<
 
 function exitCodeOf({ state, steps }: IncidentView): number | undefined {
   if (state === 'cancelled') return EXIT.inconclusive;
-  const ended = new Set(steps.filter((step) => satisfies(step.state)).map(({ id }) => id));
   const isMoving = steps.some(
     (step) =>
       step.state === 'running' ||
       step.state === 'waiting' ||
-      (step.state === 'pending' && step.needs.every((need) => ended.has(need))),
+      (step.state === 'pending' && step.awaits.length === 0),
   );
   if (isMoving) return undefined;
   if (steps.some((step) => step.state === 'failed')) return EXIT.fail;
-  return ended.size === steps.length ? EXIT.pass : EXIT.inconclusive;
+  return steps.every((step) => satisfies(step.state)) ? EXIT.pass : EXIT.inconclusive;
 }

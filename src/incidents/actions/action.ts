@@ -65,8 +65,8 @@ export interface Action<Args = unknown, Target = unknown> {
   verify(context: StepContext<Args>, target: Target): Promise<Proof>;
   /** Whether applying it twice is the same as once. */
   isRepeatable(args: Args): boolean;
-  /** What became of an attempt whose worker died, where that can be known. */
-  traceAttempt?(attempt: AttemptRow): 'never-began' | 'may-be-running' | 'over';
+  /** What became of an attempt with no outcome, where that can be known. `orphaned`: it outlived its worker. */
+  traceAttempt?(attempt: AttemptRow): 'never-began' | 'may-be-running' | 'orphaned' | 'over';
   /** Whether the effect must last, so that it is checked again and put back. */
   mustLast?(context: StepContext<Args>): Promise<boolean>;
   /** A refuted proof means that people have work left, not that the step failed. */

@@ -44,8 +44,18 @@ export const command: Action<z.infer<typeof Args>, null> = {
     return verify ? commandProof(context, verify) : { status: 'none', detail: 'The step has no `verify`.' };
   },
 
-  traceAttempt({ pid, host }) {
+  traceAttempt({ pid, host, worker_pid }) {
     if (pid === null) return 'never-began';
-    return host !== hostname() || signalGroup(pid, 0) ? 'may-be-running' : 'over';
+    // A worker that only missed a heartbeat will still record how the command ended.
+    if (host !== hostname() || (worker_pid !== process.pid && isAlive(worker_pid))) return 'may-be-running';
+    return signalGroup(pid, 0) ? 'orphaned' : 'over';
   },
 };
+
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}

@@ -15,13 +15,16 @@ const SIGNAL_WITHIN_MS = 5000;
  */
 export function startWaker(
   { store, hints, log }: Services,
-  { address, namespace }: TemporalTarget,
+  { namespace, ...options }: TemporalTarget,
 ): () => Promise<void> {
-  const connection = Connection.lazy({ address, channelArgs: { 'grpc.max_reconnect_backoff_ms': 1000 } });
+  const connection = Connection.lazy({ ...options, channelArgs: { 'grpc.max_reconnect_backoff_ms': 1000 } });
   const client = new Client({ connection, namespace });
   const inFlight = new Map<string, Promise<void>>();
 
-  function wake(id: string): void {
+  /** The revision of which Temporal has taken a signal. While no worker runs, more would only fill the history. */
+  const signalled = new Map<string, number>();
+
+  function wake(id: string, revision?: number): void {
     const signal = connection
       .withDeadline(Date.now() + SIGNAL_WITHIN_MS, () =>
         client.workflow.signalWithStart('incident', {
@@ -33,7 +36,7 @@ export function startWaker(
         }),
       )
       .then(
-        () => {},
+        () => void (revision !== undefined && signalled.set(id, revision)),
         () => log.warn({ incident: id }, 'Temporal did not take a signal. It will be sent again.'),
       )
       .finally(() => inFlight.get(id) === signal && inFlight.delete(id));
@@ -42,8 +45,13 @@ export function startWaker(
 
   let sweeps = 0;
   function sweep(): void {
-    readOwed(store, { allOpen: sweeps++ % FULL_SWEEP_EVERY === 0 }).then(
-      (owed) => owed.filter((id) => !inFlight.has(id)).forEach(wake),
+    const allOpen = sweeps++ % FULL_SWEEP_EVERY === 0;
+    if (allOpen) signalled.clear();
+    readOwed(store, { allOpen }).then(
+      (owed) => {
+        for (const { id, revision } of owed)
+          if (!inFlight.has(id) && signalled.get(id) !== revision) wake(id, revision);
+      },
       (error: unknown) => log.error(`The sweep could not read the store. ${safeMessage(error)}`),
     );
   }

@@ -3,7 +3,7 @@ import { heartbeat } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { errorCode, NoAnswerError, safeMessage } from '../../errors.ts';
-import { advanceStep, type Checkpoint } from '../../incidents/advance.ts';
+import { advanceHalts, advanceStep, type Checkpoint } from '../../incidents/advance.ts';
 import type { Activities } from '../../incidents/contract.ts';
 import { deliverNotices } from '../../incidents/notices.ts';
 import { loadOutline } from '../../incidents/outline.ts';
@@ -24,7 +24,7 @@ let isRuntimeInstalled = false;
 
 export async function startWorker(
   services: Services,
-  target: TemporalTarget,
+  { namespace, ...options }: TemporalTarget,
   checkpoint?: Checkpoint,
 ): Promise<RunningWorker> {
   if (!isRuntimeInstalled) {
@@ -38,15 +38,16 @@ export async function startWorker(
     });
     isRuntimeInstalled = true;
   }
-  const connection = await NativeConnection.connect({ address: target.address }).catch(() => {
-    throw new NoAnswerError(`Temporal at ${target.address} did not answer.`);
+  const connection = await NativeConnection.connect(options).catch(() => {
+    throw new NoAnswerError(`Temporal at ${options.address} did not answer.`);
   });
+  const advance = oneAtATime((id, step) => advanceStep(services, id, step, checkpoint));
   const worker = await Worker.create({
     connection,
-    namespace: target.namespace,
+    namespace,
     taskQueue: TASK_QUEUE,
     workflowBundle: { codePath: BUNDLE_FILE },
-    activities: activitiesOf(services, checkpoint),
+    activities: activitiesOf(services, advance),
     // With the workflow's one-second heartbeat timeout, these hand a dead worker's steps on within seconds.
     stickyQueueScheduleToStartTimeout: '1s',
     maxHeartbeatThrottleInterval: HEARTBEAT_MS,
@@ -54,17 +55,36 @@ export async function startWorker(
     maxConcurrentActivityTaskExecutions: 500,
   });
   const ended = worker.run().then(() => connection.close());
+
+  // A halt waits for nobody, not even for Temporal. If this fails, the workflow still gets to the step.
+  const haltAtOnce = (id: string): void =>
+    void advanceHalts(services, id, (step) => advance(id, step)).catch((error: unknown) =>
+      services.log.error({ incident: id }, `A halt is left to its workflow. ${safeMessage(error)}`),
+    );
+  services.hints.on('decided', haltAtOnce);
   return {
     ended,
     async stop() {
+      services.hints.off('decided', haltAtOnce);
       if (worker.getState() === 'RUNNING') worker.shutdown();
       await Promise.race([ended.catch(() => {}), sleep(STOP_WITHIN_MS, undefined, { ref: false })]);
     },
   };
 }
 
-function activitiesOf(services: Services, checkpoint: Checkpoint | undefined): Activities {
+/** A busy worker can miss a heartbeat and be handed its own task again. The second call joins the first. */
+function oneAtATime(work: (...ids: string[]) => Promise<void>): (...ids: string[]) => Promise<void> {
   const inFlight = new Map<string, Promise<void>>();
+  return (...ids) => {
+    const key = ids.join(' ');
+    const running = inFlight.get(key) ?? work(...ids).finally(() => inFlight.delete(key));
+    inFlight.set(key, running);
+    return running;
+  };
+}
+
+function activitiesOf(services: Services, advance: Activities['advanceStep']): Activities {
+  const deliver = oneAtATime((id) => deliverNotices(services, id));
 
   /** Temporal stores a failure's message and stack in plain text, so it is given neither. */
   function withhold(error: unknown): never {
@@ -74,17 +94,14 @@ function activitiesOf(services: Services, checkpoint: Checkpoint | undefined): A
     throw failure;
   }
 
-  /** A busy worker can miss a heartbeat and be handed its own task again. The second joins the first. */
-  async function alone(key: string, work: () => Promise<void>): Promise<void> {
-    const running = inFlight.get(key) ?? work().finally(() => inFlight.delete(key));
-    inFlight.set(key, running);
+  async function withPulse(running: Promise<void>): Promise<void> {
     const pulse = setInterval(heartbeat, HEARTBEAT_MS);
     await running.catch(withhold).finally(() => clearInterval(pulse));
   }
 
   return {
     loadOutline: (id) => loadOutline(services, id).catch(withhold),
-    advanceStep: (id, step) => alone(`${id} ${step}`, () => advanceStep(services, id, step, checkpoint)),
-    deliverNotices: (id) => alone(id, () => deliverNotices(services, id)),
+    advanceStep: (id, step) => withPulse(advance(id, step)),
+    deliverNotices: (id) => withPulse(deliver(id)),
   };
 }

@@ -30,6 +30,8 @@ export const incidents: Migration = {
       .addColumn('received_at', 'bigint', (c) => c.notNull())
       .execute();
 
+    await db.schema.createIndex('alerts_by_incident').on('alerts').column('incident_id').execute();
+
     await partOfIncident('steps')
       .addColumn('id', 'text', (c) => c.notNull())
       .addColumn('owner', 'text', (c) => c.notNull())
@@ -54,6 +56,7 @@ export const incidents: Migration = {
       .addColumn('number', 'integer', (c) => c.notNull())
       .addColumn('claimed_at', 'bigint', (c) => c.notNull())
       .addColumn('host', 'text', (c) => c.notNull())
+      .addColumn('worker_pid', 'integer', (c) => c.notNull())
       .addColumn('pid', 'integer')
       .addColumn('outcome', 'text')
       .addColumn('ended_at', 'bigint')
