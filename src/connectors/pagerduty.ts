@@ -5,14 +5,14 @@ import type { Notifier, Site } from './kinds.ts';
 
 const MAX_SUMMARY_CHARACTERS = 1024;
 
-/** PagerDuty's Events API v2. The notice's id is the `dedup_key`, so a retry joins the alert that it opened. */
+/** PagerDuty's Events API v2. A team has one alert for a step, which retries and reminders join while it is open. */
 export function pagerDuty({ url, routingKey }: ConfigOf<'pagerduty'>, { name, root }: Site): Notifier {
   return {
-    async send({ id, incident, team, headline, guidance, command, link }) {
+    async send({ incident, step, team, headline, guidance, command, link }) {
       const body = {
         routing_key: readSecret(routingKey, root),
         event_action: 'trigger',
-        dedup_key: id,
+        dedup_key: `${incident}/${step}/${team}`,
         payload: {
           summary: headline.slice(0, MAX_SUMMARY_CHARACTERS),
           source: 'firebreak',

@@ -11,7 +11,7 @@ export function slack({ webhook }: ConfigOf<'slack'>, { name, root }: Site): Not
     async send({ headline, guidance, command, link }) {
       // Plain-text blocks cannot mention, link or format, whatever they hold.
       const blocks = [headline, guidance, command].flatMap((text) =>
-        text ? [section('plain_text', text.slice(0, MAX_BLOCK_CHARACTERS))] : [],
+        text ? [section('plain_text', fitted(escape(text)))] : [],
       );
       if (link) blocks.push(section('mrkdwn', `<${escape(link)}|Open the step>`));
       await call(name, readSecret(webhook, root), {
@@ -24,6 +24,11 @@ export function slack({ webhook }: ConfigOf<'slack'>, { name, root }: Site): Not
 
 function section(type: 'plain_text' | 'mrkdwn', text: string): object {
   return { type: 'section', text: { type, text } };
+}
+
+/** Cut to a block's limit, and not in the middle of an entity or a character. */
+function fitted(escaped: string): string {
+  return escaped.slice(0, MAX_BLOCK_CHARACTERS).replace(/&\w*$|\p{Surrogate}$/u, '');
 }
 
 function escape(text: string): string {

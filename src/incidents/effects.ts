@@ -39,6 +39,23 @@ export interface Review {
   gaps: string[];
 }
 
+/** Which writes are meant. Each part that is given must fit. */
+export interface Selection {
+  ids?: readonly string[] | undefined;
+  repeats?: boolean | undefined;
+  tool?: string | undefined;
+}
+
+export function selectEffects(effects: readonly Effect[], { ids, repeats, tool }: Selection): Effect[] {
+  const named = new Set(ids);
+  return effects.filter(
+    (effect) =>
+      (named.size === 0 || named.has(effect.id)) &&
+      (!repeats || effect.repeats !== null) &&
+      (tool ?? effect.tool) === effect.tool,
+  );
+}
+
 export async function listEffects(
   store: Store,
   incident: Incident,

@@ -74,7 +74,7 @@ async function openOrJoin(tx: Writing, services: Services, opening: Opening): Pr
   const open = await findIncident(tx, 'join_key', joinKey);
   const id = open?.id ?? (await create(tx, services, opening, joinKey));
   if (open) {
-    const since = Date.now() - (opening.sinceMs ?? 0);
+    const since = Math.max(0, Date.now() - (opening.sinceMs ?? 0));
     await tx
       .updateTable('incidents')
       .set({ window_start: Math.min(open.window_start, since) })
@@ -111,7 +111,7 @@ async function create(
       inputs_id: await keepErasable(tx, inputs),
       join_key: joinKey,
       started_by: startedBy,
-      window_start: now - sinceMs,
+      window_start: Math.max(0, now - sinceMs),
       opened_at: now,
       revision: 1,
       revision_seen: 0,

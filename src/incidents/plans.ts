@@ -48,7 +48,7 @@ export function previewPlans(
   sinceMs = runbook.since.ms,
 ): Promise<PlannedStep[]> {
   const openedAt = Date.now();
-  const window = { windowStart: openedAt - sinceMs, windowEnd: null };
+  const window = { windowStart: Math.max(0, openedAt - sinceMs), windowEnd: null };
   const incident: Incident = {
     id: 'inc-plan',
     state: 'open',

@@ -9,8 +9,8 @@ import type { StepRow } from '../store/tables.ts';
 import { addToTimeline } from '../store/timeline.ts';
 import { commitDecision } from './deciding.ts';
 import { Reason } from './decisions.ts';
-import { Disposition, listEffects } from './effects.ts';
-import { agentsOf, type Incident, stepOf } from './incident.ts';
+import { Disposition, listEffects, selectEffects } from './effects.ts';
+import { agentsOf, type Incident, readIncident, stepOf } from './incident.ts';
 import { footingOf, notTheOwner } from './ownership.ts';
 import type { Services } from './services.ts';
 
@@ -38,7 +38,16 @@ export async function dispose(
   if (ids.length === 0 && !repeats && tool === undefined && !all) {
     throw new InputError('Say which writes: give their ids, or --repeats, --tool NAME or --all.');
   }
-  let disposed = 0;
+  // Read before the transaction, which would otherwise hold up every lease while a large window is read.
+  const before = await readIncident(services.store, incidentId);
+  const { effects } = await listEffects(services.store, before, agentsOf(before));
+  const selected = selectEffects(effects, disposal);
+  if (selected.length < new Set(ids).size)
+    throw new InputError(
+      'Not every id is of a write that is selected. `firebreak incident effects` lists them.',
+    );
+  const chosen = selected.filter((effect) => ids.length > 0 || effect.disposition === null);
+
   await commitDecision(services, caller, incidentId, 'dispose', async (tx, incident) => {
     const reviews = await reviewSteps(tx, incident);
     const [review] = reviews;
@@ -52,18 +61,6 @@ export async function dispose(
     if (footing === 'denied')
       throw new DeniedError(notTheOwner(caller, review?.owner ?? '', review?.id ?? ''));
 
-    const { effects } = await listEffects(tx, incident, agentsOf(incident));
-    const named = new Set(ids);
-    const chosen = effects.filter(
-      (effect) =>
-        (named.size > 0 ? named.has(effect.id) : effect.disposition === null) &&
-        (!repeats || effect.repeats) &&
-        (tool ?? effect.tool) === effect.tool,
-    );
-    if (chosen.length < named.size)
-      throw new InputError(
-        'Not every id is of a write that is selected. `firebreak incident effects` lists them.',
-      );
     const decided = { disposition, decided_by: caller.name, decided_at: Date.now() };
     for (let start = 0; start < chosen.length; start += ROWS_PER_INSERT) {
       await tx
@@ -76,8 +73,7 @@ export async function dispose(
         .onConflict((conflict) => conflict.columns(['incident_id', 'effect_id']).doUpdateSet(decided))
         .execute();
     }
-    disposed = chosen.length;
-    const detail = `${count(disposed, 'write')}: ${disposition}.`;
+    const detail = `${count(chosen.length, 'write')}: ${disposition}.`;
     await addToTimeline(tx, incident.id, {
       step: review?.id,
       actor: caller.name,
@@ -88,7 +84,7 @@ export async function dispose(
     await lookAgainAt(tx, reviews);
     return footing;
   });
-  return disposed;
+  return chosen.length;
 }
 
 /** Moves the window's start back. It never narrows, so no write can be hidden from the review. */
@@ -99,12 +95,8 @@ export function widenWindow(
   sinceMs: number,
 ): Promise<void> {
   return commitDecision(services, caller, incidentId, 'widen', async (tx, incident) => {
-    const start = Date.now() - sinceMs;
-    if (start >= incident.windowStart) {
-      throw new InputError(
-        `The window already starts at ${new Date(incident.windowStart).toISOString()}. It can only be widened.`,
-      );
-    }
+    const start = Math.max(0, Date.now() - sinceMs);
+    if (start >= incident.windowStart) return;
     await updateIncident(tx, incident.id, { window_start: start });
     await addToTimeline(tx, incident.id, {
       actor: caller.name,

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Project } from '../config/project.ts';
 import { PACKAGE_ROOT, stemOf, yamlFilesIn } from '../config/shipped.ts';
-import { readYamlFile } from '../config/yaml-file.ts';
+import { readYamlFile, shownPath } from '../config/yaml-file.ts';
 import { InputError, NotFoundError } from '../errors.ts';
 import { suggest } from '../policy/names.ts';
 import { Runbook } from './runbook.ts';
@@ -36,7 +36,7 @@ export function listRunbooks(project: Project): RunbookFile[] {
       throw error;
     }
   };
-  const files = own.map((file) => read(file, false));
+  const files = own.map((file) => read(file, false)).map(refuseSecondOfName);
   const taken = files.flatMap(namesOf);
   files.push(...shipped.filter((file) => !taken.includes(stemOf(file))).map((file) => read(file, true)));
   lastRead.set(project, { stamp, files });
@@ -46,13 +46,23 @@ export function listRunbooks(project: Project): RunbookFile[] {
 /** The runbook with this `name`, or in a file of this name. */
 export function runbookNamed(project: Project, name: string): Runbook {
   const files = listRunbooks(project);
-  const found = files.find((file) => namesOf(file).includes(name));
+  const found =
+    files.find(({ runbook }) => runbook?.name === name) ?? files.find(({ file }) => stemOf(file) === name);
   if (found?.error) throw found.error;
   if (found) return found.runbook;
   const known = [...new Set(files.flatMap(namesOf))];
   throw new NotFoundError(
     `There is no runbook "${name}", as a file or in runbooks/. ${suggest(name, known)}`,
   );
+}
+
+/** Incidents join by the runbook's name, so two files cannot share one. */
+function refuseSecondOfName(entry: RunbookFile, _index: number, all: RunbookFile[]): RunbookFile {
+  const { file, isShipped, runbook } = entry;
+  const first = all.find((other) => other.runbook?.name === runbook?.name);
+  if (!runbook || !first || first === entry) return entry;
+  const cause = `${shownPath(first.file)} is also named "${runbook.name}". Rename one.`;
+  return { file, isShipped, error: new InputError(`${shownPath(file)}:1: ${cause}`) };
 }
 
 function namesOf({ file, runbook }: RunbookFile): string[] {

@@ -25,7 +25,10 @@ export type Phase = z.infer<typeof Phase>;
 
 /** A duration as it is typed, or in milliseconds as an incident stores it. */
 const StoredDuration = z
-  .union([Duration, z.strictObject({ ms: z.int() }).transform(({ ms }) => ms)])
+  .union(
+    [Duration, z.strictObject({ ms: z.int() }).transform(({ ms }) => ms)],
+    'must be a duration such as 30s, 5m or 2h',
+  )
   .transform((ms) => ({ ms }));
 
 const Step = z.strictObject({

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { agentSettings } from '../incidents/containment.ts';
 import type { LeaseGrant, LeaseRequest } from '../policy/halt.ts';
 import { type Store, write } from '../store/database.ts';
-import { readEpochs, readHalts, recordReplica } from '../store/halts.ts';
+import { readEpochs, readHalts, recordReplicas } from '../store/halts.ts';
 import type { Services } from './context.ts';
 
 /** How soon a halt that another process placed is noticed. */
@@ -44,8 +44,7 @@ export class LeaseDesk {
       const stored = nextTurn().then(async () => {
         this.#batch = undefined;
         const halts = await write(store, async (tx) => {
-          for (const one of requests)
-            await recordReplica(tx, one, agentSettings(this.#services, one.agent).leaseFor);
+          await recordReplicas(tx, requests, (agent) => agentSettings(this.#services, agent).leaseFor);
           return haltsOf(tx, new Set(requests.map(({ agent }) => agent)));
         });
         hints.emit('replicas');

@@ -4,6 +4,19 @@ import type { ReplicaRow } from './tables.ts';
 
 /** A replica that has been silent for this long is no longer listed or waited for. */
 const FORGET_REPLICA_MS = 3_600_000;
+const ROWS_PER_INSERT = 500;
+
+/** The columns that each request replaces. */
+const REPORTED = [
+  'epoch',
+  'lease_until',
+  'mode',
+  'when_unreachable',
+  'writes_in_flight',
+  'prompt_version',
+  'release',
+  'left_at',
+] as const;
 
 /** One holder's halt of one agent. The agent is halted while it has any. */
 export interface Halt {
@@ -60,39 +73,53 @@ export async function readEpochs(store: Store): Promise<Map<string, number>> {
   return new Map(rows.map(({ name, epoch }) => [name, epoch]));
 }
 
-/** Records a request for a lease. It must be stored before it is answered, or a halt could miss the replica. */
-export async function recordReplica(tx: Writing, request: LeaseRequest, leaseMs: number): Promise<void> {
-  const { agent, replica: name } = request;
+/** Records requests for leases. Each must be stored before it is answered, or a halt could miss the replica. */
+export async function recordReplicas(
+  tx: Writing,
+  requests: readonly LeaseRequest[],
+  leaseMsOf: (agent: string) => number,
+): Promise<void> {
   const now = Date.now();
-  const report = {
+  if (requests.some(({ epoch }) => epoch === null)) {
+    await tx
+      .deleteFrom('replicas')
+      .where('lease_until', '<', now - FORGET_REPLICA_MS)
+      .execute();
+  }
+  // One statement cannot change a row twice, so a replica's last word stands for all, and a goodbye is last.
+  const inOrder = requests.toSorted((a, b) => Number(a.leaving) - Number(b.leaving));
+  const latest = new Map(inOrder.map((request) => [`${request.agent} ${request.replica}`, request]));
+  const rows = [...latest.values()].map((request): ReplicaRow => ({
+    agent: request.agent,
+    name: request.replica,
     epoch: request.epoch,
-    lease_until: request.leaving ? now : now + leaseMs,
+    lease_until: request.leaving ? now : now + leaseMsOf(request.agent),
     mode: request.mode,
     when_unreachable: request.whenUnreachable,
     writes_in_flight: request.writesInFlight,
     prompt_version: request.promptVersion ?? null,
     release: request.release ?? null,
     left_at: request.leaving ? now : null,
-  };
-  if (request.epoch === null) {
+  }));
+  for (let from = 0; from < rows.length; from += ROWS_PER_INSERT) {
+    const batch = rows.slice(from, from + ROWS_PER_INSERT);
     await tx
-      .deleteFrom('replicas')
-      .where('lease_until', '<', now - FORGET_REPLICA_MS)
+      .insertInto('agents')
+      .values([...new Set(batch.map(({ agent }) => agent))].map((name) => ({ name, epoch: 0 })))
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+    await tx
+      .insertInto('replicas')
+      .values(batch)
+      .onConflict((conflict) =>
+        conflict
+          .columns(['agent', 'name'])
+          .doUpdateSet((eb) => Object.fromEntries(REPORTED.map((name) => [name, eb.ref(`excluded.${name}`)])))
+          // A poll that was overtaken by the goodbye must not bring the replica back.
+          .where('replicas.left_at', 'is', null),
+      )
       .execute();
   }
-  await tx
-    .insertInto('agents')
-    .values({ name: agent, epoch: 0 })
-    .onConflict((conflict) => conflict.doNothing())
-    .execute();
-  await tx
-    .insertInto('replicas')
-    .values({ agent, name, ...report })
-    // A poll that was overtaken by the goodbye must not bring the replica back.
-    .onConflict((conflict) =>
-      conflict.columns(['agent', 'name']).doUpdateSet(report).where('replicas.left_at', 'is', null),
-    )
-    .execute();
 }
 
 export function readReplicas(store: Store, agent: string): Promise<ReplicaRow[]> {

@@ -1,11 +1,11 @@
 import { Duration } from '../../config/fields.ts';
 import { parseOrThrow } from '../../config/problems.ts';
 import { InputError } from '../../errors.ts';
-import { describeEffects, type Effect, type Review } from '../../incidents/effects.ts';
+import { describeEffects, type Effect, type Review, selectEffects } from '../../incidents/effects.ts';
 import { count } from '../../policy/plural.ts';
 import { route } from '../../server/client.ts';
 import { withApi } from '../door.ts';
-import { columns, inert, type JsonFlag, print, timestamp } from '../output.ts';
+import { columns, inert, type JsonFlag, print, tell, timestamp } from '../output.ts';
 
 interface Flags extends JsonFlag {
   since?: string;
@@ -22,7 +22,12 @@ export function effects(id: string, ids: string[], flags: Flags): Promise<void> 
   const sinceMs = parseOrThrow(Duration.optional(), flags.since, '--since');
   if (disposition && !reason) throw new InputError('To give a disposition, give a reason: --reason "…".');
   return withApi(async (api) => {
-    if (sinceMs !== undefined) await api.post(route`incidents/${id}/window`, { sinceMs });
+    if (sinceMs !== undefined) {
+      const { windowStart } = await api.post<{ windowStart: number }>(route`incidents/${id}/window`, {
+        sinceMs,
+      });
+      tell(`The window starts at ${timestamp(windowStart)}. It can be widened, and never narrowed.`);
+    }
     if (disposition) {
       const answer = await api.post<{ disposed: number }>(route`incidents/${id}/dispositions`, {
         disposition,
@@ -35,16 +40,15 @@ export function effects(id: string, ids: string[], flags: Flags): Promise<void> 
       return print(flags, answer, () => `Marked ${count(answer.disposed, 'write')} as ${disposition}.`);
     }
     if (flags.csv) {
-      const answer = await api.get<{ csv: string }>(route`incidents/${id}/effects/revealed`);
+      const answer = await api.get<{ csv: string }>(route`incidents/${id}/effects/revealed`, {
+        ids: ids.join(',') || undefined,
+        repeats: repeats?.toString(),
+        tool,
+      });
       return print(flags, answer, () => answer.csv.trimEnd());
     }
     const review = await api.get<Review>(route`incidents/${id}/effects`);
-    const shown = review.effects.filter(
-      (effect) =>
-        (ids.length === 0 || ids.includes(effect.id)) &&
-        (!repeats || effect.repeats) &&
-        (tool ?? effect.tool) === effect.tool,
-    );
+    const shown = selectEffects(review.effects, { ids, repeats, tool });
     print(flags, { ...review, effects: shown }, () => [
       ...(shown.length > 0
         ? columns([['WRITE', 'TIME', 'TOOL', 'OUTCOME', 'DISPOSITION', 'NOTE'], ...shown.map(effectRow)])

@@ -74,7 +74,8 @@ async function requestOf(project: Project, nameOrPath: string, flags: Flags): Pr
   }
   const runbook = isFile ? readRunbook(project, resolve(nameOrPath)) : runbookNamed(project, nameOrPath);
   const inputs = completeInputs(runbook, alerts ? inputsForRun(runbook, alerts, given) : given);
-  const isInProject = !isFile || listRunbooks(project).some(({ file }) => file === resolve(nameOrPath));
+  const isInProject =
+    !isFile || listRunbooks(project).some(({ file, error }) => !error && file === resolve(nameOrPath));
   return { runbook: isInProject ? runbook.name : runbook, inputs, sinceMs };
 }
 

@@ -1,6 +1,6 @@
 import { type Context, Hono } from 'hono';
 import { z } from 'zod';
-import { listEffects, type Review } from '../../incidents/effects.ts';
+import { listEffects, type Review, selectEffects } from '../../incidents/effects.ts';
 import { effectsCsv } from '../../incidents/effects-csv.ts';
 import { agentsOf, type Incident, readIncident } from '../../incidents/incident.ts';
 import { Disposal, dispose, widenWindow } from '../../incidents/review.ts';
@@ -29,7 +29,9 @@ export function effectRoutes(services: Services): Hono<Env> {
     )
     .get('/incidents/:id/effects/revealed', mayAct, async (c) => {
       const { effects } = await reviewOf(await audited(c, c.req.param('id'), 'effects.reveal'));
-      return c.json({ csv: effectsCsv(effects, keyring) });
+      const { ids, repeats, tool } = c.req.query();
+      const selected = selectEffects(effects, { ids: ids?.split(','), repeats: repeats === 'true', tool });
+      return c.json({ csv: effectsCsv(selected, keyring) });
     })
     .get('/incidents/:id/evidence', mayAct, async (c) => {
       const { id } = await audited(c, c.req.param('id'), 'evidence.read');
