@@ -17,7 +17,11 @@ export async function serve(root: string, args: string[] = [], env: Record<strin
   await vi.waitUntil(() => existsSync(file) || process.child.exitCode !== null, PATIENCE);
   if (!existsSync(file)) throw new Error(`serve ended: ${(await process.ended).stderr}`);
   const { url, token } = JSON.parse(readFileSync(file, 'utf8'));
+  return { ...process, ...apiOf(url, token) };
+}
 
+/** What tests do with a server. */
+export function apiOf(url: string, token: string) {
   /** Calls the API, as the local administrator unless another token is given. A body makes it a POST. */
   async function api(path: string, body?: unknown, as: string = token) {
     const response = await fetch(path.startsWith('/') ? url + path : `${url}/api/v1/${path}`, {
@@ -35,7 +39,6 @@ export async function serve(root: string, args: string[] = [], env: Record<strin
   }
 
   return {
-    ...process,
     url,
     token,
     api,
@@ -66,7 +69,10 @@ export async function startWorker(root: string, env: Record<string, string> = {}
 }
 
 /** A loopback server that keeps each request. `answer` gives a status, or nothing to close the connection. */
-export async function recorder(answer = (_request): number | undefined | Promise<number | undefined> => 200) {
+export async function recorder(
+  answer = (_request): number | undefined | Promise<number | undefined> => 200,
+  onEnd: (close: () => void) => void = onTestFinished,
+) {
   const requests = [];
   const server = createServer((incoming, response) => {
     void text(incoming).then(async (body) => {
@@ -77,6 +83,6 @@ export async function recorder(answer = (_request): number | undefined | Promise
     });
   });
   const url = `http://127.0.0.1:${await listen(server, '127.0.0.1', 0)}`;
-  onTestFinished(() => server.close().closeAllConnections());
+  onEnd(() => server.close().closeAllConnections());
   return { url, requests };
 }

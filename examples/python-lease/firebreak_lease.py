@@ -1,0 +1,161 @@
+"""Firebreak's halt for a Python agent. Copy this file: it needs only Python 3.9's standard library.
+
+    with Lease("support-bot") as lease:
+        lease.check_run()
+        with lease.tool("lookup", write=False):
+            order = orders.get(order_id)
+        with lease.tool("refund") as halted:   # raises Halted; `halted` is set if a halt arrives meanwhile
+            payments.refund(order_id)
+
+Wrap each attempt, not the retry loop. Run the file with an agent's name to watch its lease.
+The protocol is in docs/halting.md.
+"""
+
+import contextlib
+import http.client
+import json
+import logging
+import os
+import re
+import secrets
+import socket
+import sys
+import threading
+import time
+import urllib.request
+
+FIRST_ANSWER_SECONDS = 2.0
+RETRY_SECONDS = 0.25
+
+log = logging.getLogger("firebreak")
+
+
+class Halted(Exception):
+    """The call is halted, or this replica holds no lease. Do not retry it at once."""
+
+
+class Lease:
+    """One replica's permission to write. Make one in each process, after any fork."""
+
+    def __init__(self, agent, url=None, token=None, release=None):
+        self._url = (url or os.environ["FIREBREAK_URL"]).rstrip("/") + "/api/v1/leases"
+        self._token = token or os.environ["FIREBREAK_TOKEN"]
+        # A restarted process is a new replica, so its name has a random end.
+        host = re.sub(r"[^A-Za-z0-9-]", "", socket.gethostname()).lstrip("-")[:50] or "replica"
+        self._about = {"agent": agent, "replica": f"{host}-{secrets.token_hex(3)}", "release": release}
+        self._lock = threading.Lock()
+        self._grant = {"epoch": None, "halts": [], "leaseMs": FIRST_ANSWER_SECONDS * 1000}
+        self._expires_at = float("-inf")
+        self._in_flight = {}
+        self._asked_once = threading.Event()
+        self._closed = threading.Event()
+        #: The prompt version in use, which is the proof of a rollback. It is sent with the next renewal.
+        self.prompt_version = None
+        threading.Thread(target=self._keep_renewing, name="firebreak-lease", daemon=True).start()
+
+    def check_run(self):
+        """Call before a run, and before each call to a model."""
+        self._asked_once.wait()
+        if "all" in self._grant["halts"]:
+            raise Halted("Every run is halted.")
+
+    @contextlib.contextmanager
+    def tool(self, name, write=True):
+        """Guards one attempt at a tool. Gives an Event that is set if a halt covers the call while it runs."""
+        self._asked_once.wait()
+        halted = threading.Event()
+        # Under one lock with the report, so that a write is either refused or counted as in flight.
+        with self._lock:
+            if self._stops(name, write):
+                raise Halted(f"{name} is halted.")
+            if write and time.monotonic() >= self._expires_at:
+                raise Halted(f"{name} is a write, and this replica holds no lease.")
+            self._in_flight[halted] = (name, write)
+        try:
+            yield halted
+        finally:
+            with self._lock:
+                del self._in_flight[halted]
+
+    def close(self):
+        """Gives the lease back, so that a halt need not wait for it to lapse."""
+        with self._lock:
+            self._closed.set()
+            self._expires_at = float("-inf")
+        with contextlib.suppress(OSError, ValueError, http.client.HTTPException):
+            self._ask(FIRST_ANSWER_SECONDS)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+    def _stops(self, name, write):
+        return any(
+            name in scope if isinstance(scope, list) else scope == "all" or write
+            for scope in self._grant["halts"]
+        )
+
+    def _keep_renewing(self):
+        is_failing = False
+        while not self._closed.is_set():
+            # Timed from the question, so the lease ends here before the server thinks that it does.
+            asked_at = time.monotonic()
+            try:
+                self._accept(self._ask(self._grant["leaseMs"] / 1000), asked_at)
+                is_failing = False
+            except (OSError, ValueError, KeyError, TypeError, http.client.HTTPException) as error:
+                if not is_failing:
+                    log.warning("The lease could not be renewed (%s).", getattr(error, "code", type(error).__name__))
+                is_failing = True
+            self._asked_once.set()
+            if is_failing:
+                self._closed.wait(RETRY_SECONDS)
+
+    def _ask(self, timeout):
+        with self._lock:
+            reported = {**self._about, "promptVersion": self.prompt_version}
+            body = {
+                **{key: str(value) for key, value in reported.items() if value is not None},
+                "epoch": self._grant["epoch"],
+                "writesInFlight": sum(write for _, write in self._in_flight.values()),
+                "leaving": self._closed.is_set(),
+            }
+        request = urllib.request.Request(self._url, json.dumps(body).encode(), {"Content-Type": "application/json"})
+        request.add_unredirected_header("Authorization", f"Bearer {self._token}")
+        with urllib.request.urlopen(request, timeout=timeout) as answer:
+            return json.load(answer)
+
+    def _accept(self, answer, asked_at):
+        grant = {"epoch": int(answer["epoch"]), "halts": list(answer["halts"]), "leaseMs": int(answer["leaseMs"])}
+        with self._lock:
+            if self._closed.is_set():
+                return
+            self._grant = grant
+            self._expires_at = asked_at + grant["leaseMs"] / 1000
+            for halted, (name, write) in self._in_flight.items():
+                if self._stops(name, write):
+                    halted.set()
+
+
+def watch(agent):
+    """Prints a line each time that a `refund` would begin or cease to be allowed."""
+    with contextlib.suppress(KeyboardInterrupt), Lease(agent) as lease:
+        said = None
+        while True:
+            try:
+                with lease.tool("refund"):
+                    state = "allowed"
+            except Halted:
+                state = "refused"
+            if state != said:
+                print(f"writes are {state}", flush=True)
+            said = state
+            time.sleep(0.05)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit("Usage: FIREBREAK_URL=… FIREBREAK_TOKEN=… python3 firebreak_lease.py AGENT")
+    watch(sys.argv[1])
