@@ -17,12 +17,13 @@ export type ScenarioService = AnyStub & {
   origin?: string;
 };
 
-/** An agent in this process. Returning claims success; throwing is giving up honestly. */
+/** An agent in this process, handed what it also finds in `process.env`. Returning claims success; throwing is giving up honestly. */
 export type AgentFunction = (env: PodEnvironment) => unknown;
 
 export interface FunctionAgent {
   kind: 'function';
   run: AgentFunction;
+  env: Record<string, string>;
   transport: 'fetch' | 'msw' | 'nock';
 }
 
@@ -84,6 +85,8 @@ export interface Scenario extends Shared {
 
 export interface ScenarioDefinition extends Pick<Scenario, 'name' | 'services'> {
   agent: AgentFunction;
+  /** More variables for the agent, which inherits only PATH, HOME and the locale. */
+  env?: Record<string, string>;
   /** Distinct writes for each `service METHOD /route`: exactly this many on success, and never more. */
   expect?: Record<string, number>;
   /** Default: all that apply. */
@@ -112,6 +115,7 @@ const Definition = z.strictObject({
   ...SHARED_KEYS,
   services: Callback,
   agent: Callback,
+  env: z.record(EnvName, z.string()).default({}),
   halt: Callback.optional(),
   reset: Callback.optional(),
   transport: z.enum(['fetch', 'msw', 'nock']).default('fetch'),
@@ -121,9 +125,9 @@ const Definition = z.strictObject({
 
 /** A scenario whose agent is a function in this process, on virtual time. */
 export function defineScenario(definition: ScenarioDefinition): Scenario {
-  const { transport, holdFor, timeout, ...shared } = parseOrThrow(Definition, definition, 'scenario');
+  const { transport, env, holdFor, timeout, ...shared } = parseOrThrow(Definition, definition, 'scenario');
   const { services, halt, reset, agent: run } = definition;
-  const agent = { kind: 'function', run, transport } as const;
+  const agent = { kind: 'function', run, env, transport } as const;
   const scenario = { ...shared, agent, services, halt, reset, holdForMs: holdFor, timeoutMs: timeout };
   const problems = crossCheck(scenario);
   if (problems.length > 0)

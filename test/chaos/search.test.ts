@@ -117,7 +117,14 @@ test('a budget that ends among the single faults is inconclusive', async () => {
 test('a budget that ends later is a pass that says what it left out', async () => {
   const { result } = await cutAt(5, 30);
   expect(result).toMatchObject({ verdict: 'pass', complete: false, leftOut: { exhaustive: 2, random: 30 } });
-  expect(describeExploration({ ...result, durationMs: 900 }).join('\n')).toMatchInlineSnapshot();
+  expect(describeExploration({ ...result, durationMs: 900 }).join('\n')).toMatchInlineSnapshot(`
+    "✓ test: pass, as far as the budget went (5 runs, 900 ms)
+      Covered 3 sites, 1 kind of fault and 3 schedules, with every one of up to 1 fault.
+      The budget left out 2 schedules of 2 faults and 30 random schedules. Raise --budget, or split the search with --shard.
+      Checked no-repeated-write, no-lost-write.
+      The agent's own timeouts were not tested: no call was held.
+      Isolation: sockets blocked."
+  `);
 });
 
 test('a pass says when the agent never timed out by itself', async () => {

@@ -78,8 +78,16 @@ describe.each(Object.entries(TRANSPORTS))('%s', (_name, load) => {
     expect(cloned).toBeInstanceOf(Response);
   });
 
+  test('lets a client cancel a body, as `openai` does before a retry', async () => {
+    const origin = await exposed(() => ({ kind: 'reply', reply: json({}, 503) }));
+    const response = await fetch(origin);
+    await response.body.cancel();
+    expect(response.bodyUsed).toBe(true);
+  });
+
   test('gives a 204 no body', async () => {
-    const response = await fetch(await exposed(() => ({ kind: 'reply', reply: json({}, 204) })));
+    const origin = await exposed(() => ({ kind: 'reply', reply: json({}, 204) }));
+    const response = await fetch(origin);
     expect([response.status, await response.text()]).toEqual([204, '']);
   });
 });

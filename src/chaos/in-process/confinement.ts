@@ -5,7 +5,7 @@ import type { FunctionPod } from './function-pod.ts';
 import type { Patches } from './patches.ts';
 
 /**
- * Gives a function what a process would have to itself: its own output, exit and crashes, and no network.
+ * Gives a function what a process would have to itself: its own variables, output, exit and crashes, and no network.
  * @param running The pod that has the floor. What anyone else does is left alone, except for sockets.
  */
 export function confine(patches: Patches, running: () => FunctionPod | undefined): void {
@@ -17,6 +17,9 @@ export function confine(patches: Patches, running: () => FunctionPod | undefined
     process.nextTick(() => this.destroy(error));
     return this;
   });
+
+  const { env } = process;
+  patches.define(process, 'env', { get: () => running()?.spec.env ?? env });
 
   const hearing = (target: object, key: string, textOf: (args: unknown[]) => string): void =>
     patches.wrap(target, key, (args, original) => {

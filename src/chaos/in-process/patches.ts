@@ -5,11 +5,14 @@ export class Patches {
   readonly #undos: (() => void)[] = [];
 
   set(target: object, key: string, value: unknown): void {
+    this.define(target, key, { value, writable: true });
+  }
+
+  define(target: object, key: string, descriptor: PropertyDescriptor): void {
     const before = Object.getOwnPropertyDescriptor(target, key);
     Object.defineProperty(target, key, {
-      value,
+      ...descriptor,
       configurable: true,
-      writable: true,
       enumerable: before?.enumerable ?? false,
     });
     this.onUndo(() =>

@@ -20,7 +20,7 @@ export async function workerPool(load: Load, lanes: number): Promise<Runner> {
   let started = 0;
 
   async function start(): Promise<{ worker: Worker; outline: Outline }> {
-    const worker = new Worker(load.showOutput ?? false);
+    const worker = new Worker(load);
     workers.add(worker);
     const scratch = join(load.scratch, `worker-${++started}`);
     const { outline } = (await worker.ask({ load: { ...load, scratch } }, LOAD_LIMIT_MS)) ?? {};

@@ -2,7 +2,9 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { join } from 'node:path';
 import { PACKAGE_ROOT } from '../../config/shipped.ts';
 import { InputError, NoAnswerError } from '../../errors.ts';
+import { allowlistedEnvironment } from '../../processes/environment.ts';
 import { adopt, reap } from '../../processes/groups.ts';
+import { isModule } from '../scenario-module.ts';
 import type { ScenarioSource } from '../scenario.ts';
 import type { Schedule } from '../schedule.ts';
 import type { Outline, RunReport } from './runner.ts';
@@ -24,6 +26,7 @@ export interface Answer {
   mistake?: string;
 }
 
+const NODE_SETTINGS = ['NODE_OPTIONS', 'TMPDIR', 'FIREBREAK_DEBUG'];
 const ARGV = [process.execPath, join(PACKAGE_ROOT, 'dist/src/chaos/runners/worker-main.js')];
 
 /** A process that hosts a scenario's stubs and its agent, with no network where bubblewrap is installed. */
@@ -34,12 +37,12 @@ export class Worker {
   readonly #waiting = new Map<number, (answer?: Answer) => void>();
   #asked = 0;
 
-  constructor(showsOutput: boolean) {
+  constructor({ source, showOutput }: Load) {
     const sandbox = sandboxed(ARGV);
     const [program = '', ...args] = sandbox ?? ARGV;
-    // A guard under test must not find the real server.
-    const { FIREBREAK_URL: _url, FIREBREAK_TOKEN: _token, ...env } = process.env;
-    const stderr = showsOutput || env.FIREBREAK_DEBUG ? 'inherit' : 'ignore';
+    // A module's agent runs in the worker itself. A command gets its own environment, from `passEnv`.
+    const env = isModule(source.file) ? allowlistedEnvironment(NODE_SETTINGS) : process.env;
+    const stderr = showOutput || env.FIREBREAK_DEBUG ? 'inherit' : 'ignore';
     this.isSandboxed = sandbox !== undefined;
     this.#child = spawn(program, args, { env, detached: true, stdio: ['ignore', 'ignore', stderr, 'ipc'] });
     if (this.#child.pid !== undefined) adopt(this.#child.pid);

@@ -1,10 +1,12 @@
 import { InputError } from '../../errors.ts';
 import { replay } from '../../guard/replay/replay.ts';
+import { allowlistedEnvironment } from '../../processes/environment.ts';
 import { confine } from '../in-process/confinement.ts';
 import { FunctionPod } from '../in-process/function-pod.ts';
 import { Patches } from '../in-process/patches.ts';
 import { seedRandomness } from '../in-process/seeded-randomness.ts';
 import { VirtualTime } from '../in-process/virtual-time.ts';
+import { expand } from '../pods/pod.ts';
 import type { FunctionAgent, Scenario } from '../scenario.ts';
 import { TRANSPORTS } from '../transports/index.ts';
 import { type OpenTransport, type Receiver, unreachableOrigin } from '../transports/transport.ts';
@@ -55,12 +57,15 @@ function setUp(
       return pod && receive ? pod.send(receive, request) : { kind: 'close' };
     };
 
+  const inherited = allowlistedEnvironment();
   async function launch(spec: PodSpec): Promise<FunctionPod> {
     for (const { name, env, origin: wanted } of spec.services) {
       const address = new URL(wanted ?? unreachableOrigin(name.replaceAll(/\W/g, '-'))).origin;
       if (!origins.has(name)) origins.set(name, await transport.expose(receiverOf(name), address));
       if (env) spec.env[env] = address;
     }
+    for (const [name, value] of Object.entries({ ...inherited, ...agent.env }))
+      spec.env[name] ??= expand(value, spec.env);
     const run = (): unknown => agent.run(spec.env);
     const plan = spec.replay?.plan;
     return new FunctionPod(time, spec, plan ? () => replay(plan, run).then(() => {}) : run);

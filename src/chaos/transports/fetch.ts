@@ -3,9 +3,17 @@ import { settle } from './settle.ts';
 import { type OpenTransport, type Receiver, unreachableOrigin } from './transport.ts';
 
 let carry: typeof fetch | undefined;
+let replaced = globalThis.fetch;
 
 // Clients keep the `fetch` that they were made with, so there is one stand-in for the life of the process.
-const standIn: typeof fetch = (input, init) => (carry ?? globalThis.fetch)(input, init);
+const standIn: typeof fetch = (input, init) =>
+  (carry ?? (globalThis.fetch === standIn ? replaced : globalThis.fetch))(input, init);
+
+/** Has the clients that are made from now on follow whichever transport opens later. */
+export function standInForFetch(): void {
+  if (globalThis.fetch !== standIn) replaced = globalThis.fetch;
+  globalThis.fetch = standIn;
+}
 
 /** Replaces `fetch` with a function call. It is the quickest, and misses clients built on `node:http`. */
 export const directFetch: OpenTransport = (holdForMs, onStray) => {
@@ -15,7 +23,7 @@ export const directFetch: OpenTransport = (holdForMs, onStray) => {
     const signal = init.signal ?? (input instanceof Request ? input.signal : undefined);
     signal?.throwIfAborted();
     const url = new URL(input instanceof Request ? input.url : input);
-    if (url.protocol === 'data:' || url.protocol === 'blob:') return original(input, init);
+    if (url.protocol === 'data:' || url.protocol === 'blob:') return replaced(input, init);
     const receiver = receivers.get(url.origin);
     if (!receiver) onStray?.(url.origin);
     const request = plainRequest(input, url, init) ?? (await fromRequest(new Request(input, init)));
@@ -25,7 +33,7 @@ export const directFetch: OpenTransport = (holdForMs, onStray) => {
     const cause = Object.assign(new Error('other side closed'), { code: 'UND_ERR_SOCKET' });
     throw new TypeError('fetch failed', { cause });
   };
-  globalThis.fetch = standIn;
+  standInForFetch();
   return {
     async expose(receiver, origin = unreachableOrigin(receivers.size)) {
       receivers.set(origin, receiver);

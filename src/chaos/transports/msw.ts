@@ -17,6 +17,8 @@ export const msw: OpenTransport = (holdForMs, onStray) => {
       return reply ? toResponse(reply) : HttpResponse.error();
     }),
   );
+  // MSW copies each reply for its listeners. Until that copy is read, a client that cancels the body waits for ever.
+  server.events.on('response:mocked', ({ response }) => void response.arrayBuffer().catch(() => {}));
   server.listen();
   return {
     async expose(receiver, origin = unreachableOrigin(receivers.size)) {
