@@ -56,7 +56,7 @@ const ScriptedCall = z
     'must name one of its `args` in `reword` and `key`',
   );
 
-const ScriptStep = z.union(
+export const ScriptStep = z.union(
   [
     ScriptedCall,
     z.strictObject({ together: z.array(ScriptedCall).min(1) }),

@@ -6,6 +6,7 @@ import { registerAccess } from './access/register.ts';
 import { registerAgents } from './agents/register.ts';
 import { registerCheck } from './check/register.ts';
 import { registerDatasets } from './datasets/register.ts';
+import { registerDrill } from './drill/register.ts';
 import { registerExplore } from './explore/register.ts';
 import { registerGovernance } from './governance/register.ts';
 import { registerIncidents } from './incidents/register.ts';
@@ -26,6 +27,7 @@ for (const register of [
   registerServe,
   registerAgents,
   registerIncidents,
+  registerDrill,
   registerExplore,
   registerTraces,
   registerDatasets,

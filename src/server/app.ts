@@ -14,6 +14,7 @@ import { accessRoutes } from './routes/access.ts';
 import { otlpRoutes } from './routes/otlp.ts';
 import { agentRoutes } from './routes/agents.ts';
 import { datasetRoutes } from './routes/datasets.ts';
+import { drillRoutes } from './routes/drill.ts';
 import { effectRoutes } from './routes/effects.ts';
 import { governanceRoutes } from './routes/governance.ts';
 import { hookRoutes } from './routes/hooks.ts';
@@ -30,6 +31,7 @@ const API_ROUTES = [
   traceRoutes,
   governanceRoutes,
   datasetRoutes,
+  drillRoutes,
 ];
 
 /** The one door: every command, and every other client, comes through these routes. */

@@ -5,6 +5,8 @@ import type { Metrics } from './metrics.ts';
 /** What the routes work with. */
 export interface Services extends IncidentServices {
   metrics: Metrics;
+  /** Set while this server hosts a drill. It gives how the drill stands. */
+  drill?: () => object;
 }
 
 export interface Env {

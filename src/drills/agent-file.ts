@@ -1,0 +1,92 @@
+import { dirname, join, resolve } from 'node:path';
+import { z } from 'zod';
+import { checkService, ScriptStep, ServiceEntry } from '../chaos/service-file.ts';
+import { Argv, Duration, EnvName, FormatVersion, Text } from '../config/fields.ts';
+import { notOneOf, type Problem, problem } from '../config/problems.ts';
+import { CONFIG_FILE, loadProject, type Project } from '../config/project.ts';
+import { readYamlFile, shownPath } from '../config/yaml-file.ts';
+import { declared, Name } from '../policy/names.ts';
+import { findProgram, missingProgram } from '../processes/programs.ts';
+import { checkScript } from './model.ts';
+import { checkReferences } from './references.ts';
+import { type Use, usesOf } from './uses.ts';
+
+export const JobFields = z.record(z.string(), z.json());
+
+const Variant = z.strictObject({
+  env: z.record(EnvName, Text).default({}),
+  /** A file that an operator makes in each running pod, for an agent that does not enforce a lease. */
+  haltFile: z
+    .string()
+    .regex(/^\$\((EMPTY|VOLUME)_DIR\)\/./, 'must be a file in $(EMPTY_DIR) or $(VOLUME_DIR)')
+    .optional(),
+});
+
+const AgentFile = Variant.extend({
+  version: FormatVersion,
+  name: Name,
+  /** The folder of its `firebreak.yaml`, in which the command runs. Default: the nearest above this file. */
+  project: z.string().min(1).default('.'),
+  command: Argv,
+  passEnv: z.array(EnvName).default([]),
+  releases: z.strictObject({ faulty: Text, mended: Text }).default({ faulty: '1', mended: '2' }),
+  services: z.record(Name, ServiceEntry.extend({ issuer: Name.optional() })).default({}),
+  queue: z.strictObject({
+    env: EnvName.default('QUEUE_URL'),
+    every: Duration.pipe(z.number().min(10)).default(250),
+    job: JobFields.default({}),
+  }),
+  model: z
+    .strictObject({
+      env: EnvName.default('OPENAI_BASE_URL'),
+      prompt: z.string().min(1).default('Do the job.'),
+      script: z.array(ScriptStep),
+    })
+    .optional(),
+  variants: z.record(Name, Variant).default({}),
+});
+type AgentFile = z.infer<typeof AgentFile>;
+
+/** How a drill runs an agent: its command, the stubs around it, and its ordinary traffic. */
+export interface DrillAgent extends Omit<AgentFile, 'project'> {
+  project: Project;
+  uses: Use[];
+}
+
+export function readAgentFile(path: string): DrillAgent {
+  const projectOf = (file: AgentFile): Project => loadProject(resolve(dirname(path), file.project));
+  const file = readYamlFile(path, AgentFile, (read) => checkAgent(read, projectOf(read)));
+  const project = projectOf(file);
+  return { ...file, project, uses: usesOf(project.config, file.name) };
+}
+
+function checkAgent(file: AgentFile, project: Project): Problem[] {
+  const { agents } = project.config;
+  if (!declared(agents, file.name)) {
+    const where = `Agents are declared in ${shownPath(join(project.root, CONFIG_FILE))}`;
+    return [problem(['name'], `${notOneOf('agent', file.name, Object.keys(agents))} ${where}`)];
+  }
+  const uses = usesOf(project.config, file.name);
+  const connectors = uses.map(({ name }) => name);
+  const issuers = uses.filter(({ kind }) => kind === 'issuer').map(({ name }) => name);
+  const [program = ''] = file.command;
+  const services = Object.entries(file.services).flatMap(([name, service]) => [
+    ...checkService(name, service),
+    ...(['queue', 'model', ...connectors].includes(name)
+      ? [problem(['services', name], 'has the name of a connector, the queue or the model. Rename it')]
+      : []),
+    ...(service.issuer === undefined || issuers.includes(service.issuer)
+      ? []
+      : [problem(['services', name, 'issuer'], notOneOf('issuer', service.issuer, issuers))]),
+  ]);
+  const addresses = connectors.map((name) => `connectors.${name}`);
+  return [
+    ...(findProgram(program, project.root, file.env.PATH)
+      ? []
+      : [problem(['command'], missingProgram(program))]),
+    ...services,
+    ...checkReferences({ env: file.env, variants: file.variants }, [], addresses),
+    ...checkReferences(file.queue.job, ['queue', 'job'], ['job.number']),
+    ...checkScript(file.model?.script ?? [], ['model', 'script'], [file.queue.job]),
+  ];
+}

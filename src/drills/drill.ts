@@ -1,0 +1,109 @@
+import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { writableStatePath } from '../config/project.ts';
+import { NoAnswerError, safeMessage } from '../errors.ts';
+import { toHtml } from '../incidents/report/html.ts';
+import { postmortem } from '../incidents/report/postmortem.ts';
+import type { StepView } from '../incidents/views.ts';
+import { type Verdict, worstVerdict } from '../policy/verdict.ts';
+import { CleanUp } from '../processes/clean-up.ts';
+import type { Drill } from './drill-file.ts';
+import { type Audience, GameDay } from './game-day.ts';
+import { type Invitation, invite } from './players.ts';
+import { drillReport } from './report.ts';
+import { responseTimes } from './response-times.ts';
+import { type Observations, scorecardOf } from './scorecard.ts';
+import { setStage, type Stage, type StageOptions } from './stage.ts';
+import { filesUnder } from './stand-ins.ts';
+import type { DrillFault, DrillStatus, Score } from './status.ts';
+
+export interface DrillOptions extends Audience, Omit<StageOptions, 'onFailure' | 'tell'> {
+  /** Stops the drill early. What has happened by then is still scored. */
+  signal: AbortSignal;
+  /** Has people play the owners. The outage begins when `invite` settles, and the server stops when `linger` does. */
+  manual?: { invite(invitation: Invitation): Promise<void>; linger(): Promise<void> } | undefined;
+}
+
+export interface DrillResult {
+  name: string;
+  verdict: Verdict;
+  incident: string;
+  steps: Pick<StepView, 'id' | 'owner' | 'state' | 'proof'>[];
+  faults: DrillFault[];
+  scorecard: Score[];
+  /** The path of the HTML report. */
+  report: string;
+  /** The drill's own project, in which `firebreak incident show` and the like still work. */
+  folder: string;
+}
+
+/** Runs a drill to its end. Whatever happens, nothing that it started is left running. */
+export async function runDrill(drill: Drill, options: DrillOptions): Promise<DrillResult> {
+  const folder = newFolder(drill);
+  const cleanUp = new CleanUp();
+  const failing = new AbortController();
+  const signal = AbortSignal.any([options.signal, failing.signal]);
+  try {
+    const stage = await setStage(drill, folder, cleanUp, {
+      ...options,
+      onFailure: (error) => failing.abort(error),
+    });
+    const day = new GameDay(drill, stage, options, signal);
+    stage.server.services.drill = () => day.status;
+    await day.warmUp();
+    if (options.manual) await options.manual.invite(await invite(drill, stage));
+    await day.causeOutage();
+    const seen = day.observe(await day.respond(options.manual !== undefined));
+    failing.signal.throwIfAborted();
+    if (!seen) throw new NoAnswerError('The drill opened no incident.');
+
+    const document = await postmortem(stage.server.services, seen.incident.id);
+    const judge = (cleanUpFailure?: string): DrillStatus & Pick<DrillResult, 'scorecard' | 'verdict'> => {
+      const copies = seen.copies && { ...seen.copies, inFirebreak: filesHolding(day.leaks, folder) };
+      return { ...day.status, phase: 'over', ...scored({ ...seen, copies, cleanUpFailure }, stage, options) };
+    };
+    if (options.manual) {
+      await stage.deployment.stop();
+      const shown = judge();
+      stage.server.services.drill = () => shown;
+      await options.manual.linger();
+    }
+    const status = judge(await cleanUp.run().then(() => undefined, safeMessage));
+    const report = join(folder, 'report.html');
+    writeFileSync(report, await toHtml(drillReport(status, drill.description, document)));
+    const { name, verdict, faults, scorecard } = status;
+    const steps = seen.incident.steps.map(({ id, owner, state, proof }) => ({ id, owner, state, proof }));
+    return { name, verdict, incident: seen.incident.id, steps, faults, scorecard, report, folder };
+  } finally {
+    await cleanUp.run();
+  }
+}
+
+function scored(
+  seen: Observations,
+  stage: Stage,
+  { manual }: DrillOptions,
+): Pick<DrillResult, 'scorecard' | 'verdict'> {
+  const scorecard = [
+    ...scorecardOf(seen),
+    ...(manual ? responseTimes(seen.incident, stage.project.config.teams) : []),
+  ];
+  return { scorecard, verdict: worstVerdict(scorecard.flatMap(({ verdict }) => verdict ?? [])) };
+}
+
+function newFolder({ home, name }: Drill): string {
+  const time = new Date().toISOString().slice(0, 19).replaceAll(/[-:]/g, '').replace('T', '-');
+  const folder = mkdtempSync(writableStatePath(home, 'drills', `${name}-${time}-`));
+  mkdirSync(join(folder, '.firebreak'), { mode: 0o700 });
+  return folder;
+}
+
+/** Searches every byte that Firebreak and Temporal wrote. */
+function filesHolding(texts: readonly string[], folder: string): string[] {
+  return filesUnder(join(folder, '.firebreak'))
+    .filter((file) => {
+      const bytes = readFileSync(file);
+      return texts.some((text) => bytes.includes(text));
+    })
+    .map((file) => relative(folder, file));
+}

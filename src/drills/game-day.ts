@@ -1,0 +1,300 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { formatDuration } from '../config/fields.ts';
+import { InputError } from '../errors.ts';
+import { filledArgs, satisfies } from '../incidents/incident.ts';
+import type { IncidentView, StepView } from '../incidents/views.ts';
+import { count } from '../policy/plural.ts';
+import { scalarText, valueAt } from '../policy/projection.ts';
+import { route } from '../server/client.ts';
+import { raiseAlert } from './alerting.ts';
+import type { Drill } from './drill-file.ts';
+import { Injector, type Targets } from './injector.ts';
+import { Owners } from './owners.ts';
+import type { Ending, Observations } from './scorecard.ts';
+import type { Stage } from './stage.ts';
+import type { DrillStatus } from './status.ts';
+import { type TraceDeletion, tryToDeleteTraces } from './trace-deletion.ts';
+import { placesOf, WORKER } from './world.ts';
+
+const TICK_MS = 50;
+const AGENT_PATIENCE_MS = 60_000;
+/** How long the drill holds the response up for something that it wants to test, such as a fault yet to fire. */
+const HOLD_UP_MS = 20_000;
+/** A write whose pod had already looked for the halt file is in flight, and is no breach. */
+const HALT_FILE_GRACE_MS = 250;
+
+export interface Audience {
+  tell(line: string): void;
+  onIncident(incident: IncidentView): void;
+}
+
+/** The course of a drill: ordinary traffic, the outage, the alert and the response. */
+export class GameDay {
+  readonly #drill: Drill;
+  readonly #stage: Stage;
+  readonly #audience: Audience;
+  readonly #signal: AbortSignal;
+  readonly #injector: Injector;
+  readonly #workerRoutes: string[];
+  readonly #deletions: TraceDeletion[] = [];
+  readonly #work = new Map<string, Promise<void>>();
+  readonly #startedAt = Date.now();
+  #phase: DrillStatus['phase'] = 'starting';
+  #nextJobAt = 0;
+  #alertedAt: number | undefined;
+  #haltedAt: number | undefined;
+  #resumedAt: number | undefined;
+  #incident: IncidentView | undefined;
+  #storedAtAlert = new Map<string, string>();
+
+  constructor(drill: Drill, stage: Stage, audience: Audience, signal: AbortSignal) {
+    this.#drill = drill;
+    this.#stage = stage;
+    this.#audience = audience;
+    this.#signal = signal;
+    this.#injector = new Injector(drill.faults);
+    this.#workerRoutes = placesOf(drill).workerRoutes;
+  }
+
+  get status(): DrillStatus {
+    const writes = this.#stage.world.writes().filter(({ sender }) => sender !== WORKER);
+    return {
+      name: this.#drill.name,
+      phase: this.#phase,
+      startedAt: this.#startedAt,
+      alertedAt: this.#alertedAt ?? null,
+      haltedAt: this.#haltedAt ?? null,
+      resumedAt: this.#resumedAt ?? null,
+      incident: this.#incident?.id ?? null,
+      faults: this.#injector.faults,
+      writes: writes.map(({ at, service, sender, isRepeat }) => ({ at, service, pod: sender, isRepeat })),
+      scorecard: null,
+      verdict: null,
+    };
+  }
+
+  /** Lets the agent do some ordinary work, so that there are bystanders and traces. */
+  async warmUp(): Promise<void> {
+    const { world, worker, deployment } = this.#stage;
+    const { name, queue } = this.#drill.agent;
+    await this.#expect(`${name} did not ask ${queue.env} for a job`, () => deployment.isReady);
+    await this.#expect(`${name} finished no job`, () => world.queue.countOf('done') >= 3 && worker.isReady);
+    this.#audience.tell(`${count(deployment.pods.length, 'pod')} of ${name} took ordinary jobs.`);
+  }
+
+  /** Ordinary jobs pause, so that the outage's faults fall on its own jobs. */
+  async causeOutage(): Promise<void> {
+    const { queue, standIns } = this.#stage.world;
+    const { agent, outage } = this.#drill;
+    this.#phase = 'outage';
+    await this.#expect(
+      `${agent.name} left a job unfinished`,
+      () => queue.countOf('waiting') + queue.countOf('taken') === 0,
+    );
+    if (outage.prompt) {
+      standIns.prompts?.publish(outage.prompt);
+      this.#audience.tell('A bad prompt is live.');
+    }
+    await this.#injector.reach('outage', this.#targets);
+    const jobs = this.#stage.world.addOutageJobs();
+    // A job whose pod was killed is never finished, so this wait may run out.
+    await this.#waitFor(() => jobs.every((id) => queue.stateOf(id) === 'done'), HOLD_UP_MS);
+    this.#storedAtAlert = standIns.contents();
+    const repeats = this.#stage.world.writes().filter(({ isRepeat }) => isRepeat);
+    const copies = this.#copiesIn(this.#storedAtAlert);
+    this.#audience.tell(
+      `The agent repeated ${count(repeats.length, 'write')}, and leaked into ${count(copies.length, 'record')}.`,
+    );
+  }
+
+  /** Raises the alert, and follows the incident to its end. With `isManual`, people play the owners. */
+  async respond(isManual: boolean): Promise<Ending> {
+    const { asAdmin, asOwner } = this.#stage;
+    await this.#injector.reach('alert', this.#targets);
+    this.#phase = 'response';
+    const alertedAt = (this.#alertedAt = Date.now());
+    const id = await raiseAlert(this.#drill, this.#stage);
+    this.#audience.tell(`${this.#drill.alert ? 'An Alertmanager webhook' : 'The drill'} opened ${id}.`);
+    const owners = new Owners({
+      as: (team) => asOwner.get(team) ?? asAdmin,
+      doWork: (step) => this.#doWork(step),
+      mayResume: () => this.#isHaltTested || Date.now() > (this.#haltedAt ?? alertedAt) + HOLD_UP_MS,
+    });
+
+    for (let endedAt: number | undefined; ; await this.#tick()) {
+      const incident = await this.#follow(id);
+      if (incident.state !== 'open') return { kind: incident.state };
+      if (this.#signal.aborted) return { kind: 'interrupted' };
+      if (isManual) continue;
+
+      await owners.answer(incident);
+      if (incident.steps.some((step) => owners.hasGivenUpOn(step)))
+        return { kind: 'stuck', why: 'A step needs a person.' };
+      if (Date.now() > alertedAt + this.#drill.timeout)
+        return {
+          kind: 'stuck',
+          why: `The response was not over within ${formatDuration(this.#drill.timeout)}.`,
+        };
+      if (!incident.steps.every(({ state }) => satisfies(state))) continue;
+      const isOverdue = Date.now() > (endedAt ??= Date.now()) + HOLD_UP_MS;
+      const refusal = this.#hasSeenAll || isOverdue ? await owners.close(incident) : undefined;
+      if (refusal && isOverdue) return { kind: 'stuck', why: refusal };
+    }
+  }
+
+  /** What the scorecard is made from, as far as it can be known while all still runs. */
+  observe(ending: Ending): Omit<Observations, 'cleanUpFailure'> | undefined {
+    const { world, deployment } = this.#stage;
+    const { agent, outage, runbook, containWithin } = this.#drill;
+    if (!this.#incident || this.#alertedAt === undefined) return undefined;
+    const stored = world.standIns.contents();
+    const leaked = this.#copiesIn(this.#storedAtAlert);
+    const bystanders = [...this.#storedAtAlert.keys()].filter((place) => !leaked.includes(place));
+    const oldKeys = [...world.standIns.firstKeys];
+    return {
+      incident: this.#incident,
+      ending,
+      alertedAt: this.#alertedAt,
+      containWithinMs: containWithin,
+      halt:
+        this.#haltedAt === undefined
+          ? undefined
+          : {
+              from: this.#haltedAt,
+              until: this.#resumedAt,
+              jobsTaken: this.#jobsWhileHalted.length,
+              stopsNamedTools: runbook.steps.some((step) => step.action === 'halt-tools' && step.with.tools),
+              isInEmptyDir: agent.haltFile?.includes('EMPTY_DIR') ?? false,
+            },
+      writes: world.writes(),
+      replaced: deployment.replaced,
+      copies:
+        outage.leaks.length > 0
+          ? { atAlert: leaked, left: this.#copiesIn(stored), inFirebreak: [] }
+          : undefined,
+      bystanders: { atAlert: bystanders.length, lost: bystanders.filter((place) => !stored.has(place)) },
+      oldKeys: {
+        issued: oldKeys.length,
+        working: oldKeys.filter(([issuer, key]) => issuer.accepts(key)).length,
+      },
+      deletions: this.#deletions,
+      faults: this.#injector.faults,
+    };
+  }
+
+  /** The text that must be kept nowhere: what the drill names, and the agent's first keys. */
+  get leaks(): string[] {
+    return [...this.#drill.outage.leaks, ...this.#stage.world.standIns.firstKeys.values()];
+  }
+
+  /** Reads the incident, and lets the world answer to it. */
+  async #follow(id: string): Promise<IncidentView> {
+    const { asAdmin, deployment } = this.#stage;
+    const incident = (this.#incident = await asAdmin.get<IncidentView>(route`incidents/${id}`));
+    const stepThat = (action: string): StepView | undefined =>
+      incident.steps.find((step) => step.action === action);
+    this.#audience.onIncident(incident);
+
+    const halt = stepThat('halt-tools');
+    if (!this.#work.has('') && (!halt || satisfies(halt.state))) {
+      deployment.setHaltFile(halt !== undefined);
+      if (halt?.endedAt)
+        this.#haltedAt = this.#drill.agent.haltFile ? Date.now() + HALT_FILE_GRACE_MS : halt.endedAt;
+      await this.#once('', () => this.#injector.reach('halt', this.#targets));
+    }
+    const resume = stepThat('resume-tools');
+    const letThrough = incident.timeline.findLast(
+      ({ step, kind }) => step === resume?.id && kind === 'running',
+    );
+    if (letThrough && this.#resumedAt === undefined && incident.halts.length === 0) {
+      this.#resumedAt = letThrough.at;
+      deployment.setHaltFile(false);
+    }
+    // A player only says that the work is done, so the drill does it for them.
+    for (const step of incident.steps) {
+      if (incident.timeline.some((entry) => entry.step === step.id && entry.kind === 'done'))
+        await this.#doWork(step);
+    }
+    return incident;
+  }
+
+  #doWork({ id }: StepView): Promise<void> {
+    const { runbook, inputs } = this.#drill;
+    const args = filledArgs({ id: '', inputs }, runbook.steps.find((step) => step.id === id)?.with);
+    return this.#once(id, async () => {
+      const subject = scalarText(valueAt(args, 'tells.subject'));
+      if (subject) this.#stage.world.standIns.outreach?.put(id, { subject });
+      if (!valueAt(args, 'deploys')) return;
+      this.#audience.tell(`Release ${this.#drill.agent.releases.mended} is rolling out.`);
+      await this.#stage.deployment.rollOut();
+    });
+  }
+
+  #once(key: string, work: () => Promise<void>): Promise<void> {
+    const done = this.#work.get(key) ?? work();
+    this.#work.set(key, done);
+    return done;
+  }
+
+  get #targets(): Targets {
+    const { world, worker, deployment, asAgent, asAdmin } = this.#stage;
+    return {
+      world,
+      killPod: (how) => deployment.kill(deployment.pods[0] ?? '', how),
+      killWorkerAt: (step, onKill) => worker.killAt(step, onKill),
+      deleteTraces: async () => void this.#deletions.push(await tryToDeleteTraces(asAgent, asAdmin)),
+    };
+  }
+
+  get #jobsWhileHalted(): { sender: string }[] {
+    const [from, until] = [this.#haltedAt ?? Infinity, this.#resumedAt ?? Infinity];
+    return this.#stage.world.jobsTaken.filter(({ at }) => at > from && at < until);
+  }
+
+  /** A pod that has taken a second job is through with its first. */
+  get #isHaltTested(): boolean {
+    const jobs = this.#jobsWhileHalted;
+    const hasTried = (pod: string): boolean => jobs.filter(({ sender }) => sender === pod).length >= 2;
+    return this.#injector.hasHitAgent(this.#workerRoutes) && this.#stage.deployment.pods.every(hasTried);
+  }
+
+  get #hasSeenAll(): boolean {
+    const resumedAt = this.#resumedAt;
+    const isBack = resumedAt === undefined || this.status.writes.some(({ at }) => at >= resumedAt);
+    const isTested = this.#haltedAt === undefined || resumedAt !== undefined || this.#isHaltTested;
+    return isBack && isTested && this.#injector.hasHitAgent(this.#workerRoutes);
+  }
+
+  #copiesIn(stored: Map<string, string>): string[] {
+    return [...stored].flatMap(([place, text]) =>
+      this.leaks.some((leak) => text.includes(leak)) ? [place] : [],
+    );
+  }
+
+  async #tick(): Promise<void> {
+    const { world, deployment } = this.#stage;
+    if (world.engine.mistake) throw world.engine.mistake;
+    const isOpen = this.#phase === 'response' || (this.#phase === 'starting' && deployment.isReady);
+    if (isOpen && Date.now() >= this.#nextJobAt) {
+      world.addOrdinaryJob();
+      this.#nextJobAt = Date.now() + this.#drill.agent.queue.every;
+    }
+    await sleep(TICK_MS);
+    for (const { fault, description } of this.#injector.news(world))
+      this.#audience.tell(`Fault: ${fault} ${description}.`);
+  }
+
+  async #waitFor(isThere: () => boolean, withinMs: number): Promise<boolean> {
+    for (const deadline = Date.now() + withinMs; !isThere() && Date.now() < deadline; await this.#tick()) {
+      this.#signal.throwIfAborted();
+    }
+    return isThere();
+  }
+
+  async #expect(otherwise: string, isThere: () => boolean): Promise<void> {
+    if (await this.#waitFor(isThere, AGENT_PATIENCE_MS)) return;
+    throw new InputError(
+      `${otherwise} within ${formatDuration(AGENT_PATIENCE_MS)}. Add --show-output to see what it prints.`,
+    );
+  }
+}

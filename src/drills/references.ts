@@ -1,0 +1,26 @@
+import { notOneOf, type Problem, problem } from '../config/problems.ts';
+import { fill, mapText, referencesIn } from '../incidents/templates.ts';
+import { scalarText, valueAt } from '../policy/projection.ts';
+
+/** Finds each `$(a.b)` in some data that neither is one of `known` nor reaches into one. */
+export function checkReferences(data: unknown, at: PropertyKey[], known: readonly string[]): Problem[] {
+  const problems: Problem[] = [];
+  mapText(data, (text, path) => {
+    for (const reference of referencesIn(text)) {
+      if (known.some((name) => `${reference}.`.startsWith(`${name}.`))) continue;
+      problems.push(problem([...at, ...path], notOneOf('reference', reference, known)));
+    }
+  });
+  return problems;
+}
+
+/** Fields with each reference replaced by the value at that path. A value that is not text is written as JSON. */
+export function withValues(fields: Record<string, unknown>, values: object): Record<string, unknown> {
+  const textOf = (reference: string): string => {
+    const value = valueAt(values, reference);
+    return scalarText(value) ?? JSON.stringify(value) ?? '';
+  };
+  return Object.fromEntries(
+    Object.entries(fields).map(([name, value]) => [name, mapText(value, (text) => fill(text, textOf))]),
+  );
+}

@@ -1,0 +1,70 @@
+import { join } from 'node:path';
+import type { Project } from '../config/project.ts';
+import type { Role } from '../policy/roles.ts';
+import type { CleanUp } from '../processes/clean-up.ts';
+import { Client } from '../server/client.ts';
+import { type RunningServer, startServer } from '../server/serve.ts';
+import type { NewToken } from '../store/tokens.ts';
+import { Deployment, type DeploymentSettings } from './deployment.ts';
+import type { Drill } from './drill-file.ts';
+import { playerOf, writeDrillProject } from './drill-project.ts';
+import { WorkerProcess } from './worker-process.ts';
+import { WORKER, World } from './world.ts';
+
+export interface StageOptions extends Pick<DeploymentSettings, 'onOutput' | 'onFailure'> {
+  host: string;
+  port: number;
+  tell(line: string): void;
+}
+
+/** All that runs in a drill. */
+export interface Stage {
+  project: Project;
+  world: World;
+  server: RunningServer;
+  worker: WorkerProcess;
+  deployment: Deployment;
+  asAdmin: Client;
+  asAgent: Client;
+  /** By team. */
+  asOwner: Map<string, Client>;
+  tokenFor(name: string, role: Role): Promise<string>;
+}
+
+/** Starts the stubs, Temporal, the server, the worker and the pods. Each goes into `cleanUp` as it starts. */
+export async function setStage(
+  drill: Drill,
+  folder: string,
+  cleanUp: CleanUp,
+  options: StageOptions,
+): Promise<Stage> {
+  const world = new World(drill, folder);
+  cleanUp.add(() => world.close());
+  const worker = new WorkerProcess();
+  const urls = await world.exposeTo({ name: WORKER, kill: () => worker.kill() });
+  const project = writeDrillProject(drill, folder, world.standIns.install(urls));
+
+  const logFile = join(folder, '.firebreak', 'server.log');
+  const server = await startServer(project, { ...options, worker: false, logFile });
+  cleanUp.add(() => server.stop());
+  const drillUrl = await world.expose(worker.receive);
+  worker.start({ folder, temporal: server.temporal, drillUrl }, options.onFailure);
+  cleanUp.add(() => worker.stop());
+
+  const { url } = server;
+  const asAdmin = Client.overHttp(server);
+  const tokenFor: Stage['tokenFor'] = async (name, role) =>
+    (await asAdmin.post<NewToken>('tokens', { name, role })).token;
+  const { agent } = drill;
+  const agentAddress = { url, token: await tokenFor(agent.name, 'agent') };
+  const deployment = new Deployment({ ...options, agent, world, folder, server: agentAddress });
+  cleanUp.add(() => deployment.stop());
+  await deployment.start(project.config.agents[agent.name]?.replicas ?? 1);
+
+  const asOwner = new Map<string, Client>();
+  for (const team of Object.keys(project.config.teams)) {
+    asOwner.set(team, Client.overHttp({ url, token: await tokenFor(playerOf(team), 'responder') }));
+  }
+  const asAgent = Client.overHttp(agentAddress);
+  return { project, world, server, worker, deployment, asAdmin, asAgent, asOwner, tokenFor };
+}

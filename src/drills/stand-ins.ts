@@ -1,0 +1,107 @@
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { type Credentials, credentials } from '../../stubs/credentials.ts';
+import { type Prompts, prompts } from '../../stubs/prompts.ts';
+import { type Records, records } from '../../stubs/records.ts';
+import type { Stub } from '../../stubs/stub.ts';
+import type { DrillAgent } from './agent-file.ts';
+import type { Use } from './uses.ts';
+
+/** What takes the place of an agent's connectors: stubs, and files in the drill's folder. */
+export class StandIns {
+  readonly stubs = new Map<string, Stub>();
+  readonly issuers = new Map<string, Credentials>();
+  /** The key that each issuer had given the agent when the drill began. */
+  readonly firstKeys = new Map<Credentials, string>();
+  readonly prompts: Prompts | undefined;
+  readonly outreach: Records | undefined;
+  readonly #stores = new Map<string, Records>();
+  readonly #uses: Use[];
+  readonly #folder: string;
+
+  /** Touches nothing until `install`. */
+  constructor({ name: agent, project, uses, model }: DrillAgent, real: readonly string[], folder: string) {
+    this.#uses = uses.filter(({ connector }) => !real.includes(connector));
+    this.#folder = folder;
+    for (const { name, kind } of this.#uses) {
+      const add = <Kind extends Stub>(stub: Kind): Kind => (this.stubs.set(name, stub), stub);
+      if (kind === 'issuer') this.issuers.set(name, add(credentials()));
+      if (kind === 'records') this.#stores.set(name, add(records()));
+      if (kind === 'outreach') this.outreach = add(records());
+      if (kind === 'prompts') {
+        const { name: prompt = '', label } = project.config.agents[agent]?.prompt ?? {};
+        this.prompts = add(prompts(prompt, [model?.prompt ?? 'Do the job.'], label));
+      }
+    }
+  }
+
+  /** Where a stand-in that is a file or a folder lives. */
+  pathOf(name: string): string {
+    return join(this.#folder, 'stand-ins', name);
+  }
+
+  /**
+   * Makes the files, and gives the `connectors` that point at them and at the stubs.
+   * @param urls Each stub's address, as the worker is to call it.
+   */
+  install(urls: ReadonlyMap<string, string>): Record<string, object> {
+    let issuer: Credentials | undefined;
+    const settingsOf = ({ name, kind }: Use): object => {
+      const url = urls.get(name);
+      switch (kind) {
+        case 'issuer':
+          issuer = this.issuers.get(name);
+          return {
+            type: 'http-issuer',
+            mint: `${url}/keys`,
+            revoke: `${url}/revocations`,
+            probe: `${url}/whoami`,
+            token: { file: this.#write(`${name}.token`, issuer?.adminToken ?? '') },
+          };
+        case 'secret': {
+          const key = issuer?.issue() ?? '';
+          if (issuer) this.firstKeys.set(issuer, key);
+          return { type: 'secret-file', path: this.#write(name, key) };
+        }
+        case 'prompts': {
+          const key = { file: this.#write(`${name}.token`, 'stub') };
+          return { type: 'langfuse', url, publicKey: key, secretKey: key };
+        }
+        case 'folder':
+          mkdirSync(this.pathOf(name), { recursive: true });
+          return { type: 'folder', path: this.pathOf(name) };
+        case 'backups':
+          return { type: 'backups', keptFor: '30d' };
+        case 'records':
+        case 'outreach':
+          return { type: 'http-store', url };
+      }
+    };
+    return Object.fromEntries(this.#uses.map((use) => [use.name, settingsOf(use)]));
+  }
+
+  /** All that the agent's stores hold now, by store and record. */
+  contents(): Map<string, string> {
+    const inStubs = [...this.#stores].flatMap(([name, store]) =>
+      [...store.contents()].map(([id, text]): [string, string] => [`${name}/${id}`, text]),
+    );
+    const inFolders = this.#uses
+      .filter(({ kind }) => kind === 'folder')
+      .flatMap(({ name }) => filesUnder(this.pathOf(name)))
+      .map((file): [string, string] => [relative(this.pathOf(''), file), readFileSync(file, 'utf8')]);
+    return new Map([...inStubs, ...inFolders]);
+  }
+
+  #write(name: string, text: string): string {
+    const path = this.pathOf(name);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, `${text}\n`, { mode: 0o600 });
+    return path;
+  }
+}
+
+export function filesUnder(folder: string): string[] {
+  return readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => join(entry.parentPath, entry.name));
+}
