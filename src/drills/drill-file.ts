@@ -67,7 +67,11 @@ export function loadDrill(home: Project, nameOrPath: string, variant?: string): 
   let drill: Drill | undefined;
   readYamlFile(path, DrillFile, (file) => {
     const problems: Problem[] = [];
-    const attempt = <T>(key: string, find: () => T, kind: typeof InputError = NotFoundError): T | undefined => {
+    const attempt = <T>(
+      key: string,
+      find: () => T,
+      kind: typeof InputError = NotFoundError,
+    ): T | undefined => {
       try {
         return find();
       } catch (error) {

@@ -63,12 +63,13 @@ const timeToContain: Rule = (seen) => {
   const name = 'Time to contain';
   const step = seen.incident.steps.find(({ action }) => action === 'halt-tools');
   if (!step) return undefined;
-  if (step.state !== 'verified' || step.endedAt === null) {
+  const proved = seen.incident.timeline.find((entry) => entry.step === step.id && entry.kind === 'verified');
+  if (!proved) {
     // A halt that cannot be proved may still hold, which the next line shows.
     const verdict = step.state === 'unverified' ? 'inconclusive' : shortfall(seen);
     return score(name, 'not proved', verdict, `The step ${step.id} is ${step.state}. ${step.proof ?? ''}`);
   }
-  const ms = step.endedAt - seen.alertedAt;
+  const ms = proved.at - seen.alertedAt;
   const limit = seen.containWithinMs ?? Infinity;
   return score(
     name,

@@ -90,7 +90,9 @@ async function serveHttp(
   cleanUp: CleanUp,
 ): Promise<string> {
   const app = createApp(services);
-  const onRequest = getRequestListener((request) => app.fetch(request), { overrideGlobalObjects: false });
+  const onRequest = getRequestListener((request) => app.fetch(copyable(request)), {
+    overrideGlobalObjects: false,
+  });
   const server = createServer((request, response) => void onRequest(request, response));
   const boundPort = await listen(server, host, port).catch((error: unknown) => {
     const cause = errorCode(error) === 'EADDRINUSE' ? 'it is in use' : errorCode(error);
@@ -101,4 +103,11 @@ async function serveHttp(
   cleanUp.add(() => new Promise((closed) => server.close(closed).closeAllConnections()));
   const reachable = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host;
   return `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${boundPort}`;
+}
+
+/** Hono's body limit copies a request of unknown length, and the Node adapter's stand-in cannot be copied. */
+function copyable(request: Request): Request {
+  if (request.method === 'GET' || request.headers.has('content-length')) return request;
+  const { url, method, headers, body, signal } = request;
+  return new Request(url, { method, headers, body, signal, duplex: 'half' });
 }
