@@ -18,6 +18,7 @@ export class Capture {
   #draining: Promise<void> = Promise.resolve();
   #isDraining = false;
   #isFailing = false;
+  #batchEvents = MAX_BATCH_EVENTS;
 
   constructor(sink: Sink, warn: (message: string) => void) {
     this.#sink = sink;
@@ -55,12 +56,17 @@ export class Capture {
     this.#isDraining = true;
     this.#isFailing = false;
     while (this.#buffer.length > 0 && !this.#isFailing) {
-      const batch = this.#buffer.slice(0, MAX_BATCH_EVENTS);
+      const batch = this.#buffer.slice(0, this.#batchEvents);
       try {
         const sending = this.#sink(batch);
         // A file is written in this turn, so the line is there before the tool is called.
         if (sending) await sending;
       } catch (error) {
+        if (error instanceof StatusError && error.status === 413 && batch.length > 1) {
+          // Some proxy or server takes less than this, and will go on doing so.
+          this.#batchEvents = Math.ceil(batch.length / 2);
+          continue;
+        }
         this.#fail(error);
       }
       if (!this.#isFailing) this.#buffer.splice(0, batch.length);

@@ -16,6 +16,8 @@ export interface Projection {
 }
 
 const ISO_DATE = /^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d:\d\d)?)?$/;
+/** What is left of an emoji that was cut in two. It has no canonical JSON, so it could not be compared. */
+const HALF_CHARACTER = /\p{Surrogate}/u;
 
 /**
  * Builds the storable form of `raw`. It walks the policy and not the data, so the cost is bounded by the
@@ -80,7 +82,7 @@ function valueOf(type: ValueType, value: unknown, path: string, walk: Walk): Sto
   if ('reference' in type) return valueOf('reference', value, path, walk);
   if ('pattern' in type) {
     const fits = typeof value === 'string' && value.length <= type.maxLength && type.pattern.test(value);
-    return fits ? value : undefined;
+    return fits && !HALF_CHARACTER.test(value) ? value : undefined;
   }
   if ('fields' in type) return isRecord(value) ? fieldsOf(type.fields, value, `${path}.`, walk) : undefined;
   if (!Array.isArray(value) || value.length > type.maxItems) return undefined;

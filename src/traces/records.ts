@@ -71,11 +71,15 @@ async function* linesOf({ chunks }: Bytes): AsyncGenerator<Line[]> {
   const decoder = new StringDecoder();
   let line = 0;
   let rest = '';
-  // `trim` also takes off a carriage return and a byte-order mark.
+  let endedInReturn = false;
+  // `trim` also takes off a byte-order mark.
   const numbered = (texts: string[]): Line[] =>
     texts.map((text) => ({ line: ++line, text: text.trim() })).filter(({ text }) => text !== '');
   for await (const chunk of chunks) {
-    const texts = decoder.write(chunk).split('\n');
+    let text = decoder.write(chunk);
+    if (endedInReturn && text.startsWith('\n')) text = text.slice(1);
+    endedInReturn = text.endsWith('\r');
+    const texts = text.split(text.includes('\r') ? /\r\n?|\n/ : '\n');
     texts[0] = rest + texts[0];
     if (texts[0].length > MAX_RECORD_BYTES) throw new CutOff(line + 1, TOO_LARGE);
     rest = texts.pop() ?? '';

@@ -13,6 +13,7 @@ import {
   type ReplayPlan,
 } from '../guard/replay/session.ts';
 import { TraceEvent } from '../policy/event.ts';
+import { PSEUDONYM } from '../policy/keyring.ts';
 import { declared } from '../policy/names.ts';
 import { UNDECLARED } from '../policy/rulebook.ts';
 import { withoutNetwork } from '../processes/bubblewrap.ts';
@@ -36,8 +37,8 @@ export async function replayCommand(
   const { command, liveReadEnv = [] } = declared(config.agents, agent) ?? {};
   if (!command) {
     throw new InputError(
-      agent === UNDECLARED
-        ? 'The trace belongs to no agent. Import traces with `--agent NAME` to replay them.'
+      agent === UNDECLARED || PSEUDONYM.test(agent)
+        ? 'The trace belongs to no declared agent. Name the one to run with `--agent NAME`.'
         : `Firebreak does not know how to run ${agent}. Set agents.${agent}.command in firebreak.yaml.`,
     );
   }

@@ -7,8 +7,8 @@ import { Name } from '../../policy/names.ts';
 import { count } from '../../policy/plural.ts';
 import type { Client } from '../../server/client.ts';
 import { openServices } from '../../server/services.ts';
-import { write } from '../../store/database.ts';
-import { addEvents } from '../../store/events.ts';
+import { type Store, write } from '../../store/database.ts';
+import { addEvents, readEvents } from '../../store/events.ts';
 import { importFiles, type ImportResult } from '../../traces/import.ts';
 import { findServer, withApi } from '../door.ts';
 import { type JsonFlag, print, tell } from '../output.ts';
@@ -32,7 +32,7 @@ export async function importTraces(files: string[], flags: JsonFlag & { agent?: 
   reportBadLines(badLines, badLineCount);
   if (undeclaredCalls > 0) {
     tell(
-      `${count(undeclaredCalls, 'call')} went to tools that firebreak.yaml does not declare, so their fields were not kept. \`firebreak policy suggest\` drafts a policy.`,
+      `${count(undeclaredCalls, 'call')} went to tools that firebreak.yaml does not declare, so their fields were not kept. \`firebreak policy suggest\` drafts a policy for later imports.`,
     );
   }
   if (droppedFields > 0)
@@ -65,9 +65,23 @@ async function importLocally(
   builder: EventBuilder,
 ): Promise<ImportResult> {
   const { store } = await openServices(project);
+  let isFirst = true;
   try {
-    return await importFiles(files, builder, (events) => write(store, (tx) => addEvents(tx, events)));
+    return await importFiles(files, builder, async (events) => {
+      if (isFirst) await warnIfStoredOtherwise(store, events[0]);
+      isFirst = false;
+      await write(store, (tx) => addEvents(tx, events));
+    });
   } finally {
     await store.destroy();
+  }
+}
+
+async function warnIfStoredOtherwise(store: Store, event: TraceEvent | undefined): Promise<void> {
+  const [stored] = event ? await readEvents(store, { ids: [event.trace_id] }) : [];
+  if (stored && stored.policy !== event?.policy) {
+    tell(
+      'Some of these traces were stored under another policy, and stay as they were. To see them under this one, import them in a new project folder.',
+    );
   }
 }

@@ -57,6 +57,7 @@ export function registerTraces(program: Command): void {
     'run the agent again on a recording, with no live call',
     'replay 4bf92f3577b34da6a3ce929d0e0e4736',
   )
+    .option('--agent <name>', "whose command to run, if not the trace's own agent's")
     .option('--sandbox', "let writes land in the recording's own namespace")
     .option('--live-reads', "also call today's read tools, and compare their answers")
     .addOption(purposeOption())

@@ -1,6 +1,8 @@
+import { parseOrThrow } from '../../config/problems.ts';
 import { statePath } from '../../config/project.ts';
 import type { ReplayResult } from '../../guard/replay/compare.ts';
 import type { LiveRead } from '../../guard/replay/live-reads.ts';
+import { Name } from '../../policy/names.ts';
 import { count } from '../../policy/plural.ts';
 import { replayCommand } from '../../traces/replay-command.ts';
 import { withApi } from '../door.ts';
@@ -9,11 +11,15 @@ import { fetchTrace, type ReadFlags } from './read.ts';
 
 export async function replay(
   id: string,
-  flags: ReadFlags & { sandbox?: boolean; liveReads?: boolean },
+  flags: ReadFlags & { agent?: string; sandbox?: boolean; liveReads?: boolean },
 ): Promise<void> {
+  const agent = parseOrThrow(Name.optional(), flags.agent, '--agent');
   const result = await withApi(async (api, project) =>
     replayCommand(project, {
-      recording: (await fetchTrace(api, id, flags)).events,
+      recording: (await fetchTrace(api, id, flags)).events.map((event) => ({
+        ...event,
+        agent: agent ?? event.agent,
+      })),
       sandbox: flags.sandbox ? statePath(project, 'sandbox') : undefined,
       liveReads: flags.liveReads,
     }),

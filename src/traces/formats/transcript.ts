@@ -40,7 +40,7 @@ function read(record: unknown): Found[] {
   if (conversation instanceof InputError) return [conversation];
   // Messages hold no times. They are spaced a microsecond apart, which keeps their order.
   const { model, messages, work_id, timestamp = Date.now() * 1000 } = conversation;
-  const traceId = sha256(JSON.stringify(record)).slice(0, 32);
+  const traceId = idOf(record, messages);
   const workId = scalarText(work_id);
   const spans: RawSpan[] = [];
   const add = (kind: RawCall['kind'], name: string, args?: unknown): RawSpan => {
@@ -82,6 +82,12 @@ function read(record: unknown): Found[] {
     }
   }
   return spans;
+}
+
+/** The same for a conversation that was saved again with its keys in another order. */
+function idOf(record: unknown, messages: Message[]): string {
+  const labels = isRecord(record) ? Object.entries(record).filter(([key]) => key !== 'messages') : [];
+  return sha256(JSON.stringify([labels.toSorted(([a], [b]) => (a < b ? -1 : 1)), messages])).slice(0, 32);
 }
 
 function callsIn({
