@@ -1,7 +1,17 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { defineConfig } from 'vitest/config';
 
 // Many tests start real processes, so the limits are generous. They only catch hangs.
 const limits = { testTimeout: 120_000, hookTimeout: 180_000 };
+
+const setupFiles = ['test/support/properties.ts'];
+
+// The night runs its own suites, and gives every other property more inputs.
+const withProperties = readdirSync(join(import.meta.dirname, 'test'), { recursive: true, encoding: 'utf8' })
+  .filter((file) => file.endsWith('.test.ts') && !/^(samples|integration|browser)\b/.test(file))
+  .map((file) => join('test', file))
+  .filter((file) => readFileSync(join(import.meta.dirname, file), 'utf8').includes("from 'fast-check'"));
 
 export default defineConfig({
   test: {
@@ -14,7 +24,17 @@ export default defineConfig({
           name: 'main',
           include: ['test/**/*.test.ts'],
           exclude: ['test/{samples,integration,browser,nightly}/**'],
+          setupFiles,
           ...limits,
+        },
+      },
+      {
+        test: {
+          name: 'nightly',
+          include: ['test/nightly/**/*.test.ts', ...withProperties],
+          setupFiles,
+          ...limits,
+          testTimeout: 30 * 60_000,
         },
       },
       { test: { name: 'samples', include: ['test/samples/**/*.test.ts'], ...limits } },
