@@ -15,6 +15,8 @@ export const AgentConfig = AgentPolicy.extend({
   liveReadEnv: z.array(EnvName).default([]),
   /** A scenario file that exercises the agent, for `add-regression`. */
   scenario: z.string().min(1).optional(),
+  /** The connectors that stop the agent from outside, beside its lease. */
+  switches: z.array(Name).default([]),
   credentials: z.array(z.strictObject({ issuer: Name, secret: Name })).default([]),
   prompt: z
     .strictObject({

@@ -58,8 +58,9 @@ export function checkConfig({ teams, agents, connectors, database, pseudonymKeys
     ...Object.entries(teams).flatMap(([name, { notify }]) =>
       notify.flatMap((notifier, index) => connector('notifier', notifier, ['teams', name, 'notify', index])),
     ),
-    ...Object.entries(agents).flatMap(([name, { credentials, prompt, stores, outreach }]) => [
+    ...Object.entries(agents).flatMap(([name, { switches, credentials, prompt, stores, outreach }]) => [
       ...(outreach ? connector('data', outreach, ['agents', name, 'outreach']) : []),
+      ...switches.flatMap((one, index) => connector('switch', one, ['agents', name, 'switches', index])),
       ...credentials.flatMap(({ issuer, secret }, index) => [
         ...connector('issuer', issuer, ['agents', name, 'credentials', index, 'issuer']),
         ...connector('secret', secret, ['agents', name, 'credentials', index, 'secret']),

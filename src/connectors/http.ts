@@ -3,7 +3,7 @@ import { readSecret, type Secret } from '../config/secrets.ts';
 import { InputError, NoAnswerError } from '../errors.ts';
 import { jsonOrText } from '../policy/json.ts';
 
-const TIMEOUT_MS = 10_000;
+export const TIMEOUT_MS = 10_000;
 
 export interface HttpCall {
   method?: string;
@@ -38,15 +38,9 @@ export async function call(who: string, url: string, options: HttpCall = {}): Pr
   const { status, text } = await fetch(request, { signal: AbortSignal.timeout(timeoutMs) })
     .then(async (response) => ({ status: response.status, text: await response.text() }))
     .catch(() => {
-      throw new NoAnswerError(`${who} did not answer.`);
+      throw statusError(who, undefined);
     });
-  if (status > 299 && !accept.includes(status)) {
-    // A conflict can mean that an earlier request with this key is still at work.
-    if (status >= 500 || [408, 409, 429].includes(status)) {
-      throw new NoAnswerError(`${who} answered HTTP ${status}.`);
-    }
-    throw new InputError(`${who} refused with HTTP ${status}. Check its address and credentials.`);
-  }
+  if (status > 299 && !accept.includes(status)) throw statusError(who, status);
   return {
     status,
     text,
@@ -56,6 +50,15 @@ export async function call(who: string, url: string, options: HttpCall = {}): Pr
       throw new NoAnswerError(`${who} answered with a body of another shape. Check its address.`);
     },
   };
+}
+
+/** The error for a status that is not success, or for no answer at all. */
+export function statusError(who: string, status: number | undefined): Error {
+  if (status === undefined) return new NoAnswerError(`${who} did not answer.`);
+  // A conflict can mean that an earlier request with this key is still at work.
+  if (status >= 500 || [408, 409, 429].includes(status))
+    return new NoAnswerError(`${who} answered HTTP ${status}.`);
+  return new InputError(`${who} refused with HTTP ${status}. Check its address and credentials.`);
 }
 
 export function bearer(token: Secret | undefined, root: string): Record<string, string> {

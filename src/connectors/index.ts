@@ -6,10 +6,18 @@ import { folder } from './folder.ts';
 import { httpIssuer } from './http-issuer.ts';
 import { httpStore } from './http-store.ts';
 import type { DataStore, ExpiringStore, Kinds, Site } from './kinds.ts';
-import { langfusePrompts } from './langfuse.ts';
+import { kubernetesPrompts } from './kubernetes/prompts.ts';
+import { kubernetesSecret } from './kubernetes/secret.ts';
+import { kubernetesFlag, kubernetesScale } from './kubernetes/switches.ts';
+import { langfusePrompts, langfuseTraces } from './langfuse.ts';
 import { pagerDuty } from './pagerduty.ts';
+import { pgvector } from './pgvector.ts';
+import { promptFiles } from './prompt-files.ts';
+import { redis } from './redis.ts';
+import { s3 } from './s3.ts';
 import { secretFile } from './secret-file.ts';
 import { slack } from './slack.ts';
+import { vaultKv, vaultLease } from './vault.ts';
 import { webhook } from './webhook.ts';
 
 /** The connector with this name in `firebreak.yaml`, for one kind of job. */
@@ -34,14 +42,34 @@ export function connectStore(project: Project, name: string): DataStore | Expiri
 
 function jobsOf(config: ConnectorConfig, site: Site): Partial<Kinds> {
   switch (config.type) {
+    case 'kubernetes-flag':
+      return { switch: kubernetesFlag(config, site) };
+    case 'kubernetes-scale':
+      return { switch: kubernetesScale(config, site) };
     case 'http-issuer':
       return { issuer: httpIssuer(config, site) };
+    case 'vault-lease':
+      return { issuer: vaultLease(config, site) };
+    case 'vault-kv':
+      return { secret: vaultKv(config, site) };
+    case 'kubernetes-secret':
+      return { secret: kubernetesSecret(config, site) };
     case 'secret-file':
       return { secret: secretFile(config, site) };
+    case 'prompt-files':
+      return { prompts: promptFiles(config, site) };
+    case 'kubernetes-prompts':
+      return { prompts: kubernetesPrompts(config, site) };
     case 'langfuse':
-      return { prompts: langfusePrompts(config, site) };
+      return { prompts: langfusePrompts(config, site), data: langfuseTraces(config, site) };
     case 'http-store':
       return { data: httpStore(config, site) };
+    case 'redis':
+      return { data: redis(config, site) };
+    case 'pgvector':
+      return { data: pgvector(config, site) };
+    case 's3':
+      return { data: s3(config, site) };
     case 'folder':
       return { data: folder(config, site) };
     case 'backups':

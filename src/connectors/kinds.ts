@@ -1,5 +1,30 @@
+import type { SelectorPart } from '../config/connectors.ts';
+
+/** What `check --live` can ask of a connector beyond its ordinary reads. */
+export interface Checkable {
+  /** Asks, without writing, whether its writes would be allowed. Throws if not, and gives any warnings. */
+  checkAccess?(): Promise<string[] | void>;
+}
+
+/** Stops an agent from outside, whether or not it has a guard. It is on while anyone holds it. */
+export interface Switch extends Checkable {
+  /** What turning it on does, for a plan. */
+  effect: string;
+  hold(holder: string): Promise<void>;
+  /** The last holder to let go puts back what the first one found. */
+  release(holder: string): Promise<void>;
+  read(): Promise<SwitchReading>;
+}
+
+export interface SwitchReading {
+  holders: string[];
+  /** `signalled`: it is on, and obeying is up to the agent. `stopped`: nothing is left that could disobey. */
+  state: 'off' | 'signalled' | 'stopping' | 'stopped';
+  detail: string;
+}
+
 /** Makes and withdraws credentials. */
-export interface Issuer {
+export interface Issuer extends Checkable {
   /** The same `requestId` gives the same credential, so a retry mints no third. */
   mint(requestId: string): Promise<string>;
   revoke(credential: string): Promise<void>;
@@ -8,9 +33,11 @@ export interface Issuer {
 }
 
 /** The place from which an agent reads one credential. */
-export interface SecretStore {
+export interface SecretStore extends Checkable {
   read(): Promise<string>;
   write(credential: string): Promise<void>;
+  /** Restarts readers that would keep the old credential. Asking twice for one write restarts them once. */
+  restartReaders?(): Promise<void>;
 }
 
 export interface PromptRef {
@@ -18,7 +45,7 @@ export interface PromptRef {
   label: string;
 }
 
-export interface PromptStore {
+export interface PromptStore extends Checkable {
   /** The version that carries the label. */
   live(prompt: PromptRef): Promise<string>;
   /** Every version, oldest first. */
@@ -41,10 +68,8 @@ export interface Selector {
   until: number;
 }
 
-export type SelectorPart = 'subject' | 'recipient' | 'traces' | 'window';
-
 /** A place that can be searched and deleted from. It throws NoAnswerError while it is unreachable. */
-export interface DataStore {
+export interface DataStore extends Checkable {
   /** What its settings let it find records by. Ask `canSelect` first: any other selector is an InputError. */
   selectsBy: readonly SelectorPart[];
   /** Reads only. It is also the read-back: nothing is gone until this gives 0. */
@@ -82,6 +107,7 @@ export interface Notifier {
 
 /** What a connector of each kind can do. */
 export interface Kinds {
+  switch: Switch;
   issuer: Issuer;
   secret: SecretStore;
   prompts: PromptStore;

@@ -1,4 +1,6 @@
-import type { DataStore, Selector, SelectorPart } from './kinds.ts';
+import { SelectorPart } from '../config/connectors.ts';
+import { InputError } from '../errors.ts';
+import type { DataStore, Selector } from './kinds.ts';
 
 export type Term = [part: Exclude<SelectorPart, 'window'>, value: string];
 
@@ -17,9 +19,14 @@ export function canSelect({ selectsBy }: Pick<DataStore, 'selectsBy'>, selector:
   return terms.length === 0 ? selectsBy.includes('window') : terms.some(([part]) => selectsBy.includes(part));
 }
 
-/** Finds any of a selector's values as a whole word, so that purging customer c-1 spares c-10. */
-export function mentionOf(selector: Selector): RegExp | undefined {
-  const values = termsOf(selector).map(([, value]) => value.replaceAll(/[$()*+./?[\\\]^{|}]/g, '\\$&'));
-  if (values.length === 0) return undefined;
-  return new RegExp(`(?<![\\p{L}\\p{N}])(?:${values.join('|')})(?![\\p{L}\\p{N}])`, 'u');
+export const EVERY_PART = SelectorPart.options;
+
+/** The values that a store is to look for. None means the whole window, so a selector never shrinks to none. */
+export function termsFor(name: string, selectsBy: readonly SelectorPart[], selector: Selector): Term[] {
+  const terms = termsOf(selector);
+  if (terms.some(([, value]) => value.trim() === '')) {
+    throw new InputError(`The selector has an empty value, which would match all of ${name}. Give one.`);
+  }
+  if (canSelect({ selectsBy }, selector)) return terms.filter(([part]) => selectsBy.includes(part));
+  throw new InputError(`${name} finds records only by ${selectsBy.join(' or ')}. Select by that.`);
 }

@@ -1,0 +1,66 @@
+import { pipeline, type Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { errorCode, InputError } from '../errors.ts';
+import type { Term } from './selector.ts';
+
+/** The most that a match looks behind itself: a backslash and a letter. */
+const LOOKBEHIND = 2;
+
+/**
+ * A pattern for any of the values as a whole word, so that purging customer c-1 spares c-10.
+ * In JSON a word may also follow `\n`. JavaScript and PostgreSQL read it alike, given their class of `letters`.
+ */
+export function wholeWords(terms: readonly Term[], letters: string): string {
+  const values = terms.map(([, value]) => value.replaceAll(/[$()*+.?[\\\]^{|}]/g, '\\$&'));
+  return `(?:(?<![${letters}])|(?<=\\\\[nrt]))(?:${values.join('|')})(?![${letters}])`;
+}
+
+/** Looks for a selector's values in names and contents. With no values, everything has them. */
+export class Mentions {
+  readonly #pattern: RegExp | undefined;
+  readonly #overlap: number;
+
+  constructor(terms: readonly Term[]) {
+    this.#pattern = terms.length > 0 ? new RegExp(wholeWords(terms, '\\p{L}\\p{N}'), 'gu') : undefined;
+    this.#overlap = terms.reduce((most, [, value]) => Math.max(most, value.length), 0) + LOOKBEHIND;
+  }
+
+  areIn(text: string): boolean {
+    return this.#endOfFirst(text, 0) !== undefined;
+  }
+
+  /** Opens the file only if its name does not settle it, and holds one chunk at a time. */
+  async areInFile(name: string, open: () => Readable | Promise<Readable>): Promise<boolean> {
+    if (this.areIn(name)) return true;
+    const bytes = await open();
+    try {
+      return await this.areInChunks(/\.gz$/i.test(name) ? pipeline(bytes, createGunzip(), () => {}) : bytes);
+    } catch (error) {
+      if (!errorCode(error)?.startsWith('Z_')) throw error;
+      throw new InputError(
+        'A .gz file in the window is damaged, so it cannot be searched. Mend or remove it.',
+      );
+    }
+  }
+
+  async areInChunks(chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<boolean> {
+    let decoder: InstanceType<typeof TextDecoder> | undefined;
+    let text = '';
+    let from = 0;
+    for await (const chunk of chunks) {
+      // Spreadsheets and PowerShell export UTF-16, in which no id would be found as UTF-8.
+      decoder ??= new TextDecoder(chunk[0] === 0xff && chunk[1] === 0xfe ? 'utf-16le' : 'utf-8');
+      text += decoder.decode(chunk, { stream: true });
+      // A match at the very end may be the start of a longer word.
+      if ((this.#endOfFirst(text, from) ?? Infinity) < text.length) return true;
+      if (text.length > this.#overlap) [text, from] = [text.slice(-this.#overlap), LOOKBEHIND];
+    }
+    return this.#endOfFirst(text, from) !== undefined;
+  }
+
+  #endOfFirst(text: string, from: number): number | undefined {
+    if (!this.#pattern) return 0;
+    this.#pattern.lastIndex = from;
+    return this.#pattern.test(text) ? this.#pattern.lastIndex : undefined;
+  }
+}

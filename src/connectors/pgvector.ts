@@ -1,0 +1,73 @@
+import type { QueryResult } from 'pg';
+import type { ConfigOf } from '../config/connectors.ts';
+import { InputError } from '../errors.ts';
+import { readAddress } from './clients.ts';
+import type { DataStore, Selector, Site } from './kinds.ts';
+import { wholeWords } from './mentions.ts';
+import { withPostgres } from './postgres.ts';
+import { EVERY_PART, termsFor } from './selector.ts';
+
+/** A PostgreSQL table of embeddings. A row matches by a column's value, or by a mention in its `text`. */
+export function pgvector({ url, table, columns }: ConfigOf<'pgvector'>, site: Site): DataStore {
+  const from = table.split('.').map(quoted).join('.');
+  const columnOf = { ...columns, traces: columns.trace };
+  const selectsBy = EVERY_PART.filter((part) =>
+    part === 'window' ? columns.time : (columnOf[part] ?? columns.text),
+  );
+
+  function where(selector: Selector): { sql: string; values: unknown[] } {
+    const terms = termsFor(site.name, selectsBy, selector);
+    const values: unknown[] = [];
+    const bind = (value: unknown): string => `$${values.push(value)}`;
+    const read = (column: string): string => {
+      const [name = '', ...path] = column.split('.');
+      return path.length > 0 ? `(${quoted(name)} #>> ${bind(path)}::text[])` : quoted(name);
+    };
+
+    const tests = [...new Set(terms.map(([part]) => part))].flatMap((part) => {
+      const column = columnOf[part];
+      return column ? `${read(column)}::text = any(${bind([selector[part]].flat())})` : [];
+    });
+    if (columns.text && terms.length > 0)
+      tests.push(`${read(columns.text)}::text ~ ${bind(wholeWords(terms, '[:alnum:]'))}`);
+    const conditions = tests.length > 0 ? [`(${tests.join(' or ')})`] : [];
+    if (columns.time) {
+      const time = `${read(columns.time)}::timestamptz`;
+      const [since, end] = [selector.since, selector.until + 1].map((ms) => bind(new Date(ms)));
+      // A subject's row with no time cannot be shown to lie outside the window.
+      const undated = terms.length > 0 ? ` or ${time} is null` : '';
+      conditions.push(`(${time} >= ${since} and ${time} < ${end}${undated})`);
+    }
+    return { sql: conditions.join(' and '), values };
+  }
+
+  function run(sql: string, values: unknown[]): Promise<QueryResult<Record<string, unknown>>> {
+    return withPostgres(site.name, readAddress(url, site, ['postgres', 'postgresql']), async (client) => {
+      // A policy that hides rows would make them look gone. With this it is an error instead.
+      await client.query('begin; set local row_security = off');
+      const result = await client.query<Record<string, unknown>>(sql, values);
+      await client.query('commit');
+      return result;
+    });
+  }
+
+  return {
+    selectsBy,
+    async count(selector) {
+      const { sql, values } = where(selector);
+      return Number((await run(`select count(*) from ${from} where ${sql}`, values)).rows[0]?.count);
+    },
+    async remove(selector) {
+      const { sql, values } = where(selector);
+      await run(`delete from ${from} where ${sql}`, values);
+    },
+    async checkAccess() {
+      const { rows } = await run(`select has_table_privilege($1, 'delete') as may`, [from]);
+      if (!rows[0]?.may) throw new InputError(`${site.name} may not delete from ${table}. Grant it DELETE.`);
+    },
+  };
+}
+
+function quoted(identifier: string): string {
+  return `"${identifier.replaceAll('"', '""')}"`;
+}
