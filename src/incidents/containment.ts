@@ -4,8 +4,9 @@ import { declared, Name, suggest } from '../policy/names.ts';
 import { count } from '../policy/plural.ts';
 import { type Halt, readEpochs, readReplicas } from '../store/halts.ts';
 import type { ReplicaRow } from '../store/tables.ts';
-import type { Proof } from './actions/action.ts';
+import { allOf, type Proof } from './actions/action.ts';
 import type { Services } from './services.ts';
+import { type SwitchView, viewSwitches } from './switches.ts';
 
 const MAX_NAMES = 10;
 
@@ -62,11 +63,33 @@ export function standingOf(replica: ReplicaRow, halt: Halt, now: number): Standi
   return isLive(replica, now) ? 'awaited' : 'lapsed';
 }
 
-/** Reads back, replica by replica, whether a halt is in force. */
+/** Reads back, switch by switch and replica by replica, whether a halt is in force. */
 export async function haltProof(services: Services, agent: string, halt: Halt): Promise<Proof> {
+  const switches = await viewSwitches(services, agent, halt.holder);
+  const arePodsGone = switches.some(({ state }) => state === 'stopped');
+  const leases = await leaseProof(services, agent, halt, arePodsGone);
+  return allOf([...switches.map(switchProof), ...(leases.detail ? [leases] : [])]);
+}
+
+function switchProof({ state, isHeld, detail }: SwitchView): Proof {
+  if (state === 'unreachable') return { status: 'pending', detail };
+  if (state === 'refusing') return { status: 'partial', detail };
+  if (state === 'off') return { status: 'refuted', detail };
+  if (!isHeld) return { status: 'refuted', detail: `${detail} This halt does not hold it.` };
+  return { status: state === 'stopping' ? 'pending' : 'holds', detail };
+}
+
+async function leaseProof(
+  services: Services,
+  agent: string,
+  halt: Halt,
+  arePodsGone: boolean,
+): Promise<Proof> {
   const now = Date.now();
   const replicas = (await readReplicas(services.store, agent)).flatMap((replica) => {
     const standing = standingOf(replica, halt, now);
+    // With the pods gone, a silent replica is a dead one. One that still holds a lease runs somewhere else.
+    if (arePodsGone && !isLive(replica, now)) return [];
     return standing ? [{ ...replica, standing }] : [];
   });
   const groups = Object.entries(STANDING_WORDS).flatMap(([standing, words]) => {
@@ -79,7 +102,7 @@ export async function haltProof(services: Services, agent: string, halt: Halt): 
     groups.push(`${count(writes, 'write')} in flight at last report (${namesOf(busy)}).`);
   }
   const has = (standing: Standing): boolean => replicas.some((replica) => replica.standing === standing);
-  const expected = agentSettings(services, agent).replicas;
+  const expected = arePodsGone ? 0 : agentSettings(services, agent).replicas;
   if (has('awaited')) return { status: 'pending', detail: groups.join(' ') };
   if (replicas.length < expected) {
     groups.push(

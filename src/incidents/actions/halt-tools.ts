@@ -5,6 +5,7 @@ import { placeHalt, readHalts } from '../../store/halts.ts';
 import { readAttempts } from '../../store/steps.ts';
 import { checkAgentIsKnown, haltProof, liveReplicas } from '../containment.ts';
 import { agentOf, type Incident } from '../incident.ts';
+import { switchesOf, syncSwitches } from '../switches.ts';
 import { count } from '../../policy/plural.ts';
 import { type Action, AgentArgs } from './action.ts';
 
@@ -26,12 +27,16 @@ export const haltTools: Action<z.infer<typeof Args>, HaltScope> = {
     await checkAgentIsKnown(context, agent);
     const live = count((await liveReplicas(context, agent)).length, 'live replica');
     return {
-      summary: `Stop ${describeScope(tools ?? scope)} of ${agent} on ${live}.`,
+      summary: [
+        `Stop ${describeScope(tools ?? scope)} of ${agent} on ${live}.`,
+        ...switchesOf(context, agent).map(({ effect }) => effect),
+      ].join(' '),
       target: tools ?? scope,
     };
   },
 
-  async apply({ store, hints, incident, args }, scope) {
+  async apply(context, scope) {
+    const { store, hints, incident, args } = context;
     await write(store, async (tx) => {
       // Checked in the transaction, so that mending drift can never undo a resume.
       if (await hasResumed(tx, incident, args.agent)) return;
@@ -39,6 +44,7 @@ export const haltTools: Action<z.infer<typeof Args>, HaltScope> = {
       await placeHalt(tx, args.agent, incident.id, earlier ? wider(earlier.scope, scope) : scope);
     });
     hints.emit('halts');
+    await syncSwitches(context, args.agent, incident.id);
   },
 
   async verify(context) {

@@ -7,7 +7,9 @@ import { readSteps } from '../../store/steps.ts';
 import { liveReplicas, namesOf } from '../containment.ts';
 import { ancestorsOf } from '../runbook.ts';
 import { stepOf } from '../incident.ts';
-import { type Action, AgentArgs } from './action.ts';
+import type { Services } from '../services.ts';
+import { type SwitchView, syncSwitches, viewSwitches } from '../switches.ts';
+import { type Action, AgentArgs, allOf, type Proof } from './action.ts';
 
 export const resumeTools: Action<AgentArgs, null> = {
   Args: AgentArgs,
@@ -26,32 +28,46 @@ export const resumeTools: Action<AgentArgs, null> = {
     return { summary: `Release this incident's halt of ${args.agent}.${warning}`, target: null };
   },
 
-  async apply({ store, hints, incident, args }) {
+  async apply(context) {
+    const { store, hints, incident, args } = context;
     await write(store, async (tx) => {
       if (await releaseHalt(tx, args.agent, incident.id))
         await updateIncident(tx, incident.id, { window_end: Date.now() });
     });
     hints.emit('halts');
+    await syncSwitches(context, args.agent, incident.id);
   },
 
   async verify(context) {
-    const { store, incident, args } = context;
-    const holders = (await readHalts(store, args.agent)).map(({ holder }) => holder);
-    if (holders.includes(incident.id)) return { status: 'refuted', detail: 'The halt is still in place.' };
-    if (holders.length > 0) {
-      return {
-        status: 'partial',
-        detail: `This incident let go. Tools stay halted by ${holders.join(', ')}.`,
-      };
-    }
-    const epoch = (await readEpochs(store)).get(args.agent) ?? 0;
-    const live = await liveReplicas(context, args.agent);
-    const behind = live.filter((replica) => (replica.epoch ?? -1) < epoch);
-    if (behind.length > 0) return { status: 'pending', detail: `Not yet heard by ${namesOf(behind)}.` };
-    if (live.length === 0) return { status: 'partial', detail: 'No halt is left, and no replica is live.' };
-    return {
-      status: 'holds',
-      detail: `No halt is left, and ${count(live.length, 'replica')} acknowledged that.`,
-    };
+    const { incident, args } = context;
+    const switches = await viewSwitches(context, args.agent, incident.id);
+    return allOf([await leaseProof(context, args.agent, incident.id), ...switches.map(switchProof)]);
   },
 };
+
+function switchProof({ state, isHeld, detail }: SwitchView): Proof {
+  if (isHeld) return { status: 'refuted', detail };
+  if (state === 'unreachable') return { status: 'pending', detail };
+  return { status: state === 'off' ? 'holds' : 'partial', detail };
+}
+
+async function leaseProof(services: Services, agent: string, holder: string): Promise<Proof> {
+  const { store } = services;
+  const holders = (await readHalts(store, agent)).map((halt) => halt.holder);
+  if (holders.includes(holder)) return { status: 'refuted', detail: 'The halt is still in place.' };
+  if (holders.length > 0) {
+    return {
+      status: 'partial',
+      detail: `This incident let go. Tools stay halted by ${holders.join(', ')}.`,
+    };
+  }
+  const epoch = (await readEpochs(store)).get(agent) ?? 0;
+  const live = await liveReplicas(services, agent);
+  const behind = live.filter((replica) => (replica.epoch ?? -1) < epoch);
+  if (behind.length > 0) return { status: 'pending', detail: `Not yet heard by ${namesOf(behind)}.` };
+  if (live.length === 0) return { status: 'partial', detail: 'No halt is left, and no replica is live.' };
+  return {
+    status: 'holds',
+    detail: `No halt is left, and ${count(live.length, 'replica')} acknowledged that.`,
+  };
+}

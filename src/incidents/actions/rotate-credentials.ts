@@ -6,7 +6,7 @@ import type { Services } from '../services.ts';
 import { type Action, AgentArgs, allOf, byHand, type Proof } from './action.ts';
 
 /** `old` is the credential to withdraw, sealed under the pseudonym key: the proof has to present it. */
-const Rotation = z.object({ issuer: z.string(), secret: z.string(), old: z.string() });
+const Rotation = z.object({ issuer: z.string(), secret: z.string(), old: z.array(z.string()) });
 type Rotation = z.infer<typeof Rotation>;
 
 export const rotateCredentials: Action<AgentArgs, Rotation[]> = {
@@ -17,14 +17,13 @@ export const rotateCredentials: Action<AgentArgs, Rotation[]> = {
   isRepeatable: () => true,
 
   async plan(context) {
-    const { project, keyring, args } = context;
+    const { project, args } = context;
     const { credentials } = agentSettings(context, args.agent);
     if (credentials.length === 0) return byHand(args.agent, 'credentials', []);
     const target = await Promise.all(
       credentials.map(async ({ issuer, secret }) => {
-        const old = keyring.reference(await connect(project, 'secret', secret).read());
-        if (old) return { issuer, secret, old };
-        throw new InputError(`The credential in ${secret} is longer than the limit of 1,024 bytes.`);
+        const credential = await connect(project, 'secret', secret).read();
+        return { issuer, secret, old: seal(context, credential) };
       }),
     );
     const lines = credentials.map(
@@ -42,6 +41,7 @@ export const rotateCredentials: Action<AgentArgs, Rotation[]> = {
       if ((await secret.read()) === old)
         await secret.write(await issuer.mint(`${context.requestId}.${rotation.secret}`));
       if ((await issuer.probe(old)).works) await issuer.revoke(old);
+      await secret.restartReaders?.();
     }
   },
 
@@ -63,9 +63,18 @@ async function proofOf(services: Services, rotation: Rotation): Promise<Proof> {
     : { status: 'refuted', detail: `${rotation.issuer} refuses the key in ${rotation.secret}.` };
 }
 
+/** In pieces, since a reference holds 1,024 bytes and a cloud's session credential is longer. */
+function seal({ keyring }: Services, credential: string): string[] {
+  const pieces = (credential.match(/.{1,256}/gsu) ?? []).map((piece) => keyring.reference(piece));
+  if (pieces.every((piece) => piece !== undefined)) return pieces;
+  throw new InputError(
+    'There is no pseudonym key to seal the old credential under. Add one to `pseudonymKeys`.',
+  );
+}
+
 function unseal({ keyring }: Services, { old }: Rotation): string {
-  const credential = keyring.reveal(old);
-  if (credential !== undefined) return credential;
+  const pieces = old.map((piece) => keyring.reveal(piece));
+  if (pieces.every((piece) => piece !== undefined)) return pieces.join('');
   throw new InputError(
     'The pseudonym key that sealed the old credential is gone. Put it back in `pseudonymKeys`.',
   );

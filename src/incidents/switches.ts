@@ -1,0 +1,60 @@
+import { connect } from '../connectors/index.ts';
+import type { Switch, SwitchReading } from '../connectors/kinds.ts';
+import { InputError, NoAnswerError, safeMessage } from '../errors.ts';
+import { declared } from '../policy/names.ts';
+import { readHalts } from '../store/halts.ts';
+import type { Services } from './services.ts';
+
+/** A switch as one holder of a halt sees it. One that gives no answer may yet; one that refuses will not. */
+export interface SwitchView {
+  state: SwitchReading['state'] | 'unreachable' | 'refusing';
+  isHeld: boolean;
+  detail: string;
+}
+
+export function switchesOf({ project }: Pick<Services, 'project'>, agent: string): Switch[] {
+  const names = declared(project.config.agents, agent)?.switches ?? [];
+  return names.map((name) => connect(project, 'switch', name));
+}
+
+/** Makes an agent's switches agree with the store on whether this holder halts it. One that fails stops no other. */
+export async function syncSwitches(services: Services, agent: string, holder: string): Promise<void> {
+  const switches = switchesOf(services, agent);
+  if (switches.length === 0) return;
+  const isHalting = async (): Promise<boolean> =>
+    (await readHalts(services.store, agent)).some((halt) => halt.holder === holder);
+  const wanted = await isHalting();
+  const results = await Promise.allSettled(
+    switches.map((one) => one[wanted ? 'hold' : 'release'](holderOnSwitch(agent, holder))),
+  );
+  // No transaction spans the store and a cluster, so a resume may have overtaken this halt.
+  if ((await isHalting()) !== wanted) return syncSwitches(services, agent, holder);
+
+  const errors = results.flatMap((result): unknown[] =>
+    result.status === 'rejected' ? [result.reason] : [],
+  );
+  if (errors.length === 0) return;
+  const message = `The lease is ${wanted ? 'halted' : 'released'}, and a switch is not: ${errors.map(safeMessage).join(' ')}`;
+  throw errors.every((error) => error instanceof InputError)
+    ? new InputError(message)
+    : new NoAnswerError(message);
+}
+
+export function viewSwitches(services: Services, agent: string, holder: string): Promise<SwitchView[]> {
+  return Promise.all(
+    switchesOf(services, agent).map(async (one): Promise<SwitchView> => {
+      try {
+        const { state, holders, detail } = await one.read();
+        return { state, isHeld: holders.includes(holderOnSwitch(agent, holder)), detail };
+      } catch (error) {
+        const state = error instanceof InputError ? 'refusing' : 'unreachable';
+        return { state, isHeld: false, detail: safeMessage(error) };
+      }
+    }),
+  );
+}
+
+/** Agents may share a switch, and one incident may halt several of them. */
+function holderOnSwitch(agent: string, holder: string): string {
+  return `${agent}/${holder}`;
+}
