@@ -3,13 +3,15 @@ import { loadScenarioFile } from '../../chaos/scenario-file.ts';
 import { loadProject } from '../../config/project.ts';
 import { yamlFilesIn } from '../../config/shipped.ts';
 import { shownPath } from '../../config/yaml-file.ts';
+import { checkAccess } from '../../connectors/access.ts';
 import { InputError } from '../../errors.ts';
 import { readRunbook } from '../../incidents/runbook-files.ts';
 import { count } from '../../policy/plural.ts';
 import { widePatterns } from '../../policy/wide-patterns.ts';
-import { type JsonFlag, mark, print } from '../output.ts';
+import { EXIT, type JsonFlag, mark, print } from '../output.ts';
+import { accessLines, haltFlagWarnings, verdictOf } from './connectors.ts';
 
-export function check(flags: JsonFlag): void {
+export async function check(flags: JsonFlag & { live?: boolean }): Promise<void> {
   const project = loadProject();
   const errors: string[] = [];
   const warnings = widePatterns(project.config).map(({ message }) => message);
@@ -38,8 +40,12 @@ export function check(flags: JsonFlag): void {
   }
   if (errors.length > 0) throw new InputError(errors.join('\n'));
 
-  print(flags, { runbooks: runbooks.length, scenarios: scenarios.length, warnings }, () => [
+  warnings.push(...haltFlagWarnings(project, flags));
+  const connectors = flags.live ? await checkAccess(project) : undefined;
+  print(flags, { runbooks: runbooks.length, scenarios: scenarios.length, warnings, connectors }, () => [
     ...warnings.map((warning) => `${mark('inconclusive')} ${warning}`),
     `${mark('pass')} The config, ${count(runbooks.length, 'runbook')} and ${count(scenarios.length, 'scenario')} are sound.`,
+    ...(connectors ? accessLines(connectors) : []),
   ]);
+  if (connectors) process.exitCode = EXIT[verdictOf(connectors)];
 }
