@@ -4,6 +4,7 @@ import { chownSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { Client } from 'pg';
+import { secret } from '../../connectors/project.ts';
 import { dataFolder, freePort, LOOPBACK, startDaemon } from './daemon.ts';
 import { install } from './install.ts';
 
@@ -48,4 +49,33 @@ export async function query(url: string, sql: string, values?: unknown[]) {
   } finally {
     await client.end();
   }
+}
+
+export function withoutLogin(url: string) {
+  return url.replace(/\/\/.*@/, '//');
+}
+
+/** A new table of embeddings with these records, and the settings of a connector to it. */
+export async function newEmbeddings(url: string, records: object[]) {
+  await query(url, 'create extension if not exists vector');
+  const table = `Chunks_${randomBytes(4).toString('hex')}`;
+  const columns = `id text, customer text, metadata jsonb, body text, embedding vector(3) default '[1,2,3]'`;
+  await query(url, `create table "${table}" (${columns}, written timestamptz default now())`);
+  await query(url, `create index on "${table}" using hnsw (embedding vector_l2_ops)`);
+  await query(
+    url,
+    `insert into "${table}" select r->>'id', r->>'subject', r, r->>'body' from jsonb_array_elements($1) r`,
+    [JSON.stringify(records)],
+  );
+  const named = { subject: 'customer', recipient: 'metadata.recipient', trace: 'metadata.trace' };
+  return {
+    table: `"${table}"`,
+    config: {
+      type: 'pgvector',
+      url: secret(url),
+      table,
+      columns: { ...named, text: 'body', time: 'written' },
+    },
+    left: async () => (await query(url, `select id from "${table}" order by id`)).map(({ id }) => id),
+  };
 }

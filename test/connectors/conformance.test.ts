@@ -1,0 +1,32 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { folderWith } from '../support/folder.ts';
+import { stubNamespace } from './kubernetes-stub.ts';
+import { secret } from './project.ts';
+import { stubIssuer, stubLangfuse, stubStore } from './stubs.ts';
+import { issuerSuite, secretSuite } from './suites/credentials.ts';
+import { dataSuite } from './suites/data.ts';
+import { promptSuite, shelfOf } from './suites/prompts.ts';
+import { switchSuite } from './suites/switch.ts';
+
+// test/integration runs the same suites against the real servers.
+
+switchSuite('a stub', stubNamespace);
+
+issuerSuite('http-issuer on a stub', stubIssuer);
+
+secretSuite('secret-file', (credential) => ({
+  config: { type: 'secret-file', path: secret(`\uFEFF${credential}\r\n`).file },
+  missing: { path: 'nowhere' },
+}));
+
+promptSuite('langfuse prompts on a stub', async (texts) => (await stubLangfuse([], texts)).config);
+promptSuite('prompt-files', (texts) => ({ type: 'prompt-files', path: folderWith(shelfOf(texts)) }));
+
+dataSuite('http-store on a stub', stubStore);
+dataSuite('langfuse traces on a stub', stubLangfuse);
+dataSuite('folder', (records) => {
+  const files = records.map(({ id, ...record }) => [`exports/${id}`, Object.values(record).join(',')]);
+  const path = join(folderWith(Object.fromEntries(files)), 'exports');
+  return { config: { type: 'folder', path }, left: () => readdirSync(path) };
+});
