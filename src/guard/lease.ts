@@ -21,6 +21,8 @@ export class Lease {
   readonly #inFlight = new Map<AbortController, Act>();
   #grant: LeaseGrant | undefined;
   #expiresAt = 0;
+  /** The writes that the last answer aborted. They may still land, so the acknowledgement counts them. */
+  #cutOff: AbortController[] = [];
   #promptVersion: string | undefined;
   #poll = new AbortController();
   #isClosed = false;
@@ -70,10 +72,11 @@ export class Lease {
   }
 
   #request(): LeaseRequest {
+    const writes = [...this.#inFlight].flatMap(([attempt, act]) => (isWrite(act) ? [attempt] : []));
     return {
       ...this.#settings,
       epoch: this.#grant?.epoch ?? null,
-      writesInFlight: [...this.#inFlight.values()].filter(isWrite).length,
+      writesInFlight: new Set([...writes, ...this.#cutOff]).size,
       promptVersion: this.#promptVersion,
       leaving: this.#isClosed,
     };
@@ -105,9 +108,12 @@ export class Lease {
   #accept(grant: LeaseGrant, askedAt: number): void {
     this.#grant = grant;
     this.#expiresAt = askedAt + grant.leaseMs;
+    this.#cutOff = [];
     if (this.#settings.mode !== 'enforce') return;
     for (const [attempt, act] of this.#inFlight) {
-      if (this.#isHalted(act)) attempt.abort(new RefusedError('halt'));
+      if (!this.#isHalted(act)) continue;
+      if (isWrite(act)) this.#cutOff.push(attempt);
+      attempt.abort(new RefusedError('halt'));
     }
   }
 }

@@ -36,7 +36,9 @@ export function startWaker(
         }),
       )
       .then(
-        () => void (revision !== undefined && signalled.set(id, revision)),
+        () => {
+          if (revision !== undefined) signalled.set(id, revision);
+        },
         () => log.warn({ incident: id }, 'Temporal did not take a signal. It will be sent again.'),
       )
       .finally(() => inFlight.get(id) === signal && inFlight.delete(id));
