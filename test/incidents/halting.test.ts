@@ -113,22 +113,24 @@ describe('the lease', () => {
     expect(await (await replica('pair')).may('refund')).toBe(false);
   });
 
-  test('a write in flight is aborted, and the proof lists one that goes on', async () => {
+  test('a write in flight is aborted, and the proof lists it, since it may still land', async () => {
     const { guard } = await replica('busy');
-    const { promise: released, resolve: release } = withResolvers();
-    const { promise: began, resolve: begin } = withResolvers();
+    let hasBegun = false;
     const write = guard
-      .tool(
-        'refund',
-        (_args, { signal }) => (begin(signal), released),
-      )({})
-      .catch(() => {});
-    const signal = await began;
-    await fb.api('agents/busy/halt', {});
-    expect(await proofOf('busy', 'holds')).toContain('1 write in flight');
-    expect(signal.aborted).toBe(true);
-    release({});
-    await write;
+      .tool('refund', (_args, { signal }) => {
+        hasBegun = true;
+        return new Promise((_resolve, reject) =>
+          signal.addEventListener('abort', () => reject(signal.reason)),
+        );
+      })({})
+      .catch((error) => error);
+    await expect.poll(() => hasBegun, PATIENCE).toBe(true);
+    const id = await fb.run(haltThenResume('busy'));
+    await fb.reaches(id, 'halt', 'verified');
+    expect(await write).toBeInstanceOf(RefusedError);
+    expect((await fb.timeline(id)).find(({ kind }) => kind === 'verified').detail).toContain(
+      '1 write in flight',
+    );
   });
 
   test('a replica that is cut off stops writing by its own clock, before the halt is verified', async () => {
@@ -327,8 +329,3 @@ describe('containment', () => {
     expect(temporal()).not.toBe(pid);
   });
 });
-
-function withResolvers() {
-  let resolve;
-  return { promise: new Promise((settle) => (resolve = settle)), resolve };
-}

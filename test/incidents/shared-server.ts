@@ -24,6 +24,7 @@ import { apiOf, PATIENCE } from '../support/server.ts';
 export function sharedServer(
   configure: (onEnd: (undo: () => unknown) => void, root: string) => unknown,
   env: Record<string, string> = {},
+  flags: string[] = [],
 ) {
   const cleanUp = new CleanUp();
   const shared = {} as ReturnType<typeof apiOf> & ReturnType<typeof inProject>;
@@ -36,7 +37,7 @@ export function sharedServer(
       join(root, 'firebreak.yaml'),
       stringify(await configure((undo) => cleanUp.add(undo), root)),
     );
-    const serve = startChild([process.execPath, BIN, 'serve', '--port', '0'], {
+    const serve = startChild([process.execPath, BIN, 'serve', '--port', '0', ...flags], {
       cwd: root,
       env: { ...process.env, ...env },
     });
@@ -50,7 +51,8 @@ export function sharedServer(
   return shared;
 }
 
-function inProject(root: string, { url, token, open, api }: ReturnType<typeof apiOf>) {
+function inProject(root: string, server: ReturnType<typeof apiOf>) {
+  const { url, token, api } = server;
   let runbooks = 0;
 
   /** Writes a runbook, and gives its name. A step is on-call's unless it says otherwise. */
@@ -69,7 +71,7 @@ function inProject(root: string, { url, token, open, api }: ReturnType<typeof ap
     runbook,
     /** Opens an incident with these steps. It is cancelled when the test ends. */
     async run(steps: object[], as = token): Promise<string> {
-      const id = await open(runbook(steps), {}, as);
+      const id = await server.open(runbook(steps), {}, as);
       onTestFinished(() => api(`incidents/${id}/cancel`, { reason: 'The test is over.' }).then(() => {}));
       return id;
     },
