@@ -1,0 +1,13 @@
+import { Lease } from '../../src/guard/lease.ts';
+
+// `replicas.js URL TOKEN AGENT COUNT` holds that many of the guard's own leases until it is killed.
+const [url = '', token = '', agent = '', count] = process.argv.slice(2);
+for (let number = 0; number < Number(count); number++) {
+  const settings = {
+    agent,
+    replica: `r${process.pid}-${number}`,
+    mode: 'enforce',
+    whenUnreachable: 'stop',
+  } as const;
+  await new Lease({ url, token }, settings, () => {}).ready;
+}
