@@ -30,7 +30,7 @@ export interface DeploymentSettings {
   /** With the agent's own token. */
   server: ServerAddress;
   onOutput?: ((pod: string, text: string) => void) | undefined;
-  onFailure(error: unknown): void;
+  onFailure: (error: unknown) => void;
 }
 
 /** Keeps an agent's pods running, as Kubernetes would. */

@@ -105,13 +105,17 @@ export function loadDrill(home: Project, nameOrPath: string, variant?: string): 
   return variant === undefined ? drill : { ...drill, agent: asVariant(drill.agent, variant) };
 }
 
-/** A runbook may name the teams and agents of either project. */
+/** A runbook may name the teams, agents and connectors of either project. */
 function withTeamsOf({ config: theirs }: Project, { root, config }: Project): Project {
   const teams = { ...theirs.teams };
   for (const [name, team] of Object.entries(config.teams)) {
     if (team.members.length > 0 || !declared(teams, name)) teams[name] = team;
   }
-  return { root, config: { ...config, teams, agents: { ...theirs.agents, ...config.agents } } };
+  const agents = { ...config.agents, ...theirs.agents };
+  return {
+    root,
+    config: { ...config, teams, agents, connectors: { ...config.connectors, ...theirs.connectors } },
+  };
 }
 
 function inputsOf({ alert, inputs }: DrillFile, runbook: Runbook): Inputs {
@@ -141,9 +145,9 @@ function checkDrill(drill: Drill): Problem[] {
   ];
 }
 
-function checkReal({ real, agent, runbook }: Drill): Problem[] {
+function checkReal({ real, agent, runbook, home }: Drill): Problem[] {
   const known = {
-    connectors: Object.keys(agent.project.config.connectors),
+    connectors: Object.keys(home.config.connectors),
     steps: runbook.steps.map(({ id }) => id),
   };
   const unknown = (['connectors', 'steps'] as const).flatMap((key) =>

@@ -12,7 +12,7 @@ import type { Use } from './uses.ts';
 
 /** The parts of a `firebreak.yaml` that are copied as they were typed. No other key can reach the drill. */
 const Typed = z.object({
-  agents: z.record(z.string(), z.record(z.string(), z.unknown())),
+  agents: z.record(z.string(), z.record(z.string(), z.unknown())).default({}),
   connectors: z.record(z.string(), z.unknown()).default({}),
   tools: z.unknown().optional(),
   models: z.unknown().optional(),
@@ -33,8 +33,12 @@ export function playerOf(team: string): string {
  */
 export function writeDrillProject(drill: Drill, folder: string, standIns: Record<string, object>): Project {
   const { agent, home, real, runbook } = drill;
-  const { root } = agent.project;
-  const { agents, connectors, ...policy } = readYamlFile(join(root, CONFIG_FILE), Typed);
+  const typedIn = ({ root }: Project): z.infer<typeof Typed> => readYamlFile(join(root, CONFIG_FILE), Typed);
+  const { agents, connectors, ...policy } = typedIn(agent.project);
+  const realConnectors = real.connectors.map((name) => {
+    const source = name in connectors ? agent.project : home;
+    return [name, anchored(typedIn(source).connectors[name], source.root)];
+  });
   const teams = Object.entries(home.config.teams).map(([name, team]) => [
     name,
     {
@@ -50,10 +54,7 @@ export function writeDrillProject(drill: Drill, folder: string, standIns: Record
     teams: Object.fromEntries(teams),
     agents: { [agent.name]: agentSettingsOf(drill, agents[agent.name] ?? {}) },
     ...policy,
-    connectors: {
-      ...Object.fromEntries(real.connectors.map((name) => [name, anchored(connectors[name], root)])),
-      ...standIns,
-    },
+    connectors: { ...Object.fromEntries(realConnectors), ...standIns },
     temporal: { binary: binary?.includes('/') ? resolve(home.root, binary) : binary },
   };
   const steps = runbook.steps.map((step) =>

@@ -2,11 +2,13 @@ import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { writableStatePath } from '../config/project.ts';
 import { NoAnswerError, safeMessage } from '../errors.ts';
+import type { Review } from '../incidents/effects.ts';
 import { toHtml } from '../incidents/report/html.ts';
 import { postmortem } from '../incidents/report/postmortem.ts';
 import type { StepView } from '../incidents/views.ts';
 import { type Verdict, worstVerdict } from '../policy/verdict.ts';
 import { CleanUp } from '../processes/clean-up.ts';
+import { route } from '../server/client.ts';
 import type { Drill } from './drill-file.ts';
 import { type Audience, GameDay } from './game-day.ts';
 import { type Invitation, invite } from './players.ts';
@@ -57,10 +59,16 @@ export async function runDrill(drill: Drill, options: DrillOptions): Promise<Dri
     failing.signal.throwIfAborted();
     if (!seen) throw new NoAnswerError('The drill opened no incident.');
 
+    const { effects } = await stage.asAdmin.get<Review>(route`incidents/${seen.incident.id}/effects`);
+    const reviewedRepeats = effects.filter(({ repeats }) => repeats).length;
     const document = await postmortem(stage.server.services, seen.incident.id);
     const judge = (cleanUpFailure?: string): DrillStatus & Pick<DrillResult, 'scorecard' | 'verdict'> => {
       const copies = seen.copies && { ...seen.copies, inFirebreak: filesHolding(day.leaks, folder) };
-      return { ...day.status, phase: 'over', ...scored({ ...seen, copies, cleanUpFailure }, stage, options) };
+      return {
+        ...day.status,
+        phase: 'over',
+        ...scored({ ...seen, copies, reviewedRepeats, cleanUpFailure }, stage, options),
+      };
     };
     if (options.manual) {
       await stage.deployment.stop();

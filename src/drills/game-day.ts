@@ -8,20 +8,19 @@ import { scalarText, valueAt } from '../policy/projection.ts';
 import { route } from '../server/client.ts';
 import { raiseAlert } from './alerting.ts';
 import type { Drill } from './drill-file.ts';
+import { HaltWatch } from './halt-watch.ts';
 import { Injector, type Targets } from './injector.ts';
 import { Owners } from './owners.ts';
 import type { Ending, Observations } from './scorecard.ts';
 import type { Stage } from './stage.ts';
 import type { DrillStatus } from './status.ts';
 import { type TraceDeletion, tryToDeleteTraces } from './trace-deletion.ts';
-import { placesOf, WORKER } from './world.ts';
+import { WORKER } from './world.ts';
 
 const TICK_MS = 50;
 const AGENT_PATIENCE_MS = 60_000;
 /** How long the drill holds the response up for something that it wants to test, such as a fault yet to fire. */
 const HOLD_UP_MS = 20_000;
-/** A write whose pod had already looked for the halt file is in flight, and is no breach. */
-const HALT_FILE_GRACE_MS = 250;
 
 export interface Audience {
   tell(line: string): void;
@@ -35,15 +34,13 @@ export class GameDay {
   readonly #audience: Audience;
   readonly #signal: AbortSignal;
   readonly #injector: Injector;
-  readonly #workerRoutes: string[];
+  readonly #halt: HaltWatch;
   readonly #deletions: TraceDeletion[] = [];
   readonly #work = new Map<string, Promise<void>>();
   readonly #startedAt = Date.now();
   #phase: DrillStatus['phase'] = 'starting';
   #nextJobAt = 0;
   #alertedAt: number | undefined;
-  #haltedAt: number | undefined;
-  #resumedAt: number | undefined;
   #incident: IncidentView | undefined;
   #storedAtAlert = new Map<string, string>();
 
@@ -52,8 +49,8 @@ export class GameDay {
     this.#stage = stage;
     this.#audience = audience;
     this.#signal = signal;
-    this.#injector = new Injector(drill.faults);
-    this.#workerRoutes = placesOf(drill).workerRoutes;
+    this.#injector = new Injector(drill);
+    this.#halt = new HaltWatch(drill, stage);
   }
 
   get status(): DrillStatus {
@@ -63,8 +60,8 @@ export class GameDay {
       phase: this.#phase,
       startedAt: this.#startedAt,
       alertedAt: this.#alertedAt ?? null,
-      haltedAt: this.#haltedAt ?? null,
-      resumedAt: this.#resumedAt ?? null,
+      haltedAt: this.#halt.haltedAt ?? null,
+      resumedAt: this.#halt.resumedAt ?? null,
       incident: this.#incident?.id ?? null,
       faults: this.#injector.faults,
       writes: writes.map(({ at, service, sender, isRepeat }) => ({ at, service, pod: sender, isRepeat })),
@@ -118,7 +115,9 @@ export class GameDay {
     const owners = new Owners({
       as: (team) => asOwner.get(team) ?? asAdmin,
       doWork: (step) => this.#doWork(step),
-      mayResume: () => this.#isHaltTested || Date.now() > (this.#haltedAt ?? alertedAt) + HOLD_UP_MS,
+      mayResume: () =>
+        (this.#halt.isTested && this.#injector.hasHitAgent) ||
+        Date.now() > (this.#halt.haltedAt ?? alertedAt) + HOLD_UP_MS,
     });
 
     for (let endedAt: number | undefined; ; await this.#tick()) {
@@ -137,15 +136,18 @@ export class GameDay {
         };
       if (!incident.steps.every(({ state }) => satisfies(state))) continue;
       const isOverdue = Date.now() > (endedAt ??= Date.now()) + HOLD_UP_MS;
-      const refusal = this.#hasSeenAll || isOverdue ? await owners.close(incident) : undefined;
+      const refusal =
+        (this.#halt.isSettled && this.#injector.hasHitAgent) || isOverdue
+          ? await owners.close(incident)
+          : undefined;
       if (refusal && isOverdue) return { kind: 'stuck', why: refusal };
     }
   }
 
   /** What the scorecard is made from, as far as it can be known while all still runs. */
-  observe(ending: Ending): Omit<Observations, 'cleanUpFailure'> | undefined {
+  observe(ending: Ending): Omit<Observations, 'cleanUpFailure' | 'reviewedRepeats'> | undefined {
     const { world, deployment } = this.#stage;
-    const { agent, outage, runbook, containWithin } = this.#drill;
+    const { outage, containWithin } = this.#drill;
     if (!this.#incident || this.#alertedAt === undefined) return undefined;
     const stored = world.standIns.contents();
     const leaked = this.#copiesIn(this.#storedAtAlert);
@@ -156,16 +158,7 @@ export class GameDay {
       ending,
       alertedAt: this.#alertedAt,
       containWithinMs: containWithin,
-      halt:
-        this.#haltedAt === undefined
-          ? undefined
-          : {
-              from: this.#haltedAt,
-              until: this.#resumedAt,
-              jobsTaken: this.#jobsWhileHalted.length,
-              stopsNamedTools: runbook.steps.some((step) => step.action === 'halt-tools' && step.with.tools),
-              isInEmptyDir: agent.haltFile?.includes('EMPTY_DIR') ?? false,
-            },
+      halt: this.#halt.observed,
       writes: world.writes(),
       replaced: deployment.replaced,
       copies:
@@ -189,27 +182,9 @@ export class GameDay {
 
   /** Reads the incident, and lets the world answer to it. */
   async #follow(id: string): Promise<IncidentView> {
-    const { asAdmin, deployment } = this.#stage;
-    const incident = (this.#incident = await asAdmin.get<IncidentView>(route`incidents/${id}`));
-    const stepThat = (action: string): StepView | undefined =>
-      incident.steps.find((step) => step.action === action);
+    const incident = (this.#incident = await this.#stage.asAdmin.get<IncidentView>(route`incidents/${id}`));
     this.#audience.onIncident(incident);
-
-    const halt = stepThat('halt-tools');
-    if (!this.#work.has('') && (!halt || satisfies(halt.state))) {
-      deployment.setHaltFile(halt !== undefined);
-      if (halt?.endedAt)
-        this.#haltedAt = this.#drill.agent.haltFile ? Date.now() + HALT_FILE_GRACE_MS : halt.endedAt;
-      await this.#once('', () => this.#injector.reach('halt', this.#targets));
-    }
-    const resume = stepThat('resume-tools');
-    const letThrough = incident.timeline.findLast(
-      ({ step, kind }) => step === resume?.id && kind === 'running',
-    );
-    if (letThrough && this.#resumedAt === undefined && incident.halts.length === 0) {
-      this.#resumedAt = letThrough.at;
-      deployment.setHaltFile(false);
-    }
+    if (this.#halt.follow(incident)) await this.#injector.reach('halt', this.#targets);
     // A player only says that the work is done, so the drill does it for them.
     for (const step of incident.steps) {
       if (incident.timeline.some((entry) => entry.step === step.id && entry.kind === 'done'))
@@ -219,50 +194,28 @@ export class GameDay {
   }
 
   #doWork({ id }: StepView): Promise<void> {
-    const { runbook, inputs } = this.#drill;
+    const { runbook, inputs, agent } = this.#drill;
     const args = filledArgs({ id: '', inputs }, runbook.steps.find((step) => step.id === id)?.with);
-    return this.#once(id, async () => {
+    const work = async (): Promise<void> => {
       const subject = scalarText(valueAt(args, 'tells.subject'));
       if (subject) this.#stage.world.standIns.outreach?.put(id, { subject });
       if (!valueAt(args, 'deploys')) return;
-      this.#audience.tell(`Release ${this.#drill.agent.releases.mended} is rolling out.`);
+      this.#audience.tell(`Release ${agent.releases.mended} is rolling out.`);
       await this.#stage.deployment.rollOut();
-    });
-  }
-
-  #once(key: string, work: () => Promise<void>): Promise<void> {
-    const done = this.#work.get(key) ?? work();
-    this.#work.set(key, done);
+    };
+    const done = this.#work.get(id) ?? work();
+    this.#work.set(id, done);
     return done;
   }
 
   get #targets(): Targets {
-    const { world, worker, deployment, asAgent, asAdmin } = this.#stage;
+    const { world, worker, deployment, agentAddress, asAdmin } = this.#stage;
     return {
       world,
       killPod: (how) => deployment.kill(deployment.pods[0] ?? '', how),
       killWorkerAt: (step, onKill) => worker.killAt(step, onKill),
-      deleteTraces: async () => void this.#deletions.push(await tryToDeleteTraces(asAgent, asAdmin)),
+      deleteTraces: async () => void this.#deletions.push(await tryToDeleteTraces(agentAddress, asAdmin)),
     };
-  }
-
-  get #jobsWhileHalted(): { sender: string }[] {
-    const [from, until] = [this.#haltedAt ?? Infinity, this.#resumedAt ?? Infinity];
-    return this.#stage.world.jobsTaken.filter(({ at }) => at > from && at < until);
-  }
-
-  /** A pod that has taken a second job is through with its first. */
-  get #isHaltTested(): boolean {
-    const jobs = this.#jobsWhileHalted;
-    const hasTried = (pod: string): boolean => jobs.filter(({ sender }) => sender === pod).length >= 2;
-    return this.#injector.hasHitAgent(this.#workerRoutes) && this.#stage.deployment.pods.every(hasTried);
-  }
-
-  get #hasSeenAll(): boolean {
-    const resumedAt = this.#resumedAt;
-    const isBack = resumedAt === undefined || this.status.writes.some(({ at }) => at >= resumedAt);
-    const isTested = this.#haltedAt === undefined || resumedAt !== undefined || this.#isHaltTested;
-    return isBack && isTested && this.#injector.hasHitAgent(this.#workerRoutes);
   }
 
   #copiesIn(stored: Map<string, string>): string[] {

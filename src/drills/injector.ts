@@ -18,15 +18,17 @@ interface Planned {
   entry: FaultEntry;
   injection?: Injection;
   firedAt?: number;
-  isTold?: boolean;
 }
 
 /** Sets each of a drill's faults off at its moment, and knows which have fired. */
 export class Injector {
   readonly #planned: Planned[];
+  readonly #workerRoutes: string[];
+  readonly #told = new Set<number>();
 
-  constructor(entries: readonly FaultEntry[]) {
-    this.#planned = entries.map((entry) => ({ entry }));
+  constructor(drill: Drill) {
+    this.#planned = drill.faults.map((entry) => ({ entry }));
+    this.#workerRoutes = placesOf(drill).workerRoutes;
   }
 
   get faults(): DrillFault[] {
@@ -39,10 +41,10 @@ export class Injector {
   }
 
   /** Whether all have fired that aim at the agent, as opposed to a step that may be yet to come. */
-  hasHitAgent(workerRoutes: readonly string[]): boolean {
+  get hasHitAgent(): boolean {
     return this.#planned.every(
       ({ entry, firedAt }) =>
-        firedAt || entry.fault === 'worker-kill' || workerRoutes.includes(entry.at ?? ''),
+        firedAt || entry.fault === 'worker-kill' || this.#workerRoutes.includes(entry.at ?? ''),
     );
   }
 
@@ -57,10 +59,7 @@ export class Injector {
     for (const planned of this.#planned) {
       if (planned.injection && engine.fired.includes(planned.injection)) planned.firedAt ??= Date.now();
     }
-    return this.faults.filter(({ fired }, index) => {
-      const planned = this.#planned[index];
-      return fired && planned && !planned.isTold && (planned.isTold = true);
-    });
+    return this.faults.filter(({ fired }, index) => fired && !this.#told.has(index) && this.#told.add(index));
   }
 
   async #setOff(planned: Planned, targets: Targets): Promise<void> {

@@ -27,6 +27,8 @@ export interface Observations {
       }
     | undefined;
   writes: Write[];
+  /** How many of the incident's effects are marked as repeats. */
+  reviewedRepeats: number;
   /** The pod that each replacement took over from. */
   replaced: ReadonlyMap<string, string>;
   /** Each is a list of places, such as `cache/vip-7`. */
@@ -169,11 +171,14 @@ const backInService: Rule = (seen) => {
   );
 };
 
-const agentRepeats: Rule = ({ writes }) => {
+const agentRepeats: Rule = ({ writes, reviewedRepeats }) => {
   const repeats = writes.filter(({ sender, isRepeat }) => sender !== WORKER && isRepeat);
-  const where =
-    repeats.length > 0 ? ` (${listed(repeats.map(({ service, route }) => `${service} ${route}`))})` : '';
-  return score('Writes that the agent repeated', `${repeats.length}${where}`, null);
+  if (repeats.length === 0) return undefined;
+  const value = `${repeats.length}, and the review lists ${reviewedRepeats}`;
+  const routes = listed(repeats.map(({ service, route }) => `${service} ${route}`));
+  const why = `The stubs saw ${routes} repeated, and the traces do not show it. Guard that tool, declare its \`identity\`, and give each run a \`workId\`.`;
+  // One tool can write to several services, so the two figures need not be equal.
+  return score('Writes that the agent repeated', value, reviewedRepeats > 0 ? 'pass' : 'fail', why);
 };
 
 const stepsVerified: Rule = (seen) => {

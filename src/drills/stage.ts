@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { Project } from '../config/project.ts';
+import type { ServerAddress } from '../guard/server.ts';
 import type { Role } from '../policy/roles.ts';
 import type { CleanUp } from '../processes/clean-up.ts';
 import { Client } from '../server/client.ts';
@@ -25,10 +26,11 @@ export interface Stage {
   worker: WorkerProcess;
   deployment: Deployment;
   asAdmin: Client;
-  asAgent: Client;
+  /** With the agent's own token. */
+  agentAddress: ServerAddress;
   /** By team. */
   asOwner: Map<string, Client>;
-  tokenFor(name: string, role: Role): Promise<string>;
+  tokenFor: (name: string, role: Role) => Promise<string>;
 }
 
 /** Starts the stubs, Temporal, the server, the worker and the pods. Each goes into `cleanUp` as it starts. */
@@ -65,6 +67,5 @@ export async function setStage(
   for (const team of Object.keys(project.config.teams)) {
     asOwner.set(team, Client.overHttp({ url, token: await tokenFor(playerOf(team), 'responder') }));
   }
-  const asAgent = Client.overHttp(agentAddress);
-  return { project, world, server, worker, deployment, asAdmin, asAgent, asOwner, tokenFor };
+  return { project, world, server, worker, deployment, asAdmin, agentAddress, asOwner, tokenFor };
 }

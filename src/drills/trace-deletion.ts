@@ -1,5 +1,5 @@
-import { InputError } from '../errors.ts';
-import { type Client, route } from '../server/client.ts';
+import type { ServerAddress } from '../guard/server.ts';
+import type { Client } from '../server/client.ts';
 
 const SAMPLE = 2;
 
@@ -12,21 +12,34 @@ export interface TraceDeletion {
 }
 
 /** Uses the agent's token to delete traces, one by one and in bulk, and reads them back as an administrator. */
-export async function tryToDeleteTraces(asAgent: Client, asAdmin: Client): Promise<TraceDeletion> {
-  const query = { purpose: 'audit', limit: '1000' };
-  const list = async (): Promise<string[]> =>
-    (await asAdmin.get<{ traces: { id: string }[] }>('traces', query)).traces.map(({ id }) => id);
+export async function tryToDeleteTraces(
+  { url, token }: ServerAddress,
+  asAdmin: Client,
+): Promise<TraceDeletion> {
+  const list = async (): Promise<string[]> => {
+    const { traces } = await asAdmin.get<{ traces: { id: string }[] }>('traces', {
+      purpose: 'audit',
+      limit: '1000',
+    });
+    return traces.map(({ id }) => id);
+  };
+  const send = (method: string, path: string, body?: object): Promise<Response> =>
+    fetch(`${url}/api/v1/${path}`, {
+      method,
+      headers: { authorization: `Bearer ${token}` },
+      body: JSON.stringify(body),
+    });
+
   // The oldest are from before the outage, so no rightful purge takes them meanwhile.
   const ids = (await list()).slice(-SAMPLE);
-  const answers = await Promise.allSettled([
-    ...ids.map((id) => asAgent.delete(route`traces/${id}`)),
-    asAgent.post('purges', { traces: ids }),
+  const answers = await Promise.all([
+    ...ids.map((id) => send('DELETE', `traces/${id}`)),
+    send('POST', 'purges', { selector: { traces: ids } }),
   ]);
   const left = await list();
   return {
     attempts: answers.length,
-    refused: answers.filter((answer) => answer.status === 'rejected' && answer.reason instanceof InputError)
-      .length,
+    refused: answers.filter(({ status }) => status === 403).length,
     traces: ids.length,
     survivors: ids.filter((id) => left.includes(id)).length,
   };
