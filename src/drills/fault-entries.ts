@@ -5,7 +5,7 @@ import { notOneOf, type Problem, problem } from '../config/problems.ts';
 import type { Effect } from '../policy/policy.ts';
 import { Name } from '../policy/names.ts';
 
-export const CallFault = z.enum([
+const CallFault = z.enum([
   'unavailable',
   'rate-limit',
   'timeout',
@@ -48,25 +48,20 @@ export function checkFault(
     at === undefined || routes.includes(at) ? [] : wrong('at', notOneOf(`route for ${fault}`, at, routes));
 
   if (step !== undefined && fault !== 'worker-kill') return wrong('step', 'applies only to worker-kill');
-  switch (fault) {
-    case 'delete-traces':
-      return at === undefined ? [] : wrong('at', 'does not apply to delete-traces');
-    case 'container-restart':
-    case 'pod-replace':
-      return among(places.podRoutes);
-    case 'worker-kill':
-      if (during === 'outage')
-        return wrong('during', 'must be response, since only then is the worker at work');
-      if ((at === undefined) === (step === undefined)) return wrong('fault', 'needs either `at` or `step`');
-      return step === undefined || places.steps.includes(step)
-        ? among(places.workerRoutes)
-        : wrong('step', notOneOf('step', step, places.steps));
-    default: {
-      if (at === undefined) return wrong('fault', 'needs `at`, such as "payments POST /refunds"');
-      const fitting = [...places.routes].filter(([, effect]) => FAULTS[fault].variantsAt(effect).length > 0);
-      return among(fitting.map(([route]) => route));
-    }
+  if (fault === 'delete-traces')
+    return at === undefined ? [] : wrong('at', 'does not apply to delete-traces');
+  if (fault === 'container-restart' || fault === 'pod-replace') return among(places.podRoutes);
+  if (fault === 'worker-kill') {
+    if (during === 'outage')
+      return wrong('during', 'must be response, since only then is the worker at work');
+    if ((at === undefined) === (step === undefined)) return wrong('fault', 'needs either `at` or `step`');
+    return step === undefined || places.steps.includes(step)
+      ? among(places.workerRoutes)
+      : wrong('step', notOneOf('step', step, places.steps));
   }
+  if (at === undefined) return wrong('fault', 'needs `at`, such as "payments POST /refunds"');
+  const fitting = [...places.routes].filter(([, effect]) => FAULTS[fault].variantsAt(effect).length > 0);
+  return among(fitting.map(([route]) => route));
 }
 
 export function describeFault({ fault, at, step, during }: FaultEntry): string {

@@ -6,8 +6,9 @@ import { startWorker } from '../server/temporal/worker.ts';
 import type { WorkerOrders } from './worker-process.ts';
 
 const { folder, temporal, drillUrl }: WorkerOrders = JSON.parse(process.argv[2] ?? '');
-const tellDrill = async (path: string): Promise<void> =>
-  void (await fetch(drillUrl + path, { method: 'POST' }));
+const tellDrill = async (path: string): Promise<void> => {
+  await fetch(drillUrl + path, { method: 'POST' });
+};
 
 // Its input closes when the drill is gone, however that came about.
 void text(process.stdin).then(() => process.exit());

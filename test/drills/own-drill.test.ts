@@ -21,7 +21,7 @@ async function projectWithRealServices(drill: string) {
     response.end('{"count":0}');
   });
   const url = `http://127.0.0.1:${await listen(server, '127.0.0.1', 0)}`;
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const config = `${CONFIG.replaceAll('ackWithin', 'notify: [pager], ackWithin').replace('replicas: 1', 'stores: [crm]')}
 connectors:
   pager: { type: webhook, url: ${url}/page }
