@@ -1,21 +1,12 @@
-import { Hono } from 'hono';
+import type { MiddlewareHandler } from 'hono';
 import { z } from 'zod';
-import { parseOrThrow } from '../../config/problems.ts';
-import { NotFoundError } from '../../errors.ts';
 import { actKey, isDoneWrite } from '../../policy/acts.ts';
-import { type TraceEvent, TraceId } from '../../policy/event.ts';
+import { TraceEvent } from '../../policy/event.ts';
 import { describeGap } from '../../policy/gaps.ts';
-import { highestSensitivity } from '../../policy/policy.ts';
-import { Purpose } from '../../policy/roles.ts';
-import { audit } from '../../store/audit.ts';
-import { write } from '../../store/database.ts';
-import { readEvents } from '../../store/events.ts';
 import { type Examination, examine } from '../../traces/examine.ts';
 import { stagesOf } from '../../traces/stages.ts';
-import { permit } from '../access.ts';
-import type { Env, Services } from '../context.ts';
 
-const Query = z.object({ purpose: Purpose });
+const Trace = z.object({ events: z.array(TraceEvent) });
 
 export interface Span extends TraceEvent {
   depth: number;
@@ -29,20 +20,16 @@ export interface Waterfall extends Omit<Examination, 'gaps'> {
   spans: Span[];
 }
 
-/** One trace in the order that it is drawn, with its diagnosis. It is audited as any read of a trace is. */
-export function waterfallRoutes({ store }: Services): Hono<Env> {
-  return new Hono<Env>().get('/traces/:id/waterfall', permit(store, 'traces.read'), async (c) => {
-    const { purpose } = parseOrThrow(Query, c.req.query(), 'query');
-    const id = parseOrThrow(TraceId, c.req.param('id').toLowerCase(), 'the trace id');
-    const events = await readEvents(store, { ids: [id] });
-    if (events.length === 0) throw new NotFoundError('There is no such trace. It may have been purged.');
-    const object = highestSensitivity(events.map(({ sensitivity }) => sensitivity));
-    await write(store, (tx) =>
-      audit(tx, { actor: c.var.caller.name, action: 'traces.read', object, purpose }),
-    );
-    return c.json(waterfallOf(events));
-  });
-}
+/**
+ * `?view=waterfall` gives a trace in the order that it is drawn, with its diagnosis. It reshapes the answer
+ * of the ordinary read, so it can never show more than that does, or leave less in the audit log.
+ */
+export const asWaterfall: MiddlewareHandler = async (c, next) => {
+  await next();
+  if (c.req.query('view') !== 'waterfall' || !c.res.ok) return;
+  const trace = Trace.safeParse(await c.res.clone().json());
+  if (trace.success) c.res = c.json(waterfallOf(trace.data.events));
+};
 
 function waterfallOf(events: readonly TraceEvent[]): Waterfall {
   const examination = examine(events);
