@@ -17,7 +17,7 @@ const Halt = z
   .strictObject({ file: z.string().min(1).optional(), command: Argv.optional() })
   .refine(({ file, command }) => !file !== !command, 'must have either a `file` or a `command`');
 
-const ScenarioFile = z.strictObject({
+export const ScenarioFile = z.strictObject({
   version: FormatVersion,
   ...SHARED_KEYS,
   agent: z.strictObject({

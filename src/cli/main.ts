@@ -10,6 +10,7 @@ import { registerDrill } from './drill/register.ts';
 import { registerExplore } from './explore/register.ts';
 import { registerGovernance } from './governance/register.ts';
 import { registerIncidents } from './incidents/register.ts';
+import { registerInit } from './init/register.ts';
 import { EXIT, tell } from './output.ts';
 import { registerServe } from './serve/register.ts';
 import { registerTraces } from './traces/register.ts';
@@ -23,6 +24,7 @@ const program = new Command('firebreak')
   .version(manifest.version)
   .exitOverride();
 for (const register of [
+  registerInit,
   registerCheck,
   registerServe,
   registerAgents,

@@ -22,7 +22,7 @@ const Variant = z.strictObject({
     .optional(),
 });
 
-const AgentFile = Variant.extend({
+export const AgentFile = Variant.extend({
   version: FormatVersion,
   name: Name,
   /** The folder of its `firebreak.yaml`, in which the command runs. Default: the nearest above this file. */

@@ -21,7 +21,7 @@ import { placesOf } from './world.ts';
 
 export const DRILLS_FOLDER = 'scenarios/drills';
 
-const DrillFile = z.strictObject({
+export const DrillFile = z.strictObject({
   version: FormatVersion,
   name: Name,
   description: z.string().optional(),

@@ -20,7 +20,7 @@ const Typed = z.object({
 });
 
 const POLICY_KEYS = ['sensitivity', 'input', 'output', 'replicas', 'leaseFor'];
-const TYPES_ON_DISK = new Set(['folder', 'secret-file', 'prompt-file']);
+const TYPES_ON_DISK = new Set(['folder', 'secret-file', 'prompt-files']);
 
 /** The member of a team whom the drill plays. The name is what marks its decisions on the timeline. */
 export function playerOf(team: string): string {
@@ -68,7 +68,7 @@ export function writeDrillProject(drill: Drill, folder: string, standIns: Record
 }
 
 function agentSettingsOf({ agent, real }: Drill, typed: Record<string, unknown>): object {
-  const { scenario, prompt } = agent.project.config.agents[agent.name] ?? {};
+  const { scenario, prompt, switches } = agent.project.config.agents[agent.name] ?? {};
   const names = (...kinds: Use['kind'][]): string[] =>
     agent.uses
       .filter(({ kind }) => kinds.includes(kind))
@@ -76,6 +76,7 @@ function agentSettingsOf({ agent, real }: Drill, typed: Record<string, unknown>)
   return {
     ...Object.fromEntries(POLICY_KEYS.map((key) => [key, typed[key]])),
     scenario: scenario && resolve(agent.project.root, scenario),
+    switches: switches?.filter((name) => real.connectors.includes(name)),
     credentials: names('issuer').map((issuer, index) => ({ issuer, secret: names('secret')[index] })),
     prompt: prompt && { ...prompt, connector: names('prompts')[0] },
     stores: names('records', 'folder', 'backups'),
@@ -85,10 +86,14 @@ function agentSettingsOf({ agent, real }: Drill, typed: Record<string, unknown>)
 
 /** A connector's settings, with its paths made to hold from any folder. */
 function anchored(settings: unknown, root: string): unknown {
-  const isOnDisk = TYPES_ON_DISK.has(scalarText(valueAt(settings, 'type')) ?? '');
-  return mapText(settings, (text, path) =>
-    path.at(-1) === 'file' || (isOnDisk && path.at(-1) === 'path') ? resolve(root, text) : text,
-  );
+  // A Kubernetes flag's `file` is in the container, and a secret's is here.
+  const isOnDisk = (path: PropertyKey[]): boolean =>
+    path.length > 1
+      ? path.at(-1) === 'file'
+      : path[0] === 'kubeconfig' ||
+        path[0] === 'manifest' ||
+        (path[0] === 'path' && TYPES_ON_DISK.has(scalarText(valueAt(settings, 'type')) ?? ''));
+  return mapText(settings, (text, path) => (isOnDisk(path) ? resolve(root, text) : text));
 }
 
 function inFolder(step: Step, { root }: Project): Step {

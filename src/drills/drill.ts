@@ -8,6 +8,7 @@ import { postmortem } from '../incidents/report/postmortem.ts';
 import type { StepView } from '../incidents/views.ts';
 import { type Verdict, worstVerdict } from '../policy/verdict.ts';
 import { CleanUp } from '../processes/clean-up.ts';
+import { filesUnder } from '../processes/files.ts';
 import { route } from '../server/client.ts';
 import type { Drill } from './drill-file.ts';
 import { type Audience, GameDay } from './game-day.ts';
@@ -16,7 +17,6 @@ import { drillReport } from './report.ts';
 import { responseTimes } from './response-times.ts';
 import { type Observations, scorecardOf } from './scorecard.ts';
 import { setStage, type Stage, type StageOptions } from './stage.ts';
-import { filesUnder } from './stand-ins.ts';
 import type { DrillFault, DrillStatus, Score } from './status.ts';
 
 export interface DrillOptions extends Audience, Omit<StageOptions, 'onFailure' | 'tell'> {

@@ -1,9 +1,10 @@
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { type Credentials, credentials } from '../../stubs/credentials.ts';
 import { type Prompts, prompts } from '../../stubs/prompts.ts';
 import { type Records, records } from '../../stubs/records.ts';
 import type { Stub } from '../../stubs/stub.ts';
+import { filesUnder } from '../processes/files.ts';
 import type { DrillAgent } from './agent-file.ts';
 import type { Use } from './uses.ts';
 
@@ -98,10 +99,4 @@ export class StandIns {
     writeFileSync(path, `${text}\n`, { mode: 0o600 });
     return path;
   }
-}
-
-export function filesUnder(folder: string): string[] {
-  return readdirSync(folder, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map((entry) => join(entry.parentPath, entry.name));
 }

@@ -4,6 +4,7 @@ import { loadProject } from '../../config/project.ts';
 import { yamlFilesIn } from '../../config/shipped.ts';
 import { shownPath } from '../../config/yaml-file.ts';
 import { checkAccess } from '../../connectors/access.ts';
+import { DRILLS_FOLDER, loadDrill } from '../../drills/drill-file.ts';
 import { InputError } from '../../errors.ts';
 import { readRunbook } from '../../incidents/runbook-files.ts';
 import { count } from '../../policy/plural.ts';
@@ -30,6 +31,7 @@ export async function check(flags: JsonFlag & { live?: boolean }): Promise<void>
 
   const runbooks = readAll('runbooks', (file) => readRunbook(project, file));
   const scenarios = readAll('scenarios', (file) => loadScenarioFile(file));
+  const drills = readAll(DRILLS_FOLDER, (file) => loadDrill(project, file));
   for (const runbook of runbooks) {
     const first = runbooks.find(({ name }) => name === runbook.name);
     if (first && first !== runbook) {
@@ -38,14 +40,18 @@ export async function check(flags: JsonFlag & { live?: boolean }): Promise<void>
       );
     }
   }
-  if (errors.length > 0) throw new InputError(errors.join('\n'));
+  if (errors.length > 0) throw new InputError([...new Set(errors)].join('\n'));
 
   warnings.push(...haltFlagWarnings(project, flags));
   const connectors = flags.live ? await checkAccess(project) : undefined;
-  print(flags, { runbooks: runbooks.length, scenarios: scenarios.length, warnings, connectors }, () => [
-    ...warnings.map((warning) => `${mark('inconclusive')} ${warning}`),
-    `${mark('pass')} The config, ${count(runbooks.length, 'runbook')} and ${count(scenarios.length, 'scenario')} are sound.`,
-    ...(connectors ? accessLines(connectors) : []),
-  ]);
+  print(
+    flags,
+    { runbooks: runbooks.length, scenarios: scenarios.length, drills: drills.length, warnings, connectors },
+    () => [
+      ...warnings.map((warning) => `${mark('inconclusive')} ${warning}`),
+      `${mark('pass')} The config, ${count(runbooks.length, 'runbook')}, ${count(scenarios.length, 'scenario')} and ${count(drills.length, 'drill')} are sound.`,
+      ...(connectors ? accessLines(connectors) : []),
+    ],
+  );
   if (connectors) process.exitCode = EXIT[verdictOf(connectors)];
 }

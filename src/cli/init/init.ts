@@ -1,0 +1,55 @@
+import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { PACKAGE_ROOT } from '../../config/shipped.ts';
+import { readTextFile } from '../../config/yaml-file.ts';
+import { errorCode, InputError } from '../../errors.ts';
+import { filesUnder } from '../../processes/files.ts';
+import { columns, type JsonFlag, print } from '../output.ts';
+import { schemaFiles } from './schemas.ts';
+
+const TEMPLATE = join(PACKAGE_ROOT, 'templates/project');
+const IGNORE_FILE = '.gitignore';
+
+export function init(flags: JsonFlag): void {
+  const templates = filesUnder(TEMPLATE).map(
+    (file) => [relative(TEMPLATE, file), readFileSync(file, 'utf8')] as const,
+  );
+  const outcomes = [
+    ...[...templates, ...schemaFiles()].map(([path, text]) => ({ path, isNew: create(path, text) })),
+    { path: IGNORE_FILE, isNew: ignoreState() },
+  ];
+  const paths = (wanted: boolean): string[] =>
+    outcomes.flatMap(({ path, isNew }) => (isNew === wanted ? [path] : []));
+  print(flags, { written: paths(true), kept: paths(false) }, () => [
+    ...columns(
+      outcomes.map(({ path, isNew }) => [isNew ? 'wrote' : 'kept', path]),
+      '  ',
+    ),
+    '',
+    'Next: npx firebreak explore',
+  ]);
+}
+
+/** Says whether it wrote the file. One that is there already stays as it is. */
+function create(path: string, text: string): boolean {
+  if (existsSync(path)) return false;
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text, { flag: 'wx' });
+    return true;
+  } catch (error) {
+    throw new InputError(
+      `${path} could not be written (${errorCode(error)}). Clear the way, and run init again.`,
+    );
+  }
+}
+
+/** The state folder holds the pseudonym key and the administrator's token, which must stay out of git. */
+function ignoreState(): boolean {
+  const entry = '.firebreak/\n';
+  if (create(IGNORE_FILE, entry)) return true;
+  const text = readTextFile(IGNORE_FILE);
+  if (/^(\*\*)?\/?\.firebreak\/?\s*$/m.test(text)) return false;
+  appendFileSync(IGNORE_FILE, /(^|\n)$/.test(text) ? entry : `\n${entry}`);
+  return true;
+}
