@@ -21,9 +21,20 @@ export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
-    const [, offset] = / at position (\d+)/.exec(String(error)) ?? [];
-    return new NotJson('not JSON', offset === undefined ? undefined : Number(offset));
+    const offset = offsetOf(String(error), text);
+    // Python writes these unless it is told not to.
+    const isNotANumber = offset !== undefined && /^(NaN|-?Infinity)/.test(text.slice(offset, offset + 9));
+    return new NotJson(isNotANumber ? 'not JSON, which has no NaN or Infinity' : 'not JSON', offset);
   }
+}
+
+/** V8 gives a position or else, for a stray token, the ten characters on each side of it. */
+function offsetOf(message: string, text: string): number | undefined {
+  const [, position] = / at position (\d+)( \(line \d+ column \d+\))?$/.exec(message) ?? [];
+  if (position !== undefined) return Number(position);
+  const [, around] =
+    /^SyntaxError: Unexpected token '.', \.{3}"(.+)"(\.{3})? is not valid JSON$/s.exec(message) ?? [];
+  return around === undefined ? undefined : text.indexOf(around) + 10;
 }
 
 /** Counts brackets before parsing, since a parser spends time and memory on every level. */

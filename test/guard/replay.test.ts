@@ -236,8 +236,9 @@ describe('live reads', () => {
   });
 
   test('still refuse a write, even from inside a read', async () => {
-    const { guard, agent, recording, live } = await capture(tools, lookUpTicket);
-    live.lookup.mockImplementation(() => guard.tool('refund', live.refund)({ order: 'o-9' }));
+    const { guard, recording, live } = await capture(tools, lookUpTicket);
+    const lookup = () => guard.tool('refund', live.refund)({ order: 'o-9' });
+    const agent = () => guard.run(JOB, (input) => lookUpTicket(guard.tools({ lookup }), input));
     const result = await replay({ recording, liveReads: true }, agent);
     expect(result).toMatchObject({ verdict: 'fail', refusedWrites: ['refund'] });
     expect(live.refund).not.toHaveBeenCalled();

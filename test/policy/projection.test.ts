@@ -20,6 +20,7 @@ describe('a value is stored only if it fits its type', () => {
     [{ enum: ['p1'] }, 'p1', 'p1 secret'],
     [{ pattern: 'JFK|SEA' }, 'SEA', 'JFK secret'],
     [{ pattern: 'a+', maxLength: 3 }, 'aaa', 'aaaa'],
+    [{ pattern: '.+' }, 'a😀', 'a😀'.slice(0, 2)],
     [{ list: 'bool' }, [true], [true, 'secret']],
     [{ fields: { a: 'bool' } }, { a: true }, 'secret'],
   ])('%j keeps %j and drops %j', (type, good, bad) => {

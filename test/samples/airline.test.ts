@@ -8,7 +8,7 @@ import { EXPECTED, SAMPLES } from './folder.ts';
 const FILE = 'transcripts/airline-gpt-4o.jsonl';
 
 test('the trip that GPT-4o booked three times is found, and nothing private is stored', async () => {
-  const { traces, toolCalls, failedCalls, mustNotBeStored } = EXPECTED[FILE];
+  const { traces, toolCalls, failedCalls, writeCalls, mustNotBeStored } = EXPECTED[FILE];
   const root = folderWith({
     'firebreak.yaml': readFileSync(join(CHECKOUT, 'examples/airline/firebreak.yaml'), 'utf8'),
   });
@@ -16,5 +16,7 @@ test('the trip that GPT-4o booked three times is found, and nothing private is s
   expect(imported.json()).toMatchObject({ traces, toolCalls, failedCalls });
   const { repeatedWrites } = (await firebreak(root, ['traces', 'diagnose', '--json'])).json();
   expect(repeatedWrites).toEqual([{ tool: 'book_reservation', count: 3, traces: [expect.any(String)] }]);
+  const events = (await firebreak(root, ['traces', 'export', '--json'])).json();
+  expect(events.filter(({ effect }) => effect === 'write')).toHaveLength(writeCalls);
   expect(filesHolding(join(root, '.firebreak'), mustNotBeStored)).toEqual([]);
 });

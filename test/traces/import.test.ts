@@ -1,7 +1,12 @@
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { loadProject } from '../../src/config/project.ts';
+import { EventBuilder } from '../../src/policy/event-builder.ts';
+import { Keyring } from '../../src/policy/keyring.ts';
+import { importFiles } from '../../src/traces/import.ts';
 import { firebreak } from '../support/cli.ts';
-import { filesHolding, folderWith } from '../support/folder.ts';
+import { filesHolding, folderWith, readJsonLines } from '../support/folder.ts';
 
 const CONFIG = 'tools:\n  book: { identity: [user], failsWhen: ^Error, args: { user: pseudonym } }';
 
@@ -60,4 +65,36 @@ test.each([
 ])('importing %s exits 2 with the cause', async (file, cause) => {
   const result = await firebreak(folderWith({ 'notes.txt': 'hello' }), ['traces', 'import', file]);
   expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
+});
+
+test('an import under a new policy says that stored traces stay as they were', async () => {
+  const root = folderWith({ 'a.jsonl': LINES[0] });
+  const first = await firebreak(root, ['traces', 'import', 'a.jsonl']);
+  expect(first.stderr).toContain('3 calls went to tools that firebreak.yaml does not declare');
+  writeFileSync(join(root, 'firebreak.yaml'), CONFIG);
+  expect((await firebreak(root, ['traces', 'import', 'a.jsonl'])).stderr).toContain(
+    'stored under another policy',
+  );
+});
+
+test('an export in either format imports back to the same events, and never replaces a file', async () => {
+  const root = folderWith({ 'firebreak.yaml': CONFIG, 'a.jsonl': LINES.join('\n') });
+  await firebreak(root, ['traces', 'import', 'a.jsonl']);
+  const exportTo = (file, format) =>
+    firebreak(root, ['traces', 'export', '--format', format, '--output', file]);
+  await Promise.all([exportTo('events.jsonl', 'jsonl'), exportTo('otlp.jsonl', 'otlp')]);
+  const events = readJsonLines(join(root, 'events.jsonl'));
+  expect(events).toHaveLength(12);
+
+  const builder = new EventBuilder(loadProject(root).config, new Keyring([]));
+  for (const file of ['events.jsonl', 'otlp.jsonl']) {
+    const again: unknown[] = [];
+    await importFiles([join(root, file)], builder, async (batch) => again.push(...batch));
+    expect(again).toEqual(events);
+  }
+  expect(await exportTo('a.jsonl', 'jsonl')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('the file exists'),
+  });
+  expect(readJsonLines(join(root, 'a.jsonl'))).toHaveLength(2);
 });

@@ -45,8 +45,9 @@ export async function suggestPolicy(files: readonly string[]): Promise<{ draft: 
     };
     tools.set(call.name, tool);
     tool.args.add(call.args, traceId);
-    if (typeof result === 'string' && FAILURE_TEXT.test(result)) tool.failsInText = true;
-    else tool.result.add(jsonOrText(result), traceId);
+    const value = jsonOrText(result);
+    if (typeof value === 'string' && FAILURE_TEXT.test(value)) tool.failsInText = true;
+    else tool.result.add(value, traceId);
   };
 
   for await (const readings of readFiles(files)) {
@@ -75,8 +76,16 @@ export async function suggestPolicy(files: readonly string[]): Promise<{ draft: 
 function isShowable(name: string): boolean {
   const undated = name.replace(/[-@]20\d\d-?\d\d-?\d\d$|-\d{4}$/, '');
   const hasLongWord = wordsOf(undated).some((word) => word.length > 20 || /\d{4}|(\d[a-z]+){3}/.test(word));
+  const isPlain = /^[A-Za-z][\w ./:-]{0,63}$/.test(undated) && !/[A-Z]{6}/.test(name);
+  return name !== UNDECLARED && isPlain && !hasLongWord && !looksLikeKey(undated);
+}
+
+/** A key has a known prefix, or a long stretch that changes case far more often than words do. */
+function looksLikeKey(name: string): boolean {
+  const isRandom = (stretch: string): boolean =>
+    stretch.length < 2.5 * (stretch.match(/[A-Z]?[a-z]+|[A-Z]|\d+/g)?.length ?? 0);
   return (
-    name !== UNDECLARED && /^[A-Za-z][\w ./:-]{0,63}$/.test(undated) && !hasLongWord && !/[A-Z]{6}/.test(name)
+    /\b(sk|pk|rk|gh[pous]|xox[a-z]|hf)[-_]/.test(name) || (name.match(/[^\W_]{12,}/g) ?? []).some(isRandom)
   );
 }
 
