@@ -1,7 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { parseOrThrow } from '../config/problems.ts';
 import { loadProject, statePath } from '../config/project.ts';
-import { loadKeyring } from '../config/pseudonym-keys.ts';
 import { EventBuilder, type Job } from '../policy/event-builder.ts';
 import { type Act, isWrite } from '../policy/halt.ts';
 import { idempotencyKey } from '../policy/identity.ts';
@@ -21,7 +20,7 @@ import type {
 import { Capture } from './capture.ts';
 import { codeOfError, RefusedError } from './errors.ts';
 import { Lease } from './lease.ts';
-import { type GuardOptions, newReplicaName, onceEach, serverOf } from './options.ts';
+import { type GuardOptions, keyringOf, newReplicaName, onceEach, serverOf } from './options.ts';
 import type { Cast, Player } from './replay/player.ts';
 import { currentSession, type ReplaySession, sessionOfProcess } from './replay/session.ts';
 import { fileSink, serverSink, type Sink } from './sinks.ts';
@@ -61,11 +60,9 @@ export class Guard {
     const agent = parseOrThrow(Name, options.agent, 'agent');
     const project = loadProject(options.project);
     const server = this.#session ? undefined : serverOf(options);
-    const keyring = loadKeyring(project, { generate: !server });
     this.#agent = agent;
     this.#warn = onceEach(options);
-    if (keyring.isEmpty)
-      this.#warn('There is no pseudonym key, so pseudonyms are dropped. Set `pseudonymKeys`.');
+    const keyring = keyringOf(project, !server && !this.#processSession, this.#warn);
 
     this.#cast = { agent, policy: project.config, keyring };
     this.#builder = new EventBuilder(project.config, keyring, agent);

@@ -1,6 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
-import { InputError } from '../errors.ts';
+import type { Project } from '../config/project.ts';
+import { loadKeyring } from '../config/pseudonym-keys.ts';
+import { errorCode, InputError } from '../errors.ts';
+import { Keyring } from '../policy/keyring.ts';
 import type { ServerAddress } from './server.ts';
 
 export interface GuardOptions {
@@ -36,6 +39,18 @@ export function serverOf(options: GuardOptions): ServerAddress | undefined {
     );
   }
   return undefined;
+}
+
+/** The project's pseudonym keys. A folder in which none can be made, as in a read-only image, stops no agent. */
+export function keyringOf(project: Project, generate: boolean, warn: (message: string) => void): Keyring {
+  let keyring = new Keyring([]);
+  try {
+    keyring = loadKeyring(project, { generate });
+  } catch (error) {
+    if (error instanceof InputError || !errorCode(error)) throw error;
+  }
+  if (keyring.isEmpty) warn('There is no pseudonym key, so pseudonyms are dropped. Set `pseudonymKeys`.');
+  return keyring;
 }
 
 /** The pod's name, and a suffix because a restarted container is a new replica with no lease. */

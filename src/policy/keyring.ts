@@ -15,6 +15,7 @@ export interface Pseudonymizer {
 }
 
 interface Key {
+  secret: string;
   id: string;
   hashing: Buffer;
   sealing: Buffer;
@@ -26,6 +27,7 @@ export class Keyring implements Pseudonymizer {
 
   constructor(secrets: readonly string[]) {
     this.#keys = secrets.map((secret) => ({
+      secret,
       id: hmac(secret, 'id').toString('hex', 0, 3),
       hashing: hmac(secret, 'pseudonym'),
       sealing: hmac(secret, 'reference'),
@@ -34,6 +36,12 @@ export class Keyring implements Pseudonymizer {
 
   get isEmpty(): boolean {
     return this.#keys.length === 0;
+  }
+
+  /** The same keys, with one that has any of these ids as the one that writes. */
+  writingWith(ids: ReadonlySet<string>): Keyring {
+    const keys = this.#keys.toSorted((a, b) => Number(ids.has(b.id)) - Number(ids.has(a.id)));
+    return new Keyring(keys.map(({ secret }) => secret));
   }
 
   pseudonym(text: string): string | undefined {
@@ -78,6 +86,11 @@ export function keepingPseudonyms(keyring: Pseudonymizer): Pseudonymizer {
     pseudonym: (text) => (isKept(text) ? withoutSeal(text) : keyring.pseudonym(text)),
     reference: (text) => (isKept(text) ? text : keyring.reference(text)),
   };
+}
+
+/** The ids of the keys that made the pseudonyms in some stored data. */
+export function keyIdsIn(stored: unknown): Set<string> {
+  return new Set(JSON.stringify(stored).match(/(?<="ps_)[0-9a-f]{6}(?=_)/g));
 }
 
 /** A reference's pseudonym. Any other text is returned unchanged. */

@@ -168,6 +168,14 @@ describe('capture never breaks the agent', () => {
     ]);
   });
 
+  test('when it has nowhere to make a pseudonym key', async () => {
+    const root = folderWith({ 'firebreak.yaml': CONFIG, '.firebreak': 'not a folder' });
+    const { guard, warnings } = newGuard({ file: join(root, 'events.jsonl') }, root);
+    expect(await guard.run(JOB, async () => 'answer')).toBe('answer');
+    await guard.close();
+    expect(warnings).toEqual([expect.stringContaining('no pseudonym key')]);
+  });
+
   test('when the server is down, and what was buffered arrives once it is back', async () => {
     let status: number | undefined;
     const server = await recorder(() => status);

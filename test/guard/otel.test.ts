@@ -5,6 +5,7 @@ import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { withPolicy } from '../../src/guard/otel/index.ts';
 import { folderWith } from '../support/folder.ts';
+import { runsCosting } from '../support/properties.ts';
 import { exportSpans, MARKER, markedCall } from '../traces/marked.ts';
 import { CONFIG, LOOKUP } from '../traces/vendors.ts';
 
@@ -27,7 +28,7 @@ test("no secret in another library's span reaches the vendor: name, attribute, e
       expect(vendor.getFinishedSpans()).toHaveLength(3);
       expect(everythingIn(vendor.getFinishedSpans())).not.toContain(MARKER);
     }),
-    { seed: 1, numRuns: 50 },
+    { numRuns: runsCosting(2) },
   );
   await exportSpans(vendor, { ...LOOKUP, text: MARKER });
   expect(everythingIn(vendor.getFinishedSpans())).toContain(MARKER);

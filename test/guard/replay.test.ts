@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { replay } from '../../src/guard/index.ts';
-import { filesHolding } from '../support/folder.ts';
-import { JOB, never, newGuard } from './guarded.ts';
+import { filesHolding, folderWith } from '../support/folder.ts';
+import { CONFIG, JOB, never, newGuard } from './guarded.ts';
 
 /**
  * Captures one run of `body`, which is given guarded versions of `tools`. `agent` runs it again, or another
@@ -242,6 +242,26 @@ describe('live reads', () => {
     const result = await replay({ recording, liveReads: true }, agent);
     expect(result).toMatchObject({ verdict: 'fail', refusedWrites: ['refund'] });
     expect(live.refund).not.toHaveBeenCalled();
+  });
+});
+
+test('a recording replays after its key was rotated, and is inconclusive once that key is gone', async () => {
+  function agentWith(...keys) {
+    const config = `${CONFIG}pseudonymKeys: ${JSON.stringify(keys.map((file) => ({ file })))}`;
+    const files = { 'firebreak.yaml': config, old: 'a'.repeat(32), new: 'b'.repeat(32) };
+    const { guard, recorded } = newGuard({}, folderWith(files));
+    return {
+      recorded,
+      agent: () => guard.run(JOB, () => guard.tool('lookup', () => ({}))({ id: 'constant' })),
+    };
+  }
+  const { agent, recorded } = agentWith('old');
+  await agent();
+  const recording = await recorded();
+  expect((await replay({ recording }, agentWith('new', 'old').agent)).verdict).toBe('pass');
+  expect(await replay({ recording }, agentWith('new').agent)).toMatchObject({
+    verdict: 'inconclusive',
+    obstacles: [expect.stringContaining('a pseudonym key that the agent lacks')],
   });
 });
 

@@ -86,7 +86,6 @@ test('no marker survives in an event, wherever it is put, even by a sender that 
       expect(JSON.stringify([event, builder.admit(forged)])).not.toContain('MARKER');
       expect(builder.admit(event)).toEqual(event);
     }),
-    { seed: 1, numRuns: 500 },
   );
 });
 

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { TraceEvent } from '../../src/policy/event.ts';
 import { MAX_NESTING, MAX_RECORD_BYTES } from '../../src/traces/limits.ts';
+import { runsCosting } from '../support/properties.ts';
 import { imported, lines, LOOKUP, SOURCES } from './vendors.ts';
 
 const good = (text) => JSON.stringify(SOURCES.GenAI({ ...LOOKUP, text }));
@@ -99,6 +100,6 @@ test('whatever value replaces one in a record, the import gives sound events or 
       expect(events.filter((event) => !TraceEvent.safeParse(event).success)).toEqual([]);
       expect(JSON.stringify(badLines)).not.toContain('private');
     }),
-    { seed: 1, numRuns: 20, endOnFailure: true },
+    { numRuns: runsCosting(10), endOnFailure: true },
   );
 });

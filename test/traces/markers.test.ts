@@ -7,11 +7,13 @@ import { expect, test } from 'vitest';
 import { createGuard } from '../../src/guard/index.ts';
 import { firebreak } from '../support/cli.ts';
 import { filesHolding, folderWith, readJsonLines } from '../support/folder.ts';
+import { runsCosting } from '../support/properties.ts';
 import { serve } from '../support/server.ts';
 import { exportSpans, MARKER, markedCall } from './marked.ts';
 import { CONFIG, lines, SOURCES } from './vendors.ts';
 
-const RUNS = 25;
+// Each run adds to one incident's evidence, which has to be read within a test's time.
+const RUNS = Math.min(runsCosting(5), 200);
 const RUNBOOK = `
 name: look
 steps:
@@ -63,11 +65,13 @@ test('a marker put in every channel is in no byte that Firebreak writes', async 
   const target = { url: `${url}/v1/traces`, headers: { authorization: `Bearer ${token}` } };
   const exporters = [new JsonExporter(target), new ProtobufExporter({ ...target, compression: 'gzip' })];
 
-  for (const [index, call] of fc.sample(markedCall, { seed: 1, numRuns: RUNS }).entries()) {
+  for (const [index, call] of fc.sample(markedCall, RUNS).entries()) {
     const { text, name, args, result } = call;
     for (const guard of guards) await runGuarded(guard, call);
     for (const exporter of exporters) await exportSpans(exporter, call);
-    const records = Object.values(SOURCES).map((recordOf) => recordOf({ ...call, text: `${text} ${index} ` }));
+    const records = Object.values(SOURCES).map((recordOf) =>
+      recordOf({ ...call, text: `${text} ${index} ` }),
+    );
     appendFileSync(vendorFile, `${lines([...records, { messages: text }])}{"${MARKER}\n`);
 
     // A sender that skips the policy, and one whose events are not even events.

@@ -1,10 +1,9 @@
 import type { ReadableSpan, SpanExporter } from '@opentelemetry/sdk-trace-base';
 import { parseOrThrow } from '../../config/problems.ts';
 import { loadProject } from '../../config/project.ts';
-import { loadKeyring } from '../../config/pseudonym-keys.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
 import { Name } from '../../policy/names.ts';
-import { type GuardOptions, onceEach } from '../options.ts';
+import { type GuardOptions, keyringOf, onceEach } from '../options.ts';
 import { rebuildSpan, resourceOf } from './rebuild.ts';
 
 /**
@@ -17,9 +16,8 @@ export function withPolicy(
 ): SpanExporter {
   const agent = parseOrThrow(Name, options.agent, 'agent');
   const project = loadProject(options.project);
-  const keyring = loadKeyring(project, { generate: !process.env.FIREBREAK_URL });
   const warn = onceEach(options);
-  if (keyring.isEmpty) warn('There is no pseudonym key, so pseudonyms are dropped. Set `pseudonymKeys`.');
+  const keyring = keyringOf(project, !process.env.FIREBREAK_URL, warn);
   const builder = new EventBuilder(project.config, keyring, agent);
   const resource = resourceOf(agent);
 

@@ -1,4 +1,5 @@
 import { bySeq, type TraceEvent } from '../../policy/event.ts';
+import { keyIdsIn } from '../../policy/keyring.ts';
 import { type Verdict, worstVerdict } from '../../policy/verdict.ts';
 import { type Divergence, findDivergence } from './divergence.ts';
 import type { LiveRead } from './live-reads.ts';
@@ -42,6 +43,11 @@ export function compare(plan: ReplayPlan, { liveReads, isolation, ...replayed }:
   const divergence = events.length > 0 ? findDivergence(recording, recordingOf(events)) : undefined;
   const refusedWrites = events.filter(({ refused }) => refused === 'replay-write').map(({ name }) => name);
   const { obstacles, caveats } = replayabilityOf(plan.recording);
+  const keys = keyIdsIn(plan.recording);
+  if (keys.size > 0 && [...keyIdsIn(events)].some((id) => !keys.has(id)))
+    obstacles.push(
+      'The recording was made with a pseudonym key that the agent lacks. Add it to `pseudonymKeys`.',
+    );
   const models = recording.calls
     .filter(({ kind }) => kind === 'model')
     .map((call) => call.model_version ?? call.name);

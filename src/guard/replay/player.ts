@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { TraceEvent } from '../../policy/event.ts';
 import {
   EventBuilder,
@@ -6,7 +7,7 @@ import {
   type RawAnswer,
   type RawCall,
 } from '../../policy/event-builder.ts';
-import type { Keyring } from '../../policy/keyring.ts';
+import { keyIdsIn, Keyring } from '../../policy/keyring.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { isRecord } from '../../policy/projection.ts';
 import { RecordedError, RefusedError } from '../errors.ts';
@@ -56,7 +57,11 @@ export class Player {
   /** For each distinct call, the indexes of its occurrences that are still to be played. */
   readonly #unplayed = new Map<string, number[]>();
 
-  constructor(plan: ReplayPlan, latch: Latch, { agent, policy, keyring }: Cast) {
+  constructor(plan: ReplayPlan, latch: Latch, { agent, policy, keyring: own }: Cast) {
+    // The recording may be older than a rotation. With no key at all, a throwaway one makes the lack show.
+    const recorded = keyIdsIn(plan.recording);
+    const keyring =
+      own.isEmpty && recorded.size > 0 ? new Keyring([randomUUID()]) : own.writingWith(recorded);
     this.builder = new EventBuilder(policy, this.#standIns.over(keyring), agent);
     this.emit = latch.event;
     this.#plan = plan;

@@ -55,10 +55,9 @@ export function mapText(value: StoredValue | undefined, change: (text: string) =
 
 /** The first attempts at the tools that the model call at this index asked for. */
 export function askedBy(calls: readonly TraceEvent[], index: number): { name: string; event?: TraceEvent }[] {
-  const next = calls.findIndex(({ kind }, at) => at > index && kind === 'model');
-  const following = calls
-    .slice(index + 1, next < 0 ? undefined : next)
-    .filter(({ retry_count }) => !retry_count);
+  let next = index + 1;
+  while (calls[next]?.kind === 'tool') next++;
+  const following = calls.slice(index + 1, next).filter(({ retry_count }) => !retry_count);
   const asked = calls[index]?.asked;
   if (!asked) return following.map((event) => ({ name: event.name, event }));
   return asked.map((name) => {
