@@ -7,6 +7,7 @@ import type { Scenario } from './scenario.ts';
 import { asMistake } from './thrown.ts';
 import { standInForFetch } from './transports/fetch.ts';
 
+const ABOUT_CODE = /is not valid TypeScript|^The requested module|^Named export/;
 const NO_KEYS =
   "It gets none of your keys: if it needs one, put a placeholder in the scenario's `env`, and import the agent inside `agent`.";
 
@@ -21,7 +22,9 @@ export async function importScenario(file: string): Promise<Scenario> {
   register('./typescript-hooks.js', import.meta.url);
   const module: { default?: unknown } = await import(pathToFileURL(file).href).catch((error: unknown) => {
     // These messages name modules and exports, and never data.
-    const isAboutCode = error instanceof SyntaxError || errorCode(error) === 'ERR_MODULE_NOT_FOUND';
+    const isAboutCode =
+      (error instanceof SyntaxError && ABOUT_CODE.test(error.message)) ||
+      errorCode(error) === 'ERR_MODULE_NOT_FOUND';
     const cause = isAboutCode && error instanceof Error ? error : asMistake(error, 'Loading it');
     const keys = cause.cause ? ` ${NO_KEYS}` : '';
     throw new InputError(`${shownPath(file)}: ${cause.message}${keys}`);

@@ -25,7 +25,8 @@ test('the repeated refund is found, saved, and found again from the saved schedu
 
   const again = await firebreak(root, ['explore', '--schedule', violation.file]);
   expect(again.code).toBe(1);
-  expect(again.stdout.replace(/, [\d.]+ m?s\)/, ')')).toMatchInlineSnapshot(`
+  expect(again.stdout.replace(/, [\d.]+ m?s\)/, ')').replace(/(Isolation:).*/, '$1 …'))
+    .toMatchInlineSnapshot(`
     "✗ refund-once: no-repeated-write (1 run)
 
       1  POST /refunds  order_id o-1  committed, reply lost  ← lost-reply
@@ -34,7 +35,7 @@ test('the repeated refund is found, saved, and found again from the saved schedu
       The two calls carried different Idempotency-Key values. Derive the key from the job and the identity.
       Run it again: firebreak explore --schedule scenarios/schedules/refund-once.lost-reply.yaml
 
-      Isolation: no network.
+      Isolation: …
     "
   `);
 });

@@ -5,6 +5,7 @@ import { EVENTS_FILE, PLAN_FILE, REPLAY_VARIABLE } from '../../guard/replay/sess
 import type { PodEnding } from '../history.ts';
 import { expand, type Pod } from '../pods/pod.ts';
 import { startProcessPod } from '../pods/process-pod.ts';
+import { watchForStrays } from '../pods/strays.ts';
 import type { CommandAgent, Scenario } from '../scenario.ts';
 import { loopback } from '../transports/loopback.ts';
 import type { Transport } from '../transports/transport.ts';
@@ -30,8 +31,10 @@ export function commandStage({ holdForMs, timeoutMs }: Scenario, agent: CommandA
       env[REPLAY_VARIABLE] = replay.folder;
     }
     const own = Object.entries(agent.env).map(([name, value]) => [name, expand(value, env)]);
-    const pod = startProcessPod(agent.command, agent.cwd, { ...Object.fromEntries(own), ...env }, onOutput);
-    return withDeadline(pod, timeoutMs);
+    const strays = watchForStrays();
+    const variables = { ...Object.fromEntries(own), ...env, ...strays.tag };
+    const pod = startProcessPod(agent.command, agent.cwd, variables, onOutput);
+    return withDeadline({ ...pod, ended: pod.ended.finally(() => strays.end()) }, timeoutMs);
   }
 
   return {
