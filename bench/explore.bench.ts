@@ -14,8 +14,8 @@ import { agent, FAULTS, MODEL, PAYMENTS, SCRIPT, tally } from './explore/agent.t
 import { testByHand } from './explore/by-hand.ts';
 import { type Figure, median } from './figure.ts';
 
-const ROUNDS = 5;
-const RUNS_PER_ROUND = 400;
+const ROUNDS = 3;
+const RUNS_PER_ROUND = 1500;
 const MEMORY_RUNS = 20_000;
 const WARM_RUNS = 2000;
 

@@ -32,7 +32,14 @@ export function scripted(script: readonly ScriptStep[]): Decide {
 
 /** Takes one step's results from `unread`, and gives the next move unless the step is done. */
 function advance(calls: readonly ScriptedCall[], unread: ToolResult[]): Decision | undefined {
-  const open = calls.map((call) => ({ ...call, failures: 0 }));
+  const open = calls.map(({ call, args, reword, key, check }) => ({
+    call,
+    args,
+    reword,
+    key,
+    check,
+    failures: 0,
+  }));
   let hasJustFailed = false;
   while (open.length > 0) {
     const result = unread.shift();
@@ -40,7 +47,10 @@ function advance(calls: readonly ScriptedCall[], unread: ToolResult[]): Decision
     const checked = open.find(({ check, failures }) => failures > 0 && check?.call === result.tool);
     const named = open.filter(({ call }) => call === result.tool);
     const made =
-      checked ?? named.find(({ args }) => isDeepStrictEqual(args, result.args)) ?? named[0] ?? open[0];
+      checked ??
+      named.find(({ args }) => named.length === 1 || isDeepStrictEqual(args, result.args)) ??
+      named[0] ??
+      open[0];
     if (!made) break;
     hasJustFailed = result.failed || (hasJustFailed && !checked);
     if (result.failed) made.failures++;

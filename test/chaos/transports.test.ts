@@ -76,6 +76,9 @@ describe.each(Object.entries(TRANSPORTS))('%s', (_name, load) => {
     await expect(cloned.json()).rejects.toThrow(TypeError);
     expect(Buffer.from(await (await fetch(origin)).arrayBuffer()).toString()).toBe('"ü"');
     expect(cloned).toBeInstanceOf(Response);
+    const read = await fetch(`${origin}/a`);
+    expect([read.url, await read.json(), read.bodyUsed]).toEqual([`${origin}/a`, 'ü', true]);
+    await expect(read.text()).rejects.toThrow(TypeError);
   });
 
   test('lets a client cancel a body, as `openai` does before a retry', async () => {

@@ -1,5 +1,6 @@
-import { fromRequest, type StubRequest, toResponse } from '../../../stubs/stub.ts';
+import { fromRequest, type StubRequest } from '../../../stubs/stub.ts';
 import { settle } from './settle.ts';
+import { TextResponse } from './text-response.ts';
 import { type OpenTransport, type Receiver, unreachableOrigin } from './transport.ts';
 
 let carry: typeof fetch | undefined;
@@ -29,7 +30,7 @@ export const directFetch: OpenTransport = (holdForMs, onStray) => {
     const request = plainRequest(input, url, init) ?? (await fromRequest(new Request(input, init)));
     const reply = receiver && (await settle(receiver(request), holdForMs, signal));
     signal?.throwIfAborted();
-    if (reply) return toResponse(reply);
+    if (reply) return new TextResponse(reply, url.href);
     const cause = Object.assign(new Error('other side closed'), { code: 'UND_ERR_SOCKET' });
     throw new TypeError('fetch failed', { cause });
   };
