@@ -10,7 +10,10 @@ export const Injection = z.strictObject({
   fault: FaultName,
   site: z
     .string()
-    .regex(/^(end|\S+ [A-Z]+ \S+ #[1-9]\d*)$/, 'must read like "payments POST /refunds #1", or be "end"'),
+    .regex(
+      /^(end|\S+ [A-Z]+ \S+ #[1-9]\d*)$/,
+      'must read like "payments POST /refunds #1", in quotes, or be "end"',
+    ),
   when: When.optional(),
 });
 export type Injection = z.infer<typeof Injection>;

@@ -84,6 +84,20 @@ test("a module has its `env`, and none of the user's keys, on import or later", 
   ).toBe(0);
 });
 
+test('time waits for an import, and what is imported sees the variables', async () => {
+  const body = `
+    const began = Date.now();
+    setTimeout(() => {}, 1000);
+    const { URL } = await import('./agent.js');
+    if (Date.now() > began || URL !== process.env.URL) throw new Error();
+    await refund('a');`;
+  const root = folderWith({
+    'a.ts': scenario('a', body, "faults: ['second-replica']"),
+    'agent.ts': 'export const { URL } = process.env;',
+  });
+  expect((await firebreak(root, ['explore', 'a.ts', '--runs', '0'])).stdout).toContain('a: pass');
+});
+
 test.each([
   ['never yields', scenario('a', 'for (;;);', "timeout: '100ms'"), 3, /did not finish within 100 ms/],
   ['does not parse', '\nconst = 1', 2, /a\.ts:2 is not valid TypeScript/],
@@ -111,7 +125,12 @@ test.each([
 test('`firebreak/vitest` makes a test of a scenario or its file, which fails with the story', async () => {
   const root = folderWith({
     ...SCENARIOS,
-    'scenarios/inline.ts': scenario('inline', "await refund('a');").replace('keptFetch(', 'fetch('),
+    'scenarios/inline.ts': scenario(
+      'inline',
+      "await refund((await import('./key.ts')).KEY);",
+      "timeout: '10s'",
+    ).replace('keptFetch(', 'fetch('),
+    'scenarios/key.ts': "export const KEY = 'a';",
     'package.json': '{ "type": "module" }',
     'agent.test.ts': `
 import { testScenario } from 'firebreak/vitest';

@@ -5,7 +5,7 @@ import { nextTurn, realNow, realPause } from '../real-time.ts';
 import type { Patches } from './patches.ts';
 
 const EPOCH = Date.UTC(2026, 0, 1);
-/** Real work that must finish before time may jump: files, child processes and whatever is queued. */
+/** Real work that must finish before time may jump: files, and whatever is queued. */
 const REAL_WORK = /^(Immediate|FSReq|CloseReq|GetAddrInfo)/;
 /** nock passes a reply through two real timers, and one more round shows that nothing followed. */
 const REAL_TIMER_ROUNDS = 3;
@@ -28,7 +28,7 @@ export class VirtualTime<Owner extends Actor> {
   readonly #clock: FakeTimers.Clock;
   readonly #setTimeout: FakeTimers.Clock['setTimeout'];
   readonly #waitsForRealTimers: boolean;
-  readonly #foreignProcesses = countProcesses(process.getActiveResourcesInfo());
+  readonly #foreignWorkers = countWorkers(process.getActiveResourcesInfo());
   #cryptoJobs = 0;
 
   constructor(patches: Patches, waitsForRealTimers: boolean) {
@@ -116,7 +116,7 @@ export class VirtualTime<Owner extends Actor> {
     return (
       this.#cryptoJobs > 0 ||
       resources.some((kind) => REAL_WORK.test(kind)) ||
-      countProcesses(resources) > this.#foreignProcesses
+      countWorkers(resources) > this.#foreignWorkers
     );
   }
 
@@ -136,6 +136,7 @@ export class VirtualTime<Owner extends Actor> {
   }
 }
 
-function countProcesses(resources: string[]): number {
-  return resources.filter((kind) => kind === 'ProcessWrap').length;
+/** Child processes and threads. While module hooks are registered, each `import()` waits on a thread. */
+function countWorkers(resources: string[]): number {
+  return resources.filter((kind) => kind === 'ProcessWrap' || kind === 'MessagePort').length;
 }
