@@ -22,12 +22,14 @@ const ScheduleFile = z.strictObject({
 export interface SavedSchedule {
   file: string;
   scenarioFile: string;
+  /** What it broke when it was found. */
+  invariant?: string | undefined;
   schedule: Schedule;
 }
 
 export function readSchedule(file: string): SavedSchedule {
-  const { scenario, schedule } = readYamlFile(file, ScheduleFile, (read) => check(read.schedule));
-  return { file, scenarioFile: resolve(dirname(file), scenario), schedule };
+  const { scenario, invariant, schedule } = readYamlFile(file, ScheduleFile, (read) => check(read.schedule));
+  return { file, scenarioFile: resolve(dirname(file), scenario), invariant, schedule };
 }
 
 function check(schedule: Schedule): Problem[] {

@@ -35,6 +35,7 @@ export function prepareFile(
   };
 }
 
-function search(scenario: Scenario | ScenarioSource, options: ExploreOptions): Promise<Exploration> {
+/** Like `explore`, but a module may be given as its file, which only workers then import. */
+export function search(scenario: Scenario | ScenarioSource, options: ExploreOptions): Promise<Exploration> {
   return withRunner(scenario, options, (runner) => new Search(runner, options).perform());
 }

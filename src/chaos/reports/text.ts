@@ -113,6 +113,6 @@ function tell(story: readonly StoryLine[]): string[] {
   return story.length > rows.length ? [...lines, `… and ${story.length - rows.length} more`] : lines;
 }
 
-function shellWord(path: string): string {
+export function shellWord(path: string): string {
   return /^[\w./@-]+$/.test(path) ? path : `'${path.replaceAll("'", String.raw`'\''`)}'`;
 }
