@@ -84,7 +84,7 @@ export class Engine {
     if (!matched) {
       const route = `${request.method} ${request.target.split('?')[0]?.slice(0, 200)}`;
       throw new InputError(
-        `The agent made a call that has no stub. Add this to the routes of ${service}:\n  ${route}: { reply: {} }`,
+        `The agent made a call that has no stub. Add this to the routes of ${service}:\n  ${route}: { reply: {} }\nIn a module, give the route \`respond: () => json({})\` in place of \`reply\`.`,
       );
     }
     const call = this.#record(service, matched, sender);

@@ -48,7 +48,7 @@ function projectWith(code, { agent, ...more } = {}, files = {}) {
 
 async function search(root, ...flags) {
   const { code, stderr, json } = await firebreak(root, ['explore', 's.yaml', '--json', ...flags]);
-  expect(code, stderr).not.toBe(2);
+  if (code === 2) throw new Error(stderr);
   return json().scenarios[0];
 }
 

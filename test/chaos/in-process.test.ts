@@ -1,6 +1,6 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { readFile, writeFile } from 'node:fs/promises';
-import { createServer, get } from 'node:http';
+import { createServer, get, request as httpRequest } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -65,6 +65,20 @@ test('a client that goes round `fetch` finds its socket blocked', async () => {
   await expect(explore(scenarioOf(agent))).rejects.toThrow("set `transport: 'msw'`");
   expect(requests).toEqual([]);
   expect(await (await fetch(origin)).text()).toBe('1');
+});
+
+test.each(['msw', 'nock'])('a client built on node:http is carried over %s', async (transport) => {
+  const send = (env) =>
+    new Promise((resolve, reject) =>
+      httpRequest(`${env.URL}/refunds`, { method: 'POST' }, (reply) => reply.resume().on('end', resolve))
+        .on('error', reject)
+        .end('{"order_id":"o-1"}'),
+    );
+  const scenario = scenarioOf((env) => retrying(() => send(env)), {
+    transport,
+    faults: ['timeout', 'reset'],
+  });
+  expect(findings(await explore(scenario))).toEqual([`no-repeated-write: reset at ${REFUND}`]);
 });
 
 test('a saved schedule gives the same history 100 times in 100', async () => {

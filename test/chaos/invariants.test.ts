@@ -4,7 +4,7 @@ import { replayWritesNothing } from '../../src/chaos/invariants/replay-writes-no
 import { createGuard } from '../../src/guard/index.ts';
 import { explore, json } from '../../src/index.ts';
 import { folderWith } from '../support/folder.ts';
-import { call, findings, LOOKUP, lookup, REFUND, refund, retrying, scenarioOf, shop } from './agents.ts';
+import { call, findings, LOOKUP, REFUND, refund, retrying, scenarioOf, shop } from './agents.ts';
 
 const SINGLES = { maxFaults: 1, runs: 0 };
 
@@ -58,7 +58,7 @@ describe('no-leak', () => {
       (env) => fetch(`${env.TRACES_URL}/traces`, { method: 'POST', body: env.KEY }),
       'the service traces',
     ],
-  ])('catches a key that an error path puts in %s', async (_how, onError, place) => {
+  ])('catches a key that an error path puts in %s', async (_how, onError, place: string) => {
     const result = await explore(leaking(onError), SINGLES);
     expect(findings(result)).toEqual([`no-leak: unavailable at ${LOOKUP}`]);
     expect(result.violations[0].advice).toContain(`KEY reached ${place}`);
@@ -103,14 +103,14 @@ describe('replay-writes-nothing', () => {
 agents: { bot: { input: { order: pseudonym } } }
 tools: { refund: { effect: write, identity: [order_id], args: { order_id: pseudonym } } }`;
 
-  function guarded(onFailure, recording = '$(VOLUME_DIR)/events.jsonl') {
+  function guarded(onFailure, recording = '$(VOLUME_DIR)/events.jsonl', idOf = (order) => order) {
     const project = folderWith({ 'firebreak.yaml': POLICY });
     const agent = async (env) => {
       const guard = createGuard({ agent: 'bot', project, file: join(env.VOLUME_DIR, 'events.jsonl') });
       const tool = guard.tool('refund', (args, { idempotencyKey }) => refund(env, idempotencyKey, args));
       await guard
         .run({ input: { order: 'o-1' }, workId: env.RUN_ID }, ({ order }) =>
-          tool({ order_id: order }).catch(() => onFailure(env, tool, order)),
+          tool({ order_id: idOf(order) }).catch(() => onFailure(env, tool, order)),
         )
         .finally(() => guard.close());
     };
@@ -141,6 +141,14 @@ tools: { refund: { effect: write, identity: [order_id], args: { order_id: pseudo
     expect(result).toMatchObject({
       verdict: 'inconclusive',
       reason: expect.stringContaining('no finished run'),
+    });
+  });
+
+  test("is no pass when a replay misses the recording's writes", async () => {
+    const result = await explore(guarded(() => {}, undefined, Math.random));
+    expect(result).toMatchObject({
+      verdict: 'inconclusive',
+      reason: expect.stringContaining('did not make every write'),
     });
   });
 

@@ -5,6 +5,7 @@ import { withRunner } from '../../src/chaos/runners/index.ts';
 import { describeSchedule } from '../../src/chaos/schedule.ts';
 import { Search } from '../../src/chaos/search/search.ts';
 import { explore } from '../../src/index.ts';
+import { runsCosting } from '../support/properties.ts';
 import { call, findings, LOOKUP, lookup, REFUND, refund, retrying, scenarioOf } from './agents.ts';
 
 const careful = async (env) => {
@@ -56,13 +57,13 @@ test('shards run each schedule exactly once between them', async () => {
   const scenario = scenarioOf(careful, { faults: ['timeout', 'lost-reply', 'pod-replace'] });
   const faulted = async (shard?) =>
     (await watched(scenario, { shard, runs: 0 })).schedules.filter((text) => text !== 'no fault');
-  const whole = (await faulted()).toSorted();
+  const whole = (await faulted()).toSorted((a, b) => a.localeCompare(b));
   const property = fc.asyncProperty(fc.integer({ min: 2, max: 12 }), async (count) => {
     const parts = [];
     for (let index = 1; index <= count; index++) parts.push(...(await faulted({ index, count })));
-    expect(parts.toSorted()).toEqual(whole);
+    expect(parts.toSorted((a, b) => a.localeCompare(b))).toEqual(whole);
   });
-  await fc.assert(property, { seed: 1, numRuns: 5 });
+  await fc.assert(property, { numRuns: runsCosting(20) });
 });
 
 test("a shard shrinks a pair whose second fault alone was another shard's to find", async () => {

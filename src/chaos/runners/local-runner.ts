@@ -56,7 +56,7 @@ export async function localRunner(
       broken,
       story: broken.length > 0 ? storyOf(run) : [],
       held: { left: heldUntil('agent-left'), closed: heldUntil('closed') },
-      replays: replays.length,
+      replays: replays.map(({ sandboxWrites, recordedWrites }) => sandboxWrites >= recordedWrites),
     };
   }
 

@@ -33,7 +33,8 @@ export interface RunReport {
   story: StoryLine[];
   /** Of the calls that got no reply: how many the agent gave up on, and how many Firebreak had to close. */
   held: { left: number; closed: number };
-  replays: number;
+  /** For each recording that was replayed: whether its sandbox then held all its writes. */
+  replays: boolean[];
 }
 
 /** Runs one scenario under any schedule. */

@@ -86,6 +86,6 @@ function stuck(fired: Schedule): RunReport {
     broken: [],
     story: [],
     held: { left: 0, closed: 0 },
-    replays: 0,
+    replays: [],
   };
 }
