@@ -1,0 +1,94 @@
+import {
+  chmodSync,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import fc from 'fast-check';
+import { expect, test, vi } from 'vitest';
+import { Mentions } from '../../src/connectors/mentions.ts';
+import { folderWith } from '../support/folder.ts';
+import { connector } from './project.ts';
+import { aroundNow } from './suites/data.ts';
+
+const selector = { subject: 'c-1', ...aroundNow() };
+
+test('a mention is found or not whatever the chunks that a file is read in', async () => {
+  const piece = fc.constantFrom('c-1', 'c-', '1', '0', 'é', '𝒜', ' ', '\\', 'n', '😀');
+  const property = fc.asyncProperty(
+    fc.array(piece, { maxLength: 12 }),
+    fc.integer({ min: 1, max: 9 }),
+    async (pieces, size) => {
+      const bytes = Buffer.from(pieces.join(''));
+      const chunks = Array.from({ length: bytes.length }, (_, at) =>
+        bytes.subarray(at * size, (at + 1) * size),
+      );
+      const mentions = new Mentions([
+        ['subject', 'c-1'],
+        ['recipient', 'é'],
+      ]);
+      expect(await mentions.areInChunks(chunks)).toBe(mentions.areIn(pieces.join('')));
+    },
+  );
+  await fc.assert(property, { seed: 1, numRuns: 3000 });
+});
+
+test('exports are found as programs save them, and by the name of their folder', async () => {
+  const path = folderWith({
+    'c-1/invoice.pdf': 'opaque',
+    'a.json': '{"body":"Dear\\nc-1"}',
+    'kept.csv': 'c-10;abc-1',
+  });
+  writeFileSync(join(path, 'excel.csv'), '\uFEFFc-1;42\r\n');
+  writeFileSync(join(path, 'excel.txt'), '\uFEFFid\tcard\r\nc-1\t42\r\n', 'utf16le');
+  writeFileSync(join(path, 'daily.CSV.GZ'), gzipSync(`${'x,y\n'.repeat(100_000)}c-1`));
+  const store = connector('data', { type: 'folder', path });
+  expect(await store.count(selector)).toBe(5);
+  await store.remove(selector);
+  expect(readdirSync(path).toSorted()).toEqual(['c-1', 'kept.csv', 'node_modules']);
+});
+
+test('a log that was begun in the window is found, though it has grown since', async () => {
+  const path = folderWith({ log: 'c-1\n' });
+  const until = Date.now();
+  await vi.waitUntil(() => {
+    writeFileSync(join(path, 'log'), 'more\n', { flag: 'a' });
+    return statSync(join(path, 'log')).mtimeMs > until + 1;
+  });
+  expect(await connector('data', { type: 'folder', path }).count({ ...selector, until })).toBe(1);
+});
+
+test('a damaged archive or a missing folder is an error, never a clean folder', async () => {
+  const path = folderWith({ 'daily.gz': 'not gzip' });
+  await expect(connector('data', { type: 'folder', path }).count(selector)).rejects.toThrow('is damaged');
+  await expect(connector('data', { type: 'folder', path: 'none' }).count(selector)).rejects.toThrow(
+    'no such file',
+  );
+});
+
+test('a secret behind a link keeps the link and its mode, and leaves no draft', async () => {
+  const root = folderWith({ 'keys/real': 'old' });
+  chmodSync(join(root, 'keys/real'), 0o660);
+  symlinkSync('real', join(root, 'keys/link'));
+  await connector('secret', { type: 'secret-file', path: join(root, 'keys/link') }).write('new');
+  expect(readFileSync(join(root, 'keys/real'), 'utf8')).toBe('new\n');
+  expect(lstatSync(join(root, 'keys/link')).isSymbolicLink()).toBe(true);
+  expect(statSync(join(root, 'keys/real')).mode & 0o777).toBe(0o660);
+  expect(readdirSync(join(root, 'keys'))).toEqual(['link', 'real']);
+});
+
+test("a prompt's label is read as people save it, and refused if it holds anything else", async () => {
+  const path = folderWith({
+    'a.v2': 'Text.',
+    'a.production': '\uFEFFV2 \r\n',
+    'a.staging': 'You are helpful.',
+  });
+  const prompts = connector('prompts', { type: 'prompt-files', path });
+  expect(await prompts.live({ name: 'a', label: 'production' })).toBe('2');
+  await expect(prompts.live({ name: 'a', label: 'staging' })).rejects.toThrow('only the number');
+});
