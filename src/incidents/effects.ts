@@ -19,7 +19,7 @@ export interface Effect {
   at: number;
   agent: string;
   tool: string;
-  /** `unknown`: it was sent, and no answer came. */
+  /** `unknown`: it was sent, and may have taken effect. */
   outcome: 'ok' | 'unknown' | 'failed';
   /** The earlier write of the same job that this one repeats. */
   repeats: string | null;
@@ -85,7 +85,7 @@ export async function listEffects(
     .toSorted((a, b) => a.started_at - b.started_at || a.seq - b.seq)
     .flatMap((write): Effect[] => {
       const id = digest([write.trace_id, write.span_id]).slice(0, 12);
-      const outcome = write.code === 'ok' ? 'ok' : write.code === 'timeout' ? 'unknown' : 'failed';
+      const outcome = outcomeOf(write);
       const act = outcome === 'failed' ? undefined : actKey(write);
       const repeats = (act && firstOfAct.get(act)) ?? null;
       if (act && !repeats) firstOfAct.set(act, id);
@@ -112,6 +112,12 @@ export async function listEffects(
     });
   const urgency = ({ repeats, outcome }: Effect): number => (repeats ? 0 : outcome === 'unknown' ? 1 : 2);
   return { effects: effects.toSorted((a, b) => urgency(a) - urgency(b)), gaps: [...gaps] };
+}
+
+/** A tool that threw may have been cut off after the commit. Only a denial or its own result rules that out. */
+function outcomeOf({ code, returned_failure }: TraceEvent): Effect['outcome'] {
+  if (code === 'ok') return 'ok';
+  return code === 'denied' || returned_failure ? 'failed' : 'unknown';
 }
 
 export function describeEffects({ effects, gaps }: Review): string {

@@ -15,6 +15,7 @@ import {
   standingOf,
 } from './containment.ts';
 import type { Services } from './services.ts';
+import { syncSwitches } from './switches.ts';
 
 export interface AgentStatus {
   name: string;
@@ -45,6 +46,7 @@ export async function haltAgent(
     await audit(tx, { actor: caller.name, action: 'agents.halt', object: agent });
   });
   services.hints.emit('halts');
+  await syncSwitches(services, agent, caller.name);
 }
 
 /** Releases one holder's halt, the caller's own unless another is named. Says whether there was one. */
@@ -71,6 +73,8 @@ export async function resumeAgent(
     return true;
   });
   services.hints.emit('halts');
+  // Even if nothing was released, so that asking again finishes the job.
+  await syncSwitches(services, agent, holder);
   return wasReleased;
 }
 

@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startChild } from '../../src/processes/child.ts';
+import { runsCosting, SEED } from '../support/properties.ts';
 import { PATIENCE, recorder } from '../support/server.ts';
 import { sharedServer } from './shared-server.ts';
 
-const SEED = Number(process.env.FIREBREAK_SEED || 1);
-const RUNS = Number(process.env.FIREBREAK_RUNS || 2);
+const RUNS = runsCosting(50);
 
 /** What a step can do about a write whose outcome it does not know. */
 const KINDS = ['command', 'checked-command', 'request', 'checked-request', 'idempotent-request'];
@@ -145,7 +145,7 @@ test(
       fc.asyncProperty(shapes, faults, async (steps, schedule) => {
         expect(await commitsUnder(steps, schedule)).toEqual(steps.map(() => 1));
       }),
-      { seed: SEED, numRuns: RUNS, unbiased: true },
+      { numRuns: RUNS, unbiased: true },
     );
   },
   (RUNS + 5) * PATIENCE.timeout,

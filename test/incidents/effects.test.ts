@@ -8,12 +8,13 @@ import { sharedServer } from './shared-server.ts';
 
 const fb = sharedServer(() => ({
   teams: { 'on-call': { members: ['responder-1'] } },
-  agents: { doubler: {}, gappy: {}, early: {}, ledger: {}, witness: {}, reported: {} },
+  agents: { doubler: {}, thrower: {}, gappy: {}, early: {}, ledger: {}, witness: {}, reported: {} },
   tools: {
     lookup: { effect: 'read' },
     refund: {
       effect: 'write',
       identity: ['order'],
+      failsWhen: '^Error',
       args: { order: 'pseudonym' },
       result: { id: 'reference' },
     },
@@ -24,9 +25,7 @@ const fb = sharedServer(() => ({
 async function capture(agent, job, edit = (events) => events) {
   const file = join(fb.root, `${agent}.jsonl`);
   const guard = fb.guard(agent, { file, lease: 'none' });
-  const refund = guard.tool('refund', ({ id, hangs }) => (hangs ? new Promise(() => {}) : { id }), {
-    timeoutMs: 20,
-  });
+  const refund = guard.tool('refund', ({ id, answer }) => answer?.() ?? { id }, { timeoutMs: 20 });
   const lookup = guard.tool('lookup', () => ({}));
   await guard.run({ input: {}, workId: 'job-1' }, () => job({ refund, lookup }));
   await guard.close();
@@ -38,7 +37,7 @@ const review = (agent) => ({ id: 'review', action: 'review-effects', with: { age
 test('400 duplicates take one command, and an incident closes only when nothing is left', async () => {
   await capture('doubler', async ({ refund, lookup }) => {
     await lookup({});
-    await refund({ order: 'o-2', hangs: true }).catch(() => {});
+    await refund({ order: 'o-2', answer: () => new Promise(() => {}) }).catch(() => {});
     for (let n = 0; n <= 400; n++) await refund({ order: 'o-1', id: `re_${n}` });
   });
   const id = await fb.run([review('doubler'), { id: 'fix', action: 'manual', needs: [] }]);
@@ -71,6 +70,21 @@ test('400 duplicates take one command, and an incident closes only when nothing 
   expect(await fb.api(`incidents/${id}/close`, {})).toMatchObject({ status: 409 });
   await fb.decide(id, 'fix', 'skip');
   expect(await fb.api(`incidents/${id}/close`, {})).toMatchObject({ state: 'closed' });
+});
+
+test('a write that threw may have landed, so what follows it is a repeat; one that was turned down did not', async () => {
+  const throws = (status) => () => Promise.reject(Object.assign(new Error('No.'), { status }));
+  await capture('thrower', async ({ refund }) => {
+    for (const answer of [throws(403), () => 'Error: no such order', throws(500), undefined])
+      await refund({ order: 'o-1', answer }).catch(() => {});
+  });
+  const { effects } = await fb.api(`incidents/${await fb.run([review('thrower')])}/effects`);
+  expect(effects.map(({ outcome, repeats }) => [outcome, repeats])).toEqual([
+    ['ok', effects[1].id],
+    ['unknown', null],
+    ['failed', null],
+    ['failed', null],
+  ]);
 });
 
 test('a write whose trace lost an event is marked, and skipping the review does not excuse it', async () => {
