@@ -1,1 +1,2 @@
+export { purge, retention } from './governance.ts';
 export { incident } from './incident.ts';

@@ -6,6 +6,7 @@ import { count } from '../policy/plural.ts';
 import type { StoredFields } from '../policy/projection.ts';
 import type { Store } from '../store/database.ts';
 import { readTraces } from '../store/events.ts';
+import { readKeptWrites } from '../store/kept-writes.ts';
 import { actKey, isSentWrite } from '../traces/diagnose.ts';
 import type { Incident } from './incident.ts';
 
@@ -67,6 +68,7 @@ export async function listEffects(
   const writes: TraceEvent[] = [];
   const gaps = new Set<string>();
   for (const agent of agents) {
+    for (const write of await readKeptWrites(store, incident.id, agent)) writes.push(write);
     for await (const trace of readTraces(store, { agent, since: windowStart })) {
       writes.push(...trace.filter(isSentWrite));
       const event = trace.find(isInWindow);

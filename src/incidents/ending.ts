@@ -8,6 +8,7 @@ import { addToTimeline } from '../store/timeline.ts';
 import { commitDecision } from './deciding.ts';
 import { listEffects } from './effects.ts';
 import { agentsOf, type Incident, satisfies } from './incident.ts';
+import { purgeBlockers } from './purging.ts';
 import type { Services } from './services.ts';
 
 /** Why the incident cannot be closed yet. */
@@ -20,6 +21,7 @@ export async function blockersOf(store: Store, incident: Incident): Promise<stri
   const undecided = effects.filter(({ disposition }) => disposition === null).length;
   return [
     ...steps.map(({ id, state, owner }) => `The step ${id} (${owner}) is ${state}.`),
+    ...(await purgeBlockers(store, incident.id)),
     ...(undecided > 0
       ? [
           `${count(undecided, 'write has', 'writes have')} no disposition. See \`firebreak incident effects ${incident.id}\`.`,

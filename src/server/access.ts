@@ -2,14 +2,21 @@ import type { Context, MiddlewareHandler } from 'hono';
 import type { z } from 'zod';
 import { parseOrThrow } from '../config/problems.ts';
 import { DeniedError, InputError } from '../errors.ts';
-import { type Caller, type Right, rolesWith } from '../policy/roles.ts';
-import { audit } from '../store/audit.ts';
-import { type Store, write } from '../store/database.ts';
+import { type Caller, Purpose, type Right, rolesWith } from '../policy/roles.ts';
+import { auditAlone, type AuditEntry } from '../store/audit.ts';
+import type { Store } from '../store/database.ts';
 import { callerOf } from '../store/tokens.ts';
 import type { Env } from './context.ts';
 
-/** Lets a request through if its caller has `right`. A refusal is audited before it is answered. */
-export function permit(store: Store, right: Right): MiddlewareHandler<Env> {
+/**
+ * Lets a request through if its caller has `right`. A refusal is audited before it is answered.
+ * @param objectOf Names what a refused request was after.
+ */
+export function permit(
+  store: Store,
+  right: Right,
+  objectOf?: (c: Context) => Promise<string | undefined>,
+): MiddlewareHandler<Env> {
   return async (c, next) => {
     const [, token] = /^Bearer (\S+)$/i.exec(c.req.header('authorization') ?? '') ?? [];
     const caller =
@@ -19,16 +26,24 @@ export function permit(store: Store, right: Right): MiddlewareHandler<Env> {
         'The token is missing, expired or revoked. Send one from `firebreak token create` as a bearer token.';
       return c.json({ error }, 401, { 'www-authenticate': 'Bearer' });
     }
-    await checkRight(store, caller, right);
+    if (!rolesWith(right).includes(caller.role)) {
+      const purpose = Purpose.safeParse(c.req.query('purpose')).data;
+      await checkRight(store, caller, right, { object: await objectOf?.(c), purpose });
+    }
     c.set('caller', caller);
     return next();
   };
 }
 
-export async function checkRight(store: Store, caller: Caller, right: Right): Promise<void> {
+export async function checkRight(
+  store: Store,
+  caller: Caller,
+  right: Right,
+  about: Pick<AuditEntry, 'object' | 'purpose'> = {},
+): Promise<void> {
   const roles = rolesWith(right);
   if (roles.includes(caller.role)) return;
-  await write(store, (tx) => audit(tx, { actor: caller.name, action: right, outcome: 'denied' }));
+  await auditAlone(store, { ...about, actor: caller.name, action: right, outcome: 'denied' });
   throw new DeniedError(
     `The role ${caller.role} lacks the right ${right}. Roles that have it: ${roles.join(', ')}.`,
   );

@@ -44,7 +44,10 @@ export function createApp(services: Services): Hono<Env> {
     }),
   );
   app.route('/', consoleRoutes(services));
-  app.get('/healthz', (c) => c.json({ ok: true }));
+  app.get('/healthz', async (c) => {
+    await services.store.selectFrom('write_lock').select('id').execute();
+    return c.json({ ok: true });
+  });
   app.get('/metrics', async (c) => {
     const { registry } = services.metrics;
     return c.text(await registry.metrics(), 200, { 'content-type': registry.contentType });

@@ -7,7 +7,7 @@ import { highestSensitivity, Sensitivity } from '../policy/policy.ts';
 import type { Caller, Purpose } from '../policy/roles.ts';
 import { auditAlone } from '../store/audit.ts';
 
-type TraceRight = 'traces.read' | 'traces.export';
+export type TraceRight = 'traces.read' | 'traces.export';
 
 const VERBS = { 'traces.read': 'read', 'traces.export': 'export' } as const;
 

@@ -1,13 +1,13 @@
 import { createServer } from 'node:http';
+import { hostname } from 'node:os';
 import { getRequestListener } from '@hono/node-server';
 import type { Project } from '../config/project.ts';
 import { ConflictError, errorCode, InputError } from '../errors.ts';
 import type { ServerAddress } from '../guard/server.ts';
-import { LOCAL_ADMIN } from '../policy/roles.ts';
 import { listen } from '../processes/listen.ts';
 import { CleanUp } from '../processes/clean-up.ts';
 import { write } from '../store/database.ts';
-import { createToken, revokeTokens } from '../store/tokens.ts';
+import { renewLocalToken, revokeToken } from '../store/tokens.ts';
 import { createApp } from './app.ts';
 import type { Services } from './context.ts';
 import { tryLock } from './lock.ts';
@@ -15,7 +15,8 @@ import { removeServerFile, writeServerFile } from './server-file.ts';
 import { openServices } from './services.ts';
 import { findTemporal } from './temporal/binary.ts';
 import { startDevServer } from './temporal/dev-server.ts';
-import type { TemporalTarget } from './temporal/target.ts';
+import { startGovernance } from './temporal/governance.ts';
+import { externalTemporal, type TemporalTarget } from './temporal/target.ts';
 import { startWaker } from './temporal/waker.ts';
 
 /** A command that only looks for a server holds the lock for a moment. */
@@ -52,22 +53,19 @@ export async function startServer(project: Project, options: ServeOptions): Prom
 
     // Guards get their leases, and so their halts, even while Temporal is still being installed.
     const url = await serveHttp(services, options, cleanUp);
-    const [devServer, workers] = await Promise.all([
-      findTemporal(project, (line) => options.tell(line)).then((binary) =>
-        startDevServer(project, binary, services.log),
-      ),
+    const [temporal, workers] = await Promise.all([
+      externalTemporal(project) ?? embeddedTemporal(services, options, cleanUp),
       options.worker ? import('./temporal/worker.ts') : undefined,
     ]);
-    cleanUp.add(() => devServer.stop());
-    const temporal = { address: devServer.address, namespace: 'default' };
     const worker = await workers?.startWorker(services, temporal);
     cleanUp.add(() => worker?.stop());
     cleanUp.add(startWaker(services, temporal));
+    cleanUp.add(startGovernance(services, temporal));
 
-    const { token } = await write(services.store, async (tx) => {
-      await revokeTokens(tx, 'name', LOCAL_ADMIN.name);
-      return createToken(tx, LOCAL_ADMIN);
-    });
+    const { store } = services;
+    const { id, token } = await write(store, (tx) => renewLocalToken(tx, `${hostname()}:${project.root}`));
+    // A store that is down must not keep the server from stopping. The next start ends the token then.
+    cleanUp.add(() => write(store, (tx) => revokeToken(tx, id)).catch(() => {}));
     writeServerFile(project, { url, token });
     cleanUp.add(() => removeServerFile(project));
     return {
@@ -82,6 +80,17 @@ export async function startServer(project: Project, options: ServeOptions): Prom
     await cleanUp.run();
     throw error;
   }
+}
+
+async function embeddedTemporal(
+  { project, log }: Services,
+  options: ServeOptions,
+  cleanUp: CleanUp,
+): Promise<TemporalTarget> {
+  const binary = await findTemporal(project, (line) => options.tell(line));
+  const devServer = await startDevServer(project, binary, log);
+  cleanUp.add(() => devServer.stop());
+  return { address: devServer.address, namespace: 'default' };
 }
 
 async function serveHttp(

@@ -1,8 +1,10 @@
 import { actKey, isDoneWrite } from '../policy/acts.ts';
 import { sha256 } from '../policy/digest.ts';
 import { bySeq, settled, TraceEvent } from '../policy/event.ts';
-import type { Store, Writing } from './database.ts';
+import { Sensitivity } from '../policy/policy.ts';
+import { inBatches, type Store, type Writing } from './database.ts';
 import type { EventRow } from './tables.ts';
+import { withoutBuried } from './tombstones.ts';
 
 const PAGE_EVENTS = 2000;
 const AFTER_EVERY_SPAN = 'g';
@@ -10,17 +12,15 @@ const ROWS_PER_INSERT = 1000;
 
 /**
  * Adds events. A finished one that is already stored stays as it is, so a sender can repeat but never
- * overwrite. Returns the new writes that repeat an earlier one.
+ * overwrite, and one that a tombstone refuses is left out. Returns the new writes that repeat an earlier one.
  */
 export async function addEvents(tx: Writing, events: readonly TraceEvent[]): Promise<TraceEvent[]> {
-  const spans = settled(events);
+  const rows = await withoutBuried(tx, settled(events).map(rowOf));
   const repeats: TraceEvent[] = [];
-  for (let from = 0; from < spans.length; from += ROWS_PER_INSERT) {
-    const batch = spans.slice(from, from + ROWS_PER_INSERT);
-    const rows = batch.map(rowOf);
-    const repeating = await repeatingRows(tx, rows);
-    repeats.push(...batch.filter((_event, index) => repeating.has(index)));
-    await insert(tx, rows);
+  for (const batch of inBatches(rows, ROWS_PER_INSERT)) {
+    const repeating = await repeatingRows(tx, batch);
+    repeats.push(...repeating.map(({ body }) => TraceEvent.parse(JSON.parse(body))));
+    await insert(tx, batch);
   }
   return repeats;
 }
@@ -34,8 +34,14 @@ function rowOf(event: TraceEvent): EventRow {
     started_at: event.started_at,
     unfinished: event.unfinished ? 1 : 0,
     act: act === undefined ? null : sha256(act).slice(0, 32),
+    sensitivity: rankOf(event.sensitivity),
     body: JSON.stringify(event),
   };
+}
+
+/** A class as a number that SQL can compare. */
+export function rankOf(sensitivity: Sensitivity): number {
+  return Sensitivity.options.indexOf(sensitivity);
 }
 
 async function insert(tx: Writing, rows: EventRow[]): Promise<void> {
@@ -53,9 +59,9 @@ async function insert(tx: Writing, rows: EventRow[]): Promise<void> {
     .execute();
 }
 
-/** The indexes of the rows that are not stored yet, and whose act another span has done. */
-async function repeatingRows(tx: Writing, rows: readonly EventRow[]): Promise<Set<number>> {
-  const repeating = new Set<number>();
+/** The rows that are not stored yet, and whose act another span has done. */
+async function repeatingRows(tx: Writing, rows: readonly EventRow[]): Promise<EventRow[]> {
+  const repeating: EventRow[] = [];
   const acts = rows.flatMap(({ act }) => act ?? []);
   if (acts.length === 0) return repeating;
   const stored = await tx
@@ -65,9 +71,10 @@ async function repeatingRows(tx: Writing, rows: readonly EventRow[]): Promise<Se
     .execute();
   const spans = new Set(stored.map(({ trace_id, span_id }) => trace_id + span_id));
   const done = new Set(stored.map(({ act }) => act));
-  for (const [index, { trace_id, span_id, act }] of rows.entries()) {
+  for (const row of rows) {
+    const { trace_id, span_id, act } = row;
     if (act === null || spans.has(trace_id + span_id)) continue;
-    if (done.has(act)) repeating.add(index);
+    if (done.has(act)) repeating.push(row);
     done.add(act);
   }
   return repeating;
@@ -136,30 +143,37 @@ export interface TraceSummary {
   agent: string;
   startedAt: number;
   events: number;
+  sensitivity: Sensitivity;
 }
 
-/** The newest traces. */
-export function listTraces(store: Store, limit: number): Promise<TraceSummary[]> {
-  return store
+/** The newest traces, of those up to this class. */
+export async function listTraces(
+  store: Store,
+  limit: number,
+  ceiling: Sensitivity = 'restricted',
+): Promise<TraceSummary[]> {
+  const rows = await store
     .selectFrom('events')
     .select(({ fn }) => [
       'trace_id as id',
       fn.min('agent').as('agent'),
       fn.min('started_at').as('startedAt'),
       fn.countAll<number>().as('events'),
+      fn.max('sensitivity').as('rank'),
     ])
     .groupBy('trace_id')
+    .having(({ fn }) => fn.max('sensitivity'), '<=', rankOf(ceiling))
     .orderBy('startedAt', 'desc')
     .orderBy('id')
     .limit(limit)
     .execute();
+  return rows.map(({ rank, ...row }) => ({
+    ...row,
+    sensitivity: Sensitivity.parse(Sensitivity.options[rank]),
+  }));
 }
 
-/** Returns how many events were removed. */
-export async function deleteTrace(tx: Writing, id: string): Promise<number> {
-  const { numDeletedRows } = await tx
-    .deleteFrom('events')
-    .where('trace_id', '=', id)
-    .executeTakeFirstOrThrow();
-  return Number(numDeletedRows);
+/** Checks no hold and leaves no tombstone: that is for the purge, or retention, that calls it. */
+export async function deleteTraces(tx: Writing, ids: readonly string[]): Promise<void> {
+  for (const batch of inBatches(ids)) await tx.deleteFrom('events').where('trace_id', 'in', batch).execute();
 }

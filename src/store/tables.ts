@@ -40,6 +40,8 @@ export interface EventRow {
   unfinished: 0 | 1;
   /** For a write that succeeded, a digest that it shares with its repeats. */
   act: string | null;
+  /** Its class's place in `Sensitivity`. A trace's class is the highest of its events'. */
+  sensitivity: number;
   body: string;
 }
 

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { digest } from '../policy/digest.ts';
-import type { Caller } from '../policy/roles.ts';
+import { type Caller, LOCAL_ADMIN } from '../policy/roles.ts';
 import type { Store, Writing } from './database.ts';
 import type { TokenRow } from './tables.ts';
 
@@ -10,8 +10,18 @@ export interface NewToken {
   token: string;
 }
 
-export async function createToken(tx: Writing, caller: Caller, lifetimeMs?: number): Promise<NewToken> {
-  const id = `tok-${randomBytes(5).toString('hex')}`;
+export function createToken(tx: Writing, caller: Caller, lifetimeMs?: number): Promise<NewToken> {
+  return insertToken(tx, `tok-${randomBytes(5).toString('hex')}`, caller, lifetimeMs);
+}
+
+/** The local administrator's token for one state folder. It ends that folder's last one, and no other server's. */
+export async function renewLocalToken(tx: Writing, folder: string): Promise<NewToken> {
+  const prefix = `tok-${digest(folder).slice(0, 10)}-`;
+  await tx.deleteFrom('tokens').where('id', 'like', `${prefix}%`).execute();
+  return insertToken(tx, prefix + randomBytes(3).toString('hex'), LOCAL_ADMIN);
+}
+
+async function insertToken(tx: Writing, id: string, caller: Caller, lifetimeMs?: number): Promise<NewToken> {
   const token = `fbt_${randomBytes(32).toString('base64url')}`;
   const now = Date.now();
   const expires_at = lifetimeMs === undefined ? null : now + lifetimeMs;
@@ -41,12 +51,12 @@ export function listTokens(store: Store): Promise<Omit<TokenRow, 'hash'>[]> {
     .execute();
 }
 
-/** Returns whether any token was still valid to revoke. */
-export async function revokeTokens(tx: Writing, by: 'id' | 'name', value: string): Promise<boolean> {
+/** Returns whether the token was still valid to revoke. */
+export async function revokeToken(tx: Writing, id: string): Promise<boolean> {
   const { numUpdatedRows } = await tx
     .updateTable('tokens')
     .set({ revoked_at: Date.now() })
-    .where(by, '=', value)
+    .where('id', '=', id)
     .where('revoked_at', 'is', null)
     .executeTakeFirstOrThrow();
   return numUpdatedRows > 0;

@@ -1,17 +1,55 @@
+import { Duration } from '../../config/fields.ts';
+import { parseOrThrow } from '../../config/problems.ts';
+import { count } from '../../policy/plural.ts';
+import type { ChainCheck } from '../../store/audit.ts';
 import type { AuditRow } from '../../store/tables.ts';
 import { withApi } from '../door.ts';
-import { columns, type JsonFlag, print, timestamp } from '../output.ts';
+import { columns, EXIT, inert, type JsonFlag, mark, print, timestamp } from '../output.ts';
 
-export async function list({ limit, ...flags }: JsonFlag & { limit: string }): Promise<void> {
-  const answer = await withApi((api) => api.get<{ entries: AuditRow[] }>('audit', { limit }));
+type ListFlags = JsonFlag & Partial<Record<'limit' | 'actor' | 'action' | 'outcome' | 'since', string>>;
+
+const PROBLEMS = {
+  edited: 'was edited, or the one before it was',
+  missing: 'is missing',
+  rewritten: 'is not the one that the head names, so the log was rewritten up to it',
+};
+
+export async function verify(flags: JsonFlag & { head?: string }): Promise<void> {
+  const { head, problems } = await withApi((api) =>
+    api.get<ChainCheck>('audit/verification', { head: flags.head }),
+  );
+  const isIntact = problems.length === 0;
+  const anchor = head.seq > 0 ? `${head.seq}:${head.hash}` : null;
+  print(flags, { verdict: isIntact ? 'pass' : 'fail', head: anchor, problems }, () =>
+    isIntact
+      ? [
+          `${mark('pass')} The audit log is intact: ${count(head.seq, 'entry', 'entries')}.`,
+          ...(anchor ? [`Keep its head elsewhere, and give it to --head next time: ${anchor}`] : []),
+        ]
+      : problems.map(
+          ({ seq, problem, rows }) =>
+            `${mark('fail')} Entry ${seq} ${PROBLEMS[problem]}${rows > 1 ? `, with the ${rows - 1} after it` : ''}.`,
+        ),
+  );
+  if (!isIntact) process.exitCode = EXIT.fail;
+}
+
+export async function list(flags: ListFlags): Promise<void> {
+  const { limit, actor, action, outcome } = flags;
+  const withinMs = parseOrThrow(Duration.optional(), flags.since, '--since');
+  const since = withinMs === undefined ? undefined : String(Date.now() - withinMs);
+  const answer = await withApi((api) =>
+    api.get<{ entries: AuditRow[] }>('audit', { limit, actor, action, outcome, since }),
+  );
   print(flags, answer, () =>
     columns([
-      ['TIME', 'ACTOR', 'ACTION', 'OBJECT', 'PURPOSE', 'OUTCOME'],
+      ['ENTRY', 'TIME', 'ACTOR', 'ACTION', 'OBJECT', 'PURPOSE', 'OUTCOME'],
       ...answer.entries.map((row) => [
+        String(row.seq),
         timestamp(row.at),
         row.actor,
         row.action,
-        row.object ?? '',
+        inert(row.object ?? ''),
         row.purpose ?? '',
         row.outcome,
       ]),

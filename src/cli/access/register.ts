@@ -22,9 +22,17 @@ export function registerAccess(program: Command): void {
     lazily(async () => (await import('./tokens.ts')).revoke),
   );
 
-  const audit = program.command('audit').description('read the audit log');
+  const audit = program.command('audit').description('read and verify the audit log');
 
   command(audit, 'list', 'show the newest entries', 'audit list --limit 20')
     .option('--limit <n>', 'how many', '100')
+    .option('--actor <name>', "only this person's or agent's")
+    .option('--action <action>', 'only this action, such as traces.export')
+    .option('--outcome <outcome>', 'allowed, denied or override')
+    .option('--since <duration>', 'only entries this recent')
     .action(lazily(async () => (await import('./audit.ts')).list));
+
+  command(audit, 'verify', 'look for an edited or missing entry', 'audit verify')
+    .option('--head <head>', 'a head that an earlier run printed, which the log must still lead through')
+    .action(lazily(async () => (await import('./audit.ts')).verify));
 }

@@ -1,3 +1,99 @@
 import type { Command } from 'commander';
+import { collect, command, lazily } from '../define.ts';
 
-export function registerGovernance(_program: Command): void {}
+export function registerGovernance(program: Command): void {
+  registerPurge(program);
+  registerHold(program);
+
+  command(
+    program,
+    'backup [file]',
+    'copy the store to a new file, while the server runs',
+    'backup nightly.db',
+  ).action(lazily(async () => (await import('./backup.ts')).backup));
+
+  command(
+    program,
+    'restore <file>',
+    'add what a backup has and the store lacks, less what was purged',
+    'restore nightly.db',
+  )
+    .option('--without-key', "go ahead although the backup's pseudonym key is lost")
+    .action(lazily(async () => (await import('./backup.ts')).restoreBackup));
+}
+
+function withSelector(selecting: Command): Command {
+  return selecting
+    .option('--subject <value>', 'whose data it is, such as a customer id')
+    .option('--recipient <value>', 'who was shown it')
+    .option('--trace <id>', 'a trace; may be repeated', collect)
+    .option('--since <time>', 'the start of a window: 2h (ago), or 2025-03-01T09:00:00Z')
+    .option('--until <time>', 'its end')
+    .option('--agent <name>', "only this agent's traces and stores");
+}
+
+function registerPurge(program: Command): void {
+  const purge = program
+    .command('purge')
+    .description('delete data from every store, and prove that it is gone');
+  const load = (): Promise<typeof import('./purge.ts')> => import('./purge.ts');
+
+  const start = withSelector(purge.command('start', { isDefault: true }))
+    .description('show the counts, then delete (the default)')
+    .option('--store <name>', 'only this store; may be repeated', collect)
+    .option('--plan', 'show the counts, and stop')
+    .option('--yes', 'delete without asking')
+    .option('--json', 'print one JSON document')
+    .action(lazily(async () => (await load()).start));
+  const help = start.createHelp();
+  const flags = start.options.map((option) => `  ${help.optionTerm(option).padEnd(21)}${option.description}`);
+  const example = '\nExample:\n  firebreak purge --subject c-1042 --yes';
+  purge.addHelpText('after', ['\nOptions of start:', ...flags, example].join('\n'));
+  start.addHelpText('after', example);
+
+  command(purge, 'list', 'list the newest purges', 'purge list')
+    .option('--limit <n>', 'how many', '50')
+    .action(lazily(async () => (await load()).list));
+  command(purge, 'show <id>', "show a purge's receipt", 'purge show purge-3f9a1c07be').action(
+    lazily(async () => (await load()).show),
+  );
+  command(purge, 'retry <id>', 'run a pass now', 'purge retry purge-3f9a1c07be')
+    .option('--compact', 'rewrite the SQLite file even if leases lapse meanwhile')
+    .action(lazily(async () => (await load()).retry));
+  command(
+    purge,
+    'accept <id> <store>',
+    'answer by name for a store that is short of gone',
+    'purge accept purge-3f9a1c07be snapshots --reason "They expire in 7 days."',
+  )
+    .requiredOption('--reason <text>', 'why it may stay as it is')
+    .action(lazily(async () => (await load()).accept));
+  command(purge, 'expired', 'apply retention now, as a server does each hour', 'purge expired').action(
+    lazily(async () => (await load()).expired),
+  );
+}
+
+function registerHold(program: Command): void {
+  const hold = program.command('hold').description('place, list and release legal holds');
+  const load = (): Promise<typeof import('./hold.ts')> => import('./hold.ts');
+
+  withSelector(
+    command(
+      hold,
+      'add',
+      'keep data from every purge and from retention',
+      'hold add --subject c-1042 --owner legal --reason "Claim 88"',
+    ),
+  )
+    .option('--all', 'keep everything')
+    .requiredOption('--owner <name>', 'who answers for the hold')
+    .requiredOption('--reason <text>', 'why the data must be kept')
+    .action(lazily(async () => (await load()).add));
+  command(hold, 'list', 'list holds', 'hold list').action(lazily(async () => (await load()).list));
+  command(
+    hold,
+    'release <id>',
+    'release a hold, and finish the purges that waited',
+    'hold release hold-3f9a1c07be',
+  ).action(lazily(async () => (await load()).release));
+}

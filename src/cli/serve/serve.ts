@@ -5,6 +5,7 @@ import { InputError } from '../../errors.ts';
 import { listRunbooks } from '../../incidents/runbook-files.ts';
 import { Client } from '../../server/client.ts';
 import { startServer } from '../../server/serve.ts';
+import { externalTemporal } from '../../server/temporal/target.ts';
 import { exitWhenFlushed, interrupted } from '../interrupt.ts';
 import { type JsonFlag, print, tell } from '../output.ts';
 import { describeLink } from './console.ts';
@@ -24,9 +25,10 @@ export async function serve(
 
   const server = await startServer(project, { ...flags, port, tell });
   const stopping = interrupted();
-  tell(
-    "Temporal's dev server is running on a file in .firebreak/. That suits one machine, and is not for production.",
-  );
+  if (!externalTemporal(project))
+    tell(
+      "Temporal's dev server is running on a file in .firebreak/. That suits one machine, and is not for production.",
+    );
   // Notices then link to the console, and it answers under the name that --host gave.
   if (!EVERY_ADDRESS.has(flags.host)) project.config.publicUrl ??= server.url;
   try {

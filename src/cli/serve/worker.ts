@@ -2,20 +2,22 @@ import { loadProject } from '../../config/project.ts';
 import { NoAnswerError } from '../../errors.ts';
 import { openServices } from '../../server/services.ts';
 import { recordedDevServer } from '../../server/temporal/dev-server.ts';
+import { externalTemporal } from '../../server/temporal/target.ts';
 import { startWorker } from '../../server/temporal/worker.ts';
 import { exitWhenFlushed, interrupted } from '../interrupt.ts';
 import { type JsonFlag, print } from '../output.ts';
 
 export async function work(flags: JsonFlag): Promise<void> {
   const project = loadProject();
-  const address = recordedDevServer(project)?.address;
+  const cluster = externalTemporal(project);
+  const address = (cluster ?? recordedDevServer(project))?.address;
   if (!address)
     throw new NoAnswerError(
-      'No server is running in this project. Start `firebreak serve --no-worker` first.',
+      'No server is running in this project. Start `firebreak serve --no-worker` first, or set TEMPORAL_ADDRESS.',
     );
   const services = await openServices(project);
   try {
-    const worker = await startWorker(services, { address, namespace: 'default' });
+    const worker = await startWorker(services, cluster ?? { address, namespace: 'default' });
     const stopping = interrupted();
     print(flags, { temporal: address }, () => `The worker is ready, on Temporal at ${address}`);
     await Promise.race([stopping, worker.ended]);

@@ -4,17 +4,39 @@ import { parseOrThrow } from '../../config/problems.ts';
 import { NotFoundError } from '../../errors.ts';
 import { Name } from '../../policy/names.ts';
 import { LOCAL_ADMIN, Role } from '../../policy/roles.ts';
-import { audit, readAudit } from '../../store/audit.ts';
+import { audit, readAudit, verifyChain } from '../../store/audit.ts';
 import { write } from '../../store/database.ts';
-import { createToken, listTokens, revokeTokens } from '../../store/tokens.ts';
+import { createToken, listTokens, revokeToken } from '../../store/tokens.ts';
 import { bodyOf, permit } from '../access.ts';
 import type { Env, Services } from '../context.ts';
+
+const DAY_MS = 86_400_000;
+const MAX_LIFETIME_MS = 3653 * DAY_MS;
 
 const TokenRequest = z.object({
   name: Name.refine((name) => name !== LOCAL_ADMIN.name, 'is reserved for the local administrator'),
   role: Role,
-  lifetimeMs: z.int().min(1).optional(),
+  lifetimeMs: z
+    .int()
+    .min(1)
+    .max(MAX_LIFETIME_MS, 'must be ten years or less')
+    .default(90 * DAY_MS),
 });
+
+const AuditQuery = z.object({
+  limit: z.coerce.number().int().min(1).max(100_000).default(100),
+  actor: Name.optional(),
+  action: Name.optional(),
+  outcome: z.enum(['allowed', 'denied', 'override']).optional(),
+  since: z.coerce.number().int().optional(),
+});
+const Anchor = z
+  .string()
+  .regex(
+    /^[1-9]\d{0,14}:[0-9a-f]{64}$/,
+    'must be a head that `audit verify` printed: a number, a colon and a hash',
+  )
+  .transform((text) => ({ seq: Number.parseInt(text), hash: text.slice(-64) }));
 
 export function accessRoutes({ store }: Services): Hono<Env> {
   return new Hono<Env>()
@@ -39,7 +61,7 @@ export function accessRoutes({ store }: Services): Hono<Env> {
     .delete('/tokens/:id', permit(store, 'tokens.manage'), async (c) => {
       const id = c.req.param('id');
       await write(store, async (tx) => {
-        if (!(await revokeTokens(tx, 'id', id))) {
+        if (!(await revokeToken(tx, id))) {
           throw new NotFoundError('No valid token has that id. `firebreak token list` shows the ids.');
         }
         await audit(tx, { actor: c.var.caller.name, action: 'tokens.revoke', object: id });
@@ -47,7 +69,10 @@ export function accessRoutes({ store }: Services): Hono<Env> {
       return c.json({ id });
     })
     .get('/audit', permit(store, 'audit.read'), async (c) => {
-      const limit = parseOrThrow(z.coerce.number().int().min(1).default(100), c.req.query('limit'), 'limit');
-      return c.json({ entries: await readAudit(store, limit) });
-    });
+      const { limit, ...filter } = parseOrThrow(AuditQuery, c.req.query(), 'query');
+      return c.json({ entries: await readAudit(store, limit, filter) });
+    })
+    .get('/audit/verification', permit(store, 'audit.read'), async (c) =>
+      c.json(await verifyChain(store, parseOrThrow(Anchor.optional(), c.req.query('head'), 'head'))),
+    );
 }

@@ -7,6 +7,7 @@ import { Disposal, dispose, widenWindow } from '../../incidents/review.ts';
 import { audit } from '../../store/audit.ts';
 import { write } from '../../store/database.ts';
 import { bodyOf, permit } from '../access.ts';
+import { checkIncidentClearance } from '../clearance.ts';
 import type { Env, Services } from '../context.ts';
 
 /** What an incident's agents did. All of it comes from traces, so each read is on record before it is answered. */
@@ -16,6 +17,8 @@ export function effectRoutes(services: Services): Hono<Env> {
 
   async function audited(c: Context<Env>, id: string, action: string): Promise<Incident> {
     const incident = await readIncident(store, id);
+    const right = action === 'evidence.read' ? 'traces.export' : 'traces.read';
+    await checkIncidentClearance(services, c.var.caller, right, incident);
     await write(store, (tx) =>
       audit(tx, { actor: c.var.caller.name, action, object: incident.id, purpose: 'incident' }),
     );

@@ -1,6 +1,108 @@
-import { Hono } from 'hono';
+import { randomBytes } from 'node:crypto';
+import { type Context, Hono } from 'hono';
+import { z } from 'zod';
+import { parseOrThrow } from '../../config/problems.ts';
+import { Reason } from '../../incidents/decisions.ts';
+import { readIncidentRow } from '../../incidents/incident.ts';
+import { acceptForStep, MAX_RECEIPTS, purgingWith } from '../../incidents/purging.ts';
+import { Name } from '../../policy/names.ts';
+import { audit, auditAlone } from '../../store/audit.ts';
+import { write } from '../../store/database.ts';
+import { listHolds, placeHold, releaseHold } from '../../traces/purge/holds.ts';
+import { recordPurge, runPass } from '../../traces/purge/pass.ts';
+import { planPurge } from '../../traces/purge/plan.ts';
+import { acceptStore, listReceipts, readReceipt, type Receipt } from '../../traces/purge/receipt.ts';
+import { expire } from '../../traces/purge/retention.ts';
+import { Selecting } from '../../traces/purge/selector.ts';
+import { bodyOf, checkRight, permit } from '../access.ts';
 import type { Env, Services } from '../context.ts';
 
-export function governanceRoutes(_services: Services): Hono<Env> {
-  return new Hono<Env>();
+const PurgeRequest = z.object({ selector: Selecting, stores: z.array(Name).min(1).optional() });
+const HoldRequest = z.object({ owner: Name, reason: Reason, scope: Selecting });
+const Limit = z.coerce.number().int().min(1).max(MAX_RECEIPTS).default(50);
+
+/** Purges, their receipts, legal holds and retention. */
+export function governanceRoutes(services: Services): Hono<Env> {
+  const { store } = services;
+  const purging = purgingWith(services);
+  const mayRead = permit(store, 'incidents.read');
+  const mayDelete = permit(store, 'traces.delete');
+  const mayHold = permit(store, 'holds.manage');
+  const actorOf = (c: Context<Env>): string => c.var.caller.name;
+
+  return new Hono<Env>()
+    .post('/purges/plan', mayDelete, async (c) => {
+      const { selector, stores } = await bodyOf(c, PurgeRequest);
+      const plan = await planPurge(purging, selector, stores);
+      await auditAlone(store, { actor: actorOf(c), action: 'purges.plan' });
+      return c.json(plan);
+    })
+    .post('/purges', mayDelete, async (c) => {
+      const { selector, stores } = await bodyOf(c, PurgeRequest);
+      return c.json(await purgeNow(services, actorOf(c), selector, stores), 201);
+    })
+    .get('/purges', mayRead, async (c) =>
+      c.json({ receipts: await listReceipts(store, parseOrThrow(Limit, c.req.query('limit'), 'limit')) }),
+    )
+    .get('/purges/:id', mayRead, async (c) => c.json(await readReceipt(store, c.req.param('id'))))
+    .post('/purges/:id/passes', mayDelete, async (c) => {
+      const { compact } = await bodyOf(c, z.object({ compact: z.boolean().default(false) }));
+      const { id } = await readReceipt(store, c.req.param('id'));
+      await auditAlone(store, { actor: actorOf(c), action: 'purges.retry', object: id });
+      await runPass(purging, id, { isAsked: true, mustCompact: compact });
+      return c.json(await readReceipt(store, id));
+    })
+    .post('/purges/:id/stores/:name/accept', permit(store, 'incidents.act'), async (c) => {
+      const { reason } = await bodyOf(c, z.object({ reason: Reason }));
+      const { id, incident, step } = await readReceipt(store, c.req.param('id'));
+      const name = c.req.param('name');
+      if (incident && step) {
+        await acceptForStep(services, c.var.caller, { id, incident, step }, name, reason);
+      } else {
+        await checkRight(store, c.var.caller, 'traces.delete');
+        await write(store, async (tx) => {
+          await acceptStore(tx, id, name, { actor: actorOf(c), reason });
+          await audit(tx, { actor: actorOf(c), action: 'purges.accept', object: id });
+        });
+      }
+      return c.json(await readReceipt(store, id));
+    })
+    .get('/incidents/:id/receipts', mayRead, async (c) => {
+      const { id } = await readIncidentRow(store, c.req.param('id'));
+      return c.json({ receipts: await listReceipts(store, MAX_RECEIPTS, id) });
+    })
+    .post('/retention', mayDelete, async (c) => {
+      await auditAlone(store, { actor: actorOf(c), action: 'retention.run' });
+      return c.json(await expire(purging));
+    })
+    .post('/holds', mayHold, async (c) =>
+      c.json({ id: await placeHold(purging, actorOf(c), await bodyOf(c, HoldRequest)) }, 201),
+    )
+    .get('/holds', mayHold, async (c) => {
+      await auditAlone(store, { actor: actorOf(c), action: 'holds.read' });
+      return c.json({ holds: await listHolds(purging) });
+    })
+    .delete('/holds/:id', mayHold, async (c) => {
+      const receipts: Receipt[] = [];
+      for (const id of await releaseHold(store, actorOf(c), c.req.param('id'))) {
+        await runPass(purging, id);
+        receipts.push(await readReceipt(store, id));
+      }
+      return c.json({ id: c.req.param('id'), receipts });
+    });
+}
+
+/** Records a purge and runs its first pass. Its workflow does the rest. */
+export async function purgeNow(
+  services: Services,
+  actor: string,
+  selector: Selecting,
+  stores?: readonly string[],
+): Promise<Receipt> {
+  const purging = purgingWith(services);
+  const plan = await planPurge(purging, selector, stores);
+  const id = `purge-${randomBytes(5).toString('hex')}`;
+  await write(services.store, (tx) => recordPurge(tx, purging, { id, actor }, plan));
+  await runPass(purging, id);
+  return readReceipt(services.store, id);
 }

@@ -1,19 +1,22 @@
 import { type Context, Hono } from 'hono';
 import { z } from 'zod';
+import { OWN_STORE } from '../../config/governance.ts';
 import { parseOrThrow } from '../../config/problems.ts';
-import { InputError, NotFoundError } from '../../errors.ts';
+import { ConflictError, InputError, NotFoundError } from '../../errors.ts';
 import { describeRejection, TraceEvent, TraceId } from '../../policy/event.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
 import { Name } from '../../policy/names.ts';
-import { highestSensitivity } from '../../policy/policy.ts';
+import { highestSensitivity, type Sensitivity } from '../../policy/policy.ts';
 import { Purpose } from '../../policy/roles.ts';
-import { audit } from '../../store/audit.ts';
+import { auditAlone } from '../../store/audit.ts';
 import { write } from '../../store/database.ts';
-import { addEvents, deleteTrace, listTraces, readEvents, readTraces } from '../../store/events.ts';
+import { addEvents, listTraces, readEvents, readTraces, type TraceFilter } from '../../store/events.ts';
 import { diagnose } from '../../traces/diagnose.ts';
 import { MAX_BATCH_EVENTS } from '../../traces/limits.ts';
 import { bodyOf, checkSpeaksFor, permit } from '../access.ts';
+import { checkClearance, clearedFor, type TraceRight } from '../clearance.ts';
 import type { Env, Services } from '../context.ts';
+import { purgeNow } from './governance.ts';
 
 const EXPORT_PAGE_EVENTS = 5000;
 
@@ -35,15 +38,57 @@ const ExportRequest = Selection.extend({ after: TraceId.optional() });
 export interface ExportPage {
   events: TraceEvent[];
   next?: string | undefined;
+  /** Traces that were left out, since their class is above the caller's. */
+  withheld?: number;
 }
 
-export function traceRoutes({ project, store, keyring, metrics }: Services): Hono<Env> {
-  /** A read is on record before it is answered. */
-  async function auditRead(c: Context<Env>, object: string): Promise<void> {
+/** One request's reading of traces. */
+interface Reading {
+  ceiling: Sensitivity;
+  /** The traces that the caller is cleared for. */
+  traces(filter: TraceFilter): AsyncGenerator<TraceEvent[], undefined>;
+  withheld: number;
+  /** Puts the highest class that was read on record. Call it before answering. */
+  record(classes?: Sensitivity[]): Promise<void>;
+}
+
+export function traceRoutes(services: Services): Hono<Env> {
+  const { project, store, keyring, metrics } = services;
+
+  /** Refuses the request if it names a trace that the caller is not cleared for. */
+  async function beginReading(c: Context<Env>, right: TraceRight, named: string[] = []): Promise<Reading> {
+    const { caller } = c.var;
     const purpose = parseOrThrow(Purpose, c.req.query('purpose'), 'purpose');
-    await write(store, (tx) =>
-      audit(tx, { actor: c.var.caller.name, action: 'traces.read', object, purpose }),
-    );
+    const needed: Sensitivity[] = ['public'];
+    for (const id of named) needed.push(classOf(await traceById(id)));
+    await checkClearance(services, caller, right, highestSensitivity(needed), purpose);
+    const cleared = clearedFor(services, caller, right);
+    const seen = new Set<Sensitivity>();
+    const reading: Reading = {
+      ceiling: highestSensitivity(cleared),
+      withheld: 0,
+      async *traces(filter) {
+        for await (const trace of readTraces(store, filter)) {
+          const sensitivity = classOf(trace);
+          if (cleared.includes(sensitivity)) {
+            seen.add(sensitivity);
+            yield trace;
+          } else reading.withheld++;
+        }
+      },
+      record(classes = [...seen]) {
+        const object = classes.length > 0 ? highestSensitivity(classes) : null;
+        return auditAlone(store, { actor: caller.name, action: right, object, purpose });
+      },
+    };
+    return reading;
+  }
+
+  /** What a refused request was after, for the audit log. */
+  async function classAskedFor(c: Context): Promise<Sensitivity | undefined> {
+    const id = TraceId.safeParse(c.req.param('id')?.toLowerCase()).data;
+    const events = id ? await readEvents(store, { ids: [id] }) : [];
+    return events.length > 0 ? classOf(events) : undefined;
   }
 
   async function traceById(id: string): Promise<TraceEvent[]> {
@@ -70,40 +115,53 @@ export function traceRoutes({ project, store, keyring, metrics }: Services): Hon
     })
     .get('/traces', permit(store, 'traces.read'), async (c) => {
       const limit = parseOrThrow(Limit, c.req.query('limit'), 'limit');
-      await auditRead(c, 'list');
-      return c.json({ traces: await listTraces(store, limit) });
+      const reading = await beginReading(c, 'traces.read');
+      const traces = await listTraces(store, limit, reading.ceiling);
+      await reading.record(traces.map(({ sensitivity }) => sensitivity));
+      return c.json({ traces });
     })
     .post('/traces/diagnosis', permit(store, 'traces.read'), async (c) => {
       const { acrossTraces, ...filter } = await bodyOf(c, DiagnosisRequest);
-      for (const id of filter.ids ?? []) await traceById(id);
-      await auditRead(c, 'diagnosis');
-      return c.json(await diagnose(readTraces(store, filter), acrossTraces));
+      const reading = await beginReading(c, 'traces.read', filter.ids);
+      const diagnosis = await diagnose(reading.traces(filter), acrossTraces);
+      await reading.record();
+      return c.json({ ...diagnosis, ...(reading.withheld > 0 && { withheld: reading.withheld }) });
     })
-    .post('/traces/export', permit(store, 'traces.read'), async (c) => {
+    .post('/traces/export', permit(store, 'traces.export'), async (c) => {
       const filter = await bodyOf(c, ExportRequest);
-      if (filter.after === undefined) for (const id of filter.ids ?? []) await traceById(id);
-      await auditRead(c, 'export');
+      const reading = await beginReading(c, 'traces.export', filter.after === undefined ? filter.ids : []);
       const page: ExportPage = { events: [] };
-      for await (const trace of readTraces(store, filter)) {
+      for await (const trace of reading.traces(filter)) {
         for (const event of trace) page.events.push(event);
         if (page.events.length < EXPORT_PAGE_EVENTS) continue;
         page.next = trace[0]?.trace_id;
         break;
       }
-      return c.json(page);
+      await reading.record();
+      return c.json({ ...page, ...(reading.withheld > 0 && { withheld: reading.withheld }) });
     })
-    .get('/traces/:id', permit(store, 'traces.read'), async (c) => {
-      const events = await traceById(c.req.param('id'));
-      await auditRead(c, highestSensitivity(events.map(({ sensitivity }) => sensitivity)));
-      return c.json({ id: c.req.param('id').toLowerCase(), events });
+    .get('/traces/:id', permit(store, 'traces.read', classAskedFor), async (c) => {
+      const id = c.req.param('id').toLowerCase();
+      const reading = await beginReading(c, 'traces.read', [id]);
+      const { value: events = [] } = await reading.traces({ ids: [id] }).next();
+      await reading.record();
+      return c.json({ id, events });
     })
-    .delete('/traces/:id', permit(store, 'traces.delete'), async (c) => {
-      const events = await traceById(c.req.param('id'));
-      const object = highestSensitivity(events.map(({ sensitivity }) => sensitivity));
-      const deleted = await write(store, async (tx) => {
-        await audit(tx, { actor: c.var.caller.name, action: 'traces.delete', object });
-        return deleteTrace(tx, c.req.param('id').toLowerCase());
-      });
-      return c.json({ deleted });
+    .delete('/traces/:id', permit(store, 'traces.delete', classAskedFor), async (c) => {
+      const id = c.req.param('id').toLowerCase();
+      const events = await traceById(id);
+      const actor = c.var.caller.name;
+      await auditAlone(store, { actor, action: 'traces.delete', object: classOf(events) });
+      const receipt = await purgeNow(services, actor, { traces: [id] }, [OWN_STORE]);
+      const held = receipt.stores.find(({ state }) => state === 'held');
+      if (held)
+        throw new ConflictError(
+          `The trace is under a legal hold. ${held.detail} ${receipt.id} waits for that.`,
+        );
+      return c.json({ deleted: events.length - (await readEvents(store, { ids: [id] })).length, receipt });
     });
+}
+
+function classOf(trace: readonly TraceEvent[]): Sensitivity {
+  return highestSensitivity(trace.map(({ sensitivity }) => sensitivity));
 }

@@ -8,6 +8,7 @@ import type { Activities } from '../../incidents/contract.ts';
 import { deliverNotices } from '../../incidents/notices.ts';
 import { loadOutline } from '../../incidents/outline.ts';
 import type { Services } from '../context.ts';
+import { governanceActivities } from './governance.ts';
 import { BUNDLE_FILE, TASK_QUEUE, type TemporalTarget } from './target.ts';
 
 const HEARTBEAT_MS = 200;
@@ -100,6 +101,7 @@ function activitiesOf(services: Services, advance: Activities['advanceStep']): A
   }
 
   return {
+    ...governanceActivities(services, withhold),
     loadOutline: (id) => loadOutline(services, id).catch(withhold),
     advanceStep: (id, step) => withPulse(advance(id, step)),
     deliverNotices: (id) => withPulse(deliver(id)),

@@ -10,6 +10,7 @@ export const traces: Migration = {
       .addColumn('started_at', 'bigint', (c) => c.notNull())
       .addColumn('unfinished', 'integer', (c) => c.notNull())
       .addColumn('act', 'text')
+      .addColumn('sensitivity', 'integer', (c) => c.notNull().defaultTo(3))
       .addColumn('body', 'text', (c) => c.notNull())
       .addPrimaryKeyConstraint('events_key', ['trace_id', 'span_id'])
       .execute();

@@ -1,0 +1,94 @@
+import { randomBytes } from 'node:crypto';
+import { closeSync, linkSync, mkdirSync, openSync, rmSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { dirname } from 'node:path';
+import { sql } from 'kysely';
+import { shownPath } from '../config/yaml-file.ts';
+import { errorCode, InputError } from '../errors.ts';
+import type { Keyring } from '../policy/keyring.ts';
+import { audit } from './audit.ts';
+import { isSqlite, openStore, type Store, write } from './database.ts';
+import { insertMissing, pagesOf, tablesOf } from './table-copy.ts';
+
+export const BACKUP_VERSION = 1;
+/** Its pseudonym says which key a backup's pseudonyms were made with, and gives nothing of the key away. */
+export const KEY_PROBE = 'backup';
+
+/** What only a running server has any use for. */
+export const NOT_BACKED_UP = new Set(['write_lock', 'replicas', 'sessions']);
+
+/**
+ * Copies one moment of the store, on either database, to a new SQLite file. Rows are copied and pages are not,
+ * so the file holds nothing that had been deleted. Gives the number of rows in each table.
+ */
+export async function backUp(
+  store: Store,
+  keyring: Keyring,
+  actor: string,
+  path: string,
+): Promise<Record<string, number>> {
+  const id = `bak-${randomBytes(5).toString('hex')}`;
+  const draft = `${path}.${id}`;
+  try {
+    creating(path, () => {
+      mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+      closeSync(openSync(draft, 'wx', 0o600));
+    });
+    // On record first, so that no file ever exists that a purge does not know of.
+    await write(store, async (tx) => {
+      await tx.insertInto('backups').values({ id, host: hostname(), path, taken_at: Date.now() }).execute();
+      await audit(tx, { actor, action: 'store.backup', object: id });
+    });
+    const rows = await copy(store, keyring, draft);
+    creating(path, () => linkSync(draft, path));
+    return rows;
+  } catch (error) {
+    // The path may be someone else's file, which a purge must never open.
+    await write(store, (tx) => tx.deleteFrom('backups').where('id', '=', id).execute()).catch(() => {});
+    throw error;
+  } finally {
+    removeDatabase(draft);
+  }
+}
+
+export function removeDatabase(file: string): void {
+  for (const suffix of ['', '-wal', '-shm']) rmSync(file + suffix, { force: true });
+}
+
+async function copy(store: Store, keyring: Keyring, file: string): Promise<Record<string, number>> {
+  const backup = await openStore(file);
+  try {
+    const tables = (await tablesOf(backup)).filter(({ name }) => !NOT_BACKED_UP.has(name));
+    const reading = store.transaction();
+    const snapshot = isSqlite(store) ? reading : reading.setIsolationLevel('repeatable read');
+    const rows: Record<string, number> = {};
+    await write(backup, (to) =>
+      snapshot.execute(async (from) => {
+        await to.deleteFrom('audit_head').execute();
+        for (const table of tables) {
+          rows[table.name] = 0;
+          for await (const page of pagesOf(from, table))
+            rows[table.name] = (rows[table.name] ?? 0) + (await insertMissing(to, table.name, page));
+        }
+        await sql`create table backup_info as
+          select ${sql.lit(BACKUP_VERSION)} as version, ${sql.lit(keyring.pseudonym(KEY_PROBE) ?? '')} as probe`.execute(
+          to,
+        );
+      }),
+    );
+    // Closing would checkpoint too, and would say nothing of a full disk.
+    await sql`pragma wal_checkpoint(truncate)`.execute(backup);
+    return rows;
+  } finally {
+    await backup.destroy();
+  }
+}
+
+function creating(path: string, create: () => void): void {
+  try {
+    create();
+  } catch (error) {
+    const cause = errorCode(error) === 'EEXIST' ? 'it exists' : `it cannot be created (${errorCode(error)})`;
+    throw new InputError(`${shownPath(path)}: ${cause}. Name another file.`);
+  }
+}

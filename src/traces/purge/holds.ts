@@ -1,0 +1,128 @@
+import { randomBytes } from 'node:crypto';
+import { z } from 'zod';
+import { ConflictError, NotFoundError } from '../../errors.ts';
+import type { Keyring } from '../../policy/keyring.ts';
+import { audit } from '../../store/audit.ts';
+import { type Store, write } from '../../store/database.ts';
+import { keepErasable } from '../../store/erasables.ts';
+import { END_OF_TIME, findTraces } from '../../store/trace-scope.ts';
+import type { Governing, Outcome } from './context.ts';
+import { scopeOf, seal, type Selecting, type Selector, unseal } from './selector.ts';
+
+/** A legal hold that is in force. */
+export interface Hold {
+  id: string;
+  owner: string;
+  scope: Selector;
+}
+
+export interface HoldView {
+  id: string;
+  owner: string;
+  reason: string;
+  /** Null once it is released. */
+  scope: Selector | null;
+  placedBy: string;
+  placedAt: number;
+  releasedBy: string | null;
+  releasedAt: number | null;
+}
+
+const EVERYTHING: Selector = { since: 0, until: END_OF_TIME };
+
+/** With no end to its window, a hold also covers what is stored later. */
+export async function placeHold(
+  { store, keyring }: Governing,
+  actor: string,
+  { owner, reason, scope }: { owner: string; reason: string; scope: Selecting },
+): Promise<string> {
+  const id = `hold-${randomBytes(5).toString('hex')}`;
+  const sealed = seal(keyring, { ...scope, since: scope.since ?? 0, until: scope.until ?? END_OF_TIME });
+  await write(store, async (tx) => {
+    const reason_id = await keepErasable(tx, reason);
+    await tx
+      .insertInto('holds')
+      .values({ id, owner, reason_id, scope: sealed, placed_by: actor, placed_at: Date.now() })
+      .execute();
+    await audit(tx, { actor, action: 'holds.place', object: id });
+  });
+  return id;
+}
+
+/** Releases a hold, and gives the purges that are now owed a pass. */
+export function releaseHold(store: Store, actor: string, id: string): Promise<string[]> {
+  return write(store, async (tx) => {
+    const hold = await tx.selectFrom('holds').selectAll().where('id', '=', id).executeTakeFirst();
+    if (!hold) throw new NotFoundError('There is no hold with that id. `firebreak hold list` shows the ids.');
+    if (hold.released_by) throw new ConflictError(`${hold.released_by} has already released ${id}.`);
+    const now = Date.now();
+    await tx
+      .updateTable('holds')
+      .set({ scope: null, released_by: actor, released_at: now })
+      .where('id', '=', id)
+      .execute();
+    const outcome = actor === hold.owner ? 'allowed' : 'override';
+    await audit(tx, { actor, action: 'holds.release', object: id, outcome });
+    const owed = await tx
+      .updateTable('purges')
+      .set({ due_at: now })
+      .where('id', 'in', tx.selectFrom('purge_stores').select('purge_id').where('state', '=', 'held'))
+      .returning('id')
+      .execute();
+    return owed.map((purge) => purge.id);
+  });
+}
+
+export async function readHolds(store: Store, keyring: Keyring): Promise<Hold[]> {
+  const rows = await store.selectFrom('holds').selectAll().where('scope', 'is not', null).execute();
+  return rows.flatMap(({ id, owner, scope }) =>
+    scope ? [{ id, owner, scope: opened(keyring, scope) }] : [],
+  );
+}
+
+export async function listHolds({ store, keyring }: Governing): Promise<HoldView[]> {
+  const rows = await store
+    .selectFrom('holds')
+    .innerJoin('erasables', 'erasables.id', 'holds.reason_id')
+    .selectAll('holds')
+    .select('value')
+    .orderBy('placed_at')
+    .execute();
+  return rows.map((row) => ({
+    id: row.id,
+    owner: row.owner,
+    reason: z.string().parse(JSON.parse(row.value)),
+    scope: row.scope === null ? null : opened(keyring, row.scope),
+    placedBy: row.placed_by,
+    placedAt: row.placed_at,
+    releasedBy: row.released_by,
+    releasedAt: row.released_at,
+  }));
+}
+
+/** Which of these traces the holds cover, each with one hold that does. */
+export async function heldAmong(
+  store: Store,
+  keyring: Keyring,
+  holds: readonly Hold[],
+  traceIds: readonly string[],
+): Promise<Map<string, Hold>> {
+  const held = new Map<string, Hold>();
+  for (const hold of holds) {
+    const named = hold.scope.traces && new Set(hold.scope.traces);
+    const among = named ? traceIds.filter((id) => named.has(id)) : traceIds;
+    const scope = { ...scopeOf(keyring, hold.scope), traceIds: among };
+    for (const id of named ? among : await findTraces(store, scope)) held.set(id, hold);
+  }
+  return held;
+}
+
+export function heldBy(holds: readonly Hold[], remaining: number): Outcome {
+  const names = new Set(holds.map(({ id, owner }) => `${id} (${owner})`));
+  return { state: 'held', remaining, detail: `Kept until the release of ${[...names].join(', ')}.` };
+}
+
+/** A hold whose key is gone can no longer tell its subject from others, so it keeps everything. */
+function opened(keyring: Keyring, scope: string): Selector {
+  return unseal(keyring, scope) ?? EVERYTHING;
+}

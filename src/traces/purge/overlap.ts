@@ -1,0 +1,86 @@
+import type { DataStore, Selector as StoreSelector } from '../../connectors/kinds.ts';
+import { canSelect } from '../../connectors/selector.ts';
+import type { Keyring } from '../../policy/keyring.ts';
+import { casesHolding, type PurgedValues } from '../../store/cases.ts';
+import type { Store } from '../../store/database.ts';
+import { findTraces } from '../../store/trace-scope.ts';
+import { heldAmong, type Hold, readHolds } from './holds.ts';
+import { isWindowAlone, scopeOf, type Selector, valuesOf } from './selector.ts';
+
+type Window = Pick<Selector, 'since' | 'until'>;
+type Part = Omit<StoreSelector, keyof Window>;
+
+/** The holds that stand in a purge's way in every store: they name its subject, or cover a trace or case of it. */
+export async function holdsAgainst(store: Store, keyring: Keyring, purge: Selector): Promise<Hold[]> {
+  const holds = await readHolds(store, keyring);
+  if (holds.length === 0) return [];
+  const traceIds = purge.traces ?? (await findTraces(store, scopeOf(keyring, purge)));
+  const cases = new Set(await casesHolding(store, { ...linksOf(keyring, purge), traceIds }));
+  const against: Hold[] = [];
+  for (const hold of holds) {
+    const isAgainst =
+      namesTheSame(hold.scope, purge) ||
+      (await heldAmong(store, keyring, [hold], traceIds)).size > 0 ||
+      (await casesHolding(store, linksOf(keyring, hold.scope))).some((id) => cases.has(id));
+    if (isAgainst) against.push(hold);
+  }
+  return against;
+}
+
+/** Whether the two overlap whatever is stored. */
+export function namesTheSame(hold: Selector, purge: Selector): boolean {
+  if (!sharedWindow(hold, purge)) return false;
+  if (hold.agent && purge.agent && hold.agent !== purge.agent) return false;
+  if (!isWindowAlone(hold)) return termsOf(hold).some((term) => termsOf(purge).includes(term));
+  // A trace's own times say whether a window covers it.
+  return !purge.traces || (hold.since === 0 && !hold.agent);
+}
+
+export function linksOf(keyring: Keyring, selector: Selector): PurgedValues {
+  const { traceIds = [], pseudonyms = [] } = scopeOf(keyring, selector);
+  return { traceIds, pseudonyms };
+}
+
+/**
+ * Whether one of a store's records is both the purge's and the hold's, as when the purged subject's data sits
+ * in the held one's session. A store only counts unions, so the overlap is what a union counts once.
+ */
+export async function sharesRecords(store: DataStore, hold: Selector, purge: Selector): Promise<boolean> {
+  const window = sharedWindow(hold, purge);
+  if (!window) return false;
+  const count = (...parts: Part[]): Promise<number> =>
+    store.count(parts.reduce<StoreSelector>((all, part) => ({ ...all, ...part }), window));
+  const searchable = (parts: Part[]): Part[] =>
+    parts.filter((part) => canSelect(store, { ...window, ...part }));
+
+  const { subject, recipient, traces } = purge;
+  if (isWindowAlone(hold)) return (await count({ subject, recipient, traces })) > 0;
+  const held = searchable([
+    ...valuesOf(hold).flatMap((value) => [{ subject: value }, { recipient: value }]),
+    ...(hold.traces ? [{ traces: hold.traces }] : []),
+  ]);
+  if (isWindowAlone(purge)) {
+    // A store that cannot look for the held subject may still have records of theirs in the window.
+    if (held.length === 0) return !hold.traces;
+    return (await Promise.all(held.map((part) => count(part)))).some((found) => found > 0);
+  }
+  const purged = searchable(
+    [subject && { subject }, recipient && { recipient }, traces && { traces }].flatMap((part) => part || []),
+  );
+  for (const one of purged) {
+    for (const other of held.filter((part) => Object.keys(part)[0] !== Object.keys(one)[0])) {
+      const [a, b, either] = await Promise.all([count(one), count(other), count(one, other)]);
+      if (a + b > either) return true;
+    }
+  }
+  return false;
+}
+
+function termsOf(selector: Selector): string[] {
+  return selector.traces ?? valuesOf(selector);
+}
+
+function sharedWindow(a: Window, b: Window): Window | undefined {
+  const [since, until] = [Math.max(a.since, b.since), Math.min(a.until, b.until)];
+  return since <= until ? { since, until } : undefined;
+}

@@ -1,0 +1,101 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { sql } from 'kysely';
+import type { Keyring } from '../../policy/keyring.ts';
+import { Sensitivity } from '../../policy/policy.ts';
+import { audit } from '../../store/audit.ts';
+import { inBatches, write, type Writing } from '../../store/database.ts';
+import { deleteTraces, rankOf } from '../../store/events.ts';
+import { tracesHaving } from '../../store/trace-scope.ts';
+import type { Governing, Purging } from './context.ts';
+import { heldAmong, type Hold, readHolds } from './holds.ts';
+import { linksOf } from './overlap.ts';
+import { compactBetweenLeases } from './own-store.ts';
+
+const ACTOR = 'retention';
+
+export interface Expired {
+  traces: number;
+  /** Traces past their time that a hold, or an open incident, still needs. */
+  kept: number;
+  /** Incidents whose evidence has lapsed. */
+  evidence: number;
+}
+
+/** Deletes the traces and the evidence that are past their time. */
+export async function expire(context: Purging, now = Date.now()): Promise<Expired> {
+  const { project, store, keyring } = context;
+  const expired = { traces: 0, kept: 0, evidence: await lapseEvidence(context, now) };
+  for (const sensitivity of Sensitivity.options) {
+    const keptForMs = project.config.retention[sensitivity];
+    if (keptForMs === undefined) continue;
+    const isPast = [
+      sql<boolean>`max(sensitivity) = ${rankOf(sensitivity)} and max(started_at) < ${now - keptForMs}`,
+    ];
+    for (const batch of inBatches(await tracesHaving(store, undefined, isPast))) {
+      await write(store, async (tx) => {
+        const reviews = (await context.openReviews(tx)).flatMap(({ incidentId: id, agents, since }) =>
+          agents.map((agent): Hold => ({ id, owner: id, scope: { agent, since, until: now } })),
+        );
+        const past = await tracesHaving(tx, batch, isPast);
+        const held = await heldAmong(tx, keyring, [...(await readHolds(tx, keyring)), ...reviews], past);
+        const traceIds = past.filter((id) => !held.has(id));
+        await deleteTraces(tx, traceIds);
+        if (traceIds.length > 0)
+          await audit(tx, { actor: ACTOR, action: 'traces.expire', object: sensitivity });
+        expired.traces += traceIds.length;
+        expired.kept += held.size;
+      });
+      await nextTurn();
+    }
+  }
+  if (expired.traces + expired.evidence > 0) await compactBetweenLeases(context);
+  return expired;
+}
+
+async function lapseEvidence({ project, store, keyring }: Governing, now: number): Promise<number> {
+  const lapsed = await store
+    .selectFrom('incidents')
+    .select(['id', 'window_start', 'ended_at'])
+    .where('ended_at', '<', now - project.config.retention.evidence)
+    .where(({ or, eb, selectFrom }) =>
+      or([
+        eb('id', 'in', selectFrom('evidence').select('incident_id')),
+        eb('id', 'in', selectFrom('kept_writes').select('incident_id')),
+      ]),
+    )
+    .execute();
+  let deleted = 0;
+  for (const { id, window_start, ended_at } of lapsed) {
+    await write(store, async (tx) => {
+      const holds = (await readHolds(tx, keyring)).filter(
+        ({ scope }) => scope.until >= window_start && scope.since <= (ended_at ?? now),
+      );
+      if (await isEvidenceHeld(tx, keyring, holds, id)) return;
+      await tx.deleteFrom('evidence').where('incident_id', '=', id).execute();
+      await tx.deleteFrom('kept_writes').where('incident_id', '=', id).execute();
+      await audit(tx, { actor: ACTOR, action: 'evidence.expire', object: id });
+      deleted++;
+    });
+  }
+  return deleted;
+}
+
+async function isEvidenceHeld(tx: Writing, keyring: Keyring, holds: Hold[], id: string): Promise<boolean> {
+  if (holds.length === 0) return false;
+  const records = [
+    ...(await tx
+      .selectFrom('evidence')
+      .select(['agent', 'bundle as body'])
+      .where('incident_id', '=', id)
+      .execute()),
+    ...(await tx.selectFrom('kept_writes').select(['agent', 'body']).where('incident_id', '=', id).execute()),
+  ];
+  return holds.some(({ scope }) => {
+    const needles = Object.values<readonly string[]>({ ...linksOf(keyring, scope) }).flat();
+    return records.some(
+      ({ agent, body }) =>
+        (scope.agent ?? agent) === agent &&
+        (needles.length === 0 || needles.some((one) => body.includes(one))),
+    );
+  });
+}
