@@ -3,9 +3,10 @@ description: An agent has written a customer's data, and perhaps its own keys, w
 inputs:
   agent: { description: The agent that leaks }
   subject: { description: The id of the customer whose data leaked, default: '', private: true }
+  recipient: { description: The id of the customer who was shown it, default: '', private: true }
 triggers:
   - alert: { alertname: AgentDataLeak }
-    inputs: { agent: $(labels.agent), subject: $(labels.subject) }
+    inputs: { agent: $(labels.agent), subject: $(labels.subject), recipient: $(labels.recipient) }
 steps:
   - id: halt
     title: Halt tools
@@ -44,10 +45,11 @@ steps:
     action: purge-data
     needs: [evidence]
     approval: owner
-    with: { agent: $(inputs.agent), subject: $(inputs.subject) }
+    with: { agent: $(inputs.agent), subject: $(inputs.subject), recipient: $(inputs.recipient) }
     guidance: |
       Compare the counts with what the alert saw. A deletion cannot be undone.
       If they are far higher, the subject or the window is wrong: reject the plan.
+      Before the incident closes, accept each store that is short of gone: `firebreak purge accept`.
 
   - id: resume
     title: Resume tools

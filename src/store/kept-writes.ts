@@ -3,8 +3,7 @@ import { sha256 } from '../policy/digest.ts';
 import { TraceEvent } from '../policy/event.ts';
 import { withoutSeal } from '../policy/keyring.ts';
 import { inBatches, type Store, type Writing } from './database.ts';
-
-const ERASED = '[erased]';
+import { ERASED } from './mentions.ts';
 
 /** The writes that an open incident must account for. */
 export interface OpenReview {

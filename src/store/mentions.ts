@@ -2,15 +2,20 @@ import type { Store, Writing } from './database.ts';
 
 const PAGE_ROWS = 2000;
 
+/** What stands where a purged value stood. */
+export const ERASED = '[erased]';
+
 export interface Mention {
   id: string;
   /** The erasable value, with `[erased]` in place of each match. */
   erased: string;
 }
 
-/** The inputs, labels, plans and notes whose text matches. */
-export async function findMentions(store: Store, mention: RegExp): Promise<Mention[]> {
-  const everywhere = new RegExp(mention, `${mention.flags}g`);
+/** The inputs, labels, plans and notes that have one of these values as a whole word: c-1 spares c-10. */
+export async function findMentions(store: Store, values: readonly string[]): Promise<Mention[]> {
+  if (values.length === 0) return [];
+  const literals = values.map((value) => value.replaceAll(/[$()*+./?[\\\]^{|}]/g, '\\$&'));
+  const everywhere = new RegExp(`(?<![\\p{L}\\p{N}])(?:${literals.join('|')})(?![\\p{L}\\p{N}])`, 'gu');
   const found: Mention[] = [];
   for (let after: string | undefined = ''; after !== undefined;) {
     const page: { id: string; value: string }[] = await store
@@ -22,7 +27,12 @@ export async function findMentions(store: Store, mention: RegExp): Promise<Menti
       .execute();
     for (const { id, value } of page) {
       const erased = JSON.stringify(JSON.parse(value), (_key, part: unknown) =>
-        typeof part === 'string' ? part.replaceAll(everywhere, '[erased]') : part,
+        typeof part === 'string'
+          ? part
+              .split(ERASED)
+              .map((text) => text.replaceAll(everywhere, ERASED))
+              .join(ERASED)
+          : part,
       );
       if (erased !== value) found.push({ id, erased });
     }

@@ -155,6 +155,8 @@ test.each(RUNBOOKS)('$name goes from its alert to closed, with every step verifi
       .map((step) => `${step.id} ${step.state} ${step.proof}`);
   }
   await expect.poll(playTheOwners, PATIENCE).toEqual([]);
+  for (const receipt of (await fb.api(`incidents/${id}/receipts`)).receipts)
+    await fb.api(`purges/${receipt.id}/stores/firebreak/accept`, { reason: 'None.' }, owners.security);
 
   expect(await fb.api(`incidents/${id}/close`, {}, owners['on-call'])).toMatchObject({
     runbook: runbook.name,

@@ -46,7 +46,7 @@ export interface ExportPage {
 interface Reading {
   ceiling: Sensitivity;
   /** The traces that the caller is cleared for. */
-  traces(filter: TraceFilter): AsyncGenerator<TraceEvent[], undefined>;
+  traces(filter: TraceFilter): AsyncGenerator<TraceEvent[]>;
   withheld: number;
   /** Puts the highest class that was read on record. Call it before answering. */
   record(classes?: Sensitivity[]): Promise<void>;
@@ -143,8 +143,8 @@ export function traceRoutes(services: Services): Hono<Env> {
     .get('/traces/:id', permit(store, 'traces.read', classAskedFor), async (c) => {
       const id = c.req.param('id').toLowerCase();
       const reading = await beginReading(c, 'traces.read', [id]);
-      const { value: events = [] } = await reading.traces({ ids: [id] }).next();
-      await reading.record();
+      const events = await traceById(id);
+      await reading.record([classOf(events)]);
       return c.json({ id, events });
     })
     .delete('/traces/:id', permit(store, 'traces.delete', classAskedFor), async (c) => {

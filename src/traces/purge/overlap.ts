@@ -3,12 +3,14 @@ import { canSelect } from '../../connectors/selector.ts';
 import type { Keyring } from '../../policy/keyring.ts';
 import { casesHolding, type PurgedValues } from '../../store/cases.ts';
 import type { Store } from '../../store/database.ts';
-import { findTraces } from '../../store/trace-scope.ts';
+import { END_OF_TIME, findTraces } from '../../store/trace-scope.ts';
 import { heldAmong, type Hold, readHolds } from './holds.ts';
 import { isWindowAlone, scopeOf, type Selector, valuesOf } from './selector.ts';
 
 type Window = Pick<Selector, 'since' | 'until'>;
 type Part = Omit<StoreSelector, keyof Window>;
+
+const ALL_TIME: Window = { since: 0, until: END_OF_TIME };
 
 /** The holds that stand in a purge's way in every store: they name its subject, or cover a trace or case of it. */
 export async function holdsAgainst(store: Store, keyring: Keyring, purge: Selector): Promise<Hold[]> {
@@ -28,10 +30,10 @@ export async function holdsAgainst(store: Store, keyring: Keyring, purge: Select
 }
 
 /** Whether the two overlap whatever is stored. */
-export function namesTheSame(hold: Selector, purge: Selector): boolean {
+function namesTheSame(hold: Selector, purge: Selector): boolean {
   if (!sharedWindow(hold, purge)) return false;
   if (hold.agent && purge.agent && hold.agent !== purge.agent) return false;
-  if (!isWindowAlone(hold)) return termsOf(hold).some((term) => termsOf(purge).includes(term));
+  if (!isWindowAlone(hold)) return sharesTerm(hold, purge);
   // A trace's own times say whether a window covers it.
   return !purge.traces || (hold.since === 0 && !hold.agent);
 }
@@ -46,8 +48,10 @@ export function linksOf(keyring: Keyring, selector: Selector): PurgedValues {
  * in the held one's session. A store only counts unions, so the overlap is what a union counts once.
  */
 export async function sharesRecords(store: DataStore, hold: Selector, purge: Selector): Promise<boolean> {
-  const window = sharedWindow(hold, purge);
+  // A store that keeps no times deletes a subject's records whatever the window.
+  const window = store.selectsBy.includes('window') ? sharedWindow(hold, purge) : ALL_TIME;
   if (!window) return false;
+  if (sharesTerm(hold, purge)) return true;
   const count = (...parts: Part[]): Promise<number> =>
     store.count(parts.reduce<StoreSelector>((all, part) => ({ ...all, ...part }), window));
   const searchable = (parts: Part[]): Part[] =>
@@ -76,8 +80,9 @@ export async function sharesRecords(store: DataStore, hold: Selector, purge: Sel
   return false;
 }
 
-function termsOf(selector: Selector): string[] {
-  return selector.traces ?? valuesOf(selector);
+function sharesTerm(a: Selector, b: Selector): boolean {
+  const terms = new Set(a.traces ?? valuesOf(a));
+  return (b.traces ?? valuesOf(b)).some((term) => terms.has(term));
 }
 
 function sharedWindow(a: Window, b: Window): Window | undefined {

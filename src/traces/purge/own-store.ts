@@ -1,7 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { DEFAULT_LEASE_MS } from '../../config/agents.ts';
 import { formatDuration } from '../../config/fields.ts';
-import { mentionOf } from '../../connectors/selector.ts';
 import { declared } from '../../policy/names.ts';
 import { casesHolding, withdrawCases } from '../../store/cases.ts';
 import { compact, compactionMs } from '../../store/compact.ts';
@@ -16,7 +15,7 @@ import type { Governing, Outcome } from './context.ts';
 import { heldAmong, heldBy, readHolds } from './holds.ts';
 import { holdsAgainst, linksOf } from './overlap.ts';
 import type { Place, Turn } from './place.ts';
-import { scopeOf, type Selector } from './selector.ts';
+import { scopeOf, type Selector, valuesOf } from './selector.ts';
 
 /** Few enough that a lease never waits long for the write lock. */
 const TRACES_PER_DELETE = 200;
@@ -64,10 +63,8 @@ export async function countIn(
 }
 
 /** Only a purge of all of a subject's history rewrites the record of incidents. */
-export async function mentionsIn(store: Store, selector: Selector): Promise<Mention[]> {
-  const isErasure = selector.since === 0 && !selector.traces && !selector.agent;
-  const mention = isErasure ? mentionOf(selector) : undefined;
-  return mention ? findMentions(store, mention) : [];
+export function mentionsIn(store: Store, selector: Selector): Promise<Mention[]> {
+  return findMentions(store, selector.since === 0 && !selector.agent ? valuesOf(selector) : []);
 }
 
 /** The cut-off is never later than the request, so the subject's later traces are stored. */
