@@ -76,6 +76,17 @@ export function readCaseRows(store: Store, state?: CaseState): Promise<CaseRow[]
   return (state ? all.where('state', '=', state) : all).execute();
 }
 
+/** The traces that a random sample is drawn from. */
+export async function traceIdsToDrawFrom(
+  store: Store,
+  { agent, since }: { agent?: string | undefined; since?: number | undefined },
+): Promise<string[]> {
+  let query = store.selectFrom('events').select('trace_id').distinct();
+  if (agent !== undefined) query = query.where('agent', '=', agent);
+  if (since !== undefined) query = query.where('started_at', '>=', since);
+  return (await query.execute()).map(({ trace_id }) => trace_id);
+}
+
 function batchesOf(values: readonly string[]): string[][] {
   return Array.from({ length: Math.ceil(values.length / VALUES_PER_QUERY) }, (_, index) =>
     values.slice(index * VALUES_PER_QUERY, (index + 1) * VALUES_PER_QUERY),

@@ -1,0 +1,55 @@
+import { describeSchedule } from '../../chaos/schedule.ts';
+import { formatDuration } from '../../config/fields.ts';
+import type { Summary } from '../../datasets/nightly/summary.ts';
+import { count } from '../../policy/plural.ts';
+import type { Verdict } from '../../policy/verdict.ts';
+import { columns, inert } from '../output.ts';
+
+export function describeNight(summary: Summary, mark: (verdict: Verdict) => string): string[] {
+  const { verdict, shards, scenarios, suites, findings, failures, doubts } = summary;
+  return [
+    `${mark(verdict)} The night's verdict is ${verdict}: ${count(summary.schedules, 'schedule')}, ${count(findings.length + failures.length, 'finding')}.`,
+    ...shards.map(
+      (shard) =>
+        `  Shard ${shard.index}/${shard.count} had seed ${shard.seed}, and took ${formatDuration(shard.durationMs)}.`,
+    ),
+    ...(summary.isCanaryCaught ? ['  The canary was caught.'] : []),
+    ...(suites.rounds > 0
+      ? [`  The suites ran ${count(suites.tests, 'test')} in ${count(suites.rounds, 'round')}.`]
+      : []),
+    '',
+    ...columns([
+      ['SCENARIO', 'SCHEDULES', 'EXHAUSTIVE TO'],
+      ...scenarios.map(({ name, schedules, exhaustiveTo }) => [
+        name,
+        schedules.toLocaleString('en-US'),
+        exhaustiveTo > 0 ? count(exhaustiveTo, 'fault') : '-',
+      ]),
+    ]),
+    ...findings.flatMap(({ name, invariant, schedule, advice, shards: foundBy, file = '' }) => [
+      '',
+      `${mark('fail')} ${name}: ${invariant}${shards.length > 1 ? ` (${foundBy.length} of ${shards.length} shards)` : ''}`,
+      ...[describeSchedule(schedule), advice, `Make it a case: firebreak dataset add ${quoted(file)}`].map(
+        (line) => `  ${inert(line)}`,
+      ),
+    ]),
+    ...failures.flatMap(({ file, test, project, runs, seeds }) => [
+      '',
+      `${mark('fail')} ${inert(`${file}: ${test}`)} (${count(seeds.length, 'round')})`,
+      inert(
+        `  Run it again: FIREBREAK_SEED=${seeds[0]} FIREBREAK_RUNS=${runs} npx vitest run --project ${quoted(project)} ${quoted(file)}`,
+      ),
+    ]),
+    ...doubts.flatMap((doubt) => ['', `${mark('inconclusive')} ${inert(doubt)}`]),
+  ];
+}
+
+/** Indented as one code block, in which nothing that a test or an agent named can become markup. */
+export function nightAsMarkdown(summary: Summary): string {
+  const lines = describeNight(summary, (verdict) => ({ pass: '✓', fail: '✗', inconclusive: '?' })[verdict]);
+  return `# Firebreak nightly: ${summary.verdict}\n\n${lines.map((line) => line && `    ${line}`).join('\n')}\n`;
+}
+
+function quoted(word: string): string {
+  return /^[\w./@-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
+}

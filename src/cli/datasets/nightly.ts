@@ -1,0 +1,107 @@
+import { readdirSync, rmSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
+import { saveSchedule } from '../../chaos/saved-schedules.ts';
+import { formatDuration } from '../../config/fields.ts';
+import { loadProject, type Project, writableStatePath } from '../../config/project.ts';
+import { shownPath, unreadable } from '../../config/yaml-file.ts';
+import { readJsonFile, writeJsonFile, writeWhole } from '../../datasets/json-file.ts';
+import { runNight } from '../../datasets/nightly/night.ts';
+import { Shard } from '../../datasets/nightly/shard.ts';
+import { findVitest } from '../../datasets/nightly/suites.ts';
+import { missingShards, summarize } from '../../datasets/nightly/summary.ts';
+import { InputError, NoAnswerError } from '../../errors.ts';
+import { optionsOf } from '../explore/flags.ts';
+import { scenarioFiles } from '../explore/scenario-files.ts';
+import { EXIT, type JsonFlag, mark, print, tell } from '../output.ts';
+import { describeNight, nightAsMarkdown } from './describe-night.ts';
+import { seedOf, wholeNumber } from './flags.ts';
+
+interface NightlyFlags extends JsonFlag {
+  budget: string;
+  seed?: string;
+  shard?: string;
+  maxFaults: string;
+  vitest?: string;
+  runs: string;
+  canary?: string;
+  output?: string;
+  merge?: string[];
+}
+
+export async function nightly(names: string[], flags: NightlyFlags): Promise<void> {
+  const project = loadProject();
+  const output = flags.output === undefined ? writableStatePath(project, 'nightly') : resolve(flags.output);
+  const shards = flags.merge ? readShards(flags.merge) : [await runShard(project, names, flags, output)];
+  const summary = summarize(shards, flags.merge && missingShards(shards));
+  for (const finding of summary.findings) {
+    const scenario = { name: finding.name, file: resolve(project.root, finding.scenario) };
+    finding.file = shownPath(
+      saveSchedule(scenario, join(output, 'schedules'), { ...finding, story: [], sequence: [] }),
+    );
+  }
+  writeJsonFile(join(output, 'summary.json'), summary);
+  writeWhole(join(output, 'summary.md'), nightAsMarkdown(summary));
+  print(flags, summary, () => [
+    ...describeNight(summary, mark),
+    '',
+    `This summary is in ${shownPath(output)}.`,
+  ]);
+  process.exitCode = EXIT[summary.verdict];
+}
+
+async function runShard(
+  project: Project,
+  names: string[],
+  flags: NightlyFlags,
+  output: string,
+): Promise<Shard> {
+  const seed = seedOf(flags.seed);
+  const {
+    shard = { index: 1, count: 1 },
+    maxFaults,
+    budgetMs,
+  } = optionsOf({ ...flags, runs: undefined, seed: String(seed) });
+  if (budgetMs === undefined)
+    throw new InputError('A night draws schedules until its budget ends, so --budget must be a duration.');
+  const suites =
+    flags.vitest === undefined
+      ? undefined
+      : {
+          program: findVitest(project),
+          project: flags.vitest,
+          runs: wholeNumber(flags.runs, '--runs', 1, 1e9),
+        };
+  const [canary, another] = flags.canary === undefined ? [] : scenarioFiles(project, [flags.canary]);
+  if (another !== undefined) throw new InputError('--canary takes one scenario.');
+  const scenarios = scenarioFiles(project, names).filter((file) => file !== canary);
+  if (scenarios.length === 0 && !suites)
+    throw new InputError('The canary is the only scenario. Add one that should pass.');
+
+  // A night that dies must not leave the last one's result to be taken for its own.
+  const file = join(output, `shard-${shard.index}-of-${shard.count}.json`);
+  writeWhole(join(output, 'summary.md'), 'This night has not ended.\n');
+  for (const stale of [file, join(output, 'summary.json')]) rmSync(stale, { force: true });
+
+  tell(`Seed ${seed}, shard ${shard.index}/${shard.count}, for ${formatDuration(budgetMs)}.`);
+  const result = await runNight(
+    project,
+    { scenarios, canary, suites, shard, seed, maxFaults, budgetMs },
+    tell,
+  );
+  writeJsonFile(file, result);
+  return result;
+}
+
+function readShards(folders: readonly string[]): Shard[] {
+  const files = folders.flatMap((folder) => {
+    try {
+      return readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((file) => resolve(folder, file));
+    } catch (error) {
+      throw unreadable(folder, error);
+    }
+  });
+  const results = new Set(files.filter((file) => /^shard-\d+-of-\d+\.json$/.test(basename(file))));
+  if (results.size === 0)
+    throw new NoAnswerError('No shard left a result in those folders. Name the --output of each.');
+  return [...results].map((file) => readJsonFile(file, Shard));
+}

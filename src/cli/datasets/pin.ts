@@ -1,0 +1,30 @@
+import type { Case } from '../../datasets/case.ts';
+import type { CaseSummary } from '../../datasets/review.ts';
+import { type CaseSource, pin } from '../../datasets/versions.ts';
+import { count } from '../../policy/plural.ts';
+import { type Client, route } from '../../server/client.ts';
+import { withApi } from '../door.ts';
+import { type JsonFlag, print } from '../output.ts';
+
+export async function pinCases(flags: JsonFlag): Promise<void> {
+  const { name, ...pinned } = await withApi(async (api, project) => pin(project, await caseSource(api)));
+  const inStore = pinned.cases.filter(({ keptIn }) => keptIn === 'store').length;
+  print(flags, { dataset: name, ...pinned }, () => [
+    `Pinned ${name}, with ${count(pinned.cases.length, 'case')}.`,
+    ...(['added', 'changed', 'retired', 'withdrawn'] as const)
+      .filter((change) => pinned[change].length > 0)
+      .map((change) => `  ${change}: ${pinned[change].join(', ')}`),
+    ...(inStore > 0
+      ? [`${count(inStore, 'case is', 'cases are')} too sensitive for git, and pinned by digest alone.`]
+      : []),
+    'Commit datasets/, and run it with `firebreak dataset run`.',
+  ]);
+}
+
+export async function caseSource(api: Client): Promise<CaseSource> {
+  const { cases } = await api.get<{ cases: CaseSummary[] }>('cases');
+  return {
+    states: new Map(cases.map(({ id, state }) => [id, state])),
+    pinnedForm: (id) => api.get<Case>(route`cases/${id}/pinned`, { purpose: 'evaluation' }),
+  };
+}

@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { Injection } from '../../chaos/schedule.ts';
+import { FormatVersion } from '../../config/fields.ts';
+import { Name } from '../../policy/names.ts';
+
+const Searched = z.object({
+  name: Name,
+  /** Relative to the project. */
+  scenario: z.string(),
+  /** The runs in which a fault fired. */
+  schedules: z.int(),
+  exhaustiveTo: z.int(),
+  /** Why finding nothing would not be a pass. */
+  doubt: z.string().optional(),
+  violations: z.array(
+    z.object({ invariant: z.string(), schedule: z.array(Injection).readonly(), advice: z.string() }),
+  ),
+});
+export type Searched = z.infer<typeof Searched>;
+
+const Suites = z.object({
+  project: z.string(),
+  runs: z.int(),
+  rounds: z.int(),
+  /** Summed over the rounds. */
+  tests: z.int(),
+  doubt: z.string().optional(),
+  failures: z.array(z.object({ file: z.string(), test: z.string(), seed: z.int() })),
+});
+export type Suites = z.infer<typeof Suites>;
+
+/** What one machine did in one night. */
+export const Shard = z.object({
+  version: FormatVersion,
+  index: z.int().min(1),
+  count: z.int().min(1).max(1000),
+  seed: z.int(),
+  durationMs: z.int(),
+  canary: Searched,
+  searches: z.array(Searched),
+  suites: Suites.optional(),
+});
+export type Shard = z.infer<typeof Shard>;

@@ -1,0 +1,100 @@
+import { existsSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import { z } from 'zod';
+import type { Project } from '../../config/project.ts';
+import { InputError } from '../../errors.ts';
+import { startChild } from '../../processes/child.ts';
+import { withScratchFolder } from '../../processes/scratch.ts';
+import { readJsonFile } from '../json-file.ts';
+import { pathInProject } from '../running/scenario-case.ts';
+import type { Suites } from './shard.ts';
+
+/** The part of vitest's JSON report that is read. A failure's message may quote data, so it stays in vitest's log. */
+const VitestReport = z.object({
+  testResults: z.array(
+    z.object({
+      name: z.string(),
+      status: z.string(),
+      assertionResults: z.array(z.object({ fullName: z.string(), status: z.string() })),
+    }),
+  ),
+});
+
+export interface SuitePlan {
+  /** vitest's own program. */
+  program: string;
+  project: string;
+  runs: number;
+}
+
+export function findVitest({ root }: Project): string {
+  try {
+    return join(
+      dirname(createRequire(join(root, 'package.json')).resolve('vitest/package.json')),
+      'vitest.mjs',
+    );
+  } catch {
+    throw new InputError(
+      '--vitest needs vitest, and the project does not have it. Install it, or leave the flag out.',
+    );
+  }
+}
+
+/** Runs the suites once, and again with a new seed for as long as another round fits in the budget. */
+export async function runSuites(
+  project: Project,
+  plan: SuitePlan,
+  { budgetMs, seedOfRound }: { budgetMs: number; seedOfRound: (round: number) => number },
+): Promise<Suites> {
+  const suites: Suites = { project: plan.project, runs: plan.runs, rounds: 0, tests: 0, failures: [] };
+  const began = performance.now();
+  const isThereTime = (): boolean => (performance.now() - began) * (1 + 1 / suites.rounds) < budgetMs;
+  do {
+    const { tests, failures, doubt } = await runRound(project, plan, seedOfRound(suites.rounds++));
+    suites.tests += tests;
+    suites.failures.push(...failures);
+    suites.doubt = doubt;
+  } while (suites.doubt === undefined && isThereTime());
+  return suites;
+}
+
+function runRound(
+  project: Project,
+  plan: SuitePlan,
+  seed: number,
+): Promise<Pick<Suites, 'tests' | 'failures' | 'doubt'>> {
+  return withScratchFolder(async (folder) => {
+    const reportFile = join(folder, 'report.json');
+    const flags = [
+      `--project=${plan.project}`,
+      '--reporter=dot',
+      '--reporter=json',
+      `--outputFile.json=${reportFile}`,
+    ];
+    const ending = await startChild([process.execPath, plan.program, 'run', ...flags], {
+      cwd: project.root,
+      env: { ...process.env, FIREBREAK_SEED: String(seed), FIREBREAK_RUNS: String(plan.runs) },
+      stdio: ['ignore', process.stderr, process.stderr],
+    }).ended;
+
+    const files = existsSync(reportFile) ? readJsonFile(reportFile, VitestReport).testResults : [];
+    const failures = files.flatMap(({ name, status, assertionResults }) => {
+      const failed = assertionResults
+        .filter((test) => test.status === 'failed')
+        .map(({ fullName }) => fullName);
+      const tests = failed.length === 0 && status === 'failed' ? ['(outside any test)'] : failed;
+      return tests.map((test) => ({ file: pathInProject(project, name), test, seed }));
+    });
+    const tests = files
+      .flatMap((file) => file.assertionResults)
+      .filter(({ status }) => status === 'passed' || status === 'failed').length;
+    const isClean = ending.kind === 'exited' && ending.code === 0 && tests > 0;
+    const what = tests === 0 ? 'ran no test' : 'failed outside its tests';
+    const doubt =
+      isClean || failures.length > 0
+        ? undefined
+        : `vitest ${what} in the project ${plan.project}, with seed ${seed}. Its output says why.`;
+    return { tests, failures, doubt };
+  });
+}

@@ -1,0 +1,88 @@
+import { existsSync } from 'node:fs';
+import { relative, resolve, sep } from 'node:path';
+import { z } from 'zod';
+import { claimsSuccess, wasCutOff } from '../../chaos/history.ts';
+import { withRunner } from '../../chaos/runners/index.ts';
+import type { Runner, RunReport } from '../../chaos/runners/runner.ts';
+import { readSchedule } from '../../chaos/saved-schedules.ts';
+import { loadScenarioFile } from '../../chaos/scenario-file.ts';
+import { isModule } from '../../chaos/scenario-module.ts';
+import type { Scenario, ScenarioSource } from '../../chaos/scenario.ts';
+import { cleanRunDoubt, cutOffDoubt } from '../../chaos/search/doubts.ts';
+import type { Exploration, ExploreOptions } from '../../chaos/search/exploration.ts';
+import { Search } from '../../chaos/search/search.ts';
+import type { Project } from '../../config/project.ts';
+import { readYamlFile, shownPath } from '../../config/yaml-file.ts';
+import { InputError } from '../../errors.ts';
+import { Name } from '../../policy/names.ts';
+import type { Evidence, Expectation, ScenarioRun } from '../case.ts';
+import { brokenChecks, type Trial, trialOf } from './checks.ts';
+
+/** A scenario's file as a case or a finding names it, the same in every checkout. */
+export function pathInProject({ root }: Project, file: string): string {
+  return relative(root, file).replaceAll(sep, '/');
+}
+
+/** @param env Variables for a command, on top of the file's. */
+export function openScenario(file: string, env: Record<string, string> = {}): Scenario | ScenarioSource {
+  if (!existsSync(file))
+    throw new InputError(`The scenario ${shownPath(file)} is not there. Restore it, or name another.`);
+  return isModule(file) ? { file } : loadScenarioFile(file, env);
+}
+
+/** What a saved schedule gives a case: the run, and the invariant that it broke. */
+export function readFinding(project: Project, file: string): ScenarioRun & Pick<Evidence, 'invariant'> {
+  const { scenarioFile, schedule } = readSchedule(file);
+  const { invariant } = readYamlFile(file, z.object({ invariant: Name.optional() }));
+  openScenario(scenarioFile);
+  return {
+    kind: 'scenario',
+    scenario: pathInProject(project, scenarioFile),
+    schedule: [...schedule],
+    invariant,
+  };
+}
+
+export function searchScenario(
+  scenario: Scenario | ScenarioSource,
+  options: ExploreOptions,
+): Promise<Exploration> {
+  return withRunner(scenario, options, (runner) => new Search(runner, options).perform());
+}
+
+/** Runs a scenario once, under the case's schedule. */
+export async function runScenarioCase(
+  { root }: Project,
+  run: ScenarioRun,
+  expect: Expectation,
+  env: Record<string, string>,
+): Promise<Trial> {
+  return withRunner(openScenario(resolve(root, run.scenario), env), { workers: 1 }, async (runner) => {
+    const report = await runner.run(run.schedule);
+    const invariants = report.broken.map(({ invariant, advice }) => `${invariant} broke. ${advice}`);
+    const doubt = invariants.length === 0 ? doubtAbout(report, run, expect, runner) : undefined;
+    if (doubt) return { verdict: 'inconclusive', reasons: [doubt] };
+    return trialOf([
+      ...invariants,
+      ...brokenChecks(expect, {
+        outcome: claimsSuccess(report) ? 'ok' : 'failed',
+        output: {},
+        called: new Set(report.sites.map(({ site }) => site.replace(/ #\d+$/, ''))),
+        // The ledger knows these, and `no-repeated-write` has read it.
+        writes: new Map(),
+      }),
+    ]);
+  });
+}
+
+function doubtAbout(
+  report: RunReport,
+  { schedule }: ScenarioRun,
+  expect: Expectation,
+  runner: Runner,
+): string | undefined {
+  if (wasCutOff(report.ending)) return cutOffDoubt(report, runner);
+  if (report.fired.length < schedule.length)
+    return 'The agent no longer reaches a site of this schedule, so its fault never fired. Search again for a new case.';
+  return schedule.length === 0 && expect.outcome === 'any' ? cleanRunDoubt(report, runner) : undefined;
+}

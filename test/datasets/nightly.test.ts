@@ -1,0 +1,116 @@
+import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { missingShards, summarize } from '../../src/datasets/nightly/summary.ts';
+import { firebreak } from '../support/cli.ts';
+import { CHECKOUT, folderWith } from '../support/folder.ts';
+
+const scenario = (name, key) => `
+import { defineScenario, payments } from 'firebreak';
+export default defineScenario({
+  name: '${name}',
+  services: () => ({ payments: { env: 'URL', ...payments() } }),
+  expect: { 'payments POST /refunds': 1 },
+  faults: ['lost-reply', 'unavailable'],
+  async agent(env) {
+    const send = async () => {
+      const init = { method: 'POST', headers: { 'idempotency-key': ${key} }, body: '{"order_id":"o-1"}' };
+      if (!(await fetch(env.URL + '/refunds', init)).ok) throw new Error();
+    };
+    await send().catch(send);
+  },
+});`;
+const [FAULTY, MENDED] = [scenario('refund', 'crypto.randomUUID()'), scenario('refund', "'o-1'")];
+
+test("a night's shards merge into one finding, which becomes a case that passes once the agent is mended", async () => {
+  const root = folderWith({ 'scenarios/refund.scenario.mjs': FAULTY });
+  const cli = (...args) => firebreak(root, args);
+  const night = (shard) =>
+    cli('nightly', '--budget', '1m', '--shard', `${shard}/2`, '--output', `night/${shard}`);
+  const [first, second] = await Promise.all([night(1), night(2)]);
+  const seeds = [first, second].map(({ stderr }) => Number(/Seed (\d+)/.exec(stderr)[1]));
+  expect(seeds[0]).not.toBe(seeds[1]);
+
+  const merged = await cli('nightly', '--merge', 'night', '--output', 'night', '--json');
+  expect(merged.code).toBe(1);
+  const { findings, shards } = merged.json();
+  expect(shards.map(({ seed }) => seed)).toEqual(seeds);
+  expect(findings).toMatchObject([
+    { invariant: 'no-repeated-write', schedule: [{ fault: 'lost-reply' }], shards: [1, 2] },
+  ]);
+  expect(readFileSync(join(root, 'night/summary.md'), 'utf8')).toContain(
+    `firebreak dataset add ${findings[0].file}`,
+  );
+
+  const [added] = (await cli('dataset', 'add', findings[0].file, '--json')).json().cases;
+  expect(added).toMatchObject({ slice: 'attack', failureClass: 'no-repeated-write' });
+  const { token } = (await cli('token', 'create', 'case-reviewer', '--role', 'reviewer', '--json')).json();
+  await firebreak(root, ['dataset', 'confirm', added.id], { FIREBREAK_TOKEN: token });
+  await cli('dataset', 'pin');
+  expect(await cli('dataset', 'run')).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('no-repeated-write broke'),
+  });
+  writeFileSync(join(root, 'scenarios/refund.scenario.mjs'), MENDED);
+  expect(await cli('dataset', 'run')).toMatchObject({ code: 0 });
+  writeFileSync(
+    join(root, 'scenarios/refund.scenario.mjs'),
+    MENDED.replace('await send()', 'throw new Error(); send()'),
+  );
+  expect(await cli('dataset', 'run')).toMatchObject({
+    code: 3,
+    stdout: expect.stringContaining('never fired'),
+  });
+});
+
+test('a night whose canary passes is inconclusive, and still reports a failed suite with its seed', async () => {
+  const root = folderWith({
+    'scenarios/refund.scenario.mjs': MENDED,
+    'tame.scenario.mjs': MENDED,
+    'vitest.config.mjs': "export default { test: { name: 'long', globals: true } };",
+    'seed.test.mjs':
+      "test('holds', () => {}); test('breaks', () => { throw new Error('saw ' + process.env.FIREBREAK_SEED) });",
+  });
+  symlinkSync(join(CHECKOUT, 'node_modules/vitest'), join(root, 'node_modules/vitest'));
+  const night = await firebreak(root, [
+    'nightly',
+    '--budget',
+    '1ms',
+    '--canary',
+    'tame.scenario.mjs',
+    '--vitest',
+    'long',
+    '--json',
+  ]);
+  expect(night.code).toBe(3);
+  const { isCanaryCaught, suites, failures } = night.json();
+  expect({ isCanaryCaught, suites }).toEqual({ isCanaryCaught: false, suites: { rounds: 1, tests: 2 } });
+  expect(failures).toMatchObject([{ file: 'seed.test.mjs', test: 'breaks' }]);
+  expect(night.stderr).toContain(`saw ${failures[0].seeds[0]}`);
+});
+
+test('a night passes only if every shard reported and none has a doubt', () => {
+  const search = { name: 'a', scenario: 'a.yaml', schedules: 7, exhaustiveTo: 2, violations: [] };
+  const canary = { ...search, violations: [{ invariant: 'no-repeated-write', schedule: [], advice: '' }] };
+  const shard = (index, more = {}) => ({
+    version: 1,
+    index,
+    count: 2,
+    seed: 1,
+    durationMs: 1,
+    canary,
+    searches: [{ ...search, ...more }],
+  });
+  const night = (...shards) => summarize(shards, missingShards(shards));
+  expect(night(shard(2), shard(1))).toMatchObject({
+    verdict: 'pass',
+    schedules: 14,
+    scenarios: [{ exhaustiveTo: 2 }],
+  });
+  expect(night(shard(1))).toMatchObject({ verdict: 'inconclusive', doubts: ['Shard 2 left no result.'] });
+  expect(night(shard(1), shard(2, { doubt: 'It hung.' }))).toMatchObject({
+    verdict: 'inconclusive',
+    doubts: ['a: It hung.'],
+  });
+  expect(() => night(shard(1), shard(1))).toThrow('more than one night');
+});
