@@ -1,90 +1,148 @@
+import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import { z } from 'zod';
-import { loadScenarioFile } from '../../chaos/scenario-file.ts';
-import { describeInjection, Injection } from '../../chaos/schedule.ts';
-import { type Exploration, explore, type ExploreOptions } from '../../chaos/search.ts';
+import { describeSchedule } from '../../chaos/schedule.ts';
+import { parseOrThrow } from '../../config/problems.ts';
+import { Amendment, type Case, type Evidence } from '../../datasets/case.ts';
+import { draftFromSchedule, draftFromTrace, idOf } from '../../datasets/drafts.ts';
+import { rekeyed } from '../../datasets/rekey.ts';
+import { fileCase, readCase } from '../../datasets/review.ts';
+import { runCase } from '../../datasets/running/run-case.ts';
+import {
+  openScenario,
+  pathInProject,
+  readFinding,
+  searchScenario,
+} from '../../datasets/running/scenario-case.ts';
 import { InputError } from '../../errors.ts';
-import { write } from '../../store/database.ts';
+import { TraceId } from '../../policy/event.ts';
+import { readCaseRow } from '../../store/cases.ts';
+import { type Store, write } from '../../store/database.ts';
+import { readEvents } from '../../store/events.ts';
 import { agentSettings } from '../containment.ts';
 import { newRelease, readEvidence } from '../evidence.ts';
 import { type Action, AgentArgs, byHand, NO_PROOF, type StepContext } from './action.ts';
 
-const Target = z.object({ scenario: z.string(), faultyRelease: z.string() }).nullable();
-const Candidate = z.object({ invariant: z.string(), schedule: z.array(Injection) });
+const Args = AgentArgs.extend({
+  ...Amendment.shape,
+  /** A trace that shows the failure, or a saved schedule's file. With neither, the agent's scenario is searched. */
+  trace: z.string().optional(),
+  schedule: z.string().optional(),
+});
+type Context = StepContext<z.infer<typeof Args>>;
 
-export const addRegression: Action<AgentArgs, z.infer<typeof Target>> = {
-  Args: AgentArgs,
-  Target,
+const Source = z.object({
+  from: z.enum(['trace', 'schedule', 'scenario']),
+  name: z.string(),
+  faultyRelease: z.string(),
+});
+type Source = z.infer<typeof Source>;
+
+export const addRegression: Action<z.infer<typeof Args>, Source | null> = {
+  Args,
+  Target: Source.nullable(),
   phase: 'follow-up',
   follows: ['halt-tools', 'preserve-evidence', 'restore-prompt'],
   isRepeatable: () => true,
+  check: ({ trace, schedule }) =>
+    trace && schedule ? [['schedule', 'cannot be given with `trace`. Keep one']] : [],
 
   async plan(context) {
     const { store, incident, args } = context;
-    const { scenario } = agentSettings(context, args.agent);
-    if (!scenario) return byHand(args.agent, 'scenario', null);
+    const from = args.trace ? 'trace' : args.schedule ? 'schedule' : 'scenario';
+    const name = args.trace || args.schedule || agentSettings(context, args.agent).scenario;
+    if (!name) return byHand(args.agent, 'scenario', null);
     const [faultyRelease = ''] = (await readEvidence(store, incident.id, args.agent))?.bundle?.releases ?? [];
-    return {
-      summary: `Search ${scenario} for the failure, and file the schedule that shows it as a case.`,
-      target: { scenario, faultyRelease },
-    };
+    const summary =
+      from === 'scenario'
+        ? `Search ${name} for the failure, and file the schedule that shows it as a case.`
+        : `Check that the ${from} ${name} shows the failure, and file it as a case.`;
+    return { summary, target: { from, name, faultyRelease } };
   },
 
-  async apply(context, target) {
-    if (!target) return;
-    const [violation] = (await run(context, target.scenario, target.faultyRelease, { maxFaults: 1 }))
-      .violations;
-    if (!violation)
-      throw new InputError(`No single fault makes ${target.scenario} fail. Extend it, then retry.`);
-    const { invariant, schedule } = violation;
-    const body = JSON.stringify({
-      version: 1,
-      incident: context.incident.id,
-      ...target,
-      invariant,
-      schedule,
+  async apply(context, source) {
+    const { store, project } = context;
+    if (!source || (await readCaseRow(store, caseId(context)))) return;
+    const draft = { ...(await draftOf(context, source)), id: caseId(context) };
+    const { verdict, reasons } = await runCase(project, rekeyed(draft, randomUUID()), {
+      release: source.faultyRelease,
     });
-    await write(context.store, (tx) =>
-      tx
-        .insertInto('cases')
-        .values({ id: caseId(context), state: 'candidate', body, created_at: Date.now() })
-        .onConflict((conflict) => conflict.doNothing())
-        .execute(),
-    );
+    if (verdict !== 'fail') {
+      const why = reasons.join(' ') || 'Say what the agent must do under `expect`, then retry.';
+      throw new InputError(`The case must fail on the faulty agent, and its verdict is ${verdict}. ${why}`);
+    }
+    await write(store, async (tx) => {
+      // A purge may have taken the trace while the case ran.
+      if (source.from === 'trace') await recordingOf(tx, source);
+      await fileCase(tx, draft, 'firebreak');
+    });
   },
 
-  async verify(context, target) {
-    if (!target) return NO_PROOF;
-    const row = await context.store
-      .selectFrom('cases')
-      .select('body')
-      .where('id', '=', caseId(context))
-      .executeTakeFirst();
-    if (!row?.body) return { status: 'refuted', detail: 'No case is filed.' };
-    const { invariant, schedule } = Candidate.parse(JSON.parse(row.body));
-    const filed = `The case (${schedule.map(describeInjection).join(', ') || 'no fault'}) breaks ${invariant} on release ${target.faultyRelease || 'unknown'}`;
-    const mended = await newRelease(context, context.incident, context.args.agent);
+  async verify(context, source) {
+    if (!source) return NO_PROOF;
+    const { store, project, incident, args } = context;
+    const id = caseId(context);
+    const row = await readCaseRow(store, id);
+    if (!row) return { status: 'refuted', detail: 'No case is filed.' };
+    if (row.state === 'withdrawn') return { status: 'partial', detail: `A purge withdrew ${id}.` };
+
+    const { pinned } = await readCase(store, id);
+    const filed = `${describe(pinned)} on release ${source.faultyRelease || 'unknown'}`;
+    const mended = await newRelease(context, incident, args.agent);
     if (mended === undefined)
       return { status: 'partial', detail: `${filed}. No mended release is live yet.` };
-    const { verdict } = await run(context, target.scenario, mended, { saved: [schedule], savedOnly: true });
+    const { verdict } = await runCase(project, pinned, { release: mended });
     return verdict === 'pass'
       ? { status: 'holds', detail: `${filed}, and passes on ${mended}.` }
       : { status: 'partial', detail: `${filed}, and its verdict on ${mended} is ${verdict}.` };
   },
 };
 
-function run(
-  { project }: StepContext<AgentArgs>,
-  scenario: string,
-  release: string,
-  options: ExploreOptions,
-): Promise<Exploration> {
-  return explore(
-    loadScenarioFile(resolve(project.root, scenario), release ? { AGENT_RELEASE: release } : {}),
-    options,
-  );
+async function draftOf(context: Context, source: Source): Promise<Case> {
+  const { project, store, keyring, incident, args } = context;
+  const { config } = project;
+  const amendment = { ...args, slice: args.slice ?? 'complaint' };
+  const evidence: Evidence = { incident: incident.id, release: source.faultyRelease || undefined };
+  if (source.from === 'trace')
+    return draftFromTrace({ config, keyring }, await recordingOf(store, source), amendment, evidence);
+
+  const file = resolve(project.root, source.name);
+  const { invariant, ...run } =
+    source.from === 'schedule' ? readFinding(project, file) : await search(context, file, source);
+  return draftFromSchedule(config, run, amendment, { ...evidence, invariant });
 }
 
-function caseId({ incident, stepId }: StepContext<AgentArgs>): string {
-  return `${incident.id}.${stepId}`;
+async function search(
+  { project, timeoutMs }: Context,
+  file: string,
+  { name, faultyRelease }: Source,
+): Promise<ReturnType<typeof readFinding>> {
+  const scenario = openScenario(file, faultyRelease ? { AGENT_RELEASE: faultyRelease } : {});
+  const { violations, reason } = await searchScenario(scenario, { budgetMs: timeoutMs / 2 });
+  const [found] = violations;
+  if (!found)
+    throw new InputError(
+      `The search found no fault that makes ${name} fail. ${reason ?? 'Extend it, then retry.'}`,
+    );
+  return {
+    kind: 'scenario',
+    scenario: pathInProject(project, file),
+    schedule: [...found.schedule],
+    invariant: found.invariant,
+  };
+}
+
+async function recordingOf(store: Store, { name }: Source): ReturnType<typeof readEvents> {
+  const events = await readEvents(store, { ids: [parseOrThrow(TraceId, name.toLowerCase(), 'trace')] });
+  if (events.length === 0) throw new InputError('The store has no such trace. Retry the step with another.');
+  return events;
+}
+
+function describe({ id, run, evidence }: Case): string {
+  const how = run.kind === 'replay' ? 'a replay' : describeSchedule(run.schedule);
+  return `The case ${id} (${how}) ${evidence.invariant ? `breaks ${evidence.invariant}` : 'fails'}`;
+}
+
+function caseId({ incident, stepId }: Context): string {
+  return idOf([incident.id, stepId]);
 }
