@@ -1,0 +1,3 @@
+import { scenario } from '../../../scenarios/frameworks/langgraph.scenario.ts';
+
+export default scenario(true);

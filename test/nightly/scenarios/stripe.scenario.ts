@@ -1,0 +1,3 @@
+import { scenario } from '../../../scenarios/frameworks/stripe.scenario.ts';
+
+export default scenario(true);

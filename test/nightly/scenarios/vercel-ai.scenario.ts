@@ -1,0 +1,3 @@
+import { scenario } from '../../../scenarios/frameworks/vercel-ai.scenario.ts';
+
+export default scenario(true);
