@@ -26,6 +26,7 @@ import urllib.request
 
 FIRST_ANSWER_SECONDS = 2.0
 RETRY_SECONDS = 0.25
+VERSION = re.compile(r"v?[0-9]{1,9}(\.[0-9]{1,9}){0,3}|[0-9a-f]{7,12}|[0-9a-f]{40}")
 
 log = logging.getLogger("firebreak")
 
@@ -38,11 +39,13 @@ class Lease:
     """One replica's permission to write. Make one in each process, after any fork."""
 
     def __init__(self, agent, url=None, token=None, release=None):
+        """`release` is the version of the agent's code: a number, a dotted number or a git hash."""
         self._url = (url or os.environ["FIREBREAK_URL"]).rstrip("/") + "/api/v1/leases"
         self._token = token or os.environ["FIREBREAK_TOKEN"]
         # A restarted process is a new replica, so its name has a random end.
         host = re.sub(r"[^A-Za-z0-9-]", "", socket.gethostname()).lstrip("-")[:50] or "replica"
-        self._about = {"agent": agent, "replica": f"{host}-{secrets.token_hex(3)}", "release": release}
+        self._about = {"agent": agent, "replica": f"{host}-{secrets.token_hex(3)}"}
+        self._release = release
         self._lock = threading.Lock()
         self._grant = {"epoch": None, "halts": [], "leaseMs": FIRST_ANSWER_SECONDS * 1000}
         self._expires_at = float("-inf")
@@ -115,9 +118,11 @@ class Lease:
 
     def _ask(self, timeout):
         with self._lock:
-            reported = {**self._about, "promptVersion": self.prompt_version}
+            versions = {"release": self._release, "promptVersion": self.prompt_version}
             body = {
-                **{key: str(value) for key, value in reported.items() if value is not None},
+                **self._about,
+                # The server refuses other text, and a bad label must not cost the lease.
+                **{key: str(value) for key, value in versions.items() if VERSION.fullmatch(str(value))},
                 "epoch": self._grant["epoch"],
                 "writesInFlight": sum(write for _, write in self._in_flight.values()),
                 "leaving": self._closed.is_set(),
