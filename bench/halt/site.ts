@@ -97,7 +97,7 @@ export function withSite<T>(
           const child = start(REPLICAS, url, token, name, String(count));
           await until(
             async () => (await api.get<AgentStatus>(`agents/${name}`)).replicas.length === total,
-            200,
+            500,
           );
           return child;
         },

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { agentSettings } from '../incidents/containment.ts';
 import type { LeaseGrant, LeaseRequest } from '../policy/halt.ts';
 import { type Store, write } from '../store/database.ts';
@@ -7,6 +7,9 @@ import type { Services } from './context.ts';
 
 /** How soon a halt that another process placed is noticed. */
 const WATCH_EVERY_MS = 100;
+/** With more held polls than this, renewals wait a moment for each other, so that fewer commits sync the disk. */
+const CROWD = 100;
+const GATHER_MS = 20;
 
 type Halts = Pick<LeaseGrant, 'epoch' | 'halts'>;
 
@@ -41,7 +44,7 @@ export class LeaseDesk {
     const { store, hints } = this.#services;
     if (!this.#batch) {
       const requests: LeaseRequest[] = [];
-      const stored = nextTurn().then(async () => {
+      const stored = (this.#polls.size > CROWD ? sleep(GATHER_MS) : nextTurn()).then(async () => {
         this.#batch = undefined;
         const halts = await write(store, async (tx) => {
           await recordReplicas(tx, requests, (agent) => agentSettings(this.#services, agent).leaseFor);
