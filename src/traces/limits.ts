@@ -39,7 +39,7 @@ function offsetOf(message: string, text: string): number | undefined {
 
 /** Counts brackets before parsing, since a parser spends time and memory on every level. */
 function nestsTooDeeply(text: string): boolean {
-  if (text.length <= 2 * MAX_NESTING) return false;
+  if (countUpToLimit(text, '{') + countUpToLimit(text, '[') <= MAX_NESTING) return false;
   let depth = 0;
   for (let at = 0; at < text.length; at++) {
     const character = text[at];
@@ -48,6 +48,18 @@ function nestsTooDeeply(text: string): boolean {
     else if ((character === '[' || character === '{') && ++depth > MAX_NESTING) return true;
   }
   return false;
+}
+
+/** Far quicker than a walk through the text, and enough to clear most records. */
+function countUpToLimit(text: string, character: string): number {
+  let count = 0;
+  for (
+    let at = text.indexOf(character);
+    at >= 0 && count <= MAX_NESTING;
+    at = text.indexOf(character, at + 1)
+  )
+    count++;
+  return count;
 }
 
 function endOfString(text: string, start: number): number {
