@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import { connector, secret } from '../connectors/project.ts';
-import { aroundNow, dataSuite } from '../connectors/suites/data.ts';
+import { aroundNow, untimedDataSuite } from '../connectors/suites/data.ts';
 import { freePort } from './servers/daemon.ts';
 import { startValkey } from './servers/valkey.ts';
 
@@ -13,30 +13,22 @@ const selector = { subject: 'c-1', ...aroundNow() };
 const configOf = (keys: string[], url = valkey.url) => ({ type: 'redis', url: secret(url), keys });
 const left = async () => (await valkey.client.keys('*')).map((key) => key.split(':').at(-1));
 
-dataSuite(
-  'redis, by the names of keys',
-  async (records) => {
-    await valkey.client.mset(
-      records.flatMap(({ id, subject, recipient, trace }) => [
-        `of:${subject}:to:${recipient}:in:${trace}:${id}`,
-        '',
-      ]),
-    );
-    return { config: configOf(['of:$(subject):*', '*:to:$(recipient):*', '*:in:$(trace):*']), left };
-  },
-  { knowsTimes: false },
-);
+untimedDataSuite('redis, by the names of keys', async (records) => {
+  await valkey.client.mset(
+    records.flatMap(({ id, subject, recipient, trace }) => [
+      `of:${subject}:to:${recipient}:in:${trace}:${id}`,
+      '',
+    ]),
+  );
+  return { config: configOf(['of:$(subject):*', '*:to:$(recipient):*', '*:in:$(trace):*']), left };
+});
 
-dataSuite(
-  'redis, by what keys hold',
-  async (records) => {
-    await valkey.client.mset(
-      records.flatMap(({ id, ...record }) => [`cache:${id}`, Object.values(record).join(' ')]),
-    );
-    return { config: configOf(['cache:*']), left };
-  },
-  { knowsTimes: false },
-);
+untimedDataSuite('redis, by what keys hold', async (records) => {
+  await valkey.client.mset(
+    records.flatMap(({ id, ...record }) => [`cache:${id}`, Object.values(record).join(' ')]),
+  );
+  return { config: configOf(['cache:*']), left };
+});
 
 test('a mention is found in every type of value and under a binary key, and only under the pattern', async () => {
   await valkey.client

@@ -17,89 +17,98 @@ export const aroundNow = () => ({ since: Date.now() - HOUR_MS, until: Date.now()
  * What every data store must do. `setUp` writes the records now, and gives `config`, and `left`, which lists
  * their ids without the connector. `settle` lets a store that deletes later catch up.
  */
-export function dataSuite(name: string, setUp, { knowsTimes = true } = {}) {
-  async function open(records = RECORDS) {
-    const { config, left, settle } = await setUp(records);
-    const store = connector('data', config);
-    const expectLeft = async (ids: string[]) => expect((await left()).toSorted()).toEqual(ids.toSorted());
-    async function purge(selector) {
-      const planned = await store.count(selector);
-      await store.remove(selector);
-      await settle?.();
-      await store.remove(selector);
-      expect(await store.count(selector)).toBe(0);
-      return planned;
-    }
-    return { store, purge, expectLeft };
-  }
-
+export function dataSuite(name: string, setUp) {
   describe(`the data store ${name}`, () => {
-    test.each([
-      ['a subject, and not one whose id starts the same', { subject: 'c-1' }, ['own']],
-      ['a recipient', { recipient: 'c-2' }, ['shown']],
-      [
-        "a subject, and what sits under another's session",
-        { subject: 'c-1', recipient: 'c-2' },
-        ['own', 'shown'],
-      ],
-      ['traces', { traces: ['aa01', 'aa04', 'ffff'] }, ['own', 'other']],
-      ['a record once, though it matches twice', { subject: 'c-1', traces: ['aa01'] }, ['own']],
-      ['nothing for a stranger', { subject: 'c-9' }, []],
-    ])('it counts and removes %s', async (_what, values, gone) => {
-      const { purge, expectLeft } = await open();
-      expect(await purge({ ...values, ...aroundNow() })).toBe(gone.length);
-      await expectLeft(ALL.filter((id) => !gone.includes(id)));
-    });
+    selectingByValue(setUp);
 
-    test('a value is text, never a pattern or a query', async () => {
-      const odd = `o'hara+é*x[1]\\d@example.com`;
-      const { purge, expectLeft } = await open([
-        ...RECORDS,
-        { id: 'odd', subject: odd, recipient: 'c-5', trace: 'aa05' },
-      ]);
-      for (const subject of ['*', 'c-?', 'c.1', 'c-%', 'c-[0-9]', "' or ''='", '$&', 'x&userId=c-1']) {
-        expect(await purge({ subject, ...aroundNow() })).toBe(0);
-      }
-      expect(await purge({ subject: odd, ...aroundNow() })).toBe(1);
+    test('it keeps to a window, and a window alone takes all that is in it', async () => {
+      const { purge, expectLeft } = await open(setUp);
+      const { since, until } = aroundNow();
+      expect(await purge({ subject: 'c-1', since: since - HOUR_MS, until: since })).toBe(0);
+      expect(await purge({ since: until, until: until + HOUR_MS })).toBe(0);
       await expectLeft(ALL);
-    });
-
-    test('an empty value is refused, and removes nothing', async () => {
-      const { store, expectLeft } = await open();
-      for (const values of [{ subject: '' }, { subject: 'c-1', recipient: ' ' }, { traces: [''] }]) {
-        await expect(store.count({ ...values, ...aroundNow() })).rejects.toThrow(InputError);
-        await expect(store.remove({ ...values, ...aroundNow() })).rejects.toThrow(InputError);
-      }
-      await expectLeft(ALL);
-    });
-
-    if (knowsTimes) {
-      test('it keeps to a window, and a window alone takes all that is in it', async () => {
-        const { purge, expectLeft } = await open();
-        const { since, until } = aroundNow();
-        expect(await purge({ subject: 'c-1', since: since - HOUR_MS, until: since })).toBe(0);
-        expect(await purge({ since: until, until: until + HOUR_MS })).toBe(0);
-        await expectLeft(ALL);
-        expect(await purge({ since, until })).toBe(ALL.length);
-        await expectLeft([]);
-      });
-    } else {
-      test('it refuses a window alone, which to it would mean everything', async () => {
-        const { store, expectLeft } = await open();
-        await expect(store.remove(aroundNow())).rejects.toThrow('finds records only by');
-        await expectLeft(ALL);
-      });
-    }
-
-    test('it finds every record past the first page', async () => {
-      const many = Array.from({ length: 1001 }, (_, index) => ({
-        ...RECORDS[0],
-        id: `r${index}`,
-        trace: `bb${index}`,
-      }));
-      const { purge, expectLeft } = await open([...many, RECORDS[1]]);
-      expect(await purge({ subject: 'c-1', ...aroundNow() })).toBe(1001);
-      await expectLeft(['longer']);
+      expect(await purge({ since, until })).toBe(ALL.length);
+      await expectLeft([]);
     });
   });
+}
+
+/** The same for a store that keeps no write times. */
+export function untimedDataSuite(name: string, setUp) {
+  describe(`the data store ${name}`, () => {
+    selectingByValue(setUp);
+
+    test('it refuses a window alone, which to it would mean everything', async () => {
+      const { store, expectLeft } = await open(setUp);
+      await expect(store.remove(aroundNow())).rejects.toThrow('finds records only by');
+      await expectLeft(ALL);
+    });
+  });
+}
+
+function selectingByValue(setUp) {
+  test.each([
+    ['a subject, and not one whose id starts the same', { subject: 'c-1' }, ['own']],
+    ['a recipient', { recipient: 'c-2' }, ['shown']],
+    [
+      "a subject, and what sits under another's session",
+      { subject: 'c-1', recipient: 'c-2' },
+      ['own', 'shown'],
+    ],
+    ['traces', { traces: ['aa01', 'aa04', 'ffff'] }, ['own', 'other']],
+    ['a record once, though it matches twice', { subject: 'c-1', traces: ['aa01'] }, ['own']],
+    ['nothing for a stranger', { subject: 'c-9' }, []],
+  ])('it counts and removes %s', async (_what, values, gone) => {
+    const { purge, expectLeft } = await open(setUp);
+    expect(await purge({ ...values, ...aroundNow() })).toBe(gone.length);
+    await expectLeft(ALL.filter((id) => !gone.includes(id)));
+  });
+
+  test('a value is text, never a pattern or a query', async () => {
+    const odd = `o'hara+é*x[1]\\d@example.com`;
+    const { purge, expectLeft } = await open(setUp, [
+      ...RECORDS,
+      { id: 'odd', subject: odd, recipient: 'c-5', trace: 'aa05' },
+    ]);
+    for (const subject of ['*', 'c-?', 'c.1', 'c-%', 'c-[0-9]', "' or ''='", '$&', 'x&userId=c-1']) {
+      expect(await purge({ subject, ...aroundNow() })).toBe(0);
+    }
+    expect(await purge({ subject: odd, ...aroundNow() })).toBe(1);
+    await expectLeft(ALL);
+  });
+
+  test('an empty value is refused, and removes nothing', async () => {
+    const { store, expectLeft } = await open(setUp);
+    for (const values of [{ subject: '' }, { subject: 'c-1', recipient: ' ' }, { traces: [''] }]) {
+      await expect(store.count({ ...values, ...aroundNow() })).rejects.toThrow(InputError);
+      await expect(store.remove({ ...values, ...aroundNow() })).rejects.toThrow(InputError);
+    }
+    await expectLeft(ALL);
+  });
+
+  test('it finds every record past the first page', async () => {
+    const many = Array.from({ length: 1001 }, (_, index) => ({
+      ...RECORDS[0],
+      id: `r${index}`,
+      trace: `bb${index}`,
+    }));
+    const { purge, expectLeft } = await open(setUp, [...many, RECORDS[1]]);
+    expect(await purge({ subject: 'c-1', ...aroundNow() })).toBe(1001);
+    await expectLeft(['longer']);
+  });
+}
+
+async function open(setUp, records = RECORDS) {
+  const { config, left, settle } = await setUp(records);
+  const store = connector('data', config);
+  const expectLeft = async (ids: string[]) => expect((await left()).toSorted()).toEqual(ids.toSorted());
+  async function purge(selector) {
+    const planned = await store.count(selector);
+    await store.remove(selector);
+    await settle?.();
+    await store.remove(selector);
+    expect(await store.count(selector)).toBe(0);
+    return planned;
+  }
+  return { store, purge, expectLeft };
 }
