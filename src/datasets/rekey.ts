@@ -2,8 +2,8 @@ import { createHmac } from 'node:crypto';
 import { bySeq, type TraceEvent } from '../policy/event.ts';
 import { Case } from './case.ts';
 
-/** A pseudonym anywhere in a text, with the sealed value that follows it in a reference. */
-const PSEUDONYM_AS_VALUE = /"(ps_[0-9a-f]{6}_[0-9a-f]{24})\.[\w-]{23,}"/g;
+/** A reference as a JSON string. Its sealed value could be opened with the project's key, so it is dropped. */
+const SEALED = /"(ps_[0-9a-f]{6}_[0-9a-f]{24})\.[\w-]{22,}"/g;
 export const ANY_PSEUDONYM = /ps_[0-9a-f]{6}_[0-9a-f]{24}/g;
 
 export function pseudonymsIn(data: unknown): string[] {
@@ -24,7 +24,7 @@ export function rekeyed(original: Case, key: string): Case {
     run: run.kind === 'replay' ? { ...run, recording: unlink(run.recording, hex) } : run,
   };
   const text = JSON.stringify(unlinked)
-    .replaceAll(PSEUDONYM_AS_VALUE, '"$1"')
+    .replaceAll(SEALED, '"$1"')
     .replaceAll(ANY_PSEUDONYM, (pseudonym) => `ps_${hex('key', 6)}_${hex(pseudonym, 24)}`);
   return Case.parse(JSON.parse(text));
 }

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
+import { formatDuration } from '../../config/fields.ts';
 import type { Project } from '../../config/project.ts';
 import { InputError } from '../../errors.ts';
 import { startChild } from '../../processes/child.ts';
@@ -9,6 +10,10 @@ import { withScratchFolder } from '../../processes/scratch.ts';
 import { readJsonFile } from '../json-file.ts';
 import { pathInProject } from '../running/scenario-case.ts';
 import type { Suites } from './shard.ts';
+
+const MIN_ROUND_LIMIT_MS = 5 * 60_000;
+/** Another round starts only if one this many times as long as the average would fit. */
+const ROOM_FOR_A_ROUND = 1.5;
 
 /** The part of vitest's JSON report that is read. A failure's message may quote data, so it stays in vitest's log. */
 const VitestReport = z.object({
@@ -41,7 +46,7 @@ export function findVitest({ root }: Project): string {
   }
 }
 
-/** Runs the suites once, and again with a new seed for as long as another round fits in the budget. */
+/** Runs the suites, and again with a new seed for as long as another round fits in the budget. */
 export async function runSuites(
   project: Project,
   plan: SuitePlan,
@@ -49,21 +54,30 @@ export async function runSuites(
 ): Promise<Suites> {
   const suites: Suites = { project: plan.project, runs: plan.runs, rounds: 0, tests: 0, failures: [] };
   const began = performance.now();
-  const isThereTime = (): boolean => (performance.now() - began) * (1 + 1 / suites.rounds) < budgetMs;
+  const spentMs = (): number => performance.now() - began;
   do {
-    const { tests, failures, doubt } = await runRound(project, plan, seedOfRound(suites.rounds++));
-    suites.tests += tests;
-    suites.failures.push(...failures);
-    suites.doubt = doubt;
-  } while (suites.doubt === undefined && isThereTime());
+    const seed = seedOfRound(suites.rounds);
+    const limitMs = Math.max(budgetMs - spentMs(), MIN_ROUND_LIMIT_MS);
+    const round = await runRound(project, plan, seed, limitMs);
+    if (!round) {
+      const doubt = `The suites did not end within ${formatDuration(limitMs)} with seed ${seed}. Lower --runs, or raise --budget.`;
+      return { ...suites, doubt };
+    }
+    suites.rounds++;
+    suites.tests += round.tests;
+    suites.failures.push(...round.failures);
+    suites.doubt = round.doubt;
+  } while (suites.doubt === undefined && spentMs() * (1 + ROOM_FOR_A_ROUND / suites.rounds) < budgetMs);
   return suites;
 }
 
+/** One run of vitest, or nothing if it had to be stopped. */
 function runRound(
   project: Project,
   plan: SuitePlan,
   seed: number,
-): Promise<Pick<Suites, 'tests' | 'failures' | 'doubt'>> {
+  limitMs: number,
+): Promise<Pick<Suites, 'tests' | 'failures' | 'doubt'> | undefined> {
   return withScratchFolder(async (folder) => {
     const reportFile = join(folder, 'report.json');
     const flags = [
@@ -72,11 +86,16 @@ function runRound(
       '--reporter=json',
       `--outputFile.json=${reportFile}`,
     ];
-    const ending = await startChild([process.execPath, plan.program, 'run', ...flags], {
+    const vitest = startChild([process.execPath, plan.program, 'run', ...flags], {
       cwd: project.root,
       env: { ...process.env, FIREBREAK_SEED: String(seed), FIREBREAK_RUNS: String(plan.runs) },
       stdio: ['ignore', process.stderr, process.stderr],
-    }).ended;
+    });
+    // Asked before it is killed, so that the servers which its tests started can stop theirs.
+    const deadline = AbortSignal.timeout(Math.ceil(limitMs));
+    deadline.addEventListener('abort', () => void vitest.stop());
+    const ending = await vitest.ended;
+    if (deadline.aborted) return undefined;
 
     const files = existsSync(reportFile) ? readJsonFile(reportFile, VitestReport).testResults : [];
     const failures = files.flatMap(({ name, status, assertionResults }) => {
