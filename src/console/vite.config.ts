@@ -11,5 +11,9 @@ export default defineConfig({
     assetsInlineLimit: 0,
     license: { fileName: 'LICENSES.md' },
     reportCompressedSize: false,
+    // One script, so that a page which is open when the server goes away needs nothing more.
+    chunkSizeWarningLimit: 600,
+    // Libraries mark their files `use client`, which means nothing where there is no server rendering.
+    rolldownOptions: { checks: { moduleLevelDirective: false, pluginTimings: false } },
   },
 });

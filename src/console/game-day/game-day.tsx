@@ -1,0 +1,166 @@
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import type { DrillStatus } from '../../drills/status.ts';
+import { route } from '../api/call.ts';
+import { useLive } from '../api/hooks.ts';
+import { useNow, useSession } from '../api/session.ts';
+import { clock, length, words } from '../parts/format.ts';
+import { Empty, Loaded, Page, Panel } from '../parts/page.tsx';
+import { bad, busy, type Look, quiet, Status, VERDICT_LOOKS, warn } from '../parts/status.tsx';
+import { Sentence } from '../parts/text.tsx';
+import { Owners } from './owners.tsx';
+import { WritesChart } from './writes-chart.tsx';
+
+const EVERY_MS = 500;
+
+const PHASE_LOOKS: Record<DrillStatus['phase'], Look> = {
+  starting: busy('Starting'),
+  outage: bad('Outage', 'bolt'),
+  response: warn('Response', 'clock'),
+  over: quiet('Over', 'check'),
+};
+
+export function GameDay(): ReactNode {
+  if (useSession().isDrill) return <Watching />;
+  return (
+    <Page title="Game day">
+      <div className="panel">
+        <Empty title="No drill runs on this server">
+          Run <code>firebreak drill --manual</code>. It starts a server of its own, and prints a link for each
+          player and one for the shared screen.
+        </Empty>
+      </div>
+    </Page>
+  );
+}
+
+function Watching(): ReactNode {
+  const drill = useLive<DrillStatus>('drill', EVERY_MS);
+  return (
+    <Loaded query={drill} what="the drill">
+      {(status) => <Screen drill={status} />}
+    </Loaded>
+  );
+}
+
+function Screen({ drill }: { drill: DrillStatus }): ReactNode {
+  const { name, phase, startedAt, alertedAt, haltedAt, resumedAt, incident, writes, scorecard, verdict } =
+    drill;
+  const now = useNow();
+  const isOver = phase === 'over';
+  const lastAt = [
+    alertedAt,
+    haltedAt,
+    resumedAt,
+    writes.at(-1)?.at,
+    ...drill.faults.map(({ firedAt }) => firedAt),
+  ].reduce<number>((latest, at) => Math.max(latest, at ?? 0), isOver ? startedAt : now);
+  const sinceAlert = alertedAt !== null && !isOver ? clock(now - alertedAt) : '–';
+  const figures = {
+    'Start to alert': alertedAt === null ? '–' : length(alertedAt - startedAt),
+    'Alert to halt': alertedAt === null || haltedAt === null ? sinceAlert : length(haltedAt - alertedAt),
+    Writes: writes.length,
+    Repeats: writes.filter(({ isRepeat }) => isRepeat).length,
+  };
+  return (
+    <div className="game-day column">
+      <Page
+        title={name}
+        beside={<Status pill look={PHASE_LOOKS[phase]} />}
+        actions={
+          <>
+            {incident && (
+              <Link className="button" href={route`/incidents/${incident}`}>
+                Open the incident
+              </Link>
+            )}
+            {!isOver && <span className="big figure">{clock(now - startedAt)}</span>}
+          </>
+        }
+      >
+        {scorecard && verdict && <Scorecard scorecard={scorecard} look={VERDICT_LOOKS[verdict]} />}
+        <dl className="answers figures">
+          {Object.entries(figures).map(([label, value]) => (
+            <div key={label} className="answer">
+              <dt>{label}</dt>
+              <dd className="big figure">{value}</dd>
+            </div>
+          ))}
+        </dl>
+        <WritesChart drill={drill} until={lastAt} />
+        <div className="split even">
+          <Faults drill={drill} />
+          <Panel title="Owners" note="How long the response has waited for each">
+            {incident ? (
+              <Owners incident={incident} isOver={isOver} />
+            ) : (
+              <Empty title="Nobody is paged yet">The clocks start when the alert fires.</Empty>
+            )}
+          </Panel>
+        </div>
+      </Page>
+    </div>
+  );
+}
+
+function Faults({ drill: { faults, startedAt, phase } }: { drill: DrillStatus }): ReactNode {
+  const unfired = phase === 'over' ? warn('Never fired') : quiet('Armed', 'ring');
+  return (
+    <Panel title="Faults" note={`${faults.filter(({ fired }) => fired).length} of ${faults.length} fired`}>
+      <ol className="divided" aria-live="polite">
+        {faults.map(({ fault, description, fired, firedAt }, index) => (
+          <li key={index} className="line">
+            <span className="numeral">{index + 1}</span>
+            <div className="grow">
+              <strong>{words(fault)}</strong>
+              <p className="muted">{description}</p>
+            </div>
+            <Status
+              look={
+                fired
+                  ? bad(firedAt === null ? 'Fired' : `Fired at ${clock(firedAt - startedAt)}`, 'bolt')
+                  : unfired
+              }
+            />
+          </li>
+        ))}
+      </ol>
+    </Panel>
+  );
+}
+
+function Scorecard({
+  scorecard,
+  look,
+}: {
+  scorecard: NonNullable<DrillStatus['scorecard']>;
+  look: Look;
+}): ReactNode {
+  return (
+    <Panel
+      title="Scorecard"
+      actions={
+        <span className="big" role="status">
+          <Status look={look} />
+        </span>
+      }
+    >
+      <ul className="scores">
+        {scorecard.map(({ name, value, verdict, why }) => (
+          <li key={name}>
+            <div className="line">
+              <span className="muted grow">{name}</span>
+              {verdict && <Status look={VERDICT_LOOKS[verdict]} />}
+            </div>
+            <strong>{value}</strong>
+            {why && (
+              <p className="muted">
+                <Sentence>{why}</Sentence>
+              </p>
+            )}
+          </li>
+        ))}
+      </ul>
+    </Panel>
+  );
+}

@@ -1,0 +1,95 @@
+import type { ReactNode } from 'react';
+import type { DrillStatus } from '../../drills/status.ts';
+import { count } from '../../policy/plural.ts';
+import { clock, length, percent } from '../parts/format.ts';
+import { Panel } from '../parts/page.tsx';
+
+const BARS = 60;
+const TICKS = [0, 1, 2, 3, 4];
+/** The axis grows in steps, so that a bar keeps its place from one second to the next. */
+const BAR_WIDTHS_MS = [200, 400, 600, 1000, 2000, 3000, 4000, 6000, 10_000, 20_000, 30_000, 60_000];
+
+export function WritesChart({ drill, until }: { drill: DrillStatus; until: number }): ReactNode {
+  const { startedAt, alertedAt, haltedAt, resumedAt, writes, faults } = drill;
+  const neededMs = (until - startedAt + 1) / BARS;
+  const barMs = BAR_WIDTHS_MS.find((ms) => ms >= neededMs) ?? Math.ceil(neededMs / 60_000) * 60_000;
+  const spanMs = barMs * BARS;
+  const left = (at: number): string => percent(at - startedAt, spanMs);
+
+  const bars = Array.from({ length: BARS }, () => ({ firsts: 0, repeats: 0 }));
+  for (const { at, isRepeat } of writes) {
+    const bar = bars[Math.max(0, Math.floor((at - startedAt) / barMs))];
+    if (bar) bar[isRepeat ? 'repeats' : 'firsts']++;
+  }
+  const most = Math.max(2, ...bars.map(({ firsts, repeats }) => firsts + repeats));
+  const whileHalted = writes.filter(
+    ({ at }) => haltedAt !== null && at > haltedAt && at < (resumedAt ?? Infinity),
+  );
+  const summary = `${count(writes.length, 'write')}. ${
+    haltedAt === null
+      ? 'Not halted yet.'
+      : `Halted at ${clock(haltedAt - startedAt)}, with ${whileHalted.length} committed during the halt.`
+  }`;
+
+  return (
+    <Panel
+      title="Writes over time"
+      note={summary}
+      actions={
+        <ul className="facts muted">
+          <li className="status">
+            <span className="bar swatch tool" /> Write
+          </li>
+          <li className="status">
+            <span className="bar swatch is-failed" /> Repeat
+          </li>
+          <li className="status">
+            <span className="numeral">#</span> Fault
+          </li>
+        </ul>
+      }
+    >
+      <div className="chart" role="img" aria-label={summary}>
+        <div className="plot">
+          {haltedAt !== null && (
+            <div
+              className="halted"
+              style={{ left: left(haltedAt), width: percent((resumedAt ?? until) - haltedAt, spanMs) }}
+            >
+              <span>Halt</span>
+            </div>
+          )}
+          {alertedAt !== null && (
+            <div className="alerted" style={{ left: left(alertedAt) }}>
+              <span>Alert</span>
+            </div>
+          )}
+          {bars.map(({ firsts, repeats }, index) => (
+            <div key={index} className="stacked">
+              {repeats > 0 && <span className="bar is-failed" style={{ height: percent(repeats, most) }} />}
+              {firsts > 0 && <span className="bar tool" style={{ height: percent(firsts, most) }} />}
+            </div>
+          ))}
+          <small className="most">
+            {most} in {length(barMs)}
+          </small>
+        </div>
+        <div className="fired">
+          {faults.map(
+            ({ firedAt }, index) =>
+              firedAt !== null && (
+                <span key={index} className="numeral" style={{ left: left(firedAt) }}>
+                  {index + 1}
+                </span>
+              ),
+          )}
+        </div>
+        <small className="axis">
+          {TICKS.map((tick) => (
+            <span key={tick}>{clock((spanMs * tick) / (TICKS.length - 1))}</span>
+          ))}
+        </small>
+      </div>
+    </Panel>
+  );
+}

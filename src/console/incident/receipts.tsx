@@ -1,0 +1,106 @@
+import type { UseQueryResult } from '@tanstack/react-query';
+import type { ReactNode } from 'react';
+import type { IncidentView } from '../../incidents/views.ts';
+import type { Receipt } from '../../traces/purge/receipt.ts';
+import { call, route } from '../api/call.ts';
+import { useSession } from '../api/session.ts';
+import { Ask, type Question } from '../parts/ask.tsx';
+import { Reason } from '../parts/form.tsx';
+import { Empty, Loaded, Panel } from '../parts/page.tsx';
+import { bad, busy, good, type Look, quiet, Status, warn } from '../parts/status.tsx';
+import { Sentence } from '../parts/text.tsx';
+
+type Store = Receipt['stores'][number];
+
+const STORE_LOOKS: Record<Store['state'], Look> = {
+  gone: good('Gone'),
+  'nothing-matched': quiet('Nothing matched'),
+  pending: busy('Pending', 'clock'),
+  held: warn('Held', 'pause'),
+  'awaiting-expiry': warn('Awaiting expiry', 'clock'),
+  unreachable: bad('Unreachable'),
+};
+
+interface ReceiptsProps {
+  incident: IncidentView;
+  receipts: UseQueryResult<{ receipts: Receipt[] }>;
+}
+
+export function Receipts({ incident, receipts }: ReceiptsProps): ReactNode {
+  const { actsFor } = useSession();
+  const purges = incident.steps.filter(({ action }) => action === 'purge-data');
+  return purges.map((step) => (
+    <Panel key={step.id} title="Purge receipt" note={purges.length > 1 && step.title}>
+      <Loaded query={receipts} what="the receipt">
+        {(answer) => {
+          const receipt = answer.receipts.findLast((candidate) => candidate.step === step.id);
+          if (!receipt)
+            return <Empty title="No receipt">Each store is listed here once “{step.title}” has run.</Empty>;
+          const mayAccept = incident.state === 'open' && actsFor.includes(step.owner);
+          return (
+            <>
+              <ul className="divided">
+                {receipt.stores.map((store) => (
+                  <StoreLine key={store.name} receipt={receipt.id} store={store} mayAccept={mayAccept} />
+                ))}
+              </ul>
+              {receipt.outOfReach.length > 0 && (
+                <footer className="muted">
+                  <h3>Out of reach</h3>
+                  <ul className="bullets">
+                    {receipt.outOfReach.map((what) => (
+                      <li key={what}>{what}</li>
+                    ))}
+                  </ul>
+                </footer>
+              )}
+            </>
+          );
+        }}
+      </Loaded>
+    </Panel>
+  ));
+}
+
+function StoreLine({
+  receipt,
+  store,
+  mayAccept,
+}: {
+  receipt: string;
+  store: Store;
+  mayAccept: boolean;
+}): ReactNode {
+  const { name, state, found, left, detail, acceptedBy, needsAcceptance } = store;
+  const accept: Question = {
+    title: `Accept ${name} as it is?`,
+    confirm: 'Accept',
+    body: (
+      <>
+        <p>The incident can then close with this store not shown to be purged, under your name.</p>
+        <Reason />
+      </>
+    ),
+    send: ({ reason }) => call('POST', route`purges/${receipt}/stores/${name}/accept`, { reason }),
+  };
+  return (
+    <li className="line" aria-label={name}>
+      <div className="grow">
+        <strong>{name}</strong>
+        <div className="facts muted">
+          {found !== null && <span>{found} found</span>}
+          {left !== null && <span>{left} left</span>}
+          {detail && (
+            <span>
+              <Sentence>{detail}</Sentence>
+            </span>
+          )}
+          {acceptedBy && <span>Accepted by {acceptedBy}</span>}
+          {needsAcceptance && <span className="warn">Needs accepting</span>}
+        </div>
+      </div>
+      {needsAcceptance && mayAccept && <Ask question={accept}>Accept</Ask>}
+      <Status look={STORE_LOOKS[state]} />
+    </li>
+  );
+}

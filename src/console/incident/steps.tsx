@@ -1,0 +1,122 @@
+import { type ReactNode, useEffect, useRef, useState } from 'react';
+import { useSearchParams } from 'wouter';
+import type { Phase } from '../../incidents/runbook.ts';
+import type { IncidentView, StepView } from '../../incidents/views.ts';
+import { Asked } from '../parts/asked.tsx';
+import { length } from '../parts/format.ts';
+import { Icon } from '../parts/icon.tsx';
+import { Panel } from '../parts/page.tsx';
+import { Particulars } from '../parts/particulars.tsx';
+import { Status, stepLook } from '../parts/status.tsx';
+import { Guidance, Sentence, Ticking } from '../parts/text.tsx';
+import { Decisions } from './decisions.tsx';
+
+const PHASES: Record<Phase, string> = {
+  contain: 'Contain',
+  preserve: 'Preserve',
+  'roll-back': 'Roll back',
+  recover: 'Recover',
+  'follow-up': 'Follow up',
+};
+
+export function Steps({ incident }: { incident: IncidentView }): ReactNode {
+  const [search] = useSearchParams();
+  const ended = incident.steps.filter(({ endedAt }) => endedAt !== null).length;
+  return (
+    <Panel title="Steps" note={`${ended} of ${incident.steps.length} ended`}>
+      {Object.entries(PHASES).map(([phase, name]) => {
+        const steps = incident.steps.filter((step) => step.phase === phase);
+        return (
+          steps.length > 0 && (
+            <div key={phase} className="phase">
+              <h3>{name}</h3>
+              <ol className="divided">
+                {steps.map((step) => (
+                  <Step
+                    key={step.id}
+                    incident={incident}
+                    step={step}
+                    isLinked={step.id === search.get('step')}
+                  />
+                ))}
+              </ol>
+            </div>
+          )
+        );
+      })}
+    </Panel>
+  );
+}
+
+function Step({
+  incident,
+  step,
+  isLinked,
+}: {
+  incident: IncidentView;
+  step: StepView;
+  isLinked: boolean;
+}): ReactNode {
+  const head = useRef<HTMLButtonElement>(null);
+  const [toggled, setToggled] = useState<boolean>();
+  const isAsking = incident.state === 'open' && step.askedAt !== null;
+  const isExpanded = toggled ?? (isAsking || isLinked);
+  useEffect(() => {
+    if (!isLinked) return;
+    head.current?.focus({ preventScroll: true });
+    head.current?.parentElement?.scrollIntoView({ block: 'center' });
+  }, [isLinked]);
+
+  return (
+    <li
+      className={`step ${isAsking ? 'is-asking' : ''}`}
+      aria-label={step.title}
+      aria-current={isLinked || undefined}
+    >
+      <button
+        ref={head}
+        className="step-head"
+        aria-expanded={isExpanded}
+        onClick={() => setToggled(!isExpanded)}
+      >
+        <Icon name="chevron" />
+        <strong>{step.title}</strong>
+        <span className="took muted figure">
+          {incident.state === 'open' || step.endedAt ? <Took step={step} /> : null}
+        </span>
+        <span className="tag">{step.owner}</span>
+        <Status look={stepLook(step)} />
+      </button>
+      {step.proof && (
+        <p className="proof muted">
+          <span className="unseen">Proof: </span>
+          <Sentence>{step.proof}</Sentence>
+        </p>
+      )}
+      {isExpanded && (
+        <div className="step-body stack">
+          {isAsking && <Asked step={step} />}
+          <Brief incident={incident} step={step} />
+          <Decisions incident={incident} step={step} />
+        </div>
+      )}
+    </li>
+  );
+}
+
+function Took({ step: { state, startedAt, endedAt } }: { step: StepView }): ReactNode {
+  if (startedAt === null || state === 'skipped') return null;
+  return endedAt === null ? <Ticking since={startedAt} /> : length(endedAt - startedAt);
+}
+
+function Brief({ incident, step }: { incident: IncidentView; step: StepView }): ReactNode {
+  const awaited = incident.steps.filter(({ id }) => step.awaits.includes(id));
+  const second = step.approval === 'second-person' && 'Needs someone who did not start the incident';
+  const rows = {
+    Plan: step.plan && <Sentence>{step.plan.summary}</Sentence>,
+    Guidance: step.guidance && <Guidance>{step.guidance}</Guidance>,
+    After: awaited.map(({ title }) => title).join(', '),
+    Approval: step.approvedBy ? `Given by ${step.approvedBy}` : second,
+  };
+  return <Particulars rows={rows} />;
+}

@@ -1,0 +1,66 @@
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import type { IncidentView } from '../../incidents/views.ts';
+import type { TimelineEntry } from '../../store/timeline.ts';
+import { call, route } from '../api/call.ts';
+import { useWrite } from '../api/hooks.ts';
+import { useSession } from '../api/session.ts';
+import { onValues } from '../parts/form.tsx';
+import { words } from '../parts/format.ts';
+import { Panel, Problem } from '../parts/page.tsx';
+import { List } from '../parts/rows.tsx';
+import { Moment, Sentence } from '../parts/text.tsx';
+
+export function NoteField(): ReactNode {
+  return (
+    <textarea name="text" aria-label="Note" placeholder="Add a note" rows={1} required maxLength={10_000} />
+  );
+}
+
+export function Timeline({ incident: { id, timeline } }: { incident: IncidentView }): ReactNode {
+  const { mayAct } = useSession();
+  const note = useWrite((text: string) => call('POST', route`incidents/${id}/notes`, { text }));
+  return (
+    <Panel title="Timeline" note="Newest first">
+      {mayAct && (
+        <form
+          className="note-form"
+          onSubmit={onValues(({ text = '' }, form) => note.mutate(text, { onSuccess: () => form.reset() }))}
+        >
+          <NoteField />
+          <button disabled={note.isPending}>Add</button>
+        </form>
+      )}
+      <Problem error={note.error} />
+      <List label="Entries" items={timeline.toReversed()} keyOf={(_, index) => timeline.length - index}>
+        {(entry) => <Entry incident={id} entry={entry} />}
+      </List>
+    </Panel>
+  );
+}
+
+function Entry({ incident, entry }: { incident: string; entry: TimelineEntry }): ReactNode {
+  const { at, kind, step, actor, detail, note } = entry;
+  return (
+    <div className={`entry ${actor ? 'is-by-person' : ''}`}>
+      <div className="line">
+        <p className="grow">
+          <strong>{words(kind)}</strong>{' '}
+          {step && (
+            <Link href={route`/incidents/${incident}?step=${step}`} replace>
+              {step}
+            </Link>
+          )}
+          {actor && <span className="muted"> by {actor}</span>}
+        </p>
+        <Moment at={at} />
+      </div>
+      {detail && (
+        <p className="muted">
+          <Sentence>{detail}</Sentence>
+        </p>
+      )}
+      {note && <blockquote>{note}</blockquote>}
+    </div>
+  );
+}

@@ -1,0 +1,144 @@
+import { type ReactNode, useState } from 'react';
+import { Link } from 'wouter';
+import type { Standing } from '../../incidents/containment.ts';
+import type { AgentStatus } from '../../incidents/halting.ts';
+import { count } from '../../policy/plural.ts';
+import { call, route } from '../api/call.ts';
+import { useSession } from '../api/session.ts';
+import { Ask, type Question } from '../parts/ask.tsx';
+import { Choices, Field } from '../parts/form.tsx';
+import { Icon } from '../parts/icon.tsx';
+import { bad, busy, good, type Look, quiet, Status, warn } from '../parts/status.tsx';
+import { Sentence, Ticking } from '../parts/text.tsx';
+import { firmestHalt, haltLook, type ProvenHalt, scopeWords } from './halts.ts';
+
+const MAX_REPLICAS_SHOWN = 12;
+const INCIDENT_ID = /^inc-[0-9a-f]{10}$/;
+
+const STANDING_LOOKS: Record<Standing, Look> = {
+  acknowledged: good('Acknowledged'),
+  lapsed: quiet('Lease lapsed'),
+  awaited: busy('Not yet acknowledged'),
+  'not-enforcing': bad('Only observing', 'warning'),
+  'out-of-reach': bad('Out of reach', 'question'),
+};
+
+export function Agent({ agent }: { agent: AgentStatus }): ReactNode {
+  const { mayHalt } = useSession();
+  const [showsAll, setShowsAll] = useState(false);
+  const live = agent.replicas.filter(({ isLive }) => isLive).length;
+  const halt = firmestHalt(agent);
+  const unhalted = live > 0 ? busy('Running', 'play') : quiet('No live replica', 'ring');
+  const replicas = showsAll ? agent.replicas : agent.replicas.slice(0, MAX_REPLICAS_SHOWN);
+  return (
+    <li className="agent">
+      <div className="line">
+        <div className="line grow">
+          <h3>{agent.name}</h3>
+          <Status pill look={halt ? haltLook(halt) : unhalted} />
+          <span className="muted">
+            {live} of {count(agent.expectedReplicas, 'replica')} live
+          </span>
+        </div>
+        {mayHalt && <HaltButton agent={agent.name} />}
+      </div>
+      {agent.halts.map((held) => (
+        <Held key={held.holder} agent={agent.name} halt={held} />
+      ))}
+      {replicas.length > 0 && (
+        <ul className="replicas" aria-label={`Replicas of ${agent.name}`}>
+          {replicas.map((replica) => (
+            <Replica key={replica.name} replica={replica} />
+          ))}
+        </ul>
+      )}
+      {replicas.length < agent.replicas.length && (
+        <button onClick={() => setShowsAll(true)}>Show all {agent.replicas.length} replicas</button>
+      )}
+    </li>
+  );
+}
+
+function Replica({ replica }: { replica: AgentStatus['replicas'][number] }): ReactNode {
+  const { name, standing, mode, promptVersion, release, writesInFlight } = replica;
+  const unhalted = mode === 'enforce' ? busy('Live', 'play') : warn('Only observing');
+  return (
+    <li>
+      <div className="line">
+        <span className="mono grow">{name}</span>
+        <Status look={standing ? STANDING_LOOKS[standing] : unhalted} />
+      </div>
+      <small className="facts">
+        {promptVersion && <span>Prompt {promptVersion}</span>}
+        {release && <span>Release {release}</span>}
+        {writesInFlight > 0 && <span>{count(writesInFlight, 'write')} in flight</span>}
+      </small>
+    </li>
+  );
+}
+
+function Held({
+  agent,
+  halt: { holder, scope, placedAt, proof },
+}: {
+  agent: string;
+  halt: ProvenHalt;
+}): ReactNode {
+  const { mayHalt } = useSession();
+  const release: Question = {
+    title: `Release the halt of ${holder}?`,
+    confirm: 'Release',
+    body: <p>{agent} goes back to work at once, unless another halt holds it.</p>,
+    send: () => call('POST', route`agents/${agent}/resume`, { holder }),
+  };
+  return (
+    <div className="line held">
+      <p className="grow">
+        {scopeWords(scope)} stopped by{' '}
+        {INCIDENT_ID.test(holder) ? <Link href={route`/incidents/${holder}`}>{holder}</Link> : holder},{' '}
+        <Ticking since={placedAt} /> ago.{' '}
+        <span className="muted">
+          <Sentence>{proof.detail}</Sentence>
+        </span>
+      </p>
+      {mayHalt && <Ask question={release}>Release</Ask>}
+    </div>
+  );
+}
+
+export function HaltButton({ agent }: { agent: string }): ReactNode {
+  const question: Question = {
+    title: `Halt ${agent}?`,
+    confirm: 'Halt now',
+    isDangerous: true,
+    body: <ScopeChoice />,
+    send: ({ scope, tools }) =>
+      call('POST', route`agents/${agent}/halt`, { scope: tools?.split(/[\s,]+/).filter(Boolean) ?? scope }),
+  };
+  return (
+    <Ask className="halt" question={question}>
+      <Icon name="pause" />
+      Halt<span className="unseen"> {agent}</span>
+    </Ask>
+  );
+}
+
+function ScopeChoice(): ReactNode {
+  const [scope, setScope] = useState('writes');
+  return (
+    <>
+      <Choices
+        legend="What to stop"
+        name="scope"
+        initial={scope}
+        onChange={setScope}
+        options={[
+          ['writes', 'Every write', 'Reads and replies go on.'],
+          ['all', 'Every run', 'For a leak that can leave in a reply.'],
+          ['tools', 'Named tools', 'The other tools go on.'],
+        ]}
+      />
+      {scope === 'tools' && <Field label="Tools" name="tools" hint="Separate them with commas." required />}
+    </>
+  );
+}

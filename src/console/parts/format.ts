@@ -1,0 +1,48 @@
+import type { StoredFields } from '../../policy/projection.ts';
+
+const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' });
+const DAY = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric' });
+
+/** A span of time in its two largest units: `480 ms`, `4.8 s`, `12m 05s`, `3h 20m`. */
+export function length(ms: number): string {
+  if (ms < 1000) return `${Math.max(0, Math.round(ms))} ms`;
+  return ms < 59_950 ? `${(ms / 1000).toFixed(1)} s` : clock(ms);
+}
+
+/** The same for a figure that ticks, so it has no fraction. */
+export function clock(ms: number): string {
+  const seconds = Math.max(0, Math.round(ms / 1000));
+  const [minutes, hours, days] = [
+    Math.floor(seconds / 60),
+    Math.floor(seconds / 3600),
+    Math.floor(seconds / 86_400),
+  ];
+  if (minutes === 0) return `${seconds}s`;
+  if (hours === 0) return `${minutes}m ${twoDigits(seconds % 60)}s`;
+  return days === 0 ? `${hours}h ${twoDigits(minutes % 60)}m` : `${days}d ${hours % 24}h`;
+}
+
+/** The time in the reader's zone, with the day unless that is today. */
+export function moment(at: number): string {
+  const isToday = new Date(at).toDateString() === new Date().toDateString();
+  return isToday ? TIME.format(at) : `${DAY.format(at)} ${TIME.format(at)}`;
+}
+
+export function fields(values: StoredFields): string {
+  return Object.entries(values)
+    .map(([name, value]) => `${name}: ${typeof value === 'string' ? value : JSON.stringify(value)}`)
+    .join(', ');
+}
+
+/** `nothing-matched` as `Nothing matched`. */
+export function words(code: string): string {
+  return code.charAt(0).toUpperCase() + code.slice(1).replaceAll('-', ' ');
+}
+
+export function percent(part: number, whole: number): string {
+  return `${(100 * part) / Math.max(whole, 1)}%`;
+}
+
+function twoDigits(amount: number): string {
+  return String(amount).padStart(2, '0');
+}

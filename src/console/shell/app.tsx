@@ -1,0 +1,111 @@
+import { useMutation } from '@tanstack/react-query';
+import { type ReactNode, useEffect } from 'react';
+import { Link, Route, Switch } from 'wouter';
+import type { Session } from '../../server/console/sessions.ts';
+import { call, hasStatus } from '../api/call.ts';
+import { LIVE_MS, queries, useRead } from '../api/hooks.ts';
+import { SessionContext, type SignedIn } from '../api/session.ts';
+import { GameDay } from '../game-day/game-day.tsx';
+import { Incident } from '../incident/incident.tsx';
+import { Incidents } from '../incident/incidents.tsx';
+import { Now } from '../now/now.tsx';
+import { Asking } from '../parts/ask.tsx';
+import { Empty, Loaded, Page } from '../parts/page.tsx';
+import { Start } from '../start/start.tsx';
+import { Purposeful } from '../trace/purpose.tsx';
+import { Trace } from '../trace/trace.tsx';
+import { Traces } from '../trace/traces.tsx';
+import { Frame } from './frame.tsx';
+import { Door, SignIn } from './sign-in.tsx';
+
+/** Null: nobody is signed in. */
+async function readSession(): Promise<SignedIn | null> {
+  try {
+    const session = await call<Session>('GET', 'session');
+    return { ...session, skewMs: session.now - Date.now() };
+  } catch (error) {
+    if (hasStatus(error, 401)) return null;
+    throw error;
+  }
+}
+
+/** The secret of a sign-in link, which is taken out of the address bar and the history. */
+function takeLink(): string | null {
+  const link = new URLSearchParams(location.hash.slice(1)).get('sign-in');
+  if (link !== null) history.replaceState(null, '', location.pathname + location.search);
+  return link;
+}
+
+export function App(): ReactNode {
+  // This read is the heartbeat too: when it fails, all that is on the page is old.
+  const session = useRead('session', {
+    queryFn: readSession,
+    refetchInterval: 2 * LIVE_MS,
+    refetchOnWindowFocus: true,
+  });
+  const { mutate: signIn, ...signingIn } = useMutation({
+    mutationFn: (proof: { link: string } | { token: string }) => call('POST', 'session', proof),
+    // Nothing that was read as one person is shown to the next.
+    onSuccess: () => queries.resetQueries(),
+  });
+  useEffect(() => {
+    const spend = (): void => {
+      const link = takeLink();
+      if (link !== null) signIn({ link });
+    };
+    spend();
+    addEventListener('hashchange', spend);
+    return () => removeEventListener('hashchange', spend);
+  }, [signIn]);
+
+  if (!session.data) {
+    return (
+      <Door>
+        <Loaded query={session} what="the console">
+          {() => (
+            <SignIn
+              error={signingIn.error}
+              isBusy={signingIn.isPending}
+              onToken={(token) => signIn({ token })}
+            />
+          )}
+        </Loaded>
+      </Door>
+    );
+  }
+  return (
+    <SessionContext key={session.data.name} value={session.data}>
+      <Asking>
+        <Frame lostAt={session.isError ? session.dataUpdatedAt : null}>
+          <Pages />
+        </Frame>
+      </Asking>
+    </SessionContext>
+  );
+}
+
+function Pages(): ReactNode {
+  return (
+    <Switch>
+      <Route path="/" component={Now} />
+      <Route path="/start" component={Start} />
+      <Route path="/incidents" component={Incidents} />
+      <Route path="/incidents/:id">{({ id }) => <Incident key={id} id={id} />}</Route>
+      <Route path="/traces/:id?">
+        {({ id }) => (
+          <Purposeful>
+            {(reading) => (id ? <Trace key={id} id={id} {...reading} /> : <Traces {...reading} />)}
+          </Purposeful>
+        )}
+      </Route>
+      <Route path="/game-day" component={GameDay} />
+      <Route>
+        <Page title="Not found">
+          <Empty title="There is no such page">
+            Go to <Link href="/">Now</Link>.
+          </Empty>
+        </Page>
+      </Route>
+    </Switch>
+  );
+}

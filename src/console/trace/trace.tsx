@@ -1,0 +1,194 @@
+import { type ReactNode, useState } from 'react';
+import { count } from '../../policy/plural.ts';
+import type { Span, Waterfall } from '../../server/console/waterfall.ts';
+import { route } from '../api/call.ts';
+import { useRead } from '../api/hooks.ts';
+import { fields, length, percent, words } from '../parts/format.ts';
+import { Loaded, Page, Panel } from '../parts/page.tsx';
+import { Particulars } from '../parts/particulars.tsx';
+import { type Column, Table } from '../parts/rows.tsx';
+import { bad, good, type Look, quiet, Status, warn } from '../parts/status.tsx';
+import { Moment } from '../parts/text.tsx';
+import type { Reading } from './purpose.tsx';
+
+const MAX_INDENT = 8;
+
+const OUTCOME_LOOKS: Record<Waterfall['outcome'], Look> = {
+  ok: good('OK'),
+  timeout: bad('Timeout', 'clock'),
+  denied: bad('Denied', 'minus'),
+  failed: bad('Failed'),
+  unfinished: warn('Unfinished', 'question'),
+};
+
+function spanLook({ refused, unfinished, code, isRepeat }: Span): Look {
+  if (refused) return warn(refused === 'halt' ? 'Halted' : 'Refused', 'pause');
+  if (isRepeat) return bad('Repeat', 'repeat');
+  if (unfinished) return OUTCOME_LOOKS.unfinished;
+  return code === 'ok' ? quiet('OK', 'check') : OUTCOME_LOOKS[code];
+}
+
+export function Trace({ id, purpose, notice }: { id: string } & Reading): ReactNode {
+  const trace = useRead<Waterfall>(route`traces/${id}?view=waterfall&purpose=${purpose}`);
+  const first = trace.data?.spans[0];
+  return (
+    <Page
+      title="Trace"
+      beside={trace.data && <Status pill look={OUTCOME_LOOKS[trace.data.outcome]} />}
+      about={
+        <span className="facts">
+          <span className="id">{id}</span>
+          {first && <span className="value">{first.agent}</span>}
+          {first && <Moment at={first.started_at} />}
+          {first?.prompt_version && <span>Prompt {first.prompt_version}</span>}
+        </span>
+      }
+      actions={notice}
+    >
+      <Loaded query={trace} what="the trace">
+        {(waterfall) => (
+          <>
+            <div className="split even">
+              <TimeSplit time={waterfall.time} />
+              <Findings waterfall={waterfall} />
+            </div>
+            <Spans waterfall={waterfall} />
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function TimeSplit({ time: { totalMs, modelMs, toolMs, otherMs } }: Pick<Waterfall, 'time'>): ReactNode {
+  const parts = [
+    ['model', 'Model', modelMs],
+    ['tool', 'Tools', toolMs],
+    ['stage', 'Other', otherMs],
+  ] as const;
+  return (
+    <Panel title="Time" note={length(totalMs)}>
+      <div className="padded stack">
+        <div className="time-split">
+          {parts.map(([kind, , ms]) => (
+            <span key={kind} className={`bar ${kind}`} style={{ width: percent(ms, totalMs) }} />
+          ))}
+        </div>
+        <ul className="facts">
+          {parts.map(([kind, name, ms]) => (
+            <li key={kind} className="status">
+              <span className={`bar swatch ${kind}`} />
+              {name} <strong>{length(ms)}</strong>{' '}
+              <span className="muted">{Math.round((100 * ms) / Math.max(totalMs, 1))}%</span>
+            </li>
+          ))}
+        </ul>
+      </div>
+    </Panel>
+  );
+}
+
+function Findings({
+  waterfall: { spans, firstFailure, hiddenTimeouts, gaps },
+}: {
+  waterfall: Waterfall;
+}): ReactNode {
+  const repeats = spans.filter(({ isRepeat }) => isRepeat).length;
+  const findings = [
+    ...(repeats > 0
+      ? [bad(`${count(repeats, 'write repeats', 'writes repeat')} an earlier one.`, 'repeat')]
+      : []),
+    ...(firstFailure ? [bad(`The first failure is in ${firstFailure.name} (${firstFailure.code}).`)] : []),
+    ...hiddenTimeouts.map(({ name, effect, lostMs }) =>
+      warn(
+        `${name} succeeded after losing ${length(lostMs)} to timeouts${effect === 'write' ? ', so it may have been done twice' : ''}.`,
+        'clock',
+      ),
+    ),
+    ...gaps.map((gap) => warn(`Gap: ${gap}.`)),
+  ];
+  return (
+    <Panel title="Findings">
+      <ul className="padded findings" tabIndex={0} aria-label="Findings">
+        {(findings.length > 0 ? findings : [good('No failure, repeat or gap.')]).map((look, index) => (
+          <li key={index}>
+            <Status look={look} />
+          </li>
+        ))}
+      </ul>
+    </Panel>
+  );
+}
+
+function Spans({ waterfall: { spans, time } }: { waterfall: Waterfall }): ReactNode {
+  const [opened, open] = useState<string>();
+  const start = spans.reduce((first, span) => Math.min(first, span.started_at), Infinity);
+  const columns: Column<Span>[] = [
+    {
+      name: 'Span',
+      width: '2fr',
+      isWide: true,
+      cell: (span) => (
+        <div style={{ paddingLeft: `${Math.min(span.depth, MAX_INDENT) * 0.875}rem` }}>
+          <button
+            className="span-name"
+            aria-expanded={opened === span.span_id}
+            onClick={() => open(opened === span.span_id ? undefined : span.span_id)}
+          >
+            <span className={`tag kind ${span.effect ?? ''}`}>{words(span.effect ?? span.kind)}</span>{' '}
+            {span.name} {span.retry_count ? <span className="tag">Retry {span.retry_count}</span> : null}
+          </button>
+          {opened === span.span_id && <Stored span={span} />}
+        </div>
+      ),
+    },
+    { name: 'Outcome', width: '6.5rem', cell: (span) => <Status look={spanLook(span)} /> },
+    {
+      name: 'Took',
+      width: '4.5rem',
+      cell: (span) => <span className="muted figure">{length(span.duration_ms)}</span>,
+    },
+    {
+      name: 'When',
+      width: '3fr',
+      isWide: true,
+      head: (
+        <span className="axis">
+          <span>0</span>
+          <span>{length(time.totalMs / 2)}</span>
+          <span>{length(time.totalMs)}</span>
+        </span>
+      ),
+      cell: ({ kind, code, started_at, duration_ms }) => (
+        <div className="track" role="img" aria-label={`From ${length(started_at - start)}`}>
+          <span
+            className={`bar ${kind} ${code === 'ok' ? '' : 'is-failed'}`}
+            style={{
+              left: percent(started_at - start, time.totalMs),
+              width: percent(duration_ms, time.totalMs),
+            }}
+          />
+        </div>
+      ),
+    },
+  ];
+  const writes = spans.filter(({ effect, refused }) => effect === 'write' && !refused).length;
+  return (
+    <Panel title="Waterfall" note={`${count(spans.length, 'span')}, ${count(writes, 'write')} sent`}>
+      <Table label="Spans" items={spans} columns={columns} keyOf={({ span_id }) => span_id} />
+    </Panel>
+  );
+}
+
+/** What the policy let through of one call. */
+function Stored({ span }: { span: Span }): ReactNode {
+  const stored = {
+    Arguments: fields(span.args) || 'None stored',
+    Result: fields(span.result) || 'None stored',
+    Dropped: span.dropped.join(', '),
+    Model: span.model_version,
+    'Asked for': span.asked?.join(', '),
+    Tokens: span.input_tokens !== undefined && `${span.input_tokens} in, ${span.output_tokens ?? 0} out`,
+  };
+  return <Particulars rows={stored} />;
+}

@@ -1,0 +1,56 @@
+import { expect, test, vi } from 'vitest';
+import { startFirebreak } from '../support/cli.ts';
+import { folderWith } from '../support/folder.ts';
+import { PATIENCE } from '../support/server.ts';
+import { button, confirm, decide, inspect, item, launch, PHONE, region, shows } from './browser.ts';
+
+test('players take a drill through the console while the shared screen follows it to the scorecard', async () => {
+  const visit = await launch();
+  const drill = startFirebreak(folderWith(), ['drill', 'data-leak', '--manual', '--json']);
+  await vi.waitUntil(() => /Shared screen: \S+\n/.test(drill.output.stderr), PATIENCE);
+  const linkAfter = (words: string) => new RegExp(`${words}[^]*?(http\\S+)`).exec(drill.output.stderr)[1];
+  const screen = await visit(linkAfter('Shared screen'));
+  const onCall = await visit(linkAfter('plays on-call'));
+  const security = await visit(linkAfter('plays security'), PHONE);
+
+  await shows(region(screen, 'Faults'), /Lost reply.*Fired at/);
+  await shows(region(screen, 'Writes over time'), /Halted at \d/);
+  await shows(item(screen, 'security'), 'Needs approval: Purge leaked data');
+  const clock = item(screen, 'security').getByRole('timer');
+  const before = await clock.innerText();
+  await expect.poll(() => clock.innerText()).not.toBe(before);
+  await inspect(screen, 'game-day');
+
+  await region(security, 'Waiting for you')
+    .getByRole('link', { name: /^purge/ })
+    .tap();
+  await shows(security.getByRole('main'), 'DRILL This is an exercise, not a real incident.');
+  expect(await security.title()).toMatch(/^\[Drill] data-leak/);
+  await shows(item(security, 'Rotate credentials'), 'Verified');
+  await inspect(security, 'drill');
+  await decide(security, 'Purge leaked data', 'Approve');
+
+  await region(onCall, 'Open incidents').getByRole('link').click();
+  await decide(onCall, 'Resume tools', 'Approve');
+  await shows(item(onCall, 'Review effects'), 'Waiting');
+  await button(onCall, /^All to review/).click();
+  await button(onCall, /^Decide/).click();
+  await onCall.getByRole('dialog').getByLabel('Accepted').check();
+  await confirm(onCall);
+  await decide(security, 'Tell those affected', 'Mark done');
+  await decide(onCall, 'Fix the cause', 'Mark done');
+  await shows(region(onCall, 'Steps'), '10 of 10 ended');
+  for (const accept of await button(security, 'Accept')
+    .all()
+    .then((all) => all.toReversed())) {
+    await accept.tap();
+    await confirm(security);
+  }
+  await button(onCall, 'Close').click();
+  await button(onCall, 'Close the incident').click();
+
+  const { verdict, scorecard } = (await drill.ended).json();
+  await shows(region(screen, 'Scorecard'), new RegExp(`^Scorecard ${verdict}`, 'i'));
+  for (const { name } of scorecard) await shows(region(screen, 'Scorecard'), name);
+  await inspect(screen, 'scorecard');
+});
