@@ -75,7 +75,7 @@ export function whatIsLeaked({ steps }: IncidentView, receipts: Receipt[]): Find
     if (step.action === 'rotate-credentials') return [keysOf(step)];
     if (step.action !== 'purge-data') return [];
     const receipt = receipts.findLast((candidate) => candidate.step === step.id);
-    return [receipt ? copiesOf(receipt) : unpurged(step)];
+    return [receipt ? copiesOf(step, receipt) : unpurged(step)];
   });
   // A proven rotation says nothing of data, so it must not read as if nothing were left.
   if (!steps.some(({ action }) => action === 'purge-data'))
@@ -100,7 +100,7 @@ function unpurged({ state, endedAt, plan }: StepView): Finding {
   return { look: warn('Not proven', 'tilde'), detail: `The purge ${how}, so copies may remain.` };
 }
 
-function copiesOf({ stores, outOfReach }: Receipt): Finding {
+function copiesOf(step: StepView, { stores, outOfReach }: Receipt): Finding {
   const unclean = stores.filter(({ state }) => state !== 'gone' && state !== 'nothing-matched');
   const beyond = outOfReach.length > 0 ? ' The receipt names what no purge can reach.' : '';
   const unmatched = stores.filter(({ needsAcceptance }) => needsAcceptance).map(({ name }) => name);
@@ -108,6 +108,9 @@ function copiesOf({ stores, outOfReach }: Receipt): Finding {
     const detail = `Nothing matched in ${unmatched.join(', ')}, which is also what a wrong subject gives.`;
     return { look: warn('To be confirmed', 'question'), detail };
   }
+  // A store that could not be searched is on no receipt, and only the step's proof names it.
+  if (unclean.length === 0 && step.state !== 'verified')
+    return { look: warn('Not proven', 'tilde'), detail: step.proof ?? 'The purge is being read back.' };
   if (unclean.length === 0)
     return {
       look: good('Nothing in reach'),
