@@ -91,6 +91,7 @@ export async function inspect(page: Page, name: string) {
   await page.evaluate(axe.source);
   for (const [size, viewport] of Object.entries({ desk: DESK, phone: PHONE })) {
     await page.setViewportSize(viewport);
+    await page.evaluate('scrollTo(0, 0)');
     for (const colorScheme of ['dark', 'light'] as const) {
       await page.emulateMedia({ colorScheme });
       const where = `${name}-${size}-${colorScheme}`;

@@ -52,5 +52,6 @@ test('players take a drill through the console while the shared screen follows i
   const { verdict, scorecard } = (await drill.ended).json();
   await shows(region(screen, 'Scorecard'), new RegExp(`^Scorecard ${verdict}`, 'i'));
   for (const { name } of scorecard) await shows(region(screen, 'Scorecard'), name);
+  await shows(screen.getByRole('main'), 'The drill is over, and its server has stopped.');
   await inspect(screen, 'scorecard');
 });

@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { DrillStatus } from '../../drills/status.ts';
 import { route } from '../api/call.ts';
-import { useLive } from '../api/hooks.ts';
+import { useRead } from '../api/hooks.ts';
 import { useNow, useSession } from '../api/session.ts';
 import { clock, length, words } from '../parts/format.ts';
 import { Empty, Loaded, Page, Panel } from '../parts/page.tsx';
@@ -35,7 +35,11 @@ export function GameDay(): ReactNode {
 }
 
 function Watching(): ReactNode {
-  const drill = useLive<DrillStatus>('drill', EVERY_MS);
+  // The server stops soon after the scorecard, so even a hidden tab keeps asking.
+  const drill = useRead<DrillStatus>('drill', {
+    refetchInterval: EVERY_MS,
+    refetchIntervalInBackground: true,
+  });
   return (
     <Loaded query={drill} what="the drill">
       {(status) => <Screen drill={status} />}
@@ -69,7 +73,7 @@ function Screen({ drill }: { drill: DrillStatus }): ReactNode {
         beside={<Status pill look={PHASE_LOOKS[phase]} />}
         actions={
           <>
-            {incident && (
+            {incident && !isOver && (
               <Link className="button" href={route`/incidents/${incident}`}>
                 Open the incident
               </Link>
@@ -147,12 +151,12 @@ function Scorecard({
     >
       <ul className="scores">
         {scorecard.map(({ name, value, verdict, why }) => (
-          <li key={name}>
+          <li key={name} className={verdict && verdict !== 'pass' ? 'is-short' : undefined}>
+            <span className="muted">{name}</span>
             <div className="line">
-              <span className="muted grow">{name}</span>
+              <strong className="grow">{value}</strong>
               {verdict && <Status look={VERDICT_LOOKS[verdict]} />}
             </div>
-            <strong>{value}</strong>
             {why && (
               <p className="muted">
                 <Sentence>{why}</Sentence>

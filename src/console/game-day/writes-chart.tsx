@@ -5,6 +5,7 @@ import { clock, length, percent } from '../parts/format.ts';
 import { Panel } from '../parts/page.tsx';
 
 const BARS = 60;
+const MARK_EM = 1.6;
 const TICKS = [0, 1, 2, 3, 4];
 /** The axis grows in steps, so that a bar keeps its place from one second to the next. */
 const BAR_WIDTHS_MS = [200, 400, 600, 1000, 2000, 3000, 4000, 6000, 10_000, 20_000, 30_000, 60_000];
@@ -15,6 +16,15 @@ export function WritesChart({ drill, until }: { drill: DrillStatus; until: numbe
   const barMs = BAR_WIDTHS_MS.find((ms) => ms >= neededMs) ?? Math.ceil(neededMs / 60_000) * 60_000;
   const spanMs = barMs * BARS;
   const left = (at: number): string => percent(at - startedAt, spanMs);
+  const fired = faults
+    .flatMap(({ firedAt }, index) => (firedAt === null ? [] : [{ at: firedAt, number: index + 1 }]))
+    .toSorted((a, b) => a.at - b.at);
+  // Faults often fire together, so a mark that would cover an earlier one sits just after it.
+  const clearOfEarlier = (place: number): string =>
+    `max(${fired
+      .slice(0, place + 1)
+      .map(({ at }, earlier) => `${left(at)} + ${(place - earlier) * MARK_EM}em`)
+      .join(', ')})`;
 
   const bars = Array.from({ length: BARS }, () => ({ firsts: 0, repeats: 0 }));
   for (const { at, isRepeat } of writes) {
@@ -75,14 +85,11 @@ export function WritesChart({ drill, until }: { drill: DrillStatus; until: numbe
           </small>
         </div>
         <div className="fired">
-          {faults.map(
-            ({ firedAt }, index) =>
-              firedAt !== null && (
-                <span key={index} className="numeral" style={{ left: left(firedAt) }}>
-                  {index + 1}
-                </span>
-              ),
-          )}
+          {fired.map(({ number }, place) => (
+            <span key={number} className="numeral" style={{ left: clearOfEarlier(place) }}>
+              {number}
+            </span>
+          ))}
         </div>
         <small className="axis">
           {TICKS.map((tick) => (

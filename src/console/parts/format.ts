@@ -28,10 +28,12 @@ export function moment(at: number): string {
   return isToday ? TIME.format(at) : `${DAY.format(at)} ${TIME.format(at)}`;
 }
 
+/** Stored values on one line. A pseudonym is cut to as much as tells one from another. */
 export function fields(values: StoredFields): string {
   return Object.entries(values)
     .map(([name, value]) => `${name}: ${typeof value === 'string' ? value : JSON.stringify(value)}`)
-    .join(', ');
+    .join(', ')
+    .replaceAll(/\b(ps_[0-9a-f]{6}_[0-9a-f]{8})[\w.-]+/g, '$1…');
 }
 
 /** `nothing-matched` as `Nothing matched`. */

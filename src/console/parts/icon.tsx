@@ -23,7 +23,7 @@ const PATHS = {
   waterfall: 'M2 3.5h6M5 8h6M9 12.5h5',
   plus: 'M8 3v10M3 8h10',
   chevron: 'm6 4 4 4-4 4',
-  contrast: `${RING}M8 1.75v12.5M8 5.5h5.5M8 8h6M8 10.5h5.5`,
+  moon: 'M13.8 9.6A6 6 0 0 1 6.4 2.2a6 6 0 1 0 7.4 7.4Z',
   leave: 'M6.5 2.5h-4v11h4M6.5 8H14l-2.8-2.8M14 8l-2.8 2.8',
 };
 export type IconName = keyof typeof PATHS;

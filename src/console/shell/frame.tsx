@@ -1,7 +1,9 @@
 import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { Link, useLocation } from 'wouter';
+import type { DrillStatus } from '../../drills/status.ts';
 import { call } from '../api/call.ts';
+import { queries } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';
 import mark from '../mark.svg';
 import { Icon, type IconName } from '../parts/icon.tsx';
@@ -19,6 +21,8 @@ const PLACES: [href: string, label: string, icon: IconName][] = [
 /** What is around every page. `lostAt` is when the server last answered, if it has stopped answering. */
 export function Frame({ lostAt, children }: { lostAt: number | null; children: ReactNode }): ReactNode {
   const { name, role, isDrill } = useSession();
+  const isFinished = lostAt !== null && queries.getQueryData<DrillStatus>(['drill'])?.phase === 'over';
+  const isLost = lostAt !== null && !isFinished;
   const [path] = useLocation();
   const main = useRef<HTMLElement>(null);
   const shown = useRef(path);
@@ -75,14 +79,15 @@ export function Frame({ lostAt, children }: { lostAt: number | null; children: R
               </span>
             </p>
           )}
-          {lostAt !== null && (
+          {isFinished && <p className="banner">The drill is over, and its server has stopped.</p>}
+          {isLost && (
             <p className="banner lost" role="alert">
               <strong>Disconnected.</strong> This is how things stood at <Moment at={lostAt} />. Trying again;
               check your connection, and that the server is running.
             </p>
           )}
         </div>
-        <div className={`page ${lostAt === null ? '' : 'is-old'}`}>
+        <div className={`page ${isLost ? 'is-old' : ''}`}>
           <Problem error={signOut.error} />
           {children}
         </div>
@@ -106,7 +111,7 @@ function ThemeButton(): ReactNode {
       title="Switch light and dark"
       onClick={() => setTheme(theme === other() ? '' : other())}
     >
-      <Icon name="contrast" />
+      <Icon name="moon" />
     </button>
   );
 }
