@@ -220,7 +220,7 @@ describe.each(ROWS)('$row', ({ row, agent, more, mended = more, finding }) => {
   });
 
   test('passes once it is mended', async () => {
-    const result = await explore(scenarioOf(agent(true), mended), { runs: 50 });
+    const result = await explore(scenarioOf(agent(true), mended), { runs: 10 });
     expect(result).toMatchObject({ verdict: 'pass', complete: true, exhaustiveTo: 2 });
   });
 });

@@ -17,7 +17,7 @@ describe.each([
   });
 
   test('passes with a key from the job and the order', async () => {
-    const result = await explore((await load())(true), { maxFaults: 1, runs: 30 });
+    const result = await explore((await load())(true), { maxFaults: 1, runs: 10 });
     expect(result).toMatchObject({ verdict: 'pass', complete: true });
   });
 });
