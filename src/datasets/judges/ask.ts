@@ -1,4 +1,3 @@
-import OpenAI, { APIError } from 'openai';
 import type { Judge } from '../../config/datasets.ts';
 import { readSecret } from '../../config/secrets.ts';
 import { NoAnswerError } from '../../errors.ts';
@@ -17,6 +16,8 @@ export async function askJudge(
   root: string,
   text: string,
 ): Promise<JudgeVerdict> {
+  // Loaded on use: the server imports this file, and most of its commands ask no judge.
+  const { OpenAI, APIError } = await import('openai');
   // The client would otherwise send whatever OPENAI_* variables hold to this address.
   const client = new OpenAI({
     baseURL: url,

@@ -42,6 +42,7 @@ export const addRegression: Action<z.infer<typeof Args>, Source | null> = {
   Args,
   Target: Source.nullable(),
   phase: 'follow-up',
+  defaultTimeoutMs: 5 * 60_000,
   follows: ['halt-tools', 'preserve-evidence', 'restore-prompt'],
   isRepeatable: () => true,
   check: ({ trace, schedule }) =>
@@ -61,16 +62,11 @@ export const addRegression: Action<z.infer<typeof Args>, Source | null> = {
   },
 
   async apply(context, source) {
-    const { store, project } = context;
+    const { store } = context;
     if (!source || (await readCaseRow(store, caseId(context)))) return;
     const draft = { ...(await draftOf(context, source)), id: caseId(context) };
-    const { verdict, reasons } = await runCase(project, rekeyed(draft, randomUUID()), {
-      release: source.faultyRelease,
-    });
-    if (verdict !== 'fail') {
-      const why = reasons.join(' ') || 'Say what the agent must do under `expect`, then retry.';
-      throw new InputError(`The case must fail on the faulty agent, and its verdict is ${verdict}. ${why}`);
-    }
+    // A search has just seen its finding fail.
+    if (source.from !== 'scenario') await checkThatItFails(context, draft, source);
     await write(store, async (tx) => {
       // A purge may have taken the trace while the case ran.
       if (source.from === 'trace') await recordingOf(tx, source);
@@ -110,6 +106,16 @@ async function draftOf(context: Context, source: Source): Promise<Case> {
   const { invariant, ...run } =
     source.from === 'schedule' ? readFinding(project, file) : await search(context, file, source);
   return draftFromSchedule(config, run, amendment, { ...evidence, invariant });
+}
+
+/** It is run re-keyed, as it will be once it is pinned. */
+async function checkThatItFails({ project }: Context, draft: Case, { faultyRelease }: Source): Promise<void> {
+  const { verdict, reasons } = await runCase(project, rekeyed(draft, randomUUID()), {
+    release: faultyRelease,
+  });
+  if (verdict === 'fail') return;
+  const why = reasons.join(' ') || 'Say what the agent must do under `expect`, then retry.';
+  throw new InputError(`The case must fail on the faulty agent, and its verdict is ${verdict}. ${why}`);
 }
 
 async function search(
