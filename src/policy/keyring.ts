@@ -3,7 +3,7 @@ import { createCipheriv, createDecipheriv, createHmac } from 'node:crypto';
 /** `ps_`, the key's id, and 96 bits of HMAC. */
 export const PSEUDONYM = /^ps_[0-9a-f]{6}_[0-9a-f]{24}$/;
 /** A pseudonym, a dot, and its value encrypted. */
-export const REFERENCE = /^(ps_[0-9a-f]{6}_[0-9a-f]{24})\.([\w-]{23,1400})$/;
+export const REFERENCE = /^(ps_[0-9a-f]{6}_[0-9a-f]{24})\.([\w-]{22,1400})$/;
 
 const MAX_REFERENCE_BYTES = 1024;
 const TAG_BYTES = 16;

@@ -58,6 +58,10 @@ test('a reference is revealed by its own key, after a rotation too, and by no ot
   expect(new Keyring(['new key']).reveal(reference)).toBeUndefined();
 });
 
+test.each(['', 'é'.repeat(512)])('the shortest and the longest reference are revealed', (text) => {
+  expect(keys.reveal(keys.reference(text) ?? 'none')).toBe(text);
+});
+
 const config = Config.parse({
   tools: {
     refund: {

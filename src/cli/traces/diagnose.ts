@@ -6,7 +6,7 @@ import { type Diagnosis, hasFinding } from '../../traces/diagnose.ts';
 import type { Examination } from '../../traces/examine.ts';
 import { withApi } from '../door.ts';
 import { inert, mark, print } from '../output.ts';
-import { fetchTrace, type SelectionFlags, selectionOf, stageLines } from './read.ts';
+import { fetchTrace, type SelectionFlags, selectionOf, stageLines, tellWithheld } from './read.ts';
 
 const MAX_TRACES_SHOWN = 10;
 
@@ -16,13 +16,17 @@ export async function diagnose(
 ): Promise<void> {
   const request = { ...selectionOf(ids, flags), acrossTraces: flags.acrossTraces };
   const { diagnosis, tree } = await withApi(async (api) => {
-    const answer = await api.post<Diagnosis>(route`traces/diagnosis?purpose=${flags.purpose}`, request);
+    const answer = await api.post<Diagnosis & { withheld?: number }>(
+      route`traces/diagnosis?purpose=${flags.purpose}`,
+      request,
+    );
     const only = answer.traces === 1 && !flags.json ? answer.details[0] : undefined;
     return {
       diagnosis: answer,
       tree: only ? ['', ...stageLines((await fetchTrace(api, only.id, flags)).events)] : [],
     };
   });
+  tellWithheld(diagnosis.withheld);
   print(flags, diagnosis, () => {
     const { details, traces } = diagnosis;
     const wanted = ids.length > 0 || traces === 1 ? details : details.filter(hasFinding);

@@ -8,7 +8,7 @@ import type { ExportPage } from '../../server/routes/traces.ts';
 import { otlpRequest } from '../../traces/otlp/request.ts';
 import { withApi } from '../door.ts';
 import { print } from '../output.ts';
-import { type SelectionFlags, selectionOf } from './read.ts';
+import { type SelectionFlags, selectionOf, tellWithheld } from './read.ts';
 
 interface ExportFlags extends SelectionFlags {
   format: 'jsonl' | 'otlp';
@@ -18,16 +18,21 @@ interface ExportFlags extends SelectionFlags {
 export async function exportTraces(ids: string[], flags: ExportFlags): Promise<void> {
   const selection = selectionOf(ids, flags);
   const { output } = flags;
-  const totals = { traces: 0, events: 0 };
+  const totals = { traces: 0, events: 0, withheld: 0 };
 
   async function* pages(api: Client): AsyncGenerator<object[]> {
     let after: string | undefined;
     do {
-      const { events, next } = await api.post<ExportPage>(route`traces/export?purpose=${flags.purpose}`, {
+      const {
+        events,
+        next,
+        withheld = 0,
+      } = await api.post<ExportPage>(route`traces/export?purpose=${flags.purpose}`, {
         ...selection,
         after,
       });
       totals.traces += new Set(events.map(({ trace_id }) => trace_id)).size;
+      totals.withheld += withheld;
       totals.events += events.length;
       if (events.length > 0) yield flags.format === 'otlp' ? [otlpRequest(events)] : events;
       after = next;
@@ -42,6 +47,7 @@ export async function exportTraces(ids: string[], flags: ExportFlags): Promise<v
       if (errorCode(error) !== 'EPIPE') throw error;
     });
   });
+  tellWithheld(totals.withheld);
   if (output !== undefined)
     print(
       flags,

@@ -4,11 +4,12 @@ import { comparable } from '../../guard/replay/recording.ts';
 import { type TraceEvent, TraceId } from '../../policy/event.ts';
 import { describeGap, gapsOf } from '../../policy/gaps.ts';
 import { Name } from '../../policy/names.ts';
+import { count } from '../../policy/plural.ts';
 import { type Client, route } from '../../server/client.ts';
 import type { TraceFilter, TraceSummary } from '../../store/events.ts';
 import { stagesOf } from '../../traces/stages.ts';
 import { withApi } from '../door.ts';
-import { columns, inert, type JsonFlag, mark, print, timestamp } from '../output.ts';
+import { columns, inert, type JsonFlag, mark, print, tell, timestamp } from '../output.ts';
 
 const MAX_INDENT = 20;
 
@@ -62,6 +63,11 @@ export function selectionOf(ids: string[], flags: SelectionFlags): TraceFilter {
     agent: parseOrThrow(Name.optional(), flags.agent, '--agent'),
     since: withinMs === undefined ? undefined : Date.now() - withinMs,
   };
+}
+
+/** An answer that lacks some traces must not pass for a whole one. */
+export function tellWithheld(traces = 0): void {
+  if (traces > 0) tell(`Left out: ${count(traces, 'trace')} of a class that your role may not read.`);
 }
 
 /** A trace as a tree, one span a line. */
