@@ -1,7 +1,10 @@
-import { context, trace } from '@opentelemetry/api';
+import { context, SpanStatusCode, trace } from '@opentelemetry/api';
 import { resourceFromAttributes } from '@opentelemetry/resources';
 import { BasicTracerProvider, BatchSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import fc from 'fast-check';
+
+/** An exporter's option. Its enum is in a package that is not a direct dependency. */
+export const GZIP: object = { compression: 'gzip' };
 
 export const MARKER = 'Zq7Mk3Rx9Tw2Lp';
 
@@ -61,7 +64,7 @@ export async function exportSpans(exporter, { name, args, result, text }) {
     'error.type': text,
   });
   model.addEvent(text, { [text]: text }).recordException(new Error(text));
-  model.setStatus({ code: 2, message: text }).end();
+  model.setStatus({ code: SpanStatusCode.ERROR, message: text }).end();
   child({
     'gen_ai.tool.name': name,
     'gen_ai.tool.call.arguments': JSON.stringify(args),

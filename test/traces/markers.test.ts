@@ -9,7 +9,7 @@ import { firebreak } from '../support/cli.ts';
 import { filesHolding, folderWith, readJsonLines } from '../support/folder.ts';
 import { runsCosting } from '../support/properties.ts';
 import { serve } from '../support/server.ts';
-import { exportSpans, MARKER, markedCall } from './marked.ts';
+import { exportSpans, GZIP, MARKER, markedCall } from './marked.ts';
 import { CONFIG, lines, SOURCES } from './vendors.ts';
 
 // Each run adds to one incident's evidence, which has to be read within a test's time.
@@ -63,7 +63,7 @@ test('a marker put in every channel is in no byte that Firebreak writes', async 
     createGuard(options),
   ];
   const target = { url: `${url}/v1/traces`, headers: { authorization: `Bearer ${token}` } };
-  const exporters = [new JsonExporter(target), new ProtobufExporter({ ...target, compression: 'gzip' })];
+  const exporters = [new JsonExporter(target), new ProtobufExporter({ ...target, ...GZIP })];
 
   for (const [index, call] of fc.sample(markedCall, RUNS).entries()) {
     const { text, name, args, result } = call;

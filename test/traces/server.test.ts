@@ -11,7 +11,7 @@ import { MAX_RECORD_BYTES } from '../../src/traces/limits.ts';
 import { firebreak, startNode } from '../support/cli.ts';
 import { CHECKOUT, folderWith } from '../support/folder.ts';
 import { PATIENCE, serve } from '../support/server.ts';
-import { exportSpans } from './marked.ts';
+import { exportSpans, GZIP } from './marked.ts';
 import { CONFIG, lines, LOOKUP, otlpRequest, otlpSpan, SOURCES } from './vendors.ts';
 
 const WIDE_TOOL = '  search: { effect: read, result: { $value: { list: { enum: [LONG] }, maxItems: 200 } } }';
@@ -30,9 +30,9 @@ async function officialExporters({ url, token, api, root }) {
   const options = { url: `${url}/v1/traces`, headers: { authorization: `Bearer ${token}` } };
   for (const exporter of [
     new JsonExporter(options),
-    new JsonExporter({ ...options, compression: 'gzip' }),
+    new JsonExporter({ ...options, ...GZIP }),
     new ProtobufExporter(options),
-    new ProtobufExporter({ ...options, compression: 'gzip' }),
+    new ProtobufExporter({ ...options, ...GZIP }),
     withPolicy(new ProtobufExporter(options), { agent: 'bot', project: root }),
   ]) {
     const { events } = await api(`traces/${await exportSpans(exporter, LOOKUP)}?purpose=debugging`);
