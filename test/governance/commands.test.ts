@@ -1,0 +1,47 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import Sqlite from 'better-sqlite3';
+import { expect, test } from 'vitest';
+import { call, projectWith, statesOf } from '../store/app.ts';
+import { firebreak } from '../support/cli.ts';
+
+async function projectWithTraces() {
+  const events = [call('c-1'), call('c-2')];
+  const root = projectWith({}, undefined, { 'events.jsonl': events.map((one) => JSON.stringify(one)).join('\n') });
+  const run = (line: string) => firebreak(root, line.split(' '));
+  await run('traces import events.jsonl');
+  const stored = async () => (await run('traces list --json')).json().traces.map(({ id }) => id);
+  return { root, run, stored, other: events[1].trace_id };
+}
+
+test('purge shows its counts, deletes only with --yes, and waits for a hold', async () => {
+  const { run, stored, other } = await projectWithTraces();
+  expect(await run('purge --subject c-1')).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/firebreak +1 record[^]*Nothing was deleted/),
+  });
+  const { id } = (await run('hold add --subject c-1 --owner legal --reason claim --json')).json();
+  const held = await run('purge --subject c-1 --yes --json');
+  expect([held.code, statesOf(held.json())]).toEqual([1, { firebreak: 'held' }]);
+  expect((await run(`hold release ${id}`)).stdout).toMatch(/firebreak +gone/);
+  await run('traces import events.jsonl');
+  expect(await stored()).toEqual([other]);
+});
+
+test('a window in local time is refused, since it could mean other hours', async () => {
+  expect(await firebreak(projectWith(), ['purge', '--since', '2025-03-01T09:00', '--yes'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('2025-03-01T09:00:00Z'),
+  });
+});
+
+test('a backup outlives the state folder, and audit verify then finds an edit', async () => {
+  const { root, run, stored } = await projectWithTraces();
+  expect((await run('backup kept.db')).stdout).toContain('2 events');
+  rmSync(join(root, '.firebreak'), { recursive: true });
+  expect((await run('restore kept.db')).code).toBe(0);
+  expect(await stored()).toHaveLength(2);
+  expect((await run('audit verify')).code).toBe(0);
+  new Sqlite(join(root, '.firebreak/firebreak.db')).exec("update audit set actor = 'nobody' where seq = 2").close();
+  expect(await run('audit verify')).toMatchObject({ code: 1, stdout: expect.stringContaining('Entry 2 was edited') });
+});

@@ -1,0 +1,100 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { passIfDue } from '../../src/traces/purge/pass.ts';
+import { stubLangfuse, stubStore } from '../connectors/stubs.ts';
+import { HOUR, openApp, statesOf } from '../store/app.ts';
+
+const RECORDS = [
+  { id: 'own', subject: 'c-1', recipient: 'c-1', trace: 'a'.repeat(32) },
+  { id: 'leaked', subject: 'c-1', recipient: 'c-2', trace: 'b'.repeat(32) },
+  { id: 'bystander', subject: 'c-3', recipient: 'c-3', trace: 'c'.repeat(32) },
+];
+
+function appWith(connectors: Record<string, object>) {
+  return openApp({ connectors, agents: { bot: { stores: Object.keys(connectors) }, other: {} } });
+}
+
+/** Moves the clock on, and runs the pass that the workflow would. */
+function passAfter(ms: number, { purging, api }, id: string) {
+  const later = Date.now() + ms;
+  const clock = vi.spyOn(Date, 'now').mockReturnValue(later);
+  onTestFinished(() => clock.mockRestore());
+  return passIfDue(purging, id).then(() => api(`GET purges/${id}`));
+}
+
+test('a delete that is acknowledged and not carried out is pending, and is sent again within the daily cap', async () => {
+  const langfuse = await stubLangfuse(RECORDS);
+  const fb = await appWith({ platform: langfuse.config });
+  const { id, stores } = await fb.purge({ subject: 'c-1' }, ['platform']);
+  expect(stores).toMatchObject([{ state: 'pending', found: 2, left: 2 }]);
+  expect((await fb.api(`POST purges/${id}/stores/platform/accept`, { reason: 'Fine.' })).status).toBe(409);
+  for (let hours = 0; hours < 24; hours += 0.25)
+    expect(statesOf(await passAfter(HOUR / 4, fb, id))).toEqual({ platform: 'pending' });
+  const deletes = langfuse.requests.filter((request) => request.startsWith('DELETE'));
+  expect(deletes.length).toBeOneOf([8, 9, 10, 11]);
+  langfuse.settle();
+  expect((await passAfter(HOUR, fb, id)).stores).toMatchObject([{ state: 'gone', found: 2, left: 0 }]);
+  expect([langfuse.left(), await passIfDue(fb.purging, id)]).toEqual([['bystander'], null]);
+});
+
+test('a store that is down holds up no other, and only it is tried again', async () => {
+  const [cache, index] = [await stubStore(RECORDS), await stubStore(RECORDS)];
+  const fb = await appWith({ cache: cache.config, index: index.config });
+  cache.hangUp();
+  const receipt = await fb.purge({ subject: 'c-1' });
+  expect(statesOf(receipt)).toEqual({ firebreak: 'nothing-matched', cache: 'unreachable', index: 'gone' });
+  cache.hangUp(false);
+  index.hangUp();
+  expect(statesOf(await passAfter(HOUR, fb, receipt.id))).toMatchObject({ cache: 'gone', index: 'gone' });
+  expect(cache.left()).toEqual(['bystander']);
+});
+
+test.each([
+  ['the subject', { subject: 'c-1' }, 'held'],
+  ['the customer in whose session it leaked', { subject: 'c-2' }, 'held'],
+  ['one of its traces', { traces: [RECORDS[1].trace] }, 'held'],
+  ["the store's agent", { agent: 'bot' }, 'held'],
+  ['everything', {}, 'held'],
+  ['another subject', { subject: 'c-3' }, 'gone'],
+  ['another trace', { traces: [RECORDS[2].trace] }, 'gone'],
+  ['another agent', { agent: 'other' }, 'gone'],
+  ['an earlier window', { subject: 'c-1', until: 1000 }, 'gone'],
+])('a hold on %s keeps a connected store only if they overlap', async (_what, scope, state) => {
+  const cache = await stubStore(RECORDS);
+  const fb = await appWith({ cache: cache.config });
+  await fb.hold(scope);
+  expect(statesOf(await fb.purge({ subject: 'c-1', agent: 'bot', since: 2000 })).cache).toBe(state);
+  expect(cache.left()).toHaveLength(state === 'held' ? 3 : 1);
+});
+
+test('a store that keeps no times is held whatever the window of the hold', async () => {
+  const cache = await stubStore(RECORDS);
+  const fb = await appWith({ cache: { ...cache.config, selectsBy: ['subject'] } });
+  await fb.hold({ subject: 'c-1', until: 1000 });
+  expect(statesOf(await fb.purge({ subject: 'c-1', since: 2000 })).cache).toBe('held');
+});
+
+test('a store that cannot look for the selector is out of reach, never nothing-matched', async () => {
+  const cache = await stubStore(RECORDS);
+  const fb = await appWith({ cache: { ...cache.config, selectsBy: ['subject'] } });
+  const receipt = await fb.purge({ traces: [RECORDS[0].trace] });
+  expect(statesOf(receipt)).toEqual({ firebreak: 'nothing-matched' });
+  expect(receipt.outOfReach[0]).toContain('What cache holds by traces');
+});
+
+test("a window that would take all of a connected store is refused", async () => {
+  const cache = await stubStore(RECORDS);
+  const fb = await appWith({ cache: cache.config });
+  expect((await fb.purge({ since: Date.now() - HOUR })).error).toContain('matches everything in cache');
+  expect(cache.left()).toHaveLength(3);
+});
+
+test("a provider's backups await an expiry that starts when the originals have gone", async () => {
+  const cache = await stubStore(RECORDS);
+  const fb = await appWith({ snapshots: { type: 'backups', keptFor: '10h' }, cache: cache.config });
+  cache.hangUp();
+  const { id } = await fb.purge({ subject: 'c-1' });
+  cache.hangUp(false);
+  expect(statesOf(await passAfter(11 * HOUR, fb, id))).toMatchObject({ cache: 'gone', snapshots: 'awaiting-expiry' });
+  expect(statesOf(await passAfter(9 * HOUR, fb, id)).snapshots).toBe('awaiting-expiry');
+  expect(statesOf(await passAfter(2 * HOUR, fb, id)).snapshots).toBe('gone');
+});

@@ -1,0 +1,85 @@
+import { connect, createServer } from 'node:net';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { listen } from '../../src/processes/listen.ts';
+import { backUp } from '../../src/store/backup.ts';
+import { openStore } from '../../src/store/database.ts';
+import { restore } from '../../src/store/restore.ts';
+import { call, openApp, projectWith } from '../store/app.ts';
+import { storeSuite } from '../store/suites/index.ts';
+import { firebreak } from '../support/cli.ts';
+import { LOOPBACK } from './servers/daemon.ts';
+import { startPostgres } from './servers/postgres.ts';
+
+let postgres;
+beforeAll(async () => void (postgres = await startPostgres()));
+afterAll(() => postgres?.stop());
+
+storeSuite(() => postgres.newDatabase());
+
+/** A way to the database that can be cut, and mended. */
+async function cuttable(database: string) {
+  const url = new URL(database);
+  const port = Number(url.port);
+  const sockets = new Set();
+  let isCut = false;
+  const relay = createServer((near) => {
+    if (isCut) return void near.destroy();
+    const far = connect(port, LOOPBACK);
+    for (const socket of [near, far]) sockets.add(socket.on('error', () => {}));
+    near.pipe(far).pipe(near);
+  });
+  url.port = String(await listen(relay, LOOPBACK, 0));
+  function cut(now = true) {
+    isCut = now;
+    if (now) for (const socket of sockets) socket.destroy();
+  }
+  onTestFinished(() => void (cut(), relay.close()));
+  return { url: url.href, cut };
+}
+
+test('a database that drops out under load loses nothing that was acknowledged, and is used again', async () => {
+  const { url, cut } = await cuttable(await postgres.newDatabase());
+  const fb = await openApp({}, url);
+  const events = Array.from({ length: 40 }, () => call('c-1'));
+  const sending = events.map((event) => fb.api('POST events', { agent: 'bot', events: [event] }));
+  await Promise.race(sending);
+  cut();
+  const answers = await Promise.all(sending);
+  expect(new Set(answers.map(({ status }) => status))).toEqual(new Set([200, 503]));
+  expect(await fb.api('GET /healthz')).toEqual({ status: 503, error: expect.stringContaining('did not answer') });
+  expect(await firebreak(fb.root, ['traces', 'list'])).toMatchObject({
+    code: 3,
+    stderr: expect.stringContaining('Check that PostgreSQL is up'),
+  });
+
+  cut(false);
+  const stored = await fb.traces();
+  expect(events.filter(({ trace_id }, n) => answers[n].status === 200 && !stored.has(trace_id))).toEqual([]);
+  await fb.add(call('c-1'));
+});
+
+test('a wrong password is named as the cause, and is not shown', async () => {
+  const url = new URL(await postgres.newDatabase());
+  url.password = 'not-the-password';
+  const { code, stderr } = await firebreak(projectWith({}, url.href), ['token', 'list']);
+  expect([code, stderr]).toEqual([3, expect.stringContaining('refused the user, password or database')]);
+  expect(stderr).not.toContain(url.password);
+});
+
+test('servers that start together on an empty database migrate it once', async () => {
+  const url = await postgres.newDatabase();
+  const stores = await Promise.all([1, 2, 3].map(() => openStore(url)));
+  expect(await stores[0].selectFrom('write_lock').selectAll().execute()).toEqual([{ id: 1 }]);
+  await Promise.all(stores.map((store) => store.destroy()));
+});
+
+test('a backup moves a project from SQLite to PostgreSQL', async () => {
+  const [from, to] = [await openApp(), await openApp({}, await postgres.newDatabase())];
+  const traces = await from.add(call('c-1'), call('c-2'));
+  const id = await from.open({ agent: 'bot' });
+  const file = `${from.root}/moving.db`;
+  await backUp(from.store, from.keyring, 'admin', file);
+  await restore(to.store, to.keyring, file, { actor: 'admin', scratch: `${to.root}/scratch.db` });
+  expect(await to.traces()).toEqual(new Set(traces));
+  expect((await to.api(`GET incidents/${id}`)).steps).toEqual((await from.api(`GET incidents/${id}`)).steps);
+});

@@ -1,0 +1,16 @@
+import { describe } from 'vitest';
+import type { NewDatabase } from '../app.ts';
+import { auditSuite } from './audit.ts';
+import { backupSuite } from './backup.ts';
+import { holdsSuite } from './holds.ts';
+import { purgeSuite } from './purge.ts';
+import { recordsSuite } from './records.ts';
+
+/** What the store must do on every database. */
+export function storeSuite(newDatabase: NewDatabase) {
+  describe('records', () => recordsSuite(newDatabase));
+  describe('access and audit', () => auditSuite(newDatabase));
+  describe('purge', () => purgeSuite(newDatabase));
+  describe('holds and retention', () => holdsSuite(newDatabase));
+  describe('backup and restore', () => backupSuite(newDatabase));
+}
