@@ -68,7 +68,10 @@ export async function listEffects(
   const writes: TraceEvent[] = [];
   const gaps = new Set<string>();
   for (const agent of agents) {
-    for (const write of await readKeptWrites(store, incident.id, agent)) writes.push(write);
+    for (const { write, hasGap } of await readKeptWrites(store, incident.id, agent)) {
+      writes.push(write);
+      if (hasGap && isInWindow(write)) gaps.add(write.trace_id);
+    }
     for await (const trace of readTraces(store, { agent, since: windowStart })) {
       writes.push(...trace.filter(isSentWrite));
       const event = trace.find(isInWindow);

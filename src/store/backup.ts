@@ -1,14 +1,21 @@
 import { randomBytes } from 'node:crypto';
-import { closeSync, linkSync, mkdirSync, openSync, rmSync } from 'node:fs';
+import { closeSync, existsSync, linkSync, mkdirSync, openSync, rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { dirname } from 'node:path';
+import Sqlite from 'better-sqlite3';
 import { sql } from 'kysely';
+import { OWN_BACKUPS, OWN_STORE } from '../config/governance.ts';
 import { shownPath } from '../config/yaml-file.ts';
-import { errorCode, InputError } from '../errors.ts';
+import { errorCode, InputError, NoAnswerError } from '../errors.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import { audit } from './audit.ts';
-import { isSqlite, openStore, type Store, write } from './database.ts';
+import { isSqlite, openStore, type Store, write, type Writing } from './database.ts';
+import type { BackupRow } from './governance-tables.ts';
+import { updatePurge } from './purges.ts';
 import { insertMissing, pagesOf, tablesOf } from './table-copy.ts';
+
+/** A place in a receipt, after the stores that were planned. */
+const LAST = 1000;
 
 export const BACKUP_VERSION = 1;
 /** Its pseudonym says which key a backup's pseudonyms were made with, and gives nothing of the key away. */
@@ -28,7 +35,7 @@ export async function backUp(
   path: string,
 ): Promise<Record<string, number>> {
   const id = `bak-${randomBytes(5).toString('hex')}`;
-  const draft = `${path}.${id}`;
+  const draft = draftOf({ id, path });
   try {
     creating(path, () => {
       mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
@@ -37,6 +44,7 @@ export async function backUp(
     // On record first, so that no file ever exists that a purge does not know of.
     await write(store, async (tx) => {
       await tx.insertInto('backups').values({ id, host: hostname(), path, taken_at: Date.now() }).execute();
+      await oweToUnfinishedPurges(tx);
       await audit(tx, { actor, action: 'store.backup', object: id });
     });
     const rows = await copy(store, keyring, draft);
@@ -48,6 +56,62 @@ export async function backUp(
     throw error;
   } finally {
     removeDatabase(draft);
+  }
+}
+
+/** Where a backup is until it is whole. */
+export function draftOf({ id, path }: Pick<BackupRow, 'id' | 'path'>): string {
+  return `${path}.${id}`;
+}
+
+export function readBackups(store: Store): Promise<BackupRow[]> {
+  return store.selectFrom('backups').selectAll().orderBy('taken_at').execute();
+}
+
+/** Whether a path still holds a backup. Another program's file there must never be opened as a store. */
+export function isBackup(path: string): boolean {
+  if (!existsSync(path)) return false;
+  const database = new Sqlite(path, { fileMustExist: true });
+  try {
+    return database.prepare("select 1 from sqlite_schema where name = 'backup_info'").get() !== undefined;
+  } catch (error) {
+    if (errorCode(error) === 'SQLITE_NOTADB') return false;
+    throw new NoAnswerError(`${path} cannot be read (${errorCode(error)}). Mend it or delete it.`);
+  } finally {
+    database.close();
+  }
+}
+
+/** Stops purges from asking after the backups whose files are not here. Gives their paths. */
+export function forgetMissing(store: Store, actor: string): Promise<string[]> {
+  return write(store, async (tx) => {
+    const missing = (await readBackups(tx)).filter(
+      (one) => !existsSync(one.path) && !existsSync(draftOf(one)),
+    );
+    for (const { id } of missing) {
+      await tx.deleteFrom('backups').where('id', '=', id).execute();
+      await audit(tx, { actor, action: 'store.forget-backup', object: id });
+    }
+    return missing.map(({ path }) => path);
+  });
+}
+
+/** A backup copies whatever a purge has yet to delete, so that purge must come back for it. */
+async function oweToUnfinishedPurges(tx: Writing): Promise<void> {
+  const unfinished = await tx
+    .selectFrom('purge_stores')
+    .select('purge_id')
+    .where('name', '=', OWN_STORE)
+    .where('state', 'not in', ['gone', 'nothing-matched'])
+    .execute();
+  const owed = { state: 'pending', detail: 'A backup was taken meanwhile.', accepted_by: null } as const;
+  for (const { purge_id } of unfinished) {
+    await tx
+      .insertInto('purge_stores')
+      .values({ purge_id, name: OWN_BACKUPS, position: LAST, deletes: 0, ...owed })
+      .onConflict((conflict) => conflict.columns(['purge_id', 'name']).doUpdateSet(owed))
+      .execute();
+    await updatePurge(tx, purge_id, { due_at: Date.now() });
   }
 }
 

@@ -173,6 +173,16 @@ export async function listTraces(
   }));
 }
 
+/** Nothing if none of these traces is stored. */
+export async function highestClassOf(store: Store, ids: readonly string[]): Promise<Sensitivity | undefined> {
+  const { rank } = await store
+    .selectFrom('events')
+    .select(({ fn }) => fn.max<number | null>('sensitivity').as('rank'))
+    .where('trace_id', 'in', ids)
+    .executeTakeFirstOrThrow();
+  return rank === null ? undefined : Sensitivity.options[rank];
+}
+
 /** Checks no hold and leaves no tombstone: that is for the purge, or retention, that calls it. */
 export async function deleteTraces(tx: Writing, ids: readonly string[]): Promise<void> {
   for (const batch of inBatches(ids)) await tx.deleteFrom('events').where('trace_id', 'in', batch).execute();

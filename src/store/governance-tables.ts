@@ -4,7 +4,14 @@ export interface GovernanceTables {
   purges: PurgeRow;
   purge_stores: PurgeStoreRow;
   /** The writes of purged traces that an incident has yet to review. They lapse with its evidence. */
-  kept_writes: { incident_id: string; trace_id: string; span_id: string; agent: string; body: string };
+  kept_writes: {
+    incident_id: string;
+    trace_id: string;
+    span_id: string;
+    agent: string;
+    body: string;
+    has_gap: number;
+  };
   /** Where `backup` has written, so that a purge can follow. */
   backups: BackupRow;
 }

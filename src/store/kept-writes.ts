@@ -1,9 +1,12 @@
 import { isSentWrite } from '../policy/acts.ts';
 import { sha256 } from '../policy/digest.ts';
 import { TraceEvent } from '../policy/event.ts';
+import { gapsOf } from '../policy/gaps.ts';
 import { withoutSeal } from '../policy/keyring.ts';
 import { inBatches, type Store, type Writing } from './database.ts';
+import { readTraces } from './events.ts';
 import { ERASED } from './mentions.ts';
+import type { Tables } from './tables.ts';
 
 /** The writes that an open incident must account for. */
 export interface OpenReview {
@@ -20,16 +23,16 @@ export async function keepWrites(
   pseudonyms: readonly string[],
 ): Promise<void> {
   if (reviews.length === 0) return;
-  const stored = await tx.selectFrom('events').select('body').where('trace_id', 'in', traceIds).execute();
-  const writes = stored.map(({ body }) => without(pseudonyms, body)).filter(isSentWrite);
-  const kept = reviews.flatMap(({ incidentId, agents, since }) =>
-    writes
-      .filter(({ agent, started_at }) => agents.includes(agent) && started_at >= since)
-      .map((write) => {
-        const { trace_id, span_id, agent } = write;
-        return { incident_id: incidentId, trace_id, span_id, agent, body: JSON.stringify(write) };
-      }),
-  );
+  const kept: Tables['kept_writes'][] = [];
+  for await (const trace of readTraces(tx, { ids: traceIds })) {
+    const has_gap = Number(gapsOf(trace).length > 0);
+    for (const write of trace.filter(isSentWrite)) {
+      const { trace_id, span_id, agent, started_at } = write;
+      const row = { trace_id, span_id, agent, has_gap, body: without(pseudonyms, write) };
+      for (const { incidentId, agents, since } of reviews)
+        if (agents.includes(agent) && started_at >= since) kept.push({ incident_id: incidentId, ...row });
+    }
+  }
   for (const rows of inBatches(kept)) {
     await tx
       .insertInto('kept_writes')
@@ -39,23 +42,31 @@ export async function keepWrites(
   }
 }
 
-export async function readKeptWrites(store: Store, incidentId: string, agent: string): Promise<TraceEvent[]> {
+export async function readKeptWrites(
+  store: Store,
+  incidentId: string,
+  agent: string,
+): Promise<{ write: TraceEvent; hasGap: boolean }[]> {
   const rows = await store
     .selectFrom('kept_writes')
-    .select('body')
+    .select(['body', 'has_gap'])
     .where('incident_id', '=', incidentId)
     .where('agent', '=', agent)
     .execute();
-  return rows.map(({ body }) => TraceEvent.parse(JSON.parse(body)));
+  return rows.map(({ body, has_gap }) => ({
+    write: TraceEvent.parse(JSON.parse(body)),
+    hasGap: has_gap === 1,
+  }));
 }
 
-function without(pseudonyms: readonly string[], body: string): TraceEvent {
-  const erase = (value: unknown): unknown =>
-    typeof value === 'string' && pseudonyms.includes(withoutSeal(value)) ? ERASED : value;
+/** The write as JSON, with none of these pseudonyms. */
+function without(pseudonyms: readonly string[], { args, result, ...envelope }: TraceEvent): string {
+  const fields = JSON.stringify({ args, result }, (_key, value: unknown) =>
+    typeof value === 'string' && pseudonyms.includes(withoutSeal(value)) ? ERASED : value,
+  );
   // Elsewhere a pseudonym must keep its shape: writes of one job are still repeats of each other.
-  const renamed = (text: string): string =>
-    pseudonyms.reduce((all, one) => all.replaceAll(one, `ps_000000_${sha256(one).slice(0, 24)}`), text);
-  const event = TraceEvent.parse(JSON.parse(body));
-  const fields = JSON.stringify({ args: event.args, result: event.result }, (_key, value) => erase(value));
-  return TraceEvent.parse(JSON.parse(renamed(JSON.stringify({ ...event, ...JSON.parse(fields) }))));
+  return pseudonyms.reduce(
+    (text, pseudonym) => text.replaceAll(pseudonym, `ps_000000_${sha256(pseudonym).slice(0, 24)}`),
+    JSON.stringify({ ...envelope, ...JSON.parse(fields) }),
+  );
 }

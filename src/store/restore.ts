@@ -17,7 +17,7 @@ import { buryTraces, findBuried } from './tombstones.ts';
 const Info = z.object({ version: z.int(), probe: z.string() });
 
 /** Rows of these are deleted on purpose, so a store that has outlived the backup knows better. */
-const RELEASED_BY_DELETING = new Set(['halts', 'evidence', 'kept_writes']);
+const RELEASED_BY_DELETING = new Set(['halts', 'evidence', 'kept_writes', 'backups']);
 
 export interface Restored {
   /** The rows that the store lacked, by table. */

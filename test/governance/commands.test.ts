@@ -7,7 +7,9 @@ import { firebreak } from '../support/cli.ts';
 
 async function projectWithTraces() {
   const events = [call('c-1'), call('c-2')];
-  const root = projectWith({}, undefined, { 'events.jsonl': events.map((one) => JSON.stringify(one)).join('\n') });
+  const root = projectWith({}, undefined, {
+    'events.jsonl': events.map((one) => JSON.stringify(one)).join('\n'),
+  });
   const run = (line: string) => firebreak(root, line.split(' '));
   await run('traces import events.jsonl');
   const stored = async () => (await run('traces list --json')).json().traces.map(({ id }) => id);
@@ -42,6 +44,11 @@ test('a backup outlives the state folder, and audit verify then finds an edit', 
   expect((await run('restore kept.db')).code).toBe(0);
   expect(await stored()).toHaveLength(2);
   expect((await run('audit verify')).code).toBe(0);
-  new Sqlite(join(root, '.firebreak/firebreak.db')).exec("update audit set actor = 'nobody' where seq = 2").close();
-  expect(await run('audit verify')).toMatchObject({ code: 1, stdout: expect.stringContaining('Entry 2 was edited') });
+  new Sqlite(join(root, '.firebreak/firebreak.db'))
+    .exec("update audit set actor = 'nobody' where seq = 2")
+    .close();
+  expect(await run('audit verify')).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('Entry 2 was edited'),
+  });
 });

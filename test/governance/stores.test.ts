@@ -81,7 +81,7 @@ test('a store that cannot look for the selector is out of reach, never nothing-m
   expect(receipt.outOfReach[0]).toContain('What cache holds by traces');
 });
 
-test("a window that would take all of a connected store is refused", async () => {
+test('a window that would take all of a connected store is refused', async () => {
   const cache = await stubStore(RECORDS);
   const fb = await appWith({ cache: cache.config });
   expect((await fb.purge({ since: Date.now() - HOUR })).error).toContain('matches everything in cache');
@@ -94,7 +94,10 @@ test("a provider's backups await an expiry that starts when the originals have g
   cache.hangUp();
   const { id } = await fb.purge({ subject: 'c-1' });
   cache.hangUp(false);
-  expect(statesOf(await passAfter(11 * HOUR, fb, id))).toMatchObject({ cache: 'gone', snapshots: 'awaiting-expiry' });
+  expect(statesOf(await passAfter(11 * HOUR, fb, id))).toMatchObject({
+    cache: 'gone',
+    snapshots: 'awaiting-expiry',
+  });
   expect(statesOf(await passAfter(9 * HOUR, fb, id)).snapshots).toBe('awaiting-expiry');
   expect(statesOf(await passAfter(2 * HOUR, fb, id)).snapshots).toBe('gone');
 });

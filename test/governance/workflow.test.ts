@@ -13,7 +13,12 @@ const RECORDS = [{ id: 'leaked', subject: SUBJECT, recipient: 'c-2', trace: 'b'.
 
 test('tools resume after the first pass, and close waits until each store is gone or accepted', async () => {
   const langfuse = await stubLangfuse(RECORDS);
-  const step = (id, action, rest = {}) => ({ id, action, owner: 'security', with: { agent: 'bot', ...rest } });
+  const step = (id, action, rest = {}) => ({
+    id,
+    action,
+    owner: 'security',
+    with: { agent: 'bot', ...rest },
+  });
   const steps = [
     step('halt', 'halt-tools'),
     step('evidence', 'preserve-evidence'),
@@ -24,14 +29,20 @@ test('tools resume after the first pass, and close waits until each store is gon
     connectors: { platform: langfuse.config, snapshots: { type: 'backups', keptFor: '7d' } },
     agents: { bot: { stores: ['platform', 'snapshots'] } },
   };
-  const fb = await serve(projectWith(config, undefined, { 'runbooks/leak.yaml': stringify({ name: 'leak', steps }) }));
+  const fb = await serve(
+    projectWith(config, undefined, { 'runbooks/leak.yaml': stringify({ name: 'leak', steps }) }),
+  );
   await fb.api('events', { agent: 'bot', events: [call(SUBJECT)] });
   const id = await fb.open('leak');
   const receipt = async () => (await fb.api(`incidents/${id}/receipts`)).receipts[0];
   const close = () => fb.api(`incidents/${id}/close`, {});
 
   await fb.reaches(id, 'resume', 'unverified');
-  expect(statesOf(await receipt())).toEqual({ firebreak: 'gone', platform: 'pending', snapshots: 'awaiting-expiry' });
+  expect(statesOf(await receipt())).toEqual({
+    firebreak: 'gone',
+    platform: 'pending',
+    snapshots: 'awaiting-expiry',
+  });
   expect((await receipt()).outOfReach[0]).toContain(`evidence bundle of ${id}`);
   expect((await close()).error).toContain('The purge of platform is pending');
 
@@ -55,14 +66,20 @@ test('a purge that is killed between two stores is finished by the next server, 
   const [second, third] = [await serveStub(stub), await stubStore(RECORDS)];
   const root = projectWith(
     {
-      connectors: { first: first.config, second: { type: 'http-store', url: second.url }, third: third.config },
+      connectors: {
+        first: first.config,
+        second: { type: 'http-store', url: second.url },
+        third: third.config,
+      },
       agents: { bot: { stores: ['first', 'second', 'third'] } },
       retention: { internal: '1h' },
     },
     undefined,
     { 'old.jsonl': JSON.stringify(call('c-9', { started_at: Date.now() - 2 * HOUR })) },
   );
-  expect((await firebreak(root, ['traces', 'import', 'old.jsonl', '--json'])).json()).toMatchObject({ traces: 1 });
+  expect((await firebreak(root, ['traces', 'import', 'old.jsonl', '--json'])).json()).toMatchObject({
+    traces: 1,
+  });
   const purge = startFirebreak(root, ['purge', '--subject', SUBJECT, '--yes']);
   expect([(await purge.ended).code, first.left(), third.left()]).toEqual([null, [], ['leaked']]);
 

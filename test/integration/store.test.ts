@@ -46,7 +46,10 @@ test('a database that drops out under load loses nothing that was acknowledged, 
   cut();
   const answers = await Promise.all(sending);
   expect(new Set(answers.map(({ status }) => status))).toEqual(new Set([200, 503]));
-  expect(await fb.api('GET /healthz')).toEqual({ status: 503, error: expect.stringContaining('did not answer') });
+  expect(await fb.api('GET /healthz')).toEqual({
+    status: 503,
+    error: expect.stringContaining('did not answer'),
+  });
   expect(await firebreak(fb.root, ['traces', 'list'])).toMatchObject({
     code: 3,
     stderr: expect.stringContaining('Check that PostgreSQL is up'),

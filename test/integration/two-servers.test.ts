@@ -47,7 +47,9 @@ function guardOn({ root, url, token }) {
 }
 
 test('a halt through one server reaches the guards of the other, and outlives the first', async () => {
-  const { machines: [a, b] } = await twoMachines();
+  const {
+    machines: [a, b],
+  } = await twoMachines();
   const refunds = [guardOn(a), guardOn(b)];
   for (const refund of refunds) await expect.poll(refund, PATIENCE).toBe('sent');
   const halt = await firebreak(a.root, ['halt', 'bot']);
@@ -72,7 +74,8 @@ test('killing the machine that runs a step loses no event, step or audit entry',
   const sending = Array.from({ length: 60 }, async () => {
     const event = call('c-1');
     await victim.api('events', { agent: 'bot', events: [event] });
-    if (acknowledged.push(event.trace_id) === 10) for (const { child } of [victim, victim.worker]) child.kill('SIGKILL');
+    if (acknowledged.push(event.trace_id) === 10)
+      for (const { child } of [victim, victim.worker]) child.kill('SIGKILL');
   });
   await Promise.allSettled([...sending, victim.ended]);
   letGo();

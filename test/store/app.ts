@@ -97,7 +97,8 @@ export async function openApp(config: object = {}, database?: string, root = pro
       return new Set(rows.map(({ trace_id }) => trace_id));
     },
     purge: (selector: object, stores?: string[]) => api('POST purges', { selector, stores }),
-    hold: async (scope: object) => (await api('POST holds', { owner: 'legal', reason: 'A claim.', scope })).id,
+    hold: async (scope: object) =>
+      (await api('POST holds', { owner: 'legal', reason: 'A claim.', scope })).id,
     tokenFor: async (role: string, name = role) => (await api('POST tokens', { name, role })).token,
     /** Opens an incident of the shipped runbook. No worker runs its steps. */
     open: async (inputs: object) => (await api('POST incidents', { runbook: 'data-leak', inputs })).id,

@@ -2,10 +2,8 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { sql } from 'kysely';
 import { expect, onTestFinished, test } from 'vitest';
-import { write } from '../../src/store/database.ts';
-import { recordReplica } from '../../src/store/halts.ts';
 import { filesHolding } from '../support/folder.ts';
-import { call, openApp, statesOf } from './app.ts';
+import { call, HOUR, openApp, statesOf } from './app.ts';
 import { storeSuite } from './suites/index.ts';
 
 storeSuite(async () => undefined);
@@ -17,7 +15,9 @@ async function crowded(config = {}) {
   const fb = await openApp(config);
   const needles = [SUBJECT, fb.keyring.pseudonym(SUBJECT)];
   for (let commit = 0; commit < 10; commit++) {
-    const ids = await fb.add(...Array.from({ length: 100 }, (_, n) => call(n % 10 === 0 ? SUBJECT : `c-${n}`)));
+    const ids = await fb.add(
+      ...Array.from({ length: 100 }, (_, n) => call(n % 10 === 0 ? SUBJECT : `c-${n}`)),
+    );
     needles.push(ids[0]);
   }
   return { ...fb, leftovers: () => filesHolding(fb.root, needles) };
@@ -45,11 +45,24 @@ test("while another connection's read keeps the old pages, the store is pending 
 test('a rewrite that would outlast a live lease waits until it is asked for', async () => {
   const fb = await crowded({ agents: { bot: { leaseFor: '300ms' } } });
   await sql`create table ballast as select randomblob(6000000)`.execute(fb.store);
-  const replica = { agent: 'bot', replica: 'a', epoch: 0, mode: 'enforce', whenUnreachable: 'stop', writesInFlight: 0 };
-  await write(fb.store, (tx) => recordReplica(tx, replica, 600_000));
+  const replica = {
+    agent: 'bot',
+    replica: 'a',
+    epoch: null,
+    mode: 'enforce',
+    whenUnreachable: 'stop',
+    writesInFlight: 0,
+  };
+  await fb.api('POST leases', replica);
+  await fb.store
+    .updateTable('replicas')
+    .set({ lease_until: Date.now() + HOUR })
+    .execute();
   const { id, stores } = await fb.purge({ subject: SUBJECT });
   expect(stores).toMatchObject([{ state: 'pending', left: 0, detail: expect.stringContaining('--compact') }]);
-  expect(statesOf(await fb.api(`POST purges/${id}/passes`, { compact: true }))).toEqual({ firebreak: 'gone' });
+  expect(statesOf(await fb.api(`POST purges/${id}/passes`, { compact: true }))).toEqual({
+    firebreak: 'gone',
+  });
   expect(fb.leftovers()).toEqual([]);
 });
 

@@ -7,12 +7,19 @@ import { LOCAL_ADMIN } from '../../policy/roles.ts';
 import type { Services } from '../../server/context.ts';
 import { tryLock } from '../../server/lock.ts';
 import { openServices } from '../../server/services.ts';
-import { backUp } from '../../store/backup.ts';
+import { backUp, forgetMissing } from '../../store/backup.ts';
 import { restore } from '../../store/restore.ts';
 import { type JsonFlag, print, timestamp } from '../output.ts';
 
-export async function backup(file: string | undefined, flags: JsonFlag): Promise<void> {
+export async function backup(
+  file: string | undefined,
+  flags: JsonFlag & { forgetMissing?: boolean },
+): Promise<void> {
   const project = localProject();
+  if (flags.forgetMissing) {
+    const forgotten = await withServices(project, ({ store }) => forgetMissing(store, LOCAL_ADMIN.name));
+    return print(flags, { forgotten }, () => [`Forgot ${count(forgotten.length, 'backup')}.`, ...forgotten]);
+  }
   const name = `${timestamp(Date.now()).replaceAll(':', '')}.db`;
   const path = file === undefined ? writableStatePath(project, 'backups', name) : resolve(file);
   const rows = await withServices(project, ({ store, keyring }) =>

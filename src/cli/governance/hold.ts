@@ -5,7 +5,7 @@ import type { Receipt } from '../../traces/purge/receipt.ts';
 import { describeSelector } from '../../traces/purge/selector.ts';
 import { withApi } from '../door.ts';
 import { columns, inert, type JsonFlag, print, timestamp } from '../output.ts';
-import { receiptLines } from './receipt.ts';
+import { erasePinned, receiptLines } from './receipt.ts';
 import { selectingOf, type SelectorFlags } from './selector.ts';
 
 export async function add(
@@ -35,11 +35,12 @@ export async function list(flags: JsonFlag): Promise<void> {
 }
 
 export function release(id: string, flags: JsonFlag): Promise<void> {
-  return withApi(async (api) => {
+  return withApi(async (api, project) => {
     const answer = await api.delete<{ receipts: Receipt[] }>(route`holds/${id}`);
     print(flags, answer, () => [
       `Released ${id}.`,
       ...answer.receipts.flatMap((receipt) => ['', ...receiptLines(receipt)]),
     ]);
+    erasePinned(project, answer.receipts);
   });
 }

@@ -8,7 +8,7 @@ import type { Expired } from '../../traces/purge/retention.ts';
 import { describeSelector } from '../../traces/purge/selector.ts';
 import { withApi } from '../door.ts';
 import { columns, EXIT, inert, type JsonFlag, print, tell, timestamp } from '../output.ts';
-import { outOfReachLines, receiptLines, verdictOf } from './receipt.ts';
+import { erasePinned, outOfReachLines, receiptLines, verdictOf } from './receipt.ts';
 import { selectingOf, type SelectorFlags } from './selector.ts';
 
 interface StartFlags extends JsonFlag, SelectorFlags {
@@ -69,9 +69,10 @@ export async function expired(flags: JsonFlag): Promise<void> {
 }
 
 function printReceipt(flags: JsonFlag, fetch: (api: Client) => Promise<Receipt>): Promise<void> {
-  return withApi(async (api) => {
+  return withApi(async (api, project) => {
     const receipt = await fetch(api);
     print(flags, receipt, () => receiptLines(receipt));
+    erasePinned(project, [receipt]);
     process.exitCode = EXIT[verdictOf(receipt.stores)];
   });
 }

@@ -1,6 +1,8 @@
+import type { Project } from '../../config/project.ts';
+import { eraseWithdrawn } from '../../datasets/pinned-files.ts';
 import type { Verdict } from '../../policy/verdict.ts';
 import { isEmptied, isUnsettled, type Receipt, type StoreReceipt } from '../../traces/purge/receipt.ts';
-import { columns, inert, mark } from '../output.ts';
+import { columns, inert, mark, tell } from '../output.ts';
 
 /** Inconclusive while any store is unsettled, and a finding while data stays that nobody has accepted. */
 export function verdictOf(stores: readonly StoreReceipt[]): Verdict {
@@ -32,4 +34,11 @@ export function receiptLines({ id, incident, stores, outOfReach }: Receipt): str
 
 export function outOfReachLines(outOfReach: readonly string[]): string[] {
   return ['', 'Out of reach:', ...outOfReach.map((line) => `  - ${line}`)];
+}
+
+/** Pinned cases are files in the caller's checkout, which a server cannot reach. */
+export function erasePinned(project: Project, receipts: readonly Receipt[]): void {
+  const ids = receipts.flatMap(({ withdrawnCases }) => withdrawnCases);
+  const paths = ids.length > 0 ? eraseWithdrawn(project, ids) : [];
+  if (paths.length > 0) tell(`Removed withdrawn cases: ${paths.join(', ')}. Commit the change in datasets/.`);
 }

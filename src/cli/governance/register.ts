@@ -10,7 +10,9 @@ export function registerGovernance(program: Command): void {
     'backup [file]',
     'copy the store to a new file, while the server runs',
     'backup nightly.db',
-  ).action(lazily(async () => (await import('./backup.ts')).backup));
+  )
+    .option('--forget-missing', 'take no backup, and forget those whose files are not here')
+    .action(lazily(async () => (await import('./backup.ts')).backup));
 
   command(
     program,

@@ -10,7 +10,14 @@ import { highestSensitivity, type Sensitivity } from '../../policy/policy.ts';
 import { Purpose } from '../../policy/roles.ts';
 import { auditAlone } from '../../store/audit.ts';
 import { write } from '../../store/database.ts';
-import { addEvents, listTraces, readEvents, readTraces, type TraceFilter } from '../../store/events.ts';
+import {
+  addEvents,
+  highestClassOf,
+  listTraces,
+  readEvents,
+  readTraces,
+  type TraceFilter,
+} from '../../store/events.ts';
 import { diagnose } from '../../traces/diagnose.ts';
 import { MAX_BATCH_EVENTS } from '../../traces/limits.ts';
 import { bodyOf, checkSpeaksFor, permit } from '../access.ts';
@@ -87,8 +94,7 @@ export function traceRoutes(services: Services): Hono<Env> {
   /** What a refused request was after, for the audit log. */
   async function classAskedFor(c: Context): Promise<Sensitivity | undefined> {
     const id = TraceId.safeParse(c.req.param('id')?.toLowerCase()).data;
-    const events = id ? await readEvents(store, { ids: [id] }) : [];
-    return events.length > 0 ? classOf(events) : undefined;
+    return id === undefined ? undefined : highestClassOf(store, [id]);
   }
 
   async function traceById(id: string): Promise<TraceEvent[]> {
@@ -151,13 +157,19 @@ export function traceRoutes(services: Services): Hono<Env> {
       const id = c.req.param('id').toLowerCase();
       const events = await traceById(id);
       const actor = c.var.caller.name;
-      await auditAlone(store, { actor, action: 'traces.delete', object: classOf(events) });
       const receipt = await purgeNow(services, actor, { traces: [id] }, [OWN_STORE]);
       const held = receipt.stores.find(({ state }) => state === 'held');
-      if (held)
+      if (held) {
+        await auditAlone(store, {
+          actor,
+          action: 'traces.delete',
+          object: classOf(events),
+          outcome: 'denied',
+        });
         throw new ConflictError(
           `The trace is under a legal hold. ${held.detail} ${receipt.id} waits for that.`,
         );
+      }
       return c.json({ deleted: events.length - (await readEvents(store, { ids: [id] })).length, receipt });
     });
 }

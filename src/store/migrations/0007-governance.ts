@@ -60,6 +60,7 @@ export const governance: Migration = {
       .addColumn('span_id', 'text', (c) => c.notNull())
       .addColumn('agent', 'text', (c) => c.notNull())
       .addColumn('body', 'text', (c) => c.notNull())
+      .addColumn('has_gap', 'integer', (c) => c.notNull())
       .addPrimaryKeyConstraint('kept_writes_key', ['incident_id', 'trace_id', 'span_id'])
       .execute();
 

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
+import { draftOf, isBackup, readBackups } from '../../store/backup.ts';
 import { withdrawCases } from '../../store/cases.ts';
 import { compact } from '../../store/compact.ts';
 import { inBatches, openStore, type Store, write } from '../../store/database.ts';
 import { deleteTraces } from '../../store/events.ts';
-import type { BackupRow } from '../../store/governance-tables.ts';
 import { eraseMentions } from '../../store/mentions.ts';
 import { buryScope, buryTraces } from '../../store/tombstones.ts';
 import { findTraces, holdsAny } from '../../store/trace-scope.ts';
@@ -26,6 +26,13 @@ export const ownBackups: Place = {
 
   async clear(turn) {
     const { context, selector } = turn;
+    const draft = (await readBackups(context.store)).map(draftOf).find((file) => existsSync(file));
+    if (draft)
+      return {
+        state: 'pending',
+        remaining: null,
+        detail: `${draft} is being written. If it is not, delete it.`,
+      };
     await turn.noteFound(await ownBackups.count(context, selector));
     const holds: Hold[] = [];
     let isCompact = true;
@@ -37,22 +44,18 @@ export const ownBackups: Place = {
     if (holds.length > 0) return heldBy(holds, remaining);
     if (remaining > 0 || !isCompact) return { state: 'pending', remaining, detail: 'A backup is in use.' };
     const elsewhere = (await readBackups(context.store)).filter(
-      ({ host, path, taken_at }) => host !== hostname() && !existsSync(path) && taken_at <= turn.requestedAt,
+      ({ host, path }) => host !== hostname() && !existsSync(path),
     );
     if (elsewhere.length === 0) return 'empty';
     const hosts = [...new Set(elsewhere.map(({ host }) => host))].join(', ');
-    const detail = `Backups that were written on ${hosts} cannot be opened from here. \`restore\` leaves out what was purged.`;
+    const detail = `Backups that were written on ${hosts} cannot be opened from here. Once they are deleted, run \`firebreak backup --forget-missing\`.`;
     return { state: 'awaiting-expiry', remaining: null, detail };
   },
 };
 
-export function readBackups(store: Store): Promise<BackupRow[]> {
-  return store.selectFrom('backups').selectAll().orderBy('taken_at').execute();
-}
-
 async function* eachBackup({ store }: Governing): AsyncGenerator<Store> {
   for (const path of new Set((await readBackups(store)).map((backup) => backup.path))) {
-    if (!existsSync(path)) continue;
+    if (!isBackup(path)) continue;
     const backup = await openStore(path);
     try {
       yield backup;

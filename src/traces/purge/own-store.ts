@@ -2,10 +2,11 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { DEFAULT_LEASE_MS } from '../../config/agents.ts';
 import { formatDuration } from '../../config/fields.ts';
 import { declared } from '../../policy/names.ts';
+import { audit } from '../../store/audit.ts';
 import { casesHolding, withdrawCases } from '../../store/cases.ts';
 import { compact, compactionMs } from '../../store/compact.ts';
 import { inBatches, type Store, write, type Writing } from '../../store/database.ts';
-import { deleteTraces } from '../../store/events.ts';
+import { deleteTraces, highestClassOf } from '../../store/events.ts';
 import { keepWrites } from '../../store/kept-writes.ts';
 import { erasablesInUse, eraseMentions, findMentions, type Mention } from '../../store/mentions.ts';
 import { noteWithdrawn } from '../../store/purges.ts';
@@ -22,7 +23,7 @@ const TRACES_PER_DELETE = 200;
 
 /** Firebreak's own traces, the cases made from them, and what its incidents say of the subject. */
 export const ownStore: Place = {
-  count: ({ store, keyring }, selector) => countIn({ store, keyring }, selector),
+  count: countIn,
 
   async clear(turn) {
     const { context, selector, row } = turn;
@@ -91,7 +92,7 @@ export async function compactBetweenLeases(
   return (await compact(store)) ? undefined : 'Another process is reading the old pages.';
 }
 
-async function deleteUnheld({ context, selector, row }: Turn): Promise<void> {
+async function deleteUnheld({ context, selector, row, requestedBy }: Turn): Promise<void> {
   const { store, keyring } = context;
   const scope = scopeOf(keyring, selector);
   for (const batch of inBatches(await findTraces(store, scope), TRACES_PER_DELETE)) {
@@ -101,6 +102,8 @@ async function deleteUnheld({ context, selector, row }: Turn): Promise<void> {
       if (traceIds.length === 0) return;
       await keepWrites(tx, await context.openReviews(tx), traceIds, scope.pseudonyms ?? []);
       await buryTraces(tx, traceIds);
+      const object = await highestClassOf(tx, traceIds);
+      await audit(tx, { actor: requestedBy, action: 'traces.delete', object });
       await deleteTraces(tx, traceIds);
       await noteWithdrawn(tx, row.purge_id, await withdrawCases(tx, { traceIds, pseudonyms: [] }));
     });

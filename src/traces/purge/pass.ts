@@ -132,8 +132,8 @@ async function takeTurn(
   try {
     const place = placeNamed(context.project, row.name);
     if ('keptForMs' in place) return await expiryOf(context, place, row);
-    const requestedAt = purge.requested_at;
-    return await place.clear({ context, selector, requestedAt, row, isAsked, mustCompact, noteFound });
+    const request = { requestedBy: purge.requested_by, requestedAt: purge.requested_at };
+    return await place.clear({ context, selector, ...request, row, isAsked, mustCompact, noteFound });
   } catch (error) {
     return unreachable(safeMessage(error));
   }

@@ -6,6 +6,7 @@ import type { Selector } from './selector.ts';
 export interface Turn {
   context: Purging;
   selector: Selector;
+  requestedBy: string;
   requestedAt: number;
   row: PurgeStoreRow;
   /** A person asked for this pass, so a delete is sent again without waiting. */

@@ -7,12 +7,12 @@ import { connectStore } from '../../connectors/index.ts';
 import { canSelect, termsOf } from '../../connectors/selector.ts';
 import { InputError, safeMessage } from '../../errors.ts';
 import { declared } from '../../policy/names.ts';
+import { readBackups } from '../../store/backup.ts';
 import { inBatches, isSqlite } from '../../store/database.ts';
 import { END_OF_TIME, findTraces, holdsAny } from '../../store/trace-scope.ts';
 import { storeSelector } from './connected-store.ts';
 import type { Governing } from './context.ts';
 import { holdsAgainst } from './overlap.ts';
-import { readBackups } from './own-backups.ts';
 import { placeNamed } from './places.ts';
 import { isWindowAlone, scopeOf, type Selecting, type Selector } from './selector.ts';
 

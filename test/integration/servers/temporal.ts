@@ -22,7 +22,9 @@ export async function startTemporal() {
     folder,
     async isReady() {
       const connection = Connection.lazy({ address, interceptors: [] });
-      return connection.workflowService.describeNamespace({ namespace: NAMESPACE }).finally(() => connection.close());
+      return connection.workflowService
+        .describeNamespace({ namespace: NAMESPACE })
+        .finally(() => connection.close());
     },
   });
   const gate = await startGate(folder, address);
@@ -50,9 +52,12 @@ async function startGate(folder: string, address: string) {
   const pems = { ca: readFileSync(ca), cert: readFileSync(cert), key: readFileSync(key) };
   const server = createSecureServer({ ...pems, requestCert: true }).on('stream', (near, headers) => {
     near.on('error', () => {});
-    if (headers.authorization !== `Bearer ${API_KEY}`) return near.respond({ ':status': 401 }, { endStream: true });
+    if (headers.authorization !== `Bearer ${API_KEY}`)
+      return near.respond({ ':status': 401 }, { endStream: true });
     calls.add(headers[':path'].split('/').at(-1));
-    const far = near.pipe(upstream.request({ ...headers, ':scheme': 'http' })).on('error', () => near.close());
+    const far = near
+      .pipe(upstream.request({ ...headers, ':scheme': 'http' }))
+      .on('error', () => near.close());
     let trailers = {};
     far.on('trailers', (sent) => (trailers = sent));
     near.on('wantTrailers', () => near.sendTrailers(trailers)).on('close', () => far.close(8));

@@ -36,14 +36,20 @@ export function auditSuite(newDatabase: NewDatabase) {
     await store.updateTable('audit_head').set({ seq: 0, hash: '' }).execute();
     for (let n = 0; n < 6; n++) await auditAlone(store, { actor: 'b', action: 'traces.read' });
     expect(await verify()).toEqual([]);
-    expect(await verify(`?head=${head.seq}:${head.hash}`)).toEqual([{ seq: 5, problem: 'rewritten', rows: 1 }]);
+    expect(await verify(`?head=${head.seq}:${head.hash}`)).toEqual([
+      { seq: 5, problem: 'rewritten', rows: 1 },
+    ]);
   });
 
   test('reading and exporting are separate rights, each limited by class and each on record', async () => {
     const fb = await openApp({}, await newDatabase());
     const [plain, secret] = await fb.add(call('c-1'), call('c-1', { name: 'diagnosis' }));
     await fb.add(call('c-1', { trace_id: secret }));
-    const [viewer, responder, agent] = [await fb.tokenFor('viewer'), await fb.tokenFor('responder'), await fb.tokenFor('agent', 'bot')];
+    const [viewer, responder, agent] = [
+      await fb.tokenFor('viewer'),
+      await fb.tokenFor('responder'),
+      await fb.tokenFor('agent', 'bot'),
+    ];
     const ask = (line, token) => fb.api(`${line}?purpose=incident`, {}, token);
 
     expect((await ask('GET traces', viewer)).traces).toMatchObject([{ id: plain }]);
@@ -51,12 +57,17 @@ export function auditSuite(newDatabase: NewDatabase) {
     expect((await ask(`GET traces/${secret}`, viewer)).status).toBe(403);
     expect((await ask('POST traces/export', viewer)).status).toBe(403);
     expect((await ask(`GET traces/${secret}`, responder)).events).toHaveLength(2);
-    expect(await ask('POST traces/export', responder)).toMatchObject({ events: [{ trace_id: plain }], withheld: 1 });
+    expect(await ask('POST traces/export', responder)).toMatchObject({
+      events: [{ trace_id: plain }],
+      withheld: 1,
+    });
     expect((await ask(`DELETE traces/${secret}`, agent)).status).toBe(403);
     expect((await fb.api(`GET traces/${plain}`, {}, responder)).status).toBe(400);
 
     const { entries } = await fb.api('GET audit?limit=7');
-    expect(entries.map((row) => [row.actor, row.action, row.object, row.purpose, row.outcome].join(' '))).toEqual([
+    expect(
+      entries.map((row) => [row.actor, row.action, row.object, row.purpose, row.outcome].join(' ')),
+    ).toEqual([
       'viewer traces.read internal incident allowed',
       'viewer traces.read internal incident allowed',
       'viewer traces.read restricted incident denied',
@@ -74,6 +85,9 @@ export function auditSuite(newDatabase: NewDatabase) {
     const fb = await openApp({}, await newDatabase());
     const [id] = await fb.add(call('c-1'));
     await fb.store.schema.dropTable('audit').execute();
-    expect(await fb.api(`GET traces/${id}?purpose=audit`)).toEqual({ status: 500, error: expect.any(String) });
+    expect(await fb.api(`GET traces/${id}?purpose=audit`)).toEqual({
+      status: 500,
+      error: expect.any(String),
+    });
   });
 }

@@ -49,7 +49,8 @@ export function holdsSuite(newDatabase: NewDatabase) {
 
   test('retention goes by the class of each trace, and spares what a hold or an open incident needs', async () => {
     const fb = await openApp({ retention: { internal: '30d', restricted: '1h' } }, await newDatabase());
-    const aged = (hours, customer, rest = {}) => call(customer, { started_at: Date.now() - hours * HOUR, ...rest });
+    const aged = (hours, customer, rest = {}) =>
+      call(customer, { started_at: Date.now() - hours * HOUR, ...rest });
     const restricted = { name: 'diagnosis' };
     const [mixed, , ...kept] = await fb.add(
       aged(2, 'c-1', restricted),

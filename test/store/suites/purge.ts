@@ -11,8 +11,11 @@ export function purgeSuite(newDatabase: NewDatabase) {
     await fb.add(call('c-2', { trace_id: mixed }));
     const plan = await fb.api('POST purges/plan', { selector: { subject: 'c-1' } });
     expect([plan.stores, (await fb.traces()).size]).toMatchObject([[{ name: 'firebreak', found: 2 }], 3]);
-    expect((await fb.purge({ subject: ' c-1 ' })).stores).toMatchObject([{ state: 'gone', found: 2, left: 0 }]);
+    expect((await fb.purge({ subject: ' c-1 ' })).stores).toMatchObject([
+      { state: 'gone', found: 2, left: 0 },
+    ]);
     expect(await fb.traces()).toEqual(new Set([bystander]));
+    expect((await fb.api('GET audit?action=traces.delete')).entries).toMatchObject([{ object: 'internal' }]);
     expect(statesOf(await fb.purge({ subject: 'c-1' }))).toEqual({ firebreak: 'nothing-matched' });
   });
 
@@ -40,15 +43,17 @@ export function purgeSuite(newDatabase: NewDatabase) {
       { subjcet: 'c-1', since: 1 },
       ...['', ' ', '*', '%', '.*', fb.keyring.pseudonym('c-1')].map((subject) => ({ subject })),
     ];
-    for (const selector of selectors) expect([selector, (await fb.purge(selector)).status]).toEqual([selector, 400]);
+    for (const selector of selectors)
+      expect([selector, (await fb.purge(selector)).status]).toEqual([selector, 400]);
     expect((await fb.traces()).size).toBe(2);
   });
 
   test("a span that arrives after the purge is not stored, and the subject's later traces are", async () => {
     const fb = await openApp({}, await newDatabase());
     const [purged] = await fb.add(call('c-1'));
+    const queued = call('c-1');
     await fb.purge({ subject: 'c-1' });
-    const [unseen] = await fb.add(call('c-1'), call('c-2', { trace_id: purged }));
+    const [unseen] = await fb.add(queued, call('c-2', { trace_id: purged }));
     await fb.add(call('c-2', { trace_id: unseen }));
     expect(await fb.traces()).toEqual(new Set());
     const later = await fb.add(call('c-1', { started_at: Date.now() + 1 }), call('c-2'));
@@ -68,13 +73,21 @@ export function purgeSuite(newDatabase: NewDatabase) {
     const pseudonym = fb.keyring.pseudonym('c-1');
     const row = { id: 'case-1', state: 'confirmed', body: pseudonym, created_at: 1 };
     await write(fb.store, (tx) => putCase(tx, row, [pseudonym]));
-    expect(await fb.purge({ subject: 'c-1' })).toMatchObject({ withdrawnCases: ['case-1'], stores: [{ state: 'gone' }] });
+    expect(await fb.purge({ subject: 'c-1' })).toMatchObject({
+      withdrawnCases: ['case-1'],
+      stores: [{ state: 'gone' }],
+    });
     expect(await readCaseRow(fb.store, 'case-1')).toMatchObject({ body: null });
   });
 
   test("an open incident's writes can still be reviewed, without the subject", async () => {
     const fb = await openApp({}, await newDatabase());
-    const job = { name: 'refund', effect: 'write', identity: 'a'.repeat(32), work_id: fb.keyring.pseudonym('c-1') };
+    const job = {
+      name: 'refund',
+      effect: 'write',
+      identity: 'a'.repeat(32),
+      work_id: fb.keyring.pseudonym('c-1'),
+    };
     await fb.add(...[1, 2].map(() => call('c-1', { ...job, args: { order: 'o-7' } })));
     const id = await fb.open({ agent: 'bot' });
     const review = async () => (await fb.api(`GET incidents/${id}/effects`)).effects;
@@ -82,7 +95,9 @@ export function purgeSuite(newDatabase: NewDatabase) {
     await fb.purge({ subject: 'c-1' });
     expect(await fb.traces()).toEqual(new Set());
     expect(before.map(({ repeats }) => Boolean(repeats))).toEqual([true, false]);
-    expect(await review()).toEqual(before.map((one) => ({ ...one, args: { ...one.args, customer: '[erased]' } })));
+    expect(await review()).toEqual(
+      before.map((one) => ({ ...one, args: { ...one.args, customer: '[erased]' } })),
+    );
     const kept = await fb.store.selectFrom('kept_writes').selectAll().execute();
     expect(JSON.stringify(kept)).not.toContain(job.work_id);
   });
@@ -92,12 +107,17 @@ export function purgeSuite(newDatabase: NewDatabase) {
     const id = await fb.open({ agent: 'bot', subject: 'c-1' });
     await fb.api(`POST incidents/${id}/notes`, { text: 'Called c-1, not c-10.' });
     const receipt = await fb.purge({ subject: 'c-1' });
-    expect(receipt.stores).toMatchObject([{ state: 'pending', left: 1, detail: expect.stringContaining(id) }]);
+    expect(receipt.stores).toMatchObject([
+      { state: 'pending', left: 1, detail: expect.stringContaining(id) },
+    ]);
     await fb.api(`POST incidents/${id}/cancel`, { reason: 'Over.' });
     expect(statesOf(await fb.api(`POST purges/${receipt.id}/passes`))).toEqual({ firebreak: 'gone' });
     const values = await fb.store.selectFrom('erasables').select('value').execute();
     expect(values.map(({ value }) => JSON.parse(value))).toEqual(
-      expect.arrayContaining(['Called [erased], not c-10.', expect.objectContaining({ agent: 'bot', subject: '[erased]' })]),
+      expect.arrayContaining([
+        'Called [erased], not c-10.',
+        expect.objectContaining({ agent: 'bot', subject: '[erased]' }),
+      ]),
     );
   });
 }

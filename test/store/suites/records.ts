@@ -22,7 +22,8 @@ export function recordsSuite(newDatabase: NewDatabase) {
   test('a trace that is longer than a page is read back whole', async () => {
     const fb = await openApp({}, await newDatabase());
     const [trace_id] = await fb.add(call('c-1'));
-    await fb.add(...Array.from({ length: 2100 }, (_, seq) => call('c-1', { trace_id, seq })));
+    for (const from of [0, 700, 1400])
+      await fb.add(...Array.from({ length: 700 }, (_, n) => call('c-1', { trace_id, seq: from + n })));
     expect((await fb.api(`GET traces/${trace_id}?purpose=audit`)).events).toHaveLength(2101);
   });
 
