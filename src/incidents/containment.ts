@@ -101,6 +101,14 @@ async function leaseProof(
     const writes = busy.reduce((sum, replica) => sum + replica.writes_in_flight, 0);
     groups.push(`${count(writes, 'write')} in flight at last report (${namesOf(busy)}).`);
   }
+  if (
+    halt.scope !== 'writes' &&
+    replicas.some((replica) => replica.standing === 'lapsed' && replica.left_at === null)
+  ) {
+    groups.push(
+      'A lapsed lease stops writes alone: if such a replica still runs, so do its reads and replies.',
+    );
+  }
   const has = (standing: Standing): boolean => replicas.some((replica) => replica.standing === standing);
   const expected = arePodsGone ? 0 : agentSettings(services, agent).replicas;
   if (has('awaited')) return { status: 'pending', detail: groups.join(' ') };

@@ -81,6 +81,27 @@ test('while the cluster is unreachable the lease is halted all the same, and the
   expect(await settings()).toEqual([0, 'true']);
 });
 
+test('a halt of everything says that a lapsed lease stops only writes', async () => {
+  const server = await serve(
+    folderWith({ 'firebreak.yaml': stringify({ agents: { bot: { leaseFor: '500ms' } } }) }),
+  );
+  await server.api('agents/bot/halt', { scope: 'all' });
+  const lease = {
+    agent: 'bot',
+    replica: 'pod-1',
+    mode: 'enforce',
+    whenUnreachable: 'stop',
+    epoch: null,
+    writesInFlight: 0,
+    leaving: false,
+  };
+  expect(await server.api('leases', lease, await server.tokenFor('bot', 'agent'))).toMatchObject({
+    status: 200,
+  });
+  const proof = async () => (await server.api('agents/bot')).halts[0].proof.detail;
+  await expect.poll(proof, PATIENCE).toContain('A lapsed lease stops writes alone');
+});
+
 test('a long credential is rotated though the first answer is lost, and no third is minted', async () => {
   const old = `old-${'k'.repeat(3000)}`;
   const valid = new Set([old]);
