@@ -1,8 +1,10 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { flagWarnings } from '../../src/connectors/kubernetes/flag-delivery.ts';
 import { firebreak } from '../support/cli.ts';
-import { folderWith } from '../support/folder.ts';
+import { CHECKOUT, folderWith } from '../support/folder.ts';
 import { configMap, deployment, FLAGS_MOUNT, FLAGS_VOLUME } from './kubernetes-objects.ts';
 import { stubNamespace } from './kubernetes-stub.ts';
 import { secret } from './project.ts';
@@ -89,6 +91,11 @@ test('a key pattern that would take a neighbour, and a connector of the wrong ki
     connectors: { old: { type: 'backups', keptFor: '30d' } },
   });
   expect(kind.stderr).toContain('switches[0] needs a connector of type kubernetes-flag or kubernetes-scale');
+});
+
+test("the manual's example is a sound config", async () => {
+  const [, example] = /```yaml\n(.*?)```/s.exec(readFileSync(join(CHECKOUT, 'docs/connectors.md'), 'utf8'));
+  expect(await firebreak(folderWith({ 'firebreak.yaml': example }), ['check'])).toMatchObject({ code: 0 });
 });
 
 test('check --live only reads, and tells a refusal from no answer', async () => {

@@ -8,7 +8,7 @@ export default defineConfig({
     globalSetup: 'test/support/install-temporal.ts',
     maxWorkers: 2,
     // They only catch hangs. A hook may have to install a server first.
-    testTimeout: 180_000,
+    testTimeout: 600_000,
     hookTimeout: 600_000,
   },
 });
