@@ -15,7 +15,12 @@ const trace = (id, rows) =>
     args: {},
     result: {},
     dropped: [],
-    ...{ seq, name, kind, started_at, duration_ms, ...more },
+    seq,
+    name,
+    kind,
+    started_at,
+    duration_ms,
+    ...more,
   }));
 const RUN = ['bot', 'run', 0, 100];
 const refund = (identity, more) => ['refund', 'tool', 0, 1, { effect: 'write', identity, ...more }];

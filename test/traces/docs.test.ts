@@ -16,7 +16,7 @@ const blocksOf = (page, language) =>
     .map((match) => match[2]);
 
 test.each(['policy', 'replay'].flatMap((page) => blocksOf(page, 'yaml')))(
-  'the docs show a sound config: %s',
+  'config %# in the docs is sound',
   (yaml) => {
     expect(widePatterns(Config.parse(parse(yaml)))).toEqual([]);
   },
