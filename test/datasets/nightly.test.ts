@@ -1,7 +1,10 @@
-import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { loadProject } from '../../src/config/project.ts';
+import { draftFromSchedule } from '../../src/datasets/drafts.ts';
 import { missingShards, summarize } from '../../src/datasets/nightly/summary.ts';
+import { runCase } from '../../src/datasets/running/run-case.ts';
 import { firebreak } from '../support/cli.ts';
 import { CHECKOUT, folderWith } from '../support/folder.ts';
 
@@ -22,7 +25,7 @@ export default defineScenario({
 });`;
 const [FAULTY, MENDED] = [scenario('refund', 'crypto.randomUUID()'), scenario('refund', "'o-1'")];
 
-test("a night's shards merge into one finding, which becomes a case that passes once the agent is mended", async () => {
+test("a night's shards merge into one finding, which is ready for `dataset add`", async () => {
   const root = folderWith({ 'scenarios/refund.scenario.mjs': FAULTY });
   const cli = (...args) => firebreak(root, args);
   const night = (shard) =>
@@ -44,23 +47,28 @@ test("a night's shards merge into one finding, which becomes a case that passes 
 
   const [added] = (await cli('dataset', 'add', findings[0].file, '--json')).json().cases;
   expect(added).toMatchObject({ slice: 'attack', failureClass: 'no-repeated-write' });
-  const { token } = (await cli('token', 'create', 'case-reviewer', '--role', 'reviewer', '--json')).json();
-  await firebreak(root, ['dataset', 'confirm', added.id], { FIREBREAK_TOKEN: token });
-  await cli('dataset', 'pin');
-  expect(await cli('dataset', 'run')).toMatchObject({
-    code: 1,
-    stdout: expect.stringContaining('no-repeated-write broke'),
-  });
-  writeFileSync(join(root, 'scenarios/refund.scenario.mjs'), MENDED);
-  expect(await cli('dataset', 'run')).toMatchObject({ code: 0 });
-  writeFileSync(
-    join(root, 'scenarios/refund.scenario.mjs'),
+});
+
+test.each([
+  ['faulty', FAULTY, 'fail', [expect.stringContaining('no-repeated-write broke')]],
+  ['mended', MENDED, 'pass', []],
+  [
+    'idle',
     MENDED.replace('await send()', 'throw new Error(); send()'),
+    'inconclusive',
+    [expect.stringContaining('never fired')],
+  ],
+])("a schedule's case gives the %s agent its verdict", async (_agent, source, verdict, reasons) => {
+  const project = loadProject(folderWith({ 'refund.scenario.mjs': source }));
+  const schedule = [{ fault: 'lost-reply', site: 'payments POST /refunds #1' }];
+  const run = { kind: 'scenario', scenario: 'refund.scenario.mjs', schedule };
+  const one = draftFromSchedule(
+    project.config,
+    run,
+    { expect: { mustCall: ['payments POST /refunds'] } },
+    {},
   );
-  expect(await cli('dataset', 'run')).toMatchObject({
-    code: 3,
-    stdout: expect.stringContaining('never fired'),
-  });
+  expect(await runCase(project, one)).toMatchObject({ verdict, reasons });
 });
 
 test('a night whose canary passes is inconclusive, and still reports a failed suite with its seed', async () => {

@@ -8,15 +8,13 @@ import { wilson } from '../../src/datasets/statistics.ts';
 const VERDICTS = { p: 'pass', f: 'fail', i: 'inconclusive', w: 'withdrawn' };
 const RUN = { dataset: 'd', startedAt: 0, mode: 'recorded' };
 const casesOf = (letters, slice = 'random') =>
-  letters
-    .split('')
-    .map((letter, at) => ({
-      id: `${slice}-${at}`,
-      digest: `${slice}-${at}`,
-      slice,
-      verdict: VERDICTS[letter],
-      reasons: [],
-    }));
+  letters.split('').map((letter, at) => ({
+    id: `${slice}-${at}`,
+    digest: `${slice}-${at}`,
+    slice,
+    verdict: VERDICTS[letter],
+    reasons: [],
+  }));
 const report = (letters, gate?, before?) =>
   reportOf(
     RUN,
