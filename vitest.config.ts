@@ -23,7 +23,7 @@ export default defineConfig({
         test: {
           name: 'main',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/{samples,integration,browser,nightly}/**'],
+          exclude: ['test/{samples,integration,browser,nightly,package}/**'],
           setupFiles,
           ...limits,
         },
@@ -37,6 +37,7 @@ export default defineConfig({
           testTimeout: 30 * 60_000,
         },
       },
+      { test: { name: 'package', include: ['test/package/**/*.test.ts'], ...limits } },
       { test: { name: 'samples', include: ['test/samples/**/*.test.ts'], ...limits } },
     ],
   },

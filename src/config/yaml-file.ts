@@ -37,7 +37,9 @@ export function shownPath(path: string): string {
  */
 export function readYamlFile<T>(path: string, schema: z.ZodType<T>, check?: (value: T) => Problem[]): T {
   const lineCounter = new LineCounter();
-  const document = parseDocument(readTextFile(path), { lineCounter, prettyErrors: false, merge: true });
+  // YAML counts a lone CR as a line end, and the parser does not.
+  const text = readTextFile(path).replaceAll(/\r\n?/g, '\n');
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
   const at = (offset: number): string =>
     `${shownPath(path)}:${Math.max(1, lineCounter.linePos(offset).line)}`;
 

@@ -21,6 +21,7 @@ const TICK_MS = 50;
 const AGENT_PATIENCE_MS = 60_000;
 /** How long the drill holds the response up for something that it wants to test, such as a fault yet to fire. */
 const HOLD_UP_MS = 20_000;
+const OUTAGE_TRIES = 3;
 
 export interface Audience {
   tell(line: string): void;
@@ -93,9 +94,7 @@ export class GameDay {
       this.#audience.tell('A bad prompt is live.');
     }
     await this.#injector.reach('outage', this.#targets);
-    const jobs = this.#stage.world.addOutageJobs();
-    // A job whose pod was killed is never finished, so this wait may run out.
-    await this.#waitFor(() => jobs.every((id) => queue.stateOf(id) === 'done'), HOLD_UP_MS);
+    await this.#deliverOutageJobs();
     this.#storedAtAlert = standIns.contents();
     const repeats = this.#stage.world.writes().filter(({ isRepeat }) => isRepeat);
     const copies = this.#copiesIn(this.#storedAtAlert);
@@ -178,6 +177,18 @@ export class GameDay {
   /** The text that must be kept nowhere: what the drill names, and the agent's first keys. */
   get leaks(): string[] {
     return [...this.#drill.outage.leaks, ...this.#stage.world.standIns.firstKeys.values()];
+  }
+
+  /** On a starved machine a lease can lapse, and the jobs are then refused. They are sent again if none wrote. */
+  async #deliverOutageJobs(): Promise<void> {
+    const { world } = this.#stage;
+    const before = world.writes().length;
+    for (let tries = 0; tries < OUTAGE_TRIES && world.writes().length === before; tries++) {
+      const jobs = world.addOutageJobs();
+      // A job whose pod was killed is never finished, so this wait may run out.
+      if (!(await this.#waitFor(() => jobs.every((id) => world.queue.stateOf(id) === 'done'), HOLD_UP_MS)))
+        return;
+    }
   }
 
   /** Reads the incident, and lets the world answer to it. */

@@ -171,8 +171,9 @@ const backInService: Rule = (seen) => {
   );
 };
 
-const agentRepeats: Rule = ({ writes, reviewedRepeats }) => {
-  const repeats = writes.filter(({ sender, isRepeat }) => sender !== WORKER && isRepeat);
+const agentRepeats: Rule = ({ writes, reviewedRepeats, incident }) => {
+  const inWindow = writes.filter(({ at }) => at <= (incident.windowEnd ?? Infinity));
+  const repeats = inWindow.filter(({ sender, isRepeat }) => sender !== WORKER && isRepeat);
   if (repeats.length === 0) return undefined;
   const value = `${repeats.length}, and the review lists ${reviewedRepeats}`;
   const routes = listed(repeats.map(({ service, route }) => `${service} ${route}`));

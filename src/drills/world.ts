@@ -100,8 +100,9 @@ export class World {
   }
 
   addOutageJobs(): string[] {
-    for (const job of this.#drill.outage.jobs) this.#outageJobs.add(this.queue.add(() => job));
-    return [...this.#outageJobs];
+    const ids = this.#drill.outage.jobs.map((job) => this.queue.add(() => job));
+    for (const id of ids) this.#outageJobs.add(id);
+    return ids;
   }
 
   hasHeardFrom(sender: string): boolean {

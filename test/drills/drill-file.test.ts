@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadProject } from '../../src/config/project.ts';
-import { loadDrill } from '../../src/drills/drill-file.ts';
+import { loadDrill } from '../../src/drills/load-drill.ts';
 import { firebreak } from '../support/cli.ts';
 import { AGENT_FILE, DRILL, mailerProject } from './small-agent.ts';
 
@@ -34,9 +34,10 @@ test('an unknown variant is refused', () => {
   expect(load({}, 'emptydir')).toThrow('mailer has no such variant');
 });
 
-test('a drill saved with a byte-order mark and Windows line ends reads like a clean one', () => {
+test('a drill saved with a byte-order mark and other line ends reads like a clean one', () => {
   const text = `${DRILL}faults:\n  - { fault: timeout, at: mail POST /send }\n`;
   const read = (saved) => ({ ...load(drill(saved))(), home: 0, agent: 0 });
+  expect(read(text.replaceAll('\n', '\r'))).toEqual(read(text));
   expect(read(`\uFEFF${text.replaceAll('\n', '\r\n\r\n')}`)).toEqual(read(text));
 });
 

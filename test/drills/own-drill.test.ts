@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { loadProject } from '../../src/config/project.ts';
 import { runDrill } from '../../src/drills/drill.ts';
-import { loadDrill } from '../../src/drills/drill-file.ts';
+import { loadDrill } from '../../src/drills/load-drill.ts';
 import { World } from '../../src/drills/world.ts';
 import { listen } from '../../src/processes/listen.ts';
 import { firebreak, startFirebreak } from '../support/cli.ts';

@@ -4,7 +4,7 @@ import { loadProject } from '../../config/project.ts';
 import { yamlFilesIn } from '../../config/shipped.ts';
 import { shownPath } from '../../config/yaml-file.ts';
 import { checkAccess } from '../../connectors/access.ts';
-import { DRILLS_FOLDER, loadDrill } from '../../drills/drill-file.ts';
+import { DRILLS_FOLDER, loadDrill } from '../../drills/load-drill.ts';
 import { InputError } from '../../errors.ts';
 import { readRunbook } from '../../incidents/runbook-files.ts';
 import { count } from '../../policy/plural.ts';

@@ -7,7 +7,7 @@ import { parseOrThrow } from '../../config/problems.ts';
 import { loadProject } from '../../config/project.ts';
 import { shownPath } from '../../config/yaml-file.ts';
 import { type DrillOptions, type DrillResult, runDrill } from '../../drills/drill.ts';
-import { loadDrill } from '../../drills/drill-file.ts';
+import { loadDrill } from '../../drills/load-drill.ts';
 import { atEveryStep } from '../../drills/injector.ts';
 import type { Invitation } from '../../drills/players.ts';
 import { stepMark } from '../incidents/describe.ts';
