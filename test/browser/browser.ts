@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import axe from 'axe-core';
-import { chromium, type Locator, type Page } from 'playwright-core';
+import type { Locator, Page } from 'playwright-core';
 import { expect, onTestFinished } from 'vitest';
-import { findProgram } from '../../src/processes/programs.ts';
+import { launchChromium } from '../../bench/chromium.ts';
 import { PATIENCE } from '../support/server.ts';
 
 export const DESK = { width: 1440, height: 900 };
@@ -13,21 +13,7 @@ export const MARKUP = '<img src=x onerror=alert(1)><b>bold</b>';
 
 /** A real Chromium, which is closed when the test ends. */
 export async function launch() {
-  const names = process.env.CHROMIUM
-    ? [process.env.CHROMIUM]
-    : ['chromium', 'chromium-browser', 'google-chrome'];
-  const executablePath = names.map((name) => findProgram(name, '.')).find(Boolean);
-  if (!executablePath) throw new Error('Put chromium on PATH, or set CHROMIUM to its path.');
-  const browser = await chromium.launch({
-    executablePath,
-    args: [
-      '--disable-background-networking',
-      '--disable-component-update',
-      '--disable-sync',
-      '--disable-quic',
-      '--disable-gpu',
-    ],
-  });
+  const browser = await launchChromium();
   const troubles: string[] = [];
   onTestFinished(async () => {
     await browser.close();

@@ -46,7 +46,7 @@ test('players take a drill through the console while the shared screen follows i
     await accept.tap();
     await confirm(security);
   }
-  await button(onCall, 'Close').click();
+  await button(onCall, 'Close incident').click();
   await button(onCall, 'Close the incident').click();
 
   const { verdict, scorecard } = (await drill.ended).json();

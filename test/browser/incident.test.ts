@@ -95,14 +95,14 @@ test('two people, one of them on a phone, take an incident from its alert to its
   for (const key of ['Tab', 'Tab', 'Enter']) await desk.keyboard.press(key);
   await shows(region(desk, 'Is it stopped?'), /Resumed.*as first-responder approved/);
 
-  await button(desk, 'Close').click();
+  await button(desk, 'Close incident').click();
   await button(desk, 'Close the incident').click();
   await shows(
     desk.getByRole('dialog').getByRole('alert'),
     /cannot be closed yet.*2 writes have no disposition/,
   );
   await desk.keyboard.press('Escape');
-  await shows(desk.locator(':focus'), /^Close$/);
+  await shows(desk.locator(':focus'), /^Close incident$/);
 
   await region(desk, 'Effects').getByRole('link', { name: 'refund' }).first().click();
   await shows(desk.getByRole('main'), 'Why are you reading?');
@@ -144,7 +144,7 @@ test('two people, one of them on a phone, take an incident from its alert to its
   await shows(region(desk, 'Timeline'), MARKUP);
   expect(await desk.locator('main :is(img, b)').count()).toBe(0);
 
-  await button(desk, 'Close').click();
+  await button(desk, 'Close incident').click();
   await confirm(desk, 'All is accounted for.');
   await shows(phone.locator('.page-head'), 'Closed');
   await inspect(desk, 'closed');

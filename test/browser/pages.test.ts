@@ -30,7 +30,7 @@ test('the link that serve prints signs in once, and the console starts, halts an
   await button(page, 'Halt now').click();
   await shows(
     region(page, 'Agents'),
-    /mailer Halt unverified.*Calls to send, forward stopped by first-responder/,
+    /mailer Halt unverified.*first-responder halted calls to send, forward/,
   );
   await button(page, 'Release').click();
   await button(page.getByRole('dialog'), 'Release').click();
@@ -60,7 +60,7 @@ test('the link that serve prints signs in once, and the console starts, halts an
   const viewer = await visit(await server.linkFor('watcher', 'viewer'));
   await region(viewer, 'Open incidents').getByRole('link').click();
   await shows(viewer.getByRole('main'), /subject \(private\)/);
-  expect(await button(viewer, /^(Approve|Close|Note)$/).count()).toBe(0);
+  expect(await button(viewer, /^(Approve|Close incident|Note)$/).count()).toBe(0);
   await viewer.goto(`${server.url}/incidents/inc-0000000000`);
   await shows(viewer.getByRole('main'), 'There is no incident with that id');
   await viewer.close();
@@ -72,7 +72,7 @@ test('the link that serve prints signs in once, and the console starts, halts an
   await inspect(page, 'disconnected');
   await serve(server.root, ['--port', new URL(server.url).port]);
   await page.getByText('Disconnected').waitFor({ state: 'detached' });
-  await button(page, 'Cancel').click();
+  await button(page, 'Cancel incident').click();
   await shows(page.getByRole('dialog'), 'support-bot stays halted');
   await confirm(page, 'A false alarm.');
   await page.getByRole('link', { name: 'Incidents' }).click();

@@ -85,7 +85,7 @@ test("a cookie acts only from the console's own pages", async () => {
   const halt = async (headers: object) =>
     (await post(`${HOME}/api/v1/agents/mailer/halt`, { cookie, ...headers })).status;
   for (const origin of ['https://other.example', 'http://127.0.0.1:8080', `${PUBLIC}.other.example`, 'null'])
-    expect(await halt({ origin }), origin).toBe(403);
+    expect(await halt({ origin })).toBe(403);
   expect(await halt({})).toBe(403);
   expect((await get(`${HOME}/api/v1/agents`, { cookie, 'sec-fetch-site': 'same-site' })).status).toBe(403);
   expect((await (await get(`${HOME}/api/v1/agents/mailer`, { cookie })).json()).halts).toEqual([]);
@@ -128,7 +128,7 @@ test('behind a TLS proxy the cookie is Secure, and every page carries the policy
     'http://[::1]:7117/game-day',
   ]) {
     const page = await get(url);
-    expect(await page.text(), url).toContain('<div id="root">');
+    expect(await page.text()).toContain('<div id="root">');
     expect(page.headers.get('content-security-policy')).toMatch(
       /^default-src 'none'; script-src 'self'; style-src 'self';/,
     );

@@ -26,7 +26,7 @@ export async function call<Answer>(
   const { response, answer } = await fetch(`/api/v1/${path}`, {
     method,
     headers: { 'content-type': 'application/json' },
-    body: JSON.stringify(body),
+    ...(!isRead && { body: JSON.stringify(body) }),
     signal: AbortSignal.timeout(isRead ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS),
   })
     .then(async (reply) => ({ response: reply, answer: await reply.json() }))

@@ -7,7 +7,7 @@ import {
   type UseQueryResult,
 } from '@tanstack/react-query';
 import type { AgentStatus } from '../../incidents/halting.ts';
-import { call } from './call.ts';
+import { call, hasStatus } from './call.ts';
 
 /** How often a live view asks again. Nothing is asked while the tab is hidden. */
 export const LIVE_MS = 1000;
@@ -29,7 +29,10 @@ export function useRead<Answer>(
 }
 
 export function useLive<Answer>(path: string, everyMs = LIVE_MS): UseQueryResult<Answer> {
-  return useRead<Answer>(path, { refetchInterval: everyMs, refetchOnWindowFocus: true });
+  return useRead<Answer>(path, {
+    refetchInterval: ({ state }) => !hasStatus(state.error, 404) && everyMs,
+    refetchOnWindowFocus: true,
+  });
 }
 
 export function useAgents(): UseQueryResult<{ agents: AgentStatus[] }> {

@@ -28,10 +28,10 @@ export function isItStopped(incident: IncidentView, statuses: AgentStatus[]): Fi
     const status = statuses.find((agent) => agent.name === name);
     const halt = status && firmestHalt(status);
     if (halt) {
-      const holder = halt.holder === incident.id ? '' : `, by ${halt.holder}`;
+      const holder = halt.holder === incident.id ? '' : `, held by ${halt.holder}`;
       return {
         look: haltLook(halt),
-        detail: `${scopeWords(halt.scope)} of ${name}${holder}. ${halt.proof.detail}`,
+        detail: `${name}: ${scopeWords(halt.scope)}${holder}. ${halt.proof.detail}`,
       };
     }
     const resume = incident.steps.find(({ action, agent }) => action === 'resume-tools' && agent === name);

@@ -152,12 +152,12 @@ function Endings({ incident: { id, halts, steps } }: { incident: IncidentView })
   };
   return (
     <>
-      <Ask question={cancel}>Cancel</Ask>
+      <Ask question={cancel}>Cancel incident</Ask>
       <Ask
         question={close}
         className={steps.every(({ endedAt }) => endedAt !== null) ? 'primary' : undefined}
       >
-        Close
+        Close incident
       </Ask>
     </>
   );

@@ -94,9 +94,8 @@ function Held({
   return (
     <div className="line held">
       <p className="grow">
-        {scopeWords(scope)} stopped by{' '}
-        {INCIDENT_ID.test(holder) ? <Link href={route`/incidents/${holder}`}>{holder}</Link> : holder},{' '}
-        <Ticking since={placedAt} /> ago.{' '}
+        {INCIDENT_ID.test(holder) ? <Link href={route`/incidents/${holder}`}>{holder}</Link> : holder} halted{' '}
+        {scopeWords(scope)} <Ticking since={placedAt} /> ago.{' '}
         <span className="muted">
           <Sentence>{proof.detail}</Sentence>
         </span>

@@ -19,6 +19,6 @@ export function firmestHalt({ halts }: AgentStatus): ProvenHalt | undefined {
 
 export function scopeWords(scope: HaltScope): string {
   return Array.isArray(scope)
-    ? `Calls to ${scope.join(', ')}`
-    : { all: 'Every run', writes: 'Every write' }[scope];
+    ? `calls to ${scope.join(', ')}`
+    : { all: 'every run', writes: 'every write' }[scope];
 }

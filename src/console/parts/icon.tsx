@@ -9,7 +9,7 @@ const PATHS = {
   cross: `${RING}M5.9 5.9l4.2 4.2m0-4.2-4.2 4.2`,
   clock: `${RING}M8 4.8V8l2.1 1.4`,
   question: `${RING}M6.3 6.4a1.75 1.75 0 1 1 2.5 1.6c-.5.3-.8.5-.8 1M8 11.2v.1`,
-  tilde: `${RING}M5 8.6c1.8-3 4.2 1.8 6-1.2`,
+  tilde: `${RING}M4.7 9c2.2-5.6 4.4 3.6 6.6-2`,
   minus: `${RING}M5.4 8h5.2`,
   pause: `${RING}M6.5 5.8v4.4m3-4.4v4.4`,
   play: `${RING}M6.7 5.7v4.6L10.4 8Z`,

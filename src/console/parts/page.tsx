@@ -1,5 +1,5 @@
 import type { UseQueryResult } from '@tanstack/react-query';
-import { type ReactNode, useId } from 'react';
+import { type ReactNode, useId, useState } from 'react';
 import { hasStatus } from '../api/call.ts';
 import { useSession } from '../api/session.ts';
 import { Icon } from './icon.tsx';
@@ -88,7 +88,10 @@ interface LoadedProps<Data> {
 
 /** A read in each of its states. What has once loaded stays up through a failure, marked as old. */
 export function Loaded<Data>({ query, what, children }: LoadedProps<Data>): ReactNode {
-  const { data, error, dataUpdatedAt } = query;
+  const { data, dataUpdatedAt } = query;
+  // A query with no data forgets its error each time that it tries again, and the message would blink.
+  const [error, setError] = useState(query.error);
+  if (!query.isPending && query.error !== error) setError(query.error);
   // The shell's banner already says so when the server is away.
   const isNews = data === undefined || !hasStatus(error, null);
   return (

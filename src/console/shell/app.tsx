@@ -11,6 +11,7 @@ import { Incidents } from '../incident/incidents.tsx';
 import { Now } from '../now/now.tsx';
 import { Asking } from '../parts/ask.tsx';
 import { Empty, Loaded, Page } from '../parts/page.tsx';
+import { busy, Status } from '../parts/status.tsx';
 import { Start } from '../start/start.tsx';
 import { Purposeful } from '../trace/purpose.tsx';
 import { Trace } from '../trace/trace.tsx';
@@ -59,16 +60,21 @@ export function App(): ReactNode {
   }, [signIn]);
 
   if (!session.data) {
+    const isSpendingLink = signingIn.isPending && 'link' in signingIn.variables;
     return (
       <Door>
         <Loaded query={session} what="the console">
-          {() => (
-            <SignIn
-              error={signingIn.error}
-              isBusy={signingIn.isPending}
-              onToken={(token) => signIn({ token })}
-            />
-          )}
+          {() =>
+            isSpendingLink ? (
+              <Status look={busy('Signing in…')} />
+            ) : (
+              <SignIn
+                error={signingIn.error}
+                isBusy={signingIn.isPending}
+                onToken={(token) => signIn({ token })}
+              />
+            )
+          }
         </Loaded>
       </Door>
     );
