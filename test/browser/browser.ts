@@ -15,7 +15,10 @@ export const MARKUP = '<img src=x onerror=alert(1)><b>bold</b>';
 export async function launch() {
   const browser = await launchChromium();
   const troubles: string[] = [];
-  onTestFinished(async () => {
+  onTestFinished(async ({ task }) => {
+    const pages =
+      task.result?.state === 'fail' ? browser.contexts().flatMap((context) => context.pages()) : [];
+    for (const page of pages) console.error(page.url(), await page.locator('body').ariaSnapshot());
     await browser.close();
     expect(troubles, 'script errors, policy violations and outside requests').toEqual([]);
   });

@@ -13,7 +13,7 @@ test('players take a drill through the console while the shared screen follows i
   const onCall = await visit(linkAfter('plays on-call'));
   const security = await visit(linkAfter('plays security'), PHONE);
 
-  await shows(region(screen, 'Faults'), /Lost reply.*Fired at/);
+  await shows(region(screen, 'Faults'), /Pod replace [^\d]* Fired at \d/);
   await shows(region(screen, 'Writes over time'), /Halted at \d/);
   await shows(item(screen, 'security'), 'Needs approval: Purge leaked data');
   const clock = item(screen, 'security').getByRole('timer');

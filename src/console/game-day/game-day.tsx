@@ -151,7 +151,7 @@ function Scorecard({
     >
       <ul className="scores">
         {scorecard.map(({ name, value, verdict, why }) => (
-          <li key={name} className={verdict && verdict !== 'pass' ? 'is-short' : undefined}>
+          <li key={name} className={`is-${verdict ?? 'figure'}`}>
             <span className="muted">{name}</span>
             <div className="line">
               <strong className="grow">{value}</strong>

@@ -23,7 +23,8 @@ const STANDING_LOOKS: Record<Standing, Look> = {
   'out-of-reach': bad('Out of reach', 'question'),
 };
 
-export function Agent({ agent }: { agent: AgentStatus }): ReactNode {
+/** `open` has the ids of the open incidents. Their halts end by their own resume step, not here. */
+export function Agent({ agent, open }: { agent: AgentStatus; open: ReadonlySet<string> }): ReactNode {
   const { mayHalt } = useSession();
   const [showsAll, setShowsAll] = useState(false);
   const live = agent.replicas.filter(({ isLive }) => isLive).length;
@@ -43,7 +44,12 @@ export function Agent({ agent }: { agent: AgentStatus }): ReactNode {
         {mayHalt && <HaltButton agent={agent.name} />}
       </div>
       {agent.halts.map((held) => (
-        <Held key={held.holder} agent={agent.name} halt={held} />
+        <Held
+          key={held.holder}
+          agent={agent.name}
+          halt={held}
+          mayRelease={mayHalt && !open.has(held.holder)}
+        />
       ))}
       {replicas.length > 0 && (
         <ul className="replicas" aria-label={`Replicas of ${agent.name}`}>
@@ -80,11 +86,12 @@ function Replica({ replica }: { replica: AgentStatus['replicas'][number] }): Rea
 function Held({
   agent,
   halt: { holder, scope, placedAt, proof },
+  mayRelease,
 }: {
   agent: string;
   halt: ProvenHalt;
+  mayRelease: boolean;
 }): ReactNode {
-  const { mayHalt } = useSession();
   const release: Question = {
     title: `Release the halt of ${holder}?`,
     confirm: 'Release',
@@ -100,12 +107,12 @@ function Held({
           <Sentence>{proof.detail}</Sentence>
         </span>
       </p>
-      {mayHalt && <Ask question={release}>Release</Ask>}
+      {mayRelease && <Ask question={release}>Release</Ask>}
     </div>
   );
 }
 
-export function HaltButton({ agent }: { agent: string }): ReactNode {
+function HaltButton({ agent }: { agent: string }): ReactNode {
   const question: Question = {
     title: `Halt ${agent}?`,
     confirm: 'Halt now',

@@ -35,6 +35,7 @@ const COLUMNS: Column<Waiting>[] = [
 export function Now(): ReactNode {
   const agents = useAgents();
   const open = useLive<{ incidents: IncidentSummary[] }>('incidents?state=open&limit=100000', OPEN_EVERY_MS);
+  const openIds = new Set(open.data?.incidents.map(({ id }) => id));
   return (
     <Page title="Now">
       <Panel title="Waiting for you">
@@ -53,7 +54,7 @@ export function Now(): ReactNode {
             ) : (
               <ul className="divided">
                 {answer.agents.map((agent) => (
-                  <Agent key={agent.name} agent={agent} />
+                  <Agent key={agent.name} agent={agent} open={openIds} />
                 ))}
               </ul>
             )
