@@ -9,5 +9,7 @@ for (let number = 0; number < Number(count); number++) {
     mode: 'enforce',
     whenUnreachable: 'stop',
   } as const;
-  await new Lease({ url, token }, settings, () => {}).ready;
+  const { ready } = new Lease({ url, token }, settings, () => {});
+  // Pods start over some seconds, so their renewals do not all fall together.
+  if (number % 10 === 9) await ready;
 }
