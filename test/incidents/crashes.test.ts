@@ -3,11 +3,12 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startChild } from '../../src/processes/child.ts';
+import { processesMentioning } from '../support/processes.ts';
 import { runsCosting, SEED } from '../support/properties.ts';
 import { PATIENCE, recorder } from '../support/server.ts';
 import { sharedServer } from './shared-server.ts';
 
-const RUNS = runsCosting(50);
+const RUNS = runsCosting(50, 3);
 
 /** What a step can do about a write whose outcome it does not know. */
 const KINDS = ['command', 'checked-command', 'request', 'checked-request', 'idempotent-request'];
@@ -18,6 +19,15 @@ const FAULTS = [
   'kill-after-commit',
   'kill-before-record',
   'kill-before-settle',
+];
+
+/** Always the first run, whatever the seed: the worker dies in the middle of a command, twice. */
+const MID_COMMAND = [
+  [{ kind: 'checked-command' }, { kind: 'command' }],
+  [
+    { at: 0, fault: 'kill-after-commit' },
+    { at: 1, fault: 'kill-before-record' },
+  ],
 ];
 
 /** For each step's id: its commits, the keys that it has used, and the faults that its next writes meet. */
@@ -94,7 +104,7 @@ function stepOf(id, kind) {
 /** Runs the steps under the faults, as an owner who looks before acting would. Gives each step's commits. */
 async function commitsUnder(shapes, faults) {
   const steps = shapes.map(({ kind, isParallel }) => {
-    const id = `step-${accounts.size}`;
+    const id = `step-${String(accounts.size).padStart(5, '0')}`;
     accounts.set(id, { commits: 0, keys: new Set(), faults: [], heedsKeys: kind === 'idempotent-request' });
     return { ...stepOf(id, kind), ...(isParallel && { needs: [] }) };
   });
@@ -113,7 +123,9 @@ async function commitsUnder(shapes, faults) {
     const view = await fb.api(`incidents/${incident}`);
     for (const { id, state } of view.steps) {
       const { commits } = accounts.get(id);
-      if (state === 'unknown') await fb.decide(incident, id, commits > 0 ? 'done' : 'retry');
+      const isStillRunning = () => processesMentioning(`${service.url}/${id}`).length > 0;
+      if (state === 'unknown' && !isStillRunning())
+        await fb.decide(incident, id, commits > 0 ? 'done' : 'retry');
       if (state === 'failed' || (state.endsWith('verified') && commits === 0))
         untrue.push(`${id} is ${state}`);
     }
@@ -145,7 +157,7 @@ test(
       fc.asyncProperty(shapes, faults, async (steps, schedule) => {
         expect(await commitsUnder(steps, schedule)).toEqual(steps.map(() => 1));
       }),
-      { numRuns: RUNS, unbiased: true },
+      { numRuns: RUNS, unbiased: true, examples: [MID_COMMAND] },
     );
   },
   (RUNS + 5) * PATIENCE.timeout,
