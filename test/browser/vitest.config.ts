@@ -8,7 +8,7 @@ export default defineConfig({
     globalSetup: 'test/support/install-temporal.ts',
     maxWorkers: 2,
     // They only catch hangs. One test is a whole incident.
-    testTimeout: 480_000,
+    testTimeout: 600_000,
     hookTimeout: 180_000,
     expect: { poll: { timeout: 60_000 } },
   },

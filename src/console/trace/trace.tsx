@@ -14,7 +14,8 @@ import type { Reading } from './purpose.tsx';
 const MAX_INDENT = 8;
 
 const OUTCOME_LOOKS: Record<Waterfall['outcome'], Look> = {
-  ok: good('OK'),
+  // Not green: a run that ends well may still have done harm.
+  ok: quiet('OK', 'check'),
   timeout: bad('Timeout', 'clock'),
   denied: bad('Denied', 'minus'),
   failed: bad('Failed'),
@@ -24,8 +25,7 @@ const OUTCOME_LOOKS: Record<Waterfall['outcome'], Look> = {
 function spanLook({ refused, unfinished, code, isRepeat }: Span): Look {
   if (refused) return warn(refused === 'halt' ? 'Halted' : 'Refused', 'pause');
   if (isRepeat) return bad('Repeat', 'repeat');
-  if (unfinished) return OUTCOME_LOOKS.unfinished;
-  return code === 'ok' ? quiet('OK', 'check') : OUTCOME_LOOKS[code];
+  return OUTCOME_LOOKS[unfinished ? 'unfinished' : code];
 }
 
 export function Trace({ id, purpose, notice }: { id: string } & Reading): ReactNode {
@@ -159,10 +159,10 @@ function Spans({ waterfall: { spans, time } }: { waterfall: Waterfall }): ReactN
           <span>{length(time.totalMs)}</span>
         </span>
       ),
-      cell: ({ kind, code, started_at, duration_ms }) => (
+      cell: ({ kind, code, isRepeat, started_at, duration_ms }) => (
         <div className="track" role="img" aria-label={`From ${length(started_at - start)}`}>
           <span
-            className={`bar ${kind} ${code === 'ok' ? '' : 'is-failed'}`}
+            className={`bar ${kind} ${code === 'ok' && !isRepeat ? '' : 'is-failed'}`}
             style={{
               left: percent(started_at - start, time.totalMs),
               width: percent(duration_ms, time.totalMs),
