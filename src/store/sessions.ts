@@ -2,15 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { digest } from '../policy/digest.ts';
 import type { Caller } from '../policy/roles.ts';
 import type { Store, Writing } from './database.ts';
+import type { Tables } from './tables.ts';
 import { callerOf } from './tokens.ts';
 
-/** A `link` is spent once, for a `cookie`. */
-type Kind = 'link' | 'cookie';
-
-export interface SessionTables {
-  /** Each row stands in for a token, so revoking the token ends its links and its cookies too. */
-  sessions: { hash: string; kind: Kind; token_id: string; expires_at: number };
-}
+type Kind = Tables['sessions']['kind'];
 
 export const LIFETIME_MS: Record<Kind, number> = { link: 30 * 60_000, cookie: 7 * 86_400_000 };
 

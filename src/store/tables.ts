@@ -2,12 +2,13 @@ import type { LeaseRequest } from '../policy/halt.ts';
 import type { Role } from '../policy/roles.ts';
 import type { CaseTables } from './cases.ts';
 import type { GovernanceTables } from './governance-tables.ts';
-import type { SessionTables } from './sessions.ts';
 
 /** Times are milliseconds since 1970. Structured columns are JSON text. */
-export interface Tables extends CaseTables, GovernanceTables, SessionTables {
+export interface Tables extends CaseTables, GovernanceTables {
   write_lock: { id: number };
   tokens: TokenRow;
+  /** A `link` is spent once, for a `cookie`. Both stand in for a token, and end when it does. */
+  sessions: { hash: string; kind: 'link' | 'cookie'; token_id: string; expires_at: number };
   audit: AuditRow;
   audit_head: { id: number; seq: number; hash: string };
   /** The one home of raw inputs, alert labels, plans and notes. Other tables point here by id. */
