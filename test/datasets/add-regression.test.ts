@@ -14,7 +14,8 @@ steps:
 test('add-regression files a case that fails, and is verified only once a release passes it', async () => {
   const { root, live } = await shop('', { 'runbooks/regress.yaml': RUNBOOK });
   const [twice, once] = await live(['ORD-100001', 'Do it again.'], ['ORD-100002', 'Refund it.']);
-  const { url, token, api, open, reaches, step } = await serve(root);
+  const server = await serve(root);
+  const { url, token, api, step } = server;
   async function deploy(release) {
     const guard = createGuard({ agent: 'shop', project: root, server: { url, token }, release });
     onTestFinished(() => guard.close());
@@ -23,10 +24,16 @@ test('add-regression files a case that fails, and is verified only once a releas
   }
 
   const faulty = await deploy('1');
-  const harmless = await reaches(await open('regress', { trace: once }), 'regression', 'failed');
+  const harmless = await server.reaches(
+    await server.open('regress', { trace: once }),
+    'regression',
+    'failed',
+  );
   expect(harmless.proof).toContain('must fail on the faulty agent, and its verdict is pass');
-  const id = await open('regress', { trace: twice });
-  expect((await reaches(id, 'regression', 'unverified')).proof).toContain('No mended release is live yet');
+  const id = await server.open('regress', { trace: twice });
+  expect((await server.reaches(id, 'regression', 'unverified')).proof).toContain(
+    'No mended release is live yet',
+  );
   expect((await api('cases')).cases).toMatchObject([
     { state: 'candidate', slice: 'complaint', failureClass: 'repeated-write' },
   ]);
@@ -38,7 +45,7 @@ test('add-regression files a case that fails, and is verified only once a releas
     .toMatchObject({ state: 'unverified', proof: expect.stringContaining('its verdict on 3 is fail') });
   await stillFaulty.close();
   await deploy('2');
-  expect((await reaches(id, 'regression', 'verified')).proof).toContain(
+  expect((await server.reaches(id, 'regression', 'verified')).proof).toContain(
     'fails on release 1, and passes on 2',
   );
 });

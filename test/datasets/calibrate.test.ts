@@ -45,6 +45,7 @@ test.each(
   Object.entries({
     semicolons: table(';'),
     tabs: table('\t'),
+    'full stops and full-width letters': CLEAN.replace('pass\n', 'Pass.\n').replace('attack', 'ａｔｔａｃｋ'),
     'upper case': CLEAN.toUpperCase(),
     'a title row': `Labels, "week 3; all teams\n,,,\n${CLEAN}`,
     'empty rows': `\n${CLEAN.replaceAll('\n', '\n,,,\n\n')}\n`,

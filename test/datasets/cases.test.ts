@@ -107,9 +107,8 @@ test('a purge finds a case after its trace has gone, and by a word of its review
   await api('cases/confirm', { ids: [byWord], input: { text: 'Write to buyer@shop.example.' } }, 'reviewer');
   await store.deleteFrom('events').execute();
   const pseudonyms = ['ORD-1', 'buyer@shop.example'].map((value) => keyring.pseudonym(value));
-  expect(await write(store, (tx) => withdrawCases(tx, { traceIds: [], pseudonyms }))).toEqual(
-    [byOrder, byWord].toSorted(),
-  );
+  const withdrawn = await write(store, (tx) => withdrawCases(tx, { traceIds: [], pseudonyms }));
+  expect(new Set(withdrawn)).toEqual(new Set([byOrder, byWord]));
   expect(await api('cases/confirm', { ids: [byWord] }, 'reviewer')).toMatchObject({ status: 409 });
   expect((await api('cases?state=candidate')).cases).toMatchObject([{ id: spared }]);
 });

@@ -102,7 +102,7 @@ export async function shop(config = '', files = {}) {
     read: (file: string) => readFileSync(join(root, file), 'utf8'),
     asReviewer: (...args: string[]) => firebreak(root, args, { FIREBREAK_TOKEN: token }),
     /** Runs the agent for real on each `[order, text]`, and gives the ids of the stored traces. */
-    async live(...tickets: [string, string][]) {
+    live: async (...tickets: [string, string][]) => {
       for (const ticket of tickets) {
         const ended = await startNode(root, ['agent.mjs', ...ticket], { OPENAI_BASE_URL: model.url }).ended;
         expect(ended).toMatchObject({ code: 0 });

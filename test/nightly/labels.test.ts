@@ -63,7 +63,9 @@ test('kappa is one less the ratio of seen disagreement to that of every cross pa
     fc.property(fc.array(fc.tuple(label, label), { minLength: 1 }), (pairs) => {
       const seen = pairs.filter(([a, b]) => a !== b).length / pairs.length;
       const crossed = pairs.flatMap(([a]) => pairs.filter(([, b]) => a !== b)).length / pairs.length ** 2;
-      expect(cohensKappa(pairs)).toEqual(crossed === 0 ? null : expect.closeTo(1 - seen / crossed, 10));
+      const [kappa, expected] = [cohensKappa(pairs), 1 - seen / crossed];
+      expect(kappa === null).toBe(crossed === 0);
+      expect(kappa ?? 0).toBeCloseTo(expected || 0, 10);
     }),
   );
 });

@@ -1,3 +1,4 @@
+import { shellWord } from '../../chaos/reports/text.ts';
 import { describeSchedule } from '../../chaos/schedule.ts';
 import { formatDuration } from '../../config/fields.ts';
 import type { Summary } from '../../datasets/nightly/summary.ts';
@@ -29,7 +30,7 @@ export function describeNight(summary: Summary, mark: (verdict: Verdict) => stri
     ...findings.flatMap(({ name, invariant, schedule, advice, shards: foundBy, file = '' }) => [
       '',
       `${mark('fail')} ${name}: ${invariant}${shards.length > 1 ? ` (${foundBy.length} of ${shards.length} shards)` : ''}`,
-      ...[describeSchedule(schedule), advice, `Make it a case: firebreak dataset add ${quoted(file)}`].map(
+      ...[describeSchedule(schedule), advice, `Make it a case: firebreak dataset add ${shellWord(file)}`].map(
         (line) => `  ${inert(line)}`,
       ),
     ]),
@@ -37,7 +38,7 @@ export function describeNight(summary: Summary, mark: (verdict: Verdict) => stri
       '',
       `${mark('fail')} ${inert(`${file}: ${test}`)} (${count(seeds.length, 'round')})`,
       inert(
-        `  Run it again: FIREBREAK_SEED=${seeds[0]} FIREBREAK_RUNS=${runs} npx vitest run --project ${quoted(project)} ${quoted(file)}`,
+        `  Run it again: FIREBREAK_SEED=${seeds[0]} FIREBREAK_RUNS=${runs} npx vitest run --project ${shellWord(project)} ${shellWord(file)}`,
       ),
     ]),
     ...doubts.flatMap((doubt) => ['', `${mark('inconclusive')} ${inert(doubt)}`]),
@@ -48,8 +49,4 @@ export function describeNight(summary: Summary, mark: (verdict: Verdict) => stri
 export function nightAsMarkdown(summary: Summary): string {
   const lines = describeNight(summary, (verdict) => ({ pass: '✓', fail: '✗', inconclusive: '?' })[verdict]);
   return `# Firebreak nightly: ${summary.verdict}\n\n${lines.map((line) => line && `    ${line}`).join('\n')}\n`;
-}
-
-function quoted(word: string): string {
-  return /^[\w./@-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
 }

@@ -49,8 +49,8 @@ export async function run(name: string | undefined, flags: RunFlags): Promise<vo
   }
   const report = reportOf({ dataset, startedAt, mode }, results, project.config.datasets.gates, earlier);
   if (isFitForBaseline(report, project.config.datasets.gates)) writeJsonFile(lastRun, report);
-  print(flags, report, () => describeReport(report));
   if (flags.output) writeJsonFile(flags.output, report);
+  print(flags, report, () => describeReport(report));
   process.exitCode = EXIT[report.verdict];
 }
 

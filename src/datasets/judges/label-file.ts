@@ -62,7 +62,7 @@ function sliceOf(cell = ''): string | undefined {
 }
 
 function fold(text: string): string {
-  return text.trim().normalize().toLowerCase();
+  return text.normalize('NFKC').trim().toLowerCase().replace(/\.$/, '');
 }
 
 type Refuse = (line: number, complaint: string) => InputError;

@@ -1,13 +1,13 @@
 import { basename, join } from 'node:path';
 import { schedulesOf } from '../../chaos/saved-schedules.ts';
-import type { ExploreOptions } from '../../chaos/search/exploration.ts';
+import { type ExploreOptions, search } from '../../chaos/search.ts';
 import type { Project } from '../../config/project.ts';
 import { PACKAGE_ROOT } from '../../config/shipped.ts';
 import { InputError, NoAnswerError } from '../../errors.ts';
 import { sha256 } from '../../policy/digest.ts';
 import { Name } from '../../policy/names.ts';
 import { count } from '../../policy/plural.ts';
-import { openScenario, pathInProject, searchScenario } from '../running/scenario-case.ts';
+import { openScenario, pathInProject } from '../running/scenario-case.ts';
 import type { Searched, Shard } from './shard.ts';
 import { runSuites, type SuitePlan } from './suites.ts';
 
@@ -56,9 +56,9 @@ export async function runNight(
     }));
 
   const searches: Searched[] = [];
-  for (const search of searchers) {
+  for (const searcher of searchers) {
     const budgetMs = leftMs() / (searchers.length - searches.length);
-    const searched = await search({ seed, shard, maxFaults, budgetMs, runs: ENDLESS });
+    const searched = await searcher({ seed, shard, maxFaults, budgetMs, runs: ENDLESS });
     searches.push(searched);
     tell(
       `${searched.name}: ${count(searched.schedules, 'schedule')}, ${count(searched.violations.length, 'finding')}.`,
@@ -83,7 +83,7 @@ function searcherOf(project: Project, file: string): (options: ExploreOptions) =
   );
   return async (options) => {
     try {
-      const { name, schedules, exhaustiveTo, reason, violations } = await searchScenario(opened, {
+      const { name, schedules, exhaustiveTo, reason, violations } = await search(opened, {
         ...options,
         saved,
       });

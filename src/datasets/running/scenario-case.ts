@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { relative, resolve, sep } from 'node:path';
-import { z } from 'zod';
 import { claimsSuccess, wasCutOff } from '../../chaos/history.ts';
 import { withRunner } from '../../chaos/runners/index.ts';
 import type { Runner, RunReport } from '../../chaos/runners/runner.ts';
@@ -9,12 +8,9 @@ import { loadScenarioFile } from '../../chaos/scenario-file.ts';
 import { isModule } from '../../chaos/scenario-module.ts';
 import type { Scenario, ScenarioSource } from '../../chaos/scenario.ts';
 import { cleanRunDoubt, cutOffDoubt } from '../../chaos/search/doubts.ts';
-import type { Exploration, ExploreOptions } from '../../chaos/search/exploration.ts';
-import { Search } from '../../chaos/search/search.ts';
 import type { Project } from '../../config/project.ts';
-import { readYamlFile, shownPath } from '../../config/yaml-file.ts';
+import { shownPath } from '../../config/yaml-file.ts';
 import { InputError } from '../../errors.ts';
-import { Name } from '../../policy/names.ts';
 import type { Evidence, Expectation, ScenarioRun } from '../case.ts';
 import { brokenChecks, type Trial, trialOf } from './checks.ts';
 
@@ -32,8 +28,7 @@ export function openScenario(file: string, env: Record<string, string> = {}): Sc
 
 /** What a saved schedule gives a case: the run, and the invariant that it broke. */
 export function readFinding(project: Project, file: string): ScenarioRun & Pick<Evidence, 'invariant'> {
-  const { scenarioFile, schedule } = readSchedule(file);
-  const { invariant } = readYamlFile(file, z.object({ invariant: Name.optional() }));
+  const { scenarioFile, schedule, invariant } = readSchedule(file);
   openScenario(scenarioFile);
   return {
     kind: 'scenario',
@@ -41,13 +36,6 @@ export function readFinding(project: Project, file: string): ScenarioRun & Pick<
     schedule: [...schedule],
     invariant,
   };
-}
-
-export function searchScenario(
-  scenario: Scenario | ScenarioSource,
-  options: ExploreOptions,
-): Promise<Exploration> {
-  return withRunner(scenario, options, (runner) => new Search(runner, options).perform());
 }
 
 /** Runs a scenario once, under the case's schedule. */

@@ -2,18 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { describeSchedule } from '../../chaos/schedule.ts';
+import { search } from '../../chaos/search.ts';
 import { parseOrThrow } from '../../config/problems.ts';
 import { Amendment, type Case, type Evidence } from '../../datasets/case.ts';
 import { draftFromSchedule, draftFromTrace, idOf } from '../../datasets/drafts.ts';
 import { rekeyed } from '../../datasets/rekey.ts';
 import { fileCase, readCase } from '../../datasets/review.ts';
 import { runCase } from '../../datasets/running/run-case.ts';
-import {
-  openScenario,
-  pathInProject,
-  readFinding,
-  searchScenario,
-} from '../../datasets/running/scenario-case.ts';
+import { openScenario, pathInProject, readFinding } from '../../datasets/running/scenario-case.ts';
 import { InputError } from '../../errors.ts';
 import { TraceId } from '../../policy/event.ts';
 import { readCaseRow } from '../../store/cases.ts';
@@ -104,7 +100,7 @@ async function draftOf(context: Context, source: Source): Promise<Case> {
 
   const file = resolve(project.root, source.name);
   const { invariant, ...run } =
-    source.from === 'schedule' ? readFinding(project, file) : await search(context, file, source);
+    source.from === 'schedule' ? readFinding(project, file) : await findFailure(context, file, source);
   return draftFromSchedule(config, run, amendment, { ...evidence, invariant });
 }
 
@@ -118,13 +114,13 @@ async function checkThatItFails({ project }: Context, draft: Case, { faultyRelea
   throw new InputError(`The case must fail on the faulty agent, and its verdict is ${verdict}. ${why}`);
 }
 
-async function search(
+async function findFailure(
   { project, timeoutMs }: Context,
   file: string,
   { name, faultyRelease }: Source,
 ): Promise<ReturnType<typeof readFinding>> {
   const scenario = openScenario(file, faultyRelease ? { AGENT_RELEASE: faultyRelease } : {});
-  const { violations, reason } = await searchScenario(scenario, { budgetMs: timeoutMs / 2 });
+  const { violations, reason } = await search(scenario, { budgetMs: timeoutMs / 2 });
   const [found] = violations;
   if (!found)
     throw new InputError(

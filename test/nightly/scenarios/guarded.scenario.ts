@@ -25,7 +25,7 @@ export default defineScenario({
     const limits = { timeoutMs: 2000, retries: 2 };
     const tools = guard.tools(
       {
-        lookup: ({ order_id }, { signal }) => call(`/orders/${order_id}`, { signal }),
+        lookup: ({ order_id }: { order_id: string }, { signal }) => call(`/orders/${order_id}`, { signal }),
         refund: (args, { signal, idempotencyKey = '' }) =>
           call('/refunds', {
             method: 'POST',
