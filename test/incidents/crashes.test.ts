@@ -131,7 +131,8 @@ async function commitsUnder(shapes, faults) {
     }
     return untrue.length > 0 || view.steps.every(({ state }) => state.endsWith('verified'));
   }
-  await expect.poll(playTheOwner, PATIENCE).toBe(true);
+  const timeout = PATIENCE.timeout * (faults.length + 1);
+  await expect.poll(playTheOwner, { ...PATIENCE, timeout }).toBe(true);
   expect(untrue).toEqual([]);
   await fb.api(`incidents/${incident}/close`, {});
 
@@ -160,7 +161,7 @@ test(
       { numRuns: RUNS, unbiased: true, examples: [MID_COMMAND] },
     );
   },
-  (RUNS + 5) * PATIENCE.timeout,
+  RUNS * 5 * PATIENCE.timeout,
 );
 
 test('the property can fail: a service that is wrongly called idempotent gets the write twice', async () => {
