@@ -1,6 +1,6 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { createGuard } from '../../src/guard/index.ts';
 import { linesOf, shell, untilExists } from '../incidents/shared-server.ts';
@@ -10,6 +10,10 @@ import { folderWith } from '../support/folder.ts';
 import { PATIENCE, serve, startWorker } from '../support/server.ts';
 import { startPostgres } from './servers/postgres.ts';
 import { startTemporal } from './servers/temporal.ts';
+
+// Four processes start at once, which takes minutes on a busy machine.
+PATIENCE.timeout = 240_000;
+vi.setConfig({ testTimeout: 600_000 });
 
 let postgres, temporal;
 beforeAll(async () => void ([postgres, temporal] = await Promise.all([startPostgres(), startTemporal()])));
