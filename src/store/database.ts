@@ -1,7 +1,7 @@
 import { chmodSync } from 'node:fs';
 import { Socket } from 'node:net';
 import Sqlite from 'better-sqlite3';
-import { Kysely, PostgresDialect, SqliteDialect, type Transaction } from 'kysely';
+import { type Compilable, Kysely, PostgresDialect, SqliteDialect, type Transaction } from 'kysely';
 import { explainingFailures, rethrowExplained } from './failures.ts';
 import { migrate } from './migrate.ts';
 import type { Tables } from './tables.ts';
@@ -16,7 +16,8 @@ const BUSY_TIMEOUT_MS = 10_000;
 const CONNECT_WITHIN_MS = 10_000;
 const SILENCE_LIMIT_MS = 30_000;
 
-const sqliteStores = new WeakSet<Store>();
+/** The connection under each SQLite store, and under each of its transactions. */
+const sqliteStores = new WeakMap<Store, Sqlite.Database>();
 
 /** Opens the store in a SQLite file or at a PostgreSQL address, and migrates it. Close it with `destroy`. */
 export function openStore(location: string): Promise<Store> {
@@ -44,7 +45,7 @@ async function openSqlite(file: string): Promise<Store> {
     database.close();
     throw error;
   }
-  sqliteStores.add(store);
+  sqliteStores.set(store, database);
   return store;
 }
 
@@ -86,8 +87,29 @@ export function write<T>(store: Store, change: (tx: Writing) => Promise<T>): Pro
   return store.transaction().execute(async (tx) => {
     // Writing first takes the lock before anything is read, on any SQL database.
     await tx.updateTable('write_lock').set({ id: 1 }).execute();
+    const database = sqliteStores.get(store);
+    if (database) sqliteStores.set(tx, database);
     return change(tx);
   });
+}
+
+/**
+ * Runs an insert whose only parameters are its rows' values. SQLite gets one prepared statement and a row at a
+ * time, since a statement of many rows must be compiled anew and keeps a journal of its own.
+ */
+export async function insertRows<Row extends object>(
+  tx: Writing,
+  rows: readonly Row[],
+  insertOf: (rows: readonly Row[]) => Compilable,
+): Promise<void> {
+  const database = sqliteStores.get(tx);
+  if (!database) return void (await tx.executeQuery(insertOf(rows)));
+  try {
+    const statement = database.prepare(insertOf(rows.slice(0, 1)).compile().sql);
+    for (const row of rows) statement.run(Object.values(row));
+  } catch (error) {
+    rethrowExplained(error);
+  }
 }
 
 /** A list in parts that fit in one statement. */

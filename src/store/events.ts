@@ -1,8 +1,9 @@
+import { type Compilable, sql } from 'kysely';
 import { actKey, isDoneWrite } from '../policy/acts.ts';
 import { sha256 } from '../policy/digest.ts';
 import { bySeq, settled, TraceEvent } from '../policy/event.ts';
 import { Sensitivity } from '../policy/policy.ts';
-import { inBatches, type Store, type Writing } from './database.ts';
+import { inBatches, insertRows, type Store, type Writing } from './database.ts';
 import type { EventRow } from './tables.ts';
 import { withoutBuried } from './tombstones.ts';
 
@@ -20,7 +21,7 @@ export async function addEvents(tx: Writing, events: readonly TraceEvent[]): Pro
   for (const batch of inBatches(rows, ROWS_PER_INSERT)) {
     const repeating = await repeatingRows(tx, batch);
     repeats.push(...repeating.map(({ body }) => TraceEvent.parse(JSON.parse(body))));
-    await insert(tx, batch);
+    await insertRows(tx, batch, (some) => insertOf(tx, some));
   }
   return repeats;
 }
@@ -44,19 +45,22 @@ export function rankOf(sensitivity: Sensitivity): number {
   return Sensitivity.options.indexOf(sensitivity);
 }
 
-async function insert(tx: Writing, rows: EventRow[]): Promise<void> {
-  await tx
+function insertOf(tx: Writing, rows: readonly EventRow[]): Compilable {
+  return tx
     .insertInto('events')
     .values(rows)
     .onConflict((conflict) =>
       conflict
         .columns(['trace_id', 'span_id'])
-        .doUpdateSet((eb) => ({ unfinished: 0, act: eb.ref('excluded.act'), body: eb.ref('excluded.body') }))
-        .where('events.unfinished', '=', 1)
-        .where('excluded.unfinished', '=', 0)
+        .doUpdateSet((eb) => ({
+          unfinished: sql.lit(0),
+          act: eb.ref('excluded.act'),
+          body: eb.ref('excluded.body'),
+        }))
+        .where('events.unfinished', '=', sql.lit(1))
+        .where('excluded.unfinished', '=', sql.lit(0))
         .whereRef('events.agent', '=', 'excluded.agent'),
-    )
-    .execute();
+    );
 }
 
 /** The rows that are not stored yet, and whose act another span has done. */

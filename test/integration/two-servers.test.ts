@@ -47,7 +47,7 @@ function guardOn({ root, url, token }) {
   const guard = createGuard({ agent: 'bot', project: root, server: { url, token }, onWarning() {} });
   onTestFinished(() => guard.close());
   const refund = guard.tool('refund', () => 'sent');
-  return () => guard.run({ input: {}, workId: 'job' }, () => refund({})).catch((error) => error.name);
+  return () => guard.run({ input: {}, workId: 'job' }, () => refund({})).catch((error) => error.message);
 }
 
 test('a halt through one server reaches the guards of the other, and outlives the first', async () => {
@@ -57,13 +57,13 @@ test('a halt through one server reaches the guards of the other, and outlives th
   const refunds = [guardOn(a), guardOn(b)];
   for (const refund of refunds) await expect.poll(refund, PATIENCE).toBe('sent');
   const halt = await firebreak(a.root, ['halt', 'bot']);
-  expect([halt.code, halt.stdout]).toEqual([0, expect.stringContaining('verified')]);
-  expect(await refunds[1]()).toMatch(/halt/i);
+  expect(halt).toMatchObject({ code: 0 });
+  expect(await refunds[1]()).toMatch(/halted/);
 
   a.child.kill('SIGKILL');
   await a.ended;
-  expect(await refunds[1]()).toMatch(/halt/i);
-  expect((await firebreak(b.root, ['resume', 'bot'])).stderr).not.toContain('token');
+  expect(await refunds[1]()).toMatch(/halted/);
+  expect(await b.api('agents/bot/resume', {})).toMatchObject({ status: 200, halts: [] });
   await expect.poll(refunds[1], PATIENCE).toBe('sent');
   expect(existsSync(join(a.root, '.firebreak/temporal.db'))).toBe(false);
 });

@@ -27,7 +27,7 @@ export const ownStore: Place = {
 
   async clear(turn) {
     const { context, selector, row } = turn;
-    const { store, keyring } = context;
+    const { keyring } = context;
     const before = await ownStore.count(context, selector);
     await turn.noteFound(before);
     // The tombstone comes first, so no span slips in behind the scan.

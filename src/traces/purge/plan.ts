@@ -30,6 +30,7 @@ const ALWAYS_OUT_OF_REACH = [
   'Mail, messages and replies that were already sent.',
   'Whatever was committed to git, pinned datasets included.',
   'Exports, and backups that were moved or copied elsewhere.',
+  'Files that a guard without a server wrote, such as .firebreak/events.jsonl.',
 ];
 
 /** Counts what a purge would delete, with reads alone. By default it covers every store of the agent, or of all. */

@@ -57,10 +57,10 @@ async function lapseEvidence({ project, store, keyring }: Governing, now: number
     .selectFrom('incidents')
     .select(['id', 'window_start', 'ended_at'])
     .where('ended_at', '<', now - project.config.retention.evidence)
-    .where(({ or, eb, selectFrom }) =>
-      or([
-        eb('id', 'in', selectFrom('evidence').select('incident_id')),
-        eb('id', 'in', selectFrom('kept_writes').select('incident_id')),
+    .where((eb) =>
+      eb.or([
+        eb('id', 'in', eb.selectFrom('evidence').select('incident_id')),
+        eb('id', 'in', eb.selectFrom('kept_writes').select('incident_id')),
       ]),
     )
     .execute();
