@@ -103,7 +103,10 @@ export async function insertRows<Row extends object>(
   insertOf: (rows: readonly Row[]) => Compilable,
 ): Promise<void> {
   const database = sqliteStores.get(tx);
-  if (!database) return void (await tx.executeQuery(insertOf(rows)));
+  if (!database) {
+    await tx.executeQuery(insertOf(rows));
+    return;
+  }
   try {
     const statement = database.prepare(insertOf(rows.slice(0, 1)).compile().sql);
     for (const row of rows) statement.run(Object.values(row));

@@ -61,8 +61,8 @@ test('a purge that is killed between two stores is finished by the next server, 
   const stub = records();
   stub.put('leaked', RECORDS[0]);
   // The command dies after the second store has deleted, and before it hears so.
-  const { respond } = stub.routes['POST /delete'];
-  stub.routes['POST /delete'].respond = (request) => (purge.child.kill('SIGKILL'), respond(request));
+  const deleting = { ...stub.routes['POST /delete'] };
+  stub.routes['POST /delete'].respond = (request) => (purge.child.kill('SIGKILL'), deleting.respond(request));
   const [second, third] = [await serveStub(stub), await stubStore(RECORDS)];
   const root = projectWith(
     {

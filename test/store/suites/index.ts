@@ -8,9 +8,19 @@ import { recordsSuite } from './records.ts';
 
 /** What the store must do on every database. */
 export function storeSuite(newDatabase: NewDatabase) {
-  describe('records', () => recordsSuite(newDatabase));
-  describe('access and audit', () => auditSuite(newDatabase));
-  describe('purge', () => purgeSuite(newDatabase));
-  describe('holds and retention', () => holdsSuite(newDatabase));
-  describe('backup and restore', () => backupSuite(newDatabase));
+  describe('records', () => {
+    recordsSuite(newDatabase);
+  });
+  describe('access and audit', () => {
+    auditSuite(newDatabase);
+  });
+  describe('purge', () => {
+    purgeSuite(newDatabase);
+  });
+  describe('holds and retention', () => {
+    holdsSuite(newDatabase);
+  });
+  describe('backup and restore', () => {
+    backupSuite(newDatabase);
+  });
 }
