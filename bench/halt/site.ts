@@ -10,6 +10,7 @@ import type { AgentStatus } from '../../src/incidents/halting.ts';
 import type { IncidentView, StepView } from '../../src/incidents/views.ts';
 import { type Child, startChild } from '../../src/processes/child.ts';
 import { CleanUp } from '../../src/processes/clean-up.ts';
+import { adopt, reap } from '../../src/processes/groups.ts';
 import { withScratchFolder } from '../../src/processes/scratch.ts';
 import { Client } from '../../src/server/client.ts';
 import { readServerFile } from '../../src/server/server-file.ts';
@@ -73,6 +74,9 @@ export function withSite<T>(
       const serve = start(BIN, 'serve', '--port', '0', ...flags);
       const { url, token } = await until(() => readServerFile(project));
       const temporal = await until(() => recordedDevServer(project));
+      // Ctrl-C kills `serve` outright, which would leave its Temporal running.
+      adopt(temporal.pid);
+      cleanUp.add(() => reap(temporal.pid));
       const api = Client.overHttp({ url, token });
       return await use({
         api,

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startChild } from '../../src/processes/child.ts';
 import { processesMentioning } from '../support/processes.ts';
-import { runsCosting, SEED } from '../support/properties.ts';
+import { runsCosting } from '../support/properties.ts';
 import { PATIENCE, recorder } from '../support/server.ts';
 import { sharedServer } from './shared-server.ts';
 
@@ -144,7 +144,7 @@ async function commitsUnder(shapes, faults) {
 }
 
 test(
-  `whichever workers die and whichever replies are lost, each write happens once (seed ${SEED})`,
+  'whichever workers die and whichever replies are lost, each write happens once',
   async () => {
     const shapes = fc.array(fc.record({ kind: fc.constantFrom(...KINDS), isParallel: fc.boolean() }), {
       minLength: 2,
@@ -158,7 +158,7 @@ test(
       fc.asyncProperty(shapes, faults, async (steps, schedule) => {
         expect(await commitsUnder(steps, schedule)).toEqual(steps.map(() => 1));
       }),
-      { numRuns: RUNS, unbiased: true, examples: [MID_COMMAND] },
+      { numRuns: RUNS, unbiased: true, endOnFailure: true, examples: [MID_COMMAND] },
     );
   },
   RUNS * 5 * PATIENCE.timeout,
