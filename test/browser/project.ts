@@ -1,4 +1,4 @@
-import { onTestFinished } from 'vitest';
+import { onTestFailed, onTestFinished } from 'vitest';
 import { createGuard } from '../../src/guard/index.ts';
 import { folderWith } from '../support/folder.ts';
 import { recorder, serve } from '../support/server.ts';
@@ -57,6 +57,7 @@ export async function serveProject() {
     'cache/empty.txt': '',
   });
   const server = await serve(root);
+  onTestFailed(() => console.error(server.output.stderr));
 
   /** A real guard, whose lease ends with the test. */
   async function replica() {
