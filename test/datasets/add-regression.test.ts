@@ -1,7 +1,10 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { createGuard } from '../../src/guard/index.ts';
 import { PATIENCE, serve } from '../support/server.ts';
 import { shop } from './shop.ts';
+
+// These start many processes in turn. The limit only catches hangs.
+vi.setConfig({ testTimeout: 300_000 });
 
 const RUNBOOK = `
 name: regress

@@ -1,9 +1,12 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { firebreak } from '../support/cli.ts';
 import { filesHolding } from '../support/folder.ts';
 import { modelServer, shop } from './shop.ts';
+
+// These start many processes in turn. The limit only catches hangs.
+vi.setConfig({ testTimeout: 300_000 });
 
 const caseFiles = (root) => readdirSync(join(root, 'datasets/cases')).map((file) => `datasets/cases/${file}`);
 const pseudonymsIn = (text) => [...new Set(text.match(/ps_\w+/g))];

@@ -1,12 +1,15 @@
 import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { loadProject } from '../../src/config/project.ts';
 import { draftFromSchedule } from '../../src/datasets/drafts.ts';
 import { missingShards, summarize } from '../../src/datasets/nightly/summary.ts';
 import { runCase } from '../../src/datasets/running/run-case.ts';
 import { firebreak } from '../support/cli.ts';
 import { CHECKOUT, folderWith } from '../support/folder.ts';
+
+// These start many processes in turn. The limit only catches hangs.
+vi.setConfig({ testTimeout: 300_000 });
 
 const scenario = (name, key) => `
 import { defineScenario, payments } from 'firebreak';
