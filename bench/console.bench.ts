@@ -14,6 +14,12 @@ import { type Figure, median } from './figure.ts';
 
 const ROUNDS = 5;
 
+/** Runs in the page: the time from the start of its load until it has a row. */
+const FIRST_ROW = `(async () => {
+  while (!document.querySelector('[data-index="0"]')) await new Promise(requestAnimationFrame);
+  return performance.now();
+})()`;
+
 /** Runs in the page: jumps through the list, and times each jump until its rows have been painted. */
 const JUMPS = `(async () => {
   const list = document.querySelector('[role=rowgroup]');
@@ -70,10 +76,7 @@ function timeList(browser: Browser, rows: number): Promise<{ openMs: number; jum
     const opens: number[] = [];
     for (let round = 0; round < ROUNDS; round++) {
       await page.reload();
-      const drawn = await page.waitForFunction(
-        `document.querySelector('[data-index="0"]') && performance.now()`,
-      );
-      opens.push(Number(await drawn.jsonValue()));
+      opens.push(await page.evaluate<number>(FIRST_ROW));
     }
     const jumps = await page.evaluate<number[]>(JUMPS);
     await page.close();
