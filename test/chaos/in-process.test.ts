@@ -81,6 +81,33 @@ test.each(['msw', 'nock'])('a client built on node:http is carried over %s', asy
   expect(findings(await explore(scenario))).toEqual([`no-repeated-write: reset at ${REFUND}`]);
 });
 
+describe.each(['msw', 'nock'])('over %s, the timeout of a node:http client', (transport) => {
+  test.each([
+    ['in its options', { timeout: 60_000 }, () => {}],
+    ['on its request', {}, (request) => request.setTimeout(60_000)],
+    [
+      'on its socket',
+      {},
+      (request) => request.on('socket', (socket) => socket.setTimeout(60_000, () => request.emit('timeout'))),
+    ],
+  ])('%s fires on virtual time, and only for a call that is held', async (_where, options, limit) => {
+    const waits = [];
+    const send = (env) =>
+      new Promise((resolve) => {
+        const began = Date.now();
+        const request = httpRequest(`${env.URL}/refunds`, { method: 'POST', ...options }, (reply) =>
+          reply.resume().on('end', resolve),
+        );
+        request.once('timeout', () => request.destroy(new Error(String(waits.push(Date.now() - began)))));
+        limit(request);
+        request.on('error', () => resolve(waits.length > 0 && send(env))).end('{"order_id":"o-1"}');
+      });
+    const scenario = scenarioOf((env) => send(env).then(() => sleep(120_000)), { transport });
+    const result = await once(scenario, [{ fault: 'lost-reply', site: REFUND }]);
+    expect([result.verdict, result.held, waits]).toEqual(['fail', { left: 1, closed: 0 }, [60_000]]);
+  });
+});
+
 test('a saved schedule gives the same history 100 times in 100', async () => {
   const agent = (env) =>
     retrying(async () => {
@@ -185,6 +212,11 @@ test.each([
   [
     'leaves a rejection unhandled',
     () => new Promise(() => void Promise.reject(new RangeError('private'))),
+    /throws RangeError/,
+  ],
+  [
+    'returns with a rejection unhandled',
+    (env) => refund(env).then(() => void Promise.reject(new RangeError('private'))),
     /throws RangeError/,
   ],
   ['exits', () => process.exit(7), /exits 7 with no fault/],

@@ -13,6 +13,9 @@ export class FunctionPod implements Pod, Actor {
   isOver = false;
   readonly #time: VirtualTime<FunctionPod>;
   #settle: ((ending: PodEnding) => void) | undefined;
+  #ending: PodEnding | undefined;
+  /** Node reports an unhandled rejection only after the code that left it has run out, which may be all the agent. */
+  #hasJustReturned = false;
   /** While it is frozen: what waits for the thaw. */
   #postponed: (() => void)[] | undefined;
 
@@ -26,6 +29,7 @@ export class FunctionPod implements Pod, Actor {
         .then(
           (result) => {
             if (result !== undefined && !this.isOver) spec.onOutput(inspect(result, { depth: 8 }));
+            this.#hasJustReturned = !this.isOver;
             return this.end({ kind: 'exited', code: 0 });
           },
           (error: unknown) => this.crash(error),
@@ -36,15 +40,18 @@ export class FunctionPod implements Pod, Actor {
   end(ending: PodEnding): void {
     if (this.isOver) return;
     this.isOver = true;
+    this.#ending = ending;
     // What it had already queued runs out first, so that none of that is taken for the next pod's doing.
-    this.#time.after(0, () => this.#settle?.(ending));
+    this.#time.after(0, () => this.#settle?.(this.#ending ?? ending));
   }
 
   /** Ends it as Node ends a process for an error that nothing caught, which prints the error. */
   crash(error: unknown): void {
-    if (this.isOver) return;
+    if (this.isOver && !this.#hasJustReturned) return;
+    this.#hasJustReturned = false;
     this.spec.onOutput(`${inspect(error)}\n`);
-    this.end({ kind: 'threw', what: describeThrown(error) });
+    this.#ending = { kind: 'threw', what: describeThrown(error) };
+    this.end(this.#ending);
   }
 
   kill(): void {

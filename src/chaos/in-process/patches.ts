@@ -21,11 +21,15 @@ export class Patches {
   }
 
   /** Replaces a method with one that is handed a way to call the original. */
-  wrap(target: object, key: string, around: (args: unknown[], original: () => unknown) => unknown): void {
+  wrap<Target extends object>(
+    target: Target,
+    key: string,
+    around: (args: unknown[], original: () => unknown, self: Target) => unknown,
+  ): void {
     const method: unknown = Reflect.get(target, key);
     if (typeof method !== 'function') return;
-    this.set(target, key, function (this: unknown, ...args: unknown[]) {
-      return around(args, () => Reflect.apply(method, this, args));
+    this.set(target, key, function (this: Target, ...args: unknown[]) {
+      return around(args, () => Reflect.apply(method, this, args), this);
     });
   }
 

@@ -5,6 +5,7 @@ import { confine } from '../in-process/confinement.ts';
 import { FunctionPod } from '../in-process/function-pod.ts';
 import { Patches } from '../in-process/patches.ts';
 import { seedRandomness } from '../in-process/seeded-randomness.ts';
+import { virtualSocketTimeouts } from '../in-process/socket-timeouts.ts';
 import { VirtualTime } from '../in-process/virtual-time.ts';
 import { expand } from '../pods/pod.ts';
 import type { FunctionAgent, Scenario } from '../scenario.ts';
@@ -45,6 +46,7 @@ function setUp(
   const time = new VirtualTime<FunctionPod>(patches, transport.usesRealTimers ?? false);
   const reseed = seedRandomness(patches);
   confine(patches, () => time.floor);
+  virtualSocketTimeouts(patches, () => time.floor !== undefined);
   patches.publish();
 
   // A service keeps its origin for all pods and runs, so a client that is made once goes on working.
