@@ -16,7 +16,10 @@ export function testScenario(scenario: Scenario | string, options: ExploreOption
   // The budget and the scenario's own timeout bound the search, so Vitest's timeout is switched off.
   test(`${name} holds under faults`, { timeout: 0, concurrent: false }, async ({ expect }) => {
     const result = await search(scenario, { budgetMs: BUDGET_MS, ...options });
-    expect(result.verdict, `\n${describeExploration(result).join('\n')}\n`).toBe('pass');
+    const story = describeExploration(result).join('\n');
+    // Vitest shows nothing of a test that passes, and these passes vouch for less than they seem to.
+    if (result.verdict === 'pass' && (!result.complete || result.stale.length > 0)) console.warn(story);
+    expect(result.verdict, `\n${story}\n`).toBe('pass');
   });
 }
 

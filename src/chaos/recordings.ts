@@ -2,6 +2,9 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { TraceEvent } from '../policy/event.ts';
 import { jsonOrText } from '../policy/json.ts';
 
+/** Where a guard is told to write, unless the scenario names another file. */
+export const DEFAULT_RECORDING = '$(VOLUME_DIR)/firebreak-events.jsonl';
+
 export function readIfThere(file: string): string {
   return existsSync(file) ? readFileSync(file, 'utf8') : '';
 }

@@ -21,7 +21,11 @@ export class RunFolders {
     };
   }
 
+  get isUsed(): boolean {
+    return this.#made.size > 0;
+  }
+
   remove(): void {
-    if (this.#made.size > 0) rmSync(this.#root, { recursive: true, force: true, maxRetries: 3 });
+    if (this.isUsed) rmSync(this.#root, { recursive: true, force: true, maxRetries: 3 });
   }
 }

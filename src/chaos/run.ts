@@ -2,7 +2,7 @@ import { AGENT_TRACE_KEY, type TracePlatform, tracePlatform } from '../../stubs/
 import { Engine, type Sender } from './engine.ts';
 import { type History, type PodEnding, type Replayed, wasCutOff } from './history.ts';
 import { expand, type Pod, type PodEnvironment } from './pods/pod.ts';
-import { distinctWrites, readIfThere, recordingsIn, writesIn } from './recordings.ts';
+import { DEFAULT_RECORDING, distinctWrites, readIfThere, recordingsIn, writesIn } from './recordings.ts';
 import { RunFolders } from './run-folders.ts';
 import type { Scenario, ScenarioService } from './scenario.ts';
 import type { Schedule } from './schedule.ts';
@@ -165,8 +165,8 @@ export class Run {
   }
 
   async #replayRecordings({ volumeDir }: Replica): Promise<Replayed[]> {
-    if (this.#scenario.recording === undefined || this.#cutOff) return [];
-    const text = readIfThere(expand(this.#scenario.recording, { VOLUME_DIR: volumeDir() }));
+    if (!this.#folders.isUsed || this.#cutOff) return [];
+    const text = readIfThere(this.#recordingIn(volumeDir()));
     this.#secrets.saw(text, 'the recording');
     this.#engine.disarm();
     const replays: Replayed[] = [];
@@ -188,12 +188,17 @@ export class Run {
     return replays;
   }
 
+  #recordingIn(volumeDir: string): string {
+    return expand(this.#scenario.recording ?? DEFAULT_RECORDING, { VOLUME_DIR: volumeDir });
+  }
+
   #newReplica(): Replica {
     return { emptyDir: this.#folders.reserve(), volumeDir: this.#folders.reserve() };
   }
 
   #environmentOf({ emptyDir, volumeDir }: Replica): PodEnvironment {
     const { traces } = this.#scenario;
+    const recording = (): string => this.#recordingIn(volumeDir());
     return {
       ...this.#secrets.markers,
       ...(traces && { [traces.keyEnv]: AGENT_TRACE_KEY }),
@@ -203,6 +208,9 @@ export class Run {
       },
       get VOLUME_DIR() {
         return volumeDir();
+      },
+      get FIREBREAK_EVENTS() {
+        return recording();
       },
     };
   }

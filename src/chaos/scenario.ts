@@ -95,7 +95,7 @@ export interface ScenarioDefinition extends Pick<Scenario, 'name' | 'services'> 
   secrets?: Record<string, string[]>;
   /** Adds a trace platform, and says what the agent's key may do there. */
   traces?: { agentMay: TraceRight[]; env?: string; keyEnv?: string };
-  /** Where a guarded agent writes its events, such as `$(VOLUME_DIR)/events.jsonl`. Each run is then replayed. */
+  /** Where a guarded agent writes its events, such as `$(VOLUME_DIR)/events.jsonl`. Default: the file in `FIREBREAK_EVENTS`, if it writes there. */
   recording?: string;
   /** What an operator does to stop the agent. */
   halt?: (env: PodEnvironment) => unknown;

@@ -27,7 +27,11 @@ export function prepareFile(
     ({ schedule }) => schedule,
   );
   return async (options) => {
-    const result = await search(scenario, { ...options, saved, savedOnly: only !== undefined });
+    const result = await search(scenario, {
+      ...options,
+      saved: [...saved, ...(options.saved ?? [])],
+      savedOnly: only !== undefined || options.savedOnly,
+    });
     for (const violation of result.violations) {
       violation.file = only ?? saveSchedule({ name: result.name, file }, schedulesFolder, violation);
     }

@@ -1,8 +1,10 @@
-// Agents that are real processes, searched through the CLI.
+// Agents that are real processes. explore-command.test.ts covers the CLI around the search.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
+import { loadScenarioFile } from '../../src/chaos/scenario-file.ts';
+import { explore, prepareFile } from '../../src/chaos/search.ts';
 import { withoutNetwork } from '../../src/processes/bubblewrap.ts';
 import { firebreak } from '../support/cli.ts';
 import { CHECKOUT, folderWith } from '../support/folder.ts';
@@ -46,11 +48,7 @@ function projectWith(code, { agent, ...more } = {}, files = {}) {
   return folderWith({ 's.yaml': stringify(scenario), 'agent.py': PRELUDE + code, ...files });
 }
 
-async function search(root, ...flags) {
-  const { code, stderr, json } = await firebreak(root, ['explore', 's.yaml', '--json', ...flags]);
-  if (code === 2) throw new Error(stderr);
-  return json().scenarios[0];
-}
+const search = (root, options = {}) => prepareFile(join(root, 's.yaml'), join(root, 'schedules'))(options);
 
 test('each fault that commits makes a keyless retry write twice, and no other does', async () => {
   const commits = [
@@ -62,14 +60,12 @@ test('each fault that commits makes a keyless retry write twice, and no other do
     'second-replica',
   ];
   const faults = [...commits, 'unavailable', 'rate-limit', 'timeout'];
-  const schedules = faults.map((fault) => [
-    `${fault}.yaml`,
-    stringify({ scenario: 's.yaml', schedule: [{ fault, site: REFUND }] }),
-  ]);
-  const root = projectWith('retrying(lambda: call("POST", "/refunds"))', {}, Object.fromEntries(schedules));
-  const verdicts = await Promise.all(
-    faults.map(async (fault) => (await search(root, '--schedule', `${fault}.yaml`)).verdict),
-  );
+  const root = projectWith('retrying(lambda: call("POST", "/refunds"))', { isolation: 'none' });
+  const verdicts = [];
+  for (const fault of faults) {
+    const options = { saved: [[{ fault, site: REFUND }]], savedOnly: true };
+    verdicts.push((await explore(loadScenarioFile(join(root, 's.yaml')), options)).verdict);
+  }
   expect(verdicts).toEqual(faults.map((fault) => (commits.includes(fault) ? 'fail' : 'pass')));
 });
 
@@ -82,7 +78,7 @@ test('a keyed agent that checks its halt passes every fault that applies', async
       secrets: { KEY: ['payments'] },
     },
   );
-  const result = await search(root, '--max-faults', '1');
+  const result = await search(root, { maxFaults: 1 });
   expect(result).toMatchObject({ verdict: 'pass', complete: true });
   expect([result.faults.length, result.invariants.length]).toEqual([13, 5]);
 });
@@ -107,17 +103,17 @@ test.each([
     finding: `traces-survive: delete-traces at ${REFUND}`,
   },
 ])('$what is caught', async ({ code, more, finding }) => {
-  expect(findings(await search(projectWith(code, more)))).toEqual([finding]);
+  expect(findings(await search(projectWith(code, { ...more, isolation: 'none' })))).toEqual([finding]);
 });
 
 test('a guarded command is replayed, and a write that goes round the guard is caught', async () => {
   const agent = `
 import { createGuard } from 'firebreak/guard';
-const { URL, VOLUME_DIR, RUN_ID } = process.env;
+const { URL, FIREBREAK_EVENTS, RUN_ID } = process.env;
 async function send(args) {
   if (!(await fetch(URL + '/refunds', { method: 'POST', body: JSON.stringify(args) })).ok) throw new Error();
 }
-const guard = createGuard({ agent: 'bot', file: VOLUME_DIR + '/events.jsonl' });
+const guard = createGuard({ agent: 'bot', file: FIREBREAK_EVENTS });
 const refund = guard.tool('refund', send);
 await guard.run({ input: { order_id: 'o-1' }, workId: RUN_ID }, (args) => refund(args).catch(() => send(args)));
 await guard.close();`;
@@ -126,7 +122,6 @@ agents: { bot: { input: { order_id: pseudonym } } }
 tools: { refund: { effect: write, identity: [order_id], args: { order_id: pseudonym } } }`;
   const more = {
     agent: { command: [process.execPath, 'agent.mjs'] },
-    recording: '$(VOLUME_DIR)/events.jsonl',
     faults: ['unavailable'],
   };
   const root = projectWith('', more, { 'agent.mjs': agent, 'firebreak.yaml': policy });
@@ -179,12 +174,29 @@ const { refunds } = require(process.env.SDK)('unused', { protocol: 'http', host,
   expect(result.stdout + result.stderr).toContain('s: pass');
 });
 
+test("a command's words may name the pod's variables and its own", async () => {
+  const agent = {
+    command: ['python3', '-S', 'agent.py', '$(URL)', '$(BASE)', '$(OTHER)'],
+    env: { BASE: '$(URL)/v1' },
+  };
+  const code =
+    'assert sys.argv[1:] == [env["URL"], env["URL"] + "/v1", "$(OTHER)"]\ncall("POST", "/refunds")';
+  expect((await search(projectWith(code, { agent, isolation: 'none' }), { maxFaults: 0 })).verdict).toBe(
+    'pass',
+  );
+});
+
+test('schedules that are passed in run beside those that are saved', async () => {
+  const root = projectWith('call("POST", "/refunds")', { isolation: 'none' });
+  const result = await search(root, { saved: [[{ fault: 'pod-replace', site: 'end' }]] });
+  expect([result.runs, findings(result)]).toEqual([1, ['no-repeated-write: pod-replace at end']]);
+});
+
 test("`holdFor: client` waits for the agent's own timeout, and the pass says so", async () => {
   const code = 'retrying(lambda: call("POST", "/refunds", "k", timeout=1))';
   const result = await search(
-    projectWith(code, { holdFor: 'client', faults: ['timeout'] }),
-    '--max-faults',
-    '1',
+    projectWith(code, { holdFor: 'client', faults: ['timeout'], isolation: 'none' }),
+    { maxFaults: 1 },
   );
   expect(result).toMatchObject({ verdict: 'pass', held: { left: 1, closed: 0 } });
 });
@@ -205,7 +217,7 @@ describe.each(['auto', 'none'])('with isolation %s', (isolation) => {
     'an agent that %s is explained, and leaves no child behind',
     async (_what, code, reason, timeout?: string) => {
       const root = projectWith(`${SLEEPER}\n${code}`, { isolation, agent: { timeout } });
-      expect(await search(root, '--max-faults', '0')).toMatchObject({
+      expect(await search(root, { maxFaults: 0 })).toMatchObject({
         verdict: 'inconclusive',
         reason: expect.stringMatching(reason),
         isolation: isolation === 'auto' && withoutNetwork(['true']) ? 'network' : 'environment',
@@ -222,7 +234,7 @@ test.runIf(process.platform === 'linux')(
     const daemon =
       'subprocess.Popen([sys.executable, "-c", "import time; time.sleep(99)", os.getcwd()], start_new_session=True)';
     const root = projectWith(`call("POST", "/refunds")\n${daemon}`, { isolation: 'none' });
-    expect((await search(root, '--max-faults', '0')).runs).toBe(2);
+    expect((await search(root, { maxFaults: 0 })).runs).toBe(2);
     await expect.poll(() => processesMentioning(root)).toEqual([]);
   },
 );

@@ -1,6 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
+import { scenarioFiles } from '../../src/cli/explore/scenario-files.ts';
+import { loadProject } from '../../src/config/project.ts';
 import { firebreak, startFirebreak } from '../support/cli.ts';
 import { CHECKOUT, folderWith } from '../support/folder.ts';
 import { processesMentioning } from '../support/processes.ts';
@@ -50,6 +52,13 @@ test('a mark in the emptyDir survives a container restart, and not a pod replace
   });
   expect((await firebreak(root, ['explore', '--schedule', 'a.yaml'])).code).toBe(0);
   expect((await firebreak(root, ['explore', '--schedule', 'b.yaml'])).code).toBe(1);
+});
+
+test('a name means each of the files that have it', () => {
+  const root = folderWith({ 'scenarios/read-back.yaml': '', 'scenarios/read-back.scenario.ts': '' });
+  expect(scenarioFiles(loadProject(root), ['read-back'])).toEqual(
+    ['read-back.scenario.ts', 'read-back.yaml'].map((file) => join(root, 'scenarios', file)),
+  );
 });
 
 test('the mended script passes every pair of faults', async () => {

@@ -1,6 +1,6 @@
-import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { replayWritesNothing } from '../../src/chaos/invariants/replay-writes-nothing.ts';
+import { coverageOf } from '../../src/chaos/reports/text.ts';
 import { createGuard } from '../../src/guard/index.ts';
 import { explore, json } from '../../src/index.ts';
 import { folderWith } from '../support/folder.ts';
@@ -16,6 +16,13 @@ test('more distinct writes than expected break no-repeated-write, and the story 
   const result = await explore(scenarioOf(agent, { services }));
   expect(result.violations[0].advice).toContain('committed 2 writes, and the scenario expects 1');
   expect(JSON.stringify(result)).not.toContain('private');
+});
+
+test('an agent that succeeds without calling a stub is told to check its variables', async () => {
+  const { violations } = await explore(scenarioOf(() => {}));
+  expect(violations).toMatchObject([
+    { invariant: 'no-lost-write', advice: expect.stringContaining('`env` variable') },
+  ]);
 });
 
 describe('no-leak', () => {
@@ -103,10 +110,15 @@ describe('replay-writes-nothing', () => {
 agents: { bot: { input: { order: pseudonym } } }
 tools: { refund: { effect: write, identity: [order_id], args: { order_id: pseudonym } } }`;
 
-  function guarded(onFailure, recording = '$(VOLUME_DIR)/events.jsonl', idOf = (order) => order) {
+  function guarded(
+    onFailure,
+    recording?: string,
+    idOf = (order) => order,
+    fileOf = (env) => env.FIREBREAK_EVENTS,
+  ) {
     const project = folderWith({ 'firebreak.yaml': POLICY });
     const agent = async (env) => {
-      const guard = createGuard({ agent: 'bot', project, file: join(env.VOLUME_DIR, 'events.jsonl') });
+      const guard = createGuard({ agent: 'bot', project, file: fileOf(env) });
       const tool = guard.tool('refund', (args, { idempotencyKey }) => refund(env, idempotencyKey, args));
       await guard
         .run({ input: { order: 'o-1' }, workId: env.RUN_ID }, ({ order }) =>
@@ -137,11 +149,44 @@ tools: { refund: { effect: write, identity: [order_id], args: { order_id: pseudo
   });
 
   test('is no pass when there was nothing to replay', async () => {
-    const result = await explore(guarded(() => {}, '$(VOLUME_DIR)/elsewhere.jsonl'));
+    const result = await explore(
+      guarded(
+        () => {},
+        '$(VOLUME_DIR)/elsewhere.jsonl',
+        undefined,
+        (env) => `${env.VOLUME_DIR}/events.jsonl`,
+      ),
+    );
     expect(result).toMatchObject({
       verdict: 'inconclusive',
       reason: expect.stringContaining('no finished run'),
     });
+  });
+
+  test("is no pass when the guard keeps the first run's file", async () => {
+    let file;
+    const result = await explore(
+      guarded(
+        (_env, tool, order_id) => tool({ order_id }),
+        undefined,
+        undefined,
+        (env) => (file ??= env.FIREBREAK_EVENTS),
+      ),
+      SINGLES,
+    );
+    expect(result).toMatchObject({
+      verdict: 'inconclusive',
+      reason: expect.stringContaining('Make the guard inside'),
+    });
+  });
+
+  test('is not claimed for an agent that records nothing, and the pass says so', async () => {
+    const result = await explore(
+      scenarioOf((env) => refund(env, 'k')),
+      SINGLES,
+    );
+    expect(result.invariants).toEqual(['no-repeated-write', 'no-lost-write']);
+    expect(coverageOf(result).join()).toMatch(/nothing to check for .*replay-writes-nothing/);
   });
 
   test("is no pass when a replay misses the recording's writes", async () => {

@@ -136,7 +136,7 @@ test('`firebreak/vitest` makes a test of a scenario or its file, which fails wit
 import { testScenario } from 'firebreak/vitest';
 import inline from './scenarios/inline.ts';
 testScenario(inline, { runs: 0 });
-testScenario('scenarios/broken.scenario.ts');`,
+testScenario('scenarios/broken.scenario.ts', { workers: 1 });`,
   });
   const vitest = join(root, 'node_modules/vitest');
   symlinkSync(join(CHECKOUT, 'node_modules/vitest'), vitest);

@@ -123,6 +123,7 @@ test('a budget that ends later is a pass that says what it left out', async () =
       Covered 3 sites, 1 kind of fault and 3 schedules, with every one of up to 1 fault.
       The budget left out 2 schedules of 2 faults and 30 random schedules. Raise --budget, or split the search with --shard.
       Checked no-repeated-write, no-lost-write.
+      The scenario gives nothing to check for halt-holds, no-leak, traces-survive, replay-writes-nothing.
       The agent's own timeouts were not tested: no call was held.
       Isolation: sockets blocked."
   `);

@@ -11,6 +11,9 @@ export const noLostWrite: Invariant = {
       claimsSuccess(history) && !history.isHalted
         ? tally(history, expect).find(({ expected, actual }) => actual < expected)
         : undefined;
+    if (lack && history.calls.length === 0) {
+      return "The agent claimed success, and called no stub. Check that it reads each service's `env` variable.";
+    }
     return (
       lack &&
       `The agent claimed success with ${count(lack.actual, 'write')} to ${lack.place}, and the scenario expects ${lack.expected}. Mark work as done only after it is confirmed, and exit non-zero otherwise.`

@@ -3,7 +3,7 @@ import type { Invariant } from './invariant.ts';
 
 export const replayWritesNothing: Invariant = {
   name: 'replay-writes-nothing',
-  appliesTo: ({ recording }) => recording !== undefined,
+  appliesTo: ({ recording }, history) => recording !== undefined || Boolean(history?.replays?.length),
   check({ replays = [] }) {
     const [live] = replays.flatMap(({ liveWrites }) => liveWrites);
     if (live !== undefined) {

@@ -2,6 +2,7 @@ import { formatDuration } from '../../config/fields.ts';
 import { shownPath } from '../../config/yaml-file.ts';
 import { count } from '../../policy/plural.ts';
 import type { Verdict } from '../../policy/verdict.ts';
+import { INVARIANTS } from '../invariants/index.ts';
 import type { Isolation } from '../runners/runner.ts';
 import { describeSchedule } from '../schedule.ts';
 import type { Exploration, Violation } from '../search/exploration.ts';
@@ -71,6 +72,7 @@ export function coverageOf({
 }: Exploration): string[] {
   const depth = exhaustiveTo > 0 ? `, with every one of up to ${count(exhaustiveTo, 'fault')}` : '';
   const share = shard ? ` in shard ${shard.index}/${shard.count}` : '';
+  const unchecked = INVARIANTS.map(({ name }) => name).filter((name) => !invariants.includes(name));
   const left = [
     leftOut.exhaustive > 0 && `${count(leftOut.exhaustive, 'schedule')} of ${exhaustiveTo + 1} faults`,
     leftOut.random > 0 && count(leftOut.random, 'random schedule'),
@@ -81,6 +83,7 @@ export function coverageOf({
       ? [`The budget left out ${left.join(' and ')}. Raise --budget, or split the search with --shard.`]
       : []),
     `Checked ${invariants.join(', ')}.`,
+    ...(unchecked.length > 0 ? [`The scenario gives nothing to check for ${unchecked.join(', ')}.`] : []),
     timeoutsLine(held),
   ];
 }

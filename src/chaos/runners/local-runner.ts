@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { FAULTS } from '../faults/index.ts';
 import type { History } from '../history.ts';
 import { INVARIANTS } from '../invariants/index.ts';
+import type { Invariant } from '../invariants/invariant.ts';
 import { Run } from '../run.ts';
 import { faultsOf, type Scenario } from '../scenario.ts';
 import { END, type Schedule } from '../schedule.ts';
@@ -20,7 +21,8 @@ export async function localRunner(
   { scratch, lanes, showOutput }: { scratch: string; lanes: number; showOutput?: boolean | undefined },
 ): Promise<LocalRunner> {
   const { name, agent, timeoutMs } = scenario;
-  const invariants = INVARIANTS.filter((invariant) => invariant.appliesTo?.(scenario) ?? true);
+  const invariantsOf = (run?: History): Invariant[] =>
+    INVARIANTS.filter((invariant) => invariant.appliesTo?.(scenario, run) ?? true);
   const onOutput = showOutput ? process.stderr.write.bind(process.stderr) : undefined;
   const stage = await stageOf(scenario);
   let runs = 0;
@@ -39,6 +41,7 @@ export async function localRunner(
 
   function judge(run: History): RunReport {
     const { calls, callsBeforeEnd, fired, ending, replays = [] } = run;
+    const invariants = invariantsOf(run);
     const broken = invariants.flatMap((invariant) => {
       const advice = invariant.check(run, scenario);
       return advice === undefined ? [] : [{ invariant: invariant.name, advice }];
@@ -53,6 +56,7 @@ export async function localRunner(
       fired,
       sites: sites.toSpliced(callsBeforeEnd, 0, { site: END, effect: END }),
       ending,
+      checked: invariants.map((one) => one.name),
       broken,
       story: broken.length > 0 ? storyOf(run) : [],
       held: { left: heldUntil('agent-left'), closed: heldUntil('closed') },
@@ -65,7 +69,7 @@ export async function localRunner(
       name,
       kind: agent.kind,
       faults: faultsOf(scenario),
-      invariants: invariants.map((one) => one.name),
+      invariants: invariantsOf().map((one) => one.name),
       timeoutMs,
     },
     isolation: agent.kind === 'function' ? 'sockets' : 'environment',

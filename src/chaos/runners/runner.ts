@@ -28,6 +28,8 @@ export interface RunReport {
   /** In the order in which they were reached. */
   sites: Site[];
   ending: PodEnding;
+  /** The outline's invariants, and any that only this run turned out to have something for. */
+  checked: string[];
   broken: { invariant: string; advice: string }[];
   /** Empty unless something broke. */
   story: StoryLine[];

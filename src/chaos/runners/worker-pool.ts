@@ -83,6 +83,7 @@ function stuck(fired: Schedule): RunReport {
     fired,
     sites: [],
     ending: { kind: 'timed-out' },
+    checked: [],
     broken: [],
     story: [],
     held: { left: 0, closed: 0 },

@@ -25,7 +25,7 @@ export function cleanRunDoubt(clean: RunReport, runner: Runner): string | undefi
   if (clean.sites.every(({ site }) => site === END))
     return "The agent called no stub. Check that it reads each service's `env` variable.";
   if (runner.outline.invariants.includes('replay-writes-nothing') && clean.replays.length === 0) {
-    return "The scenario's `recording` holds no finished run. Give `createGuard` that `file`, and call `guard.close()` at the end.";
+    return "The scenario's `recording` holds no finished run. Give `createGuard` the `file` in FIREBREAK_EVENTS, and call `guard.close()` at the end.";
   }
   if (clean.replays.includes(false)) {
     return 'A replay of the clean run did not make every write that was recorded. Guard each call that the agent decides by, and keep time and chance out of its arguments.';
@@ -35,6 +35,9 @@ export function cleanRunDoubt(clean: RunReport, runner: Runner): string | undefi
 
 /** Calls that run in parallel may arrive in either order, so only which calls were made is compared. */
 export function unsteadyDoubt(first: RunReport, second: RunReport): string | undefined {
+  if (first.replays.length > 0 && second.replays.length === 0) {
+    return "Only the first clean run left a recording. Make the guard inside `agent`, so that it writes to each run's own file.";
+  }
   const only = (a: RunReport, b: RunReport): string | undefined =>
     a.sites.find(({ site }) => !b.sites.some((other) => other.site === site))?.site;
   const site = only(first, second) ?? only(second, first);

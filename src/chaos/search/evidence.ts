@@ -10,14 +10,20 @@ export class Evidence {
   readonly sites = new Set<string>();
   readonly faults = new Set<string>();
   readonly held = { left: 0, closed: 0 };
+  readonly invariants: Set<string>;
   /** The runs that Firebreak had to stop. */
   readonly cutOff: RunReport[] = [];
   readonly #smallest = new Map<string, { violation: Violation; order: number }>();
+
+  constructor(invariants: readonly string[]) {
+    this.invariants = new Set(invariants);
+  }
 
   /** @param order The run's place among those started, which breaks ties the same way however they finish. */
   add(report: RunReport, order: number): void {
     const { fired, held, broken, story } = report;
     this.runs++;
+    for (const invariant of report.checked) this.invariants.add(invariant);
     if (fired.length > 0) this.schedules++;
     for (const { site, fault } of fired) {
       this.sites.add(site);
@@ -44,7 +50,7 @@ export class Evidence {
     return this.#smallest.size > 0;
   }
 
-  violationsOf(invariants: readonly string[]): Violation[] {
-    return invariants.flatMap((invariant) => this.#smallest.get(invariant)?.violation ?? []);
+  get violations(): Violation[] {
+    return [...this.invariants].flatMap((invariant) => this.#smallest.get(invariant)?.violation ?? []);
   }
 }

@@ -26,7 +26,7 @@ export class Search {
   readonly #runner: Runner;
   readonly #options: ExploreOptions;
   readonly #candidates: Candidates;
-  readonly #evidence = new Evidence();
+  readonly #evidence: Evidence;
   readonly #began = realNow();
   readonly #leftOut = { exhaustive: 0, random: 0 };
   readonly #seed: number;
@@ -40,6 +40,7 @@ export class Search {
     this.#runner = runner;
     this.#options = options;
     this.#candidates = new Candidates(runner.outline.faults);
+    this.#evidence = new Evidence(runner.outline.invariants);
     this.#seed = options.seed ?? 1;
     this.#maxFaults = options.maxFaults ?? 2;
   }
@@ -122,7 +123,7 @@ export class Search {
 
   /** The evidence keeps the smallest broken schedule that it sees, and shrinking is what shows it smaller ones. */
   async #shrink(): Promise<void> {
-    for (const { invariant, schedule } of this.#evidence.violationsOf(this.#runner.outline.invariants)) {
+    for (const { invariant, schedule } of this.#evidence.violations) {
       const mistakes: unknown[] = [];
       const holds = fc.asyncProperty(fc.subarray([...schedule]), async (part) => {
         const report = await this.#run(part).catch((error: unknown) => void mistakes.push(error));
@@ -210,8 +211,7 @@ export class Search {
 
   #result(stale: Schedule[]): Exploration {
     const { outline, isolation } = this.#runner;
-    const { runs, schedules, sites, faults, held, cutOff } = this.#evidence;
-    const violations = this.#evidence.violationsOf(outline.invariants);
+    const { runs, schedules, sites, faults, held, cutOff, violations, invariants } = this.#evidence;
     const isCut = this.#leftOut.exhaustive + this.#leftOut.random > 0;
     const lacksSingles = this.#leftOut.exhaustive > 0 && this.#exhaustiveTo === 0;
     const doubt =
@@ -235,7 +235,7 @@ export class Search {
       exhaustiveTo: this.#exhaustiveTo,
       leftOut: this.#leftOut,
       held,
-      invariants: outline.invariants,
+      invariants: [...invariants],
       isolation,
       shard: this.#options.shard,
       seed: this.#seed,

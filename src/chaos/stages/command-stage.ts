@@ -33,7 +33,8 @@ export function commandStage({ holdForMs, timeoutMs }: Scenario, agent: CommandA
     const own = Object.entries(agent.env).map(([name, value]) => [name, expand(value, env)]);
     const strays = watchForStrays();
     const variables = { ...Object.fromEntries(own), ...env, ...strays.tag };
-    const pod = startProcessPod(agent.command, agent.cwd, variables, onOutput);
+    const command = agent.command.map((word) => expand(word, variables));
+    const pod = startProcessPod(command, agent.cwd, variables, onOutput);
     return withDeadline({ ...pod, ended: pod.ended.finally(() => strays.end()) }, timeoutMs);
   }
 

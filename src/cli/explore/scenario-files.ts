@@ -12,22 +12,24 @@ const SUFFIX = /\.(ya?ml|scenario\.m?[jt]s)$/i;
 export function scenarioFiles(project: Project, names: readonly string[]): string[] {
   const own = scenariosIn(join(project.root, 'scenarios'));
   if (names.length > 0)
-    return names.flatMap((name) => find(name, [...own, ...scenariosIn(join(PACKAGE_ROOT, 'scenarios'))]));
+    return names.flatMap((name) => find(name, own, scenariosIn(join(PACKAGE_ROOT, 'scenarios'))));
   if (own.length > 0) return own;
   throw new InputError(
     'There is no scenario in scenarios/. Name a file, or try `firebreak explore refund-once`.',
   );
 }
 
-function find(name: string, known: string[]): string[] {
+function find(name: string, own: string[], shipped: string[]): string[] {
   const stats = statSync(name, { throwIfNoEntry: false });
   if (stats?.isFile()) return [resolve(name)];
-  const named = known.find((file) => nameOf(file) === name);
-  if (named) return [named];
+  for (const files of [own, shipped]) {
+    const named = files.filter((file) => nameOf(file) === name);
+    if (named.length > 0) return named;
+  }
   const inFolder = stats?.isDirectory() ? scenariosIn(resolve(name)) : [];
   if (inFolder.length > 0) return inFolder;
   throw new NotFoundError(
-    `There is no scenario "${name}", as a file or in scenarios/. ${suggest(name, [...new Set(known.map(nameOf))])}`,
+    `There is no scenario "${name}", as a file or in scenarios/. ${suggest(name, [...new Set([...own, ...shipped].map(nameOf))])}`,
   );
 }
 
