@@ -215,7 +215,7 @@ describe.each(['auto', 'none'])('with isolation %s', (isolation) => {
     ],
   ])(
     'an agent that %s is explained, and leaves no child behind',
-    async (_what, code, reason, timeout?: string) => {
+    async (_what, code, reason, timeout = '100s') => {
       const root = projectWith(`${SLEEPER}\n${code}`, { isolation, agent: { timeout } });
       expect(await search(root, { maxFaults: 0 })).toMatchObject({
         verdict: 'inconclusive',

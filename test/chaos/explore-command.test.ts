@@ -11,6 +11,8 @@ const SCENARIO = readFileSync(join(CHECKOUT, 'scenarios/refund-once.yaml'), 'utf
   '../examples/refund-script/',
   '',
 );
+// The sandbox is another process to start, for tests that are not about it.
+const UNSANDBOXED = `${SCENARIO}\nisolation: none\n`;
 const AGENT = readFileSync(join(CHECKOUT, 'examples/refund-script/agent.py'), 'utf8');
 const projectWith = (scenario = SCENARIO, agent = AGENT) =>
   folderWith({ 'scenarios/s.yaml': scenario, 'scenarios/agent.py': agent });
@@ -45,7 +47,7 @@ test('the repeated refund is found, saved, and found again from the saved schedu
 test('a mark in the emptyDir survives a container restart, and not a pod replacement', async () => {
   const at = (fault) => `scenario: scenarios/s.yaml\nschedule: [{ fault: ${fault}, site: end }]`;
   const root = folderWith({
-    'scenarios/s.yaml': SCENARIO,
+    'scenarios/s.yaml': UNSANDBOXED,
     'scenarios/agent.py': AGENT,
     'a.yaml': at('container-restart'),
     'b.yaml': at('pod-replace'),
@@ -88,7 +90,7 @@ test.each([
   ['GET /orders/:id', 'GET /other', 2, /GET \/orders\/o-1: \{ reply: \{\} \}/],
   ['{ amount: 40 }', '{}', 3, /exits 1 with no fault injected/],
 ])('with %j changed to %j, it exits %i and says why', async (from, to, code, message) => {
-  const result = await firebreak(projectWith(SCENARIO.replace(from, to)), ['explore']);
+  const result = await firebreak(projectWith(UNSANDBOXED.replace(from, to)), ['explore']);
   expect(result.stderr + result.stdout).toMatch(message);
   expect(result.code).toBe(code);
 });

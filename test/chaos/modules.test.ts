@@ -20,6 +20,8 @@ export default defineScenario({
   async agent() { ${body} },
   ${more}
 });`;
+// Each further worker is a process to start.
+const ONE_WORKER = ['--workers', '1'];
 const retry = (order) => `await refund('a', '${order}').catch(() => refund('b', '${order}'));`;
 const SCENARIOS = {
   'scenarios/broken.scenario.ts': scenario('broken', retry('<b>&\\u001b[2J')),
@@ -34,6 +36,7 @@ test('a search shows its estimate, tells what it covered, and writes reports in 
     'out/a.xml',
     '--html',
     'a.html',
+    ...ONE_WORKER,
   ]);
   expect(code).toBe(1);
   expect(stderr).toMatch(/^broken: 2 sites on a clean run\. A pass takes about \d+ schedules/);
@@ -80,7 +83,11 @@ test("a module has its `env`, and none of the user's keys, on import or later", 
     'a.ts': `${scenario('a', body, "env: { MODE: 'x' }")}\nif (process.env.KEY) throw new Error();`,
   });
   expect(
-    (await firebreak(root, ['explore', 'a.ts', '--max-faults', '0', '--runs', '1'], { KEY: 'real' })).code,
+    (
+      await firebreak(root, ['explore', 'a.ts', '--max-faults', '0', '--runs', '1', ...ONE_WORKER], {
+        KEY: 'real',
+      })
+    ).code,
   ).toBe(0);
 });
 
@@ -95,7 +102,9 @@ test('time waits for an import, and what is imported sees the variables', async 
     'a.ts': scenario('a', body, "faults: ['second-replica']"),
     'agent.ts': 'export const { URL } = process.env;',
   });
-  expect((await firebreak(root, ['explore', 'a.ts', '--runs', '0'])).stdout).toContain('a: pass');
+  expect((await firebreak(root, ['explore', 'a.ts', '--runs', '0', ...ONE_WORKER])).stdout).toContain(
+    'a: pass',
+  );
 });
 
 test.each([
