@@ -19,7 +19,7 @@ import { linkFor } from './links.ts';
 import { checkCameFromConsole } from './origins.ts';
 
 const Secret = z.string().trim().max(200);
-const SignIn = z.union([z.object({ link: Secret }), z.object({ token: Secret })]);
+export const SignIn = z.union([z.object({ link: Secret }), z.object({ token: Secret })]);
 
 /** Who is signed in, and what the console needs to know on every page. */
 export interface Session extends Caller {

@@ -13,7 +13,7 @@ import type { Env, Services } from '../context.ts';
 const DAY_MS = 86_400_000;
 const MAX_LIFETIME_MS = 3653 * DAY_MS;
 
-const TokenRequest = z.object({
+export const TokenRequest = z.object({
   name: Name.refine((name) => name !== LOCAL_ADMIN.name, 'is reserved for the local administrator'),
   role: Role,
   lifetimeMs: z
@@ -23,14 +23,14 @@ const TokenRequest = z.object({
     .default(90 * DAY_MS),
 });
 
-const AuditQuery = z.object({
+export const AuditQuery = z.object({
   limit: z.coerce.number().int().min(1).max(100_000).default(100),
   actor: Name.optional(),
   action: Name.optional(),
   outcome: z.enum(['allowed', 'denied', 'override']).optional(),
   since: z.coerce.number().int().optional(),
 });
-const Anchor = z
+export const Anchor = z
   .string()
   .regex(
     /^[1-9]\d{0,14}:[0-9a-f]{64}$/,

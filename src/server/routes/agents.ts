@@ -8,8 +8,8 @@ import { bodyOf, checkSpeaksFor, permit } from '../access.ts';
 import type { Env, Services } from '../context.ts';
 import { LeaseDesk } from '../leases.ts';
 
-const HaltRequest = z.object({ scope: HaltScope.default('writes') });
-const ResumeRequest = z.object({ holder: Name.optional() });
+export const HaltRequest = z.object({ scope: HaltScope.default('writes') });
+export const ResumeRequest = z.object({ holder: Name.optional() });
 
 export function agentRoutes(services: Services): Hono<Env> {
   const { store } = services;

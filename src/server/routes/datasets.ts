@@ -28,22 +28,22 @@ import type { Env, Services } from '../context.ts';
 
 const MAX_CASES_AT_ONCE = 1000;
 
-const State = z.enum(['candidate', 'confirmed', 'rejected', 'withdrawn']).optional();
-const Sources = Amendment.extend({
+export const State = z.enum(['candidate', 'confirmed', 'rejected', 'withdrawn']).optional();
+export const Sources = Amendment.extend({
   traces: z.array(TraceId).max(MAX_CASES_AT_ONCE).default([]),
   schedules: z
     .array(ScenarioRun.extend({ invariant: Name.optional() }))
     .max(MAX_CASES_AT_ONCE)
     .default([]),
 });
-const Draw = Amendment.omit({ slice: true }).extend({
+export const Draw = Amendment.omit({ slice: true }).extend({
   size: z.int().min(1).max(MAX_CASES_AT_ONCE),
   seed: z.int().min(0),
   agent: Name.optional(),
   since: z.int().optional(),
 });
-const Ids = z.strictObject({ ids: z.array(CaseId).min(1).max(MAX_CASES_AT_ONCE) });
-const Confirmation = Amendment.extend({ ...Ids.shape, input: ReviewedInput.optional() });
+export const Ids = z.strictObject({ ids: z.array(CaseId).min(1).max(MAX_CASES_AT_ONCE) });
+export const Confirmation = Amendment.extend({ ...Ids.shape, input: ReviewedInput.optional() });
 
 /** `obstacles` says what a replay will need and the trace lacks. */
 export type Filed = CaseSummary & { isNew: boolean; obstacles: string[] };

@@ -10,6 +10,8 @@ import { bodyOf, permit } from '../access.ts';
 import { checkIncidentClearance } from '../clearance.ts';
 import type { Env, Services } from '../context.ts';
 
+export const Widening = z.object({ sinceMs: z.int().min(0) });
+
 /** What an incident's agents did. All of it comes from traces, so each read is on record before it is answered. */
 export function effectRoutes(services: Services): Hono<Env> {
   const { store, keyring } = services;
@@ -52,7 +54,7 @@ export function effectRoutes(services: Services): Hono<Env> {
       }),
     )
     .post('/incidents/:id/window', mayAct, async (c) => {
-      const { sinceMs } = await bodyOf(c, z.object({ sinceMs: z.int().min(0) }));
+      const { sinceMs } = await bodyOf(c, Widening);
       await widenWindow(services, c.var.caller, c.req.param('id'), sinceMs);
       return c.json({ windowStart: (await readIncident(store, c.req.param('id'))).windowStart });
     });

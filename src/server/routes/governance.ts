@@ -17,9 +17,11 @@ import { Selecting } from '../../traces/purge/selector.ts';
 import { bodyOf, checkRight, permit } from '../access.ts';
 import type { Env, Services } from '../context.ts';
 
-const PurgeRequest = z.object({ selector: Selecting, stores: z.array(Name).min(1).optional() });
-const HoldRequest = z.object({ owner: Name, reason: Reason, scope: Selecting });
-const Limit = z.coerce.number().int().min(1).max(MAX_RECEIPTS).default(50);
+export const PurgeRequest = z.object({ selector: Selecting, stores: z.array(Name).min(1).optional() });
+export const HoldRequest = z.object({ owner: Name, reason: Reason, scope: Selecting });
+export const Limit = z.coerce.number().int().min(1).max(MAX_RECEIPTS).default(50);
+export const PassRequest = z.object({ compact: z.boolean().default(false) });
+export const Acceptance = z.object({ reason: Reason });
 
 /** Purges, their receipts, legal holds and retention. */
 export function governanceRoutes(services: Services): Hono<Env> {
@@ -46,14 +48,14 @@ export function governanceRoutes(services: Services): Hono<Env> {
     )
     .get('/purges/:id', mayRead, async (c) => c.json(await readReceipt(store, c.req.param('id'))))
     .post('/purges/:id/passes', mayDelete, async (c) => {
-      const { compact } = await bodyOf(c, z.object({ compact: z.boolean().default(false) }));
+      const { compact } = await bodyOf(c, PassRequest);
       const { id } = await readReceipt(store, c.req.param('id'));
       await auditAlone(store, { actor: actorOf(c), action: 'purges.retry', object: id });
       await runPass(purging, id, { isAsked: true, mustCompact: compact });
       return c.json(await readReceipt(store, id));
     })
     .post('/purges/:id/stores/:name/accept', permit(store, 'incidents.act'), async (c) => {
-      const { reason } = await bodyOf(c, z.object({ reason: Reason }));
+      const { reason } = await bodyOf(c, Acceptance);
       const { id, incident, step } = await readReceipt(store, c.req.param('id'));
       const name = c.req.param('name');
       if (incident && step) {

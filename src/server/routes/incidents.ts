@@ -20,17 +20,19 @@ import { addToTimeline } from '../../store/timeline.ts';
 import { bodyOf, checkRight, permit } from '../access.ts';
 import type { Env, Services } from '../context.ts';
 
-const RunRequest = z.object({
+export const RunRequest = z.object({
   /** A name, or from an administrator a whole runbook. */
   runbook: z.union([z.string(), Runbook]),
   inputs: Inputs.default({}),
   sinceMs: z.int().min(0).optional(),
 });
-const Listing = z.object({
+export const Listing = z.object({
   limit: z.coerce.number().int().min(1).max(100_000).default(1000),
   state: z.enum(['open', 'closed', 'cancelled']).optional(),
 });
-const Note = z.object({ text: Reason, step: z.string().optional() });
+export const Note = z.object({ text: Reason, step: z.string().optional() });
+export const Closing = z.object({ reason: Reason.optional() });
+export const Cancelling = z.object({ reason: Reason });
 
 export function incidentRoutes(services: Services): Hono<Env> {
   const { project, store } = services;
@@ -105,12 +107,12 @@ export function incidentRoutes(services: Services): Hono<Env> {
       return view(c, c.req.param('id'));
     })
     .post('/incidents/:id/close', mayAct, async (c) => {
-      const { reason } = await bodyOf(c, z.object({ reason: Reason.optional() }));
+      const { reason } = await bodyOf(c, Closing);
       await endIncident(services, c.var.caller, c.req.param('id'), 'close', reason);
       return view(c, c.req.param('id'));
     })
     .post('/incidents/:id/cancel', mayAct, async (c) => {
-      const { reason } = await bodyOf(c, z.object({ reason: Reason }));
+      const { reason } = await bodyOf(c, Cancelling);
       await endIncident(services, c.var.caller, c.req.param('id'), 'cancel', reason);
       return view(c, c.req.param('id'));
     });

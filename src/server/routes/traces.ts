@@ -27,19 +27,19 @@ import { purgeNow } from './governance.ts';
 
 const EXPORT_PAGE_EVENTS = 5000;
 
-const Batch = z.object({
+export const Batch = z.object({
   agent: Name.optional(),
   source: z.enum(['live', 'import']).default('live'),
   events: z.array(z.unknown()).max(MAX_BATCH_EVENTS),
 });
-const Limit = z.coerce.number().int().min(1).max(100_000).default(50);
+export const Limit = z.coerce.number().int().min(1).max(100_000).default(50);
 const Selection = z.object({
   ids: z.array(TraceId).max(1000).optional(),
   agent: Name.optional(),
   since: z.int().optional(),
 });
-const DiagnosisRequest = Selection.extend({ acrossTraces: z.boolean().default(false) });
-const ExportRequest = Selection.extend({ after: TraceId.optional() });
+export const DiagnosisRequest = Selection.extend({ acrossTraces: z.boolean().default(false) });
+export const ExportRequest = Selection.extend({ after: TraceId.optional() });
 
 /** Whole traces. With `next`, there may be more: ask again with it as `after`. */
 export interface ExportPage {
