@@ -1,6 +1,6 @@
 import type { LeaseRequest } from '../policy/halt.ts';
 import type { Role } from '../policy/roles.ts';
-import type { CaseTables } from './cases.ts';
+import type { CaseTables } from './case-tables.ts';
 import type { GovernanceTables } from './governance-tables.ts';
 
 /** Times are milliseconds since 1970. Structured columns are JSON text. */
