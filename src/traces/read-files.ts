@@ -7,6 +7,7 @@ import { type FileRecord, recordsOf } from './records.ts';
 const MAX_LISTED_BAD_LINES = 1000;
 /** A file that is no trace file is refused after this many lines, however long it is. */
 const MAX_LINES_BEFORE_A_TRACE = 1000;
+const KNOWN_FORMATS = `Known: ${FORMATS.map(({ name }) => name).join(', ')}; as JSON or JSON lines, or OTLP as protobuf.`;
 
 /** What one record held, and where. */
 export interface Reading {
@@ -28,13 +29,15 @@ export class BadLines {
 
 /**
  * Reads trace files of any known format, a few records at a time.
- * @throws InputError for a file that cannot be opened, or holds no trace at all.
+ * Among several files, one that holds no trace counts as one bad line.
+ * @throws InputError for a file that cannot be opened, or if no file holds a trace.
  */
 export async function* readFiles(paths: readonly string[]): AsyncGenerator<Reading[]> {
   const readers = FORMATS.map((format) => ({ format, reader: format.reader() }));
   const readerOf = (value: unknown): Reader | undefined =>
     readers.find(({ format }) => format.recognizes(value))?.reader;
 
+  const refusals: string[] = [];
   for (const path of paths) {
     const file = shownPath(path);
     let isKnown = false;
@@ -51,16 +54,22 @@ export async function* readFiles(paths: readonly string[]): AsyncGenerator<Readi
     let first: FileRecord | undefined;
     for await (const records of recordsOf(path)) {
       first ??= records[0];
+      const isHopeless = (): boolean => !isKnown && readings.length >= MAX_LINES_BEFORE_A_TRACE;
       for (const { line, value } of records) {
         readings.push({ file, line, found: read(value) });
-        if (!isKnown && readings.length >= MAX_LINES_BEFORE_A_TRACE) throw noTraces(file, first);
+        if (isHopeless()) break;
       }
+      if (isHopeless()) break;
       if (!isKnown) continue;
       yield readings;
       readings = [];
     }
-    if (!isKnown) throw noTraces(file, first);
+    if (isKnown) continue;
+    const cause = whyNoTraces(first);
+    refusals.push(`${first ? `${file}:${first.line}` : file}: ${cause}`);
+    yield [{ file, line: first?.line, found: [new InputError(`${cause} ${KNOWN_FORMATS}`)] }];
   }
+  if (refusals.length === paths.length) throw new InputError(`${refusals.join('\n')} ${KNOWN_FORMATS}`);
   const file = paths.map(shownPath).join(', ');
   yield readers.map(({ reader }) => ({ file, line: undefined, found: reader.end?.() ?? [] }));
 }
@@ -71,11 +80,8 @@ class UnknownFormat extends InputError {
   }
 }
 
-function noTraces(file: string, first: FileRecord | undefined): InputError {
-  const known = `Known: ${FORMATS.map(({ name }) => name).join(', ')}; as UTF-8 JSON or JSON lines, or OTLP as protobuf.`;
-  if (!first) return new InputError(`${file}: the file is empty. ${known}`);
+function whyNoTraces(first: FileRecord | undefined): string {
+  if (!first) return 'the file is empty.';
   const { message } = first.value instanceof InputError ? first.value : new UnknownFormat();
-  return new InputError(
-    `${file}:${first.line}: ${message}. The file holds no trace that can be read. ${known}`,
-  );
+  return `${message}. The file holds no trace that can be read.`;
 }

@@ -67,8 +67,9 @@ async function* protobufRecords({ chunks }: Bytes): AsyncGenerator<FileRecord[]>
 }
 
 /** The lines that are not blank. Unlike `readline`, this gives up on a line that never ends. */
-async function* linesOf({ chunks }: Bytes): AsyncGenerator<Line[]> {
-  const decoder = new StringDecoder();
+async function* linesOf({ head, chunks }: Bytes): AsyncGenerator<Line[]> {
+  // Windows PowerShell's `>` writes UTF-16.
+  const decoder = new StringDecoder(head[0] === 0xff && head[1] === 0xfe ? 'utf16le' : 'utf8');
   let line = 0;
   let rest = '';
   let endedInReturn = false;
@@ -88,7 +89,7 @@ async function* linesOf({ chunks }: Bytes): AsyncGenerator<Line[]> {
   yield numbered([rest + decoder.end()]);
 }
 
-/** A file whose first line opens a value and does not close it is one document. Any other has a record a line. */
+/** A file whose first line opens a value and does not close it holds documents. Any other has a record a line. */
 async function* jsonRecords(batches: AsyncIterable<Line[]>): AsyncGenerator<FileRecord[]> {
   const document: Line[] = [];
   let isDocument: boolean | undefined;
@@ -99,13 +100,23 @@ async function* jsonRecords(batches: AsyncIterable<Line[]>): AsyncGenerator<File
       yield lines.map(recordOf);
       continue;
     }
-    for (const line of lines) {
+    for (const line of lines.flatMap(splitAtSeam)) {
+      // Inside one document, a comma would stand between the two.
+      if (/^[[{]/.test(line.text) && /[\]}]$/.test(document.at(-1)?.text ?? '')) {
+        yield documentRecords(document.splice(0));
+        size = 0;
+      }
       document.push(line);
       size += line.text.length;
     }
     if (size > MAX_RECORD_BYTES) throw new CutOff(document[0]?.line ?? 1, TOO_LARGE);
   }
   if (isDocument) yield documentRecords(document);
+}
+
+/** `cat` joins documents that have no final line end as `}{`. */
+function splitAtSeam({ line, text }: Line): Line[] {
+  return (/^[\]}][[{]$/.test(text) ? text.split('') : [text]).map((part) => ({ line, text: part }));
 }
 
 function recordOf({ line, text }: Line): FileRecord {

@@ -54,13 +54,24 @@ test.each([
   ['empty', ''],
   ['CSV', 'id,name\n1,secret\n'.repeat(5000)],
   ['other JSON', '{"secret": true}'],
-  ['UTF-16', Buffer.from(`\uFEFF${good('a')}`, 'utf16le')],
 ])('a file that is %s is refused, and the known formats are named', async (_kind, content) => {
   const { message } = await imported(content).catch((error) => error);
   expect(message).toContain(
-    'Known: Firebreak JSONL, OTLP, Langfuse exports, LangSmith runs, chat transcripts; as UTF-8',
+    'Known: Firebreak JSONL, OTLP, Langfuse exports, LangSmith runs, chat transcripts; as JSON',
   );
   expect(message).not.toContain('secret');
+});
+
+const pretty = (text) => JSON.stringify(JSON.parse(good(text)), null, 2);
+
+test.each([
+  ['UTF-16', Buffer.from(`\uFEFF${good('a')}\r\n${good('b')}\r\n`, 'utf16le')],
+  ['indented documents, as jq prints them', `${pretty('a')}\n${pretty('b')}\n`],
+  ['indented documents with no line end between them', pretty('a') + pretty('b')],
+])('a file of %s reads like clean lines', async (_kind, content) => {
+  const clean = await imported(`${good('a')}\n${good('b')}`);
+  expect(clean.traces).toBe(2);
+  expect(await imported(content)).toEqual(clean);
 });
 
 test('nesting up to the limit is read', async () => {

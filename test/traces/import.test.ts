@@ -98,3 +98,19 @@ test('an export in either format imports back to the same events, and never repl
   });
   expect(readJsonLines(join(root, 'a.jsonl'))).toHaveLength(2);
 });
+
+test('a file with no trace is named, and the files after it are still stored', async () => {
+  const root = folderWith({ empty: '', 'notes.txt': 'hello', 'a.jsonl': LINES[0] });
+  const result = await firebreak(root, ['traces', 'import', 'empty', 'notes.txt', 'a.jsonl', '--json']);
+  expect([result.code, result.json().traces]).toEqual([2, 1]);
+  expect(result.stderr).toMatch(/empty: the file is empty\. Known: .*\nnotes\.txt:1: not JSON/);
+});
+
+test("a trace is found by its vendor's UUID, and a diagnosis of nothing is no all-clear", async () => {
+  const id = '0A1B2C3D-0000-4000-8000-00000000000F';
+  const run = { id, trace_id: id, name: 'chain', run_type: 'chain', start_time: 1, end_time: 2 };
+  const root = folderWith({ 'runs.jsonl': JSON.stringify(run) });
+  expect((await firebreak(root, ['traces', 'diagnose'])).stdout).toContain('No trace was examined');
+  await firebreak(root, ['traces', 'import', 'runs.jsonl']);
+  expect((await firebreak(root, ['traces', 'diagnose', id])).stdout).toContain('in 1 trace');
+});

@@ -29,6 +29,8 @@ export async function diagnose(
   tellWithheld(diagnosis.withheld);
   print(flags, diagnosis, () => {
     const { details, traces } = diagnosis;
+    if (traces === 0)
+      return `${mark('inconclusive')} No trace was examined. \`firebreak traces list\` shows what is stored.`;
     const wanted = ids.length > 0 || traces === 1 ? details : details.filter(hasFinding);
     const shown = wanted.slice(0, Math.max(ids.length, MAX_TRACES_SHOWN));
     return [

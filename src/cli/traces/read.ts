@@ -1,5 +1,6 @@
 import { Duration, formatDuration } from '../../config/fields.ts';
 import { parseOrThrow } from '../../config/problems.ts';
+import { InputError } from '../../errors.ts';
 import { comparable } from '../../guard/replay/recording.ts';
 import { type TraceEvent, TraceId } from '../../policy/event.ts';
 import { describeGap, gapsOf } from '../../policy/gaps.ts';
@@ -52,14 +53,21 @@ export function fetchTrace(
   id: string,
   { purpose }: ReadFlags,
 ): Promise<{ events: TraceEvent[] }> {
-  return api.get(route`traces/${id}`, { purpose });
+  return api.get(route`traces/${traceIdOf(id)}`, { purpose });
+}
+
+/** Vendors show a trace id as a UUID, which is stored without its dashes. */
+function traceIdOf(typed: string): string {
+  const id = TraceId.safeParse(typed.replaceAll('-', '').toLowerCase()).data;
+  if (id) return id;
+  throw new InputError('A trace id must be 32 hex digits or a UUID. `firebreak traces list` shows the ids.');
 }
 
 /** The traces that a command's arguments and flags name. */
 export function selectionOf(ids: string[], flags: SelectionFlags): TraceFilter {
   const withinMs = parseOrThrow(Duration.optional(), flags.since, '--since');
   return {
-    ids: ids.length > 0 ? ids.map((id) => parseOrThrow(TraceId, id.toLowerCase(), 'a trace id')) : undefined,
+    ids: ids.length > 0 ? ids.map(traceIdOf) : undefined,
     agent: parseOrThrow(Name.optional(), flags.agent, '--agent'),
     since: withinMs === undefined ? undefined : Date.now() - withinMs,
   };
