@@ -11,7 +11,7 @@ export interface ToolContext {
 export interface ToolOptions {
   /** How long one attempt may take. Default: no limit. */
   timeoutMs?: number;
-  /** Further attempts after a timeout, up to 3. Default: 0. Set it on a write only if the service honours the key. */
+  /** Further attempts after a `timeout`, up to 3. Default: 0. Set it on a write only if the service honours the key. */
   retries?: number;
 }
 

@@ -1,10 +1,12 @@
 import { errorCode } from '../errors.ts';
 import type { Code, Refusal } from '../policy/event.ts';
 import { codeOfFailure } from '../policy/failure.ts';
-import type { Act } from '../policy/halt.ts';
+import { type Act, isWrite } from '../policy/halt.ts';
 import { isRecord } from '../policy/projection.ts';
 
 const MCP_REQUEST_TIMEOUT = -32001;
+/** The connection broke after it was made, so the request may have arrived. */
+const BROKEN_CONNECTION = /^(ECONNRESET|ECONNABORTED|EPIPE|UND_ERR_SOCKET)$/;
 
 const REFUSALS: Record<Refusal, string> = {
   halt: 'the agent is halted, or holds no fresh lease',
@@ -38,18 +40,16 @@ export class RecordedError extends Error {
  * All that is kept of an error. Its message could hold anything, and is never read. A run that ends on a
  * call's timeout has `failed`: it is over, and its calls say what is unknown.
  */
-export function codeOfError(error: unknown, of: Act['kind'] = 'tool'): Code {
+export function codeOfError(error: unknown, act?: Act): Code {
   try {
     if (error instanceof RefusedError) return 'denied';
-    if (of === 'run' || !isRecord(error)) return 'failed';
+    if (act?.kind === 'run' || !isRecord(error)) return 'failed';
     if (error instanceof RecordedError) return error.code;
     // MCP's client reports a timeout by this number alone.
     if (error.code === MCP_REQUEST_TIMEOUT) return 'timeout';
-    return codeOfFailure(error.status ?? error.statusCode, [
-      error.name,
-      error.constructor?.name,
-      errorCode(error),
-    ]);
+    const code = errorCode(error);
+    if (act && isWrite(act) && BROKEN_CONNECTION.test(code ?? '')) return 'timeout';
+    return codeOfFailure(error.status ?? error.statusCode, [error.name, error.constructor?.name, code]);
   } catch {
     return 'failed';
   }

@@ -4,7 +4,7 @@ import { loadProject, statePath } from '../config/project.ts';
 import { EventBuilder, type Job } from '../policy/event-builder.ts';
 import { type Act, isWrite } from '../policy/halt.ts';
 import { idempotencyKey } from '../policy/identity.ts';
-import { Name } from '../policy/names.ts';
+import { Name, suggest } from '../policy/names.ts';
 import { scalarText } from '../policy/projection.ts';
 import { UNDECLARED } from '../policy/rulebook.ts';
 import { asDeclared, type Attempt, perform } from './attempt.ts';
@@ -20,14 +20,20 @@ import type {
 import { Capture } from './capture.ts';
 import { codeOfError, RefusedError } from './errors.ts';
 import { Lease } from './lease.ts';
-import { type GuardOptions, keyringOf, newReplicaName, onceEach, serverOf } from './options.ts';
+import {
+  checkedToolOptions,
+  type GuardOptions,
+  keyringOf,
+  newReplicaName,
+  onceEach,
+  serverOf,
+} from './options.ts';
 import type { Cast, Player } from './replay/player.ts';
 import { currentSession, type ReplaySession, sessionOfProcess } from './replay/session.ts';
 import { fileSink, serverSink, type Sink } from './sinks.ts';
 import { type Ending, Span, Trace } from './trace.ts';
 import { readAnswer } from './wires.ts';
 
-const MAX_RETRIES = 3;
 const NO_JOB: Job = { work_id: undefined, prompt_version: undefined };
 const OK: Ending = { code: 'ok' };
 
@@ -66,6 +72,9 @@ export class Guard {
 
     this.#cast = { agent, policy: project.config, keyring };
     this.#builder = new EventBuilder(project.config, keyring, agent);
+    // A policy that names no agent has chosen to keep nothing of any run.
+    if (Object.keys(project.config.agents).length > 0)
+      this.#warnIfUndeclared('agents', agent, 'its input and output are not kept');
     const file = options.file ?? statePath(project, 'events.jsonl');
     this.#capture = new Capture(
       sink ?? (server && !options.file ? serverSink(server, agent) : fileSink(file)),
@@ -90,9 +99,8 @@ export class Guard {
   ): Promise<Output> {
     const player = this.#session?.playerFor(this.#cast) ?? this.#scope.getStore()?.player;
     const workId = scalarText(options.workId);
-    const promptVersion = player?.pinsVersions
-      ? player.job.prompt_version
-      : scalarText(options.promptVersion);
+    const ownVersion = scalarText(options.promptVersion);
+    const promptVersion = player ? player.promptVersion(ownVersion) : ownVersion;
     if (!player && promptVersion !== undefined) this.reportPrompt(promptVersion);
     const input = player ? asDeclared<Input>(player.input(options.input)) : options.input;
     const scope = this.#newScope(
@@ -126,11 +134,12 @@ export class Guard {
   tool<Args, Result>(
     name: string,
     tool: (args: Args, context: ToolContext) => Result | Promise<Result>,
-    { timeoutMs, retries = 0 }: ToolOptions = {},
+    options: ToolOptions = {},
   ): (args: Args) => Promise<Result> {
+    const { timeoutMs, retries = 0 } = checkedToolOptions(name, options);
+    this.#warnIfUndeclared('tools', name, 'it counts as a write and none of its fields is kept');
     const act: Act = { kind: 'tool', name, effect: this.#builder.effectOf(name) };
     const performTool: Attempt<Result>['perform'] = (context, args) => tool(asDeclared<Args>(args), context);
-    const lastRetry = Math.min(retries, MAX_RETRIES);
     return (args) => {
       const scope = this.#currentScope();
       const key = isWrite(act) && !scope.player ? this.#keyFor(name, args, scope.workId) : undefined;
@@ -144,8 +153,10 @@ export class Guard {
           timeoutMs,
           retry,
         });
-        return retry < lastRetry
-          ? tried.catch((error: unknown) => (codeOfError(error) === 'timeout' ? tryFrom(retry + 1) : tried))
+        return retry < retries
+          ? tried.catch((error: unknown) =>
+              codeOfError(error, act) === 'timeout' ? tryFrom(retry + 1) : tried,
+            )
           : tried;
       };
       return tryFrom(0);
@@ -194,6 +205,13 @@ export class Guard {
     return { trace, parent: undefined, workId, player };
   }
 
+  #warnIfUndeclared(table: 'agents' | 'tools', name: string, consequence: string): void {
+    const known = this.#cast.policy[table];
+    if (Object.hasOwn(known, name)) return;
+    const hint = suggest(name, Object.keys(known));
+    this.#warn(`${name} is not among the \`${table}\` of firebreak.yaml, so ${consequence}. ${hint}`);
+  }
+
   #keyFor(tool: string, args: unknown, workId: string | undefined): string | undefined {
     const key =
       workId && idempotencyKey(this.#builder.tool(tool), { agent: this.#agent, tool, workId, args });
@@ -226,7 +244,7 @@ export class Guard {
     } catch (error) {
       // A tool that was cut off may still have taken effect, which is what `timeout` means.
       const isCutOff = act.kind === 'tool' && controller.signal.aborted;
-      span.end({ code: isCutOff ? 'timeout' : codeOfError(error, act.kind) });
+      span.end({ code: isCutOff ? 'timeout' : codeOfError(error, act) });
       throw error;
     } finally {
       unwatch?.();
@@ -254,7 +272,7 @@ export class Guard {
       return asDeclared<Result>(result);
     } catch (error) {
       const refused = act.kind !== 'run' && error instanceof RefusedError ? error.refusal : undefined;
-      span.end({ code: codeOfError(error, act.kind), refused });
+      span.end({ code: codeOfError(error, act), refused });
       throw error;
     } finally {
       if (act.kind === 'run') this.#replayed.splice(this.#replayed.indexOf(inside), 1);

@@ -1,9 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
+import { z } from 'zod';
+import { parseOrThrow } from '../config/problems.ts';
 import type { Project } from '../config/project.ts';
 import { loadKeyring } from '../config/pseudonym-keys.ts';
 import { errorCode, InputError } from '../errors.ts';
 import { Keyring } from '../policy/keyring.ts';
+import type { ToolOptions } from './calls.ts';
 import type { ServerAddress } from './server.ts';
 
 export interface GuardOptions {
@@ -23,6 +26,17 @@ export interface GuardOptions {
   release?: string;
   /** Told once of each kind of trouble. Default: `process.emitWarning`. */
   onWarning?: (message: string) => void;
+}
+
+/** A timer that is given more than this, or no number, fires at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+const ToolLimits = z.strictObject({
+  timeoutMs: z.number().positive().max(MAX_TIMER_MS).optional(),
+  retries: z.int().min(0).max(3).optional(),
+});
+
+export function checkedToolOptions(tool: string, options: ToolOptions): z.infer<typeof ToolLimits> {
+  return parseOrThrow(ToolLimits, options, `the options of ${tool}`);
 }
 
 export function serverOf(options: GuardOptions): ServerAddress | undefined {

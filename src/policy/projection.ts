@@ -27,7 +27,7 @@ export function project(types: FieldTypes, raw: unknown, pseudonyms: Pseudonymiz
   const walk: Walk = { pseudonyms, dropped: [], undeclared: 0 };
   let values: StoredFields = {};
   try {
-    if (isRecord(raw)) values = fieldsOf(types, raw, '', walk);
+    if (isRecord(raw) && !(raw instanceof Date)) values = fieldsOf(types, raw, '', walk);
     else if (raw !== undefined && WHOLE_VALUE in types)
       values = fieldsOf(types, { [WHOLE_VALUE]: raw }, '', walk);
     else if (raw !== undefined && raw !== null) walk.undeclared++;

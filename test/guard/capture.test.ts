@@ -62,10 +62,10 @@ test('runs that overlap keep their own calls', async () => {
   ]);
 });
 
-test('a tool is tried four times at most, and only after a timeout', async () => {
+test('a tool is tried again as often as it may be, and only after a timeout', async () => {
   const { guard } = newGuard();
   const [slow, broken] = [vi.fn(never), vi.fn().mockRejectedValue(new Error('no'))];
-  await expect(guard.tool('lookup', slow, { timeoutMs: 1, retries: 9 })({})).rejects.toThrow('No answer');
+  await expect(guard.tool('lookup', slow, { timeoutMs: 1, retries: 3 })({})).rejects.toThrow('No answer');
   await expect(guard.tool('lookup', broken, { retries: 3 })({})).rejects.toThrow('no');
   expect([slow.mock.calls.length, broken.mock.calls.length]).toEqual([4, 1]);
   await guard.close();
@@ -126,6 +126,37 @@ describe('nothing private is captured', () => {
     ]);
   });
 });
+
+const wrapped = (code) => new TypeError('fetch failed', { cause: Object.assign(new Error(), { code }) });
+
+test.each([
+  ['refund', 'UND_ERR_SOCKET', 'timeout'],
+  ['refund', 'ECONNRESET', 'timeout'],
+  ['refund', 'ECONNREFUSED', 'failed'],
+  ['lookup', 'ECONNRESET', 'failed'],
+  ['lookup', 'UND_ERR_HEADERS_TIMEOUT', 'timeout'],
+])('%s, when the cause of its error is %s, ends as %s', async (name, cause, code) => {
+  const { guard, recorded } = newGuard();
+  const tool = guard.tool(name, () => Promise.reject(wrapped(cause)));
+  await expect(tool({})).rejects.toThrow('fetch failed');
+  expect(await recorded()).toMatchObject([{ code }]);
+});
+
+test('a mistyped agent or tool is warned of, with the nearest name', () => {
+  const { guard, warnings } = newGuard({ agent: 'bott' });
+  guard.tools({ lookUp: never, refund: never });
+  expect(warnings).toEqual([
+    expect.stringMatching(/^bott is not among the `agents`.*"bot"/),
+    expect.stringMatching(/^lookUp is not among the `tools`.*"lookup"/),
+  ]);
+});
+
+test.each([{ timeoutMs: '2s' }, { timeoutMs: Infinity }, { timeout: 5 }, { retries: 7 }])(
+  'a tool with the options %o is refused when it is wrapped',
+  (options) => {
+    expect(() => newGuard().guard.tool('lookup', never, options)).toThrow('the options of lookup');
+  },
+);
 
 describe('idempotency keys', () => {
   async function keyOf(job, args) {

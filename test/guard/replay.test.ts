@@ -270,3 +270,18 @@ test('a recording must be one trace, and an agent that makes no guarded call pro
   await expect(replay({ recording: [] }, () => {})).rejects.toThrow('holds 0 traces');
   expect((await replay({ recording }, () => {})).verdict).toBe('inconclusive');
 });
+
+test('a prompt version that was stored as a pseudonym comes back only to an agent that has it', async () => {
+  const { guard, recorded } = newGuard();
+  const seen = [];
+  const agent = (version) =>
+    guard.run({ ...JOB, promptVersion: version }, async (_input, { promptVersion }) => {
+      seen.push(promptVersion);
+    });
+  await agent('support-v3');
+  const recording = await recorded();
+  await replay({ recording }, () => agent('support-v3'));
+  const { caveats } = await replay({ recording }, () => agent('support-v4'));
+  expect(seen).toEqual(['support-v3', 'support-v3', recording[0].prompt_version]);
+  expect(caveats).toContainEqual(expect.stringContaining('prompt version was stored as a pseudonym'));
+});

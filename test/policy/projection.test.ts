@@ -100,3 +100,9 @@ test('an idempotency key ignores wording, and changes with the identity or the j
   expect(new Set([key({ order: 7 }), key({ order: 8 }), key({ order: 7 }, 'job-2')]).size).toBe(3);
   expect(key({ note: 'no order' })).toBeUndefined();
 });
+
+test('a result that is itself a Date is kept as a whole value', () => {
+  expect(project({ $value: 'date' }, new Date(0), new Keyring([])).values).toEqual({
+    $value: '1970-01-01T00:00:00.000Z',
+  });
+});

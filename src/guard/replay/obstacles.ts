@@ -24,6 +24,11 @@ export function replayabilityOf(trace: readonly TraceEvent[]): Replayability {
   }
   if (run && run.undeclared_args > 0) caveats.add("The run's input lacks the fields that the policy drops.");
 
+  if (PSEUDONYM.test(run?.prompt_version ?? ''))
+    caveats.add(
+      'The prompt version was stored as a pseudonym, which is all that an agent on another prompt gets.',
+    );
+
   for (const [index, { kind, name, dropped, ...call }] of calls.entries()) {
     if (kind === 'model') {
       if (call.code === 'ok' && !call.wire && !call.imported)

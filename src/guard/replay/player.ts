@@ -86,13 +86,19 @@ export class Player {
   }
 
   /** With a live model, the agent's own prompt and model are what is under test. */
-  get pinsVersions(): boolean {
+  get #pinsVersions(): boolean {
     return this.#plan.liveModel === undefined;
+  }
+
+  /** The recorded prompt version. One that was stored as a pseudonym is known only if it is the agent's own. */
+  promptVersion(own: string | undefined): string | undefined {
+    const recorded = this.job.prompt_version;
+    return !this.#pinsVersions || this.builder.version(own) === recorded ? own : recorded;
   }
 
   /** The model that the recording's next model call used. */
   get pinnedModel(): string | undefined {
-    if (!this.pinsVersions) return undefined;
+    if (!this.#pinsVersions) return undefined;
     return this.#recording.calls[this.#unplayed.get('model')?.[0] ?? -1]?.name;
   }
 
