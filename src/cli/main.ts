@@ -1,43 +1,8 @@
 #!/usr/bin/env node
-import { createRequire } from 'node:module';
-import { Command, CommanderError } from 'commander';
+import { CommanderError } from 'commander';
 import { errorCode, InputError, NoAnswerError } from '../errors.ts';
-import { registerAccess } from './access/register.ts';
-import { registerAgents } from './agents/register.ts';
-import { registerCheck } from './check/register.ts';
-import { registerDatasets } from './datasets/register.ts';
-import { registerDrill } from './drill/register.ts';
-import { registerExplore } from './explore/register.ts';
-import { registerGovernance } from './governance/register.ts';
-import { registerIncidents } from './incidents/register.ts';
-import { registerInit } from './init/register.ts';
 import { EXIT, tell } from './output.ts';
-import { registerServe } from './serve/register.ts';
-import { registerTraces } from './traces/register.ts';
-
-const manifest: { version: string; description: string } = createRequire(import.meta.url)(
-  'firebreak/package.json',
-);
-
-const program = new Command('firebreak')
-  .description(manifest.description)
-  .version(manifest.version)
-  .exitOverride();
-for (const register of [
-  registerInit,
-  registerCheck,
-  registerServe,
-  registerAgents,
-  registerIncidents,
-  registerDrill,
-  registerExplore,
-  registerTraces,
-  registerDatasets,
-  registerGovernance,
-  registerAccess,
-]) {
-  register(program);
-}
+import { createProgram } from './program.ts';
 
 // A reader such as `head` may leave early.
 process.stdout.on('error', (error) => {
@@ -45,7 +10,7 @@ process.stdout.on('error', (error) => {
 });
 
 try {
-  await program.parseAsync();
+  await createProgram().parseAsync();
 } catch (error) {
   process.exitCode = report(error);
 }
