@@ -37,6 +37,7 @@ const API_ROUTES = [
 /** The one door: every command, and every other client, comes through these routes. */
 export function createApp(services: Services): Hono<Env> {
   const app = new Hono<Env>();
+  app.use(services.metrics.countRequests);
   app.use(
     bodyLimit({
       maxSize: MAX_BODY_BYTES,
@@ -49,8 +50,12 @@ export function createApp(services: Services): Hono<Env> {
     return c.json({ ok: true });
   });
   app.get('/metrics', async (c) => {
-    const { registry } = services.metrics;
+    const registry = await services.metrics.gather(services);
     return c.text(await registry.metrics(), 200, { 'content-type': registry.contentType });
+  });
+  app.get('/api/v1/openapi.json', async (c) => {
+    const { DESCRIPTION } = await import('./openapi/description.ts');
+    return c.body(DESCRIPTION, 200, { 'content-type': 'application/json' });
   });
   app.route('/', otlpRoutes(services));
   for (const routes of API_ROUTES) app.route('/api/v1', routes(services));

@@ -1,17 +1,36 @@
-import { Counter, Registry } from 'prom-client';
+import type { MiddlewareHandler } from 'hono';
+import { matchedRoutes } from 'hono/route';
+import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
+import { safeMessage } from '../errors.ts';
+import { isLive, knownAgents } from '../incidents/containment.ts';
+import type { Services } from '../incidents/services.ts';
+import { listIncidents } from '../incidents/views.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import { PSEUDONYM } from '../policy/keyring.ts';
+import { declared } from '../policy/names.ts';
 import type { Policy } from '../policy/policy.ts';
 import { UNDECLARED } from '../policy/rulebook.ts';
+import { readHalts, readReplicas } from '../store/halts.ts';
 
-/** What `/metrics` shows. A label holds a declared name, and never a pseudonym. */
+const MAX_OPEN_INCIDENTS = 100_000;
+
+/** Made at the first scrape, so that a command which serves nothing watches no event loop. */
+let processRegistry: Registry | undefined;
+
+/** What `/metrics` shows. It takes no token, so a label holds a declared name, and never a pseudonym or typed text. */
 export class Metrics {
-  readonly registry = new Registry();
+  readonly #registry = new Registry();
   readonly #repeatedWrites = new Counter({
     name: 'firebreak_repeated_writes_total',
     help: 'Successful writes whose identity had already succeeded in the same trace or job.',
     labelNames: ['agent', 'tool', 'source'],
-    registers: [this.registry],
+    registers: [this.#registry],
+  });
+  readonly #requests = new Counter({
+    name: 'firebreak_http_requests_total',
+    help: 'Requests that this server answered, by the pattern of their route.',
+    labelNames: ['route', 'status'],
+    registers: [this.#registry],
   });
 
   constructor({ agents, tools }: Policy) {
@@ -29,4 +48,72 @@ export class Metrics {
     for (const { agent, name } of writes)
       this.#repeatedWrites.inc({ agent: shown(agent), tool: shown(name), source });
   }
+
+  readonly countRequests: MiddlewareHandler = async (c, next) => {
+    await next();
+    const route = matchedRoutes(c).find(({ method }) => method !== 'ALL');
+    this.#requests.inc({ route: route ? `${route.method} ${route.path}` : 'none', status: c.res.status });
+  };
+
+  /** One scrape. While the store is down its gauges are left out, since a stale or zero one would mislead. */
+  async gather(services: Services): Promise<Registry> {
+    if (!processRegistry) collectDefaultMetrics({ register: (processRegistry = new Registry()) });
+    const stored = await Promise.all([incidentGauges(services), agentGauges(services)]).catch(
+      (error: unknown) => services.log.error(`A scrape could not read the store. ${safeMessage(error)}`),
+    );
+    const storeUp = gauge('store_up', 'Whether the store answered this scrape.');
+    storeUp.set(stored ? 1 : 0);
+
+    const scrape = Registry.merge([this.#registry, processRegistry]);
+    for (const metric of [storeUp, ...(stored?.flat() ?? [])]) scrape.registerMetric(metric);
+    return scrape;
+  }
+}
+
+async function incidentGauges({ project, store }: Services): Promise<Gauge[]> {
+  const open = gauge('incidents_open', 'Incidents that are open.');
+  const waiting = gauge('steps_waiting', 'Steps that need a person: waiting, unknown or failed.', 'team');
+  const longest = gauge('steps_longest_wait_seconds', 'How long the oldest of those has needed one.', 'team');
+
+  const incidents = await listIncidents(store, MAX_OPEN_INCIDENTS, 'open');
+  open.set(incidents.length);
+  const { teams } = project.config;
+  const now = Date.now();
+  for (const team of [...Object.keys(teams), UNDECLARED]) {
+    const waits = incidents
+      .flatMap((incident) => incident.waiting)
+      .filter(({ owner }) => labelOf(teams, owner) === team)
+      .map(({ askedAt }) => (now - (askedAt ?? now)) / 1000);
+    waiting.set({ team }, waits.length);
+    longest.set(
+      { team },
+      waits.reduce((a, b) => Math.max(a, b), 0),
+    );
+  }
+  return [open, waiting, longest];
+}
+
+async function agentGauges(services: Services): Promise<Gauge[]> {
+  const halted = gauge('agents_halted', 'Agents that have a halt.', 'agent');
+  const live = gauge('replicas_live', 'Replicas that hold a lease.', 'agent');
+  const expected = gauge('replicas_expected', 'The `replicas` of firebreak.yaml.', 'agent');
+
+  const { project, store } = services;
+  const { agents } = project.config;
+  for (const [agent, { replicas }] of Object.entries(agents)) expected.set({ agent }, replicas);
+  for (const name of await knownAgents(services)) {
+    const agent = labelOf(agents, name);
+    const [halts, replicas] = await Promise.all([readHalts(store, name), readReplicas(store, name)]);
+    halted.inc({ agent }, halts.length > 0 ? 1 : 0);
+    live.inc({ agent }, replicas.filter((replica) => isLive(replica, Date.now())).length);
+  }
+  return [halted, live, expected];
+}
+
+function gauge(name: string, help: string, ...labelNames: string[]): Gauge {
+  return new Gauge({ name: `firebreak_${name}`, help, labelNames, registers: [] });
+}
+
+function labelOf(table: Readonly<Record<string, object>>, name: string): string {
+  return declared(table, name) ? name : UNDECLARED;
 }

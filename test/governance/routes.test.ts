@@ -10,7 +10,7 @@ const PAGES = ['', 'assets/*', 'game-day', 'incidents/:id?', 'start', 'traces/:i
 
 /** Who may use each route. It is written out here, so a change of rights must be made twice. */
 const ROUTES = {
-  [`nobody agent ${PEOPLE}`]: ['GET /healthz', 'GET /metrics', ...PAGES],
+  [`nobody agent ${PEOPLE}`]: ['GET /healthz', 'GET /metrics', 'GET openapi.json', ...PAGES],
   'agent responder admin': ['POST events', 'POST /v1/traces'],
   'agent admin': ['POST leases'],
   [PEOPLE]: [

@@ -1,0 +1,138 @@
+import { expect, test } from 'vitest';
+import { Role } from '../../src/policy/roles.ts';
+import { OPERATIONS } from '../../src/server/openapi/description.ts';
+import { call, HOUR, openApp } from '../store/app.ts';
+
+async function openDescribed() {
+  const opened = await openApp();
+  const description = await (await opened.app.request('/api/v1/openapi.json')).json();
+  const described = Object.entries(description.paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([method, operation]) => ({
+      ...operation,
+      route: `${method.toUpperCase()} ${path.replaceAll(/{(\w+)}/g, ':$1')}`,
+    })),
+  );
+  return { ...opened, description, described };
+}
+
+test("the description has every route but the console's pages, and no other", async () => {
+  const { app, described } = await openDescribed();
+  const pages = ['/', '/start', '/incidents/:id?', '/traces/:id?', '/game-day', '/assets/*'];
+  const mounted = app.routes
+    .filter(({ method, path }) => method !== 'ALL' && !(method === 'GET' && pages.includes(path)))
+    .map(({ method, path }) => `${method} ${path}`);
+  expect(new Set(described.map(({ route }) => route))).toEqual(new Set(mounted));
+  expect(new Set(described.map(({ operationId }) => operationId)).size).toBe(described.length);
+});
+
+test('its references resolve, and its schemas carry the limits that the routes apply', async () => {
+  const { description } = await openDescribed();
+  const references = [...JSON.stringify(description).matchAll(/"\$ref":"#\/([^"]+)"/g)];
+  expect(references).not.toEqual([]);
+  for (const [, pointer] of references) expect(description).toHaveProperty(pointer.split('/'));
+
+  expect(description.paths['/api/v1/traces'].get.parameters).toMatchObject([
+    { name: 'purpose', in: 'query', required: true, schema: { enum: expect.arrayContaining(['audit']) } },
+    { name: 'limit', required: false, schema: { type: 'integer', maximum: 100_000, default: 50 } },
+  ]);
+  expect(description.paths['/api/v1/tokens'].post.requestBody.content['application/json']).toMatchObject({
+    schema: { required: ['name', 'role'], properties: { role: { enum: Role.options } } },
+  });
+});
+
+test('each route asks for the right that the description says', async () => {
+  const { api, described, tokenFor } = await openDescribed();
+  const tokens = {};
+  for (const role of Role.options) tokens[role] = await tokenFor(role);
+  for (const { route, 'x-right': right, 'x-roles': roles } of described) {
+    const line = route.replaceAll(/:\w+/g, 'x');
+    expect([route, (await api(line, {}, '')).status === 401]).toEqual([route, right !== undefined]);
+    if (!right) continue;
+    const { error } = await api(line, {}, tokens[Role.options.find((role) => !roles.includes(role))]);
+    expect(error, route).toContain(`lacks the right ${right}. Roles that have it: ${roles.join(', ')}.`);
+  }
+});
+
+test('each route takes the body, and gives the answer, that the description says', async () => {
+  const { api, add, tokenFor } = await openApp();
+  const untried = new Set(OPERATIONS.map(({ route }) => route));
+  async function ask(route: string, params: string[] = [], body?: object, token?: string) {
+    const operation = OPERATIONS.find((one) => one.route === route);
+    const rest = [...params];
+    const query = operation.query?.purpose ? '?purpose=audit' : '';
+    const { status, ...answer } = await api(
+      route.replaceAll(/:\w+/g, () => rest.shift()) + query,
+      body,
+      token,
+    );
+    expect(operation.statuses ?? [200], `${route}: ${answer.error}`).toContain(status);
+    expect(operation.body?.safeParse(body ?? {}).success, route).toBe(operation.body ? true : undefined);
+    // Parsing drops what a schema leaves out, so a field that is not described fails too.
+    expect(operation.answer.parse(answer), route).toEqual(answer);
+    untried.delete(route);
+    return answer;
+  }
+  const reason = 'Checked.';
+
+  await ask('POST leases', [], { agent: 'bot', replica: 'a', epoch: null });
+  await ask('POST agents/:name/halt', ['bot']);
+  await ask('GET agents/:name', ['bot']);
+  await ask('POST agents/:name/resume', ['bot']);
+
+  const write = call('c-1', { name: 'refund' });
+  const run = call('c-1', { trace_id: write.trace_id, kind: 'run', name: 'bot', seq: 0 });
+  await ask('POST events', [], { agent: 'bot', events: [run, { ...write, parent_id: run.span_id }] });
+  await ask('POST /v1/traces', [], { resourceSpans: [] });
+  await ask('GET traces/:id', [write.trace_id]);
+  await ask('POST traces/diagnosis');
+  await ask('POST traces/export');
+
+  const { cases } = await ask('POST cases', [], { traces: [write.trace_id] });
+  await ask('POST cases/sample', [], { size: 1, seed: 1 });
+  const [ids, reviewer] = [[cases[0].id], await tokenFor('reviewer')];
+  await ask('GET cases/:id', ids);
+  await ask('POST cases/confirm', [], { ids }, reviewer);
+  await ask('GET cases/:id/pinned', ids);
+  await ask('POST cases/reject', [], { ids }, reviewer);
+
+  const opening = { runbook: 'data-leak', inputs: { agent: 'bot', subject: 'c-1' } };
+  await ask('POST plans', [], opening);
+  const { id } = await ask('POST incidents', [], opening);
+  await ask('POST incidents/:id/notes', [id], { text: reason });
+  await ask('POST incidents/:id/window', [id], { sinceMs: 100 * HOUR });
+  await ask('POST incidents/:id/dispositions', [id], { disposition: 'rightful', all: true, reason });
+  for (const part of ['', '/report', '/effects', '/effects/revealed', '/evidence', '/receipts'])
+    await ask(`GET incidents/:id${part}`, [id]);
+  await ask('POST incidents/:id/cancel', [id], { reason });
+  const steps = [{ id: 'call', owner: 'on-call', action: 'manual' }];
+  const brief = await ask('POST incidents', [], { runbook: { name: 'brief', steps } });
+  await ask('POST incidents/:id/steps/:step/:verb', [brief.id, 'call', 'skip'], { reason });
+  await ask('POST incidents/:id/close', [brief.id]);
+  await ask('POST /hooks/alertmanager', [], { alerts: [] });
+  await ask('POST /hooks/grafana', [], { alerts: [] });
+  await ask('POST /hooks/pagerduty', [], { event: { id: '1', event_type: 'pagey.ping', data: {} } });
+
+  const selector = { subject: 'c-2' };
+  const [, other] = await add(call('c-2'), call('c-3'));
+  const hold = await ask('POST holds', [], { owner: 'legal', reason, scope: selector });
+  await ask('POST purges/plan', [], { selector });
+  const receipt = await ask('POST purges', [], { selector });
+  await ask('GET purges/:id', [receipt.id]);
+  await ask('POST purges/:id/passes', [receipt.id]);
+  await ask('POST purges/:id/stores/:name/accept', [receipt.id, receipt.stores[0].name], { reason });
+  await ask('GET holds');
+  await ask('DELETE holds/:id', [hold.id]);
+  await ask('DELETE traces/:id', [other]);
+  await ask('POST retention');
+
+  const made = await ask('POST tokens', [], { name: 'viewer', role: 'viewer' });
+  await ask('POST session/links', [], undefined, made.token);
+  await ask('DELETE session');
+  await ask('DELETE tokens/:id', [made.id]);
+  for (const list of ['agents', 'traces', 'cases', 'runbooks', 'incidents', 'purges', 'tokens', 'audit'])
+    await ask(`GET ${list}`);
+  for (const path of ['audit/verification', 'session', 'openapi.json', '/healthz']) await ask(`GET ${path}`);
+
+  // These take a scraper, a browser and a drill, and have tests of their own.
+  expect([...untried]).toEqual(['GET /metrics', 'POST session', 'GET drill']);
+});
