@@ -30,7 +30,8 @@ export function startWaker(
         client.workflow.signalWithStart('incident', {
           workflowId: id,
           taskQueue: TASK_QUEUE,
-          workflowTaskTimeout: '2s',
+          // It is how long a task waits if its worker dies while it holds it.
+          workflowTaskTimeout: '3s',
           args: [id],
           signal: 'lookAgain',
         }),

@@ -53,6 +53,9 @@ export async function startWorker(
     stickyQueueScheduleToStartTimeout: '1s',
     maxHeartbeatThrottleInterval: HEARTBEAT_MS,
     maxCachedWorkflows: 200,
+    // A workflow task's short clock starts when it is taken. In a storm, a worker that takes many finishes none.
+    maxConcurrentWorkflowTaskExecutions: 4,
+    maxConcurrentWorkflowTaskPolls: 4,
     maxConcurrentActivityTaskExecutions: 500,
   });
   const ended = worker.run().then(() => connection.close());
