@@ -34,6 +34,8 @@ export interface Effect {
 }
 
 export interface Review {
+  /** Whose writes were looked for, and whether the window holds any trace of each. */
+  agents: { name: string; isTraced: boolean }[];
   /** Repeats first, then unknown outcomes, then by time. */
   effects: Effect[];
   /** Traces of the window that capture lost part of. */
@@ -67,14 +69,17 @@ export async function listEffects(
     started_at >= windowStart && started_at <= (windowEnd ?? Infinity);
   const writes: TraceEvent[] = [];
   const gaps = new Set<string>();
+  const traced = new Set<string>();
   for (const agent of agents) {
     for (const { write, hasGap } of await readKeptWrites(store, incident.id, agent)) {
       writes.push(write);
+      if (isInWindow(write)) traced.add(agent);
       if (hasGap && isInWindow(write)) gaps.add(write.trace_id);
     }
     for await (const trace of readTraces(store, { agent, since: windowStart })) {
       writes.push(...trace.filter(isSentWrite));
       const event = trace.find(isInWindow);
+      if (event) traced.add(agent);
       if (event && gapsOf(trace).length > 0) gaps.add(event.trace_id);
     }
   }
@@ -116,7 +121,11 @@ export async function listEffects(
       ];
     });
   const urgency = ({ repeats, outcome }: Effect): number => (repeats ? 0 : outcome === 'unknown' ? 1 : 2);
-  return { effects: effects.toSorted((a, b) => urgency(a) - urgency(b)), gaps: [...gaps] };
+  return {
+    effects: effects.toSorted((a, b) => urgency(a) - urgency(b)),
+    gaps: [...gaps],
+    agents: agents.map((name) => ({ name, isTraced: traced.has(name) })),
+  };
 }
 
 /** A tool that threw may have been cut off after the commit. Only a denial or its own result rules that out. */
@@ -125,9 +134,16 @@ function outcomeOf({ code, returned_failure }: TraceEvent): Effect['outcome'] {
   return code === 'denied' || returned_failure ? 'failed' : 'unknown';
 }
 
-export function describeEffects({ effects, gaps }: Review): string {
+export function describeEffects({ effects, gaps, agents }: Review): string {
+  if (agents.length === 0) return 'No step of the runbook acts on an agent, so no writes were looked for.';
   const repeated = effects.filter(({ repeats }) => repeats).length;
   const unknown = effects.filter(({ outcome }) => outcome === 'unknown').length;
   const lost = gaps.length > 0 ? ` Capture has gaps in ${count(gaps.length, 'trace')}.` : '';
-  return `${count(effects.length, 'write')} in the window: ${repeated} repeated, ${unknown} of unknown outcome.${lost}`;
+  // An empty list must not read as an all-clear where nothing was captured.
+  const untraced = agents.filter(({ isTraced }) => !isTraced).map(({ name }) => name);
+  const blind =
+    untraced.length > 0
+      ? ` The window holds no trace of ${untraced.join(' or ')}, so any write that it made is not listed.`
+      : '';
+  return `${count(effects.length, 'write')} in the window: ${repeated} repeated, ${unknown} of unknown outcome.${lost}${blind}`;
 }

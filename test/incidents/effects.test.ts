@@ -67,6 +67,8 @@ test('400 duplicates take one command, and an incident closes only when nothing 
 
   expect(await fb.api(`incidents/${id}/dispositions`, all)).toMatchObject({ disposed: 2 });
   await fb.reaches(id, 'review', 'verified');
+  const { markdown } = await fb.api(`incidents/${id}/report`);
+  expect(markdown).toMatch(/refund \| reversed .* \| 400 \|\n.*refund \| rightful .* \| 2 \|/);
   expect(await fb.api(`incidents/${id}/close`, {})).toMatchObject({ status: 409 });
   await fb.decide(id, 'fix', 'skip');
   expect(await fb.api(`incidents/${id}/close`, {})).toMatchObject({ state: 'closed' });
@@ -104,11 +106,16 @@ test('a wider window brings earlier writes in and opens the review again, and it
   const earlier = (events) => events.map((event) => ({ ...event, started_at: event.started_at - 7_200_000 }));
   await capture('early', ({ refund }) => refund({ order: 'o-1' }), earlier);
   const id = await fb.run([review('early')]);
-  await fb.reaches(id, 'review', 'verified');
+  expect((await fb.reaches(id, 'review', 'verified')).proof).toContain('holds no trace of early');
   expect((await fb.cli('incident', 'effects', id, '--since', '3h', '--json')).json().effects).toHaveLength(1);
-  await fb.reaches(id, 'review', 'waiting');
+  expect((await fb.reaches(id, 'review', 'waiting')).proof).not.toContain('no trace');
   await fb.api(`incidents/${id}/window`, { sinceMs: 1000 });
   expect((await fb.api(`incidents/${id}/effects`)).effects).toHaveLength(1);
+});
+
+test('a runbook that acts on no agent does not claim that there were no writes', async () => {
+  const id = await fb.run([{ id: 'fix', action: 'manual' }]);
+  expect((await fb.cli('incident', 'effects', id)).stdout).toContain('no writes were looked for');
 });
 
 test('the spreadsheet reveals references as text, to a responder alone, and is audited', async () => {

@@ -37,6 +37,9 @@ export const reviewEffects: Action<AgentArgs, null> = {
           status: 'refuted',
           detail: `${describeEffects(review)} ${count(open, 'has', 'have')} no disposition.`,
         }
-      : { status: 'holds', detail: `${describeEffects(review)} None lacks a disposition.` };
+      : {
+          status: 'holds',
+          detail: describeEffects(review) + (review.effects.length > 0 ? ' Each has a disposition.' : ''),
+        };
   },
 };

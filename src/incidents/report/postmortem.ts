@@ -1,7 +1,7 @@
 import { formatDuration } from '../../config/fields.ts';
 import { count } from '../../policy/plural.ts';
 import type { StepState } from '../../store/tables.ts';
-import { describeEffects, listEffects, type Review } from '../effects.ts';
+import { describeEffects, type Effect, listEffects, type Review } from '../effects.ts';
 import { blockersOf } from '../ending.ts';
 import { readIncident } from '../incident.ts';
 import type { Services } from '../services.ts';
@@ -86,8 +86,10 @@ function steps(view: IncidentView): Section {
   };
 }
 
+/** Every write is counted. Only those that a reader would ask about get a row of their own. */
 function effects(review: Review): Section {
-  const rows = review.effects
+  const notable = review.effects.filter(({ repeats, outcome }) => repeats || outcome === 'unknown');
+  const rows = notable
     .slice(0, MAX_EFFECT_ROWS)
     .map((effect): Cell[] => [
       effect.id,
@@ -95,18 +97,38 @@ function effects(review: Review): Section {
       effect.tool,
       effect.outcome === 'unknown' ? { text: 'unknown', tone: 'doubt' } : effect.outcome,
       effect.repeats ? { text: effect.repeats, tone: 'bad' } : '',
-      effect.disposition ? `${effect.disposition} (${effect.decidedBy})` : 'none yet',
+      dispositionOf(effect),
     ]);
   const blocks: Block[] = [text(describeEffects(review))];
+  if (review.effects.length > 0)
+    blocks.push({ kind: 'table', head: ['Tool', 'Disposition', 'Writes'], rows: totals(review.effects) });
   if (rows.length > 0)
-    blocks.push({
+    blocks.push(text('Repeated, or of unknown outcome:'), {
       kind: 'table',
       head: ['Write', 'Time', 'Tool', 'Outcome', 'Repeats', 'Disposition'],
       rows,
     });
   if (rows.length < review.effects.length)
-    blocks.push(text(`These are the first ${rows.length}. "firebreak incident effects" lists them all.`));
+    blocks.push(
+      text(
+        `${rows.length < notable.length ? `These are the first ${rows.length}. ` : ''}"firebreak incident effects" lists every write.`,
+      ),
+    );
   return { heading: 'Effects', blocks };
+}
+
+function totals(writes: readonly Effect[]): Cell[][] {
+  const groups = new Map<string, { cells: string[]; size: number }>();
+  for (const effect of writes) {
+    const cells = [effect.tool, dispositionOf(effect)];
+    const key = JSON.stringify(cells);
+    groups.set(key, { cells, size: (groups.get(key)?.size ?? 0) + 1 });
+  }
+  return [...groups.values()].map(({ cells, size }) => [...cells, String(size)]);
+}
+
+function dispositionOf({ disposition, decidedBy }: Effect): string {
+  return disposition ? `${disposition} (${decidedBy})` : 'none yet';
 }
 
 function timeline(view: IncidentView): Section {
