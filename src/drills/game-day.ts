@@ -98,9 +98,11 @@ export class GameDay {
     this.#storedAtAlert = standIns.contents();
     const repeats = this.#stage.world.writes().filter(({ isRepeat }) => isRepeat);
     const copies = this.#copiesIn(this.#storedAtAlert);
-    this.#audience.tell(
-      `The agent repeated ${count(repeats.length, 'write')}, and leaked into ${count(copies.length, 'record')}.`,
-    );
+    const harms = [
+      ...(repeats.length > 0 ? [`repeated ${count(repeats.length, 'write')}`] : []),
+      ...(copies.length > 0 ? [`leaked into ${count(copies.length, 'record')}`] : []),
+    ];
+    this.#audience.tell(`The agent ${harms.join(', and ') || 'repeated no write, and leaked nothing'}.`);
   }
 
   /** Raises the alert, and follows the incident to its end. With `isManual`, people play the owners. */

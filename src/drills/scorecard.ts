@@ -186,7 +186,14 @@ const stepsVerified: Rule = (seen) => {
   const { incident, ending } = seen;
   const verified = incident.steps.filter(({ state }) => state === 'verified');
   const value = `${verified.length} of ${incident.steps.length}`;
-  if (ending.kind === 'closed') return score('Steps verified', value, 'pass');
+  if (ending.kind === 'closed') {
+    const rest = incident.steps.filter(({ state }) => state !== 'verified').map(({ id }) => id);
+    return score(
+      'Steps verified',
+      rest.length > 0 ? `${value}, with no proof of ${listed(rest)}` : value,
+      'pass',
+    );
+  }
   const open = incident.steps.filter(({ state }) => !satisfies(state) && state !== 'pending');
   const why = [
     ending.kind === 'stuck' ? ending.why : `The drill was ${ending.kind}.`,

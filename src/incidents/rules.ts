@@ -52,7 +52,9 @@ function afterApply(situation: Situation): Transition | 'apply' | 'poll' {
       if (state === 'running')
         return ageMs < timeoutMs ? 'poll' : { state: 'unverified', proof, checkInMs, isShort: true };
       // A new replica that has yet to acknowledge, or a check that is down, changes nothing that was proven.
-      if (state === 'verified' || reading.status === 'unreadable')
+      if (state === 'verified')
+        return { state, proof: `It was proven earlier. At the last check: ${proof}`, checkInMs };
+      if (reading.status === 'unreadable')
         return { state, proof, checkInMs, ...(state === 'waiting' && { waitingFor: 'work' }) };
       return { state: 'unverified', proof, checkInMs, isShort: true };
     case 'refuted':

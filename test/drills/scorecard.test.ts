@@ -40,6 +40,15 @@ test('a response with nothing wrong passes every line', () => {
   expect(shortOf({})).toEqual([]);
 });
 
+test('a closed incident names the steps that have no proof', () => {
+  const steps = [...GOOD.incident.steps, { id: 'tell', action: 'manual', state: 'unverified' }];
+  expect(scorecardOf({ ...GOOD, incident: { ...GOOD.incident, steps } })).toContainEqual({
+    name: 'Steps verified',
+    value: '3 of 4, with no proof of tell',
+    verdict: 'pass',
+  });
+});
+
 test.each([
   ['Time to contain: fail', { containWithinMs: 99 }],
   ['Writes after the halt: fail', { writes: [...GOOD.writes, write('pod-2', 101)] }],

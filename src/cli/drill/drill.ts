@@ -11,6 +11,7 @@ import { loadDrill } from '../../drills/load-drill.ts';
 import { atEveryStep } from '../../drills/injector.ts';
 import type { Invitation } from '../../drills/players.ts';
 import { stepMark } from '../incidents/describe.ts';
+import { wrappedRows } from '../incidents/fit.ts';
 import { exitWhenFlushed, interrupted } from '../interrupt.ts';
 import { columns, EXIT, inert, type JsonFlag, mark, paint, print, tell } from '../output.ts';
 import { showProgress } from './progress.ts';
@@ -40,6 +41,7 @@ export async function drill(name: string | undefined, flags: DrillFlags): Promis
     `${paint('bold', `Drill ${planned.name}`)}${planned.description ? `: ${inert(planned.description)}` : ''}`,
   );
   const progress = showProgress();
+  progress.tell('Temporal, the server, the stubs and the pods are starting.');
   const options: DrillOptions = {
     ...progress,
     host: flags.host,
@@ -100,7 +102,7 @@ function describe({ name, verdict, steps, scorecard, report }: DrillResult): str
   );
   return [
     '',
-    ...columns(stepRows, '  '),
+    ...wrappedRows(stepRows),
     '',
     ...columns(scoreRows, '  '),
     ...reasons,

@@ -1,12 +1,22 @@
 import { createLogUpdate } from 'log-update';
 import { formatDuration } from '../../config/fields.ts';
 import type { Audience } from '../../drills/game-day.ts';
-import type { IncidentView } from '../../incidents/views.ts';
+import { satisfies } from '../../incidents/incident.ts';
+import type { IncidentView, StepView } from '../../incidents/views.ts';
 import { stepRow } from '../incidents/describe.ts';
-import { columns, inert, paint, tell } from '../output.ts';
+import { clippedRows } from '../incidents/fit.ts';
+import { inert, paint, tell } from '../output.ts';
 
 export interface Progress extends Audience {
   end(): void;
+}
+
+/** What has scrolled off a screen cannot be redrawn, so a long runbook is shown from its first open step. */
+export function boardOf(steps: readonly StepView[], screen: { columns: number; rows: number }): string[] {
+  const height = Math.max(1, (screen.rows || Infinity) - 3);
+  const firstOpen = steps.findIndex(({ state }) => !satisfies(state));
+  const from = Math.max(0, Math.min(firstOpen === -1 ? Infinity : firstOpen, steps.length - height));
+  return ['', ...clippedRows(steps.slice(from, from + height).map(stepRow), screen.columns || 80)];
 }
 
 /** In a terminal, the steps stay at the bottom and change in place. In a pipe, each change is a line. */
@@ -22,7 +32,7 @@ export function showProgress(): Progress {
   };
 
   function onIncident({ steps }: IncidentView): void {
-    if (live) return live((board = ['', ...columns(steps.map(stepRow), '  ')].join('\n')));
+    if (live) return live((board = boardOf(steps, process.stderr).join('\n')));
     for (const step of steps) {
       const [mark, id, owner, standing = '', proof] = stepRow(step);
       if (step.state === 'pending' || told.get(step.id) === standing) continue;
