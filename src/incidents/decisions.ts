@@ -162,7 +162,13 @@ export function decide(
     const step = stepOf(incident, stepId);
     const row = await readStep(tx, { incident_id: incident.id, id: step.id });
     const footing = footingFor(services, caller, row, verb);
-    if (footing === 'denied') throw new DeniedError(notTheOwner(caller, row.owner, row.id));
+    if (footing === 'denied') {
+      const takeOver =
+        footingFor(services, caller, row, 'assign') === 'denied'
+          ? ''
+          : ` It has escalated to your team, so take it over first: firebreak incident assign ${incident.id} ${row.id} --to ${row.escalated_to}`;
+      throw new DeniedError(notTheOwner(caller, row.owner, row.id) + takeOver);
+    }
     if (!rule.fits(row, step)) {
       const now = `${row.state}${row.waiting_for ? ` for ${row.waiting_for}` : ''}`;
       throw new ConflictError(

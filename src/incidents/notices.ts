@@ -84,7 +84,7 @@ async function deliver({ project, store }: Services, incident: Incident, row: No
       await addToTimeline(tx, incident.id, {
         step,
         kind: 'notified',
-        detail: `${team}, through ${connector}.`,
+        detail: `${team}, through ${connector}: the step ${row.headline}.`,
       });
     } else if (tries === 1 || isOver) {
       const detail = `${team}: ${failure} ${isOver ? 'Given up.' : 'Trying again.'}`;

@@ -101,6 +101,8 @@ describe('owners', () => {
       ],
       first,
     );
+    await fb.reaches(id, 'a', 'waiting');
+    expect((await fb.cli('incident', 'show', id)).stdout).toMatch(/second person.*not responder-1/);
     for (const [step, verb] of [
       ['a', 'approve'],
       ['b', 'done'],
@@ -111,6 +113,7 @@ describe('owners', () => {
       expect(await fb.decide(id, step, verb, {}, second)).toMatchObject({ status: 200 });
     }
     await fb.reaches(id, 'b', 'unverified');
+    expect((await fb.cli('incident', 'show', id)).stdout).toContain(`firebreak incident close ${id}`);
   });
 
   test('a step that is reassigned belongs to the new team, which is told', async () => {
@@ -138,7 +141,12 @@ describe('owners', () => {
     });
     expect(fb.lines('silent')).toEqual([]);
     const lead = await fb.tokenFor('security-lead');
-    expect(await fb.decide(id, 'a', 'approve', {}, lead)).toMatchObject({ status: 403 });
+    const takeOver = `firebreak incident assign ${id} a --to security`;
+    expect(await fb.decide(id, 'a', 'approve', {}, lead)).toMatchObject({
+      status: 403,
+      error: expect.stringContaining(takeOver),
+    });
+    expect((await fb.cli('incident', 'show', id)).stdout).toContain(takeOver);
     await fb.decide(id, 'a', 'assign', { team: 'security' }, lead);
     expect(await fb.decide(id, 'a', 'approve', {}, lead)).toMatchObject({ status: 200 });
   });
@@ -193,12 +201,14 @@ describe('notices', () => {
       .poll(details, PATIENCE)
       .toEqual(
         expect.arrayContaining([
-          'loud, through pager.',
+          'loud, through pager: the step is yours, and the incident has opened.',
           expect.stringMatching(/slack answered HTTP 503.*again/),
         ]),
       );
     isSlackDown = false;
-    await expect.poll(details, PATIENCE).toContain('loud, through slack.');
+    await expect
+      .poll(details, PATIENCE)
+      .toContain('loud, through slack: the step is yours, and the incident has opened.');
     expect(String(await details())).not.toContain('slack-secret');
   });
 });

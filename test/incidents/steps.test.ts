@@ -125,7 +125,7 @@ describe('steps', () => {
     const id = await fb.run([{ id: 'a', action: 'manual', with: { verify: ['test', '-e', 'by-hand'] } }]);
     await fb.reaches(id, 'a', 'waiting');
     await fb.decide(id, 'a', 'done');
-    expect((await fb.reaches(id, 'a', 'failed')).proof).toBe('The check test exited 1.');
+    expect((await fb.reaches(id, 'a', 'failed')).proof).toBe('The check "test" exited 1.');
     fb.touch('by-hand');
     await fb.decide(id, 'a', 'done');
     await fb.reaches(id, 'a', 'verified');

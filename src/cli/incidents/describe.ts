@@ -1,7 +1,9 @@
 import { formatDuration } from '../../config/fields.ts';
+import { satisfies } from '../../incidents/incident.ts';
 import type { IncidentView, StepView } from '../../incidents/views.ts';
 import type { StepState } from '../../store/tables.ts';
 import { columns, inert, mark, paint, timestamp } from '../output.ts';
+import { wrappedRows } from './fit.ts';
 
 export function stepMark(state: StepState): string {
   switch (state) {
@@ -38,10 +40,13 @@ export function describeIncident(view: IncidentView): string[] {
     `${paint('bold', view.id)}  ${view.runbook}  ${view.state}`,
     `Opened ${timestamp(view.openedAt)} by ${view.startedBy}.${inputs.length > 0 ? ` Inputs: ${inputs.join(' ')}` : ''}`,
     '',
-    ...columns(view.steps.map(stepRow), '  '),
+    ...wrappedRows(view.steps.map(stepRow)),
     ...view.steps.flatMap((step) =>
-      step.askedAt !== null && view.state === 'open' ? ['', ...describeAsk(view.id, step)] : [],
+      step.askedAt !== null && view.state === 'open' ? ['', ...describeAsk(view, step)] : [],
     ),
+    ...(view.state === 'open' && view.steps.every(({ state }) => satisfies(state))
+      ? ['', `Every step has ended. To close it: firebreak incident close ${view.id}`]
+      : []),
     ...(view.state === 'open'
       ? []
       : view.halts.map(
@@ -52,8 +57,10 @@ export function describeIncident(view: IncidentView): string[] {
 }
 
 /** What a step's owner needs in order to act. */
-export function describeAsk(incidentId: string, step: StepView): string[] {
+export function describeAsk(incident: IncidentView, step: StepView): string[] {
   const { id, owner, plan, guidance, ackedBy, escalatedTo, escalateAt } = step;
+  const needsSecond =
+    step.approval === 'second-person' && step.approvedBy === null && step.state === 'waiting';
   const clock = [
     ackedBy && `${ackedBy} is on it`,
     escalatedTo && `escalated to ${escalatedTo}`,
@@ -66,7 +73,17 @@ export function describeAsk(incidentId: string, step: StepView): string[] {
       ?.trim()
       .split('\n')
       .map((line) => `  ${inert(line)}`) ?? []),
-    `  Next: firebreak incident ${nextCommand(incidentId, step)}`,
+    ...(needsSecond
+      ? [
+          `  It needs a second person: a member of ${owner} with a token of their own, who is not ${incident.startedBy}.`,
+        ]
+      : []),
+    `  Next: firebreak incident ${nextCommand(incident.id, step)}`,
+    ...(escalatedTo && escalatedTo !== owner
+      ? [
+          `  For ${escalatedTo} to decide, first: firebreak incident assign ${incident.id} ${id} --to ${escalatedTo}`,
+        ]
+      : []),
   ];
 }
 

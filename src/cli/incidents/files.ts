@@ -28,7 +28,7 @@ export async function evidence(id: string, flags: JsonFlag & { out: string }): P
   }));
   print(flags, { bundles }, () =>
     bundles.length === 0
-      ? 'The incident has no evidence yet.'
+      ? 'The incident has no evidence. A `preserve-evidence` step stores it.'
       : bundles.map(({ hash, file }) => `${hash}  ${shownPath(file)}`),
   );
 }

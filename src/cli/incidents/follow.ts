@@ -19,18 +19,12 @@ export async function follow(api: Client, id: string, flags: JsonFlag): Promise<
       const standing = `${step.state} ${step.waitingFor}`;
       if (step.state === 'pending' || told.get(step.id) === standing) continue;
       told.set(step.id, standing);
-      tell([lines[index], ...(step.state === 'waiting' ? describeAsk(id, step).slice(1) : [])].join('\n'));
+      tell([lines[index], ...(step.state === 'waiting' ? describeAsk(view, step).slice(1) : [])].join('\n'));
     }
 
     const code = exitCodeOf(view) ?? (await Promise.race([stopping, sleep(POLL_MS)]));
     if (code === undefined) continue;
-    print(flags, view, () => [
-      '',
-      ...describeIncident(view),
-      ...(view.state === 'open' && code === EXIT.pass
-        ? ['', `Every step has ended. To close it: firebreak incident close ${id}`]
-        : []),
-    ]);
+    print(flags, view, () => ['', ...describeIncident(view)]);
     process.exitCode = code;
     return;
   }

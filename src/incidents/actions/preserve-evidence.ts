@@ -33,7 +33,7 @@ export const preserveEvidence: Action<AgentArgs, null> = {
     if (!evidence) return { status: 'refuted', detail: 'There is no bundle.' };
     if (!evidence.isIntact) return { status: 'refuted', detail: 'The bundle no longer matches its hash.' };
     const { traces, missing } = evidence.bundle;
-    const detail = `${count(traces.length, 'trace')} read back with SHA-256 ${evidence.hash.slice(0, 16)}….`;
+    const detail = `${count(traces.length, 'trace')} read back. The bundle's SHA-256 begins ${evidence.hash.slice(0, 16)}.`;
     return missing.length === 0
       ? { status: 'holds', detail }
       : { status: 'partial', detail: [detail, ...missing].join(' ') };

@@ -61,7 +61,7 @@ export async function runProgram(
 /** Exit 0 is the proof. */
 export async function commandProof(context: Context, argv: string[]): Promise<Proof> {
   const code = await runProgram(context, argv);
-  return { status: code === 0 ? 'holds' : 'refuted', detail: `The check ${argv[0]} exited ${code}.` };
+  return { status: code === 0 ? 'holds' : 'refuted', detail: `The check "${argv[0]}" exited ${code}.` };
 }
 
 function exitCodeOf(ending: Ending, program: string, timeoutMs: number): number {
