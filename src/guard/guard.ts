@@ -75,7 +75,7 @@ export class Guard {
     // A policy that names no agent has chosen to keep nothing of any run.
     if (Object.keys(project.config.agents).length > 0)
       this.#warnIfUndeclared('agents', agent, 'its input and output are not kept');
-    const file = options.file ?? statePath(project, 'events.jsonl');
+    const file = options.file ?? (process.env.FIREBREAK_EVENTS || statePath(project, 'events.jsonl'));
     this.#capture = new Capture(
       sink ?? (server && !options.file ? serverSink(server, agent) : fileSink(file)),
       this.#warn,

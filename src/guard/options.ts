@@ -16,7 +16,7 @@ export interface GuardOptions {
   project?: string;
   /** Default: `FIREBREAK_URL` and `FIREBREAK_TOKEN`. */
   server?: ServerAddress;
-  /** A JSONL file for events. Default: the server if there is one, else `.firebreak/events.jsonl`. */
+  /** A JSONL file for events. Default: the server if there is one, else `FIREBREAK_EVENTS` or `.firebreak/events.jsonl`. */
   file?: string;
   /** Default: `enforce` with a server, `none` without. `observe` warns of what it would refuse. */
   lease?: 'none' | 'observe' | 'enforce';

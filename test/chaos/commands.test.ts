@@ -109,11 +109,11 @@ test.each([
 test('a guarded command is replayed, and a write that goes round the guard is caught', async () => {
   const agent = `
 import { createGuard } from 'firebreak/guard';
-const { URL, FIREBREAK_EVENTS, RUN_ID } = process.env;
+const { URL, RUN_ID } = process.env;
 async function send(args) {
   if (!(await fetch(URL + '/refunds', { method: 'POST', body: JSON.stringify(args) })).ok) throw new Error();
 }
-const guard = createGuard({ agent: 'bot', file: FIREBREAK_EVENTS });
+const guard = createGuard({ agent: 'bot' });
 const refund = guard.tool('refund', send);
 await guard.run({ input: { order_id: 'o-1' }, workId: RUN_ID }, (args) => refund(args).catch(() => send(args)));
 await guard.close();`;

@@ -25,7 +25,7 @@ export function cleanRunDoubt(clean: RunReport, runner: Runner): string | undefi
   if (clean.sites.every(({ site }) => site === END))
     return "The agent called no stub. Check that it reads each service's `env` variable.";
   if (runner.outline.invariants.includes('replay-writes-nothing') && clean.replays.length === 0) {
-    return "The scenario's `recording` holds no finished run. Give `createGuard` the `file` in FIREBREAK_EVENTS, and call `guard.close()` at the end.";
+    return "The scenario's `recording` holds no finished run. Make the guard in each run, with no other `file`, and call `guard.close()` at the end.";
   }
   if (clean.replays.includes(false)) {
     return 'A replay of the clean run did not make every write that was recorded. Guard each call that the agent decides by, and keep time and chance out of its arguments.';
