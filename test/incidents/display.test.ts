@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { boardOf } from '../../src/cli/drill/progress.ts';
-import { wrappedRows } from '../../src/cli/incidents/fit.ts';
+import { hanging, wrappedRows } from '../../src/cli/incidents/fit.ts';
 import { nextMove } from '../../src/incidents/rules.ts';
 
 test('a proof wraps between words in its own column, or below its row where that is narrow', () => {
@@ -20,6 +20,12 @@ test('a proof wraps between words in its own column, or below its row where that
     '      and accepts the new one.',
     '  ·  fix',
   ]);
+});
+
+test('a sentence hangs from its label in a terminal, and stays one line in a pipe', () => {
+  const text = 'Fault: delete-traces, once the halt is in place.';
+  expect(hanging('7 s  ', text, 35)).toBe('7 s  Fault: delete-traces, once the\n     halt is in place.');
+  expect(hanging('7 s  ', text, undefined)).toBe(`7 s  ${text}`);
 });
 
 test('wrapping loses and splits no word, at any width', () => {

@@ -11,7 +11,7 @@ import { loadDrill } from '../../drills/load-drill.ts';
 import { atEveryStep } from '../../drills/injector.ts';
 import type { Invitation } from '../../drills/players.ts';
 import { stepMark } from '../incidents/describe.ts';
-import { wrappedRows } from '../incidents/fit.ts';
+import { hanging, wrappedRows } from '../incidents/fit.ts';
 import { exitWhenFlushed, interrupted } from '../interrupt.ts';
 import { columns, EXIT, inert, type JsonFlag, mark, paint, print, tell } from '../output.ts';
 import { showProgress } from './progress.ts';
@@ -37,8 +37,9 @@ export async function drill(name: string | undefined, flags: DrillFlags): Promis
   const { signal } = stopping;
   void interrupted().then((code) => stopping.abort(code));
 
+  const title = paint('bold', `Drill ${planned.name}`);
   tell(
-    `${paint('bold', `Drill ${planned.name}`)}${planned.description ? `: ${inert(planned.description)}` : ''}`,
+    planned.description ? hanging(`${title}: `, inert(planned.description), process.stderr.columns) : title,
   );
   const progress = showProgress();
   progress.tell('Temporal, the server, the stubs and the pods are starting.');
@@ -98,7 +99,7 @@ function describe({ name, verdict, steps, scorecard, report }: DrillResult): str
     score.value,
   ]);
   const reasons = scorecard.flatMap((score) =>
-    score.why ? ['', `  ${score.name}: ${inert(score.why)}`] : [],
+    score.why ? ['', hanging('  ', `${score.name}: ${inert(score.why)}`, process.stdout.columns)] : [],
   );
   return [
     '',

@@ -4,7 +4,7 @@ import type { Audience } from '../../drills/game-day.ts';
 import { satisfies } from '../../incidents/incident.ts';
 import type { IncidentView, StepView } from '../../incidents/views.ts';
 import { stepRow } from '../incidents/describe.ts';
-import { clippedRows } from '../incidents/fit.ts';
+import { clippedRows, hanging } from '../incidents/fit.ts';
 import { inert, paint, tell } from '../output.ts';
 
 export interface Progress extends Audience {
@@ -27,7 +27,8 @@ export function showProgress(): Progress {
   let board = '';
   const say = (line: string): void => {
     live?.clear();
-    tell(`${paint('dim', formatDuration(Date.now() - began).padStart(8))}  ${line}`);
+    const clock = paint('dim', formatDuration(Date.now() - began).padStart(8));
+    tell(hanging(`${clock}  `, line, process.stderr.columns));
     if (board) live?.(board);
   };
 

@@ -20,7 +20,14 @@ export function wrappedRows(rows: Rows, width: number | undefined = process.stdo
   });
 }
 
-/** The same on one line each, for a display that is redrawn in place. */
+/** A sentence after a label. In a terminal, its later lines start where its first did. */
+export function hanging(label: string, text: string, width: number | undefined): string {
+  const margin = stripVTControlCharacters(label).length;
+  if (!width || width - margin < MIN_PROOF_WIDTH) return label + text;
+  return label + wrap(text, width - margin).join(`\n${' '.repeat(margin)}`);
+}
+
+/** Rows on one line each, for a display that is redrawn in place. */
 export function clippedRows(rows: Rows, width: number): string[] {
   const { heads, margin } = split(rows);
   const room = width - margin;
