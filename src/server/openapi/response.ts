@@ -123,7 +123,11 @@ export const INCIDENTS: Operations = {
   'GET incidents/:id/effects': {
     summary: "List the writes of an incident's window",
     right: 'traces.read',
-    answer: z.object({ effects: z.array(Effect), gaps: z.array(text) }),
+    answer: z.object({
+      effects: z.array(Effect),
+      gaps: z.array(text),
+      agents: z.array(z.object({ name: text, isTraced: z.boolean() })),
+    }),
   },
   'GET incidents/:id/effects/revealed': {
     summary: 'Give those writes as CSV, with references revealed',
