@@ -49,7 +49,8 @@ test('each route asks for the right that the description says', async () => {
     expect([route, (await api(line, {}, '')).status === 401]).toEqual([route, right !== undefined]);
     if (!right) continue;
     const { error } = await api(line, {}, tokens[Role.options.find((role) => !roles.includes(role))]);
-    expect(error, route).toContain(`lacks the right ${right}. Roles that have it: ${roles.join(', ')}.`);
+    const refusal = `lacks the right ${right}. Roles that have it: ${roles.join(', ')}.`;
+    expect([route, error]).toEqual([route, expect.stringContaining(refusal)]);
   }
 });
 
@@ -65,10 +66,14 @@ test('each route takes the body, and gives the answer, that the description says
       body,
       token,
     );
-    expect(operation.statuses ?? [200], `${route}: ${answer.error}`).toContain(status);
-    expect(operation.body?.safeParse(body ?? {}).success, route).toBe(operation.body ? true : undefined);
+    expect([route, status, answer.error]).toEqual([
+      route,
+      expect.toBeOneOf(operation.statuses ?? [200]),
+      undefined,
+    ]);
+    expect([route, operation.body?.safeParse(body ?? {}).error]).toEqual([route, undefined]);
     // Parsing drops what a schema leaves out, so a field that is not described fails too.
-    expect(operation.answer.parse(answer), route).toEqual(answer);
+    expect([route, operation.answer.parse(answer)]).toEqual([route, answer]);
     untried.delete(route);
     return answer;
   }
