@@ -70,6 +70,9 @@ export async function localRunner(
       kind: agent.kind,
       faults: faultsOf(scenario),
       invariants: invariantsOf().map((one) => one.name),
+      routes: Object.entries(scenario.services()).flatMap(([service, stub]) =>
+        Object.keys(stub.routes).map((route) => `${service} ${route}`),
+      ),
       timeoutMs,
     },
     isolation: agent.kind === 'function' ? 'sockets' : 'environment',

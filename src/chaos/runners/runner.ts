@@ -13,6 +13,7 @@ export interface Outline {
   kind: 'command' | 'function';
   faults: FaultName[];
   invariants: string[];
+  routes: string[];
   timeoutMs: number;
 }
 
