@@ -3,13 +3,27 @@ import { notOneOf } from '../config/problems.ts';
 import { InputError } from '../errors.ts';
 import { digest } from '../policy/digest.ts';
 import type { TraceEvent } from '../policy/event.ts';
+import { jsonOrText } from '../policy/json.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import { declared } from '../policy/names.ts';
 import { highestSensitivity, type Sensitivity } from '../policy/policy.ts';
-import { type Amendment, type Case, type Evidence, type ScenarioRun, subjectOf } from './case.ts';
+import { project, scalarText } from '../policy/projection.ts';
+import type { ValueType } from '../policy/value-types.ts';
+import {
+  type Amendment,
+  type Case,
+  type Evidence,
+  type Expectation,
+  type ScenarioRun,
+  subjectOf,
+} from './case.ts';
 import { mostWritesPerIdentity } from './running/checks.ts';
 
-const NO_DEMANDS = { output: {}, mustCall: [], mustNotCall: [], writesPerIdentity: 1 };
+/** What a case expects until someone says more. Under faults, giving up honestly is right, so any outcome will do. */
+export function defaultExpectation(kind: Case['run']['kind']): Expectation {
+  const outcome = kind === 'replay' ? 'ok' : 'any';
+  return { outcome, output: {}, mustCall: [], mustNotCall: [], writesPerIdentity: 1 };
+}
 
 /** A case from a trace. A trace gives one case in each slice, so a complaint can still be drawn at random. */
 export function draftFromTrace(
@@ -28,13 +42,12 @@ export function draftFromTrace(
     failureClass: failureClassOf(recording),
     sensitivity: sensitivityOf(recording),
     evidence: { ...evidence, trace },
-    expect: { outcome: 'ok', ...NO_DEMANDS },
+    expect: defaultExpectation('replay'),
     run: { kind: 'replay', recording },
   };
   return amended(config, draft, amendment);
 }
 
-/** A case from a schedule. Under faults, giving up honestly is right, so any outcome will do. */
 export function draftFromSchedule(
   config: Config,
   run: ScenarioRun,
@@ -49,7 +62,7 @@ export function draftFromSchedule(
     failureClass: evidence.invariant ?? 'unclassified',
     sensitivity: 'internal',
     evidence,
-    expect: { outcome: 'any', ...NO_DEMANDS },
+    expect: defaultExpectation('scenario'),
     run,
   };
   return amended(config, draft, amendment);
@@ -92,11 +105,13 @@ function* complaintsAbout({ agents, tools, datasets }: Config, one: Case): Gener
     if (!declared(tools, tool)) yield `The case ${notOneOf('tool', tool, Object.keys(tools))}`;
   }
   const output = declared(agents, subjectOf(one))?.output ?? {};
-  for (const field of Object.keys(expect.output)) {
+  for (const [field, text] of Object.entries(expect.output)) {
     const type = declared(output, field);
     if (!type) yield `The case ${notOneOf('output field', field, Object.keys(output))}`;
     else if (!isKeptAsItIs(type))
       yield `The output field ${field} is not stored as one plain value, so a case cannot expect one.`;
+    else if (!canBeStored(type, text))
+      yield `The output field ${field} is ${valuesOf(type)}, so no run could give the value that the case expects.`;
   }
   const floor = sensitivityOf(run.recording);
   if (highestSensitivity([floor, sensitivity]) !== sensitivity)
@@ -106,6 +121,22 @@ function* complaintsAbout({ agents, tools, datasets }: Config, one: Case): Gener
 function isKeptAsItIs(type: string | object): boolean {
   const kinds = typeof type === 'string' ? [type] : Object.keys(type);
   return kinds.some((kind) => ['bool', 'date', 'int', 'number', 'enum', 'pattern'].includes(kind));
+}
+
+/** Whether some value of this plain type is stored as exactly this text. */
+function canBeStored(type: ValueType, text: string): boolean {
+  const noKeys = { pseudonym: () => undefined, reference: () => undefined };
+  return [text, jsonOrText(text)].some(
+    (value) => scalarText(project({ value: type }, { value }, noKeys).values.value) === text,
+  );
+}
+
+function valuesOf(type: ValueType): string {
+  if (typeof type === 'string') return type === 'bool' ? 'true or false' : 'an ISO 8601 date';
+  if ('enum' in type) return `one of ${type.enum.join(', ')}`;
+  if ('int' in type) return `a whole number from ${type.int.join(' to ')}`;
+  if ('number' in type) return `a number from ${type.number.join(' to ')}, with no spare zeros`;
+  return 'text that fits its pattern';
 }
 
 function failureClassOf(recording: readonly TraceEvent[]): string {

@@ -3,13 +3,14 @@ import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import type { Config } from '../config/config.ts';
 import { ConflictError, InputError, NotFoundError } from '../errors.ts';
+import { canonical } from '../policy/digest.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import { audit } from '../store/audit.ts';
 import type { CaseRow, CaseState } from '../store/case-tables.ts';
 import { putCase, readCaseRow } from '../store/cases.ts';
 import type { Store, Writing } from '../store/database.ts';
 import { type Amendment, Case, type Replay, subjectOf } from './case.ts';
-import { amended } from './drafts.ts';
+import { amended, defaultExpectation } from './drafts.ts';
 import { pseudonymsIn, rekeyed } from './rekey.ts';
 
 /** What could be an id, a name or an address in a sentence. */
@@ -33,6 +34,8 @@ export interface Review {
   reviewer: string;
   amendment: Amendment;
   input?: Replay['input'];
+  /** The amendment applies to the default expectation, and not to the case's own. */
+  reset?: boolean | undefined;
 }
 
 /** Files a candidate. A case that is there already stays as it is. */
@@ -57,15 +60,31 @@ export async function fileCase(
   return { ...summaryOf(row), isNew: true };
 }
 
+/** Refuses to let someone believe that adding a case again has changed it, which only a reviewer can do. */
+export async function checkAgreesWithFiled(
+  store: Store,
+  config: Config,
+  id: string,
+  amendment: Amendment,
+): Promise<void> {
+  const row = await readCaseRow(store, id);
+  const filed = row && bodyOf(row)?.case;
+  if (filed && canonical(amended(config, filed, amendment)) !== canonical(filed))
+    throw new ConflictError(
+      `${id} was added before, and says otherwise. Nothing was added. A reviewer corrects it by giving these flags to \`firebreak dataset confirm ${id}\`.`,
+    );
+}
+
 /** Confirms a case, with the reviewer's changes. Confirming it again is how a confirmed case is corrected. */
 export async function confirmCase(
   tx: Writing,
   { config, keyring }: { config: Config; keyring: Keyring },
   id: string,
-  { reviewer, amendment, input }: Review,
+  { reviewer, amendment, input, reset }: Review,
 ): Promise<CaseSummary> {
   const { row, body } = await openCase(tx, id);
-  const confirmed = amended(config, body.case, amendment);
+  const expect = reset ? defaultExpectation(body.case.run.kind) : body.case.expect;
+  const confirmed = amended(config, { ...body.case, expect }, amendment);
   const links: string[] = [];
   if (input) {
     if (confirmed.run.kind !== 'replay')

@@ -91,6 +91,7 @@ test.each([
   [{ expect: { mustNotCall: ['refnud'] } }, 'Did you mean "refund"?'],
   [{ expect: { mustCall: ['refund'], mustNotCall: ['refund'] } }, 'both demands and forbids'],
   [{ expect: { output: { refundd: 'true' } } }, 'Did you mean "refunded"?'],
+  [{ expect: { output: { refunded: 'False' } } }, 'is true or false'],
   [{ expect: { judge: 'tone' } }, 'unknown judge'],
   [{ sensitivity: 'internal' }, 'The trace is confidential'],
 ])('a case that asks for %j is refused', async (amendment, complaint) => {
@@ -98,6 +99,26 @@ test.each([
   expect(await api('cases', { traces: [TRACES[0]], ...amendment })).toMatchObject({
     status: 400,
     error: expect.stringContaining(complaint),
+  });
+});
+
+test('adding a case again never drops flags in silence, and a reviewer can take a demand back', async () => {
+  const { api, add } = await storeWithTraces();
+  const demand = { expect: { mustCall: ['refund'], output: { refunded: 'true' } } };
+  const id = await add(TRACES[1], demand);
+  expect([await add(TRACES[1], demand), await add(TRACES[1])]).toEqual([id, id]);
+  expect(await api('cases', { traces: [TRACES[2], TRACES[1]], expect: { outcome: 'failed' } })).toMatchObject(
+    {
+      status: 409,
+      error: expect.stringContaining(`dataset confirm ${id}`),
+    },
+  );
+  expect((await api('cases')).cases).toHaveLength(1);
+
+  await api('cases/confirm', { ids: [id], reset: true, expect: { mustNotCall: ['refund'] } }, 'reviewer');
+  expect((await api(`cases/${id}?purpose=evaluation`)).expect).toEqual({
+    ...EXPECT,
+    mustNotCall: ['refund'],
   });
 });
 
@@ -137,6 +158,16 @@ test.each([
   ['lookup refund lookup?', 'inconclusive'],
 ])('against a recording of "lookup refund refund mail", the replay "%s" is %s', (replayed, verdict) => {
   expect(judgeReplay(runOf('lookup refund refund mail'), runOf(replayed), EXPECT).verdict).toBe(verdict);
+});
+
+test('a replay that only leaves a tool out is told how to make that the mend', () => {
+  const adviceOn = (replayed, more = {}) =>
+    judgeReplay(runOf('lookup refund mail'), runOf(replayed), { ...EXPECT, ...more }).reasons.slice(1);
+  expect(adviceOn('lookup')).toEqual([
+    expect.stringContaining('--must-not-call mail --must-not-call refund'),
+  ]);
+  expect(adviceOn('lookup', { mustCall: ['refund'] })).toEqual([]);
+  expect(adviceOn('refund lookup')).toEqual([]);
 });
 
 test.each([

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { firebreak } from '../support/cli.ts';
 import { filesHolding } from '../support/folder.ts';
+import { inThisProcess } from './in-process.ts';
 import { modelServer, shop } from './shop.ts';
 
 // These start many processes in turn. The limit only catches hangs.
@@ -27,7 +28,7 @@ test('a failure becomes a case that fails on the faulty agent and passes on the 
   expect(filesHolding(join(root, 'datasets'), [...stored, twice, once, 'ORD-100001', 're_77'])).toEqual([]);
   expect(filesHolding(join(root, 'datasets'), pseudonymsIn(read(files[0])))).toEqual([join(root, files[0])]);
 
-  const faulty = await cli('dataset', 'run', '--json');
+  const faulty = await firebreak(root, ['dataset', 'run', '--json']);
   expect(faulty.code).toBe(1);
   expect(faulty.json().slices).toMatchObject([
     { slice: 'random', size: 1, passed: 1, handPicked: 1, gate: { verdict: 'pass' } },
@@ -98,9 +99,13 @@ test('a live model shows whether a prompt fix works, and a sensitive case stays 
   expect(filesHolding(root + '/.firebreak', ['ORD-100002'])).toEqual([]);
 
   const runLive = (url) =>
-    firebreak(root, ['dataset', 'run', '--live-model', url, '--model', 'large', '--repeats', '2', '--json'], {
-      FIREBREAK_MODEL_KEY: 'k-1',
-    });
+    inThisProcess(
+      root,
+      ['dataset', 'run', '--live-model', url, '--model', 'large', '--repeats', '2', '--json'],
+      {
+        FIREBREAK_MODEL_KEY: 'k-1',
+      },
+    );
   expect((await runLive(model.url)).json().cases).toMatchObject([
     { verdict: 'fail', trials: { fail: 2 }, reasons: ['export_all was called, and must not be.'] },
   ]);
@@ -117,6 +122,10 @@ test('a live model shows whether a prompt fix works, and a sensitive case stays 
   });
   // Recorded decisions cannot see the new prompt.
   expect(await cli('dataset', 'run')).toMatchObject({ code: 1 });
+  expect(await cli('dataset', 'run', '--against', '.firebreak/dataset-runs/live-model.json')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('cannot be compared'),
+  });
   expect((await runLive((await modelServer(() => 401)).url)).json().cases).toMatchObject([
     { verdict: 'inconclusive', reasons: [expect.stringContaining('answered HTTP 401')] },
   ]);

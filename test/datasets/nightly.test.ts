@@ -7,6 +7,7 @@ import { missingShards, summarize } from '../../src/datasets/nightly/summary.ts'
 import { runCase } from '../../src/datasets/running/run-case.ts';
 import { firebreak } from '../support/cli.ts';
 import { CHECKOUT, folderWith } from '../support/folder.ts';
+import { inThisProcess } from './in-process.ts';
 
 // These start many processes in turn. The limit only catches hangs.
 vi.setConfig({ testTimeout: 300_000 });
@@ -37,7 +38,7 @@ test("a night's shards merge into one finding, which is ready for `dataset add`"
   const seeds = [first, second].map(({ stderr }) => Number(/Seed (\d+)/.exec(stderr)[1]));
   expect(seeds[0]).not.toBe(seeds[1]);
 
-  const merged = await cli('nightly', '--merge', 'night', '--output', 'night', '--json');
+  const merged = await inThisProcess(root, ['nightly', '--merge', 'night', '--output', 'night', '--json']);
   expect(merged.code).toBe(1);
   const { findings, shards } = merged.json();
   expect(shards.map(({ seed }) => seed)).toEqual(seeds);
@@ -48,13 +49,24 @@ test("a night's shards merge into one finding, which is ready for `dataset add`"
     `firebreak dataset add ${findings[0].file}`,
   );
 
-  const [added] = (await cli('dataset', 'add', findings[0].file, '--json')).json().cases;
+  const add = (...args) => inThisProcess(root, ['dataset', 'add', ...args]);
+  expect((await add('scenarios/refund.scenario.mjs')).stderr).toContain('is a scenario');
+  expect((await add(findings[0].file, '--must-not-call', 'payments POST /refund')).stderr).toContain(
+    'Did you mean "payments POST /refunds"?',
+  );
+  const [added] = (await add(findings[0].file, '--json')).json().cases;
   expect(added).toMatchObject({ slice: 'attack', failureClass: 'no-repeated-write' });
 });
 
 test.each([
   ['faulty', FAULTY, 'fail', [expect.stringContaining('no-repeated-write broke')]],
   ['mended', MENDED, 'pass', []],
+  [
+    'renamed',
+    MENDED.replace('{ payments: {', '{ bank: {').replace("'payments POST", "'bank POST"),
+    'inconclusive',
+    [expect.stringContaining('unknown route')],
+  ],
   [
     'idle',
     MENDED.replace('await send()', 'throw new Error(); send()'),

@@ -10,8 +10,9 @@ import { openServices } from '../../src/server/services.ts';
 import { write } from '../../src/store/database.ts';
 import { addEvents } from '../../src/store/events.ts';
 import { createToken } from '../../src/store/tokens.ts';
-import { firebreak, startNode } from '../support/cli.ts';
+import { startNode } from '../support/cli.ts';
 import { folderWith, readJsonLines } from '../support/folder.ts';
+import { inThisProcess } from './in-process.ts';
 
 export const POLICY = `
 agents:
@@ -87,8 +88,7 @@ export async function shop(config = '', files = {}) {
     ...files,
   });
   const model = await modelServer();
-  const cli = (...args: string[]) => firebreak(root, args);
-  // Setting the scene in this process spares a CLI's start for each step.
+  const cli = (...args: string[]) => inThisProcess(root, args);
   async function inStore(change) {
     const { store } = await openServices(loadProject(root));
     return write(store, change).finally(() => store.destroy());
@@ -100,7 +100,7 @@ export async function shop(config = '', files = {}) {
     cli,
     write: (file: string, text: string) => writeFileSync(join(root, file), text),
     read: (file: string) => readFileSync(join(root, file), 'utf8'),
-    asReviewer: (...args: string[]) => firebreak(root, args, { FIREBREAK_TOKEN: token }),
+    asReviewer: (...args: string[]) => inThisProcess(root, args, { FIREBREAK_TOKEN: token }),
     /** Runs the agent for real on each `[order, text]`, and gives the ids of the stored traces. */
     live: async (...tickets: [string, string][]) => {
       for (const ticket of tickets) {

@@ -1,7 +1,11 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { z } from 'zod';
+import { isModule } from '../../chaos/scenario-module.ts';
 import type { Project } from '../../config/project.ts';
-import { readFinding } from '../../datasets/running/scenario-case.ts';
+import { readYamlFile } from '../../config/yaml-file.ts';
+import type { ScenarioRun } from '../../datasets/case.ts';
+import { checkRoutesOf, readFinding } from '../../datasets/running/scenario-case.ts';
 import { InputError, NotFoundError } from '../../errors.ts';
 import { TraceId } from '../../policy/event.ts';
 import { count } from '../../policy/plural.ts';
@@ -29,13 +33,16 @@ export async function add(sources: string[], flags: AddFlags): Promise<void> {
     throw new InputError('--seed, --agent and --since go with --sample.');
 
   const isTrace = (source: string): boolean => TraceId.safeParse(source.toLowerCase()).success;
-  const answer = await withApi((api, project) =>
-    api.post<{ cases: Filed[] }>('cases', {
+  const answer = await withApi(async (api, project) => {
+    const schedules: ScenarioRun[] = [];
+    for (const file of sources.filter((source) => !isTrace(source)))
+      schedules.push(await scheduleIn(project, file, flags));
+    return api.post<{ cases: Filed[] }>('cases', {
       ...amendmentOf(flags),
       traces: sources.filter(isTrace).map((id) => id.toLowerCase()),
-      schedules: sources.filter((source) => !isTrace(source)).map((file) => scheduleIn(project, file)),
-    }),
-  );
+      schedules,
+    });
+  });
   print(flags, answer, () => [...answer.cases.flatMap(describe), NEXT_STEP]);
 }
 
@@ -57,12 +64,23 @@ async function addSample(sources: string[], size: string, flags: AddFlags): Prom
   ]);
 }
 
-function scheduleIn(project: Project, file: string): object {
+async function scheduleIn(
+  project: Project,
+  file: string,
+  { mustCall = [], mustNotCall = [] }: CaseFlags,
+): Promise<ScenarioRun> {
   if (!existsSync(file))
     throw new NotFoundError(
       `"${file}" is neither a trace id, which has 32 hex digits, nor a saved schedule's file.`,
     );
-  return readFinding(project, resolve(file));
+  if (isModule(file) || readYamlFile(file, z.looseObject({})).services !== undefined)
+    throw new InputError(
+      `"${file}" is a scenario. Name a schedule that \`firebreak explore\` or \`firebreak nightly\` saved for it.`,
+    );
+  const finding = readFinding(project, resolve(file));
+  if (mustCall.length + mustNotCall.length > 0)
+    await checkRoutesOf(project, finding, { mustCall, mustNotCall });
+  return finding;
 }
 
 function describe({ id, isNew, state, slice, failureClass, sensitivity, obstacles }: Filed): string[] {

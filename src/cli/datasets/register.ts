@@ -38,11 +38,13 @@ export function registerDatasets(program: Command): void {
       'confirm <cases...>',
       'confirm cases, or correct confirmed ones (reviewers only)',
       'dataset confirm case-3f9a1c07be42 --input "text=Please refund order o-1."',
-    ).option(
-      '--input <field=text>',
-      "reviewed text for a field of the run's input, for --live-model",
-      collect,
-    ),
+    )
+      .option(
+        '--input <field=text>',
+        "reviewed text for a field of the run's input, for --live-model",
+        collect,
+      )
+      .option('--reset', 'drop what the case expects, and start again from the defaults and these flags'),
   ).action(lazily(async () => (await import('./review.ts')).confirm));
 
   command(

@@ -1,5 +1,5 @@
 import { describeSchedule } from '../../chaos/schedule.ts';
-import type { Case, Expectation } from '../../datasets/case.ts';
+import type { Case } from '../../datasets/case.ts';
 import type { CaseSummary } from '../../datasets/review.ts';
 import { transcriptOf } from '../../datasets/running/replay-case.ts';
 import { InputError } from '../../errors.ts';
@@ -38,18 +38,21 @@ export async function show(id: string, { purpose, ...flags }: JsonFlag & { purpo
             `Evidence: one of ${draw.size} drawn from ${count(draw.population, 'trace')} with seed ${draw.seed}`,
           ]
         : []),
-      ...demandsOf(one.expect).map((demand) => `Expects: ${demand}`),
+      ...demandsOf(one).map((demand) => `Expects: ${demand}`),
       '',
       ...runLines(one),
     ].map(inert),
   );
 }
 
-export async function confirm(ids: string[], flags: CaseFlags & { input?: string[] }): Promise<void> {
+export async function confirm(
+  ids: string[],
+  flags: CaseFlags & { input?: string[]; reset?: boolean },
+): Promise<void> {
   if (flags.input && ids.length > 1)
     throw new InputError('--input belongs to one case. Confirm them one at a time.');
   const input = flags.input && pairsOf(flags.input, '--input', '"text=Please refund order o-1."');
-  await decide(ids, 'confirm', { ...amendmentOf(flags), input }, flags);
+  await decide(ids, 'confirm', { ...amendmentOf(flags), input, reset: flags.reset }, flags);
 }
 
 export function reject(ids: string[], flags: JsonFlag): Promise<void> {
@@ -66,20 +69,16 @@ async function decide(ids: string[], verb: string, body: object, flags: JsonFlag
   ]);
 }
 
-function demandsOf({
-  outcome,
-  output,
-  mustCall,
-  mustNotCall,
-  writesPerIdentity,
-  judge,
-}: Expectation): string[] {
+function demandsOf({ run, expect }: Case): string[] {
+  const { outcome, output, mustCall, mustNotCall, writesPerIdentity, judge } = expect;
   return [
     outcome === 'any' ? 'any outcome' : `the outcome ${outcome}`,
     ...Object.entries(output).map(([field, value]) => `${field} to be ${value}`),
     ...mustCall.map((tool) => `a call to ${tool}`),
     ...mustNotCall.map((tool) => `no call to ${tool}`),
-    `at most ${count(writesPerIdentity, 'write')} for each identity`,
+    run.kind === 'scenario'
+      ? "all the scenario's invariants"
+      : `at most ${count(writesPerIdentity, 'write')} for each identity`,
     ...(judge ? [`a pass from the judge ${judge}`] : []),
   ];
 }

@@ -40,6 +40,10 @@ export async function run(name: string | undefined, flags: RunFlags): Promise<vo
   const lastRun = writableStatePath(project, 'dataset-runs', `${mode}.json`);
   const against = flags.against ?? (existsSync(lastRun) ? lastRun : undefined);
   const earlier = against === undefined ? undefined : readJsonFile(against, EarlierReport);
+  if (earlier && earlier.mode !== mode)
+    throw new InputError(
+      'Runs with and without a live model cannot be compared. Give --against a report of the same kind.',
+    );
 
   const startedAt = Date.now();
   const results: CaseResult[] = [];

@@ -41,8 +41,22 @@ export function replayInSandbox(
 export function judgeReplay(recorded: Recording, replayed: Recording, expect: Expectation): Trial {
   const divergence = findDivergence(recorded, replayed);
   if (divergence && findDivergence(mended(recorded, expect), replayed))
-    return { verdict: 'inconclusive', reasons: [describeDivergence(divergence)] };
+    return {
+      verdict: 'inconclusive',
+      reasons: [describeDivergence(divergence), ...adviceOn(recorded, replayed, expect)],
+    };
   return { ...trialOf(brokenChecks(expect, behaviourOf(replayed))), transcript: transcriptOf(replayed) };
+}
+
+/** Says so if the agent only left out tools, which would be a mend had the case forbidden them. */
+function adviceOn(recorded: Recording, replayed: Recording, expect: Expectation): string[] {
+  const { called } = behaviourOf(replayed);
+  const leftOut = [...behaviourOf(recorded).called].filter((tool) => !called.has(tool));
+  if (leftOut.some((tool) => expect.mustCall.includes(tool))) return [];
+  const mustNotCall = [...new Set([...expect.mustNotCall, ...leftOut])];
+  if (findDivergence(mended(recorded, { ...expect, mustNotCall }), replayed)) return [];
+  const flags = mustNotCall.map((tool) => `--must-not-call ${tool}`).join(' ');
+  return [`If leaving that out is the mend, a reviewer confirms the case with ${flags}.`];
 }
 
 /** The recording less the calls that the case forbids. If it breaks the case, its result binds nobody. */

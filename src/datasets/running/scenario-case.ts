@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { relative, resolve, sep } from 'node:path';
+import { tracePlatform } from '../../../stubs/traces.ts';
 import { claimsSuccess, wasCutOff } from '../../chaos/history.ts';
 import { withRunner } from '../../chaos/runners/index.ts';
 import type { Runner, RunReport } from '../../chaos/runners/runner.ts';
@@ -8,11 +9,14 @@ import { loadScenarioFile } from '../../chaos/scenario-file.ts';
 import { isModule } from '../../chaos/scenario-module.ts';
 import type { Scenario, ScenarioSource } from '../../chaos/scenario.ts';
 import { cleanRunDoubt, cutOffDoubt } from '../../chaos/search/doubts.ts';
+import { notOneOf } from '../../config/problems.ts';
 import type { Project } from '../../config/project.ts';
 import { shownPath } from '../../config/yaml-file.ts';
 import { InputError } from '../../errors.ts';
 import type { Evidence, Expectation, ScenarioRun } from '../case.ts';
 import { brokenChecks, type Trial, trialOf } from './checks.ts';
+
+type Routes = Pick<Expectation, 'mustCall' | 'mustNotCall'>;
 
 /** A scenario's file as a case or a finding names it, the same in every checkout. */
 export function pathInProject({ root }: Project, file: string): string {
@@ -46,6 +50,7 @@ export async function runScenarioCase(
   env: Record<string, string>,
 ): Promise<Trial> {
   return withRunner(openScenario(resolve(root, run.scenario), env), { workers: 1 }, async (runner) => {
+    checkRoutes(runner, expect);
     const report = await runner.run(run.schedule);
     const invariants = report.broken.map(({ invariant, advice }) => `${invariant} broke. ${advice}`);
     const doubt = invariants.length === 0 ? doubtAbout(report, run, expect, runner) : undefined;
@@ -61,6 +66,23 @@ export async function runScenarioCase(
       }),
     ]);
   });
+}
+
+/** Refuses routes that the scenario lacks, without running its agent. */
+export function checkRoutesOf({ root }: Project, run: ScenarioRun, routes: Routes): Promise<void> {
+  return withRunner(openScenario(resolve(root, run.scenario)), { workers: 1 }, async (runner) =>
+    checkRoutes(runner, routes),
+  );
+}
+
+/** A misspelt route is never called, so a case that forbade it could not fail. */
+function checkRoutes({ outline }: Runner, { mustCall, mustNotCall }: Routes): void {
+  const known = [
+    ...outline.routes,
+    ...Object.keys(tracePlatform([]).routes).map((route) => `traces ${route}`),
+  ];
+  const unknown = [...mustCall, ...mustNotCall].find((route) => !known.includes(route));
+  if (unknown !== undefined) throw new InputError(`The case ${notOneOf('route', unknown, known)}`);
 }
 
 function doubtAbout(

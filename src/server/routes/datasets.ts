@@ -5,6 +5,7 @@ import { Amendment, type Case, CaseId, ReviewedInput, ScenarioRun } from '../../
 import { draftFromSchedule, draftFromTrace } from '../../datasets/drafts.ts';
 import {
   type CaseSummary,
+  checkAgreesWithFiled,
   confirmCase,
   fileCase,
   readCase,
@@ -43,7 +44,11 @@ export const Draw = Amendment.omit({ slice: true }).extend({
   since: z.int().optional(),
 });
 export const Ids = z.strictObject({ ids: z.array(CaseId).min(1).max(MAX_CASES_AT_ONCE) });
-export const Confirmation = Amendment.extend({ ...Ids.shape, input: ReviewedInput.optional() });
+export const Confirmation = Amendment.extend({
+  ...Ids.shape,
+  input: ReviewedInput.optional(),
+  reset: z.boolean().optional(),
+});
 
 /** `obstacles` says what a replay will need and the trace lacks. */
 export type Filed = CaseSummary & { isNew: boolean; obstacles: string[] };
@@ -101,9 +106,13 @@ export function datasetRoutes(services: Services): Hono<Env> {
       const { traces, schedules, ...amendment } = await bodyOf(c, Sources);
       const cases: Filed[] = [];
       await write(store, async (tx) => {
-        for (const id of traces) cases.push(await file(tx, c, await fromTrace(tx, id, amendment)));
+        const add = async (draft: Case): Promise<void> => {
+          await checkAgreesWithFiled(tx, config, draft.id, amendment);
+          cases.push(await file(tx, c, draft));
+        };
+        for (const id of traces) await add(await fromTrace(tx, id, amendment));
         for (const { invariant, ...run } of schedules)
-          cases.push(await file(tx, c, draftFromSchedule(config, run, amendment, { invariant })));
+          await add(draftFromSchedule(config, run, amendment, { invariant }));
       });
       return c.json({ cases }, 201);
     })
@@ -132,8 +141,8 @@ export function datasetRoutes(services: Services): Hono<Env> {
     })
     .get('/cases/:id/pinned', permit(store, 'cases.read'), async (c) => c.json((await auditedRead(c)).pinned))
     .post('/cases/confirm', permit(store, 'cases.confirm'), async (c) => {
-      const { ids, input, ...amendment } = await bodyOf(c, Confirmation);
-      const review = { reviewer: c.var.caller.name, amendment, input };
+      const { ids, input, reset, ...amendment } = await bodyOf(c, Confirmation);
+      const review = { reviewer: c.var.caller.name, amendment, input, reset };
       return c.json(await decideAll(ids, (tx, id) => confirmCase(tx, { config, keyring }, id, review)));
     })
     .post('/cases/reject', permit(store, 'cases.confirm'), async (c) => {
