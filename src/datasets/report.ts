@@ -119,7 +119,10 @@ function sliceReport(slice: Slice, cases: readonly CaseResult[], gate: Gate = { 
   ).length;
 
   // A gate is tried with every open question answered for the agent, and then against it.
-  const atBest = shortfalls(gate, { size, passed: passed + inconclusive, regressed });
+  const supposing = (morePasses: number): string[] =>
+    shortfalls(gate, { size: size + morePasses, passed: passed + inconclusive + morePasses, regressed });
+  // The cases that a slice still lacks are open questions too.
+  const atBest = supposing(Math.max(0, gate.minCases - size)).length > 0 ? supposing(0) : [];
   const atWorst = shortfalls(gate, {
     size,
     passed,
@@ -130,7 +133,7 @@ function sliceReport(slice: Slice, cases: readonly CaseResult[], gate: Gate = { 
     ...(atWorst.length > 0 && inconclusive > 0
       ? [`The gate turns on ${count(inconclusive, 'inconclusive case')}.`]
       : []),
-    ...(atWorst.length > 0 && inconclusive === 0
+    ...(atWorst.length > 0 && inconclusive === 0 && size >= gate.minCases
       ? ['The gate limits regressions, and there is no earlier run. Name one with --against.']
       : []),
   ];
