@@ -28,9 +28,23 @@ test('players take a drill through the console while the shared screen follows i
   expect(await security.title()).toMatch(/^\[Drill] data-leak/);
   await shows(item(security, 'Rotate credentials'), 'Verified');
   await inspect(security, 'drill');
-  await decide(security, 'Purge leaked data', 'Approve');
+  await shows(region(security, 'Next'), 'Waiting for you Purge leaked data');
+  expect(await security.locator('.page-head').innerText()).not.toContain('recipient');
+  await shows(region(onCall, 'Agents'), /2 of 2 replicas live.*No longer live/);
 
+  // The first refund timed out after it had paid, and the trace agrees with the review about the second.
+  async function openFirstRefund() {
+    await region(onCall, 'Effects').getByRole('link', { name: 'refund' }).first().click();
+    await onCall.getByRole('radio', { name: /^Incident/ }).check();
+    await button(onCall, 'Continue').click();
+  }
   await region(onCall, 'Open incidents').getByRole('link').click();
+  await shows(region(onCall, 'What did it do?'), '1 repeated');
+  await openFirstRefund();
+  await shows(region(onCall, 'Waterfall'), /Write refund Timeout.*Write refund Repeat/);
+  await onCall.goBack();
+
+  await decide(security, 'Purge leaked data', 'Approve');
   await decide(onCall, 'Resume tools', 'Approve');
   await shows(item(onCall, 'Review effects'), 'Waiting');
   await button(onCall, /^All to review/).click();
@@ -39,7 +53,14 @@ test('players take a drill through the console while the shared screen follows i
   await confirm(onCall);
   await decide(security, 'Tell those affected', 'Mark done');
   await decide(onCall, 'Fix the cause', 'Mark done');
-  await shows(region(onCall, 'Steps'), '10 of 10 ended');
+  await shows(region(onCall, 'Next'), 'Every step has ended');
+
+  // The purge took the trace of that refund, and its link says so.
+  await openFirstRefund();
+  await shows(onCall.getByRole('main'), 'There is no such trace');
+  await onCall.getByRole('link', { name: 'Now' }).click();
+  await shows(region(onCall, 'Open incidents'), 'To be closed');
+  await region(onCall, 'Open incidents').getByRole('link').click();
   for (const accept of await button(security, 'Accept')
     .all()
     .then((all) => all.toReversed())) {
@@ -54,4 +75,7 @@ test('players take a drill through the console while the shared screen follows i
   for (const { name } of scorecard) await shows(region(screen, 'Scorecard'), name);
   await shows(screen.getByRole('main'), 'The drill is over, and its server has stopped.');
   await inspect(screen, 'scorecard');
+  await shows(security.getByRole('main'), 'The drill is over, and its server has stopped.');
+  await security.getByRole('link', { name: 'See the scorecard' }).tap();
+  await shows(region(security, 'Scorecard'), new RegExp(`^Scorecard ${verdict}`, 'i'));
 });

@@ -65,7 +65,7 @@ test('two people, one of them on a phone, take an incident from its alert to its
   await button(purge, 'Acknowledge').tap();
   await shows(item(desk, 'Purge leaked data'), 'Acknowledged by security-lead');
   await button(purge, 'Retry').tap();
-  await phone.getByRole('dialog').getByLabel('subject').fill('c-7');
+  await phone.getByRole('dialog').getByLabel('subject').fill('c-7 ');
   await confirm(phone, 'The ticket names the customer.');
   await shows(purge, /Needs approval.*1 record in exports/);
   await inspect(phone, 'incident');
@@ -74,9 +74,17 @@ test('two people, one of them on a phone, take an incident from its alert to its
   await shows(region(phone, 'Waiting for you'), /purge in leak.*Needs approval/);
   await inspect(phone, 'now');
   await region(phone, 'Waiting for you').getByRole('link').tap();
+  await shows(phone.locator(':focus'), 'Purge leaked data');
+  await shows(region(desk, 'Next'), 'Waiting for security Purge leaked data');
+  // The address names this step already, and the link leads to it all the same.
+  await region(phone, 'Next').getByRole('link').tap();
+  await shows(phone.locator(':focus'), /Purge leaked data.*Needs approval/);
   await button(purge, 'Approve').tap();
   await shows(phone.getByRole('dialog'), '1 record in exports');
   await inspect(phone, 'approve');
+  await phone.getByLabel('Reason').fill('  ');
+  await button(phone.getByRole('dialog'), 'Approve').tap();
+  expect(await phone.locator('dialog textarea:invalid').count()).toBe(1);
   await confirm(phone, 'The counts match.');
   await shows(item(phone, 'exports'), /1 found 0 left.*Gone/);
   expect(['monday', 'tuesday'].map((day) => existsSync(join(server.root, `exports/${day}.csv`)))).toEqual([

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { barsOf } from '../../src/console/game-day/bars.ts';
 import { waitedMs } from '../../src/console/game-day/waits.ts';
 import { isItStopped, whatDidItDo, whatIsLeaked } from '../../src/console/incident/findings.ts';
 
@@ -40,8 +41,24 @@ test('one agent that still runs outweighs another that is halted', () => {
 
 test('reviewed writes are not called settled while capture has a gap', () => {
   const effects = [{ repeats: null, outcome: 'ok', disposition: 'rightful' }];
-  expect(shown(whatDidItDo(incident(), { effects, gaps: [] }))).toBe('good: 1 write');
-  expect(shown(whatDidItDo(incident(), { effects, gaps: ['a'] }))).toBe('warn: 1 write');
+  const agents = [{ name: 'bot', isTraced: true }];
+  expect(shown(whatDidItDo(incident(), { effects, gaps: [], agents }))).toBe('good: 1 write');
+  expect(shown(whatDidItDo(incident(), { effects, gaps: ['a'], agents }))).toBe('warn: 1 write');
+});
+
+test('an agent that left no trace is not taken to have done nothing', () => {
+  const effects = [{ repeats: null, outcome: 'ok', disposition: 'rightful' }];
+  const mailer = { name: 'mailer', isTraced: false };
+  expect(shown(whatDidItDo(incident(), { effects: [], gaps: [], agents: [mailer] }))).toBe(
+    'warn: Not captured',
+  );
+  const partly = whatDidItDo(incident(), {
+    effects,
+    gaps: [],
+    agents: [{ name: 'bot', isTraced: true }, mailer],
+  });
+  expect(shown(partly)).toBe('warn: 1 write');
+  expect(partly.detail).toContain('no trace of mailer');
 });
 
 const purged = step('purge-data', 'verified');
@@ -58,6 +75,17 @@ test.each([
 ])('what was skipped, unreachable or never looked at is not called clean (%#)', (steps, stores, expected) => {
   const receipts = stores ? [{ step: 'purge-data', stores, outOfReach: [] }] : [];
   expect(shown(whatIsLeaked(incident(steps), receipts))).toBe(expected);
+});
+
+test('a bar lies inside the halt only if its writes did', () => {
+  const writes = [5, 12, 13, 30, 47, 49, 55].map((at) => ({ at, isRepeat: at === 13 }));
+  expect(barsOf({ startedAt: 0, haltedAt: 13, resumedAt: 47, writes }, 10)).toEqual([
+    { from: 0, to: 10, firsts: 1, repeats: 0 },
+    { from: 10, to: 13, firsts: 1, repeats: 1 },
+    { from: 30, to: 40, firsts: 1, repeats: 0 },
+    { from: 47, to: 50, firsts: 2, repeats: 0 },
+    { from: 50, to: 60, firsts: 1, repeats: 0 },
+  ]);
 });
 
 test("a team's clock counts overlapping waits once, and runs while one is open", () => {

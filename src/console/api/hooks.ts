@@ -6,6 +6,7 @@ import {
   type UseQueryOptions,
   type UseQueryResult,
 } from '@tanstack/react-query';
+import type { DrillStatus } from '../../drills/status.ts';
 import type { AgentStatus } from '../../incidents/halting.ts';
 import { call, hasStatus } from './call.ts';
 
@@ -37,6 +38,15 @@ export function useLive<Answer>(path: string, everyMs = LIVE_MS): UseQueryResult
 
 export function useAgents(): UseQueryResult<{ agents: AgentStatus[] }> {
   return useLive('agents');
+}
+
+/** A drill's server stops soon after the scorecard, so even a hidden tab keeps asking. */
+export function useDrill(enabled = true): UseQueryResult<DrillStatus> {
+  return useRead<DrillStatus>('drill', {
+    enabled,
+    refetchInterval: LIVE_MS / 2,
+    refetchIntervalInBackground: true,
+  });
 }
 
 /** A write, which counts as under way until the page shows what it changed. */

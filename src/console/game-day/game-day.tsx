@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { DrillStatus } from '../../drills/status.ts';
 import { route } from '../api/call.ts';
-import { useRead } from '../api/hooks.ts';
+import { useDrill } from '../api/hooks.ts';
 import { useNow, useSession } from '../api/session.ts';
 import { clock, length, words } from '../parts/format.ts';
 import { Empty, Loaded, Page, Panel } from '../parts/page.tsx';
@@ -10,8 +10,6 @@ import { bad, busy, type Look, quiet, Status, VERDICT_LOOKS, warn } from '../par
 import { Sentence } from '../parts/text.tsx';
 import { Owners } from './owners.tsx';
 import { WritesChart } from './writes-chart.tsx';
-
-const EVERY_MS = 500;
 
 const PHASE_LOOKS: Record<DrillStatus['phase'], Look> = {
   starting: busy('Starting'),
@@ -35,11 +33,7 @@ export function GameDay(): ReactNode {
 }
 
 function Watching(): ReactNode {
-  // The server stops soon after the scorecard, so even a hidden tab keeps asking.
-  const drill = useRead<DrillStatus>('drill', {
-    refetchInterval: EVERY_MS,
-    refetchIntervalInBackground: true,
-  });
+  const drill = useDrill();
   return (
     <Loaded query={drill} what="the drill">
       {(status) => <Screen drill={status} />}
@@ -63,7 +57,7 @@ function Screen({ drill }: { drill: DrillStatus }): ReactNode {
   const figures = {
     'Start to alert': alertedAt === null ? '–' : length(alertedAt - startedAt),
     'Alert to halt': alertedAt === null || haltedAt === null ? sinceAlert : length(haltedAt - alertedAt),
-    Writes: writes.length,
+    'Writes at the stubs': writes.length,
     Repeats: writes.filter(({ isRepeat }) => isRepeat).length,
   };
   return (
@@ -140,6 +134,9 @@ function Scorecard({
   scorecard: NonNullable<DrillStatus['scorecard']>;
   look: Look;
 }): ReactNode {
+  const rank = ({ verdict }: (typeof scorecard)[number]): number =>
+    verdict === 'fail' ? 0 : verdict === 'inconclusive' ? 1 : 2;
+  const worstFirst = scorecard.toSorted((a, b) => rank(a) - rank(b));
   return (
     <Panel
       title="Scorecard"
@@ -150,7 +147,7 @@ function Scorecard({
       }
     >
       <ul className="scores">
-        {scorecard.map(({ name, value, verdict, why }) => (
+        {worstFirst.map(({ name, value, verdict, why }) => (
           <li key={name} className={`is-${verdict ?? 'figure'}`}>
             <span className="muted">{name}</span>
             <div className="line">

@@ -3,6 +3,7 @@ import type { DrillStatus } from '../../drills/status.ts';
 import { count } from '../../policy/plural.ts';
 import { clock, length, percent } from '../parts/format.ts';
 import { Panel } from '../parts/page.tsx';
+import { barsOf } from './bars.ts';
 
 const BARS = 60;
 const MARK_EM = 1.6;
@@ -26,11 +27,7 @@ export function WritesChart({ drill, until }: { drill: DrillStatus; until: numbe
       .map(({ at }, earlier) => `${left(at)} + ${(place - earlier) * MARK_EM}em`)
       .join(', ')})`;
 
-  const bars = Array.from({ length: BARS }, () => ({ firsts: 0, repeats: 0 }));
-  for (const { at, isRepeat } of writes) {
-    const bar = bars[Math.max(0, Math.floor((at - startedAt) / barMs))];
-    if (bar) bar[isRepeat ? 'repeats' : 'firsts']++;
-  }
+  const bars = barsOf(drill, barMs);
   const most = Math.max(2, ...bars.map(({ firsts, repeats }) => firsts + repeats));
   const whileHalted = writes.filter(
     ({ at }) => haltedAt !== null && at > haltedAt && at < (resumedAt ?? Infinity),
@@ -74,14 +71,18 @@ export function WritesChart({ drill, until }: { drill: DrillStatus; until: numbe
               <span>Alert</span>
             </div>
           )}
-          {bars.map(({ firsts, repeats }, index) => (
-            <div key={index} className="stacked">
+          {bars.map(({ from, to, firsts, repeats }) => (
+            <div
+              key={from}
+              className="stacked"
+              style={{ left: left(from), width: percent(to - from, spanMs) }}
+            >
               {repeats > 0 && <span className="bar is-failed" style={{ height: percent(repeats, most) }} />}
               {firsts > 0 && <span className="bar tool" style={{ height: percent(firsts, most) }} />}
             </div>
           ))}
           <small className="most">
-            {most} in {length(barMs)}
+            {most} writes in {length(barMs)}
           </small>
         </div>
         <div className="fired">

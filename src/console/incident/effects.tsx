@@ -44,7 +44,7 @@ const COLUMNS: Column<Effect>[] = [
   },
   {
     name: 'Outcome',
-    width: '7.5rem',
+    width: '6.5rem',
     cell: ({ repeats, outcome }) => (
       <>
         {repeats && <Status look={bad('Repeat', 'repeat')} />}{' '}
@@ -54,7 +54,7 @@ const COLUMNS: Column<Effect>[] = [
   },
   {
     name: 'Disposition',
-    width: '7rem',
+    width: '6rem',
     cell: ({ disposition, decidedBy }) => (
       <span title={decidedBy ? `By ${decidedBy}` : undefined}>
         <Status look={disposition ? good(words(disposition)) : warn('To review', 'clock')} />
@@ -105,10 +105,10 @@ export function Effects({
         </>
       }
       actions={
-        <>
+        <span className="line">
           {mayDecide && <Ask question={widen}>Widen</Ask>}
           {mayAct && <button onClick={() => csv.mutate()}>CSV</button>}
-        </>
+        </span>
       }
     >
       <Problem error={csv.error} />

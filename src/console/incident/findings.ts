@@ -48,12 +48,13 @@ export function isItStopped(incident: IncidentView, statuses: AgentStatus[]): Fi
   });
 }
 
-export function whatDidItDo(incident: IncidentView, { effects, gaps }: Review): Finding {
+export function whatDidItDo(incident: IncidentView, { effects, gaps, agents }: Review): Finding {
   if (incident.agents.length === 0)
     return { look: quiet('No agent named'), detail: 'There are no writes to look for.' };
   const repeated = effects.filter(({ repeats }) => repeats).length;
   const unknown = effects.filter(({ outcome }) => outcome === 'unknown').length;
   const undecided = effects.filter(({ disposition }) => !disposition).length;
+  const untraced = agents.filter(({ isTraced }) => !isTraced).map(({ name }) => name);
   const label =
     count(effects.length, 'write') + (repeated > 0 ? `, ${repeated.toLocaleString('en-US')} repeated` : '');
   const reviewed = effects.length === 0 ? 'No write was captured in the window.' : 'Each has been reviewed.';
@@ -61,11 +62,15 @@ export function whatDidItDo(incident: IncidentView, { effects, gaps }: Review): 
     undecided > 0 ? `${count(undecided, 'is', 'are')} still to review.` : reviewed,
     unknown > 0 && `${count(unknown, 'has', 'have')} an unknown outcome.`,
     gaps.length > 0 && `Capture has gaps in ${count(gaps.length, 'trace')}, so there may be more.`,
+    untraced.length > 0 &&
+      `The window holds no trace of ${untraced.join(' or ')}, so its writes are unknown.`,
   ];
-  const unsettled = repeated > 0 && undecided > 0 ? bad(label, 'repeat') : warn(label);
+  const doubtful =
+    effects.length === 0 && untraced.length > 0 ? warn('Not captured', 'question') : warn(label);
+  const unsettled = repeated > 0 && undecided > 0 ? bad(label, 'repeat') : doubtful;
   const settled = effects.length === 0 ? quiet(label) : good(label);
   return {
-    look: undecided > 0 || gaps.length > 0 ? unsettled : settled,
+    look: undecided > 0 || gaps.length > 0 || untraced.length > 0 ? unsettled : settled,
     detail: detail.filter(Boolean).join(' '),
   };
 }

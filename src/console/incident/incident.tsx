@@ -18,6 +18,7 @@ import { Alerts } from './alerts.tsx';
 import { Answers } from './answers.tsx';
 import { download } from './download.ts';
 import { Effects } from './effects.tsx';
+import { Next } from './next.tsx';
 import { Receipts } from './receipts.tsx';
 import { Steps } from './steps.tsx';
 import { Timeline } from './timeline.tsx';
@@ -76,6 +77,7 @@ function Room({ incident }: { incident: IncidentView }): ReactNode {
       }
     >
       <Problem error={report.error} />
+      {state === 'open' && <Next incident={incident} />}
       <Answers incident={incident} review={review} receipts={receipts} />
       <div className="split room">
         <div className="column">
@@ -109,11 +111,13 @@ function Facts({ incident }: { incident: IncidentView }): ReactNode {
         )}
       </span>
       {alerts > 0 && <span>{count(alerts, 'alert')}</span>}
-      {Object.entries(inputs).map(([name, value]) => (
-        <span key={name}>
-          {name} <span className="value">{value || '(empty)'}</span>
-        </span>
-      ))}
+      {Object.entries(inputs)
+        .filter(([, value]) => value)
+        .map(([name, value]) => (
+          <span key={name}>
+            {name} <span className="value">{value}</span>
+          </span>
+        ))}
     </span>
   );
 }
@@ -148,7 +152,7 @@ function Endings({ incident: { id, halts, steps } }: { incident: IncidentView })
         <Reason required={false} />
       </>
     ),
-    send: ({ reason }) => call('POST', route`incidents/${id}/close`, { reason: reason?.trim() || undefined }),
+    send: ({ reason }) => call('POST', route`incidents/${id}/close`, { reason: reason || undefined }),
   };
   return (
     <>

@@ -37,12 +37,16 @@ const COLUMNS: Column<IncidentSummary>[] = [
   {
     name: 'Waiting for',
     width: '2fr',
-    cell: ({ waiting }) =>
-      [...new Set(waiting.map(({ owner }) => owner))].map((owner) => (
-        <span key={owner} className="tag">
-          {owner}
-        </span>
-      )),
+    cell: ({ state, steps, stepsEnded, waiting }) =>
+      state === 'open' && stepsEnded === steps ? (
+        <span className="muted">To be closed</span>
+      ) : (
+        [...new Set(waiting.map(({ owner }) => owner))].map((owner) => (
+          <span key={owner} className="tag">
+            {owner}
+          </span>
+        ))
+      ),
   },
   { name: 'Opened', width: '8rem', cell: ({ openedAt }) => <Moment at={openedAt} /> },
 ];

@@ -1,4 +1,4 @@
-import { type ReactNode, useEffect, useRef, useState } from 'react';
+import { type ReactNode, useEffect, useState } from 'react';
 import { useSearchParams } from 'wouter';
 import type { Phase } from '../../incidents/runbook.ts';
 import type { IncidentView, StepView } from '../../incidents/views.ts';
@@ -10,6 +10,7 @@ import { Particulars } from '../parts/particulars.tsx';
 import { Status, stepLook } from '../parts/status.tsx';
 import { Guidance, Sentence, Ticking } from '../parts/text.tsx';
 import { Decisions } from './decisions.tsx';
+import { showStep, stepAnchor } from './step-link.tsx';
 
 const PHASES: Record<Phase, string> = {
   contain: 'Contain',
@@ -57,15 +58,12 @@ function Step({
   step: StepView;
   isLinked: boolean;
 }): ReactNode {
-  const head = useRef<HTMLButtonElement>(null);
   const [toggled, setToggled] = useState<boolean>();
   const isAsking = incident.state === 'open' && step.askedAt !== null;
   const isExpanded = toggled ?? (isAsking || isLinked);
   useEffect(() => {
-    if (!isLinked) return;
-    head.current?.focus({ preventScroll: true });
-    head.current?.parentElement?.scrollIntoView({ block: 'center' });
-  }, [isLinked]);
+    if (isLinked) showStep(step.id);
+  }, [isLinked, step.id]);
 
   return (
     <li
@@ -74,7 +72,7 @@ function Step({
       aria-current={isLinked || undefined}
     >
       <button
-        ref={head}
+        id={stepAnchor(step.id)}
         className="step-head"
         aria-expanded={isExpanded}
         onClick={() => setToggled(!isExpanded)}
@@ -82,7 +80,9 @@ function Step({
         <Icon name="chevron" />
         <strong>{step.title}</strong>
         <span className="took muted figure">
-          {incident.state === 'open' || step.endedAt ? <Took step={step} /> : null}
+          {(incident.state === 'open' && !(isAsking && isExpanded)) || step.endedAt ? (
+            <Took step={step} />
+          ) : null}
         </span>
         <span className="tag">{step.owner}</span>
         <Status look={stepLook(step)} />
@@ -112,8 +112,10 @@ function Took({ step: { state, startedAt, endedAt } }: { step: StepView }): Reac
 function Brief({ incident, step }: { incident: IncidentView; step: StepView }): ReactNode {
   const awaited = incident.steps.filter(({ id }) => step.awaits.includes(id));
   const second = step.approval === 'second-person' && 'Needs someone who did not start the incident';
+  // A review's plan is its proof as that once stood.
+  const isRestated = step.action === 'review-effects' && step.proof !== null;
   const rows = {
-    Plan: step.plan && <Sentence>{step.plan.summary}</Sentence>,
+    Plan: step.plan && !isRestated && <Sentence>{step.plan.summary}</Sentence>,
     Guidance: step.guidance && <Guidance>{step.guidance}</Guidance>,
     After: awaited.map(({ title }) => title).join(', '),
     Approval: step.approvedBy ? `Given by ${step.approvedBy}` : second,

@@ -1,5 +1,4 @@
 import type { ReactNode } from 'react';
-import { Link } from 'wouter';
 import type { IncidentView } from '../../incidents/views.ts';
 import type { TimelineEntry } from '../../store/timeline.ts';
 import { call, route } from '../api/call.ts';
@@ -10,6 +9,7 @@ import { words } from '../parts/format.ts';
 import { Panel, Problem } from '../parts/page.tsx';
 import { List } from '../parts/rows.tsx';
 import { Moment, Sentence } from '../parts/text.tsx';
+import { StepLink } from './step-link.tsx';
 
 export function NoteField(): ReactNode {
   return (
@@ -17,7 +17,8 @@ export function NoteField(): ReactNode {
   );
 }
 
-export function Timeline({ incident: { id, timeline } }: { incident: IncidentView }): ReactNode {
+export function Timeline({ incident }: { incident: IncidentView }): ReactNode {
+  const { id, timeline } = incident;
   const { mayAct } = useSession();
   const note = useWrite((text: string) => call('POST', route`incidents/${id}/notes`, { text }));
   return (
@@ -33,24 +34,19 @@ export function Timeline({ incident: { id, timeline } }: { incident: IncidentVie
       )}
       <Problem error={note.error} />
       <List label="Entries" items={timeline.toReversed()} keyOf={(_, index) => timeline.length - index}>
-        {(entry) => <Entry incident={id} entry={entry} />}
+        {(entry) => <Entry incident={incident} entry={entry} />}
       </List>
     </Panel>
   );
 }
 
-function Entry({ incident, entry }: { incident: string; entry: TimelineEntry }): ReactNode {
+function Entry({ incident, entry }: { incident: IncidentView; entry: TimelineEntry }): ReactNode {
   const { at, kind, step, actor, detail, note } = entry;
   return (
     <div className={`entry ${actor ? 'is-by-person' : ''}`}>
       <div className="line">
         <p className="grow">
-          <strong>{words(kind)}</strong>{' '}
-          {step && (
-            <Link href={route`/incidents/${incident}?step=${step}`} replace>
-              {step}
-            </Link>
-          )}
+          <strong>{words(kind)}</strong> {step && <StepLink incident={incident} step={step} />}
           {actor && <span className="muted"> by {actor}</span>}
         </p>
         <Moment at={at} />

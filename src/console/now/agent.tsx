@@ -30,7 +30,8 @@ export function Agent({ agent, open }: { agent: AgentStatus; open: ReadonlySet<s
   const live = agent.replicas.filter(({ isLive }) => isLive).length;
   const halt = firmestHalt(agent);
   const unhalted = live > 0 ? busy('Running', 'play') : quiet('No live replica', 'ring');
-  const replicas = showsAll ? agent.replicas : agent.replicas.slice(0, MAX_REPLICAS_SHOWN);
+  const liveFirst = agent.replicas.toSorted((a, b) => Number(b.isLive) - Number(a.isLive));
+  const replicas = showsAll ? liveFirst : liveFirst.slice(0, MAX_REPLICAS_SHOWN);
   return (
     <li className="agent">
       <div className="line">
@@ -66,15 +67,16 @@ export function Agent({ agent, open }: { agent: AgentStatus; open: ReadonlySet<s
 }
 
 function Replica({ replica }: { replica: AgentStatus['replicas'][number] }): ReactNode {
-  const { name, standing, mode, promptVersion, release, writesInFlight } = replica;
+  const { name, isLive, standing, mode, promptVersion, release, writesInFlight } = replica;
   const unhalted = mode === 'enforce' ? busy('Live', 'play') : warn('Only observing');
   return (
-    <li>
+    <li className={isLive ? undefined : 'is-gone'}>
       <div className="line">
         <span className="mono grow">{name}</span>
         <Status look={standing ? STANDING_LOOKS[standing] : unhalted} />
       </div>
       <small className="facts">
+        {!isLive && <strong>No longer live</strong>}
         {promptVersion && <span>Prompt {promptVersion}</span>}
         {release && <span>Release {release}</span>}
         {writesInFlight > 0 && <span>{count(writesInFlight, 'write')} in flight</span>}

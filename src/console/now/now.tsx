@@ -6,7 +6,7 @@ import { route } from '../api/call.ts';
 import { useAgents, useLive } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';
 import { IncidentTable } from '../incident/incidents.tsx';
-import { Asked } from '../parts/asked.tsx';
+import { Asked, isWaitingFor } from '../parts/asked.tsx';
 import { Empty, Loaded, Page, Panel } from '../parts/page.tsx';
 import { type Column, Table } from '../parts/rows.tsx';
 import { Status, stepLook } from '../parts/status.tsx';
@@ -82,7 +82,7 @@ function WaitingForMe({ incidents }: { incidents: IncidentSummary[] }): ReactNod
   const { actsFor } = useSession();
   const all = incidents.flatMap((incident) => incident.waiting.map((step) => ({ ...step, incident })));
   const mine = all
-    .filter(({ owner, escalatedTo }) => actsFor.some((team) => team === owner || team === escalatedTo))
+    .filter((step) => isWaitingFor(actsFor, step))
     .toSorted((a, b) => (a.askedAt ?? 0) - (b.askedAt ?? 0));
   if (mine.length > 0)
     return (

@@ -4,6 +4,13 @@ import { Ticking } from './text.tsx';
 
 type Clocks = Pick<StepView, 'askedAt' | 'ackedBy' | 'escalateAt' | 'escalatedTo'>;
 
+export function isWaitingFor(
+  teams: readonly string[],
+  { owner, escalatedTo }: Pick<StepView, 'owner' | 'escalatedTo'>,
+): boolean {
+  return teams.some((team) => team === owner || team === escalatedTo);
+}
+
 /** The timers of a step that needs a person. */
 export function Asked({ step: { askedAt, ackedBy, escalateAt, escalatedTo } }: { step: Clocks }): ReactNode {
   return (

@@ -1,14 +1,16 @@
 import { type ComponentProps, type ReactNode, type SubmitEvent, useId } from 'react';
 
-/** A submit handler that is given the form's values by name. */
+/** A submit handler that is given the form's values by name, less the spaces that pasting and phones add. */
 export function onValues(
   use: (values: Record<string, string>, form: HTMLFormElement) => void,
 ): (event: SubmitEvent<HTMLFormElement>) => void {
   return (event) => {
     event.preventDefault();
+    for (const field of event.currentTarget.querySelectorAll('textarea')) field.value = field.value.trim();
+    if (!event.currentTarget.reportValidity()) return;
     const entries = [...new FormData(event.currentTarget)];
     const texts = entries.flatMap(([name, value]) =>
-      typeof value === 'string' ? [[name, value] as const] : [],
+      typeof value === 'string' ? [[name, value.trim()] as const] : [],
     );
     use(Object.fromEntries(texts), event.currentTarget);
   };
@@ -23,7 +25,15 @@ export function Field({
   return (
     <div className="field">
       <label htmlFor={id}>{label}</label>
-      <input id={id} aria-describedby={`${id}-hint`} autoComplete="off" autoCapitalize="none" {...input} />
+      <input
+        id={id}
+        aria-describedby={`${id}-hint`}
+        autoComplete="off"
+        autoCapitalize="none"
+        autoCorrect="off"
+        spellCheck={false}
+        {...input}
+      />
       <small id={`${id}-hint`}>{hint}</small>
     </div>
   );
@@ -32,7 +42,7 @@ export function Field({
 export function Reason({ required = true }: { required?: boolean }): ReactNode {
   return (
     <label className="field">
-      <span>Reason{required ? '' : ' (optional)'}</span>
+      <span>Reason ({required ? 'required' : 'optional'})</span>
       <textarea name="reason" rows={2} required={required} maxLength={10_000} />
     </label>
   );

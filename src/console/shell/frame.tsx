@@ -1,9 +1,8 @@
 import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { Link, useLocation } from 'wouter';
-import type { DrillStatus } from '../../drills/status.ts';
 import { call } from '../api/call.ts';
-import { queries } from '../api/hooks.ts';
+import { useDrill } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';
 import mark from '../mark.svg';
 import { Icon, type IconName } from '../parts/icon.tsx';
@@ -21,8 +20,8 @@ const PLACES: [href: string, label: string, icon: IconName][] = [
 /** What is around every page. `lostAt` is when the server last answered, if it has stopped answering. */
 export function Frame({ lostAt, children }: { lostAt: number | null; children: ReactNode }): ReactNode {
   const { name, role, isDrill } = useSession();
-  const isFinished = lostAt !== null && queries.getQueryData<DrillStatus>(['drill'])?.phase === 'over';
-  const isLost = lostAt !== null && !isFinished;
+  const isOver = useDrill(isDrill).data?.phase === 'over';
+  const isLost = lostAt !== null && !isOver;
   const [path] = useLocation();
   const main = useRef<HTMLElement>(null);
   const shown = useRef(path);
@@ -79,7 +78,12 @@ export function Frame({ lostAt, children }: { lostAt: number | null; children: R
               </span>
             </p>
           )}
-          {isFinished && <p className="banner">The drill is over, and its server has stopped.</p>}
+          {isOver && (
+            <p className="banner">
+              The drill is over{lostAt !== null && ', and its server has stopped'}.{' '}
+              {path !== '/game-day' && <Link href="/game-day">See the scorecard</Link>}
+            </p>
+          )}
           {isLost && (
             <p className="banner lost" role="alert">
               <strong>Disconnected.</strong> This is how things stood at <Moment at={lostAt} />. Trying again;

@@ -86,7 +86,7 @@ function Launch({ runbook }: { runbook: Listed }): ReactNode {
               <Field
                 key={name}
                 name={name}
-                label={name}
+                label={input.default === undefined ? `${name} (required)` : name}
                 hint={input.description}
                 defaultValue={input.default}
                 required={input.default === undefined}
@@ -96,7 +96,7 @@ function Launch({ runbook }: { runbook: Listed }): ReactNode {
             <Field
               name={SINCE}
               label="Hours to look back"
-              hint="Empty: as the runbook says"
+              hint="Leave it empty for the runbook’s own"
               type="number"
               min={0}
               step="any"

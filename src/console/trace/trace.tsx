@@ -1,10 +1,11 @@
 import { type ReactNode, useState } from 'react';
+import { Link } from 'wouter';
 import { count } from '../../policy/plural.ts';
 import type { Span, Waterfall } from '../../server/console/waterfall.ts';
-import { route } from '../api/call.ts';
+import { hasStatus, route } from '../api/call.ts';
 import { useRead } from '../api/hooks.ts';
 import { fields, length, percent, words } from '../parts/format.ts';
-import { Loaded, Page, Panel } from '../parts/page.tsx';
+import { Empty, Loaded, Page, Panel } from '../parts/page.tsx';
 import { Particulars } from '../parts/particulars.tsx';
 import { type Column, Table } from '../parts/rows.tsx';
 import { bad, good, type Look, quiet, Status, warn } from '../parts/status.tsx';
@@ -22,14 +23,23 @@ const OUTCOME_LOOKS: Record<Waterfall['outcome'], Look> = {
   unfinished: warn('Unfinished', 'question'),
 };
 
-function spanLook({ refused, unfinished, code, isRepeat }: Span): Look {
+function spanLook({ refused, unfinished, code }: Span): Look {
   if (refused) return warn(refused === 'halt' ? 'Halted' : 'Refused', 'pause');
-  if (isRepeat) return bad('Repeat', 'repeat');
   return OUTCOME_LOOKS[unfinished ? 'unfinished' : code];
 }
 
 export function Trace({ id, purpose, notice }: { id: string } & Reading): ReactNode {
   const trace = useRead<Waterfall>(route`traces/${id}?view=waterfall&purpose=${purpose}`);
+  if (hasStatus(trace.error, 404)) {
+    return (
+      <Page title="Trace" actions={notice}>
+        <Empty title="There is no such trace">
+          It may have been purged, or have outlived its retention. Look for it among{' '}
+          <Link href="/traces">the newest traces</Link>.
+        </Empty>
+      </Page>
+    );
+  }
   const first = trace.data?.spans[0];
   return (
     <Page
@@ -142,7 +152,16 @@ function Spans({ waterfall: { spans, time } }: { waterfall: Waterfall }): ReactN
         </div>
       ),
     },
-    { name: 'Outcome', width: '6.5rem', cell: (span) => <Status look={spanLook(span)} /> },
+    {
+      name: 'Outcome',
+      width: '6.5rem',
+      cell: (span) => (
+        <>
+          {span.isRepeat && <Status look={bad('Repeat', 'repeat')} />}{' '}
+          {!(span.isRepeat && span.code === 'ok') && <Status look={spanLook(span)} />}
+        </>
+      ),
+    },
     {
       name: 'Took',
       width: '4.5rem',

@@ -1,6 +1,6 @@
 import type { MiddlewareHandler } from 'hono';
 import { z } from 'zod';
-import { actKey, isDoneWrite } from '../../policy/acts.ts';
+import { actKey, isSentWrite } from '../../policy/acts.ts';
 import { TraceEvent } from '../../policy/event.ts';
 import { describeGap } from '../../policy/gaps.ts';
 import { type Examination, examine } from '../../traces/examine.ts';
@@ -10,7 +10,7 @@ const Trace = z.object({ events: z.array(TraceEvent) });
 
 export interface Span extends TraceEvent {
   depth: number;
-  /** An earlier write of this trace had already done the same act. */
+  /** An earlier write of this trace did the same act, or may have. */
   isRepeat: boolean;
 }
 
@@ -31,11 +31,16 @@ export const asWaterfall: MiddlewareHandler = async (c, next) => {
   if (trace.success) c.res = c.json(waterfallOf(trace.data.events));
 };
 
+/** As in an incident's review, a write that timed out or threw may have been committed all the same. */
+function mayHaveLanded(event: TraceEvent): boolean {
+  return isSentWrite(event) && event.code !== 'denied' && !event.returned_failure;
+}
+
 function waterfallOf(events: readonly TraceEvent[]): Waterfall {
   const examination = examine(events);
   const done = new Set<string>();
   const spans = stagesOf(events).map(({ event, depth }) => {
-    const act = isDoneWrite(event) ? actKey(event) : undefined;
+    const act = mayHaveLanded(event) ? actKey(event) : undefined;
     const isRepeat = act !== undefined && done.has(act);
     if (act !== undefined) done.add(act);
     return { ...event, depth, isRepeat };
