@@ -3,16 +3,40 @@ import { createGunzip } from 'node:zlib';
 import { errorCode, InputError } from '../errors.ts';
 import type { Term } from './selector.ts';
 
-/** The most that a match looks behind itself: a backslash and a letter. */
-const LOOKBEHIND = 2;
+/** The most that a match looks behind itself: an escape such as `\u0022`. */
+const LOOKBEHIND = 6;
+/** The longest spelling of one UTF-16 unit, such as `%E2%82%AC`. */
+const LONGEST_ESCAPE = 9;
+/** The hex codes of the ASCII characters that are neither letters nor digits. */
+const SEPARATOR = '(?:[0-2][0-9A-Fa-f]|3[A-Fa-f]|[46]0|[57][B-Fb-f])';
 
 /**
- * A pattern for any of the values as a whole word, so that purging customer c-1 spares c-10.
- * In JSON a word may also follow `\n`. JavaScript and PostgreSQL read it alike, given their class of `letters`.
+ * A pattern for any of the values as a whole word, so that purging customer c-1 spares c-10. The value, and the
+ * separator before it, may be escaped as in JSON or a URL. JavaScript and PostgreSQL read the pattern alike, given
+ * their class of `letters`.
  */
 export function wholeWords(terms: readonly Term[], letters: string): string {
-  const values = terms.map(([, value]) => value.replaceAll(/[$()*+.?[\\\]^{|}]/g, '\\$&'));
-  return `(?:(?<![${letters}])|(?<=\\\\[nrt]))(?:${values.join('|')})(?![${letters}])`;
+  const values = formsOf(terms).map((value) => value.replaceAll(/[^A-Za-z0-9]/gu, spellings));
+  const start = `(?<![${letters}])|(?<=\\\\[nrt]|(?:%|\\\\u00)${SEPARATOR})`;
+  return `(?:${start})(?:${values.join('|')})(?![${letters}])`;
+}
+
+/** An accent may be part of its letter or follow it, as in file names from macOS. */
+function formsOf(terms: readonly Term[]): string[] {
+  return [...new Set(terms.flatMap(([, value]) => [value, value.normalize('NFC'), value.normalize('NFD')]))];
+}
+
+function spellings(character: string): string {
+  const literal = character.replace(/[$()*+.?[\\\]^{|}]/, '\\$&');
+  const inJson = character.split('').map((unit) => `\\\\u${hex(unit.charCodeAt(0), 4)}`);
+  const inUrl = Array.from(Buffer.from(character), (byte) => `%${hex(byte, 2)}`);
+  const afterBackslash = '"/\\'.includes(character) ? [`\\\\${literal}`] : [];
+  return `(?:${[literal, inJson.join(''), inUrl.join(''), ...afterBackslash].join('|')})`;
+}
+
+function hex(code: number, digits: number): string {
+  const text = code.toString(16).padStart(digits, '0');
+  return text.replaceAll(/[a-f]/g, (digit) => `[${digit}${digit.toUpperCase()}]`);
 }
 
 /** Looks for a selector's values in names and contents. With no values, everything has them. */
@@ -22,7 +46,8 @@ export class Mentions {
 
   constructor(terms: readonly Term[]) {
     this.#pattern = terms.length > 0 ? new RegExp(wholeWords(terms, '\\p{L}\\p{N}'), 'gu') : undefined;
-    this.#overlap = terms.reduce((most, [, value]) => Math.max(most, value.length), 0) + LOOKBEHIND;
+    const longest = formsOf(terms).reduce((most, value) => Math.max(most, value.length), 0);
+    this.#overlap = longest * LONGEST_ESCAPE + LOOKBEHIND;
   }
 
   areIn(text: string): boolean {

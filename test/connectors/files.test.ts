@@ -19,7 +19,22 @@ import { aroundNow } from './suites/data.ts';
 const selector = { subject: 'c-1', ...aroundNow() };
 
 test('a mention is found or not whatever the chunks that a file is read in', async () => {
-  const piece = fc.constantFrom('c-1', 'c-', '1', '0', 'é', '𝒜', ' ', '\\', 'n', '😀');
+  const piece = fc.constantFrom(
+    'c-1',
+    'c-',
+    '1',
+    '0',
+    'é',
+    '𝒜',
+    ' ',
+    '\\',
+    'n',
+    '😀',
+    '%22',
+    '%C3%A9',
+    '\\u00e9',
+    '.'.repeat(31),
+  );
   const property = fc.asyncProperty(
     fc.array(piece, { maxLength: 12 }),
     fc.integer({ min: 1, max: 9 }),
@@ -51,6 +66,19 @@ test('exports are found as programs save them, and by the name of their folder',
   expect(await store.count(selector)).toBe(5);
   await store.remove(selector);
   expect(readdirSync(path).toSorted()).toEqual(['c-1', 'kept.csv', 'node_modules']);
+});
+
+test.each([
+  ['José', '{"name":"Jos\\u00e9"}', '{"name":"Jos\\u00e8"}'],
+  ['José', 'Jose\u0301.pdf', 'Jose.pdf'],
+  ['a😀', '"a\\uD83D\\uDE00"', '"a\\uD83D\\uDE01"'],
+  ['a@b.co', '/send?to=a%40b.co', '/send?to=a%40b.com'],
+  ['eu/c-1', '"eu\\/c-1"', '"eu\\/c-10"'],
+  ['c-1', 'q=%22c-1%22', 'q=%41c-1'],
+  ['c-1', '"\\u003ec-1\\u003c"', '"\\u00e9c-1"'],
+])('%s is mentioned in %s, and not in %s', (subject, escaped, other) => {
+  const mentions = new Mentions([['subject', subject]]);
+  expect([mentions.areIn(escaped), mentions.areIn(other)]).toEqual([true, false]);
 });
 
 test('a log that was begun in the window is found, though it has grown since', async () => {

@@ -18,6 +18,8 @@ test("a mention under another's id, and a row with no time, are found", async ()
   const { config, table, left } = await newEmbeddings(database, [
     { id: 'mention', subject: 'c-2', body: 'The card of c-1 ends in 42.' },
     { id: 'escaped', subject: 'c-2', body: '"Dear\\nc-1"' },
+    { id: 'in-url', subject: 'c-2', body: '?q=%22c%2D1%22' },
+    { id: 'in-json', subject: 'c-2', body: '\\u003ec\\u002d1' },
     { id: 'longer', subject: 'c-2', body: 'The cards of c-10 and abc-1.' },
     { id: 'undated', subject: 'c-1' },
   ]);
