@@ -1,8 +1,17 @@
 import { randomBytes } from 'node:crypto';
+import { z } from 'zod';
 import { digest } from '../policy/digest.ts';
 import { type Caller, LOCAL_ADMIN } from '../policy/roles.ts';
 import type { Store, Writing } from './database.ts';
 import type { TokenRow } from './tables.ts';
+
+const TEN_YEARS_MS = 3653 * 86_400_000;
+
+/** How long a token may last, in milliseconds. */
+export const Lifetime = z
+  .int()
+  .min(1, 'must be more than zero')
+  .max(TEN_YEARS_MS, 'must be ten years or less');
 
 export interface NewToken {
   id: string;

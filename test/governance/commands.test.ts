@@ -30,10 +30,16 @@ test('purge shows its counts, deletes only with --yes, and waits for a hold', as
   expect(await stored()).toEqual([other]);
 });
 
-test('a window in local time is refused, since it could mean other hours', async () => {
-  expect(await firebreak(projectWith(), ['purge', '--since', '2025-03-01T09:00', '--yes'])).toMatchObject({
+test.each([
+  ['a window in local time', 'purge --since 2025-03-01T09:00 --yes', '2025-03-01T09:00:00Z'],
+  ['a second subject to purge', 'purge --subject c-1 --subject c-2 --yes', '--subject was given twice'],
+  ['a second agent to hold', 'hold add --agent bot --agent other --owner a --reason b', 'given twice'],
+  ['a value with no flag', 'purge --subject c-1 c-2 --yes', 'Give a value with its flag'],
+  ['a token that would never work', 'token create ann --role viewer --expires 0s', '--expires'],
+])('%s is refused', async (_what, line, message) => {
+  expect(await firebreak(projectWith(), line.split(' '))).toMatchObject({
     code: 2,
-    stderr: expect.stringContaining('2025-03-01T09:00:00Z'),
+    stderr: expect.stringContaining(message),
   });
 });
 

@@ -1,7 +1,8 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { passIfDue } from '../../src/traces/purge/pass.ts';
 import { stubLangfuse, stubStore } from '../connectors/stubs.ts';
-import { HOUR, openApp, statesOf } from '../store/app.ts';
+import { call, HOUR, openApp, statesOf } from '../store/app.ts';
+import { folderWith } from '../support/folder.ts';
 
 const RECORDS = [
   { id: 'own', subject: 'c-1', recipient: 'c-1', trace: 'a'.repeat(32) },
@@ -100,4 +101,32 @@ test("a provider's backups await an expiry that starts when the originals have g
   });
   expect(statesOf(await passAfter(9 * HOUR, fb, id)).snapshots).toBe('awaiting-expiry');
   expect(statesOf(await passAfter(2 * HOUR, fb, id)).snapshots).toBe('gone');
+});
+
+test('the plan warns of a store that cannot keep to the window', async () => {
+  const [cache, index] = [await stubStore(RECORDS), await stubStore(RECORDS)];
+  const fb = await appWith({ cache: { ...cache.config, selectsBy: ['subject'] }, index: index.config });
+  const warned = async (selector: object) =>
+    (await fb.api('POST purges/plan', { selector })).stores.filter(({ detail }) => detail);
+  expect(await warned({ subject: 'c-1', since: 2000 })).toEqual([
+    { name: 'cache', found: 2, detail: expect.stringContaining('outside the window') },
+  ]);
+  expect(await warned({ subject: 'c-1' })).toEqual([]);
+});
+
+test("a folder's receipt says that packed files were not opened", async () => {
+  const fb = await appWith({ exports: { type: 'folder', path: folderWith({ 'a.csv': 'c-1' }) } });
+  expect((await fb.purge({ subject: 'c-1' })).outOfReach).toContainEqual(
+    expect.stringMatching(/^What exports holds .*\.xlsx/),
+  );
+});
+
+test('a purge or a hold of a misspelt agent is refused, but not of one that only has traces', async () => {
+  const fb = await appWith({});
+  const scope = { subject: 'c-1', agent: 'bott' };
+  const refusal = { status: 400, error: expect.stringContaining('Did you mean "bot"?') };
+  expect(await fb.purge(scope)).toMatchObject(refusal);
+  expect(await fb.api('POST holds', { owner: 'legal', reason: 'A claim.', scope })).toMatchObject(refusal);
+  await fb.add(call('c-1', { agent: 'bott' }));
+  expect(statesOf(await fb.purge(scope))).toEqual({ firebreak: 'gone' });
 });

@@ -3,7 +3,7 @@ import { parseOrThrow } from '../../config/problems.ts';
 import { Name } from '../../policy/names.ts';
 import { type Caller, Role } from '../../policy/roles.ts';
 import { route } from '../../server/client.ts';
-import type { NewToken } from '../../store/tokens.ts';
+import { Lifetime, type NewToken } from '../../store/tokens.ts';
 import { withApi } from '../door.ts';
 import { columns, type JsonFlag, print, tell, timestamp } from '../output.ts';
 
@@ -20,7 +20,7 @@ export async function create(
   const request = {
     name: parseOrThrow(Name, name, 'the name'),
     role: parseOrThrow(Role, flags.role, '--role'),
-    lifetimeMs: parseOrThrow(Duration, flags.expires, '--expires'),
+    lifetimeMs: parseOrThrow(Duration.pipe(Lifetime), flags.expires, '--expires'),
   };
   const created = await withApi((api) => api.post<NewToken>('tokens', request));
   tell(`Made ${created.id}. Only its hash is stored, so keep the token now.`);

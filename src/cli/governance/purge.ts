@@ -82,7 +82,10 @@ function planLines({ selector, stores, skipped, holds }: PurgePlan): string[] {
     `To purge: ${inert(describeSelector(selector))}`,
     ...columns(
       [
-        ...stores.map(({ name, found, detail }) => [name, found === null ? detail : count(found, 'record')]),
+        ...stores.map(({ name, found, detail }) => [
+          name,
+          found === null ? detail : [count(found, 'record'), detail].filter(Boolean).join('. '),
+        ]),
         ...skipped.map((name) => [name, 'It cannot be searched for this.']),
       ],
       '  ',
@@ -94,7 +97,9 @@ function planLines({ selector, stores, skipped, holds }: PurgePlan): string[] {
 async function isConfirmed(): Promise<boolean> {
   if (!process.stdin.isTTY) return false;
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await terminal.question('This cannot be undone. Type "purge" to go on: ').catch(() => '');
+  const answer = await terminal.question('This cannot be undone. Type "purge" to go on: ').catch(() => null);
   terminal.close();
-  return answer.trim() === 'purge';
+  // Ctrl-C and Ctrl-D leave the cursor after the question.
+  if (answer === null) tell('');
+  return answer?.trim() === 'purge';
 }

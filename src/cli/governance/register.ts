@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { InputError } from '../../errors.ts';
 import { collect, command, lazily } from '../define.ts';
 
 export function registerGovernance(program: Command): void {
@@ -26,12 +27,21 @@ export function registerGovernance(program: Command): void {
 
 function withSelector(selecting: Command): Command {
   return selecting
-    .option('--subject <value>', 'whose data it is, such as a customer id')
-    .option('--recipient <value>', 'who was shown it')
+    .option('--subject <value>', 'whose data it is, such as a customer id', once('--subject'))
+    .option('--recipient <value>', 'who was shown it', once('--recipient'))
     .option('--trace <id>', 'a trace; may be repeated', collect)
-    .option('--since <time>', 'the start of a window: 2h (ago), or 2025-03-01T09:00:00Z')
-    .option('--until <time>', 'its end')
-    .option('--agent <name>', "only this agent's traces and stores");
+    .option('--since <time>', 'the start of a window: 2h (ago), or 2025-03-01T09:00:00Z', once('--since'))
+    .option('--until <time>', 'its end', once('--until'))
+    .option('--agent <name>', "only this agent's traces and stores", once('--agent'));
+}
+
+/** If the last value won, the first would seem purged or held and not be. */
+function once(flag: string): (value: string, earlier?: string) => string {
+  return (value, earlier) => {
+    if (earlier !== undefined)
+      throw new InputError(`${flag} was given twice. Run the command once for each.`);
+    return value;
+  };
 }
 
 function registerPurge(program: Command): void {
@@ -46,6 +56,12 @@ function registerPurge(program: Command): void {
     .option('--plan', 'show the counts, and stop')
     .option('--yes', 'delete without asking')
     .option('--json', 'print one JSON document')
+    .allowExcessArguments()
+    .hook('preAction', ({ args }) => {
+      if (args.length === 0) return;
+      const commands = purge.commands.map((one) => one.name()).join(', ');
+      throw new InputError(`Give a value with its flag, as in --subject c-1042, or one of: ${commands}.`);
+    })
     .action(lazily(async () => (await load()).start));
   const help = start.createHelp();
   const flags = start.options.map((option) => `  ${help.optionTerm(option).padEnd(21)}${option.description}`);

@@ -101,7 +101,7 @@ function summaryOf({ stores, skipped, holds }: PurgePlan): string {
   );
   return [
     `Delete what the window holds of the subject: ${counted.join(', ') || 'nothing could be counted'}.`,
-    ...stores.filter(({ found }) => found === null).map(({ name, detail }) => `${name}: ${detail}`),
+    ...stores.filter(({ detail }) => detail).map(({ name, detail }) => `${name}: ${detail}`),
     ...skipped.map((name) => `${name} cannot be searched for it.`),
     ...holds.map(({ id, owner }) => `${id} (${owner}) keeps some of it.`),
   ].join(' ');

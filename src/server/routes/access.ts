@@ -6,21 +6,16 @@ import { Name } from '../../policy/names.ts';
 import { LOCAL_ADMIN, Role } from '../../policy/roles.ts';
 import { audit, readAudit, verifyChain } from '../../store/audit.ts';
 import { write } from '../../store/database.ts';
-import { createToken, listTokens, revokeToken } from '../../store/tokens.ts';
+import { createToken, Lifetime, listTokens, revokeToken } from '../../store/tokens.ts';
 import { bodyOf, permit } from '../access.ts';
 import type { Env, Services } from '../context.ts';
 
 const DAY_MS = 86_400_000;
-const MAX_LIFETIME_MS = 3653 * DAY_MS;
 
 export const TokenRequest = z.object({
   name: Name.refine((name) => name !== LOCAL_ADMIN.name, 'is reserved for the local administrator'),
   role: Role,
-  lifetimeMs: z
-    .int()
-    .min(1)
-    .max(MAX_LIFETIME_MS, 'must be ten years or less')
-    .default(90 * DAY_MS),
+  lifetimeMs: Lifetime.default(90 * DAY_MS),
 });
 
 export const AuditQuery = z.object({

@@ -6,6 +6,7 @@ import { audit } from '../../store/audit.ts';
 import { type Store, write } from '../../store/database.ts';
 import { keepErasable } from '../../store/erasables.ts';
 import { END_OF_TIME, findTraces } from '../../store/trace-scope.ts';
+import { checkAgent } from './agent.ts';
 import type { Governing, Outcome } from './context.ts';
 import { scopeOf, seal, type Selecting, type Selector, unseal } from './selector.ts';
 
@@ -32,10 +33,12 @@ const EVERYTHING: Selector = { since: 0, until: END_OF_TIME };
 
 /** With no end to its window, a hold also covers what is stored later. */
 export async function placeHold(
-  { store, keyring }: Governing,
+  context: Governing,
   actor: string,
   { owner, reason, scope }: { owner: string; reason: string; scope: Selecting },
 ): Promise<string> {
+  const { store, keyring } = context;
+  await checkAgent(context, scope);
   const id = `hold-${randomBytes(5).toString('hex')}`;
   const sealed = seal(keyring, { ...scope, since: scope.since ?? 0, until: scope.until ?? END_OF_TIME });
   await write(store, async (tx) => {

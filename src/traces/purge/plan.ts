@@ -10,6 +10,7 @@ import { declared } from '../../policy/names.ts';
 import { readBackups } from '../../store/backup.ts';
 import { inBatches, isSqlite } from '../../store/database.ts';
 import { END_OF_TIME, findTraces, holdsAny } from '../../store/trace-scope.ts';
+import { checkAgent } from './agent.ts';
 import { storeSelector } from './connected-store.ts';
 import type { Governing } from './context.ts';
 import { holdsAgainst } from './overlap.ts';
@@ -18,7 +19,7 @@ import { isWindowAlone, scopeOf, type Selecting, type Selector } from './selecto
 
 export interface PurgePlan {
   selector: Selector;
-  /** `found` is null where nothing can be counted, and `detail` then says why. */
+  /** `found` is null where nothing can be counted, and `detail` then says why. Beside a count, it is a warning. */
   stores: { name: string; found: number | null; detail: string }[];
   /** Declared stores that cannot look for this selector. */
   skipped: string[];
@@ -40,6 +41,7 @@ export async function planPurge(
   only?: readonly string[],
 ): Promise<PurgePlan> {
   const { project, store, keyring } = context;
+  await checkAgent(context, selecting);
   const selector = await fixWindow(context, selecting);
   const wanted = only ? checkStores(project, only) : await defaultStores(context, selector);
   const blind = wanted.flatMap((name) => blindSpots(project, name, selector));
@@ -49,9 +51,14 @@ export async function planPurge(
 
   const stores = await Promise.all(names.map((name) => countStore(context, name, selector)));
   if (isWindowAlone(selector)) await refuseEverything(context, stores);
+  if (selecting.since !== undefined || selecting.until !== undefined) {
+    for (const counted of stores.filter(({ name, found }) => found && isUntimed(project, name)))
+      counted.detail = 'It keeps no times, so those outside the window go too.';
+  }
   const holds = (await holdsAgainst(store, keyring, selector)).map(({ id, owner }) => ({ id, owner }));
   const outOfReach = [
     ...blind.map(({ line }) => line),
+    ...(isWindowAlone(selector) ? [] : names.flatMap((name) => packedFileLines(project, name))),
     ...(await evidenceLines(context, selector)),
     ...(isSqlite(store) ? [] : ["PostgreSQL's dead rows, write-ahead log, replicas and dumps."]),
     ...ALWAYS_OUT_OF_REACH,
@@ -116,6 +123,19 @@ function blindSpots(
   if (parts.length === 0) return [];
   const line = `What ${name} holds by ${parts.join(' or ')}: its settings give no way to look for that.`;
   return [{ name, isWhole: !canSelect(store, storeSelector(selector)), line }];
+}
+
+function isUntimed(project: Project, name: string): boolean {
+  if (name === OWN_STORE || name === OWN_BACKUPS) return false;
+  const store = connectStore(project, name);
+  return 'selectsBy' in store && !store.selectsBy.includes('window');
+}
+
+function packedFileLines({ config }: Project, name: string): string[] {
+  const type = declared(config.connectors, name)?.type;
+  return type === 'folder' || type === 's3'
+    ? [`What ${name} holds inside packed files, such as .zip, .xlsx, PDF and Parquet. They match by name.`]
+    : [];
 }
 
 async function countStore(
