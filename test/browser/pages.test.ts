@@ -55,6 +55,7 @@ test('the link that serve prints signs in once, and the console starts, halts an
   expect((await server.api('incidents')).incidents).toEqual([]);
   await button(page, 'Start the incident').click();
   await shows(region(page, 'Is it stopped?'), 'Halt unverified');
+  await shows(region(page, 'What did it do?'), /Not captured.*no trace of support-bot/);
   await shows(item(page, 'Purge leaked data'), 'Needs approval');
 
   const viewer = await visit(await server.linkFor('watcher', 'viewer'));
