@@ -30,7 +30,7 @@ export async function measure(): Promise<Figure[]> {
       const stalls = monitorEventLoopDelay({ resolution: 1 });
       stalls.enable();
       const began = performance.now();
-      const [store] = (await purgeNow(services, 'bench', { subject })).stores;
+      const [store] = (await purgeNow(services, { actor: 'bench' }, { subject })).stores;
       rounds.purge.push(performance.now() - began);
       await new Promise((resolve) => setTimeout(resolve, 5));
       stalls.disable();

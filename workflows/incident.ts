@@ -21,7 +21,7 @@ const { advanceStep, deliverNotices } = proxyActivities<Activities>({
 });
 
 /** Carries nothing. The decision that it stands for is already in the store. */
-export const lookAgain = defineSignal('lookAgain');
+const lookAgain = defineSignal('lookAgain');
 
 interface Task {
   key: string;

@@ -16,10 +16,10 @@ export function lazily<Args extends unknown[]>(
   return async (...args) => (await load())(...args);
 }
 
-export function purposeOption(): Option {
-  return new Option('--purpose <purpose>', 'why you are reading, for the audit log')
+export function purposeOption(doing = 'reading', usually = 'debugging'): Option {
+  return new Option('--purpose <purpose>', `why you are ${doing}, for the audit log`)
     .choices(['incident', 'debugging', 'evaluation', 'audit'])
-    .default('debugging');
+    .default(usually);
 }
 
 /** Lets a flag be given more than once. */

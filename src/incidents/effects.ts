@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { actKey, isSentWrite, mayHaveLanded } from '../policy/acts.ts';
 import { digest } from '../policy/digest.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import { gapsOf } from '../policy/gaps.ts';
@@ -7,7 +8,6 @@ import type { StoredFields } from '../policy/projection.ts';
 import type { Store } from '../store/database.ts';
 import { readTraces } from '../store/events.ts';
 import { readKeptWrites } from '../store/kept-writes.ts';
-import { actKey, isSentWrite } from '../traces/diagnose.ts';
 import type { Incident } from './incident.ts';
 
 /** What a person found of one write: it should stand, it was undone, it is a loss, or it never landed. */
@@ -128,10 +128,9 @@ export async function listEffects(
   };
 }
 
-/** A tool that threw may have been cut off after the commit. Only a denial or its own result rules that out. */
-function outcomeOf({ code, returned_failure }: TraceEvent): Effect['outcome'] {
-  if (code === 'ok') return 'ok';
-  return code === 'denied' || returned_failure ? 'failed' : 'unknown';
+function outcomeOf(write: TraceEvent): Effect['outcome'] {
+  if (write.code === 'ok') return 'ok';
+  return mayHaveLanded(write) ? 'unknown' : 'failed';
 }
 
 export function describeEffects({ effects, gaps, agents }: Review): string {

@@ -3,7 +3,7 @@ import type { Action, Proof } from './actions/action.ts';
 import type { Transition } from './transitions.ts';
 
 /** Applies that Firebreak makes unasked, for one request by a person. */
-export const MAX_ATTEMPTS = 4;
+const MAX_ATTEMPTS = 4;
 const MAX_WATCH_MS = 15_000;
 const MAX_RECHECK_MS = 300_000;
 

@@ -5,6 +5,11 @@ export function isSentWrite(event: TraceEvent): boolean {
   return event.effect === 'write' && event.refused === undefined;
 }
 
+/** A tool that threw may have been cut off after the commit. Only a denial or its own result rules that out. */
+export function mayHaveLanded(event: TraceEvent): boolean {
+  return isSentWrite(event) && event.code !== 'denied' && !event.returned_failure;
+}
+
 export function isDoneWrite(event: TraceEvent): boolean {
   return isSentWrite(event) && event.code === 'ok';
 }

@@ -1,3 +1,5 @@
+import type { Purpose } from '../policy/roles.ts';
+
 export interface GovernanceTables {
   tombstones: TombstoneRow;
   holds: HoldRow;
@@ -42,6 +44,7 @@ export interface PurgeRow {
   incident_id: string | null;
   step_id: string | null;
   requested_by: string;
+  purpose: Purpose;
   requested_at: number;
   /** A sealed selector. Null once no store has anything left. */
   selector: string | null;

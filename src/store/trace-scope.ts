@@ -16,8 +16,6 @@ export interface TraceScope {
   until: number;
 }
 
-export const EVERY_TRACE: TraceScope = { since: 0, until: END_OF_TIME };
-
 export function findTraces(store: Store, scope: TraceScope): Promise<string[]> {
   const { traceIds, pseudonyms, agent, since, until } = scope;
   const ofAgent = agent === undefined ? sql`` : sql`and agent = ${agent}`;

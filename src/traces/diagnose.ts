@@ -2,9 +2,6 @@ import { actKey, isDoneWrite } from '../policy/acts.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import { type Examination, examine } from './examine.ts';
 
-export { actKey, isSentWrite } from '../policy/acts.ts';
-export { describeGap, type Gap, gapsOf } from '../policy/gaps.ts';
-
 const MAX_DETAILS = 1000;
 
 export interface RepeatedWrite {

@@ -5,7 +5,7 @@ import { expect, onTestFinished } from 'vitest';
 import { launchChromium } from '../../bench/chromium.ts';
 import { PATIENCE } from '../support/server.ts';
 
-export const DESK = { width: 1440, height: 900 };
+const DESK = { width: 1440, height: 900 };
 export const PHONE = { width: 375, height: 740 };
 
 /** Markup that would show, and fetch, if it were ever taken for HTML. */

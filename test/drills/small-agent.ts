@@ -28,7 +28,7 @@ tools:
   send: { identity: [to] }
 `;
 
-export const RUNBOOK = `
+const RUNBOOK = `
 name: stop-mailer
 inputs: { agent: {} }
 steps:

@@ -10,9 +10,9 @@ import { openServices } from '../../src/server/services.ts';
 import { folderWith } from '../support/folder.ts';
 
 export const HOUR = 3_600_000;
-export const KEY = 'a-pseudonym-key-that-only-tests-use-0123456789';
+const KEY = 'a-pseudonym-key-that-only-tests-use-0123456789';
 
-export const POLICY = {
+const POLICY = {
   teams: { 'on-call': { members: ['responder'] }, security: { members: ['security-lead'] } },
   agents: { bot: {}, other: {} },
   tools: {

@@ -9,7 +9,7 @@ export const GZIP: object = { compression: 'gzip' };
 export const MARKER = 'Zq7Mk3Rx9Tw2Lp';
 
 /** Text that holds the marker, in the shapes that private values have. */
-export const markedText = fc.oneof(
+const markedText = fc.oneof(
   fc.constantFrom(
     MARKER,
     `sk-${MARKER}`,

@@ -15,18 +15,23 @@ interface StartFlags extends JsonFlag, SelectorFlags {
   store?: string[];
   plan?: boolean;
   yes?: boolean;
+  purpose: string;
 }
 
 export async function start(flags: StartFlags): Promise<void> {
   const request = { selector: selectingOf(flags), stores: flags.store };
-  const plan = await withApi((api) => api.post<PurgePlan>('purges/plan', request));
+  const plan = await withApi((api) =>
+    api.post<PurgePlan>(route`purges/plan?purpose=${flags.purpose}`, request),
+  );
   if (flags.plan) return print(flags, plan, () => [...planLines(plan), ...outOfReachLines(plan.outOfReach)]);
   tell(`${planLines(plan).join('\n')}\n`);
   if (!flags.yes && !(await isConfirmed()))
     throw new InputError('Nothing was deleted. If the counts are right, run it again with --yes.');
   // The window that was counted is the one that is deleted, however long the answer took.
   const selector = request.selector.traces ? request.selector : plan.selector;
-  await printReceipt(flags, (api) => api.post('purges', { ...request, selector }));
+  await printReceipt(flags, (api) =>
+    api.post(route`purges?purpose=${flags.purpose}`, { ...request, selector }),
+  );
 }
 
 export function show(id: string, flags: JsonFlag): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { InputError } from '../../errors.ts';
-import { collect, command, lazily } from '../define.ts';
+import { collect, command, lazily, purposeOption } from '../define.ts';
 
 export function registerGovernance(program: Command): void {
   registerPurge(program);
@@ -55,6 +55,7 @@ function registerPurge(program: Command): void {
     .option('--store <name>', 'only this store; may be repeated', collect)
     .option('--plan', 'show the counts, and stop')
     .option('--yes', 'delete without asking')
+    .addOption(purposeOption('deleting', 'incident'))
     .option('--json', 'print one JSON document')
     .allowExcessArguments()
     .hook('preAction', ({ args }) => {

@@ -1,7 +1,7 @@
 const READ_TIMEOUT_MS = 10_000;
 const WRITE_TIMEOUT_MS = 120_000;
 
-export class ApiError extends Error {
+class ApiError extends Error {
   /** Null: no answer came from Firebreak. */
   readonly status: number | null;
 

@@ -1,6 +1,6 @@
 import type { MiddlewareHandler } from 'hono';
 import { z } from 'zod';
-import { actKey, isSentWrite } from '../../policy/acts.ts';
+import { actKey, mayHaveLanded } from '../../policy/acts.ts';
 import { TraceEvent } from '../../policy/event.ts';
 import { describeGap } from '../../policy/gaps.ts';
 import { type Examination, examine } from '../../traces/examine.ts';
@@ -30,11 +30,6 @@ export const asWaterfall: MiddlewareHandler = async (c, next) => {
   const trace = Trace.safeParse(await c.res.clone().json());
   if (trace.success) c.res = c.json(waterfallOf(trace.data.events));
 };
-
-/** As in an incident's review, a write that timed out or threw may have been committed all the same. */
-function mayHaveLanded(event: TraceEvent): boolean {
-  return isSentWrite(event) && event.code !== 'denied' && !event.returned_failure;
-}
 
 function waterfallOf(events: readonly TraceEvent[]): Waterfall {
   const examination = examine(events);

@@ -7,6 +7,7 @@ import { MAX_BATCH_EVENTS } from '../../traces/limits.ts';
 import { Confirmation, Draw, Ids, Sources, State } from '../routes/datasets.ts';
 import {
   Acceptance,
+  DeletionPurpose,
   HoldRequest,
   Limit as ReceiptLimit,
   PassRequest,
@@ -64,6 +65,7 @@ export const TRACES: Operations = {
   'DELETE traces/:id': {
     summary: "Purge a trace from Firebreak's own store",
     right: 'traces.delete',
+    query: { purpose: DeletionPurpose },
     answer: z.object({ deleted: count, receipt: Receipt }),
   },
   'POST traces/diagnosis': {
@@ -94,6 +96,7 @@ export const GOVERNANCE: Operations = {
   'POST purges': {
     summary: 'Record a purge, and run its first pass',
     right: 'traces.delete',
+    query: { purpose: DeletionPurpose },
     body: PurgeRequest,
     answer: Receipt,
     statuses: [201],

@@ -6,10 +6,12 @@ import { Reason } from '../../incidents/decisions.ts';
 import { readIncidentRow } from '../../incidents/incident.ts';
 import { acceptForStep, MAX_RECEIPTS, purgingWith } from '../../incidents/purging.ts';
 import { Name } from '../../policy/names.ts';
+import { Purpose } from '../../policy/roles.ts';
 import { audit, auditAlone } from '../../store/audit.ts';
 import { write } from '../../store/database.ts';
+import { highestClassOf } from '../../store/events.ts';
 import { listHolds, placeHold, releaseHold } from '../../traces/purge/holds.ts';
-import { recordPurge, runPass } from '../../traces/purge/pass.ts';
+import { recordPurge, type Request, runPass } from '../../traces/purge/pass.ts';
 import { planPurge } from '../../traces/purge/plan.ts';
 import { acceptStore, listReceipts, readReceipt, type Receipt } from '../../traces/purge/receipt.ts';
 import { expire } from '../../traces/purge/retention.ts';
@@ -21,6 +23,7 @@ export const PurgeRequest = z.object({ selector: Selecting, stores: z.array(Name
 export const HoldRequest = z.object({ owner: Name, reason: Reason, scope: Selecting });
 export const Limit = z.coerce.number().int().min(1).max(MAX_RECEIPTS).default(50);
 export const PassRequest = z.object({ compact: z.boolean().default(false) });
+export const DeletionPurpose = Purpose.default('incident');
 export const Acceptance = z.object({ reason: Reason });
 
 /** Purges, their receipts, legal holds and retention. */
@@ -28,7 +31,11 @@ export function governanceRoutes(services: Services): Hono<Env> {
   const { store } = services;
   const purging = purgingWith(services);
   const mayRead = permit(store, 'incidents.read');
-  const mayDelete = permit(store, 'traces.delete');
+  const mayDelete = permit(store, 'traces.delete', async (c) => {
+    // Finding a subject's traces is work that a refused caller may not cause, so only named ones have a class.
+    const named = PurgeRequest.safeParse(await c.req.json().catch(() => {})).data?.selector.traces;
+    return named && highestClassOf(store, named);
+  });
   const mayHold = permit(store, 'holds.manage');
   const actorOf = (c: Context<Env>): string => c.var.caller.name;
 
@@ -41,7 +48,7 @@ export function governanceRoutes(services: Services): Hono<Env> {
     })
     .post('/purges', mayDelete, async (c) => {
       const { selector, stores } = await bodyOf(c, PurgeRequest);
-      return c.json(await purgeNow(services, actorOf(c), selector, stores), 201);
+      return c.json(await purgeNow(services, deleterOf(c), selector, stores), 201);
     })
     .get('/purges', mayRead, async (c) =>
       c.json({ receipts: await listReceipts(store, parseOrThrow(Limit, c.req.query('limit'), 'limit')) }),
@@ -94,17 +101,25 @@ export function governanceRoutes(services: Services): Hono<Env> {
     });
 }
 
+/** Who asks for a deletion, and why. */
+export function deleterOf(c: Context<Env>): { actor: string; purpose: Purpose } {
+  return {
+    actor: c.var.caller.name,
+    purpose: parseOrThrow(DeletionPurpose, c.req.query('purpose'), 'purpose'),
+  };
+}
+
 /** Records a purge and runs its first pass. Its workflow does the rest. */
 export async function purgeNow(
   services: Services,
-  actor: string,
+  requester: Pick<Request, 'actor' | 'purpose'>,
   selector: Selecting,
   stores?: readonly string[],
 ): Promise<Receipt> {
   const purging = purgingWith(services);
   const plan = await planPurge(purging, selector, stores);
   const id = `purge-${randomBytes(5).toString('hex')}`;
-  await write(services.store, (tx) => recordPurge(tx, purging, { id, actor }, plan));
+  await write(services.store, (tx) => recordPurge(tx, purging, { id, ...requester }, plan));
   await runPass(purging, id);
   return readReceipt(services.store, id);
 }

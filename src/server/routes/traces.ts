@@ -23,7 +23,7 @@ import { MAX_BATCH_EVENTS } from '../../traces/limits.ts';
 import { bodyOf, checkSpeaksFor, permit } from '../access.ts';
 import { checkClearance, clearedFor, type TraceRight } from '../clearance.ts';
 import type { Env, Services } from '../context.ts';
-import { purgeNow } from './governance.ts';
+import { deleterOf, purgeNow } from './governance.ts';
 
 const EXPORT_PAGE_EVENTS = 5000;
 
@@ -156,12 +156,12 @@ export function traceRoutes(services: Services): Hono<Env> {
     .delete('/traces/:id', permit(store, 'traces.delete', classAskedFor), async (c) => {
       const id = c.req.param('id').toLowerCase();
       const events = await traceById(id);
-      const actor = c.var.caller.name;
-      const receipt = await purgeNow(services, actor, { traces: [id] }, [OWN_STORE]);
+      const deleter = deleterOf(c);
+      const receipt = await purgeNow(services, deleter, { traces: [id] }, [OWN_STORE]);
       const held = receipt.stores.find(({ state }) => state === 'held');
       if (held) {
         await auditAlone(store, {
-          actor,
+          ...deleter,
           action: 'traces.delete',
           object: classOf(events),
           outcome: 'denied',

@@ -29,6 +29,7 @@ export const governance: Migration = {
       .addColumn('incident_id', 'text')
       .addColumn('step_id', 'text')
       .addColumn('requested_by', 'text', (c) => c.notNull())
+      .addColumn('purpose', 'text', (c) => c.notNull())
       .addColumn('requested_at', 'bigint', (c) => c.notNull())
       .addColumn('selector', 'text')
       .addColumn('out_of_reach', 'text', (c) => c.notNull())

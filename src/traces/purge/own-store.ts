@@ -92,7 +92,7 @@ export async function compactBetweenLeases(
   return (await compact(store)) ? undefined : 'Another process is reading the old pages.';
 }
 
-async function deleteUnheld({ context, selector, row, requestedBy }: Turn): Promise<void> {
+async function deleteUnheld({ context, selector, row, requestedBy, purpose }: Turn): Promise<void> {
   const { store, keyring } = context;
   const scope = scopeOf(keyring, selector);
   for (const batch of inBatches(await findTraces(store, scope), TRACES_PER_DELETE)) {
@@ -103,7 +103,7 @@ async function deleteUnheld({ context, selector, row, requestedBy }: Turn): Prom
       await keepWrites(tx, await context.openReviews(tx), traceIds, scope.pseudonyms ?? []);
       await buryTraces(tx, traceIds);
       const object = await highestClassOf(tx, traceIds);
-      await audit(tx, { actor: requestedBy, action: 'traces.delete', object });
+      await audit(tx, { actor: requestedBy, action: 'traces.delete', object, purpose });
       await deleteTraces(tx, traceIds);
       await noteWithdrawn(tx, row.purge_id, await withdrawCases(tx, { traceIds, pseudonyms: [] }));
     });

@@ -1,5 +1,6 @@
 import type { ExpiringStore } from '../../connectors/kinds.ts';
 import { safeMessage } from '../../errors.ts';
+import type { Purpose } from '../../policy/roles.ts';
 import { audit } from '../../store/audit.ts';
 import { write, type Writing } from '../../store/database.ts';
 import type { PurgeRow, PurgeStoreRow } from '../../store/governance-tables.ts';
@@ -27,6 +28,8 @@ export type PassOptions = Partial<Pick<Turn, 'isAsked' | 'mustCompact'>>;
 export interface Request {
   id: string;
   actor: string;
+  /** Default: `incident`. */
+  purpose?: Purpose | undefined;
   incident?: { id: string; step: string };
 }
 
@@ -34,7 +37,7 @@ export interface Request {
 export async function recordPurge(
   tx: Writing,
   { keyring }: Purging,
-  { id, actor, incident }: Request,
+  { id, actor, purpose = 'incident', incident }: Request,
   plan: PurgePlan,
 ): Promise<boolean> {
   if (await findPurge(tx, id)) return false;
@@ -46,6 +49,7 @@ export async function recordPurge(
       incident_id: incident?.id,
       step_id: incident?.step,
       requested_by: actor,
+      purpose,
       requested_at: now,
       selector: seal(keyring, plan.selector),
       out_of_reach: JSON.stringify(plan.outOfReach),
@@ -66,7 +70,7 @@ export async function recordPurge(
       })),
     )
     .execute();
-  await audit(tx, { actor, action: 'purges.start', object: id, purpose: incident && 'incident' });
+  await audit(tx, { actor, action: 'purges.start', object: id, purpose });
   return true;
 }
 
@@ -132,7 +136,11 @@ async function takeTurn(
   try {
     const place = placeNamed(context.project, row.name);
     if ('keptForMs' in place) return await expiryOf(context, place, row);
-    const request = { requestedBy: purge.requested_by, requestedAt: purge.requested_at };
+    const request = {
+      requestedBy: purge.requested_by,
+      purpose: purge.purpose,
+      requestedAt: purge.requested_at,
+    };
     return await place.clear({ context, selector, ...request, row, isAsked, mustCompact, noteFound });
   } catch (error) {
     return unreachable(safeMessage(error));

@@ -1,3 +1,4 @@
+import type { Purpose } from '../../policy/roles.ts';
 import type { PurgeStoreRow } from '../../store/governance-tables.ts';
 import type { Governing, Outcome, Purging } from './context.ts';
 import type { Selector } from './selector.ts';
@@ -7,6 +8,7 @@ export interface Turn {
   context: Purging;
   selector: Selector;
   requestedBy: string;
+  purpose: Purpose;
   requestedAt: number;
   row: PurgeStoreRow;
   /** A person asked for this pass, so a delete is sent again without waiting. */

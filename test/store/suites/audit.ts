@@ -81,6 +81,17 @@ export function auditSuite(newDatabase: NewDatabase) {
     expect((await ask(`GET incidents/${incident}/evidence`, responder)).status).toBe(403);
   });
 
+  test('a purge is on record with its class and purpose, whether it is refused or carried out', async () => {
+    const fb = await openApp({}, await newDatabase());
+    const request = { selector: { traces: await fb.add(call('c-1', { name: 'diagnosis' })) } };
+    await fb.api('POST purges?purpose=debugging', request, await fb.tokenFor('agent', 'bot'));
+    await fb.api('POST purges?purpose=audit', request);
+    expect((await fb.api('GET audit?action=traces.delete')).entries).toMatchObject([
+      { object: 'restricted', purpose: 'debugging', outcome: 'denied' },
+      { object: 'restricted', purpose: 'audit', outcome: 'allowed' },
+    ]);
+  });
+
   test('a read that cannot be put on record is not answered', async () => {
     const fb = await openApp({}, await newDatabase());
     const [id] = await fb.add(call('c-1'));
