@@ -76,7 +76,8 @@ export function withSite<T>(
       const temporal = await until(() => recordedDevServer(project));
       // Ctrl-C kills `serve` outright, which would leave its Temporal running.
       adopt(temporal.pid);
-      cleanUp.add(() => reap(temporal.pid));
+      // A `serve` that still ran would start another.
+      cleanUp.add(() => serve.stop().then(() => reap(temporal.pid)));
       const api = Client.overHttp({ url, token });
       return await use({
         api,

@@ -5,7 +5,7 @@ import { signInLink } from '../../src/server/console/links.ts';
 import { openServices } from '../../src/server/services.ts';
 import { write } from '../../src/store/database.ts';
 import { LIFETIME_MS } from '../../src/store/sessions.ts';
-import { createToken, revokeTokens } from '../../src/store/tokens.ts';
+import { createToken, listTokens, revokeToken } from '../../src/store/tokens.ts';
 import { filesHolding, folderWith } from '../support/folder.ts';
 
 const HOME = 'http://127.0.0.1:7117';
@@ -64,7 +64,7 @@ test('a session ends when it is signed out, and when its token is revoked', asyn
   const [first, second] = [await newCookie(), await newCookie()];
   await app.request(`${HOME}/api/v1/session`, { method: 'DELETE', headers: { cookie: first, origin: HOME } });
   expect([await status(first), await status(second)]).toEqual([401, 200]);
-  await write(store, (tx) => revokeTokens(tx, 'name', PERSON.name));
+  for (const { id } of await listTokens(store)) await write(store, (tx) => revokeToken(tx, id));
   expect(await status(second)).toBe(401);
 });
 
