@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { createProgram } from '../../src/cli/program.ts';
 import { firebreak } from '../support/cli.ts';
 import { folderWith } from '../support/folder.ts';
+import { dryProgram } from './dry-program.ts';
 
 /** What users' scripts depend on. Commands and flags may be added, and never renamed. */
 const PROMISED = [
@@ -32,20 +32,6 @@ const PROMISED = [
   'restore',
   ...['add', 'list', 'confirm', 'pin', 'run', 'calibrate'].map((verb) => `dataset ${verb}`),
 ];
-
-/** The real program, by each command's words, with nothing run and nothing printed. */
-function dryProgram() {
-  const program = createProgram();
-  const commands = new Map([['firebreak', program]]);
-  const seen = { output: '', ran: '' };
-  const keep = (text) => (seen.output += text);
-  for (const [words, command] of commands) {
-    command.configureOutput({ writeOut: keep, writeErr: keep });
-    if (command.commands.length === 0) command.action(() => void (seen.ran = words));
-    for (const child of command.commands) commands.set(`${words} ${child.name()}`, child);
-  }
-  return { commands, seen, parse: (args) => program.parseAsync(args, { from: 'user' }) };
-}
 
 const { commands } = dryProgram();
 

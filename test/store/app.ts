@@ -85,7 +85,7 @@ export async function openApp(config: object = {}, database?: string, root = pro
     services,
     purging: purgingWith(services),
     /** Sends events, and gives their trace ids. */
-    async add(...events) {
+    add: async (...events) => {
       for (const agent of new Set(events.map((event) => event.agent))) {
         const batch = { agent, events: events.filter((event) => event.agent === agent) };
         expect(await api('POST events', batch)).toMatchObject({ status: 200 });

@@ -1,5 +1,4 @@
 import { execFile } from 'node:child_process';
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
@@ -7,15 +6,11 @@ import { parse } from 'yaml';
 import { Config } from '../../src/config/config.ts';
 import { widePatterns } from '../../src/policy/wide-patterns.ts';
 import { BIN } from '../support/cli.ts';
-import { CHECKOUT, folderWith, readJsonLines } from '../support/folder.ts';
+import { folderWith, readJsonLines } from '../support/folder.ts';
+import { blocksOf } from '../support/manual.ts';
 import { lines, LOOKUP, SOURCES } from './vendors.ts';
 
-const blocksOf = (page, language) =>
-  [...readFileSync(join(CHECKOUT, `docs/${page}.md`), 'utf8').matchAll(/```(\w*)\n(.*?)```/gs)]
-    .filter((match) => match[1] === language)
-    .map((match) => match[2]);
-
-test.each(['policy', 'replay'].flatMap((page) => blocksOf(page, 'yaml')))(
+test.each(['docs/policy.md', 'docs/replay.md'].flatMap((page) => blocksOf(page, 'yaml')))(
   'config %# in the docs is sound',
   (yaml) => {
     expect(widePatterns(Config.parse(parse(yaml)))).toEqual([]);
@@ -29,7 +24,9 @@ test('the commands in docs/traces.md draft a policy, import, diagnose and export
   });
   const env = { PATH: `${root}/bin:${process.env.PATH}` };
   const run = async (script) => (await promisify(execFile)('sh', ['-ec', script], { cwd: root, env })).stdout;
-  const [start, exporting] = blocksOf('traces', 'sh').filter((block) => block.startsWith('firebreak'));
+  const [start, exporting] = blocksOf('docs/traces.md', 'sh').filter((block) =>
+    block.startsWith('firebreak'),
+  );
 
   const diagnosis = await run(start);
   expect(diagnosis).toMatch(/read lookup .* → \{"days":25\}/);
