@@ -38,7 +38,7 @@ test('players take a drill through the console while the shared screen follows i
     await onCall.getByRole('radio', { name: /^Incident/ }).check();
     await button(onCall, 'Continue').click();
   }
-  await region(onCall, 'Open incidents').getByRole('link').click();
+  await region(onCall, 'Open incidents').getByRole('link', { name: /inc-/ }).click();
   await shows(region(onCall, 'What did it do?'), '1 repeated');
   await openFirstRefund();
   await shows(region(onCall, 'Waterfall'), /Write refund Timeout.*Write refund Repeat/);
@@ -60,7 +60,7 @@ test('players take a drill through the console while the shared screen follows i
   await shows(onCall.getByRole('main'), 'There is no such trace');
   await onCall.getByRole('link', { name: 'Now' }).click();
   await shows(region(onCall, 'Open incidents'), 'To be closed');
-  await region(onCall, 'Open incidents').getByRole('link').click();
+  await region(onCall, 'Open incidents').getByRole('link', { name: /inc-/ }).click();
   for (const accept of await button(security, 'Accept')
     .all()
     .then((all) => all.toReversed())) {

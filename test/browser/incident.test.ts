@@ -37,7 +37,7 @@ test('two people, one of them on a phone, take an incident from its alert to its
     alerts: [{ status: 'firing', labels, startsAt: '2026-01-01T00:00:00Z' }],
   });
   await shows(region(desk, 'Agents'), /support-bot Halted/);
-  await region(desk, 'Open incidents').getByRole('link').click();
+  await region(desk, 'Open incidents').getByRole('link', { name: /inc-/ }).click();
   await shows(region(desk, 'Is it stopped?'), /Halted .*2 replicas acknowledged/);
   await shows(region(desk, 'What did it do?'), '2 writes, 1 repeated');
   await shows(region(desk, 'What is still leaked?'), 'Not purged yet');

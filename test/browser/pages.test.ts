@@ -59,7 +59,7 @@ test('the link that serve prints signs in once, and the console starts, halts an
   await shows(item(page, 'Purge leaked data'), 'Needs approval');
 
   const viewer = await visit(await server.linkFor('watcher', 'viewer'));
-  await region(viewer, 'Open incidents').getByRole('link').click();
+  await region(viewer, 'Open incidents').getByRole('link', { name: /inc-/ }).click();
   await shows(viewer.getByRole('main'), /subject \(private\)/);
   expect(await button(viewer, /^(Approve|Close incident|Note)$/).count()).toBe(0);
   await viewer.goto(`${server.url}/incidents/inc-0000000000`);
