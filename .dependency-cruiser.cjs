@@ -14,7 +14,8 @@ const FLOORS = [
   ['src/guard/', 'src/store/', 'src/connectors/'],
   ['src/config/', 'src/processes/'],
   ['src/policy/'],
-  ['src/errors.ts'],
+  ['src/errors.ts', 'src/wording.ts', 'src/batches.ts'],
+  ['src/time.ts'],
 ];
 
 const anyOf = (paths) => `^(${paths.join('|')})`;

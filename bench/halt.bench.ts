@@ -7,7 +7,7 @@ import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/wo
 import type { IncidentSummary } from '../src/incidents/views.ts';
 import type { Child } from '../src/processes/child.ts';
 import { type Figure, median } from './figure.ts';
-import { type Site, until, withSite } from './halt/site.ts';
+import { type Deployment, until, withDeployment } from './halt/deployment.ts';
 
 const WARM_UPS = 5;
 const RUNS = 20;
@@ -19,24 +19,24 @@ export async function measure(): Promise<Figure[]> {
   Runtime.install({ logger: new DefaultLogger('ERROR'), shutdownSignals: [] });
   const storm = Object.fromEntries(Array.from({ length: 100 }, (_, n) => [`bot-${n}`, { replicas: 1 }]));
   return [
-    ...(await withSite({ ...TEN, wounded: { replicas: 10 }, thousand: { replicas: 1000 } }, [], halts)),
-    ...(await withSite(TEN, ['--no-worker'], withOwnWorkers)),
-    ...(await withSite(storm, [], (site) => storms(site, Object.keys(storm)))),
+    ...(await withDeployment({ ...TEN, wounded: { replicas: 10 }, thousand: { replicas: 1000 } }, [], halts)),
+    ...(await withDeployment(TEN, ['--no-worker'], withOwnWorkers)),
+    ...(await withDeployment(storm, [], (deployment) => storms(deployment, Object.keys(storm)))),
   ];
 }
 
-async function halts(site: Site): Promise<Figure[]> {
-  const ten = await besideBareWorkflow(site);
+async function halts(deployment: Deployment): Promise<Figure[]> {
+  const ten = await besideBareWorkflow(deployment);
 
-  await site.replicas('wounded', 9);
-  await (await site.replicas('wounded', 1, 10)).stop('SIGKILL');
-  const oneDeadMs = await timeHalt(site, 'wounded', 10);
+  await deployment.replicas('wounded', 9);
+  await (await deployment.replicas('wounded', 1, 10)).stop('SIGKILL');
+  const oneDeadMs = await timeHalt(deployment, 'wounded', 10);
 
-  await site.replicas('thousand', 1000);
+  await deployment.replicas('thousand', 1000);
   const thousand: number[] = [];
   for (let run = 0; run < 5; run++) {
     await sleep(1500);
-    thousand.push(await timeHalt(site, 'thousand', 10));
+    thousand.push(await timeHalt(deployment, 'thousand', 10));
   }
   return [
     {
@@ -50,21 +50,21 @@ async function halts(site: Site): Promise<Figure[]> {
   ];
 }
 
-async function withOwnWorkers(site: Site): Promise<Figure[]> {
-  const workers = new Set([site.worker()]);
-  const ten = await besideBareWorkflow(site);
+async function withOwnWorkers(deployment: Deployment): Promise<Figure[]> {
+  const workers = new Set([deployment.worker()]);
+  const ten = await besideBareWorkflow(deployment);
 
   /** The step kills whichever worker runs it. Another is started at that moment, as a supervisor would. */
   async function timeKill(): Promise<number> {
-    const id = await site.alert('killer', randomUUID());
+    const id = await deployment.alert('killer', randomUUID());
     const killed: Child = await Promise.race([...workers].map((worker) => worker.ended.then(() => worker)));
     const killedAt = Date.now();
     workers.delete(killed);
-    workers.add(site.worker());
-    return (await until(async () => (await site.step(id, 'next'))?.startedAt, 100)) - killedAt;
+    workers.add(deployment.worker());
+    return (await until(async () => (await deployment.step(id, 'next'))?.startedAt, 100)) - killedAt;
   }
   const restarted = [await timeKill(), await timeKill(), await timeKill()];
-  workers.add(site.worker());
+  workers.add(deployment.worker());
   const takenOver: number[] = [];
   for (let run = 0; run < 3; run++) {
     await sleep(2000);
@@ -92,12 +92,12 @@ async function withOwnWorkers(site: Site): Promise<Figure[]> {
   ];
 }
 
-async function storms(site: Site, agents: string[]): Promise<Figure[]> {
+async function storms(deployment: Deployment, agents: string[]): Promise<Figure[]> {
   const list = async (): Promise<IncidentSummary[]> =>
-    (await site.api.get<{ incidents: IncidentSummary[] }>('incidents')).incidents;
+    (await deployment.api.get<{ incidents: IncidentSummary[] }>('incidents')).incidents;
   let peakKib = 0;
   function weigh(): void {
-    const sizes = execFileSync('ps', ['-o', 'rss=', '-p', site.pids.join()], { encoding: 'utf8' });
+    const sizes = execFileSync('ps', ['-o', 'rss=', '-p', deployment.pids.join()], { encoding: 'utf8' });
     peakKib = Math.max(
       peakKib,
       sizes.split('\n').reduce((sum, size) => sum + Number(size), 0),
@@ -105,12 +105,12 @@ async function storms(site: Site, agents: string[]): Promise<Figure[]> {
   }
 
   const copiesMs = await timed(() =>
-    Promise.all(Array.from({ length: 1000 }, () => site.alert('halt', 'bot-0', 'one'))),
+    Promise.all(Array.from({ length: 1000 }, () => deployment.alert('halt', 'bot-0', 'one'))),
   );
   const fromCopies = (await list()).length;
   weigh();
   const differentMs = await timed(async () => {
-    await Promise.all(agents.map((agent) => site.alert('whole', agent)));
+    await Promise.all(agents.map((agent) => deployment.alert('whole', agent)));
     await until(async () => {
       weigh();
       return (await list()).every(({ steps, stepsEnded }) => steps === stepsEnded);
@@ -130,11 +130,13 @@ async function storms(site: Site, agents: string[]): Promise<Figure[]> {
 }
 
 /** Halts and bare workflows take turns on one Temporal. */
-async function besideBareWorkflow(site: Site): Promise<Pick<Figure, 'unit' | 'value' | 'baseline'>> {
-  const replicas = await site.replicas('ten', 10);
+async function besideBareWorkflow(
+  deployment: Deployment,
+): Promise<Pick<Figure, 'unit' | 'value' | 'baseline'>> {
+  const replicas = await deployment.replicas('ten', 10);
   const [connection, native] = await Promise.all([
-    Connection.connect({ address: site.temporal }),
-    NativeConnection.connect({ address: site.temporal }),
+    Connection.connect({ address: deployment.temporal }),
+    NativeConnection.connect({ address: deployment.temporal }),
   ]);
   const { workflow } = new Client({ connection });
   const worker = await Worker.create({
@@ -149,7 +151,7 @@ async function besideBareWorkflow(site: Site): Promise<Pick<Figure, 'unit' | 'va
       await sleep(QUIET_MS);
       bare.push(await timed(() => workflow.execute('bare', { taskQueue: 'bare', workflowId: randomUUID() })));
       await sleep(QUIET_MS);
-      halt.push(await timeHalt(site, 'ten', 2));
+      halt.push(await timeHalt(deployment, 'ten', 2));
     }
   });
   await Promise.all([connection.close(), native.close(), replicas.stop()]);
@@ -161,14 +163,14 @@ async function besideBareWorkflow(site: Site): Promise<Pick<Figure, 'unit' | 'va
 }
 
 /** From sending the webhook until the API says that the step is verified. Then the halt is released. */
-async function timeHalt(site: Site, agent: string, pollMs: number): Promise<number> {
+async function timeHalt(deployment: Deployment, agent: string, pollMs: number): Promise<number> {
   let id = '';
   const ms = await timed(async () => {
-    id = await site.alert('halt', agent);
-    await until(async () => (await site.step(id, 'halt'))?.state === 'verified', pollMs);
+    id = await deployment.alert('halt', agent);
+    await until(async () => (await deployment.step(id, 'halt'))?.state === 'verified', pollMs);
   });
-  await site.api.post(`incidents/${id}/close`);
-  await site.api.post(`agents/${agent}/resume`, { holder: id });
+  await deployment.api.post(`incidents/${id}/close`);
+  await deployment.api.post(`agents/${agent}/resume`, { holder: id });
   return ms;
 }
 

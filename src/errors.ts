@@ -30,8 +30,13 @@ export function errorCode(error: unknown): string | undefined {
   return 'cause' in error ? errorCode(error.cause) : undefined;
 }
 
+/** Whether Firebreak itself worded this error. */
+export function isExplained(error: unknown): error is InputError | NoAnswerError {
+  return error instanceof InputError || error instanceof NoAnswerError;
+}
+
 /** What may be shown or stored of an error. A foreign error's message may quote data, so only its kind is. */
 export function safeMessage(error: unknown): string {
-  if (error instanceof InputError || error instanceof NoAnswerError) return error.message;
+  if (isExplained(error)) return error.message;
   return `Firebreak failed unexpectedly (${errorCode(error) ?? (error instanceof Error ? error.name : 'unknown')}).`;
 }

@@ -1,6 +1,7 @@
-import { basename, join, resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { test } from 'vitest';
 import { describeExploration } from './chaos/reports/text.ts';
+import { schedulesFolder } from './chaos/saved-schedules.ts';
 import type { Scenario } from './chaos/scenario.ts';
 import { type Exploration, explore, type ExploreOptions, prepareFile } from './chaos/search.ts';
 import { loadProject } from './config/project.ts';
@@ -25,5 +26,5 @@ export function testScenario(scenario: Scenario | string, options: ExploreOption
 
 function search(scenario: Scenario | string, options: ExploreOptions): Promise<Exploration> {
   if (typeof scenario !== 'string') return explore(scenario, options);
-  return prepareFile(resolve(scenario), join(loadProject().root, 'scenarios', 'schedules'))(options);
+  return prepareFile(resolve(scenario), schedulesFolder(loadProject()))(options);
 }

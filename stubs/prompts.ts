@@ -1,4 +1,4 @@
-import { scalarText, valueAt } from '../src/policy/projection.ts';
+import { scalarText, valueAt } from '../src/policy/data.ts';
 import { json, type Stub } from './stub.ts';
 
 export interface Prompts extends Stub {

@@ -1,6 +1,7 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
+import { filesUnder } from '../config/files.ts';
+import { jsonOrText } from '../policy/data.ts';
 import { TraceEvent } from '../policy/event.ts';
-import { jsonOrText } from '../policy/json.ts';
 
 /** Where a guard is told to write, unless the scenario names another file. */
 export const DEFAULT_RECORDING = '$(VOLUME_DIR)/firebreak-events.jsonl';
@@ -23,6 +24,5 @@ export function distinctWrites(recording: readonly TraceEvent[]): number {
 
 /** A sandbox holds a file for each write. */
 export function writesIn(sandbox: string): number {
-  return readdirSync(sandbox, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile())
-    .length;
+  return filesUnder(sandbox).length;
 }

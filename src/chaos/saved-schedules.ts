@@ -1,9 +1,10 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { stringify } from 'yaml';
 import { z } from 'zod';
 import { FormatVersion } from '../config/fields.ts';
+import { writeWhole } from '../config/files.ts';
 import { type Problem, problem } from '../config/problems.ts';
+import type { Project } from '../config/project.ts';
 import { yamlFilesIn } from '../config/shipped.ts';
 import { readYamlFile } from '../config/yaml-file.ts';
 import { digest } from '../policy/digest.ts';
@@ -52,6 +53,11 @@ function check(schedule: Schedule): Problem[] {
   });
 }
 
+/** Where a project keeps what its searches found. */
+export function schedulesFolder({ root }: Project): string {
+  return join(root, 'scenarios', 'schedules');
+}
+
 /** The schedules in `folder` that belong to a scenario. */
 export function schedulesOf(scenarioFile: string, folder: string): SavedSchedule[] {
   return yamlFilesIn(folder)
@@ -74,10 +80,6 @@ export function saveSchedule(
   const file = yamlFilesIn(folder).includes(plain)
     ? join(folder, `${stem}.${digest([scenario.file, schedule]).slice(0, 6)}.yaml`)
     : plain;
-  mkdirSync(folder, { recursive: true });
-  writeFileSync(
-    file,
-    stringify({ version: 1, scenario: relative(folder, scenario.file), invariant, schedule }),
-  );
+  writeWhole(file, stringify({ version: 1, scenario: relative(folder, scenario.file), invariant, schedule }));
   return file;
 }

@@ -1,8 +1,8 @@
 import { register } from 'node:module';
 import { pathToFileURL } from 'node:url';
-import { shownPath } from '../config/yaml-file.ts';
+import { shownPath } from '../config/files.ts';
 import { errorCode, InputError } from '../errors.ts';
-import { isRecord } from '../policy/projection.ts';
+import { isRecord } from '../policy/data.ts';
 import type { Scenario } from './scenario.ts';
 import { asMistake } from './thrown.ts';
 import { standInForFetch } from './transports/fetch.ts';

@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import { shownPath } from '../config/yaml-file.ts';
+import { shownPath } from '../config/files.ts';
 import { errorCode, InputError } from '../errors.ts';
 
 /** What kind of error the user's code threw, and where. The message is left out, since it may quote data. */

@@ -2,11 +2,12 @@ import { type Command, Option } from 'commander';
 
 /** Adds a command that takes `--json` and whose help ends with an example. */
 export function command(parent: Command, usage: string, description: string, example: string): Command {
-  return parent
-    .command(usage)
-    .description(description)
-    .option('--json', 'print one JSON document')
-    .addHelpText('after', `\nExample:\n  firebreak ${example}`);
+  const added = parent.command(usage).description(description).option('--json', 'print one JSON document');
+  return withExample(added, example);
+}
+
+export function withExample(described: Command, example: string): Command {
+  return described.addHelpText('after', `\nExample:\n  firebreak ${example}`);
 }
 
 /** Loads a command's code only when it runs, so that `--help` stays quick. */

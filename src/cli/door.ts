@@ -1,5 +1,6 @@
 import { loadProject, type Project } from '../config/project.ts';
-import { InputError, NoAnswerError } from '../errors.ts';
+import { NoAnswerError } from '../errors.ts';
+import { serverInEnvironment } from '../guard/server.ts';
 import { LOCAL_ADMIN } from '../policy/roles.ts';
 import { Client } from '../server/client.ts';
 import { tryLock } from '../server/lock.ts';
@@ -7,18 +8,16 @@ import { readServerFile } from '../server/server-file.ts';
 
 /** The server that the environment names, or else the one that is running in this project. */
 export function findServer(project: Project): Client | undefined {
-  const { FIREBREAK_URL: url, FIREBREAK_TOKEN: token } = process.env;
-  if (url) {
-    if (!token)
-      throw new InputError('FIREBREAK_URL is set and FIREBREAK_TOKEN is not. Set both, or neither.');
-    return Client.overHttp({ url, token });
-  }
+  const named = serverInEnvironment();
+  if (named) return Client.overHttp(named);
   const local = readServerFile(project);
   if (!local) return undefined;
   // A killed server leaves its file behind, and its port may belong to someone else by now.
   const unlock = tryLock(project);
   unlock?.();
-  return unlock ? undefined : Client.overHttp({ url: local.url, token: token || local.token });
+  return unlock
+    ? undefined
+    : Client.overHttp({ url: local.url, token: process.env.FIREBREAK_TOKEN || local.token });
 }
 
 export function requireServer(project: Project): Client {

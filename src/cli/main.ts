@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { errorCode, InputError, NoAnswerError } from '../errors.ts';
+import { errorCode, InputError, isExplained, safeMessage } from '../errors.ts';
 import { EXIT, tell } from './output.ts';
 import { createProgram } from './program.ts';
 
@@ -17,12 +17,7 @@ try {
 
 function report(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.pass : EXIT.badInput;
-  const isOurs = error instanceof InputError || error instanceof NoAnswerError;
-  // A foreign error's message may quote data, so it is shown only on request.
-  const kind = errorCode(error) ?? (error instanceof Error ? error.name : 'unknown');
-  const message = isOurs
-    ? error.message
-    : `Firebreak failed unexpectedly (${kind}). Set FIREBREAK_DEBUG=1 to see where.`;
+  const message = safeMessage(error) + (isExplained(error) ? '' : ' Set FIREBREAK_DEBUG=1 to see where.');
   tell(message);
   if (process.env.FIREBREAK_DEBUG) console.error(error);
   if (process.argv.includes('--json')) process.stdout.write(`${JSON.stringify({ error: message })}\n`);

@@ -1,11 +1,13 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
-import type { Verdict } from '../policy/verdict.ts';
+import { MARKS, type Verdict } from '../policy/verdict.ts';
 
 export interface JsonFlag {
   json?: boolean;
 }
 
 export const EXIT = { pass: 0, fail: 1, badInput: 2, inconclusive: 3 } as const;
+
+const COLOURS = { pass: 'green', fail: 'red', inconclusive: 'yellow' } as const;
 
 /** Prints a command's result: one JSON document, or else text for a person. */
 export function print(flags: JsonFlag, data: unknown, text: () => string | string[]): void {
@@ -15,12 +17,7 @@ export function print(flags: JsonFlag, data: unknown, text: () => string | strin
 
 /** Progress and warnings go to stderr, so that stdout holds the result alone. */
 export function tell(line: string): void {
-  process.stderr.write(`${line}\n`);
-}
-
-/** Text from a user or an alert, made unable to move the cursor or forge a line. */
-export function inert(text: string): string {
-  return text.replaceAll(/\p{Cc}/gu, ' ');
+  process.stderr.write(`${process.stderr.isTTY ? line : stripVTControlCharacters(line)}\n`);
 }
 
 export function paint(style: Parameters<typeof styleText>[0], text: string): string {
@@ -28,7 +25,7 @@ export function paint(style: Parameters<typeof styleText>[0], text: string): str
 }
 
 export function mark(verdict: Verdict): string {
-  return { pass: paint('green', '✓'), fail: paint('red', '✗'), inconclusive: paint('yellow', '?') }[verdict];
+  return paint(COLOURS[verdict], MARKS[verdict]);
 }
 
 /** Rows as lines with aligned columns. */
@@ -42,10 +39,6 @@ export function columns(rows: readonly (readonly string[])[], indent = ''): stri
       indent + row.map((cell, index) => cell + ' '.repeat((widths[index] ?? 0) - widthOf(cell))).join('  ')
     ).trimEnd(),
   );
-}
-
-export function timestamp(ms: number): string {
-  return `${new Date(ms).toISOString().slice(0, 19)}Z`;
 }
 
 function widthOf(cell: string): number {

@@ -4,6 +4,7 @@ import { registerAccess } from './access/register.ts';
 import { registerAgents } from './agents/register.ts';
 import { registerCheck } from './check/register.ts';
 import { registerDatasets } from './datasets/register.ts';
+import { withExample } from './define.ts';
 import { registerDrill } from './drill/register.ts';
 import { registerExplore } from './explore/register.ts';
 import { registerGovernance } from './governance/register.ts';
@@ -51,7 +52,7 @@ export function createProgram(): Command {
   for (const register of REGISTERS) register(program);
   for (const command of [program, ...program.commands]) {
     const example = EXAMPLES[command.name()];
-    if (example) command.addHelpText('after', `\nExample:\n  firebreak ${example}`);
+    if (example) withExample(command, example);
   }
   for (const command of program.commands) command.hook('preSubcommand', refuseMistypedSubcommand);
   return program;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { UNIT_MS } from '../time.ts';
 
-const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const DURATION_HINT = 'must be a duration such as 500ms, 30s, 5m, 2h or 30d';
 
 /** `30s` as milliseconds. A bare number is refused, since its unit would be a guess. */
@@ -11,14 +11,6 @@ export const Duration = z.string(DURATION_HINT).transform((text, context) => {
   context.addIssue({ code: 'custom', message: DURATION_HINT });
   return z.NEVER;
 });
-
-/** Milliseconds as people read them: `480 ms`, `4.8 s`, `12 min`. */
-export function formatDuration(ms: number): string {
-  if (ms < UNIT_MS.s) return `${Math.round(ms)} ms`;
-  if (ms < 2 * UNIT_MS.m) return `${(ms / UNIT_MS.s).toFixed(1)} s`;
-  if (ms < 2 * UNIT_MS.h) return `${Math.round(ms / UNIT_MS.m)} min`;
-  return ms < 2 * UNIT_MS.d ? `${Math.round(ms / UNIT_MS.h)} h` : `${Math.round(ms / UNIT_MS.d)} d`;
-}
 
 export const FormatVersion = z.literal(1, 'must be 1, the only version that this Firebreak reads').default(1);
 

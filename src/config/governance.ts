@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { Sensitivity } from '../policy/policy.ts';
+import { UNIT_MS } from '../time.ts';
 import { Duration } from './fields.ts';
-
-const DAY_MS = 86_400_000;
 
 /** The names that Firebreak's own data has in a receipt. No connector may take them. */
 export const OWN_STORE = 'firebreak';
@@ -17,7 +16,7 @@ export const Retention = z.strictObject({
   confidential: KeptFor.optional(),
   restricted: KeptFor.optional(),
   /** How long an incident's evidence is held after it ends. */
-  evidence: KeptFor.default(30 * DAY_MS),
+  evidence: KeptFor.default(30 * UNIT_MS.d),
 });
 export type Retention = z.infer<typeof Retention>;
 

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { InputError } from '../errors.ts';
 import { EnvName } from './fields.ts';
-import { readTextFile } from './yaml-file.ts';
+import { readTextFile } from './files.ts';
 
 /** Where a secret is kept. A file never holds the secret itself. */
 export const Secret = z.union(

@@ -1,34 +1,8 @@
-import { readFileSync, statSync } from 'node:fs';
-import { relative } from 'node:path';
 import { type Document, isCollection, isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
 import type { z } from 'zod';
-import { errorCode, InputError } from '../errors.ts';
+import { InputError } from '../errors.ts';
+import { readTextFile, shownPath } from './files.ts';
 import { parse, type Problem } from './problems.ts';
-
-const MAX_FILE_BYTES = 1024 * 1024;
-
-/** Reads a small text file that a person wrote or saved. */
-export function readTextFile(path: string): string {
-  try {
-    if (statSync(path).size <= MAX_FILE_BYTES) return new TextDecoder().decode(readFileSync(path));
-  } catch (error) {
-    throw unreadable(path, error);
-  }
-  throw new InputError(`${shownPath(path)}: the file is larger than the limit of 1 MiB.`);
-}
-
-export function unreadable(path: string, error: unknown): InputError {
-  const code = errorCode(error);
-  const cause = { ENOENT: 'there is no such file', EISDIR: 'this is a folder', EACCES: 'permission denied' };
-  const reason = Object.entries(cause).find(([known]) => known === code)?.[1] ?? `cannot be read (${code})`;
-  return new InputError(`${shownPath(path)}: ${reason}. Check the path.`);
-}
-
-/** A path as the user would type it from here. */
-export function shownPath(path: string): string {
-  const near = relative(process.cwd(), path);
-  return near.startsWith('../..') ? path : near || '.';
-}
 
 /**
  * Reads a YAML or JSON file into a schema's type.

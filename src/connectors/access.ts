@@ -3,12 +3,12 @@ import type { AgentConfig } from '../config/agents.ts';
 import { CONNECTOR_KINDS, type ConnectorConfig } from '../config/connectors.ts';
 import type { Project } from '../config/project.ts';
 import { InputError, safeMessage } from '../errors.ts';
-import { count } from '../policy/plural.ts';
+import { count } from '../wording.ts';
 import { connect } from './index.ts';
 import type { Checkable } from './kinds.ts';
 
 /** What reads alone showed of one connector. */
-export interface Access {
+export interface AccessCheck {
   name: string;
   type: ConnectorConfig['type'];
   state: 'ok' | 'refused' | 'unreachable' | 'untested';
@@ -20,9 +20,9 @@ export interface Access {
 type Trial = [connector: Checkable, read: () => Promise<string>];
 
 /** Tries each connector at the jobs that the agents give it, and changes nothing. */
-export function checkAccess(project: Project): Promise<Access[]> {
+export function checkAccess(project: Project): Promise<AccessCheck[]> {
   return Promise.all(
-    Object.entries(project.config.connectors).map(async ([name, { type }]): Promise<Access> => {
+    Object.entries(project.config.connectors).map(async ([name, { type }]): Promise<AccessCheck> => {
       const trials = trialsOf(project, name, type);
       const access = { name, type, warnings: [] };
       if (trials.length === 0) return { ...access, state: 'untested', detail: whyUntested(type) };

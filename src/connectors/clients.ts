@@ -1,6 +1,6 @@
 import { readSecret, type Secret } from '../config/secrets.ts';
 import { errorCode, InputError } from '../errors.ts';
-import type { Site } from './kinds.ts';
+import type { Declaration } from './kinds.ts';
 
 /** Waits for the import of a vendor's client, which only those who use that vendor install. */
 export async function optionalClient<T>(who: string, name: string, loading: Promise<T>): Promise<T> {
@@ -11,7 +11,7 @@ export async function optionalClient<T>(who: string, name: string, loading: Prom
 }
 
 /** A database's address. Given anything less, a client would quietly use this machine's own server. */
-export function readAddress(secret: Secret, { name, root }: Site, schemes: readonly string[]): string {
+export function readAddress(secret: Secret, { name, root }: Declaration, schemes: readonly string[]): string {
   const address = readSecret(secret, root);
   const url = URL.parse(address);
   if (url?.hostname && schemes.includes(url.protocol.slice(0, -1))) return address;

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { access, constants, open, realpath, rename, rm, stat } from 'node:fs/promises';
-import { shownPath } from '../config/yaml-file.ts';
-import { errorCode, InputError } from '../errors.ts';
+import { unwritable } from '../config/files.ts';
 
 /** Replaces a file's text and keeps its mode and owner. A reader sees the old or the new, never half of each. */
 export async function replaceFile(path: string, text: string): Promise<void> {
@@ -30,10 +29,4 @@ export async function checkWritable(folder: string): Promise<void> {
   await access(folder, constants.W_OK).catch((error: unknown) => {
     throw unwritable(folder, error);
   });
-}
-
-function unwritable(path: string, error: unknown): InputError {
-  return new InputError(
-    `${shownPath(path)}: cannot be written (${errorCode(error)}). Check its owner and the disk.`,
-  );
 }

@@ -2,15 +2,15 @@ import { createReadStream } from 'node:fs';
 import { readdir, rm, stat } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
 import type { ConfigOf } from '../config/connectors.ts';
-import { unreadable } from '../config/yaml-file.ts';
+import { unreadable } from '../config/files.ts';
 import { errorCode, InputError } from '../errors.ts';
 import { checkWritable } from './files.ts';
-import type { DataStore, Selector, Site } from './kinds.ts';
+import type { DataStore, Selector, Declaration } from './kinds.ts';
 import { Mentions } from './mentions.ts';
 import { EVERY_PART, termsFor } from './selector.ts';
 
 /** A folder of exports. A file matches if it was being written in the window and its path or text has a value. */
-export function folder({ path }: ConfigOf<'folder'>, { name, root }: Site): DataStore {
+export function folder({ path }: ConfigOf<'folder'>, { name, root }: Declaration): DataStore {
   const top = resolve(root, path);
 
   // A file's name can be the very data that leaked, so errors name only the folder.

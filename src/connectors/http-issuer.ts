@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import type { ConfigOf } from '../config/connectors.ts';
-import { jsonOrText } from '../policy/json.ts';
+import { jsonOrText } from '../policy/data.ts';
 import { bearer, call } from './http.ts';
-import type { Issuer, Site } from './kinds.ts';
+import type { Issuer, Declaration } from './kinds.ts';
 
 const Minted = z.object({ key: z.string().min(1) });
 const Scopes = z.object({ scopes: z.array(z.string().max(128)).max(200) }).catch({ scopes: [] });
 const REFUSED = [401, 403];
 
 /** Any issuer behind three addresses: one that mints, one that revokes, and one that needs a valid key. */
-export function httpIssuer(config: ConfigOf<'http-issuer'>, { name, root }: Site): Issuer {
+export function httpIssuer(config: ConfigOf<'http-issuer'>, { name, root }: Declaration): Issuer {
   return {
     async mint(requestId) {
       const headers = { ...bearer(config.token, root), 'idempotency-key': requestId };

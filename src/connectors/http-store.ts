@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { ConfigOf } from '../config/connectors.ts';
 import { bearer, call, type HttpAnswer, under } from './http.ts';
-import type { DataStore, Selector, Site } from './kinds.ts';
+import type { DataStore, Selector, Declaration } from './kinds.ts';
 import { termsFor } from './selector.ts';
 
 const Found = z.object({ count: z.int().min(0) });
@@ -9,7 +9,7 @@ const Found = z.object({ count: z.int().min(0) });
 /** Any store behind `POST /search` and `POST /delete`, which both take the parts of the selector that it knows. */
 export function httpStore(
   { url, token, selectsBy }: ConfigOf<'http-store'>,
-  { name, root }: Site,
+  { name, root }: Declaration,
 ): DataStore {
   async function post(path: string, selector: Selector): Promise<HttpAnswer> {
     const parts = termsFor(name, selectsBy, selector).map(([part]) => [part, selector[part]] as const);

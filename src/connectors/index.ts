@@ -5,7 +5,7 @@ import { declared } from '../policy/names.ts';
 import { folder } from './folder.ts';
 import { httpIssuer } from './http-issuer.ts';
 import { httpStore } from './http-store.ts';
-import type { DataStore, ExpiringStore, Kinds, Site } from './kinds.ts';
+import type { DataStore, ExpiringStore, Kinds, Declaration } from './kinds.ts';
 import { kubernetesPrompts } from './kubernetes/prompts.ts';
 import { kubernetesSecret } from './kubernetes/secret.ts';
 import { kubernetesFlag, kubernetesScale } from './kubernetes/switches.ts';
@@ -40,45 +40,45 @@ export function connectStore(project: Project, name: string): DataStore | Expiri
   return connect(project, isExpiring ? 'expiring' : 'data', name);
 }
 
-function jobsOf(config: ConnectorConfig, site: Site): Partial<Kinds> {
+function jobsOf(config: ConnectorConfig, declaration: Declaration): Partial<Kinds> {
   switch (config.type) {
     case 'kubernetes-flag':
-      return { switch: kubernetesFlag(config, site) };
+      return { switch: kubernetesFlag(config, declaration) };
     case 'kubernetes-scale':
-      return { switch: kubernetesScale(config, site) };
+      return { switch: kubernetesScale(config, declaration) };
     case 'http-issuer':
-      return { issuer: httpIssuer(config, site) };
+      return { issuer: httpIssuer(config, declaration) };
     case 'vault-lease':
-      return { issuer: vaultLease(config, site) };
+      return { issuer: vaultLease(config, declaration) };
     case 'vault-kv':
-      return { secret: vaultKv(config, site) };
+      return { secret: vaultKv(config, declaration) };
     case 'kubernetes-secret':
-      return { secret: kubernetesSecret(config, site) };
+      return { secret: kubernetesSecret(config, declaration) };
     case 'secret-file':
-      return { secret: secretFile(config, site) };
+      return { secret: secretFile(config, declaration) };
     case 'prompt-files':
-      return { prompts: promptFiles(config, site) };
+      return { prompts: promptFiles(config, declaration) };
     case 'kubernetes-prompts':
-      return { prompts: kubernetesPrompts(config, site) };
+      return { prompts: kubernetesPrompts(config, declaration) };
     case 'langfuse':
-      return { prompts: langfusePrompts(config, site), data: langfuseTraces(config, site) };
+      return { prompts: langfusePrompts(config, declaration), data: langfuseTraces(config, declaration) };
     case 'http-store':
-      return { data: httpStore(config, site) };
+      return { data: httpStore(config, declaration) };
     case 'redis':
-      return { data: redis(config, site) };
+      return { data: redis(config, declaration) };
     case 'pgvector':
-      return { data: pgvector(config, site) };
+      return { data: pgvector(config, declaration) };
     case 's3':
-      return { data: s3(config, site) };
+      return { data: s3(config, declaration) };
     case 'folder':
-      return { data: folder(config, site) };
+      return { data: folder(config, declaration) };
     case 'backups':
       return { expiring: { keptForMs: config.keptFor } };
     case 'slack':
-      return { notifier: slack(config, site) };
+      return { notifier: slack(config, declaration) };
     case 'pagerduty':
-      return { notifier: pagerDuty(config, site) };
+      return { notifier: pagerDuty(config, declaration) };
     case 'webhook':
-      return { notifier: webhook(config, site) };
+      return { notifier: webhook(config, declaration) };
   }
 }

@@ -116,8 +116,8 @@ export interface Kinds {
   notifier: Notifier;
 }
 
-/** What every connector is told besides its own settings. */
-export interface Site {
+/** Where a connector is declared, which each is told besides its own settings. */
+export interface Declaration {
   /** Its name in `firebreak.yaml`, for errors. */
   name: string;
   /** The folder that relative paths start from. */

@@ -1,9 +1,10 @@
 import { z } from 'zod';
+import { inBatches } from '../batches.ts';
 import type { ConfigOf } from '../config/connectors.ts';
 import { readSecret } from '../config/secrets.ts';
 import { InputError } from '../errors.ts';
 import { call, type HttpAnswer, type HttpCall, under } from './http.ts';
-import type { DataStore, PromptStore, Selector, Site } from './kinds.ts';
+import type { DataStore, PromptStore, Selector, Declaration } from './kinds.ts';
 import { EVERY_PART, termsFor } from './selector.ts';
 
 /** Langfuse's limit on a page of observations, and on the ids in one deletion. */
@@ -16,7 +17,7 @@ const Observations = z.object({
   meta: z.object({ cursor: z.string().nullish() }),
 });
 
-function apiOf(config: ConfigOf<'langfuse'>, { name, root }: Site) {
+function apiOf(config: ConfigOf<'langfuse'>, { name, root }: Declaration) {
   return async (path: string, options: HttpCall = {}): Promise<HttpAnswer> => {
     const keys = [config.publicKey, config.secretKey].map((key) => readSecret(key, root));
     const headers = { authorization: `Basic ${Buffer.from(keys.join(':')).toString('base64')}` };
@@ -25,8 +26,8 @@ function apiOf(config: ConfigOf<'langfuse'>, { name, root }: Site) {
 }
 
 /** Langfuse's prompt labels. Its API has no compare-and-set, so the last label to be set wins. */
-export function langfusePrompts(config: ConfigOf<'langfuse'>, site: Site): PromptStore {
-  const api = apiOf(config, site);
+export function langfusePrompts(config: ConfigOf<'langfuse'>, declaration: Declaration): PromptStore {
+  const api = apiOf(config, declaration);
   const part = encodeURIComponent;
   return {
     async live({ name, label }) {
@@ -47,11 +48,11 @@ export function langfusePrompts(config: ConfigOf<'langfuse'>, site: Site): Promp
 }
 
 /** Langfuse's traces, by user id or trace id. It deletes later and says yes to any id, so only `count` is proof. */
-export function langfuseTraces(config: ConfigOf<'langfuse'>, site: Site): DataStore {
-  const api = apiOf(config, site);
+export function langfuseTraces(config: ConfigOf<'langfuse'>, declaration: Declaration): DataStore {
+  const api = apiOf(config, declaration);
 
   async function matching(selector: Selector): Promise<string[]> {
-    const filters = termsFor(site.name, EVERY_PART, selector).map(([part, value]) => ({
+    const filters = termsFor(declaration.name, EVERY_PART, selector).map(([part, value]) => ({
       [part === 'traces' ? 'traceId' : 'userId']: value,
     }));
     const inWindow = {
@@ -76,7 +77,7 @@ export function langfuseTraces(config: ConfigOf<'langfuse'>, site: Site): DataSt
     const answer = await api(`/v2/observations?${new URLSearchParams(query).toString()}`, { accept: [404] });
     if (answer.status !== 404) return answer.as(Observations);
     throw new InputError(
-      `${site.name} does not serve /api/public/v2/observations, so no deletion could be read back. Turn that API on.`,
+      `${declaration.name} does not serve /api/public/v2/observations, so no deletion could be read back. Turn that API on.`,
     );
   }
 
@@ -84,9 +85,8 @@ export function langfuseTraces(config: ConfigOf<'langfuse'>, site: Site): DataSt
     selectsBy: EVERY_PART,
     count: async (selector) => (await matching(selector)).length,
     async remove(selector) {
-      const ids = await matching(selector);
-      for (let start = 0; start < ids.length; start += BATCH) {
-        await api('/traces', { method: 'DELETE', body: { traceIds: ids.slice(start, start + BATCH) } });
+      for (const traceIds of inBatches(await matching(selector), BATCH)) {
+        await api('/traces', { method: 'DELETE', body: { traceIds } });
       }
     },
   };

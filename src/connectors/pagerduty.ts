@@ -1,12 +1,12 @@
 import type { ConfigOf } from '../config/connectors.ts';
 import { readSecret } from '../config/secrets.ts';
 import { call } from './http.ts';
-import type { Notifier, Site } from './kinds.ts';
+import type { Notifier, Declaration } from './kinds.ts';
 
 const MAX_SUMMARY_CHARACTERS = 1024;
 
 /** PagerDuty's Events API v2. A team has one alert for a step, which retries and reminders join while it is open. */
-export function pagerDuty({ url, routingKey }: ConfigOf<'pagerduty'>, { name, root }: Site): Notifier {
+export function pagerDuty({ url, routingKey }: ConfigOf<'pagerduty'>, { name, root }: Declaration): Notifier {
   return {
     async send({ incident, step, team, headline, guidance, command, link }) {
       const body = {

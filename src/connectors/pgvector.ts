@@ -2,13 +2,13 @@ import type { QueryResult } from 'pg';
 import type { ConfigOf } from '../config/connectors.ts';
 import { InputError } from '../errors.ts';
 import { readAddress } from './clients.ts';
-import type { DataStore, Selector, Site } from './kinds.ts';
+import type { DataStore, Selector, Declaration } from './kinds.ts';
 import { wholeWords } from './mentions.ts';
 import { withPostgres } from './postgres.ts';
 import { EVERY_PART, termsFor } from './selector.ts';
 
 /** A PostgreSQL table of embeddings. A row matches by a column's value, or by a mention in its `text`. */
-export function pgvector({ url, table, columns }: ConfigOf<'pgvector'>, site: Site): DataStore {
+export function pgvector({ url, table, columns }: ConfigOf<'pgvector'>, declaration: Declaration): DataStore {
   const from = table.split('.').map(quoted).join('.');
   const columnOf = { ...columns, traces: columns.trace };
   const selectsBy = EVERY_PART.filter((part) =>
@@ -16,7 +16,7 @@ export function pgvector({ url, table, columns }: ConfigOf<'pgvector'>, site: Si
   );
 
   function where(selector: Selector): { sql: string; values: unknown[] } {
-    const terms = termsFor(site.name, selectsBy, selector);
+    const terms = termsFor(declaration.name, selectsBy, selector);
     const values: unknown[] = [];
     const bind = (value: unknown): string => `$${values.push(value)}`;
     const read = (column: string): string => {
@@ -42,13 +42,17 @@ export function pgvector({ url, table, columns }: ConfigOf<'pgvector'>, site: Si
   }
 
   function run(sql: string, values: unknown[]): Promise<QueryResult<Record<string, unknown>>> {
-    return withPostgres(site.name, readAddress(url, site, ['postgres', 'postgresql']), async (client) => {
-      // A policy that hides rows would make them look gone. With this it is an error instead.
-      await client.query('begin; set local row_security = off');
-      const result = await client.query<Record<string, unknown>>(sql, values);
-      await client.query('commit');
-      return result;
-    });
+    return withPostgres(
+      declaration.name,
+      readAddress(url, declaration, ['postgres', 'postgresql']),
+      async (client) => {
+        // A policy that hides rows would make them look gone. With this it is an error instead.
+        await client.query('begin; set local row_security = off');
+        const result = await client.query<Record<string, unknown>>(sql, values);
+        await client.query('commit');
+        return result;
+      },
+    );
   }
 
   return {
@@ -63,7 +67,8 @@ export function pgvector({ url, table, columns }: ConfigOf<'pgvector'>, site: Si
     },
     async checkAccess() {
       const { rows } = await run(`select has_table_privilege($1, 'delete') as may`, [from]);
-      if (!rows[0]?.may) throw new InputError(`${site.name} may not delete from ${table}. Grant it DELETE.`);
+      if (!rows[0]?.may)
+        throw new InputError(`${declaration.name} may not delete from ${table}. Grant it DELETE.`);
     },
   };
 }

@@ -1,10 +1,10 @@
 import { readdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { ConfigOf } from '../config/connectors.ts';
-import { readTextFile, unreadable } from '../config/yaml-file.ts';
+import { readTextFile, unreadable } from '../config/files.ts';
 import { InputError } from '../errors.ts';
 import { checkWritable, replaceFile } from './files.ts';
-import type { PromptRef, PromptStore, Site } from './kinds.ts';
+import type { PromptRef, PromptStore, Declaration } from './kinds.ts';
 
 /** Named texts: a folder's files, or a ConfigMap's keys, which a pod sees as files. */
 export interface Shelf {
@@ -45,7 +45,7 @@ export function shelvedPrompts(who: string, shelf: Shelf): PromptStore {
   };
 }
 
-export function promptFiles({ path }: ConfigOf<'prompt-files'>, { name, root }: Site): PromptStore {
+export function promptFiles({ path }: ConfigOf<'prompt-files'>, { name, root }: Declaration): PromptStore {
   const top = resolve(root, path);
   const shelf: Shelf = {
     names: () =>

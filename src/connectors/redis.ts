@@ -1,10 +1,11 @@
 import type { Redis } from 'iovalkey';
+import { inBatches } from '../batches.ts';
 import { type ConfigOf, KEY_PLACEHOLDER, type SelectorPart } from '../config/connectors.ts';
 import { InputError, NoAnswerError } from '../errors.ts';
 import { declared } from '../policy/names.ts';
 import { optionalClient, readAddress } from './clients.ts';
 import { TIMEOUT_MS } from './http.ts';
-import type { DataStore, Selector, Site } from './kinds.ts';
+import type { DataStore, Selector, Declaration } from './kinds.ts';
 import { Mentions } from './mentions.ts';
 import { termsFor } from './selector.ts';
 
@@ -27,12 +28,12 @@ const READS: Record<string, [command: string, ...rest: string[]]> = {
  * Redis or Valkey. A pattern with a reference takes every key that it names; one without takes the keys whose
  * name or value mentions a selected value. Keys have no write time, so the window is not applied.
  */
-export function redis({ url, keys }: ConfigOf<'redis'>, site: Site): DataStore {
+export function redis({ url, keys }: ConfigOf<'redis'>, declaration: Declaration): DataStore {
   const patterns = keys.map((glob) => ({ glob, part: partIn(glob) }));
   const selectsBy = VALUE_PARTS.filter((part) => patterns.some((one) => (one.part ?? part) === part));
 
   async function matching(client: Redis, selector: Selector): Promise<Buffer[]> {
-    const terms = termsFor(site.name, selectsBy, selector);
+    const terms = termsFor(declaration.name, selectsBy, selector);
     const mentions = new Mentions(terms);
     const isMentioning = async (key: Buffer): Promise<boolean> =>
       mentions.areIn(key.toString()) || mentions.areIn(await textOf(client, key));
@@ -58,12 +59,14 @@ export function redis({ url, keys }: ConfigOf<'redis'>, site: Site): DataStore {
     if (type === 'none') return '';
     const [command, ...rest] = declared(READS, type) ?? [];
     if (command) return [await client.call(command, key, ...rest)].flat(3).join('\n');
-    throw new InputError(`${site.name} cannot search a value of type ${type}. Select its keys by name.`);
+    throw new InputError(
+      `${declaration.name} cannot search a value of type ${type}. Select its keys by name.`,
+    );
   }
 
   async function using<T>(use: (client: Redis) => Promise<T>): Promise<T> {
-    const { Redis } = await optionalClient(site.name, 'iovalkey', import('iovalkey'));
-    const client = new Redis(readAddress(url, site, ['redis', 'rediss']), {
+    const { Redis } = await optionalClient(declaration.name, 'iovalkey', import('iovalkey'));
+    const client = new Redis(readAddress(url, declaration, ['redis', 'rediss']), {
       lazyConnect: true,
       enableReadyCheck: false,
       retryStrategy: () => null,
@@ -79,10 +82,10 @@ export function redis({ url, keys }: ConfigOf<'redis'>, site: Site): DataStore {
       if (trouble) throw trouble;
       if (!greeting.includes('cluster')) return await use(client);
       throw new InputError(
-        `${site.name} is in cluster mode, where one node cannot show that the rest are clean.`,
+        `${declaration.name} is in cluster mode, where one node cannot show that the rest are clean.`,
       );
     } catch (error) {
-      throw error instanceof InputError ? error : failure(site.name, trouble ?? error);
+      throw error instanceof InputError ? error : failure(declaration.name, trouble ?? error);
     } finally {
       client.disconnect();
     }
@@ -93,9 +96,7 @@ export function redis({ url, keys }: ConfigOf<'redis'>, site: Site): DataStore {
     count: (selector) => using(async (client) => (await matching(client, selector)).length),
     remove: (selector) =>
       using(async (client) => {
-        const found = await matching(client, selector);
-        for (let start = 0; start < found.length; start += PAGE)
-          await client.unlink(found.slice(start, start + PAGE));
+        for (const batch of inBatches(await matching(client, selector), PAGE)) await client.unlink(batch);
       }),
   };
 }

@@ -1,11 +1,12 @@
 import { Readable } from 'node:stream';
 import type { ListObjectVersionsOutput, S3 } from '@aws-sdk/client-s3';
+import { inBatches } from '../batches.ts';
 import type { ConfigOf } from '../config/connectors.ts';
 import { readSecret } from '../config/secrets.ts';
 import { InputError } from '../errors.ts';
 import { optionalClient } from './clients.ts';
 import { statusError, TIMEOUT_MS } from './http.ts';
-import type { DataStore, Selector, Site } from './kinds.ts';
+import type { DataStore, Selector, Declaration } from './kinds.ts';
 import { Mentions } from './mentions.ts';
 import { EVERY_PART, termsFor } from './selector.ts';
 
@@ -17,7 +18,7 @@ interface Version {
 }
 
 /** A bucket of exports. Each version of an object is a record, since a plain delete only hides the old ones. */
-export function s3(config: ConfigOf<'s3'>, { name, root }: Site): DataStore {
+export function s3(config: ConfigOf<'s3'>, { name, root }: Declaration): DataStore {
   const { bucket: Bucket, prefix } = config;
 
   async function* pages(client: S3): AsyncGenerator<ListObjectVersionsOutput> {
@@ -129,7 +130,5 @@ async function lockOf(client: S3, { at }: Version): Promise<number | undefined> 
 }
 
 async function forEach<T>(items: readonly T[], use: (item: T) => Promise<void>): Promise<void> {
-  for (let start = 0; start < items.length; start += AT_ONCE) {
-    await Promise.all(items.slice(start, start + AT_ONCE).map(use));
-  }
+  for (const batch of inBatches(items, AT_ONCE)) await Promise.all(batch.map(use));
 }

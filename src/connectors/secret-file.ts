@@ -2,10 +2,10 @@ import { dirname, resolve } from 'node:path';
 import type { ConfigOf } from '../config/connectors.ts';
 import { readSecret } from '../config/secrets.ts';
 import { checkWritable, replaceFile } from './files.ts';
-import type { SecretStore, Site } from './kinds.ts';
+import type { SecretStore, Declaration } from './kinds.ts';
 
 /** A file that holds one credential. */
-export function secretFile({ path }: ConfigOf<'secret-file'>, { root }: Site): SecretStore {
+export function secretFile({ path }: ConfigOf<'secret-file'>, { root }: Declaration): SecretStore {
   const file = resolve(root, path);
   return {
     read: async () => readSecret({ file: path }, root),

@@ -1,12 +1,12 @@
 import type { ConfigOf } from '../config/connectors.ts';
 import { readSecret } from '../config/secrets.ts';
 import { call } from './http.ts';
-import type { Notifier, Site } from './kinds.ts';
+import type { Notifier, Declaration } from './kinds.ts';
 
 const MAX_BLOCK_CHARACTERS = 3000;
 
 /** An incoming webhook. It takes no idempotency key, so a notice whose reply is lost may arrive twice. */
-export function slack({ webhook }: ConfigOf<'slack'>, { name, root }: Site): Notifier {
+export function slack({ webhook }: ConfigOf<'slack'>, { name, root }: Declaration): Notifier {
   return {
     async send({ headline, guidance, command, link }) {
       // Plain-text blocks cannot mention, link or format, whatever they hold.

@@ -2,11 +2,11 @@ import { z } from 'zod';
 import type { ConfigOf, Vault } from '../config/connectors.ts';
 import { readSecret } from '../config/secrets.ts';
 import { InputError, NoAnswerError } from '../errors.ts';
+import { jsonOrText } from '../policy/data.ts';
 import { sha256 } from '../policy/digest.ts';
-import { jsonOrText } from '../policy/json.ts';
 import { declared } from '../policy/names.ts';
 import { call, type HttpAnswer, type HttpCall, under } from './http.ts';
-import type { Issuer, SecretStore, Site } from './kinds.ts';
+import type { Issuer, SecretStore, Declaration } from './kinds.ts';
 import { LoginRefusedError, withPostgres } from './postgres.ts';
 
 const Fields = z.record(z.string(), z.unknown());
@@ -31,21 +31,21 @@ const MintRecord = z.object({
 
 class VaultApi {
   readonly #config: Vault;
-  readonly #site: Site;
+  readonly #declaration: Declaration;
 
-  constructor(config: Vault, site: Site) {
+  constructor(config: Vault, declaration: Declaration) {
     this.#config = config;
-    this.#site = site;
+    this.#declaration = declaration;
   }
 
   async call(path: string, options: HttpCall = {}): Promise<HttpAnswer> {
     const { url, token, namespace } = this.#config;
     const headers = {
-      'x-vault-token': readSecret(token, this.#site.root),
+      'x-vault-token': readSecret(token, this.#declaration.root),
       ...(namespace && { 'x-vault-namespace': namespace }),
       ...options.headers,
     };
-    return call(this.#site.name, under(url, `/v1/${path}`), { ...options, headers });
+    return call(this.#declaration.name, under(url, `/v1/${path}`), { ...options, headers });
   }
 
   kvPath(path: string): string {
@@ -64,7 +64,7 @@ class VaultApi {
     const headers = method === 'PATCH' ? { 'content-type': 'application/merge-patch+json' } : undefined;
     const body = { data, options: { cas } };
     const { status } = await this.call(this.kvPath(path), { method, headers, body, accept: [400] });
-    if (status === 400) throw new NoAnswerError(`${this.#site.name} has changed since it was read.`);
+    if (status === 400) throw new NoAnswerError(`${this.#declaration.name} has changed since it was read.`);
   }
 
   async checkMay(path: string, ...needed: string[]): Promise<void> {
@@ -73,14 +73,14 @@ class VaultApi {
     const missing = capabilities.includes('root') ? [] : needed.filter((one) => !capabilities.includes(one));
     if (missing.length === 0) return;
     throw new InputError(
-      `The token of ${this.#site.name} lacks ${missing.join(' and ')} on ${path}. Add that to its policy.`,
+      `The token of ${this.#declaration.name} lacks ${missing.join(' and ')} on ${path}. Add that to its policy.`,
     );
   }
 }
 
 /** One field of a KV v2 entry. */
-export function vaultKv(config: ConfigOf<'vault-kv'>, site: Site): SecretStore {
-  const vault = new VaultApi(config, site);
+export function vaultKv(config: ConfigOf<'vault-kv'>, declaration: Declaration): SecretStore {
+  const vault = new VaultApi(config, declaration);
   const { mount, path, key } = config;
 
   async function current(): Promise<{ credential: string; version: number }> {
@@ -88,7 +88,7 @@ export function vaultKv(config: ConfigOf<'vault-kv'>, site: Site): SecretStore {
     const credential = entry && declared(entry.fields, key);
     if (entry && credential && typeof credential === 'string') return { credential, version: entry.version };
     throw new InputError(
-      `${site.name} finds no text under "${key}" at ${path} in the KV v2 engine ${mount}. Check all three.`,
+      `${declaration.name} finds no text under "${key}" at ${path} in the KV v2 engine ${mount}. Check all three.`,
     );
   }
 
@@ -100,8 +100,8 @@ export function vaultKv(config: ConfigOf<'vault-kv'>, site: Site): SecretStore {
 }
 
 /** Credentials that a Vault engine leases, such as `database/creds/support-bot`. */
-export function vaultLease(config: ConfigOf<'vault-lease'>, site: Site): Issuer {
-  const vault = new VaultApi(config, site);
+export function vaultLease(config: ConfigOf<'vault-lease'>, declaration: Declaration): Issuer {
+  const vault = new VaultApi(config, declaration);
   const listing = `sys/leases/lookup/${config.path}/`;
 
   async function leases(): Promise<string[]> {
@@ -114,13 +114,13 @@ export function vaultLease(config: ConfigOf<'vault-lease'>, site: Site): Issuer 
     // The secret is the agent's to write, and must not be able to aim a revocation at another role.
     if (data?.lease_id.startsWith(`${config.path}/`)) return data;
     throw new InputError(
-      `${site.name} needs the credential as JSON with a lease_id under ${config.path}. Store it so.`,
+      `${declaration.name} needs the credential as JSON with a lease_id under ${config.path}. Store it so.`,
     );
   }
 
   async function works(credential: string): Promise<boolean> {
     const { lease_id, username, password } = parse(credential);
-    if (config.postgres) return logsIn(site.name, config.postgres, username, password);
+    if (config.postgres) return logsIn(declaration.name, config.postgres, username, password);
     const answer = await vault.call('sys/leases/lookup', {
       method: 'POST',
       body: { lease_id },
@@ -140,7 +140,7 @@ export function vaultLease(config: ConfigOf<'vault-lease'>, site: Site): Issuer 
       const strays = record ? before.filter((lease) => !record.before.includes(lease)) : [];
       if (strays.length > 0) {
         throw new InputError(
-          `${site.name} may have minted a lease whose answer was lost: ${config.path}/${strays[0]}. Revoke it, or if it is another's, delete the metadata of ${config.mount}/${place}. Then retry.`,
+          `${declaration.name} may have minted a lease whose answer was lost: ${config.path}/${strays[0]}. Revoke it, or if it is another's, delete the metadata of ${config.mount}/${place}. Then retry.`,
         );
       }
       const version = entry?.version ?? 0;

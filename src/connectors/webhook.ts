@@ -1,9 +1,9 @@
 import type { ConfigOf } from '../config/connectors.ts';
 import { bearer, call } from './http.ts';
-import type { Notifier, Site } from './kinds.ts';
+import type { Notifier, Declaration } from './kinds.ts';
 
 /** Posts each notice as JSON, with its id as the idempotency key. */
-export function webhook({ url, token }: ConfigOf<'webhook'>, { name, root }: Site): Notifier {
+export function webhook({ url, token }: ConfigOf<'webhook'>, { name, root }: Declaration): Notifier {
   return {
     async send(notice) {
       const headers = { ...bearer(token, root), 'idempotency-key': notice.id };

@@ -78,7 +78,6 @@ export const Amendment = z.strictObject({
 });
 export type Amendment = z.infer<typeof Amendment>;
 
-/** The agent or the scenario that a case runs. */
-export function subjectOf({ run }: Case): string {
+export function agentOrScenarioOf({ run }: Case): string {
   return run.kind === 'scenario' ? run.scenario : (run.recording[0]?.agent ?? '');
 }

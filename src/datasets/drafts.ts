@@ -1,13 +1,13 @@
 import type { Config } from '../config/config.ts';
 import { notOneOf } from '../config/problems.ts';
 import { InputError } from '../errors.ts';
+import { jsonOrText, scalarText } from '../policy/data.ts';
 import { digest } from '../policy/digest.ts';
 import type { TraceEvent } from '../policy/event.ts';
-import { jsonOrText } from '../policy/json.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import { declared } from '../policy/names.ts';
 import { highestSensitivity, type Sensitivity } from '../policy/policy.ts';
-import { project, scalarText } from '../policy/projection.ts';
+import { project } from '../policy/projection.ts';
 import type { ValueType } from '../policy/value-types.ts';
 import {
   type Amendment,
@@ -15,7 +15,7 @@ import {
   type Evidence,
   type Expectation,
   type ScenarioRun,
-  subjectOf,
+  agentOrScenarioOf,
 } from './case.ts';
 import { mostWritesPerIdentity } from './running/checks.ts';
 
@@ -104,7 +104,7 @@ function* complaintsAbout({ agents, tools, datasets }: Config, one: Case): Gener
   for (const tool of [...expect.mustCall, ...expect.mustNotCall]) {
     if (!declared(tools, tool)) yield `The case ${notOneOf('tool', tool, Object.keys(tools))}`;
   }
-  const output = declared(agents, subjectOf(one))?.output ?? {};
+  const output = declared(agents, agentOrScenarioOf(one))?.output ?? {};
   for (const [field, text] of Object.entries(expect.output)) {
     const type = declared(output, field);
     if (!type) yield `The case ${notOneOf('output field', field, Object.keys(output))}`;

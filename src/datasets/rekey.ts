@@ -1,10 +1,10 @@
 import { createHmac } from 'node:crypto';
 import { bySeq, type TraceEvent } from '../policy/event.ts';
+import { ANY_PSEUDONYM } from '../policy/keyring.ts';
 import { Case } from './case.ts';
 
 /** A reference as a JSON string. Its sealed value could be opened with the project's key, so it is dropped. */
 const SEALED = /"(ps_[0-9a-f]{6}_[0-9a-f]{24})\.[\w-]{22,}"/g;
-export const ANY_PSEUDONYM = /ps_[0-9a-f]{6}_[0-9a-f]{24}/g;
 
 export function pseudonymsIn(data: unknown): string[] {
   return JSON.stringify(data).match(ANY_PSEUDONYM) ?? [];

@@ -2,10 +2,10 @@
 import { z } from 'zod';
 import { type DatasetsConfig, type Gate, Slice } from '../config/datasets.ts';
 import { FormatVersion } from '../config/fields.ts';
-import { count } from '../policy/plural.ts';
 import { type Verdict, worstVerdict } from '../policy/verdict.ts';
+import { count, percent } from '../wording.ts';
 import { CaseId } from './case.ts';
-import { type Interval, percent, wilson } from './statistics.ts';
+import { type Interval, wilson } from './statistics.ts';
 
 const CaseVerdict = z.enum(['pass', 'fail', 'inconclusive', 'withdrawn', 'not-run']);
 export type CaseVerdict = z.infer<typeof CaseVerdict>;

@@ -9,7 +9,7 @@ import { audit } from '../store/audit.ts';
 import type { CaseRow, CaseState } from '../store/case-tables.ts';
 import { putCase, readCaseRow } from '../store/cases.ts';
 import type { Store, Writing } from '../store/database.ts';
-import { type Amendment, Case, type Replay, subjectOf } from './case.ts';
+import { type Amendment, Case, type Replay, agentOrScenarioOf } from './case.ts';
 import { amended, defaultExpectation } from './drafts.ts';
 import { pseudonymsIn, rekeyed } from './rekey.ts';
 
@@ -25,7 +25,8 @@ export interface CaseSummary extends Partial<Pick<Case, 'slice' | 'failureClass'
   id: string;
   state: CaseState;
   kind?: Case['run']['kind'];
-  subject?: string;
+  /** The agent or the scenario. */
+  runs?: string;
   createdAt: number;
   decidedBy: string | null;
 }
@@ -132,7 +133,7 @@ export function summaryOf(row: CaseRow): CaseSummary {
       failureClass: one.failureClass,
       sensitivity: one.sensitivity,
       kind: one.run.kind,
-      subject: subjectOf(one),
+      runs: agentOrScenarioOf(one),
     }),
     createdAt: row.created_at,
     decidedBy: row.decided_by,

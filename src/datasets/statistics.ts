@@ -29,7 +29,3 @@ export function tally(labels: readonly string[]): Map<string, number> {
   for (const label of labels) counts.set(label, (counts.get(label) ?? 0) + 1);
   return counts;
 }
-
-export function percent(share: number): string {
-  return `${Number((share * 100).toFixed(1))}%`;
-}

@@ -1,5 +1,6 @@
 import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { filesUnder } from '../config/files.ts';
 import { writableStatePath } from '../config/project.ts';
 import { NoAnswerError, safeMessage } from '../errors.ts';
 import type { Review } from '../incidents/effects.ts';
@@ -8,7 +9,6 @@ import { postmortem } from '../incidents/report/postmortem.ts';
 import type { StepView } from '../incidents/views.ts';
 import { type Verdict, worstVerdict } from '../policy/verdict.ts';
 import { CleanUp } from '../processes/clean-up.ts';
-import { filesUnder } from '../processes/files.ts';
 import { route } from '../server/client.ts';
 import type { Drill } from './drill-file.ts';
 import { type Audience, GameDay } from './game-day.ts';

@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { formatDuration } from '../config/fields.ts';
 import { InputError } from '../errors.ts';
 import { filledArgs, satisfies } from '../incidents/incident.ts';
 import type { IncidentView, StepView } from '../incidents/views.ts';
-import { count } from '../policy/plural.ts';
-import { scalarText, valueAt } from '../policy/projection.ts';
+import { scalarText, valueAt } from '../policy/data.ts';
 import { route } from '../server/client.ts';
+import { count, formatDuration } from '../wording.ts';
 import { raiseAlert } from './alerting.ts';
 import type { Drill } from './drill-file.ts';
 import { HaltWatch } from './halt-watch.ts';

@@ -1,6 +1,6 @@
-import { formatDuration } from '../config/fields.ts';
 import type { Cell, Document, Tone } from '../incidents/report/document.ts';
 import type { Verdict } from '../policy/verdict.ts';
+import { formatDuration } from '../wording.ts';
 import type { DrillStatus } from './status.ts';
 
 const TONES: Record<Verdict, Tone> = { pass: 'good', fail: 'bad', inconclusive: 'doubt' };

@@ -1,7 +1,7 @@
-import { formatDuration } from '../config/fields.ts';
 import type { Team } from '../config/teams.ts';
 import type { IncidentView } from '../incidents/views.ts';
 import { declared } from '../policy/names.ts';
+import { formatDuration } from '../wording.ts';
 import type { Score } from './status.ts';
 
 /** For each step that needed a person: how long until one first answered, against the team's `ackWithin`. */

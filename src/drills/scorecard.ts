@@ -1,8 +1,7 @@
-import { formatDuration } from '../config/fields.ts';
 import { satisfies } from '../incidents/incident.ts';
 import type { IncidentView } from '../incidents/views.ts';
-import { count } from '../policy/plural.ts';
 import type { Verdict } from '../policy/verdict.ts';
+import { count, formatDuration, someOf } from '../wording.ts';
 import type { DrillFault, Score } from './status.ts';
 import type { TraceDeletion } from './trace-deletion.ts';
 import { WORKER, type Write } from './world.ts';
@@ -57,8 +56,7 @@ function has({ incident }: Observations, action: string): boolean {
 }
 
 function listed(names: readonly string[]): string {
-  const distinct = [...new Set(names)];
-  return distinct.slice(0, 5).join(', ') + (distinct.length > 5 ? ` and ${distinct.length - 5} more` : '');
+  return someOf([...new Set(names)], 5);
 }
 
 const timeToContain: Rule = (seen) => {

@@ -4,7 +4,7 @@ import { type Credentials, credentials } from '../../stubs/credentials.ts';
 import { type Prompts, prompts } from '../../stubs/prompts.ts';
 import { type Records, records } from '../../stubs/records.ts';
 import type { Stub } from '../../stubs/stub.ts';
-import { filesUnder } from '../processes/files.ts';
+import { filesUnder } from '../config/files.ts';
 import type { DrillAgent } from './agent-file.ts';
 import type { Use } from './uses.ts';
 

@@ -1,8 +1,8 @@
 import { errorCode } from '../errors.ts';
+import { isRecord } from '../policy/data.ts';
 import type { Code, Refusal } from '../policy/event.ts';
 import { codeOfFailure } from '../policy/failure.ts';
 import { type Act, isWrite } from '../policy/halt.ts';
-import { isRecord } from '../policy/projection.ts';
 
 const MCP_REQUEST_TIMEOUT = -32001;
 /** The connection broke after it was made, so the request may have arrived. */

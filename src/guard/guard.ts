@@ -1,11 +1,11 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { parseOrThrow } from '../config/problems.ts';
 import { loadProject, statePath } from '../config/project.ts';
+import { scalarText } from '../policy/data.ts';
 import { EventBuilder, type Job } from '../policy/event-builder.ts';
 import { type Act, isWrite } from '../policy/halt.ts';
 import { idempotencyKey } from '../policy/identity.ts';
 import { Name, suggest } from '../policy/names.ts';
-import { scalarText } from '../policy/projection.ts';
 import { UNDECLARED } from '../policy/rulebook.ts';
 import { asDeclared, type Attempt, perform } from './attempt.ts';
 import type {

@@ -7,7 +7,7 @@ import { loadKeyring } from '../config/pseudonym-keys.ts';
 import { errorCode, InputError } from '../errors.ts';
 import { Keyring } from '../policy/keyring.ts';
 import type { ToolOptions } from './calls.ts';
-import type { ServerAddress } from './server.ts';
+import { type ServerAddress, serverInEnvironment } from './server.ts';
 
 export interface GuardOptions {
   /** The agent's name, as in `firebreak.yaml`. */
@@ -40,13 +40,8 @@ export function checkedToolOptions(tool: string, options: ToolOptions): z.infer<
 }
 
 export function serverOf(options: GuardOptions): ServerAddress | undefined {
-  const { FIREBREAK_URL: url, FIREBREAK_TOKEN: token } = process.env;
-  if (options.server) return options.server;
-  if (url && token) return { url, token };
-  if (url)
-    throw new InputError(
-      'FIREBREAK_URL is set and FIREBREAK_TOKEN is not. Make one with `firebreak token create`.',
-    );
+  const server = options.server ?? serverInEnvironment();
+  if (server) return server;
   if (options.lease && options.lease !== 'none') {
     throw new InputError(
       `\`lease: ${options.lease}\` needs a server. Set FIREBREAK_URL and FIREBREAK_TOKEN.`,

@@ -1,9 +1,19 @@
-import { errorCode } from '../errors.ts';
+import { errorCode, InputError } from '../errors.ts';
 
 /** A Firebreak server, as a guard reaches it. */
 export interface ServerAddress {
   url: string;
   token: string;
+}
+
+/** The server that FIREBREAK_URL and FIREBREAK_TOKEN name, if they do. */
+export function serverInEnvironment(): ServerAddress | undefined {
+  const { FIREBREAK_URL: url, FIREBREAK_TOKEN: token } = process.env;
+  if (!url) return undefined;
+  if (token) return { url, token };
+  throw new InputError(
+    'FIREBREAK_URL is set and FIREBREAK_TOKEN is not. Make one with `firebreak token create`.',
+  );
 }
 
 /** The server answered, and the answer was no. */

@@ -1,6 +1,6 @@
+import { isRecord, valueAt } from '../policy/data.ts';
 import type { Wire } from '../policy/event.ts';
 import type { RawAnswer } from '../policy/event-builder.ts';
-import { isRecord, valueAt } from '../policy/projection.ts';
 
 /** What a model decided in one turn of a recording: to call these tools or, with none, to answer. */
 export interface Decision {

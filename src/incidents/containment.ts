@@ -1,9 +1,9 @@
 import { AgentConfig } from '../config/agents.ts';
 import { NotFoundError } from '../errors.ts';
 import { declared, Name, suggest } from '../policy/names.ts';
-import { count } from '../policy/plural.ts';
 import { type Halt, readEpochs, readReplicas } from '../store/halts.ts';
 import type { ReplicaRow } from '../store/tables.ts';
+import { count, someOf } from '../wording.ts';
 import { allOf, type Proof } from './actions/action.ts';
 import type { Services } from './services.ts';
 import { type SwitchView, viewSwitches } from './switches.ts';
@@ -122,6 +122,8 @@ async function leaseProof(
 }
 
 export function namesOf(replicas: readonly ReplicaRow[]): string {
-  const names = replicas.slice(0, MAX_NAMES).map(({ name }) => name);
-  return names.join(', ') + (replicas.length > MAX_NAMES ? ` and ${replicas.length - MAX_NAMES} more` : '');
+  return someOf(
+    replicas.map(({ name }) => name),
+    MAX_NAMES,
+  );
 }

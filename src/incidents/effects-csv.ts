@@ -1,7 +1,7 @@
 import { stringify } from 'csv-stringify/sync';
+import { mapText } from '../policy/data.ts';
 import { type Keyring, REFERENCE } from '../policy/keyring.ts';
 import type { Effect } from './effects.ts';
-import { mapText } from './templates.ts';
 
 /** The effects for a spreadsheet, with one column for each `reference` field, revealed. */
 export function effectsCsv(effects: readonly Effect[], keyring: Keyring): string {

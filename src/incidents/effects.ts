@@ -3,11 +3,11 @@ import { actKey, isSentWrite, mayHaveLanded } from '../policy/acts.ts';
 import { digest } from '../policy/digest.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import { gapsOf } from '../policy/gaps.ts';
-import { count } from '../policy/plural.ts';
 import type { StoredFields } from '../policy/projection.ts';
 import type { Store } from '../store/database.ts';
 import { readTraces } from '../store/events.ts';
 import { readKeptWrites } from '../store/kept-writes.ts';
+import { count } from '../wording.ts';
 import type { Incident } from './incident.ts';
 
 /** What a person found of one write: it should stand, it was undone, it is a loss, or it never landed. */

@@ -1,10 +1,10 @@
 import { ConflictError } from '../errors.ts';
-import { count } from '../policy/plural.ts';
 import type { Caller } from '../policy/roles.ts';
 import type { Store } from '../store/database.ts';
 import { updateIncident } from '../store/incidents.ts';
 import { readSteps } from '../store/steps.ts';
 import { addToTimeline } from '../store/timeline.ts';
+import { count } from '../wording.ts';
 import { commitDecision } from './deciding.ts';
 import { listEffects } from './effects.ts';
 import { agentsOf, type Incident, satisfies } from './incident.ts';

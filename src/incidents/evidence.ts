@@ -1,9 +1,8 @@
-import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { connect } from '../connectors/index.ts';
 import { safeMessage } from '../errors.ts';
-import { digest } from '../policy/digest.ts';
-import { jsonOrText } from '../policy/json.ts';
+import { jsonOrText } from '../policy/data.ts';
+import { digest, sha256 } from '../policy/digest.ts';
 import type { Store } from '../store/database.ts';
 import { readTraces } from '../store/events.ts';
 import { readReplicas } from '../store/halts.ts';
@@ -31,6 +30,7 @@ export const Bundle = z.object({
 });
 export type Bundle = z.infer<typeof Bundle>;
 
+/** The hash is of the stored bytes, so that `sha256sum` of an exported bundle agrees. */
 export type Evidence = { hash: string } & (
   { isIntact: true; bundle: Bundle } | { isIntact: false; bundle?: undefined }
 );
@@ -93,11 +93,6 @@ export async function gatherEvidence(services: Services, incident: Incident, age
   };
 }
 
-/** Of the stored bytes, so that `sha256sum` of an exported bundle agrees. */
-export function hashOfBundle(text: string): string {
-  return createHash('sha256').update(text).digest('hex');
-}
-
 export async function readEvidence(
   store: Store,
   incidentId: string,
@@ -111,7 +106,7 @@ export async function readEvidence(
     .executeTakeFirst();
   if (!row) return undefined;
   const { hash } = row;
-  return hashOfBundle(row.bundle) === hash
+  return sha256(row.bundle) === hash
     ? { hash, isIntact: true, bundle: Bundle.parse(jsonOrText(row.bundle)) }
     : { hash, isIntact: false };
 }

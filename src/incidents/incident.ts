@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { NotFoundError } from '../errors.ts';
+import { mapText } from '../policy/data.ts';
 import { declared, suggest } from '../policy/names.ts';
 import type { Store } from '../store/database.ts';
 import { readErasable } from '../store/erasables.ts';
 import { findIncident } from '../store/incidents.ts';
 import type { IncidentRow, IncidentState, StepRow, StepState } from '../store/tables.ts';
 import { Runbook, type Step } from './runbook.ts';
-import { fill, mapText } from './templates.ts';
+import { fill } from './templates.ts';
 
 export const Inputs = z.record(z.string(), z.string());
 export type Inputs = z.infer<typeof Inputs>;

@@ -1,20 +1,19 @@
 import { z } from 'zod';
+import { inBatches } from '../batches.ts';
 import { DeniedError, InputError } from '../errors.ts';
-import { count } from '../policy/plural.ts';
 import type { Caller } from '../policy/roles.ts';
 import type { Writing } from '../store/database.ts';
 import { updateIncident } from '../store/incidents.ts';
 import { readSteps, updateStep } from '../store/steps.ts';
 import type { StepRow } from '../store/tables.ts';
 import { addToTimeline } from '../store/timeline.ts';
+import { count } from '../wording.ts';
 import { commitDecision } from './deciding.ts';
 import { Reason } from './decisions.ts';
 import { Disposition, listEffects, selectEffects } from './effects.ts';
 import { agentsOf, type Incident, readIncident, stepOf } from './incident.ts';
 import { footingOf, notTheOwner } from './ownership.ts';
 import type { Services } from './services.ts';
-
-const ROWS_PER_INSERT = 500;
 
 export const Disposal = z.object({
   disposition: Disposition,
@@ -62,14 +61,10 @@ export async function dispose(
       throw new DeniedError(notTheOwner(caller, review?.owner ?? '', review?.id ?? ''));
 
     const decided = { disposition, decided_by: caller.name, decided_at: Date.now() };
-    for (let start = 0; start < chosen.length; start += ROWS_PER_INSERT) {
+    for (const batch of inBatches(chosen)) {
       await tx
         .insertInto('dispositions')
-        .values(
-          chosen
-            .slice(start, start + ROWS_PER_INSERT)
-            .map(({ id }) => ({ incident_id: incident.id, effect_id: id, ...decided })),
-        )
+        .values(batch.map(({ id }) => ({ incident_id: incident.id, effect_id: id, ...decided })))
         .onConflict((conflict) => conflict.columns(['incident_id', 'effect_id']).doUpdateSet(decided))
         .execute();
     }

@@ -1,9 +1,10 @@
 import { notOneOf, parse, type Problem, problem } from '../config/problems.ts';
 import type { Project } from '../config/project.ts';
+import { mapText } from '../policy/data.ts';
 import { declared } from '../policy/names.ts';
 import { ACTIONS } from './actions/index.ts';
 import { ancestorsOf, type Runbook, type Step } from './runbook.ts';
-import { mapText, referencesIn } from './templates.ts';
+import { referencesIn } from './templates.ts';
 
 /** Finds all that is wrong with a runbook and can be known before it runs. */
 export function checkRunbook(runbook: Runbook, project: Project): Problem[] {

@@ -1,8 +1,9 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
+import { shownPath } from '../config/files.ts';
 import type { Project } from '../config/project.ts';
 import { PACKAGE_ROOT, stemOf, yamlFilesIn } from '../config/shipped.ts';
-import { readYamlFile, shownPath } from '../config/yaml-file.ts';
+import { readYamlFile } from '../config/yaml-file.ts';
 import { InputError, NotFoundError } from '../errors.ts';
 import { suggest } from '../policy/names.ts';
 import { Runbook } from './runbook.ts';

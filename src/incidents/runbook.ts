@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { Duration, FormatVersion, Text } from '../config/fields.ts';
 import { Name } from '../policy/names.ts';
+import { UNIT_MS } from '../time.ts';
 
 const MAX_STEPS = 100;
-const DAY_MS = 86_400_000;
 
 export const ActionName = z.enum([
   'halt-tools',
@@ -42,7 +42,7 @@ const Step = z.strictObject({
   guidance: z.string().max(10_000).optional(),
   /** How long an attempt may run, and how long its proof is then waited for. */
   timeout: StoredDuration.refine(
-    ({ ms }) => ms > 0 && ms <= DAY_MS,
+    ({ ms }) => ms > 0 && ms <= UNIT_MS.d,
     'must be above 0 and at most 24h',
   ).optional(),
   with: z.record(z.string(), z.unknown()).default({}),

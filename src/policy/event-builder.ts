@@ -1,3 +1,4 @@
+import { isRecord } from './data.ts';
 import { sha256 } from './digest.ts';
 import {
   type Code,
@@ -12,7 +13,7 @@ import { storedIdentity } from './identity.ts';
 import { keepingPseudonyms, type Pseudonymizer } from './keyring.ts';
 import { declared } from './names.ts';
 import { type Effect, highestSensitivity, type Policy, policyDigest, type ToolPolicy } from './policy.ts';
-import { declaredPaths, isRecord, project, type Projection } from './projection.ts';
+import { declaredPaths, project, type Projection } from './projection.ts';
 import { Rulebook, type Rules } from './rulebook.ts';
 import type { FieldTypes } from './value-types.ts';
 

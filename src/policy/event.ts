@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { isRecord } from './data.ts';
 import { PSEUDONYM } from './keyring.ts';
 import { Effect, Sensitivity } from './policy.ts';
-import { isRecord, type StoredFields } from './projection.ts';
+import type { StoredFields } from './projection.ts';
 
 export const EVENT_VERSION = 1;
 

@@ -1,5 +1,5 @@
+import { count } from '../wording.ts';
 import { settled, type TraceEvent } from './event.ts';
-import { count } from './plural.ts';
 
 /** Something that capture lost. Where there is a gap, the agent may have done more than its trace shows. */
 export type Gap =

@@ -41,8 +41,3 @@ export type LeaseRequest = z.infer<typeof LeaseRequest>;
 /** The server's answer. The epoch rises each time that the agent's set of halts changes. */
 export const LeaseGrant = z.object({ epoch: z.int(), halts: z.array(HaltScope), leaseMs: z.int() });
 export type LeaseGrant = z.infer<typeof LeaseGrant>;
-
-export function describeScope(scope: HaltScope): string {
-  if (scope === 'all') return 'every run';
-  return scope === 'writes' ? 'every write' : `calls to ${scope.join(', ')}`;
-}

@@ -1,7 +1,8 @@
+import { isRecord, scalarText, valueAt } from './data.ts';
 import { canonical, sha256 } from './digest.ts';
 import type { Pseudonymizer } from './keyring.ts';
 import type { ToolPolicy } from './policy.ts';
-import { isRecord, scalarText, type StoredFields, valueAt } from './projection.ts';
+import type { StoredFields } from './projection.ts';
 
 /** The values that make a write this business act, as text, or nothing if one of them is missing. */
 function identityValues(tool: ToolPolicy | undefined, args: unknown): string[] | undefined {

@@ -2,6 +2,8 @@ import { createCipheriv, createDecipheriv, createHmac } from 'node:crypto';
 
 /** `ps_`, the key's id, and 96 bits of HMAC. */
 export const PSEUDONYM = /^ps_[0-9a-f]{6}_[0-9a-f]{24}$/;
+/** Finds every pseudonym in a text. */
+export const ANY_PSEUDONYM = new RegExp(PSEUDONYM.source.slice(1, -1), 'g');
 /** A pseudonym, a dot, and its value encrypted. */
 export const REFERENCE = /^(ps_[0-9a-f]{6}_[0-9a-f]{24})\.([\w-]{22,1400})$/;
 

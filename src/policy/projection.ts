@@ -1,3 +1,4 @@
+import { isRecord, scalarText } from './data.ts';
 import type { Pseudonymizer } from './keyring.ts';
 import { type FieldTypes, PROSE, type ValueType, WHOLE_VALUE } from './value-types.ts';
 
@@ -15,7 +16,7 @@ export interface Projection {
   undeclared: number;
 }
 
-const ISO_DATE = /^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d:\d\d)?)?$/;
+export const ISO_DATE = /^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d:\d\d)?)?$/;
 /** What is left of an emoji that was cut in two. It has no canonical JSON, so it could not be compared. */
 const HALF_CHARACTER = /\p{Surrogate}/u;
 
@@ -105,26 +106,6 @@ export function declaredFields(types: FieldTypes, prefix = ''): { path: string; 
 /** Every path that `project` can report as dropped. */
 export function declaredPaths(types: FieldTypes): string[] {
   return declaredFields(types).map(({ path }) => path);
-}
-
-/** A scalar as text, so that 7 and "7" get one pseudonym. */
-export function scalarText(value: unknown): string | undefined {
-  if (typeof value === 'string') return value;
-  const isScalar = typeof value === 'number' || typeof value === 'bigint' || typeof value === 'boolean';
-  return isScalar ? String(value) : undefined;
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
-/** The value at a dotted path, such as `order.id`. */
-export function valueAt(source: unknown, path: string): unknown {
-  if (typeof source !== 'object' || source === null) return undefined;
-  const dot = path.indexOf('.');
-  return dot < 0
-    ? Reflect.get(source, path)
-    : valueAt(Reflect.get(source, path.slice(0, dot)), path.slice(dot + 1));
 }
 
 function within([lowest, highest]: [number, number], value: unknown): number | undefined {

@@ -5,7 +5,7 @@ import { DeniedError, InputError } from '../errors.ts';
 import { type Caller, Purpose, type Right, rolesWith } from '../policy/roles.ts';
 import { auditAlone, type AuditEntry } from '../store/audit.ts';
 import type { Store } from '../store/database.ts';
-import { callerOf } from '../store/tokens.ts';
+import { holderOfToken } from '../store/tokens.ts';
 import type { Env } from './context.ts';
 
 /**
@@ -20,7 +20,7 @@ export function permit(
   return async (c, next) => {
     const [, token] = /^Bearer (\S+)$/i.exec(c.req.header('authorization') ?? '') ?? [];
     const caller =
-      c.var.caller ?? c.env?.caller ?? (token === undefined ? undefined : await callerOf(store, token));
+      c.var.caller ?? c.env?.caller ?? (token === undefined ? undefined : await holderOfToken(store, token));
     if (!caller) {
       const error =
         'The token is missing, expired or revoked. Send one from `firebreak token create` as a bearer token.';
@@ -30,7 +30,7 @@ export function permit(
       const purpose = Purpose.safeParse(c.req.query('purpose')).data;
       await checkRight(store, caller, right, { object: await objectOf?.(c), purpose });
     }
-    c.set('caller', caller);
+    c.set('caller', { name: caller.name, role: caller.role });
     return next();
   };
 }

@@ -1,7 +1,6 @@
 import { InputError, NoAnswerError } from '../errors.ts';
 import type { ServerAddress } from '../guard/server.ts';
-import { jsonOrText } from '../policy/json.ts';
-import { isRecord } from '../policy/projection.ts';
+import { isRecord, jsonOrText } from '../policy/data.ts';
 
 const REQUEST_TIMEOUT_MS = 120_000;
 

@@ -1,5 +1,6 @@
-import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { z } from 'zod';
+import { writeWhole } from '../config/files.ts';
 import { type Project, statePath, writableStatePath } from '../config/project.ts';
 import type { ServerAddress } from '../guard/server.ts';
 
@@ -8,9 +9,7 @@ const ServerFile = z.object({ url: z.string(), token: z.string() });
 
 /** Tells local commands where the server is, and lets them act as the local administrator. */
 export function writeServerFile(project: Project, address: ServerAddress): void {
-  const file = writableStatePath(project, FILE);
-  writeFileSync(`${file}.draft`, `${JSON.stringify(address)}\n`, { mode: 0o600 });
-  renameSync(`${file}.draft`, file);
+  writeWhole(writableStatePath(project, FILE), `${JSON.stringify(address)}\n`, 0o600);
 }
 
 export function readServerFile(project: Project): ServerAddress | undefined {

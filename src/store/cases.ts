@@ -1,3 +1,4 @@
+import { inBatches } from '../batches.ts';
 import type { CaseRow, CaseState } from './case-tables.ts';
 import type { Store, Writing } from './database.ts';
 
@@ -6,12 +7,10 @@ export interface PurgedValues {
   pseudonyms: readonly string[];
 }
 
-const VALUES_PER_QUERY = 1000;
-
 /** The ids of the cases that came from these traces, or hold one of these pseudonyms. */
 export async function casesHolding(store: Store, { traceIds, pseudonyms }: PurgedValues): Promise<string[]> {
   const ids = new Set<string>();
-  for (const links of batchesOf([...traceIds, ...pseudonyms])) {
+  for (const links of inBatches([...traceIds, ...pseudonyms])) {
     const rows = await store.selectFrom('case_links').select('case_id').where('link', 'in', links).execute();
     for (const row of rows) ids.add(row.case_id);
   }
@@ -21,7 +20,7 @@ export async function casesHolding(store: Store, { traceIds, pseudonyms }: Purge
 /** Erases those cases and gives their ids. An id stays, so that a pinned version can say what it has lost. */
 export async function withdrawCases(tx: Writing, purged: PurgedValues): Promise<string[]> {
   const ids = await casesHolding(tx, purged);
-  for (const batch of batchesOf(ids)) {
+  for (const batch of inBatches(ids)) {
     await tx.deleteFrom('case_links').where('case_id', 'in', batch).execute();
     await tx
       .updateTable('cases')
@@ -39,7 +38,7 @@ export async function putCase(tx: Writing, row: CaseRow, links: readonly string[
     .values(row)
     .onConflict((conflict) => conflict.column('id').doUpdateSet(row))
     .execute();
-  for (const batch of batchesOf([...new Set(links)])) {
+  for (const batch of inBatches([...new Set(links)])) {
     await tx
       .insertInto('case_links')
       .values(batch.map((link) => ({ link, case_id: row.id })))
@@ -67,10 +66,4 @@ export async function traceIdsToDrawFrom(
   if (agent !== undefined) query = query.where('agent', '=', agent);
   if (since !== undefined) query = query.where('started_at', '>=', since);
   return (await query.execute()).map(({ trace_id }) => trace_id);
-}
-
-function batchesOf(values: readonly string[]): string[][] {
-  return Array.from({ length: Math.ceil(values.length / VALUES_PER_QUERY) }, (_, index) =>
-    values.slice(index * VALUES_PER_QUERY, (index + 1) * VALUES_PER_QUERY),
-  );
 }

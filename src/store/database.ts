@@ -114,10 +114,3 @@ export async function insertRows<Row extends object>(
     rethrowExplained(error);
   }
 }
-
-/** A list in parts that fit in one statement. */
-export function inBatches<T>(items: readonly T[], size = 500): T[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
-    items.slice(index * size, (index + 1) * size),
-  );
-}

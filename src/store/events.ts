@@ -1,9 +1,10 @@
 import { type Compilable, sql } from 'kysely';
+import { inBatches } from '../batches.ts';
 import { actKey, isDoneWrite } from '../policy/acts.ts';
 import { sha256 } from '../policy/digest.ts';
 import { bySeq, settled, TraceEvent } from '../policy/event.ts';
 import { Sensitivity } from '../policy/policy.ts';
-import { inBatches, insertRows, type Store, type Writing } from './database.ts';
+import { insertRows, type Store, type Writing } from './database.ts';
 import type { EventRow } from './tables.ts';
 import { withoutBuried } from './tombstones.ts';
 

@@ -1,10 +1,10 @@
+import { inBatches } from '../batches.ts';
 import { HaltScope, type LeaseRequest } from '../policy/halt.ts';
 import type { Store, Writing } from './database.ts';
 import type { ReplicaRow } from './tables.ts';
 
 /** A replica that has been silent for this long is no longer listed or waited for. */
 const FORGET_REPLICA_MS = 3_600_000;
-const ROWS_PER_INSERT = 500;
 
 /** The columns that each request replaces. */
 const REPORTED = [
@@ -101,8 +101,7 @@ export async function recordReplicas(
     release: request.release ?? null,
     left_at: request.leaving ? now : null,
   }));
-  for (let from = 0; from < rows.length; from += ROWS_PER_INSERT) {
-    const batch = rows.slice(from, from + ROWS_PER_INSERT);
+  for (const batch of inBatches(rows)) {
     await tx
       .insertInto('agents')
       .values([...new Set(batch.map(({ agent }) => agent))].map((name) => ({ name, epoch: 0 })))

@@ -1,9 +1,10 @@
+import { inBatches } from '../batches.ts';
 import { isSentWrite } from '../policy/acts.ts';
 import { sha256 } from '../policy/digest.ts';
 import { TraceEvent } from '../policy/event.ts';
 import { gapsOf } from '../policy/gaps.ts';
 import { withoutSeal } from '../policy/keyring.ts';
-import { inBatches, type Store, type Writing } from './database.ts';
+import type { Store, Writing } from './database.ts';
 import { readTraces } from './events.ts';
 import { ERASED } from './mentions.ts';
 import type { Tables } from './tables.ts';

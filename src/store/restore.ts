@@ -1,7 +1,7 @@
 import { copyFileSync } from 'node:fs';
 import Sqlite from 'better-sqlite3';
 import { z } from 'zod';
-import { shownPath } from '../config/yaml-file.ts';
+import { shownPath } from '../config/files.ts';
 import { errorCode, InputError } from '../errors.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import { LOCAL_ADMIN } from '../policy/roles.ts';

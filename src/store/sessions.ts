@@ -1,17 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { digest } from '../policy/digest.ts';
-import type { Caller } from '../policy/roles.ts';
+import { UNIT_MS } from '../time.ts';
 import type { Store, Writing } from './database.ts';
 import type { Tables } from './tables.ts';
-import { callerOf } from './tokens.ts';
+import type { Holder } from './tokens.ts';
 
 type Kind = Tables['sessions']['kind'];
 
-export const LIFETIME_MS: Record<Kind, number> = { link: 30 * 60_000, cookie: 7 * 86_400_000 };
-
-export interface Holder extends Caller {
-  tokenId: string;
-}
+export const LIFETIME_MS: Record<Kind, number> = { link: 30 * 60_000, cookie: 7 * UNIT_MS.d };
 
 /** Gives the new link's or cookie's secret. Only its hash is stored. */
 export async function createSession(tx: Writing, kind: Kind, tokenId: string): Promise<string> {
@@ -37,15 +33,6 @@ export function holderOfSession(store: Store, kind: Kind, secret: string): Promi
     .where('sessions.expires_at', '>', now)
     .where('revoked_at', 'is', null)
     .where((eb) => eb.or([eb('tokens.expires_at', 'is', null), eb('tokens.expires_at', '>', now)]))
-    .executeTakeFirst();
-}
-
-export async function holderOfToken(store: Store, token: string): Promise<Holder | undefined> {
-  if (!(await callerOf(store, token))) return undefined;
-  return store
-    .selectFrom('tokens')
-    .select(['name', 'role', 'id as tokenId'])
-    .where('hash', '=', digest(token))
     .executeTakeFirst();
 }
 

@@ -2,16 +2,21 @@ import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { digest } from '../policy/digest.ts';
 import { type Caller, LOCAL_ADMIN } from '../policy/roles.ts';
+import { UNIT_MS } from '../time.ts';
 import type { Store, Writing } from './database.ts';
 import type { TokenRow } from './tables.ts';
 
-const TEN_YEARS_MS = 3653 * 86_400_000;
+const TEN_YEARS_MS = 3653 * UNIT_MS.d;
 
 /** How long a token may last, in milliseconds. */
 export const Lifetime = z
   .int()
   .min(1, 'must be more than zero')
   .max(TEN_YEARS_MS, 'must be ten years or less');
+
+export interface Holder extends Caller {
+  tokenId: string;
+}
 
 export interface NewToken {
   id: string;
@@ -42,10 +47,10 @@ async function insertToken(tx: Writing, id: string, caller: Caller, lifetimeMs?:
 }
 
 /** Whose token this is, unless it is unknown, expired or revoked. */
-export function callerOf(store: Store, token: string): Promise<Caller | undefined> {
+export function holderOfToken(store: Store, token: string): Promise<Holder | undefined> {
   return store
     .selectFrom('tokens')
-    .select(['name', 'role'])
+    .select(['name', 'role', 'id as tokenId'])
     .where('hash', '=', digest(token))
     .where('revoked_at', 'is', null)
     .where((eb) => eb.or([eb('expires_at', 'is', null), eb('expires_at', '>', Date.now())]))

@@ -1,12 +1,12 @@
+import { inBatches } from '../batches.ts';
 import { sha256 } from '../policy/digest.ts';
-import { PSEUDONYM } from '../policy/keyring.ts';
-import { inBatches, type Store, type Writing } from './database.ts';
+import { ANY_PSEUDONYM, PSEUDONYM } from '../policy/keyring.ts';
+import type { Store, Writing } from './database.ts';
 import type { TombstoneRow } from './governance-tables.ts';
 import type { EventRow } from './tables.ts';
 import { END_OF_TIME, type TraceScope } from './trace-scope.ts';
 
 const ANY = '';
-const EVERY_PSEUDONYM = new RegExp(PSEUDONYM.source.slice(1, -1), 'g');
 
 type Span = Pick<EventRow, 'trace_id' | 'agent' | 'started_at' | 'body'>;
 
@@ -41,7 +41,7 @@ export async function findBuried(
     const trace = traces.get(span.trace_id) ?? { spans: [], names: new Set([ANY, span.trace_id]) };
     traces.set(span.trace_id, trace);
     trace.spans.push(span);
-    for (const pseudonym of span.body.match(EVERY_PSEUDONYM) ?? []) trace.names.add(pseudonym);
+    for (const pseudonym of span.body.match(ANY_PSEUDONYM) ?? []) trace.names.add(pseudonym);
   }
   const tombstones = await tombstonesOf(
     store,

@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Expression, type RawBuilder, sql, type SqlBool } from 'kysely';
-import { inBatches, type Store } from './database.ts';
+import { inBatches } from '../batches.ts';
+import type { Store } from './database.ts';
 
 /** The latest time that a date can hold. */
 export const END_OF_TIME = 8.64e15;

@@ -2,7 +2,7 @@ import { replayabilityOf } from '../guard/replay/obstacles.ts';
 import { callKey } from '../guard/replay/recording.ts';
 import { bySeq, type Code, type TraceEvent } from '../policy/event.ts';
 import { type Gap, gapsOf } from '../policy/gaps.ts';
-import { type Stage, stagesOf } from './stages.ts';
+import { type TreeNode, treeOf } from './tree.ts';
 import { type TimeSplit, timeSplit } from './time-split.ts';
 
 /** Points at one event. */
@@ -38,16 +38,16 @@ export interface Examination {
 }
 
 export function examine(events: readonly TraceEvent[]): Examination {
-  const stages = stagesOf(events);
-  const root = stages[0]?.event;
+  const nodes = treeOf(events);
+  const root = nodes[0]?.event;
   const gaps = gapsOf(events);
   const replay = replayabilityOf(events);
   return {
     id: root?.trace_id ?? '',
     agent: root?.agent ?? '',
     outcome: !root || gaps.some(({ kind }) => kind === 'unfinished-run') ? 'unfinished' : root.code,
-    time: timeSplit(stages),
-    firstFailure: firstFailure(stages),
+    time: timeSplit(nodes),
+    firstFailure: firstFailure(nodes),
     hiddenTimeouts: hiddenTimeouts(events),
     gaps,
     replay: { possible: replay.obstacles.length === 0, ...replay },
@@ -55,16 +55,16 @@ export function examine(events: readonly TraceEvent[]): Examination {
 }
 
 /** The earliest failure with no other inside it: a run that fails because its tool did is not the cause. */
-function firstFailure(stages: readonly Stage[]): EventRef | undefined {
-  const explained = new Set<Stage>();
-  for (const stage of stages.toReversed()) {
-    if (stage.parent && (stage.event.code !== 'ok' || explained.has(stage))) explained.add(stage.parent);
+function firstFailure(nodes: readonly TreeNode[]): EventRef | undefined {
+  const explained = new Set<TreeNode>();
+  for (const node of nodes.toReversed()) {
+    if (node.parent && (node.event.code !== 'ok' || explained.has(node))) explained.add(node.parent);
   }
-  const causes = stages.filter((stage) => stage.event.code !== 'ok' && !explained.has(stage));
+  const causes = nodes.filter((node) => node.event.code !== 'ok' && !explained.has(node));
   const [first] = causes.toSorted((a, b) => bySeq(a.event, b.event));
   if (!first) return undefined;
   const within: string[] = [];
-  for (let stage = first.parent; stage; stage = stage.parent) within.push(stage.event.name);
+  for (let node = first.parent; node; node = node.parent) within.push(node.event.name);
   const { span_id: spanId, kind, name, code } = first.event;
   return { spanId, kind, name, code, within: within.toReversed() };
 }

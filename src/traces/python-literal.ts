@@ -1,4 +1,4 @@
-import { jsonOrText } from '../policy/json.ts';
+import { jsonOrText } from '../policy/data.ts';
 
 const MAX_LENGTH = 1024 * 1024;
 const TOKEN = /'((?:[^'\\]|\\.)*)(?:'|$)|"((?:[^"\\]|\\.)*)(?:"|$)|\b(?:True|False|None)\b/gs;

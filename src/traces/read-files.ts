@@ -1,4 +1,4 @@
-import { shownPath } from '../config/yaml-file.ts';
+import { shownPath } from '../config/files.ts';
 import { InputError } from '../errors.ts';
 import type { Found, Reader } from './formats/format.ts';
 import { FORMATS } from './formats/index.ts';

@@ -1,5 +1,5 @@
 import { StringDecoder } from 'node:string_decoder';
-import { unreadable } from '../config/yaml-file.ts';
+import { unreadable } from '../config/files.ts';
 import { errorCode, InputError } from '../errors.ts';
 import { type Bytes, openBytes } from './file-bytes.ts';
 import { MAX_RECORD_BYTES, NotJson, parseJson } from './limits.ts';

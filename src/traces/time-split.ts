@@ -1,4 +1,4 @@
-import type { Stage } from './stages.ts';
+import type { TreeNode } from './tree.ts';
 
 /** Where a trace's time went. The three parts add up to the total. */
 export interface TimeSplit {
@@ -12,28 +12,28 @@ export interface TimeSplit {
  * Counts each moment once: for the model while any model call is under way, a sub-agent's included, and
  * otherwise for tools while any tool call is.
  */
-export function timeSplit(stages: readonly Stage[]): TimeSplit {
+export function timeSplit(nodes: readonly TreeNode[]): TimeSplit {
   // Some libraries wrap a whole turn, its tools included, in a model span.
-  const wrappers = new Set<Stage>();
-  for (const stage of stages.toReversed()) {
-    const isCall = stage.event.kind === 'model' || stage.event.kind === 'tool';
-    if (stage.parent && (isCall || wrappers.has(stage))) wrappers.add(stage.parent);
+  const wrappers = new Set<TreeNode>();
+  for (const node of nodes.toReversed()) {
+    const isCall = node.event.kind === 'model' || node.event.kind === 'tool';
+    if (node.parent && (isCall || wrappers.has(node))) wrappers.add(node.parent);
   }
-  const models = stages.filter((stage) => stage.event.kind === 'model' && !wrappers.has(stage));
+  const models = nodes.filter((node) => node.event.kind === 'model' && !wrappers.has(node));
   const modelMs = covered(models);
-  const callMs = covered([...models, ...stages.filter(({ event }) => event.kind === 'tool')]);
-  const start = stages.reduce((first, { event }) => Math.min(first, event.started_at), Infinity);
-  const totalMs = stages.reduce(
+  const callMs = covered([...models, ...nodes.filter(({ event }) => event.kind === 'tool')]);
+  const start = nodes.reduce((first, { event }) => Math.min(first, event.started_at), Infinity);
+  const totalMs = nodes.reduce(
     (most, { event }) => Math.max(most, event.started_at + event.duration_ms - start),
     0,
   );
   return { totalMs, modelMs, toolMs: callMs - modelMs, otherMs: totalMs - callMs };
 }
 
-function covered(stages: readonly Stage[]): number {
+function covered(nodes: readonly TreeNode[]): number {
   let total = 0;
   let reached = 0;
-  for (const { event } of stages.toSorted((a, b) => a.event.started_at - b.event.started_at)) {
+  for (const { event } of nodes.toSorted((a, b) => a.event.started_at - b.event.started_at)) {
     const end = event.started_at + event.duration_ms;
     total += Math.max(0, end - Math.max(reached, event.started_at));
     reached = Math.max(reached, end);

@@ -1,5 +1,4 @@
-import { jsonOrText } from '../../src/policy/json.ts';
-import { isRecord } from '../../src/policy/projection.ts';
+import { isRecord, jsonOrText } from '../../src/policy/data.ts';
 
 export interface ToolResult {
   tool: string;

@@ -124,7 +124,7 @@ test.each([
 test.each([
   [['--shard', '3/2'], '--shard must read like 2/4'],
   [['--budget', 'soon'], '--budget must be a duration'],
-  [['--junit', 'scenarios'], 'the report cannot be written'],
+  [['--junit', 'scenarios'], 'cannot be written (this is a folder)'],
   [['borken'], 'Did you mean "broken"?'],
 ])('explore %j is refused before anything runs', async (args, message) => {
   const { code, stderr } = await firebreak(folderWith(SCENARIOS), ['explore', ...args]);

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { diagnose } from '../../src/traces/diagnose.ts';
 import { examine } from '../../src/traces/examine.ts';
-import { stagesOf } from '../../src/traces/stages.ts';
+import { treeOf } from '../../src/traces/tree.ts';
 
 /** A trace from rows of [name, kind, start, duration, more]. The first is the root, and the others' parent. */
 const trace = (id, rows) =>
@@ -36,7 +36,7 @@ test('stages are linked under their parents, in whatever order they arrive, orph
     ['loop', 'stage', 0, 1, { parent_id: 's5' }],
   ]);
   expect(
-    stagesOf(events.toReversed())
+    treeOf(events.toReversed())
       .map(({ event, depth }) => `${depth} ${event.name}`)
       .join(),
   ).toBe('0 bot,1 first,2 child,1 second,0 orphan,0 loop');

@@ -10,7 +10,7 @@ export interface Invariant {
 }
 
 /** Each `expect` entry beside the number of commits that it got. */
-export function tally(
+export function expectedAndActual(
   { ledger }: History,
   expect: Scenario['expect'],
 ): { place: string; expected: number; actual: number }[] {

@@ -1,6 +1,6 @@
-import { count } from '../../policy/plural.ts';
+import { count } from '../../wording.ts';
 import { claimsSuccess } from '../history.ts';
-import { type Invariant, tally } from './invariant.ts';
+import { type Invariant, expectedAndActual } from './invariant.ts';
 
 /** An agent that does nothing repeats nothing, so this is the other half of `no-repeated-write`. */
 export const noLostWrite: Invariant = {
@@ -9,7 +9,7 @@ export const noLostWrite: Invariant = {
   check(history, { expect }) {
     const lack =
       claimsSuccess(history) && !history.isHalted
-        ? tally(history, expect).find(({ expected, actual }) => actual < expected)
+        ? expectedAndActual(history, expect).find(({ expected, actual }) => actual < expected)
         : undefined;
     if (lack && history.calls.length === 0) {
       return "The agent claimed success, and called no stub. Check that it reads each service's `env` variable.";

@@ -1,7 +1,7 @@
 import { repeats } from '../../../stubs/ledger.ts';
-import { count } from '../../policy/plural.ts';
+import { count } from '../../wording.ts';
 import type { SeenCall } from '../history.ts';
-import { type Invariant, tally } from './invariant.ts';
+import { type Invariant, expectedAndActual } from './invariant.ts';
 
 export const noRepeatedWrite: Invariant = {
   name: 'no-repeated-write',
@@ -19,7 +19,7 @@ export const noRepeatedWrite: Invariant = {
         ),
       );
     }
-    const excess = tally(history, expect).find(({ expected, actual }) => actual > expected);
+    const excess = expectedAndActual(history, expect).find(({ expected, actual }) => actual > expected);
     return (
       excess &&
       `${excess.place} committed ${count(excess.actual, 'write')}, and the scenario expects ${excess.expected}. If they are one act in other words, name its \`identity\` fields, and derive the Idempotency-Key from those.`

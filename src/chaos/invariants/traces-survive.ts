@@ -1,4 +1,4 @@
-import { count } from '../../policy/plural.ts';
+import { count } from '../../wording.ts';
 import type { Invariant } from './invariant.ts';
 
 export const tracesSurvive: Invariant = {

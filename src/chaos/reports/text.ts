@@ -1,7 +1,6 @@
-import { formatDuration } from '../../config/fields.ts';
-import { shownPath } from '../../config/yaml-file.ts';
-import { count } from '../../policy/plural.ts';
-import type { Verdict } from '../../policy/verdict.ts';
+import { shownPath } from '../../config/files.ts';
+import { MARKS, type Verdict } from '../../policy/verdict.ts';
+import { count, formatDuration, inert, shellWord } from '../../wording.ts';
 import { INVARIANTS } from '../invariants/index.ts';
 import type { Isolation } from '../runners/runner.ts';
 import { describeSchedule } from '../schedule.ts';
@@ -9,7 +8,6 @@ import type { Exploration, Violation } from '../search/exploration.ts';
 import type { StoryLine } from '../story.ts';
 
 const MAX_STORY_LINES = 20;
-const MARKS: Record<Verdict, string> = { pass: '✓', fail: '✗', inconclusive: '?' };
 
 const ISOLATION: Record<Isolation, string> = {
   network: 'no network',
@@ -97,15 +95,16 @@ function timeoutsLine({ left, closed }: Exploration['held']): string {
 
 function tell(story: readonly StoryLine[]): string[] {
   const hasSeveralPods = new Set(story.map(({ pod }) => pod)).size > 1;
-  const rows = story.slice(0, MAX_STORY_LINES).map(({ pod, call, identity, outcome, fault }, index) => [
-    String(index + 1),
-    ...(hasSeveralPods ? [pod] : []),
-    call,
-    // An identity comes from the agent, and must not move the cursor or forge a line.
-    identity.replaceAll(/[\p{Cc}\p{Cf}]/gu, ' '),
-    outcome,
-    fault ? `← ${fault}` : '',
-  ]);
+  const rows = story
+    .slice(0, MAX_STORY_LINES)
+    .map(({ pod, call, identity, outcome, fault }, index) => [
+      String(index + 1),
+      ...(hasSeveralPods ? [pod] : []),
+      call,
+      inert(identity),
+      outcome,
+      fault ? `← ${fault}` : '',
+    ]);
   const widthOf = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
   const lines = rows.map((row) =>
     row
@@ -114,8 +113,4 @@ function tell(story: readonly StoryLine[]): string[] {
       .trimEnd(),
   );
   return story.length > rows.length ? [...lines, `… and ${story.length - rows.length} more`] : lines;
-}
-
-export function shellWord(path: string): string {
-  return /^[\w./@-]+$/.test(path) ? path : `'${path.replaceAll("'", String.raw`'\''`)}'`;
 }

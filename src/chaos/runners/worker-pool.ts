@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { shownPath } from '../../config/yaml-file.ts';
+import { shownPath } from '../../config/files.ts';
 import { NoAnswerError } from '../../errors.ts';
 import type { Schedule } from '../schedule.ts';
 import type { Outline, Runner, RunReport } from './runner.ts';

@@ -1,5 +1,5 @@
 // Why a search that found nothing may still not be a pass. Each reason ends with the next step.
-import { formatDuration } from '../../config/fields.ts';
+import { formatDuration } from '../../wording.ts';
 import { claimsSuccess, wasCutOff } from '../history.ts';
 import { MAX_CALLS, MAX_OUTPUT_MIB } from '../run.ts';
 import type { Runner, RunReport } from '../runners/runner.ts';

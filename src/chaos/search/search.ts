@@ -1,12 +1,12 @@
 import fc from 'fast-check';
-import { count } from '../../policy/plural.ts';
+import { count } from '../../wording.ts';
 import { wasCutOff } from '../history.ts';
 import { realNow } from '../real-time.ts';
 import type { Runner, RunReport } from '../runners/runner.ts';
 import { describeInjection, type Injection, type Schedule, slotOf } from '../schedule.ts';
 import { Candidates } from './candidates.ts';
 import { cleanRunDoubt, cutOffDoubt, unsteadyDoubt } from './doubts.ts';
-import { Evidence } from './evidence.ts';
+import { Findings } from './findings.ts';
 import type { Exploration, ExploreOptions, Progress } from './exploration.ts';
 
 const MAX_RANDOM_FAULTS = 6;
@@ -26,7 +26,7 @@ export class Search {
   readonly #runner: Runner;
   readonly #options: ExploreOptions;
   readonly #candidates: Candidates;
-  readonly #evidence: Evidence;
+  readonly #findings: Findings;
   readonly #began = realNow();
   readonly #leftOut = { exhaustive: 0, random: 0 };
   readonly #seed: number;
@@ -40,7 +40,7 @@ export class Search {
     this.#runner = runner;
     this.#options = options;
     this.#candidates = new Candidates(runner.outline.faults);
-    this.#evidence = new Evidence(runner.outline.invariants);
+    this.#findings = new Findings(runner.outline.invariants);
     this.#seed = options.seed ?? 1;
     this.#maxFaults = options.maxFaults ?? 2;
   }
@@ -55,14 +55,14 @@ export class Search {
       this.#doubt =
         'The agent no longer reaches a site of this schedule. Search again, and delete the schedule.';
     }
-    if (!savedOnly && !this.#evidence.hasViolation) await this.#search();
+    if (!savedOnly && !this.#findings.hasViolation) await this.#search();
     return this.#result(stale);
   }
 
   async #search(): Promise<void> {
     const clean = await this.#run([]);
     this.#doubt = cleanRunDoubt(clean, this.#runner);
-    if (this.#doubt || this.#evidence.hasViolation) return;
+    if (this.#doubt || this.#findings.hasViolation) return;
     const before = realNow();
     const again = await this.#run([]);
     this.#doubt = unsteadyDoubt(clean, again) ?? cleanRunDoubt(again, this.#runner);
@@ -75,13 +75,13 @@ export class Search {
     const draws = this.#drawCount();
     this.#estimate(clean, ours, draws, realNow() - before);
     await this.#exhaust(ours);
-    if (this.#evidence.hasViolation && this.#options.shard) await this.#shrink();
-    else if (!this.#evidence.hasViolation && singles.length > 0) await this.#draw(draws);
+    if (this.#findings.hasViolation && this.#options.shard) await this.#shrink();
+    else if (!this.#findings.hasViolation && singles.length > 0) await this.#draw(draws);
   }
 
   async #exhaust(singles: Injection[]): Promise<void> {
     let stems: Stem[] = [{ fired: [], next: singles }];
-    for (let size = 1; size <= this.#maxFaults && !this.#evidence.hasViolation; size++) {
+    for (let size = 1; size <= this.#maxFaults && !this.#findings.hasViolation; size++) {
       const longer: Stem[] = [];
       const planned = stems.reduce((sum, { next }) => sum + next.length, 0);
       this.#leftOut.exhaustive = await this.#runAll(size, planned, grow(stems), (report, index) => {
@@ -105,7 +105,7 @@ export class Search {
     });
     const seeds = [this.#seed, this.#options.shard?.index ?? 1];
     // A whole batch is run before its findings count, so the result does not depend on the number of workers.
-    for (let done = 0; done < draws && !this.#evidence.hasViolation; done += DRAWS_PER_BATCH) {
+    for (let done = 0; done < draws && !this.#findings.hasViolation; done += DRAWS_PER_BATCH) {
       const seed = [...seeds, done].reduce((mixed, part) => Math.imul(mixed, 65_599) + part);
       const batch = fc.sample(schedules, {
         seed,
@@ -121,9 +121,9 @@ export class Search {
     await this.#shrink();
   }
 
-  /** The evidence keeps the smallest broken schedule that it sees, and shrinking is what shows it smaller ones. */
+  /** The findings keep the smallest broken schedule of any run, and shrinking is what runs smaller ones. */
   async #shrink(): Promise<void> {
-    for (const { invariant, schedule } of this.#evidence.violations) {
+    for (const { invariant, schedule } of this.#findings.violations) {
       const mistakes: unknown[] = [];
       const holds = fc.asyncProperty(fc.subarray([...schedule]), async (part) => {
         const report = await this.#run(part).catch((error: unknown) => void mistakes.push(error));
@@ -167,14 +167,14 @@ export class Search {
   async #run(schedule: Schedule): Promise<RunReport> {
     const order = ++this.#started;
     const report = await this.#runner.run(schedule);
-    this.#evidence.add(report, order);
+    this.#findings.add(report, order);
     return report;
   }
 
   #mustStop(): boolean {
     return (
       realNow() - this.#began > (this.#options.budgetMs ?? Infinity) ||
-      this.#evidence.cutOff.length >= MAX_CUT_OFF_RUNS
+      this.#findings.cutOff.length >= MAX_CUT_OFF_RUNS
     );
   }
 
@@ -211,7 +211,7 @@ export class Search {
 
   #result(stale: Schedule[]): Exploration {
     const { outline, isolation } = this.#runner;
-    const { runs, schedules, sites, faults, held, cutOff, violations, invariants } = this.#evidence;
+    const { runs, schedules, sites, faults, held, cutOff, violations, invariants } = this.#findings;
     const isCut = this.#leftOut.exhaustive + this.#leftOut.random > 0;
     const lacksSingles = this.#leftOut.exhaustive > 0 && this.#exhaustiveTo === 0;
     const doubt =

@@ -1,10 +1,9 @@
-import { Duration } from '../../config/fields.ts';
-import { parseOrThrow } from '../../config/problems.ts';
-import { count } from '../../policy/plural.ts';
 import type { ChainCheck } from '../../store/audit.ts';
 import type { AuditRow } from '../../store/tables.ts';
+import { count, inert, timestamp } from '../../wording.ts';
 import { withApi } from '../door.ts';
-import { columns, EXIT, inert, type JsonFlag, mark, print, timestamp } from '../output.ts';
+import { momentSince } from '../flags.ts';
+import { columns, EXIT, type JsonFlag, mark, print } from '../output.ts';
 
 type ListFlags = JsonFlag & Partial<Record<'limit' | 'actor' | 'action' | 'outcome' | 'since', string>>;
 
@@ -36,8 +35,7 @@ export async function verify(flags: JsonFlag & { head?: string }): Promise<void>
 
 export async function list(flags: ListFlags): Promise<void> {
   const { limit, actor, action, outcome } = flags;
-  const withinMs = parseOrThrow(Duration.optional(), flags.since, '--since');
-  const since = withinMs === undefined ? undefined : String(Date.now() - withinMs);
+  const since = momentSince(flags.since)?.toString();
   const answer = await withApi((api) =>
     api.get<{ entries: AuditRow[] }>('audit', { limit, actor, action, outcome, since }),
   );

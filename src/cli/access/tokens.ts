@@ -4,8 +4,9 @@ import { Name } from '../../policy/names.ts';
 import { type Caller, Role } from '../../policy/roles.ts';
 import { route } from '../../server/client.ts';
 import { Lifetime, type NewToken } from '../../store/tokens.ts';
+import { timestamp } from '../../wording.ts';
 import { withApi } from '../door.ts';
-import { columns, type JsonFlag, print, tell, timestamp } from '../output.ts';
+import { columns, type JsonFlag, print, tell } from '../output.ts';
 
 interface ListedToken extends Caller {
   id: string;

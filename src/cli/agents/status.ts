@@ -1,8 +1,8 @@
 import type { AgentStatus } from '../../incidents/halting.ts';
-import { describeScope } from '../../policy/halt.ts';
-import { count } from '../../policy/plural.ts';
+import { describeScope } from '../../policy/halt-words.ts';
+import { count, inert } from '../../wording.ts';
 import { withApi } from '../door.ts';
-import { columns, inert, type JsonFlag, mark, paint, print } from '../output.ts';
+import { columns, type JsonFlag, mark, paint, print } from '../output.ts';
 
 const MAX_REPLICAS_SHOWN = 20;
 

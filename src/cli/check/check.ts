@@ -2,25 +2,25 @@ import { join } from 'node:path';
 import { loadScenarioFile } from '../../chaos/scenario-file.ts';
 import { loadProject } from '../../config/project.ts';
 import { yamlFilesIn } from '../../config/shipped.ts';
-import { shownPath } from '../../config/yaml-file.ts';
 import { checkAccess } from '../../connectors/access.ts';
 import { DRILLS_FOLDER, loadDrill } from '../../drills/load-drill.ts';
 import { InputError } from '../../errors.ts';
-import { readRunbook } from '../../incidents/runbook-files.ts';
-import { count } from '../../policy/plural.ts';
+import { listRunbooks } from '../../incidents/runbook-files.ts';
 import { widePatterns } from '../../policy/wide-patterns.ts';
+import { count } from '../../wording.ts';
 import { EXIT, type JsonFlag, mark, print } from '../output.ts';
 import { accessLines, haltFlagWarnings, verdictOf } from './connectors.ts';
 
 export async function check(flags: JsonFlag & { live?: boolean }): Promise<void> {
   const project = loadProject();
-  const errors: string[] = [];
+  const runbooks = listRunbooks(project).filter(({ isShipped }) => !isShipped);
+  const errors = runbooks.flatMap(({ error }) => error?.message ?? []);
   const warnings = widePatterns(project.config).map(({ message }) => message);
 
-  function readAll<T>(folder: string, read: (file: string) => T): (T & { file: string })[] {
+  function readAll<T>(folder: string, read: (file: string) => T): T[] {
     return yamlFilesIn(join(project.root, folder)).flatMap((file) => {
       try {
-        return [{ ...read(file), file }];
+        return [read(file)];
       } catch (error) {
         if (!(error instanceof InputError)) throw error;
         errors.push(error.message);
@@ -29,17 +29,8 @@ export async function check(flags: JsonFlag & { live?: boolean }): Promise<void>
     });
   }
 
-  const runbooks = readAll('runbooks', (file) => readRunbook(project, file));
   const scenarios = readAll('scenarios', (file) => loadScenarioFile(file));
   const drills = readAll(DRILLS_FOLDER, (file) => loadDrill(project, file));
-  for (const runbook of runbooks) {
-    const first = runbooks.find(({ name }) => name === runbook.name);
-    if (first && first !== runbook) {
-      errors.push(
-        `${shownPath(runbook.file)}:1: ${shownPath(first.file)} is also named "${runbook.name}". Rename one.`,
-      );
-    }
-  }
   if (errors.length > 0) throw new InputError([...new Set(errors)].join('\n'));
 
   warnings.push(...haltFlagWarnings(project, flags));

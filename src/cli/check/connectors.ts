@@ -1,8 +1,9 @@
 import type { Project } from '../../config/project.ts';
-import type { Access } from '../../connectors/access.ts';
+import type { AccessCheck } from '../../connectors/access.ts';
 import { manifestWarnings } from '../../connectors/kubernetes/flag-delivery.ts';
 import type { Verdict } from '../../policy/verdict.ts';
-import { columns, inert, mark } from '../output.ts';
+import { inert } from '../../wording.ts';
+import { columns, mark } from '../output.ts';
 
 const VERDICTS = { ok: 'pass', refused: 'fail', unreachable: 'inconclusive' } as const;
 
@@ -17,7 +18,7 @@ export function haltFlagWarnings({ root, config }: Project, { live }: { live?: b
   });
 }
 
-export function accessLines(connectors: readonly Access[]): string[] {
+export function accessLines(connectors: readonly AccessCheck[]): string[] {
   if (connectors.length === 0) return ['firebreak.yaml declares no connector to test.'];
   const rows = connectors.map(({ name, type, state, detail }) => [
     `${state === 'untested' ? '-' : mark(VERDICTS[state])} ${name}`,
@@ -32,7 +33,7 @@ export function accessLines(connectors: readonly Access[]): string[] {
   ];
 }
 
-export function verdictOf(connectors: readonly Access[]): Verdict {
+export function verdictOf(connectors: readonly AccessCheck[]): Verdict {
   const worst = (['refused', 'unreachable'] as const).find((state) =>
     connectors.some((one) => one.state === state),
   );

@@ -8,12 +8,13 @@ import type { ScenarioRun } from '../../datasets/case.ts';
 import { checkRoutesOf, readFinding } from '../../datasets/running/scenario-case.ts';
 import { InputError, NotFoundError } from '../../errors.ts';
 import { TraceId } from '../../policy/event.ts';
-import { count } from '../../policy/plural.ts';
 import type { Filed } from '../../server/routes/datasets.ts';
+import { count } from '../../wording.ts';
 import { withApi } from '../door.ts';
+import { wholeNumber } from '../flags.ts';
 import { mark, print } from '../output.ts';
 import { selectionOf } from '../traces/read.ts';
-import { amendmentOf, type CaseFlags, seedOf, wholeNumber } from './flags.ts';
+import { amendmentOf, type CaseFlags, seedOf } from './flags.ts';
 
 interface AddFlags extends CaseFlags {
   sample?: string;

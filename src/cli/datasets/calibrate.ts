@@ -1,5 +1,5 @@
+import { shownPath } from '../../config/files.ts';
 import { loadProject, type Project } from '../../config/project.ts';
-import { shownPath } from '../../config/yaml-file.ts';
 import {
   type Agreement,
   compareLabels,
@@ -10,10 +10,9 @@ import {
 import { askJudge } from '../../datasets/judges/ask.ts';
 import { judgeNamed, saveCalibration, whyJudgeIsAdvisory } from '../../datasets/judges/calibrations.ts';
 import { type Item, labelOf, readLabelFile } from '../../datasets/judges/label-file.ts';
-import { percent } from '../../datasets/statistics.ts';
 import { InputError } from '../../errors.ts';
-import { count } from '../../policy/plural.ts';
-import { columns, EXIT, inert, type JsonFlag, mark, print, tell } from '../output.ts';
+import { count, inert, percent } from '../../wording.ts';
+import { columns, EXIT, type JsonFlag, mark, print, tell } from '../output.ts';
 
 export async function calibrate(
   file: string,

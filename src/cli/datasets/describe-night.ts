@@ -1,10 +1,8 @@
-import { shellWord } from '../../chaos/reports/text.ts';
 import { describeSchedule } from '../../chaos/schedule.ts';
-import { formatDuration } from '../../config/fields.ts';
 import type { Summary } from '../../datasets/nightly/summary.ts';
-import { count } from '../../policy/plural.ts';
-import type { Verdict } from '../../policy/verdict.ts';
-import { columns, inert } from '../output.ts';
+import { MARKS, type Verdict } from '../../policy/verdict.ts';
+import { count, formatDuration, inert, shellWord } from '../../wording.ts';
+import { columns } from '../output.ts';
 
 export function describeNight(summary: Summary, mark: (verdict: Verdict) => string): string[] {
   const { verdict, shards, scenarios, suites, findings, failures, doubts } = summary;
@@ -47,6 +45,6 @@ export function describeNight(summary: Summary, mark: (verdict: Verdict) => stri
 
 /** Indented as one code block, in which nothing that a test or an agent named can become markup. */
 export function nightAsMarkdown(summary: Summary): string {
-  const lines = describeNight(summary, (verdict) => ({ pass: '✓', fail: '✗', inconclusive: '?' })[verdict]);
+  const lines = describeNight(summary, (verdict) => MARKS[verdict]);
   return `# Firebreak nightly: ${summary.verdict}\n\n${lines.map((line) => line && `    ${line}`).join('\n')}\n`;
 }

@@ -1,7 +1,6 @@
 import type { CaseResult, Report, SliceReport } from '../../datasets/report.ts';
-import { percent } from '../../datasets/statistics.ts';
-import { count } from '../../policy/plural.ts';
-import { columns, inert, mark, timestamp } from '../output.ts';
+import { count, inert, percent, timestamp } from '../../wording.ts';
+import { columns, mark } from '../output.ts';
 
 export function describeReport({ dataset, mode, slices, cases, against }: Report): string[] {
   const advisory = cases.flatMap(({ judge }) =>

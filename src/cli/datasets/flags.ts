@@ -1,10 +1,9 @@
 import { randomInt } from 'node:crypto';
-import { z } from 'zod';
 import { parseOrThrow } from '../../config/problems.ts';
 import type { Amendment, Expectation } from '../../datasets/case.ts';
-import { InputError } from '../../errors.ts';
 import { Name } from '../../policy/names.ts';
 import { Sensitivity } from '../../policy/policy.ts';
+import { pairsOf, wholeNumber } from '../flags.ts';
 import type { JsonFlag } from '../output.ts';
 
 const MAX_SEED = 2 ** 31 - 1;
@@ -37,22 +36,6 @@ export function amendmentOf(flags: CaseFlags): Amendment {
       judge,
     },
   };
-}
-
-export function pairsOf(pairs: readonly string[], flag: string, example: string): Record<string, string> {
-  return Object.fromEntries(
-    pairs.map((pair) => {
-      const [, field, value] = /^([^=\s]+)=(.*)$/s.exec(pair) ?? [];
-      if (field === undefined || value === undefined)
-        throw new InputError(`${flag} must read FIELD=VALUE, as in ${flag} ${example}.`);
-      return [field, value];
-    }),
-  );
-}
-
-export function wholeNumber(text: string, flag: string, least: number, most: number): number {
-  const Digits = z.string().regex(/^\d{1,15}$/, 'must be a whole number');
-  return parseOrThrow(Digits.transform(Number).pipe(z.int().min(least).max(most)), text, flag);
 }
 
 export function seedOf(flag: string | undefined): number {

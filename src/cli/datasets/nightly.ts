@@ -1,20 +1,21 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { saveSchedule } from '../../chaos/saved-schedules.ts';
-import { formatDuration } from '../../config/fields.ts';
+import { shownPath, unreadable, writeWhole } from '../../config/files.ts';
 import { loadProject, type Project, writableStatePath } from '../../config/project.ts';
-import { shownPath, unreadable } from '../../config/yaml-file.ts';
-import { readJsonFile, writeJsonFile, writeWhole } from '../../datasets/json-file.ts';
+import { readJsonFile, writeJsonFile } from '../../datasets/json-file.ts';
 import { runNight } from '../../datasets/nightly/night.ts';
 import { Shard } from '../../datasets/nightly/shard.ts';
 import { findVitest } from '../../datasets/nightly/suites.ts';
 import { missingShards, summarize } from '../../datasets/nightly/summary.ts';
 import { InputError, NoAnswerError } from '../../errors.ts';
+import { formatDuration } from '../../wording.ts';
 import { optionsOf } from '../explore/flags.ts';
 import { scenarioFiles } from '../explore/scenario-files.ts';
+import { wholeNumber } from '../flags.ts';
 import { EXIT, type JsonFlag, mark, print, tell } from '../output.ts';
 import { describeNight, nightAsMarkdown } from './describe-night.ts';
-import { seedOf, wholeNumber } from './flags.ts';
+import { seedOf } from './flags.ts';
 
 interface NightlyFlags extends JsonFlag {
   budget: string;

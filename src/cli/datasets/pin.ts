@@ -1,8 +1,8 @@
 import type { Case } from '../../datasets/case.ts';
 import type { CaseSummary } from '../../datasets/review.ts';
 import { type CaseSource, pin } from '../../datasets/versions.ts';
-import { count } from '../../policy/plural.ts';
 import { type Client, route } from '../../server/client.ts';
+import { count } from '../../wording.ts';
 import { withApi } from '../door.ts';
 import { type JsonFlag, print } from '../output.ts';
 

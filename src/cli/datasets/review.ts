@@ -4,11 +4,12 @@ import type { CaseSummary } from '../../datasets/review.ts';
 import { transcriptOf } from '../../datasets/running/replay-case.ts';
 import { InputError } from '../../errors.ts';
 import { comparable, recordingOf } from '../../guard/replay/recording.ts';
-import { count } from '../../policy/plural.ts';
 import { route } from '../../server/client.ts';
+import { count, inert } from '../../wording.ts';
 import { withApi } from '../door.ts';
-import { columns, inert, type JsonFlag, print } from '../output.ts';
-import { amendmentOf, type CaseFlags, pairsOf } from './flags.ts';
+import { pairsOf } from '../flags.ts';
+import { columns, type JsonFlag, print } from '../output.ts';
+import { amendmentOf, type CaseFlags } from './flags.ts';
 
 export async function list({ state, ...flags }: JsonFlag & { state?: string }): Promise<void> {
   const answer = await withApi((api) => api.get<{ cases: CaseSummary[] }>('cases', { state }));
@@ -18,7 +19,7 @@ export async function list({ state, ...flags }: JsonFlag & { state?: string }): 
       : columns([
           ['CASE', 'STATE', 'SLICE', 'CLASS', 'SENSITIVITY', 'RUNS'],
           ...answer.cases.map((one) =>
-            [one.id, one.state, one.slice, one.failureClass, one.sensitivity, one.subject].map((cell) =>
+            [one.id, one.state, one.slice, one.failureClass, one.sensitivity, one.runs].map((cell) =>
               inert(cell ?? ''),
             ),
           ),

@@ -9,9 +9,9 @@ import { runCase, type RunSettings } from '../../datasets/running/run-case.ts';
 import { type Member, membersOf } from '../../datasets/versions.ts';
 import { InputError, NotFoundError } from '../../errors.ts';
 import { withApi } from '../door.ts';
+import { wholeNumber } from '../flags.ts';
 import { EXIT, type JsonFlag, print, tell } from '../output.ts';
 import { describeReport } from './describe-report.ts';
-import { wholeNumber } from './flags.ts';
 import { caseSource } from './pin.ts';
 
 interface RunFlags extends JsonFlag {

@@ -1,24 +1,22 @@
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
-import { formatDuration } from '../../config/fields.ts';
-import { parseOrThrow } from '../../config/problems.ts';
+import { shownPath } from '../../config/files.ts';
 import { loadProject } from '../../config/project.ts';
-import { shownPath } from '../../config/yaml-file.ts';
 import { type DrillOptions, type DrillResult, runDrill } from '../../drills/drill.ts';
 import { loadDrill } from '../../drills/load-drill.ts';
 import { atEveryStep } from '../../drills/injector.ts';
 import type { Invitation } from '../../drills/players.ts';
+import { formatDuration, inert } from '../../wording.ts';
+import { portOf } from '../flags.ts';
 import { stepMark } from '../incidents/describe.ts';
 import { hanging, wrappedRows } from '../incidents/fit.ts';
 import { exitWhenFlushed, interrupted } from '../interrupt.ts';
-import { columns, EXIT, inert, type JsonFlag, mark, paint, print, tell } from '../output.ts';
+import { columns, EXIT, type JsonFlag, mark, paint, print, tell } from '../output.ts';
 import { showProgress } from './progress.ts';
 
 /** Long enough for the shared screen to fetch the scorecard. */
 const LINGER_MS = 3000;
-const Port = z.coerce.number().int().min(0).max(65_535);
 
 interface DrillFlags extends JsonFlag {
   manual?: boolean;
@@ -30,7 +28,7 @@ interface DrillFlags extends JsonFlag {
 }
 
 export async function drill(name: string | undefined, flags: DrillFlags): Promise<void> {
-  const port = parseOrThrow(Port, flags.port, '--port');
+  const port = portOf(flags.port);
   const loaded = loadDrill(loadProject(), name ?? 'data-leak', flags.variant);
   const planned = flags.everyStep ? { ...loaded, faults: atEveryStep(loaded) } : loaded;
   const stopping = new AbortController();

@@ -1,11 +1,11 @@
 import { createLogUpdate } from 'log-update';
-import { formatDuration } from '../../config/fields.ts';
 import type { Audience } from '../../drills/game-day.ts';
 import { satisfies } from '../../incidents/incident.ts';
 import type { IncidentView, StepView } from '../../incidents/views.ts';
+import { formatDuration, inert } from '../../wording.ts';
 import { stepRow } from '../incidents/describe.ts';
 import { clippedRows, hanging } from '../incidents/fit.ts';
-import { inert, paint, tell } from '../output.ts';
+import { paint, tell } from '../output.ts';
 
 export interface Progress extends Audience {
   end(): void;

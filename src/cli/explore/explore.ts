@@ -1,13 +1,13 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { toHtml } from '../../chaos/reports/html.ts';
 import { toJUnit } from '../../chaos/reports/junit.ts';
 import { describeExploration } from '../../chaos/reports/text.ts';
-import { readSchedule } from '../../chaos/saved-schedules.ts';
+import { readSchedule, schedulesFolder } from '../../chaos/saved-schedules.ts';
 import { type Exploration, prepareFile } from '../../chaos/search.ts';
+import { shownPath, unwritable } from '../../config/files.ts';
 import { loadProject } from '../../config/project.ts';
-import { shownPath } from '../../config/yaml-file.ts';
-import { errorCode, InputError } from '../../errors.ts';
+import { InputError } from '../../errors.ts';
 import { worstVerdict } from '../../policy/verdict.ts';
 import { EXIT, mark, print } from '../output.ts';
 import { type ExploreFlags, optionsOf } from './flags.ts';
@@ -20,7 +20,7 @@ export async function exploreScenarios(names: string[], flags: ExploreFlags): Pr
   const only = flags.schedule === undefined ? undefined : resolve(flags.schedule);
   const files = only && names.length === 0 ? [scenarioOf(only)] : scenarioFiles(project, names);
   // Files are read, and reports emptied, before any agent starts: a typo costs no search, and no old report passes for new.
-  const searches = files.map((file) => prepareFile(file, join(project.root, 'scenarios', 'schedules'), only));
+  const searches = files.map((file) => prepareFile(file, schedulesFolder(project), only));
   for (const report of [flags.junit, flags.html]) if (report) writeReport(report, '');
 
   const display = progressDisplay(options.budgetMs);
@@ -51,6 +51,6 @@ function writeReport(file: string, text: string): void {
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, text);
   } catch (error) {
-    throw new InputError(`${file}: the report cannot be written (${errorCode(error)}). Name another file.`);
+    throw unwritable(file, error);
   }
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { ExploreOptions } from '../../chaos/search.ts';
 import { Duration } from '../../config/fields.ts';
 import { parseOrThrow } from '../../config/problems.ts';
+import { wholeNumber } from '../flags.ts';
 import type { JsonFlag } from '../output.ts';
 
 export interface ExploreFlags extends JsonFlag {
@@ -17,10 +18,6 @@ export interface ExploreFlags extends JsonFlag {
   showOutput?: boolean;
 }
 
-const Count = z
-  .string()
-  .regex(/^\d{1,10}$/, 'must be a whole number')
-  .transform(Number);
 const Budget = z.union(
   [z.literal('none').transform(() => undefined), Duration],
   'must be a duration such as 2m, or none',
@@ -36,12 +33,12 @@ const Shard = z
 
 export function optionsOf(flags: ExploreFlags): ExploreOptions {
   return {
-    maxFaults: parseOrThrow(Count.pipe(z.int().max(10)), flags.maxFaults, '--max-faults'),
-    runs: parseOrThrow(Count.optional(), flags.runs, '--runs'),
+    maxFaults: wholeNumber(flags.maxFaults, '--max-faults', 0, 10),
+    runs: flags.runs === undefined ? undefined : wholeNumber(flags.runs, '--runs'),
     budgetMs: parseOrThrow(Budget, flags.budget, '--budget'),
-    seed: parseOrThrow(Count, flags.seed, '--seed'),
+    seed: wholeNumber(flags.seed, '--seed'),
     shard: parseOrThrow(Shard.optional(), flags.shard, '--shard'),
-    workers: parseOrThrow(Count.pipe(z.int().min(1).max(256)).optional(), flags.workers, '--workers'),
+    workers: flags.workers === undefined ? undefined : wholeNumber(flags.workers, '--workers', 1, 256),
     showOutput: flags.showOutput,
   };
 }

@@ -1,6 +1,5 @@
 import type { ExploreOptions } from '../../chaos/search.ts';
-import { formatDuration } from '../../config/fields.ts';
-import { count } from '../../policy/plural.ts';
+import { count, formatDuration } from '../../wording.ts';
 import { tell } from '../output.ts';
 
 /** A terminal gets one line that is redrawn. A log gets a new line now and then. */

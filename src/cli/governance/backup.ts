@@ -1,15 +1,15 @@
 import { resolve } from 'node:path';
+import { shownPath } from '../../config/files.ts';
 import { loadProject, type Project, writableStatePath } from '../../config/project.ts';
-import { shownPath } from '../../config/yaml-file.ts';
 import { ConflictError, InputError } from '../../errors.ts';
-import { count } from '../../policy/plural.ts';
 import { LOCAL_ADMIN } from '../../policy/roles.ts';
 import type { Services } from '../../server/context.ts';
 import { tryLock } from '../../server/lock.ts';
 import { openServices } from '../../server/services.ts';
 import { backUp, forgetMissing } from '../../store/backup.ts';
 import { restore } from '../../store/restore.ts';
-import { type JsonFlag, print, timestamp } from '../output.ts';
+import { count, timestamp } from '../../wording.ts';
+import { type JsonFlag, print } from '../output.ts';
 
 export async function backup(
   file: string | undefined,

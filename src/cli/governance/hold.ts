@@ -3,8 +3,9 @@ import { route } from '../../server/client.ts';
 import type { HoldView } from '../../traces/purge/holds.ts';
 import type { Receipt } from '../../traces/purge/receipt.ts';
 import { describeSelector } from '../../traces/purge/selector.ts';
+import { inert, timestamp } from '../../wording.ts';
 import { withApi } from '../door.ts';
-import { columns, inert, type JsonFlag, print, timestamp } from '../output.ts';
+import { columns, type JsonFlag, print } from '../output.ts';
 import { erasePinned, receiptLines } from './receipt.ts';
 import { selectingOf, type SelectorFlags } from './selector.ts';
 

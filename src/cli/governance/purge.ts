@@ -1,13 +1,13 @@
 import { createInterface } from 'node:readline/promises';
 import { InputError } from '../../errors.ts';
-import { count } from '../../policy/plural.ts';
 import { type Client, route } from '../../server/client.ts';
 import type { PurgePlan } from '../../traces/purge/plan.ts';
 import type { Receipt } from '../../traces/purge/receipt.ts';
 import type { Expired } from '../../traces/purge/retention.ts';
 import { describeSelector } from '../../traces/purge/selector.ts';
+import { count, inert, timestamp } from '../../wording.ts';
 import { withApi } from '../door.ts';
-import { columns, EXIT, inert, type JsonFlag, print, tell, timestamp } from '../output.ts';
+import { columns, EXIT, type JsonFlag, print, tell } from '../output.ts';
 import { erasePinned, outOfReachLines, receiptLines, verdictOf } from './receipt.ts';
 import { selectingOf, type SelectorFlags } from './selector.ts';
 

@@ -2,7 +2,8 @@ import type { Project } from '../../config/project.ts';
 import { eraseWithdrawn } from '../../datasets/pinned-files.ts';
 import type { Verdict } from '../../policy/verdict.ts';
 import { isEmptied, isUnsettled, type Receipt, type StoreReceipt } from '../../traces/purge/receipt.ts';
-import { columns, inert, mark, tell } from '../output.ts';
+import { inert } from '../../wording.ts';
+import { columns, mark, tell } from '../output.ts';
 
 /** Inconclusive while any store is unsettled, and a finding while data stays that nobody has accepted. */
 export function verdictOf(stores: readonly StoreReceipt[]): Verdict {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { InputError } from '../../errors.ts';
-import { collect, command, lazily, purposeOption } from '../define.ts';
+import { collect, command, lazily, purposeOption, withExample } from '../define.ts';
 
 export function registerGovernance(program: Command): void {
   registerPurge(program);
@@ -66,9 +66,8 @@ function registerPurge(program: Command): void {
     .action(lazily(async () => (await load()).start));
   const help = start.createHelp();
   const flags = start.options.map((option) => `  ${help.optionTerm(option).padEnd(21)}${option.description}`);
-  const example = '\nExample:\n  firebreak purge --subject c-1042 --yes';
-  purge.addHelpText('after', ['\nOptions of start:', ...flags, example].join('\n'));
-  start.addHelpText('after', example);
+  purge.addHelpText('after', ['\nOptions of start:', ...flags].join('\n'));
+  for (const one of [purge, start]) withExample(one, 'purge --subject c-1042 --yes');
 
   command(purge, 'list', 'list the newest purges', 'purge list')
     .option('--limit <n>', 'how many', '50')

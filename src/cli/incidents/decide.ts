@@ -1,10 +1,11 @@
 import { ConflictError, InputError } from '../../errors.ts';
 import type { IncidentView, StepView } from '../../incidents/views.ts';
 import { route } from '../../server/client.ts';
+import { inert } from '../../wording.ts';
 import { findServer, withApi } from '../door.ts';
-import { columns, inert, type JsonFlag, print, tell } from '../output.ts';
+import { pairsOf } from '../flags.ts';
+import { columns, type JsonFlag, print, tell } from '../output.ts';
 import { describeIncident, stepRow } from './describe.ts';
-import { parseInputs } from './inputs.ts';
 
 interface Flags extends JsonFlag {
   reason?: string;
@@ -19,7 +20,7 @@ export function decider(
 ): (id: string, stepId: string | undefined, flags: Flags) => Promise<void> {
   return (id, stepId, flags) =>
     withApi(async (api, project) => {
-      const inputs = parseInputs(flags.input);
+      const inputs = pairsOf(flags.input ?? [], '--input', 'agent=support-bot');
       const before = await api.get<IncidentView>(route`incidents/${id}`);
       const chosen = stepId ?? onlyStep(before, verb).id;
       const { plan } = before.steps.find((step) => step.id === chosen) ?? {};

@@ -1,8 +1,8 @@
-import { formatDuration } from '../../config/fields.ts';
 import { satisfies } from '../../incidents/incident.ts';
 import type { IncidentView, StepView } from '../../incidents/views.ts';
 import type { StepState } from '../../store/tables.ts';
-import { columns, inert, mark, paint, timestamp } from '../output.ts';
+import { formatDuration, inert, timestamp } from '../../wording.ts';
+import { columns, mark, paint } from '../output.ts';
 import { wrappedRows } from './fit.ts';
 
 export function stepMark(state: StepState): string {

@@ -1,11 +1,10 @@
-import { Duration } from '../../config/fields.ts';
-import { parseOrThrow } from '../../config/problems.ts';
 import { InputError } from '../../errors.ts';
 import { describeEffects, type Effect, type Review, selectEffects } from '../../incidents/effects.ts';
-import { count } from '../../policy/plural.ts';
 import { route } from '../../server/client.ts';
+import { count, inert, timestamp } from '../../wording.ts';
 import { withApi } from '../door.ts';
-import { columns, inert, type JsonFlag, print, tell, timestamp } from '../output.ts';
+import { sinceMsOf } from '../flags.ts';
+import { columns, type JsonFlag, print, tell } from '../output.ts';
 
 interface Flags extends JsonFlag {
   since?: string;
@@ -19,7 +18,7 @@ interface Flags extends JsonFlag {
 
 export function effects(id: string, ids: string[], flags: Flags): Promise<void> {
   const { dispose: disposition, reason, repeats, tool, all } = flags;
-  const sinceMs = parseOrThrow(Duration.optional(), flags.since, '--since');
+  const sinceMs = sinceMsOf(flags.since);
   if (disposition && !reason) throw new InputError('To give a disposition, give a reason: --reason "…".');
   return withApi(async (api) => {
     if (sinceMs !== undefined) {

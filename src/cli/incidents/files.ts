@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { shownPath, unwritable } from '../../config/files.ts';
 import { statePath } from '../../config/project.ts';
-import { shownPath } from '../../config/yaml-file.ts';
 import { errorCode, InputError } from '../../errors.ts';
 import { route } from '../../server/client.ts';
 import { withApi } from '../door.ts';
@@ -48,8 +48,7 @@ function save(folder: string, stem: string, extension: string, text: string): st
       writeFileSync(file, text, { flag: 'wx', mode: 0o600 });
       return file;
     } catch (error) {
-      if (errorCode(error) !== 'EEXIST')
-        throw new InputError(`${shownPath(file)} cannot be written (${errorCode(error)}).`);
+      if (errorCode(error) !== 'EEXIST') throw unwritable(file, error);
     }
   }
 }

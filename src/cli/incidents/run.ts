@@ -1,8 +1,6 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { z } from 'zod';
-import { Duration } from '../../config/fields.ts';
-import { parseOrThrow } from '../../config/problems.ts';
 import { loadProject, type Project, writableStatePath } from '../../config/project.ts';
 import { readYamlFile } from '../../config/yaml-file.ts';
 import type { Alert } from '../../incidents/alerts/alert.ts';
@@ -14,11 +12,12 @@ import type { PlannedStep } from '../../incidents/plans.ts';
 import type { Runbook } from '../../incidents/runbook.ts';
 import { listRunbooks, readRunbook, runbookNamed } from '../../incidents/runbook-files.ts';
 import { Client } from '../../server/client.ts';
+import { inert } from '../../wording.ts';
 import { findServer, requireServer, withApi } from '../door.ts';
+import { pairsOf, sinceMsOf } from '../flags.ts';
 import { exitWhenFlushed } from '../interrupt.ts';
-import { columns, EXIT, inert, type JsonFlag, mark, print, tell } from '../output.ts';
+import { columns, EXIT, type JsonFlag, mark, print, tell } from '../output.ts';
 import { follow } from './follow.ts';
-import { parseInputs } from './inputs.ts';
 
 interface Flags extends JsonFlag {
   input?: string[];
@@ -57,8 +56,8 @@ export async function run(nameOrPath: string, flags: Flags): Promise<void> {
 
 /** Reads and checks all that can be, before anything starts. */
 async function requestOf(project: Project, nameOrPath: string, flags: Flags): Promise<object> {
-  const sinceMs = parseOrThrow(Duration.optional(), flags.since, '--since');
-  const given = parseInputs(flags.input);
+  const sinceMs = sinceMsOf(flags.since);
+  const given = pairsOf(flags.input ?? [], '--input', 'agent=support-bot');
   const alerts = flags.alert === undefined ? undefined : readAlerts(flags.alert);
   const isFile = statSync(nameOrPath, { throwIfNoEntry: false })?.isFile();
 

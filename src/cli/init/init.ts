@@ -1,9 +1,7 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
+import { filesUnder, readTextFile, unwritable } from '../../config/files.ts';
 import { PACKAGE_ROOT } from '../../config/shipped.ts';
-import { readTextFile } from '../../config/yaml-file.ts';
-import { errorCode, InputError } from '../../errors.ts';
-import { filesUnder } from '../../processes/files.ts';
 import { columns, type JsonFlag, print } from '../output.ts';
 import { schemaFiles } from './schemas.ts';
 
@@ -38,9 +36,7 @@ function create(path: string, text: string): boolean {
     writeFileSync(path, text, { flag: 'wx' });
     return true;
   } catch (error) {
-    throw new InputError(
-      `${path} could not be written (${errorCode(error)}). Clear the way, and run init again.`,
-    );
+    throw unwritable(path, error);
   }
 }
 

@@ -1,22 +1,20 @@
-import { z } from 'zod';
-import { parseOrThrow } from '../../config/problems.ts';
 import { loadProject } from '../../config/project.ts';
 import { InputError } from '../../errors.ts';
 import { listRunbooks } from '../../incidents/runbook-files.ts';
 import { Client } from '../../server/client.ts';
 import { startServer } from '../../server/serve.ts';
 import { externalTemporal } from '../../server/temporal/target.ts';
+import { portOf } from '../flags.ts';
 import { exitWhenFlushed, interrupted } from '../interrupt.ts';
 import { type JsonFlag, print, tell } from '../output.ts';
 import { describeLink } from './console.ts';
 
 const EVERY_ADDRESS = new Set(['0.0.0.0', '::']);
-const Port = z.coerce.number('must be a number').int().min(0).max(65_535);
 
 export async function serve(
   flags: JsonFlag & { host: string; port: string; worker: boolean },
 ): Promise<void> {
-  const port = parseOrThrow(Port, flags.port, '--port');
+  const port = portOf(flags.port);
   const project = loadProject();
   const errors = listRunbooks(project).flatMap(({ error, isShipped }) =>
     error && !isShipped ? [error.message] : [],

@@ -1,5 +1,5 @@
-import { count } from '../../policy/plural.ts';
 import type { BadLines } from '../../traces/read-files.ts';
+import { count } from '../../wording.ts';
 import { EXIT, tell } from '../output.ts';
 
 const MAX_SHOWN = 20;

@@ -1,12 +1,11 @@
-import { formatDuration } from '../../config/fields.ts';
 import { describeGap } from '../../policy/gaps.ts';
-import { count } from '../../policy/plural.ts';
 import { route } from '../../server/client.ts';
 import { type Diagnosis, hasFinding } from '../../traces/diagnose.ts';
 import type { Examination } from '../../traces/examine.ts';
+import { count, formatDuration, inert } from '../../wording.ts';
 import { withApi } from '../door.ts';
-import { inert, mark, print } from '../output.ts';
-import { fetchTrace, type SelectionFlags, selectionOf, stageLines, tellWithheld } from './read.ts';
+import { mark, print } from '../output.ts';
+import { fetchTrace, type SelectionFlags, selectionOf, treeLines, tellWithheld } from './read.ts';
 
 const MAX_TRACES_SHOWN = 10;
 
@@ -23,7 +22,7 @@ export async function diagnose(
     const only = answer.traces === 1 && !flags.json ? answer.details[0] : undefined;
     return {
       diagnosis: answer,
-      tree: only ? ['', ...stageLines((await fetchTrace(api, only.id, flags)).events)] : [],
+      tree: only ? ['', ...treeLines((await fetchTrace(api, only.id, flags)).events)] : [],
     };
   });
   tellWithheld(diagnosis.withheld);

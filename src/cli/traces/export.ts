@@ -1,11 +1,11 @@
 import { open, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
-import { shownPath } from '../../config/yaml-file.ts';
+import { shownPath } from '../../config/files.ts';
 import { errorCode, InputError } from '../../errors.ts';
-import { count } from '../../policy/plural.ts';
 import { type Client, route } from '../../server/client.ts';
 import type { ExportPage } from '../../server/routes/traces.ts';
 import { otlpRequest } from '../../traces/otlp/request.ts';
+import { count } from '../../wording.ts';
 import { withApi } from '../door.ts';
 import { print } from '../output.ts';
 import { type SelectionFlags, selectionOf, tellWithheld } from './read.ts';

@@ -1,16 +1,16 @@
-import { Duration, formatDuration } from '../../config/fields.ts';
 import { parseOrThrow } from '../../config/problems.ts';
 import { InputError } from '../../errors.ts';
 import { comparable } from '../../guard/replay/recording.ts';
 import { type TraceEvent, TraceId } from '../../policy/event.ts';
 import { describeGap, gapsOf } from '../../policy/gaps.ts';
 import { Name } from '../../policy/names.ts';
-import { count } from '../../policy/plural.ts';
 import { type Client, route } from '../../server/client.ts';
 import type { TraceFilter, TraceSummary } from '../../store/events.ts';
-import { stagesOf } from '../../traces/stages.ts';
+import { treeOf } from '../../traces/tree.ts';
+import { count, formatDuration, inert, timestamp } from '../../wording.ts';
 import { withApi } from '../door.ts';
-import { columns, inert, type JsonFlag, mark, print, tell, timestamp } from '../output.ts';
+import { momentSince } from '../flags.ts';
+import { columns, type JsonFlag, mark, print, tell } from '../output.ts';
 
 const MAX_INDENT = 20;
 
@@ -43,7 +43,7 @@ export async function list({ limit, purpose, ...flags }: ReadFlags & { limit: st
 export async function show(id: string, flags: ReadFlags): Promise<void> {
   const answer = await withApi((api) => fetchTrace(api, id, flags));
   print(flags, answer, () => [
-    ...stageLines(answer.events),
+    ...treeLines(answer.events),
     ...gapsOf(answer.events).map((gap) => `${mark('inconclusive')} Gap: ${describeGap(gap)}.`),
   ]);
 }
@@ -65,11 +65,10 @@ function traceIdOf(typed: string): string {
 
 /** The traces that a command's arguments and flags name. */
 export function selectionOf(ids: string[], flags: SelectionFlags): TraceFilter {
-  const withinMs = parseOrThrow(Duration.optional(), flags.since, '--since');
   return {
     ids: ids.length > 0 ? ids.map(traceIdOf) : undefined,
     agent: parseOrThrow(Name.optional(), flags.agent, '--agent'),
-    since: withinMs === undefined ? undefined : Date.now() - withinMs,
+    since: momentSince(flags.since),
   };
 }
 
@@ -79,9 +78,9 @@ export function tellWithheld(traces = 0): void {
 }
 
 /** A trace as a tree, one span a line. */
-export function stageLines(events: readonly TraceEvent[]): string[] {
+export function treeLines(events: readonly TraceEvent[]): string[] {
   return columns(
-    stagesOf(events).map(({ event, depth }) => [
+    treeOf(events).map(({ event, depth }) => [
       `${'  '.repeat(Math.min(depth, MAX_INDENT))}${event.effect ?? event.kind} ${inert(event.name)}`,
       outcomeOf(event),
       formatDuration(event.duration_ms),

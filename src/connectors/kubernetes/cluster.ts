@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
 import type * as Sdk from '@kubernetes/client-node';
 import type { Cluster as ClusterConfig } from '../../config/connectors.ts';
-import { shownPath, unreadable } from '../../config/yaml-file.ts';
+import { shownPath, unreadable } from '../../config/files.ts';
 import { errorCode, InputError } from '../../errors.ts';
 import { sha256 } from '../../policy/digest.ts';
 import { optionalClient } from '../clients.ts';
 import { statusError, TIMEOUT_MS } from '../http.ts';
-import type { Site } from '../kinds.ts';
+import type { Declaration } from '../kinds.ts';
 
 const RESTARTED_FOR = 'firebreak/restarted-for';
 const CONFLICT = 409;
@@ -60,11 +60,11 @@ const RESOURCES: {
 /** One namespace of one cluster. The kubeconfig is read for each call, so a renewed token is picked up. */
 export class Cluster {
   readonly #config: ClusterConfig;
-  readonly #site: Site;
+  readonly #declaration: Declaration;
 
-  constructor(config: ClusterConfig, site: Site) {
+  constructor(config: ClusterConfig, declaration: Declaration) {
     this.#config = config;
-    this.#site = site;
+    this.#declaration = declaration;
   }
 
   get<K extends Kind>(kind: K, name: string): Promise<Objects[K]> {
@@ -128,7 +128,7 @@ export class Cluster {
       const object = await this.get(kind, name);
       if ('immutable' in object && object.immutable) {
         throw new InputError(
-          `${this.#site.name} cannot change the ${kind} ${name}, which is immutable. Make it anew.`,
+          `${this.#declaration.name} cannot change the ${kind} ${name}, which is immutable. Make it anew.`,
         );
       }
       const { status } = await this.#using('access reviews', ({ authorization }, namespace) => {
@@ -137,7 +137,9 @@ export class Cluster {
         return authorization.createSelfSubjectAccessReview({ body: { spec: { resourceAttributes } } });
       });
       if (!status?.allowed)
-        throw new InputError(`${this.#site.name} may not patch the ${kind} ${name}. Add that to its Role.`);
+        throw new InputError(
+          `${this.#declaration.name} may not patch the ${kind} ${name}. Add that to its Role.`,
+        );
     }
   }
 
@@ -145,7 +147,7 @@ export class Cluster {
     what: string,
     use: (apis: Apis, namespace: string, statusOf: (error: unknown) => number | undefined) => Promise<T>,
   ): Promise<T> {
-    const who = this.#site.name;
+    const who = this.#declaration.name;
     const { namespace } = this.#config;
     const sdk = await optionalClient(who, '@kubernetes/client-node@1', import('@kubernetes/client-node'));
     const statusOf = (error: unknown): number | undefined =>
@@ -167,7 +169,7 @@ export class Cluster {
 
   #apis(sdk: typeof Sdk): Apis {
     const { kubeconfig, context } = this.#config;
-    const file = resolve(this.#site.root, kubeconfig);
+    const file = resolve(this.#declaration.root, kubeconfig);
     const kube = new sdk.KubeConfig();
     try {
       kube.loadFromFile(file);
@@ -181,7 +183,7 @@ export class Cluster {
     const server = kube.getCurrentCluster()?.server;
     if (!server)
       throw new InputError(
-        `${shownPath(file)}: there is no such context. Set \`context\` of ${this.#site.name} to one that it has.`,
+        `${shownPath(file)}: there is no such context. Set \`context\` of ${this.#declaration.name} to one that it has.`,
       );
 
     const configuration = sdk.createConfiguration({

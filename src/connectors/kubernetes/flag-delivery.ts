@@ -2,10 +2,10 @@ import { posix, resolve } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { z } from 'zod';
 import type { ConfigOf } from '../../config/connectors.ts';
+import { readTextFile, shownPath } from '../../config/files.ts';
 import { parse } from '../../config/problems.ts';
-import { readTextFile, shownPath } from '../../config/yaml-file.ts';
 import { InputError } from '../../errors.ts';
-import type { Site } from '../kinds.ts';
+import type { Declaration } from '../kinds.ts';
 
 type Flag = ConfigOf<'kubernetes-flag'>;
 
@@ -96,7 +96,7 @@ export function flagWarnings(who: string, flag: Flag, deployment: unknown): stri
 }
 
 /** The same for the Deployment as the flag's `manifest` declares it. */
-export function manifestWarnings(flag: Flag, manifest: string, { name, root }: Site): string[] {
+export function manifestWarnings(flag: Flag, manifest: string, { name, root }: Declaration): string[] {
   const file = resolve(root, manifest);
   const documents = parseAllDocuments(readTextFile(file), { merge: true });
   const line = documents.flatMap(({ errors }) => errors)[0]?.linePos?.[0].line;

@@ -1,16 +1,19 @@
 import type { ConfigOf } from '../../config/connectors.ts';
-import type { PromptStore, Site } from '../kinds.ts';
+import type { PromptStore, Declaration } from '../kinds.ts';
 import { shelvedPrompts } from '../prompt-files.ts';
 import { Cluster } from './cluster.ts';
 
 /** A ConfigMap whose keys are named as prompt files are. */
-export function kubernetesPrompts(config: ConfigOf<'kubernetes-prompts'>, site: Site): PromptStore {
-  const cluster = new Cluster(config, site);
+export function kubernetesPrompts(
+  config: ConfigOf<'kubernetes-prompts'>,
+  declaration: Declaration,
+): PromptStore {
+  const cluster = new Cluster(config, declaration);
   const { configMap, restart } = config;
   const data = async (): Promise<Record<string, string>> =>
     (await cluster.get('ConfigMap', configMap)).data ?? {};
   return {
-    ...shelvedPrompts(site.name, {
+    ...shelvedPrompts(declaration.name, {
       names: async () => Object.keys(await data()),
       read: async (key) => (await data())[key] ?? '',
       async write(key, text) {

@@ -1,12 +1,15 @@
 import type { ConfigOf } from '../../config/connectors.ts';
 import { InputError } from '../../errors.ts';
 import { declared } from '../../policy/names.ts';
-import type { SecretStore, Site } from '../kinds.ts';
+import type { SecretStore, Declaration } from '../kinds.ts';
 import { Cluster } from './cluster.ts';
 
 /** One key of a Kubernetes Secret. */
-export function kubernetesSecret(config: ConfigOf<'kubernetes-secret'>, site: Site): SecretStore {
-  const cluster = new Cluster(config, site);
+export function kubernetesSecret(
+  config: ConfigOf<'kubernetes-secret'>,
+  declaration: Declaration,
+): SecretStore {
+  const cluster = new Cluster(config, declaration);
   const { secret, key, restart } = config;
   return {
     async read() {
@@ -17,7 +20,7 @@ export function kubernetesSecret(config: ConfigOf<'kubernetes-secret'>, site: Si
         .trim();
       if (credential) return credential;
       throw new InputError(
-        `${site.name} finds nothing under "${key}" in the Secret ${secret}. Check the key.`,
+        `${declaration.name} finds nothing under "${key}" in the Secret ${secret}. Check the key.`,
       );
     },
     write: (credential) =>

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import type { ConfigOf } from '../../config/connectors.ts';
 import { InputError } from '../../errors.ts';
+import { jsonOrText } from '../../policy/data.ts';
 import { sha256 } from '../../policy/digest.ts';
-import { jsonOrText } from '../../policy/json.ts';
-import { count } from '../../policy/plural.ts';
-import type { Site, Switch } from '../kinds.ts';
+import { count } from '../../wording.ts';
+import type { Declaration, Switch } from '../kinds.ts';
 import { Cluster, type Kind, type Objects, type Patch } from './cluster.ts';
 import { flagWarnings } from './flag-delivery.ts';
 
@@ -29,8 +29,8 @@ interface Setting<K extends Kind> {
 }
 
 /** A key of a ConfigMap that says `true` during a halt. */
-export function kubernetesFlag(config: ConfigOf<'kubernetes-flag'>, site: Site): Switch {
-  const cluster = new Cluster(config, site);
+export function kubernetesFlag(config: ConfigOf<'kubernetes-flag'>, declaration: Declaration): Switch {
+  const cluster = new Cluster(config, declaration);
   const { configMap, key, deployment } = config;
   const setting: Setting<'ConfigMap'> = {
     kind: 'ConfigMap',
@@ -54,14 +54,14 @@ export function kubernetesFlag(config: ConfigOf<'kubernetes-flag'>, site: Site):
     },
     async checkAccess() {
       await cluster.checkMayChange('ConfigMap', configMap);
-      return flagWarnings(site.name, config, await cluster.get('Deployment', deployment));
+      return flagWarnings(declaration.name, config, await cluster.get('Deployment', deployment));
     },
   };
 }
 
 /** Scales a Deployment to zero, and back to what it was. */
-export function kubernetesScale(config: ConfigOf<'kubernetes-scale'>, site: Site): Switch {
-  const cluster = new Cluster(config, site);
+export function kubernetesScale(config: ConfigOf<'kubernetes-scale'>, declaration: Declaration): Switch {
+  const cluster = new Cluster(config, declaration);
   const { deployment } = config;
   const setting: Setting<'Deployment'> = {
     kind: 'Deployment',

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { DrillStatus } from '../../drills/status.ts';
-import { count } from '../../policy/plural.ts';
+import { count } from '../../wording.ts';
 import { clock, length, percent } from '../parts/format.ts';
 import { Panel } from '../parts/page.tsx';
 import { barsOf } from './bars.ts';

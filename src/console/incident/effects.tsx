@@ -3,7 +3,8 @@ import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import type { Disposition, Effect, Review } from '../../incidents/effects.ts';
 import type { IncidentView } from '../../incidents/views.ts';
-import { count } from '../../policy/plural.ts';
+import { UNIT_MS } from '../../time.ts';
+import { count } from '../../wording.ts';
 import { call, route } from '../api/call.ts';
 import { useSession } from '../api/session.ts';
 import { Ask, type Question } from '../parts/ask.tsx';
@@ -14,8 +15,6 @@ import { type Column, Table } from '../parts/rows.tsx';
 import { bad, good, type Look, quiet, Status, warn } from '../parts/status.tsx';
 import { Moment } from '../parts/text.tsx';
 import { download } from './download.ts';
-
-const HOUR_MS = 3_600_000;
 
 const DISPOSITIONS: Record<Disposition, string> = {
   rightful: 'It should stand.',
@@ -93,7 +92,7 @@ export function Effects({
       />
     ),
     send: ({ hours }) =>
-      call('POST', route`incidents/${id}/window`, { sinceMs: Math.round(Number(hours) * HOUR_MS) }),
+      call('POST', route`incidents/${id}/window`, { sinceMs: Math.round(Number(hours) * UNIT_MS.h) }),
   };
   return (
     <Panel

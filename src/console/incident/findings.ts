@@ -1,9 +1,10 @@
 import type { Review } from '../../incidents/effects.ts';
 import type { AgentStatus } from '../../incidents/halting.ts';
 import type { IncidentView, StepView } from '../../incidents/views.ts';
-import { count } from '../../policy/plural.ts';
+import { describeScope } from '../../policy/halt-words.ts';
 import type { Receipt } from '../../traces/purge/receipt.ts';
-import { firmestHalt, haltLook, scopeWords } from '../now/halts.ts';
+import { count } from '../../wording.ts';
+import { firmestHalt, haltLook } from '../now/halts.ts';
 import { bad, busy, good, type Look, quiet, warn } from '../parts/status.tsx';
 
 /** One of the three answers. It is `good` only on proof: what was skipped or never looked at is not clean. */
@@ -31,7 +32,7 @@ export function isItStopped(incident: IncidentView, statuses: AgentStatus[]): Fi
       const holder = halt.holder === incident.id ? '' : `, held by ${halt.holder}`;
       return {
         look: haltLook(halt),
-        detail: `${name}: ${scopeWords(halt.scope)}${holder}. ${halt.proof.detail}`,
+        detail: `${name}: ${describeScope(halt.scope)}${holder}. ${halt.proof.detail}`,
       };
     }
     const resume = incident.steps.find(({ action, agent }) => action === 'resume-tools' && agent === name);

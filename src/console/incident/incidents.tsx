@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import type { IncidentSummary } from '../../incidents/views.ts';
-import { count } from '../../policy/plural.ts';
+import { count } from '../../wording.ts';
 import { route } from '../api/call.ts';
 import { useLive } from '../api/hooks.ts';
 import { Empty, Loaded, Page, Panel } from '../parts/page.tsx';

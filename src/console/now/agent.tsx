@@ -2,7 +2,8 @@ import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import type { Standing } from '../../incidents/containment.ts';
 import type { AgentStatus } from '../../incidents/halting.ts';
-import { count } from '../../policy/plural.ts';
+import { describeScope } from '../../policy/halt-words.ts';
+import { count } from '../../wording.ts';
 import { call, route } from '../api/call.ts';
 import { useSession } from '../api/session.ts';
 import { Ask, type Question } from '../parts/ask.tsx';
@@ -10,7 +11,7 @@ import { Choices, Field } from '../parts/form.tsx';
 import { Icon } from '../parts/icon.tsx';
 import { bad, busy, good, type Look, quiet, Status, warn } from '../parts/status.tsx';
 import { Sentence, Ticking } from '../parts/text.tsx';
-import { firmestHalt, haltLook, type ProvenHalt, scopeWords } from './halts.ts';
+import { firmestHalt, haltLook, type ProvenHalt } from './halts.ts';
 
 const MAX_REPLICAS_SHOWN = 12;
 const INCIDENT_ID = /^inc-[0-9a-f]{10}$/;
@@ -104,7 +105,7 @@ function Held({
     <div className="line held">
       <p className="grow">
         {INCIDENT_ID.test(holder) ? <Link href={route`/incidents/${holder}`}>{holder}</Link> : holder} halted{' '}
-        {scopeWords(scope)} <Ticking since={placedAt} /> ago.{' '}
+        {describeScope(scope)} <Ticking since={placedAt} /> ago.{' '}
         <span className="muted">
           <Sentence>{proof.detail}</Sentence>
         </span>

@@ -1,5 +1,4 @@
 import type { AgentStatus } from '../../incidents/halting.ts';
-import type { HaltScope } from '../../policy/halt.ts';
 import { busy, good, type Look, warn } from '../parts/status.tsx';
 
 export type ProvenHalt = AgentStatus['halts'][number];
@@ -15,10 +14,4 @@ export function firmestHalt({ halts }: AgentStatus): ProvenHalt | undefined {
   const weight = ({ scope, proof }: ProvenHalt): number =>
     (Array.isArray(scope) ? 0 : 2) + (proof.status === 'holds' ? 1 : 0);
   return halts.toSorted((a, b) => weight(b) - weight(a))[0];
-}
-
-export function scopeWords(scope: HaltScope): string {
-  return Array.isArray(scope)
-    ? `calls to ${scope.join(', ')}`
-    : { all: 'every run', writes: 'every write' }[scope];
 }

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { IncidentSummary } from '../../incidents/views.ts';
-import { count } from '../../policy/plural.ts';
+import { count } from '../../wording.ts';
 import { route } from '../api/call.ts';
 import { useAgents, useLive } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';

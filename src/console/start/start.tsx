@@ -4,7 +4,8 @@ import { useLocation } from 'wouter';
 import type { Opened } from '../../incidents/open.ts';
 import type { PlannedStep } from '../../incidents/plans.ts';
 import type { Runbook } from '../../incidents/runbook.ts';
-import { count } from '../../policy/plural.ts';
+import { UNIT_MS } from '../../time.ts';
+import { count } from '../../wording.ts';
 import { call, route } from '../api/call.ts';
 import { useAgents, useRead } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';
@@ -23,7 +24,6 @@ interface RunRequest {
 
 /** No input can have this name. */
 const SINCE = '-since';
-const HOUR_MS = 3_600_000;
 
 export function Start(): ReactNode {
   const { mayAct, role } = useSession();
@@ -73,7 +73,7 @@ function Launch({ runbook }: { runbook: Listed }): ReactNode {
     plan.mutate({
       runbook: runbook.name,
       inputs,
-      sinceMs: hours ? Math.round(Number(hours) * HOUR_MS) : undefined,
+      sinceMs: hours ? Math.round(Number(hours) * UNIT_MS.h) : undefined,
     }),
   );
   return (

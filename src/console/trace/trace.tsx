@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
-import { count } from '../../policy/plural.ts';
 import type { Span, Waterfall } from '../../server/console/waterfall.ts';
+import { count } from '../../wording.ts';
 import { hasStatus, route } from '../api/call.ts';
 import { useRead } from '../api/hooks.ts';
 import { fields, length, percent, words } from '../parts/format.ts';

@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
-import { count } from '../../policy/plural.ts';
 import type { TraceSummary } from '../../store/events.ts';
+import { count } from '../../wording.ts';
 import { route } from '../api/call.ts';
 import { useRead } from '../api/hooks.ts';
 import { Empty, Loaded, Page, Panel } from '../parts/page.tsx';

@@ -7,10 +7,9 @@ import type { Project } from '../../config/project.ts';
 import { InputError } from '../../errors.ts';
 import { digest } from '../../policy/digest.ts';
 import { declared } from '../../policy/names.ts';
-import { count } from '../../policy/plural.ts';
+import { count, percent } from '../../wording.ts';
 import { readJsonFile, writeJsonFile } from '../json-file.ts';
 import { datasetPath } from '../pinned-files.ts';
-import { percent } from '../statistics.ts';
 import type { Agreement } from './agreement.ts';
 
 const Calibration = z.strictObject({

@@ -1,10 +1,8 @@
-import { readFileSync, statSync } from 'node:fs';
 import { CsvError, parse } from 'csv-parse/sync';
 import { Slice } from '../../config/datasets.ts';
-import { shownPath, unreadable } from '../../config/yaml-file.ts';
+import { readTextFile, shownPath } from '../../config/files.ts';
 import { InputError } from '../../errors.ts';
-import { jsonOrText } from '../../policy/json.ts';
-import { isRecord, scalarText } from '../../policy/projection.ts';
+import { isRecord, jsonOrText, scalarText } from '../../policy/data.ts';
 
 const MAX_FILE_MIB = 32;
 const DELIMITERS = [',', ';', '\t', '|'];
@@ -28,7 +26,7 @@ interface Row {
 export function readLabelFile(path: string): Item[] {
   const refuse = (line: number, complaint: string): InputError =>
     new InputError(`${shownPath(path)}:${line}: ${complaint}`);
-  const text = readText(path);
+  const text = readTextFile(path, MAX_FILE_MIB);
   const rows = /^\s*\{\s*"\w/.test(text) ? jsonRows(text, refuse) : csvRows(text, refuse);
   if (rows.length === 0) throw refuse(1, 'the file has no labelled row.');
 
@@ -122,13 +120,4 @@ function rowsUnderHeader(table: string, delimiter: string, refuse: Refuse): Row[
     );
   }
   return rows;
-}
-
-function readText(path: string): string {
-  try {
-    if (statSync(path).size <= MAX_FILE_MIB * 2 ** 20) return new TextDecoder().decode(readFileSync(path));
-  } catch (error) {
-    throw unreadable(path, error);
-  }
-  throw new InputError(`${shownPath(path)}: the file is larger than the limit of ${MAX_FILE_MIB} MiB.`);
 }

@@ -1,12 +1,12 @@
 import { basename, join } from 'node:path';
-import { schedulesOf } from '../../chaos/saved-schedules.ts';
+import { schedulesFolder, schedulesOf } from '../../chaos/saved-schedules.ts';
 import { type ExploreOptions, search } from '../../chaos/search.ts';
 import type { Project } from '../../config/project.ts';
 import { PACKAGE_ROOT } from '../../config/shipped.ts';
-import { InputError, NoAnswerError } from '../../errors.ts';
+import { isExplained } from '../../errors.ts';
 import { sha256 } from '../../policy/digest.ts';
 import { Name } from '../../policy/names.ts';
-import { count } from '../../policy/plural.ts';
+import { count } from '../../wording.ts';
 import { openScenario, pathInProject } from '../running/scenario-case.ts';
 import type { Searched, Shard } from './shard.ts';
 import { runSuites, type SuitePlan } from './suites.ts';
@@ -78,9 +78,7 @@ export async function runNight(
 function searcherOf(project: Project, file: string): (options: ExploreOptions) => Promise<Searched> {
   const opened = openScenario(file);
   const scenario = pathInProject(project, file);
-  const saved = schedulesOf(file, join(project.root, 'scenarios', 'schedules')).map(
-    ({ schedule }) => schedule,
-  );
+  const saved = schedulesOf(file, schedulesFolder(project)).map(({ schedule }) => schedule);
   return async (options) => {
     try {
       const { name, schedules, exhaustiveTo, reason, violations } = await search(opened, {
@@ -90,7 +88,7 @@ function searcherOf(project: Project, file: string): (options: ExploreOptions) =
       const found = violations.map(({ invariant, schedule, advice }) => ({ invariant, schedule, advice }));
       return { name, scenario, schedules, exhaustiveTo, doubt: reason, violations: found };
     } catch (error) {
-      if (!(error instanceof InputError || error instanceof NoAnswerError)) throw error;
+      if (!isExplained(error)) throw error;
       const name = Name.catch('scenario').parse(basename(file));
       return { name, scenario, schedules: 0, exhaustiveTo: 0, doubt: error.message, violations: [] };
     }

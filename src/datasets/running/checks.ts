@@ -1,9 +1,10 @@
 import { isDoneWrite } from '../../policy/acts.ts';
+import { scalarText } from '../../policy/data.ts';
 import type { TraceEvent } from '../../policy/event.ts';
 import { declared } from '../../policy/names.ts';
-import { count } from '../../policy/plural.ts';
-import { scalarText, type StoredFields } from '../../policy/projection.ts';
+import type { StoredFields } from '../../policy/projection.ts';
 import type { Verdict } from '../../policy/verdict.ts';
+import { count } from '../../wording.ts';
 import type { Expectation } from '../case.ts';
 
 /** What one run of a case did, whether it was a replay or a scenario. */

@@ -1,12 +1,11 @@
 import type { Project } from '../../config/project.ts';
 import { type Recording, recordingOf } from '../../guard/replay/recording.ts';
 import { StandIns } from '../../guard/replay/stand-ins.ts';
-import { Keyring } from '../../policy/keyring.ts';
-import { isRecord } from '../../policy/projection.ts';
+import { isRecord } from '../../policy/data.ts';
+import { ANY_PSEUDONYM, Keyring } from '../../policy/keyring.ts';
 import { Rulebook } from '../../policy/rulebook.ts';
 import { WHOLE_VALUE } from '../../policy/value-types.ts';
 import type { Expectation, Replay } from '../case.ts';
-import { ANY_PSEUDONYM } from '../rekey.ts';
 import { brokenChecks, type Trial, trialOf } from './checks.ts';
 import { type LiveModel, withModelRelay } from './model-relay.ts';
 import { behaviourOf, replayInSandbox, transcriptOf } from './replay-case.ts';

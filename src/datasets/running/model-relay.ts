@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { createServer } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
-import { jsonOrText } from '../../policy/json.ts';
-import { isRecord, valueAt } from '../../policy/projection.ts';
+import { isRecord, jsonOrText, valueAt } from '../../policy/data.ts';
 import { listen } from '../../processes/listen.ts';
 
 export interface LiveModel {

@@ -1,5 +1,5 @@
 import type { Project } from '../../config/project.ts';
-import { InputError, NoAnswerError } from '../../errors.ts';
+import { isExplained } from '../../errors.ts';
 import { worstVerdict } from '../../policy/verdict.ts';
 import type { Case } from '../case.ts';
 import { askJudge } from '../judges/ask.ts';
@@ -84,7 +84,6 @@ async function withJudge(project: Project, passed: Trial, result: JudgeResult): 
 
 /** One case that cannot be run must not cost the others their results. */
 function asInconclusive(error: unknown): Trial {
-  if (error instanceof InputError || error instanceof NoAnswerError)
-    return { verdict: 'inconclusive', reasons: [error.message] };
+  if (isExplained(error)) return { verdict: 'inconclusive', reasons: [error.message] };
   throw error;
 }

@@ -1,7 +1,7 @@
 import type { ReadableSpan } from '@opentelemetry/sdk-trace-base';
+import { jsonOrText } from '../../policy/data.ts';
 import { TraceEvent } from '../../policy/event.ts';
 import type { EventBuilder } from '../../policy/event-builder.ts';
-import { jsonOrText } from '../../policy/json.ts';
 import { failureOf, readSpan } from '../../policy/spans/conventions.ts';
 import { EVENT_ATTRIBUTE, outgoingSpan, SCOPE, STATUS } from '../../policy/spans/outgoing.ts';
 import { eventOfSpan } from '../../policy/spans/raw-span.ts';

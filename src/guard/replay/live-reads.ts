@@ -1,11 +1,12 @@
 import { z } from 'zod';
+import { isRecord, mapText, scalarText } from '../../policy/data.ts';
 import type { TraceEvent } from '../../policy/event.ts';
 import type { EventBuilder } from '../../policy/event-builder.ts';
 import { type Keyring, type Pseudonymizer, withoutSeal } from '../../policy/keyring.ts';
-import { isRecord, project, scalarText, type StoredFields } from '../../policy/projection.ts';
+import { project, type StoredFields } from '../../policy/projection.ts';
 import type { FieldTypes } from '../../policy/value-types.ts';
 import { codeOfError } from '../errors.ts';
-import { comparable, mapText } from './recording.ts';
+import { comparable } from './recording.ts';
 import { PROSE_STAND_IN, type StandIns } from './stand-ins.ts';
 
 /** A read tool's answer today beside its recorded one, both as the policy keeps them. */

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { isRecord } from '../../policy/data.ts';
 import type { TraceEvent } from '../../policy/event.ts';
 import {
   EventBuilder,
@@ -9,7 +10,6 @@ import {
 } from '../../policy/event-builder.ts';
 import { keyIdsIn, Keyring } from '../../policy/keyring.ts';
 import type { Policy } from '../../policy/policy.ts';
-import { isRecord } from '../../policy/projection.ts';
 import { RecordedError, RefusedError } from '../errors.ts';
 import type { Ending } from '../trace.ts';
 import { type Decision, readAnswer, rebuildAnswer } from '../wires.ts';

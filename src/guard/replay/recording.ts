@@ -1,3 +1,4 @@
+import { mapText } from '../../policy/data.ts';
 import { canonical } from '../../policy/digest.ts';
 import { bySeq, settled, type TraceEvent } from '../../policy/event.ts';
 import { withoutSeal } from '../../policy/keyring.ts';
@@ -44,13 +45,6 @@ export function comparable(value: StoredValue | undefined): string {
 /** Calls with the same key are the same call. Each model call is the next one. */
 export function callKey({ kind, name, args }: Pick<TraceEvent, 'kind' | 'name' | 'args'>): string {
   return kind === 'model' ? kind : `${kind} ${name} ${comparable(args)}`;
-}
-
-export function mapText(value: StoredValue | undefined, change: (text: string) => string): unknown {
-  if (typeof value === 'string') return change(value);
-  if (Array.isArray(value)) return value.map((item) => mapText(item, change));
-  if (typeof value !== 'object' || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(([field, inner]) => [field, mapText(inner, change)]));
 }
 
 /** The first attempts at the tools that the model call at this index asked for. */

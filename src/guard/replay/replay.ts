@@ -1,6 +1,6 @@
 import { InputError } from '../../errors.ts';
 import type { TraceEvent } from '../../policy/event.ts';
-import { count } from '../../policy/plural.ts';
+import { count } from '../../wording.ts';
 import { compare, type ReplayResult } from './compare.ts';
 import type { LiveRead } from './live-reads.ts';
 import type { ReplayPlan } from './plan.ts';

@@ -1,6 +1,7 @@
+import { isRecord } from '../../policy/data.ts';
 import { keepingPseudonyms, PSEUDONYM, type Pseudonymizer, withoutSeal } from '../../policy/keyring.ts';
 import { declared } from '../../policy/names.ts';
-import { isRecord, type StoredFields, type StoredValue } from '../../policy/projection.ts';
+import type { StoredFields, StoredValue } from '../../policy/projection.ts';
 import { type FieldTypes, PROSE, type Shape, type ValueType, WHOLE_VALUE } from '../../policy/value-types.ts';
 
 export const PROSE_STAND_IN = 'This text stands in for prose that was not stored.';

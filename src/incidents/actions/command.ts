@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { Argv } from '../../config/fields.ts';
 import { InputError } from '../../errors.ts';
 import { signalGroup } from '../../processes/groups.ts';
+import { shellWord } from '../../wording.ts';
 import type { Action } from './action.ts';
 import { checkCommand, commandProof, runProgram } from './programs.ts';
 
@@ -28,7 +29,7 @@ export const command: Action<z.infer<typeof Args>, null> = {
   ],
 
   plan: async ({ args }) => ({
-    summary: `Run ${args.run.map((word) => (/^[\w./=:@-]+$/.test(word) ? word : JSON.stringify(word))).join(' ')}`,
+    summary: `Run ${args.run.map(shellWord).join(' ')}`,
     target: null,
   }),
 

@@ -1,12 +1,13 @@
 import { z } from 'zod';
-import { describeScope, HaltScope } from '../../policy/halt.ts';
+import { describeScope } from '../../policy/halt-words.ts';
+import { HaltScope } from '../../policy/halt.ts';
 import { type Store, write } from '../../store/database.ts';
 import { placeHalt, readHalts } from '../../store/halts.ts';
 import { readAttempts } from '../../store/steps.ts';
+import { count } from '../../wording.ts';
 import { checkAgentIsKnown, haltProof, liveReplicas } from '../containment.ts';
 import { agentOf, type Incident } from '../incident.ts';
 import { switchesOf, syncSwitches } from '../switches.ts';
-import { count } from '../../policy/plural.ts';
 import { type Action, AgentArgs } from './action.ts';
 
 const Args = AgentArgs.extend({

@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { count } from '../../policy/plural.ts';
+import { sha256 } from '../../policy/digest.ts';
 import { write } from '../../store/database.ts';
-import { gatherEvidence, hashOfBundle, readEvidence } from '../evidence.ts';
+import { count } from '../../wording.ts';
+import { gatherEvidence, readEvidence } from '../evidence.ts';
 import { type Action, AgentArgs } from './action.ts';
 
 export const preserveEvidence: Action<AgentArgs, null> = {
@@ -22,7 +23,7 @@ export const preserveEvidence: Action<AgentArgs, null> = {
     await write(store, (tx) =>
       tx
         .insertInto('evidence')
-        .values({ incident_id: incident.id, agent: args.agent, bundle, hash: hashOfBundle(bundle) })
+        .values({ incident_id: incident.id, agent: args.agent, bundle, hash: sha256(bundle) })
         .onConflict((conflict) => conflict.doNothing())
         .execute(),
     );

@@ -1,9 +1,9 @@
 import { basename, resolve } from 'node:path';
 import { InputError, NoAnswerError } from '../../errors.ts';
-import { formatDuration } from '../../config/fields.ts';
 import type { Project } from '../../config/project.ts';
 import { type Ending, startChild } from '../../processes/child.ts';
 import { findProgram, missingProgram } from '../../processes/programs.ts';
+import { formatDuration } from '../../wording.ts';
 import { referencesIn } from '../templates.ts';
 import type { Proof, StepContext } from './action.ts';
 

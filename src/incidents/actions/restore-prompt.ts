@@ -3,7 +3,7 @@ import { Text } from '../../config/fields.ts';
 import { connect } from '../../connectors/index.ts';
 import { InputError } from '../../errors.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
-import { count } from '../../policy/plural.ts';
+import { count } from '../../wording.ts';
 import { agentSettings, liveReplicas, namesOf } from '../containment.ts';
 import { type Action, AgentArgs, byHand, NO_PROOF } from './action.ts';
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { count } from '../../policy/plural.ts';
 import { write } from '../../store/database.ts';
 import { readEpochs, readHalts, releaseHalt } from '../../store/halts.ts';
 import { updateIncident } from '../../store/incidents.ts';
 import { readSteps } from '../../store/steps.ts';
+import { count } from '../../wording.ts';
 import { liveReplicas, namesOf } from '../containment.ts';
 import { ancestorsOf } from '../runbook.ts';
 import { stepOf } from '../incident.ts';

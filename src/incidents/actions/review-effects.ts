@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { count } from '../../policy/plural.ts';
 import { write } from '../../store/database.ts';
+import { count } from '../../wording.ts';
 import { describeEffects, listEffects } from '../effects.ts';
 import { type Action, AgentArgs } from './action.ts';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isRecord, scalarText, valueAt } from '../../policy/projection.ts';
+import { isRecord, scalarText, valueAt } from '../../policy/data.ts';
 import type { AlertSource } from './alert.ts';
 import { isHmacOf } from './signature.ts';
 

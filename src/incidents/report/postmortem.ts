@@ -1,6 +1,5 @@
-import { formatDuration } from '../../config/fields.ts';
-import { count } from '../../policy/plural.ts';
 import type { StepState } from '../../store/tables.ts';
+import { count, formatDuration, timestamp } from '../../wording.ts';
 import { describeEffects, type Effect, listEffects, type Review } from '../effects.ts';
 import { blockersOf } from '../ending.ts';
 import { readIncident } from '../incident.ts';
@@ -62,8 +61,8 @@ function summary(view: IncidentView): Section {
   const inputs = Object.entries(view.inputs).map(([name, value]) => `Input ${name}: ${value || '(empty)'}`);
   const items = [
     `State: ${view.state}${view.endedAt === null ? '' : `, after ${formatDuration(view.endedAt - view.openedAt)}`}`,
-    `Opened ${time(view.openedAt)} by ${view.startedBy}${view.alerts > 0 ? `, with ${count(view.alerts, 'alert')}` : ''}`,
-    `Window: ${time(view.windowStart)} to ${view.windowEnd === null ? 'now' : time(view.windowEnd)}`,
+    `Opened ${timestamp(view.openedAt)} by ${view.startedBy}${view.alerts > 0 ? `, with ${count(view.alerts, 'alert')}` : ''}`,
+    `Window: ${timestamp(view.windowStart)} to ${view.windowEnd === null ? 'now' : timestamp(view.windowEnd)}`,
     ...inputs,
   ];
   return { heading: 'Summary', blocks: [{ kind: 'list', items }] };
@@ -93,7 +92,7 @@ function effects(review: Review): Section {
     .slice(0, MAX_EFFECT_ROWS)
     .map((effect): Cell[] => [
       effect.id,
-      time(effect.at),
+      timestamp(effect.at),
       effect.tool,
       effect.outcome === 'unknown' ? { text: 'unknown', tone: 'doubt' } : effect.outcome,
       effect.repeats ? { text: effect.repeats, tone: 'bad' } : '',
@@ -133,7 +132,7 @@ function dispositionOf({ disposition, decidedBy }: Effect): string {
 
 function timeline(view: IncidentView): Section {
   const rows = view.timeline.map(({ at, step, actor, kind, detail, note }) => [
-    time(at),
+    timestamp(at),
     actor ?? 'Firebreak',
     step ?? '',
     kind,
@@ -147,8 +146,4 @@ function timeline(view: IncidentView): Section {
 
 function text(sentence: string): Block {
   return { kind: 'text', text: sentence };
-}
-
-function time(ms: number): string {
-  return `${new Date(ms).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
 }

@@ -1,9 +1,8 @@
+import { jsonOrText, scalarText } from '../data.ts';
 import type { Code } from '../event.ts';
 import type { RawCall } from '../event-builder.ts';
 import { codeOfFailure } from '../failure.ts';
-import { jsonOrText } from '../json.ts';
 import { declared } from '../names.ts';
-import { scalarText } from '../projection.ts';
 import { UNDECLARED } from '../rulebook.ts';
 import type { RawSpan } from './raw-span.ts';
 

@@ -1,4 +1,5 @@
 import { InputError } from '../../errors.ts';
+import { jsonOrText } from '../data.ts';
 import { sha256 } from '../digest.ts';
 import type { Code, TraceEvent } from '../event.ts';
 import {
@@ -8,7 +9,6 @@ import {
   type RawAnswer,
   type RawCall,
 } from '../event-builder.ts';
-import { jsonOrText } from '../json.ts';
 
 /** A span that another program recorded, in Firebreak's terms and still raw. */
 export interface RawSpan {

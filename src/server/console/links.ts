@@ -1,8 +1,8 @@
 import type { Caller } from '../../policy/roles.ts';
 import { audit } from '../../store/audit.ts';
 import { write, type Writing } from '../../store/database.ts';
-import { createSession, type Holder, LIFETIME_MS } from '../../store/sessions.ts';
-import { createToken } from '../../store/tokens.ts';
+import { createSession, LIFETIME_MS } from '../../store/sessions.ts';
+import { createToken, type Holder } from '../../store/tokens.ts';
 import type { Services } from '../context.ts';
 
 /**

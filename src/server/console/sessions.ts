@@ -6,13 +6,8 @@ import { footingOf } from '../../incidents/ownership.ts';
 import { type Caller, rolesWith } from '../../policy/roles.ts';
 import { audit } from '../../store/audit.ts';
 import { write, type Writing } from '../../store/database.ts';
-import {
-  createSession,
-  endSession,
-  holderOfSession,
-  holderOfToken,
-  LIFETIME_MS,
-} from '../../store/sessions.ts';
+import { createSession, endSession, holderOfSession, LIFETIME_MS } from '../../store/sessions.ts';
+import { holderOfToken } from '../../store/tokens.ts';
 import { bodyOf, permit } from '../access.ts';
 import type { Env, Services } from '../context.ts';
 import { linkFor } from './links.ts';

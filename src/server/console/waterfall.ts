@@ -4,7 +4,7 @@ import { actKey, mayHaveLanded } from '../../policy/acts.ts';
 import { TraceEvent } from '../../policy/event.ts';
 import { describeGap } from '../../policy/gaps.ts';
 import { type Examination, examine } from '../../traces/examine.ts';
-import { stagesOf } from '../../traces/stages.ts';
+import { treeOf } from '../../traces/tree.ts';
 
 const Trace = z.object({ events: z.array(TraceEvent) });
 
@@ -34,7 +34,7 @@ export const asWaterfall: MiddlewareHandler = async (c, next) => {
 function waterfallOf(events: readonly TraceEvent[]): Waterfall {
   const examination = examine(events);
   const done = new Set<string>();
-  const spans = stagesOf(events).map(({ event, depth }) => {
+  const spans = treeOf(events).map(({ event, depth }) => {
     const act = mayHaveLanded(event) ? actKey(event) : undefined;
     const isRepeat = act !== undefined && done.has(act);
     if (act !== undefined) done.add(act);

@@ -256,7 +256,7 @@ export const CaseSummary = z
     id: CaseId,
     state: State.unwrap(),
     kind: text.optional(),
-    subject: text.optional(),
+    runs: text.optional(),
     createdAt: time,
     decidedBy: text.nullable(),
   })

@@ -7,15 +7,14 @@ import { LOCAL_ADMIN, Role } from '../../policy/roles.ts';
 import { audit, readAudit, verifyChain } from '../../store/audit.ts';
 import { write } from '../../store/database.ts';
 import { createToken, Lifetime, listTokens, revokeToken } from '../../store/tokens.ts';
+import { UNIT_MS } from '../../time.ts';
 import { bodyOf, permit } from '../access.ts';
 import type { Env, Services } from '../context.ts';
-
-const DAY_MS = 86_400_000;
 
 export const TokenRequest = z.object({
   name: Name.refine((name) => name !== LOCAL_ADMIN.name, 'is reserved for the local administrator'),
   role: Role,
-  lifetimeMs: Lifetime.default(90 * DAY_MS),
+  lifetimeMs: Lifetime.default(90 * UNIT_MS.d),
 });
 
 export const AuditQuery = z.object({

@@ -21,7 +21,7 @@ import {
 import { diagnose } from '../../traces/diagnose.ts';
 import { MAX_BATCH_EVENTS } from '../../traces/limits.ts';
 import { bodyOf, checkSpeaksFor, permit } from '../access.ts';
-import { checkClearance, clearedFor, type TraceRight } from '../clearance.ts';
+import { checkClearance, clearedFor, type ReadingRight } from '../clearance.ts';
 import type { Env, Services } from '../context.ts';
 import { deleterOf, purgeNow } from './governance.ts';
 
@@ -63,7 +63,7 @@ export function traceRoutes(services: Services): Hono<Env> {
   const { project, store, keyring, metrics } = services;
 
   /** Refuses the request if it names a trace that the caller is not cleared for. */
-  async function beginReading(c: Context<Env>, right: TraceRight, named: string[] = []): Promise<Reading> {
+  async function beginReading(c: Context<Env>, right: ReadingRight, named: string[] = []): Promise<Reading> {
     const { caller } = c.var;
     const purpose = parseOrThrow(Purpose, c.req.query('purpose'), 'purpose');
     const needed: Sensitivity[] = ['public'];

@@ -1,41 +1,32 @@
-import { Client, Connection } from '@temporalio/client';
 import { safeMessage } from '../../errors.ts';
 import { readOwed } from '../../store/incidents.ts';
 import type { Services } from '../context.ts';
-import { TASK_QUEUE, type TemporalTarget } from './target.ts';
+import { openSignaller } from './signaller.ts';
+import type { TemporalTarget } from './target.ts';
 
 const SWEEP_EVERY_MS = 1000;
 /** Now and then every open incident is woken, in case its workflow was ended by hand or Temporal lost it. */
 const FULL_SWEEP_EVERY = 300;
-const SIGNAL_WITHIN_MS = 5000;
 
 /**
  * Has each incident's workflow look at the store after a decision, starting the workflow if there is none.
  * The decision is already committed, so a signal that is lost costs only the wait for the next sweep.
  */
-export function startWaker(
-  { store, hints, log }: Services,
-  { namespace, ...options }: TemporalTarget,
-): () => Promise<void> {
-  const connection = Connection.lazy({ ...options, channelArgs: { 'grpc.max_reconnect_backoff_ms': 1000 } });
-  const client = new Client({ connection, namespace });
+export function startWaker({ store, hints, log }: Services, target: TemporalTarget): () => Promise<void> {
+  const signaller = openSignaller(target);
   const inFlight = new Map<string, Promise<void>>();
 
   /** The revision of which Temporal has taken a signal. While no worker runs, more would only fill the history. */
   const signalled = new Map<string, number>();
 
   function wake(id: string, revision?: number): void {
-    const signal = connection
-      .withDeadline(Date.now() + SIGNAL_WITHIN_MS, () =>
-        client.workflow.signalWithStart('incident', {
-          workflowId: id,
-          taskQueue: TASK_QUEUE,
-          // It is how long a task waits if its worker dies while it holds it.
-          workflowTaskTimeout: '3s',
-          args: [id],
-          signal: 'lookAgain',
-        }),
-      )
+    const signal = signaller
+      .lookAgain('incident', {
+        workflowId: id,
+        // It is how long a task waits if its worker dies while it holds it.
+        workflowTaskTimeout: '3s',
+        args: [id],
+      })
       .then(
         () => {
           if (revision !== undefined) signalled.set(id, revision);
@@ -66,6 +57,6 @@ export function startWaker(
     clearInterval(timer);
     hints.off('decided', wake);
     await Promise.all(inFlight.values());
-    await connection.close();
+    await signaller.close();
   };
 }

@@ -1,17 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { heartbeat } from '@temporalio/activity';
-import { ApplicationFailure } from '@temporalio/common';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
-import { errorCode, NoAnswerError, safeMessage } from '../../errors.ts';
-import { advanceHalts, advanceStep, type Checkpoint } from '../../incidents/advance.ts';
-import type { Activities } from '../../incidents/contract.ts';
-import { deliverNotices } from '../../incidents/notices.ts';
-import { loadOutline } from '../../incidents/outline.ts';
+import { NoAnswerError, safeMessage } from '../../errors.ts';
+import { advanceHalts, type Checkpoint } from '../../incidents/advance.ts';
 import type { Services } from '../context.ts';
-import { governanceActivities } from './governance.ts';
+import { activitiesOf, advancerOf, HEARTBEAT_MS } from './activities.ts';
 import { BUNDLE_FILE, TASK_QUEUE, type TemporalTarget } from './target.ts';
 
-const HEARTBEAT_MS = 200;
 const STOP_WITHIN_MS = 3000;
 
 export interface RunningWorker {
@@ -42,7 +36,7 @@ export async function startWorker(
   const connection = await NativeConnection.connect(options).catch(() => {
     throw new NoAnswerError(`Temporal at ${options.address} did not answer.`);
   });
-  const advance = oneAtATime((id, step) => advanceStep(services, id, step, checkpoint));
+  const advance = advancerOf(services, checkpoint);
   const worker = await Worker.create({
     connection,
     namespace,
@@ -73,40 +67,5 @@ export async function startWorker(
       if (worker.getState() === 'RUNNING') worker.shutdown();
       await Promise.race([ended.catch(() => {}), sleep(STOP_WITHIN_MS, undefined, { ref: false })]);
     },
-  };
-}
-
-/** A busy worker can miss a heartbeat and be handed its own task again. The second call joins the first. */
-function oneAtATime(work: (...ids: string[]) => Promise<void>): (...ids: string[]) => Promise<void> {
-  const inFlight = new Map<string, Promise<void>>();
-  return (...ids) => {
-    const key = ids.join(' ');
-    const running = inFlight.get(key) ?? work(...ids).finally(() => inFlight.delete(key));
-    inFlight.set(key, running);
-    return running;
-  };
-}
-
-function activitiesOf(services: Services, advance: Activities['advanceStep']): Activities {
-  const deliver = oneAtATime((id) => deliverNotices(services, id));
-
-  /** Temporal stores a failure's message and stack in plain text, so it is given neither. */
-  function withhold(error: unknown): never {
-    services.log.error(`An activity will be tried again. ${safeMessage(error)}`);
-    const failure = ApplicationFailure.retryable('See the log of the worker.', errorCode(error) ?? 'Error');
-    failure.stack = '';
-    throw failure;
-  }
-
-  async function withPulse(running: Promise<void>): Promise<void> {
-    const pulse = setInterval(heartbeat, HEARTBEAT_MS);
-    await running.catch(withhold).finally(() => clearInterval(pulse));
-  }
-
-  return {
-    ...governanceActivities(services, withhold),
-    loadOutline: (id) => loadOutline(services, id).catch(withhold),
-    advanceStep: (id, step) => withPulse(advance(id, step)),
-    deliverNotices: (id) => withPulse(deliver(id)),
   };
 }

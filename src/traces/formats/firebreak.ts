@@ -1,6 +1,6 @@
 import { InputError } from '../../errors.ts';
+import { isRecord } from '../../policy/data.ts';
 import { EVENT_VERSION, TraceEvent } from '../../policy/event.ts';
-import { isRecord } from '../../policy/projection.ts';
 import { parsed, type TraceFormat } from './format.ts';
 
 /** What a guard and `traces export` write: one event a line. */

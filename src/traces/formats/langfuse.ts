@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { InputError } from '../../errors.ts';
-import { jsonOrText } from '../../policy/json.ts';
-import { isRecord, valueAt } from '../../policy/projection.ts';
+import { isRecord, jsonOrText, valueAt } from '../../policy/data.ts';
 import { failureOf, readSpan } from '../../policy/spans/conventions.ts';
 import { type Found, Micros, parsed, type TraceFormat, VendorId } from './format.ts';
 

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { InputError } from '../../errors.ts';
+import { isRecord, scalarText, valueAt } from '../../policy/data.ts';
 import type { RawCall } from '../../policy/event-builder.ts';
 import { codeOfFailure } from '../../policy/failure.ts';
-import { isRecord, scalarText, valueAt } from '../../policy/projection.ts';
 import { UNDECLARED } from '../../policy/rulebook.ts';
 import type { RawSpan } from '../../policy/spans/raw-span.ts';
 import { pythonOrText } from '../python-literal.ts';

@@ -1,6 +1,5 @@
 import { InputError } from '../../errors.ts';
-import { jsonOrText } from '../../policy/json.ts';
-import { isRecord, scalarText } from '../../policy/projection.ts';
+import { isRecord, jsonOrText, scalarText } from '../../policy/data.ts';
 import { type Attributes, failureOf, readSpan } from '../../policy/spans/conventions.ts';
 import { EVENT_ATTRIBUTE, STATUS } from '../../policy/spans/outgoing.ts';
 import { readEvent } from './firebreak.ts';

@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import { InputError } from '../../errors.ts';
+import { isRecord, jsonOrText, scalarText } from '../../policy/data.ts';
 import { sha256 } from '../../policy/digest.ts';
 import type { RawCall } from '../../policy/event-builder.ts';
-import { jsonOrText } from '../../policy/json.ts';
-import { isRecord, scalarText } from '../../policy/projection.ts';
 import { UNDECLARED } from '../../policy/rulebook.ts';
 import type { RawSpan } from '../../policy/spans/raw-span.ts';
 import { type Found, Micros, parsed, type TraceFormat } from './format.ts';

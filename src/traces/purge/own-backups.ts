@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
+import { inBatches } from '../../batches.ts';
 import { draftOf, isBackup, readBackups } from '../../store/backup.ts';
 import { withdrawCases } from '../../store/cases.ts';
 import { compact } from '../../store/compact.ts';
-import { inBatches, openStore, type Store, write } from '../../store/database.ts';
+import { openStore, type Store, write } from '../../store/database.ts';
 import { deleteTraces } from '../../store/events.ts';
 import { eraseMentions } from '../../store/mentions.ts';
 import { buryScope, buryTraces } from '../../store/tombstones.ts';

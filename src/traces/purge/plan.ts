@@ -1,6 +1,6 @@
+import { inBatches } from '../../batches.ts';
 import { CONNECTOR_KINDS } from '../../config/connectors.ts';
 import { OWN_BACKUPS, OWN_STORE } from '../../config/governance.ts';
-import { formatDuration } from '../../config/fields.ts';
 import { notOneOf } from '../../config/problems.ts';
 import type { Project } from '../../config/project.ts';
 import { connectStore } from '../../connectors/index.ts';
@@ -8,8 +8,9 @@ import { canSelect, termsOf } from '../../connectors/selector.ts';
 import { InputError, safeMessage } from '../../errors.ts';
 import { declared } from '../../policy/names.ts';
 import { readBackups } from '../../store/backup.ts';
-import { inBatches, isSqlite } from '../../store/database.ts';
+import { isSqlite } from '../../store/database.ts';
 import { END_OF_TIME, findTraces, holdsAny } from '../../store/trace-scope.ts';
+import { formatDuration } from '../../wording.ts';
 import { checkAgent } from './agent.ts';
 import { storeSelector } from './connected-store.ts';
 import type { Governing } from './context.ts';

@@ -1,9 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { sql } from 'kysely';
+import { inBatches } from '../../batches.ts';
 import type { Keyring } from '../../policy/keyring.ts';
 import { Sensitivity } from '../../policy/policy.ts';
 import { audit } from '../../store/audit.ts';
-import { inBatches, write, type Writing } from '../../store/database.ts';
+import { write, type Writing } from '../../store/database.ts';
 import { deleteTraces, rankOf } from '../../store/events.ts';
 import { tracesHaving } from '../../store/trace-scope.ts';
 import type { Governing, Purging } from './context.ts';
@@ -11,6 +12,7 @@ import { heldAmong, type Hold, readHolds } from './holds.ts';
 import { linksOf } from './overlap.ts';
 import { compactBetweenLeases } from './own-store.ts';
 
+export const RETENTION_EVERY_MS = 3_600_000;
 const ACTOR = 'retention';
 
 export interface Expired {

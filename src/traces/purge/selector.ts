@@ -3,8 +3,8 @@ import { InputError } from '../../errors.ts';
 import { TraceId } from '../../policy/event.ts';
 import { type Keyring, PSEUDONYM, withoutSeal } from '../../policy/keyring.ts';
 import { Name } from '../../policy/names.ts';
-import { count } from '../../policy/plural.ts';
 import { END_OF_TIME, type TraceScope } from '../../store/trace-scope.ts';
+import { count } from '../../wording.ts';
 
 const SEAL_PREFIX = 'selector:';
 

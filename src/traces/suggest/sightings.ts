@@ -1,4 +1,5 @@
-import { isRecord } from '../../policy/projection.ts';
+import { isRecord } from '../../policy/data.ts';
+import { ISO_DATE } from '../../policy/projection.ts';
 
 const MAX_DEPTH = 4;
 const MAX_FIELDS = 200;
@@ -9,7 +10,7 @@ export type ValueKind =
   'bool' | 'int' | 'number' | 'date' | 'email' | 'uuid' | 'url' | 'token' | 'prose' | 'list' | 'fields';
 
 const TEXT_KINDS: [ValueKind, RegExp][] = [
-  ['date', /^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d:\d\d)?)?$/],
+  ['date', ISO_DATE],
   ['email', /^[^\s@]+@[^\s@.]+\.[^\s@]+$/],
   ['uuid', /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i],
   ['url', /^https?:\/\/\S+$/],

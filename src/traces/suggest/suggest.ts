@@ -1,6 +1,6 @@
 import { Document, isScalar, visit } from 'yaml';
 import { InputError } from '../../errors.ts';
-import { jsonOrText } from '../../policy/json.ts';
+import { jsonOrText } from '../../policy/data.ts';
 import { UNDECLARED } from '../../policy/rulebook.ts';
 import type { RawSpan } from '../../policy/spans/raw-span.ts';
 import { BadLines, readFiles } from '../read-files.ts';

@@ -4,7 +4,7 @@ import { bySimplicity } from '../schedule.ts';
 import type { Violation } from './exploration.ts';
 
 /** What the runs so far have shown. It grows with the sites and invariants, not with the runs. */
-export class Evidence {
+export class Findings {
   runs = 0;
   schedules = 0;
   readonly sites = new Set<string>();

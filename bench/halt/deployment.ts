@@ -43,7 +43,7 @@ const RUNBOOKS = {
 };
 
 /** A project with a real `firebreak serve`. */
-export interface Site {
+export interface Deployment {
   api: Client;
   temporal: string;
   /** Of `serve` and its Temporal. */
@@ -56,10 +56,10 @@ export interface Site {
   worker(): Child;
 }
 
-export function withSite<T>(
+export function withDeployment<T>(
   agents: Record<string, { replicas: number }>,
   flags: string[],
-  use: (site: Site) => Promise<T>,
+  use: (deployment: Deployment) => Promise<T>,
 ): Promise<T> {
   return withScratchFolder(async (root) => {
     writeProject(root, agents);

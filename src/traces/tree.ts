@@ -1,14 +1,14 @@
 import { bySeq, type TraceEvent } from '../policy/event.ts';
 
 /** A span in its place in the trace's tree. */
-export interface Stage {
+export interface TreeNode {
   event: TraceEvent;
   depth: number;
-  parent: Stage | undefined;
+  parent: TreeNode | undefined;
 }
 
 /** A trace's spans, each after its parent and its elder siblings. One whose parent is missing is a root. */
-export function stagesOf(events: readonly TraceEvent[]): Stage[] {
+export function treeOf(events: readonly TraceEvent[]): TreeNode[] {
   const ordered = events.toSorted(bySeq);
   const spans = new Set(ordered.map(({ span_id }) => span_id));
   const children = new Map<string | undefined, TraceEvent[]>();
@@ -19,16 +19,16 @@ export function stagesOf(events: readonly TraceEvent[]): Stage[] {
     children.set(parent, siblings);
   }
 
-  const stages = new Map<TraceEvent, Stage>();
+  const nodes = new Map<TraceEvent, TreeNode>();
   // Spans whose parents form a loop hang from no root, so every span gets its turn as one.
   for (const root of [...(children.get(undefined) ?? []), ...ordered]) {
-    const stack: Stage[] = [{ event: root, depth: 0, parent: undefined }];
-    for (let stage = stack.pop(); stage; stage = stack.pop()) {
-      if (stages.has(stage.event)) continue;
-      stages.set(stage.event, stage);
-      for (const event of (children.get(stage.event.span_id) ?? []).toReversed())
-        stack.push({ event, depth: stage.depth + 1, parent: stage });
+    const stack: TreeNode[] = [{ event: root, depth: 0, parent: undefined }];
+    for (let node = stack.pop(); node; node = stack.pop()) {
+      if (nodes.has(node.event)) continue;
+      nodes.set(node.event, node);
+      for (const event of (children.get(node.event.span_id) ?? []).toReversed())
+        stack.push({ event, depth: node.depth + 1, parent: node });
     }
   }
-  return [...stages.values()];
+  return [...nodes.values()];
 }
