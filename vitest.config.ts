@@ -16,14 +16,14 @@ const withProperties = readdirSync(join(import.meta.dirname, 'test'), { recursiv
 export default defineConfig({
   test: {
     // Most tests wait on other processes, so more files run at once than there are cores to spare.
-    maxWorkers: 3,
+    maxWorkers: 4,
     globalSetup: 'test/support/install-temporal.ts',
     projects: [
       {
         test: {
           name: 'main',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/{samples,integration,browser,nightly,package}/**'],
+          exclude: ['test/{samples,integration,browser,nightly,package,drills,manual}/**'],
           setupFiles,
           ...limits,
         },
@@ -37,8 +37,9 @@ export default defineConfig({
           testTimeout: 30 * 60_000,
         },
       },
-      { test: { name: 'package', include: ['test/package/**/*.test.ts'], ...limits } },
-      { test: { name: 'samples', include: ['test/samples/**/*.test.ts'], ...limits } },
+      ...['drills', 'manual', 'package', 'samples'].map((name) => ({
+        test: { name, include: [`test/${name}/**/*.test.ts`], setupFiles, ...limits },
+      })),
     ],
   },
 });

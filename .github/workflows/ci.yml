@@ -28,3 +28,5 @@ jobs:
       - run: npm run lint
       - run: npm run typecheck
       - run: npm test
+      - run: npm run test:drills
+      - run: npm run test:manual

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { firebreak } from '../support/cli.ts';
 import { filesHolding } from '../support/folder.ts';
-import { inThisProcess } from './in-process.ts';
+import { inThisProcess } from '../support/in-process.ts';
 import { modelServer, shop } from './shop.ts';
 
 // These start many processes in turn. The limit only catches hangs.

@@ -7,7 +7,7 @@ import { missingShards, summarize } from '../../src/datasets/nightly/summary.ts'
 import { runCase } from '../../src/datasets/running/run-case.ts';
 import { firebreak } from '../support/cli.ts';
 import { CHECKOUT, folderWith } from '../support/folder.ts';
-import { inThisProcess } from './in-process.ts';
+import { inThisProcess } from '../support/in-process.ts';
 
 // These start many processes in turn. The limit only catches hangs.
 vi.setConfig({ testTimeout: 300_000 });

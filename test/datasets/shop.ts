@@ -12,7 +12,7 @@ import { addEvents } from '../../src/store/events.ts';
 import { createToken } from '../../src/store/tokens.ts';
 import { startNode } from '../support/cli.ts';
 import { folderWith, readJsonLines } from '../support/folder.ts';
-import { inThisProcess } from './in-process.ts';
+import { inThisProcess } from '../support/in-process.ts';
 
 export const POLICY = `
 agents:

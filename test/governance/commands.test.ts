@@ -3,14 +3,14 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { call, projectWith, statesOf } from '../store/app.ts';
-import { firebreak } from '../support/cli.ts';
+import { inThisProcess } from '../support/in-process.ts';
 
 async function projectWithTraces() {
   const events = [call('c-1'), call('c-2')];
   const root = projectWith({}, undefined, {
     'events.jsonl': events.map((one) => JSON.stringify(one)).join('\n'),
   });
-  const run = (line: string) => firebreak(root, line.split(' '));
+  const run = (line: string) => inThisProcess(root, line.split(' '));
   await run('traces import events.jsonl');
   const stored = async () => (await run('traces list --json')).json().traces.map(({ id }) => id);
   return { root, run, stored, other: events[1].trace_id };
@@ -37,7 +37,7 @@ test.each([
   ['a value with no flag', 'purge --subject c-1 c-2 --yes', 'Give a value with its flag'],
   ['a token that would never work', 'token create ann --role viewer --expires 0s', '--expires'],
 ])('%s is refused', async (_what, line, message) => {
-  expect(await firebreak(projectWith(), line.split(' '))).toMatchObject({
+  expect(await inThisProcess(projectWith(), line.split(' '))).toMatchObject({
     code: 2,
     stderr: expect.stringContaining(message),
   });

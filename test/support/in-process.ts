@@ -1,15 +1,10 @@
-import { Command } from 'commander';
 import { vi } from 'vitest';
-import { registerDatasets } from '../../src/cli/datasets/register.ts';
-import { registerGovernance } from '../../src/cli/governance/register.ts';
 import { EXIT } from '../../src/cli/output.ts';
+import { createProgram } from '../../src/cli/program.ts';
 import { InputError } from '../../src/errors.ts';
 
-/** Runs a `dataset`, `nightly` or `purge` command without the cost of starting Node. It borrows the process, so run one at a time. */
+/** Runs a command without the cost of starting Node. It borrows the process, so run one at a time. */
 export async function inThisProcess(root: string, args: string[], env: Record<string, string> = {}) {
-  const program = new Command().exitOverride();
-  registerDatasets(program);
-  registerGovernance(program);
   const output = { stdout: '', stderr: '' };
   const spies = Object.keys(output).map((stream) =>
     vi.spyOn(process[stream], 'write').mockImplementation((text) => Boolean((output[stream] += text))),
@@ -23,11 +18,11 @@ export async function inThisProcess(root: string, args: string[], env: Record<st
   const cwd = process.cwd();
   process.chdir(root);
   try {
-    await program.parseAsync(args, { from: 'user' });
+    await createProgram().parseAsync(args, { from: 'user' });
     return { code: process.exitCode ?? EXIT.pass, ...output, json: () => JSON.parse(output.stdout) };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    return { code: EXIT.badInput, ...output, stderr: error.message };
+    return { code: EXIT.badInput, ...output, stderr: output.stderr + error.message };
   } finally {
     process.exitCode = undefined;
     process.chdir(cwd);

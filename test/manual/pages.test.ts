@@ -1,17 +1,10 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { firebreak } from '../support/cli.ts';
-import { CHECKOUT, folderWith } from '../support/folder.ts';
-import { blocksOf } from '../support/manual.ts';
-import { dryProgram } from './dry-program.ts';
+import { dryProgram } from '../cli/dry-program.ts';
+import { CHECKOUT } from '../support/folder.ts';
+import { blocksOf, GUIDES, PAGES, read } from './blocks.ts';
 
-const GUIDES = readdirSync(join(CHECKOUT, 'docs'))
-  .filter((file) => file.endsWith('.md'))
-  .map((file) => `docs/${file}`);
-const PAGES = ['README.md', 'CONTRIBUTING.md', ...GUIDES];
-
-const read = (page) => readFileSync(join(CHECKOUT, page), 'utf8');
 const anchorsOf = (page) =>
   [...read(page).matchAll(/^#+ (.+)$/gm)].map(([, heading]) =>
     heading
@@ -46,14 +39,4 @@ test.each(COMMANDS)('`firebreak %s` in %s is a command line that the program tak
   const { seen, parse } = dryProgram();
   await parse(line.match(/(?:"[^"]*"|'[^']*'|\S)+/g).map((word) => word.replaceAll(/["'[\]]/g, '')));
   expect(seen.ran).not.toBe('');
-});
-
-test('the drill that the game-day guide builds passes', async () => {
-  const blocks = ['yaml', 'js'].flatMap((language) => blocksOf('docs/game-days.md', language));
-  const files = blocks.flatMap((block) => {
-    const [, name] = /^(?:#|\/\/) (\S+\.\w+)\n/.exec(block) ?? [];
-    return name ? [[name, block]] : [];
-  });
-  const { code, stdout } = await firebreak(folderWith(Object.fromEntries(files)), ['drill', 'mail']);
-  expect(code, stdout).toBe(0);
 });

@@ -1,0 +1,42 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { parse, stringify } from 'yaml';
+import { readSchedule } from '../../src/chaos/saved-schedules.ts';
+import { loadScenarioFile } from '../../src/chaos/scenario-file.ts';
+import { loadProject } from '../../src/config/project.ts';
+import { readRunbook } from '../../src/incidents/runbook-files.ts';
+import { widePatterns } from '../../src/policy/wide-patterns.ts';
+import { folderWith } from '../support/folder.ts';
+import { blocksOf, PAGES } from './blocks.ts';
+
+const fileOf = (value) => join(folderWith({ 'a.yaml': stringify(value) }), 'a.yaml');
+const SCRIPTS = { 'drain.sh': '#!/bin/sh', 'is-drained.sh': '#!/bin/sh' };
+const projectOf = (config) => loadProject(folderWith({ 'firebreak.yaml': stringify(config), ...SCRIPTS }));
+const runbookOf = (keys) =>
+  readRunbook(
+    projectOf({ agents: { 'support-bot': {} } }),
+    fileOf({ name: 'a', inputs: { agent: {}, trace: {} }, ...keys }),
+  );
+
+/** Reads an example as the file that it is, or that it is a part of. */
+function load(value) {
+  if (Array.isArray(value)) return runbookOf({ steps: value });
+  if (value.with) return runbookOf({ steps: [{ id: 'a', owner: 'on-call', action: 'http', ...value }] });
+  if (value.steps) return runbookOf(value);
+  if (value.schedule) return readSchedule(fileOf(value));
+  if (value.services) return loadScenarioFile(fileOf({ name: 'a', agent: { command: ['true'] }, ...value }));
+  const { config } = projectOf(value);
+  expect(widePatterns(config)).toEqual([]);
+  return config;
+}
+
+// The game-day guide's files are run whole. The others belong to Alertmanager and Kubernetes.
+const EXAMPLES = PAGES.filter((page) => page !== 'docs/game-days.md').flatMap((page) =>
+  blocksOf(page, 'yaml')
+    .filter((block) => !/^(receivers|rules):/m.test(block))
+    .map((block) => [block.split('\n')[0], page, block]),
+);
+
+test.each(EXAMPLES)('the example `%s` in %s loads', (_start, _page, block) => {
+  expect(() => load(parse(block))).not.toThrow();
+});
