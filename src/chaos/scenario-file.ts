@@ -14,6 +14,9 @@ import { expand, type PodEnvironment } from './pods/pod.ts';
 import { crossCheck, HoldFor, type Scenario, SHARED_KEYS } from './scenario.ts';
 import { checkService, ServiceEntry, toService } from './service-file.ts';
 
+const INTERPRETER = /(^|\/)(node|tsx|python[\d.]*|ruby|sh|bash)$/;
+const SCRIPT = /^[\w./][^\s$]*\.([cm]?[jt]s|py|rb|sh)$/;
+
 const Halt = z
   .strictObject({ file: z.string().min(1).optional(), command: Argv.optional() })
   .refine(({ file, command }) => !file !== !command, 'must have either a `file` or a `command`');
@@ -104,9 +107,16 @@ function checkPrograms({ agent, halt }: ScenarioFile, cwd: string): Problem[] {
     { path: ['agent', 'reset'], argv: agent.reset },
     { path: ['halt', 'command'], argv: halt?.command },
   ];
-  return commands.flatMap(({ path, argv: [program] = [] }) =>
-    program === undefined || findProgram(program, cwd, agent.env.PATH)
-      ? []
-      : [problem(path, missingProgram(program))],
-  );
+  return commands.flatMap(({ path, argv: [program, script = ''] = [] }) => {
+    if (program === undefined) return [];
+    if (!findProgram(program, cwd, agent.env.PATH)) return [problem(path, missingProgram(program))];
+    return INTERPRETER.test(program) && SCRIPT.test(script) && !existsSync(resolve(cwd, script))
+      ? [
+          problem(
+            path,
+            `names "${script}", and there is no such file. Give its path from the scenario's folder`,
+          ),
+        ]
+      : [];
+  });
 }

@@ -12,7 +12,8 @@ import { type ScenarioService, writesOf } from './scenario.ts';
 const RouteKey = z.string().refine((key) => {
   const [, path] = /^(?:GET|HEAD|POST|PUT|PATCH|DELETE) (\/[^\s?]*)$/.exec(key) ?? [];
   try {
-    return path !== undefined && Boolean(pathToRegexp(path));
+    // OpenAPI's `/{id}` would parse, as the optional text `id`.
+    return path !== undefined && !/\/\{\w+\}/.test(path) && Boolean(pathToRegexp(path));
   } catch {
     return false;
   }

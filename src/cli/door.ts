@@ -1,4 +1,4 @@
-import { loadProject, type Project } from '../config/project.ts';
+import { findProject, loadProject, type Project } from '../config/project.ts';
 import { NoAnswerError } from '../errors.ts';
 import { serverInEnvironment } from '../guard/server.ts';
 import { LOCAL_ADMIN } from '../policy/roles.ts';
@@ -6,10 +6,11 @@ import { Client } from '../server/client.ts';
 import { tryLock } from '../server/lock.ts';
 import { readServerFile } from '../server/server-file.ts';
 
-/** The server that the environment names, or else the one that is running in this project. */
-export function findServer(project: Project): Client | undefined {
+/** The server that the environment names, or else the one that is running in this project. A broken config hides neither. */
+export function findServer(): Client | undefined {
   const named = serverInEnvironment();
   if (named) return Client.overHttp(named);
+  const project = findProject();
   const local = readServerFile(project);
   if (!local) return undefined;
   // A killed server leaves its file behind, and its port may belong to someone else by now.
@@ -20,8 +21,8 @@ export function findServer(project: Project): Client | undefined {
     : Client.overHttp({ url: local.url, token: process.env.FIREBREAK_TOKEN || local.token });
 }
 
-export function requireServer(project: Project): Client {
-  const server = findServer(project);
+export function requireServer(): Client {
+  const server = findServer();
   if (server) return server;
   throw new NoAnswerError(
     'No server is running. Start `firebreak serve`, or set FIREBREAK_URL and FIREBREAK_TOKEN.',
@@ -29,11 +30,11 @@ export function requireServer(project: Project): Client {
 }
 
 /** For commands that need only the store: the server if there is one, or else the same app in this process. */
-export async function withApi<T>(use: (api: Client, project: Project) => Promise<T>): Promise<T> {
-  const project = loadProject();
-  const server = findServer(project);
-  if (server) return use(server, project);
+export async function withApi<T>(use: (api: Client) => Promise<T>): Promise<T> {
+  const server = findServer();
+  if (server) return use(server);
 
+  const project = loadProject();
   const [{ createApp }, { openServices }] = await Promise.all([
     import('../server/app.ts'),
     import('../server/services.ts'),
@@ -47,8 +48,14 @@ export async function withApi<T>(use: (api: Client, project: Project) => Promise
       : app.request(path, init, { caller: LOCAL_ADMIN }),
   );
   try {
-    return await use(api, project);
+    return await use(api);
   } finally {
     await services.store.destroy();
   }
+}
+
+/** For commands that also need the config here, whichever server answers. */
+export function withProject<T>(use: (api: Client, project: Project) => Promise<T>): Promise<T> {
+  const project = loadProject();
+  return withApi((api) => use(api, project));
 }

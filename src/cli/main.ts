@@ -16,10 +16,18 @@ try {
 }
 
 function report(error: unknown): number {
-  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.pass : EXIT.badInput;
+  if (error instanceof CommanderError) {
+    if (error.exitCode === 0) return EXIT.pass;
+    printForScripts(error.code === 'commander.help' ? 'Name a command.' : error.message);
+    return EXIT.badInput;
+  }
   const message = safeMessage(error) + (isExplained(error) ? '' : ' Set FIREBREAK_DEBUG=1 to see where.');
   tell(message);
   if (process.env.FIREBREAK_DEBUG) console.error(error);
-  if (process.argv.includes('--json')) process.stdout.write(`${JSON.stringify({ error: message })}\n`);
+  printForScripts(message);
   return error instanceof InputError ? EXIT.badInput : EXIT.inconclusive;
+}
+
+function printForScripts(error: string): void {
+  if (process.argv.includes('--json')) process.stdout.write(`${JSON.stringify({ error })}\n`);
 }

@@ -6,7 +6,7 @@ import { suggest } from '../policy/names.ts';
 import { findUp, type Project } from './project.ts';
 
 /** Where this package is installed. */
-export const PACKAGE_ROOT = findUp(fileURLToPath(new URL('.', import.meta.url)), 'package.json') ?? '.';
+export const PACKAGE_ROOT = findUp(fileURLToPath(new URL('.', import.meta.url)), ['package.json']) ?? '.';
 
 /** The YAML files directly in a folder. */
 export function yamlFilesIn(folder: string): string[] {

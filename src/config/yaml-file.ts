@@ -1,4 +1,14 @@
-import { type Document, isCollection, isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
+import {
+  Document,
+  isCollection,
+  isMap,
+  isNode,
+  isScalar,
+  LineCounter,
+  parseAllDocuments,
+  visit,
+  type YAMLError,
+} from 'yaml';
 import type { z } from 'zod';
 import { InputError } from '../errors.ts';
 import { readTextFile, shownPath } from './files.ts';
@@ -13,22 +23,49 @@ export function readYamlFile<T>(path: string, schema: z.ZodType<T>, check?: (val
   const lineCounter = new LineCounter();
   // YAML counts a lone CR as a line end, and the parser does not.
   const text = readTextFile(path).replaceAll(/\r\n?/g, '\n');
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const documents = parseAllDocuments(text, { lineCounter, prettyErrors: false, merge: true });
   const at = (offset: number): string =>
     `${shownPath(path)}:${Math.max(1, lineCounter.linePos(offset).line)}`;
 
-  const [syntax] = document.errors;
-  if (syntax) {
-    // Some of the parser's messages end by quoting the text, which could be a secret.
-    const cause = syntax.message.replace(/: .*/s, '');
-    throw new InputError(`${at(syntax.pos[0])}: this is not valid YAML. ${cause}.`);
-  }
+  if (text.includes('\0')) throw new InputError(`${at(0)}: this is not UTF-8 text. Save it as UTF-8.`);
+  const [syntax] = documents.flatMap(({ errors }) => errors);
+  if (syntax) throw new InputError(`${at(syntax.pos[0])}: this is not valid YAML. ${causeOf(syntax)}.`);
+  const [document = new Document(), second] = documents.filter(
+    ({ contents }) => !isScalar(contents) || contents.value !== null,
+  );
+  if (second)
+    throw new InputError(
+      `${at(second.range[0])}: a second document starts here. Remove the ---, or split the file.`,
+    );
+  const curly = curlyQuotesIn(document).map(
+    (offset) => `${at(offset)}: YAML takes a curly quote as part of the text. Use a straight one.`,
+  );
+  if (curly.length > 0) throw new InputError([...new Set(curly)].join('\n'));
 
   const parsed = parse(schema, toData(document, at(0)));
   const problems = parsed.ok ? (check?.(parsed.value) ?? []) : parsed.problems;
   if (parsed.ok && problems.length === 0) return parsed.value;
   const lines = problems.map((problem) => `${at(offsetOf(document, problem.path))}: ${problem.message}`);
   throw new InputError(lines.join('\n'));
+}
+
+function causeOf({ code, message }: YAMLError): string {
+  // Some of the parser's messages end by quoting the text, which could be a secret.
+  const cause = message.replace(/: .*/s, '');
+  return code === 'BLOCK_AS_IMPLICIT_KEY'
+    ? `${cause}. Check the indent, and quote text that holds a colon`
+    : cause;
+}
+
+/** Where text opens with a quote that a chat or a wiki has curled. Such a name would quietly match nothing. */
+function curlyQuotesIn(document: Document): number[] {
+  const offsets: number[] = [];
+  visit(document, {
+    Scalar(_key, { type, source = '', range }) {
+      if (type === 'PLAIN' && range && /^[‘’“”„]/.test(source)) offsets.push(range[0]);
+    },
+  });
+  return offsets;
 }
 
 function toData(document: Document, place: string): unknown {

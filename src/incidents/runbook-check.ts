@@ -4,7 +4,7 @@ import { mapText } from '../policy/data.ts';
 import { declared } from '../policy/names.ts';
 import { ACTIONS } from './actions/index.ts';
 import { ancestorsOf, type Runbook, type Step } from './runbook.ts';
-import { referencesIn } from './templates.ts';
+import { foreignReferenceIn, referencesIn } from './templates.ts';
 
 /** Finds all that is wrong with a runbook and can be known before it runs. */
 export function checkRunbook(runbook: Runbook, project: Project): Problem[] {
@@ -25,7 +25,9 @@ function triggerProblems({ triggers, inputs }: Runbook): Problem[] {
       const path = ['triggers', index, 'inputs', name];
       if (!declared(inputs, name)) return [problem(path, notOneOf('input', name, Object.keys(inputs)))];
       const isSound = referencesIn(template).every((reference) => /^(labels|annotations)\./.test(reference));
-      return isSound ? [] : [problem(path, 'can refer only to $(labels.NAME) and $(annotations.NAME)')];
+      return isSound
+        ? spellingProblems(template, ['labels', 'annotations'], path)
+        : [problem(path, 'can refer only to $(labels.NAME) and $(annotations.NAME)')];
     }),
     ...Object.entries(inputs)
       .filter(([name, input]) => input.default === undefined && declared(trigger.inputs, name) === undefined)
@@ -33,6 +35,13 @@ function triggerProblems({ triggers, inputs }: Runbook): Problem[] {
         problem(['triggers', index], `gives no value for the input "${name}", which has no default`),
       ),
   ]);
+}
+
+function spellingProblems(text: string, scopes: string[], path: PropertyKey[]): Problem[] {
+  const meant = foreignReferenceIn(text, scopes);
+  return meant
+    ? [problem(path, `has a reference in braces, which would stay as text. Write $(${meant})`)]
+    : [];
 }
 
 function graphProblems(steps: Step[], step: Step, path: PropertyKey[]): Problem[] {
@@ -63,6 +72,7 @@ function stepProblems({ inputs }: Runbook, step: Step, path: PropertyKey[], proj
   }
   const known = ['incident.id', ...Object.keys(inputs).map((name) => `inputs.${name}`)];
   mapText(step.with, (text, inner) => {
+    problems.push(...spellingProblems(text, ['inputs', 'incident'], [...path, 'with', ...inner]));
     for (const reference of referencesIn(text).filter((name) => !known.includes(name))) {
       problems.push(problem([...path, 'with', ...inner], notOneOf('reference', reference, known)));
     }

@@ -9,7 +9,8 @@ export function findProgram(program: string, cwd: string, path = process.env.PAT
 
 /** The complaint about a program that `findProgram` did not find. */
 export function missingProgram(program: string): string {
-  const fix = program.includes('/') ? 'Check the path, and `chmod +x` it' : 'Install it, or put it on PATH';
+  const find = program.includes('/') ? 'Check the path, and `chmod +x` it' : 'Install it, or put it on PATH';
+  const fix = program.includes(' ') ? 'Put a comma between the program and each argument' : find;
   return `names "${program}", which is not a program that can be run. ${fix}.`;
 }
 
@@ -20,4 +21,9 @@ function isExecutable(file: string): boolean {
   } catch {
     return false;
   }
+}
+
+/** How to call Firebreak again. What npx or an npm script started is most likely not on the shell's PATH. */
+export function ownCommand(): string {
+  return /^\W?firebreak\b/.test(process.env.npm_lifecycle_script ?? '') ? 'npx firebreak' : 'firebreak';
 }

@@ -112,6 +112,7 @@ test.each([
   ['does not parse', '\nconst = 1', 2, /a\.ts:2 is not valid TypeScript/],
   ['imports what is not there', "import './gone.js'", 2, /Cannot find module .*gone/],
   ['throws on import', '\nJSON.parse("private")', 2, /Loading it threw SyntaxError at a\.ts:2/],
+  ['is an agent that exits', 'process.exit(1)', 2, /a\.ts: loading it ended the process/],
   ['exports no scenario', 'export default {}', 2, /export default defineScenario/],
   ['mistypes a fault', scenario('a', '', "faults: ['timout']"), 2, /a\.ts: .*Did you mean "timeout"/],
 ])('a module that %s gets its own message', async (_what, text, code, message) => {

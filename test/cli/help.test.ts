@@ -61,3 +61,8 @@ test.each([
   expect({ code, stdout }).toEqual({ code: 2, stdout: '' });
   expect(stderr).toMatch(new RegExp(`Did you mean "?${meant}"?\\?`));
 });
+
+test('a usage error is one JSON document under --json', async () => {
+  const { code, json } = await firebreak(folderWith(), ['explore', '--bogus', '--json']);
+  expect([code, json()]).toEqual([2, { error: expect.stringContaining('--bogus') }]);
+});

@@ -24,6 +24,14 @@ test.each([
   ['connectors:\n  c: { type: foldr }', ':2: connectors.c.type must be one of'],
   ['version: 2', ':1: version must be 1'],
   ['tools:\n\tt: {}', ':2: this is not valid YAML.'],
+  ['tools: {}\n---\nagents: {}', ':2: a second document starts here.'],
+  ['tools:\n  t: { identity: [“order_id”] }', ':2: YAML takes a curly quote as part of the text.'],
+  ['tools:\n  ‘t’: {}', ':2: YAML takes a curly quote'],
+  [
+    'tools:\n  t:\n    failsWhen: Error: no',
+    ':3: this is not valid YAML. Nested mappings are not allowed in compact mappings. Check the indent, and quote',
+  ],
+  [Buffer.from('tools: {}', 'utf16le').toString(), ':1: this is not UTF-8 text.'],
 ])('a wrong config names its line and cause: %j', (text, message) => {
   expect(() => load(text)).toThrow(`firebreak.yaml${message}`);
 });
@@ -37,10 +45,16 @@ test('a secret typed into the config is refused without being repeated', () => {
 test('Windows line ends, a byte-order mark and an empty file are ordinary', () => {
   const text = 'teams:\n  a: { ackWithin: 5m }\n';
   expect(load(`\uFEFF${text.replaceAll('\n', '\r\n')}`)).toEqual(load(text));
+  expect(load(`---\n${text}---\n# the end\n`)).toEqual(load(text));
   expect(load(text).teams.a.ackWithin).toBe(300_000);
   expect(load('# nothing yet\n').tools).toEqual({});
 });
 
 test('a file past the size limit is refused', () => {
   expect(() => load('#'.repeat(1024 * 1024 + 1))).toThrow('larger than the limit of 1 MiB');
+});
+
+test.each(['firebreak.yml', 'Firebreak.yml'])('a config named %s is not passed over in silence', (name) => {
+  const root = folderWith({ [name]: 'tools: {}', 'deep/file': '' });
+  expect(() => loadProject(`${root}/deep`)).toThrow(`${name}: the config must be named firebreak.yaml`);
 });

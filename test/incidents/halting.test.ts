@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
@@ -279,6 +279,19 @@ describe('holders', () => {
 });
 
 describe('containment', () => {
+  test('a mistake in the config keeps nobody from the server that is running', async () => {
+    const { may } = await replica('mistyped');
+    const file = join(fb.root, 'firebreak.yaml');
+    const sound = readFileSync(file);
+    onTestFinished(() => writeFileSync(file, sound));
+    writeFileSync(file, 'tools: [');
+    const { code, stderr } = await fb.cli('halt', 'mistyped', '--tools', 'refund');
+    expect([code, await may('refund')]).toEqual([0, false]);
+    expect(stderr).toContain('not checked. firebreak.yaml:1');
+    for (const line of ['status', 'incident list', 'resume mistyped'])
+      expect(await fb.cli(...line.split(' ')), line).toMatchObject({ code: 0 });
+  });
+
   test('a halt that has come undone is put back, and its owner is told', async () => {
     const { may } = await replica('drifter');
     const id = await fb.run(haltThenResume('drifter'));

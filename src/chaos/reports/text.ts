@@ -1,5 +1,6 @@
 import { shownPath } from '../../config/files.ts';
 import { MARKS, type Verdict } from '../../policy/verdict.ts';
+import { ownCommand } from '../../processes/programs.ts';
 import { count, formatDuration, inert, shellWord } from '../../wording.ts';
 import { INVARIANTS } from '../invariants/index.ts';
 import type { Isolation } from '../runners/runner.ts';
@@ -50,7 +51,7 @@ export function describeExploration(
 
 export function describeViolation({ story, schedule, advice, file }: Violation): string[] {
   const again = file
-    ? `Run it again: firebreak explore --schedule ${shellWord(shownPath(file))}`
+    ? `Run it again: ${ownCommand()} explore --schedule ${shellWord(shownPath(file))}`
     : `Schedule: ${JSON.stringify(schedule)}`;
   const clean = schedule.length === 0 ? ['This happens with no fault injected.'] : [];
   const told = story.length > 0 ? [...tell(story), ''] : [];

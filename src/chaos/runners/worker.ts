@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { join } from 'node:path';
+import { shownPath } from '../../config/files.ts';
 import { PACKAGE_ROOT } from '../../config/shipped.ts';
 import { InputError, NoAnswerError } from '../../errors.ts';
 import { allowlistedEnvironment } from '../../processes/environment.ts';
@@ -57,10 +58,7 @@ export class Worker {
     const id = ++this.#asked;
     let timer: NodeJS.Timeout | undefined;
     return new Promise<Answer | undefined>((resolve, reject) => {
-      const died = (): void =>
-        reject(
-          new NoAnswerError('The process that ran the agent died. Run again with --show-output to see why.'),
-        );
+      const died = (): void => reject(deathDuring(request));
       if (limitMs !== undefined) timer = setTimeout(() => resolve(undefined), limitMs);
       this.#waiting.set(id, (answer) => {
         if (!answer) died();
@@ -78,4 +76,12 @@ export class Worker {
     if (this.#child.pid !== undefined) reap(this.#child.pid);
     await this.#exited;
   }
+}
+
+function deathDuring(request: Request): Error {
+  if (!('load' in request) || !isModule(request.load.source.file))
+    return new NoAnswerError('The process that ran the agent died. Run again with --show-output to see why.');
+  return new InputError(
+    `${shownPath(request.load.source.file)}: loading it ended the process. If it is the agent, name the YAML scenario that runs it.`,
+  );
 }

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { loadProject } from '../../config/project.ts';
-import { InputError } from '../../errors.ts';
+import { InputError, safeMessage } from '../../errors.ts';
 import type { AgentStatus } from '../../incidents/halting.ts';
-import { declared, suggest } from '../../policy/names.ts';
+import { suggest } from '../../policy/names.ts';
 import { route } from '../../server/client.ts';
 import { requireServer } from '../door.ts';
 import { EXIT, type JsonFlag, mark, print, tell } from '../output.ts';
@@ -16,17 +16,12 @@ export async function halt(
   agent: string,
   flags: JsonFlag & { scope: string; tools?: string },
 ): Promise<void> {
-  const project = loadProject();
   const tools = flags.tools?.split(',').flatMap((tool) => tool.trim() || []);
-  const api = requireServer(project);
+  const api = requireServer();
   const placed = await api.post<AgentStatus & { holder: string }>(route`agents/${agent}/halt`, {
     scope: tools ?? flags.scope,
   });
-  const known = Object.keys(project.config.tools);
-  for (const tool of tools?.filter((name) => known.length > 0 && !declared(project.config.tools, name)) ??
-    []) {
-    tell(`firebreak.yaml declares no tool "${tool}", so this halt may stop nothing. ${suggest(tool, known)}`);
-  }
+  if (tools) warnOfUndeclared(tools);
 
   const mine = (status: AgentStatus): AgentStatus['halts'] =>
     status.halts.filter(({ holder }) => holder === placed.holder);
@@ -45,11 +40,25 @@ export async function halt(
   process.exitCode = isVerified ? EXIT.pass : EXIT.inconclusive;
 }
 
+/** The halt is in place by now, so a config that cannot be read is only a warning too. */
+function warnOfUndeclared(tools: readonly string[]): void {
+  try {
+    const known = Object.keys(loadProject().config.tools);
+    for (const tool of tools.filter((name) => known.length > 0 && !known.includes(name))) {
+      tell(
+        `firebreak.yaml declares no tool "${tool}", so this halt may stop nothing. ${suggest(tool, known)}`,
+      );
+    }
+  } catch (error) {
+    tell(`The tools' names were not checked. ${safeMessage(error)}`);
+  }
+}
+
 export async function resume(
   agent: string,
   { holder, ...flags }: JsonFlag & { holder?: string },
 ): Promise<void> {
-  const status = await requireServer(loadProject()).post<AgentStatus & { released: boolean }>(
+  const status = await requireServer().post<AgentStatus & { released: boolean }>(
     route`agents/${agent}/resume`,
     { holder },
   );

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { loadScenarioFile } from '../../chaos/scenario-file.ts';
+import { isModule } from '../../chaos/scenario-module.ts';
 import { loadProject } from '../../config/project.ts';
 import { yamlFilesIn } from '../../config/shipped.ts';
 import { checkAccess } from '../../connectors/access.ts';
@@ -8,6 +9,7 @@ import { InputError } from '../../errors.ts';
 import { listRunbooks } from '../../incidents/runbook-files.ts';
 import { widePatterns } from '../../policy/wide-patterns.ts';
 import { count } from '../../wording.ts';
+import { scenariosIn } from '../explore/scenario-files.ts';
 import { EXIT, type JsonFlag, mark, print } from '../output.ts';
 import { accessLines, haltFlagWarnings, verdictOf } from './connectors.ts';
 
@@ -33,6 +35,12 @@ export async function check(flags: JsonFlag & { live?: boolean }): Promise<void>
   const drills = readAll(DRILLS_FOLDER, (file) => loadDrill(project, file));
   if (errors.length > 0) throw new InputError([...new Set(errors)].join('\n'));
 
+  const modules = scenariosIn(join(project.root, 'scenarios')).filter(isModule);
+  if (modules.length > 0) {
+    warnings.push(
+      `Not checked: ${count(modules.length, 'scenario module')}. Loading one runs it, so only \`explore\` does.`,
+    );
+  }
   warnings.push(...haltFlagWarnings(project, flags));
   const connectors = flags.live ? await checkAccess(project) : undefined;
   print(

@@ -10,7 +10,7 @@ import { InputError, NotFoundError } from '../../errors.ts';
 import { TraceId } from '../../policy/event.ts';
 import type { Filed } from '../../server/routes/datasets.ts';
 import { count } from '../../wording.ts';
-import { withApi } from '../door.ts';
+import { withApi, withProject } from '../door.ts';
 import { wholeNumber } from '../flags.ts';
 import { mark, print } from '../output.ts';
 import { selectionOf } from '../traces/read.ts';
@@ -34,7 +34,7 @@ export async function add(sources: string[], flags: AddFlags): Promise<void> {
     throw new InputError('--seed, --agent and --since go with --sample.');
 
   const isTrace = (source: string): boolean => TraceId.safeParse(source.toLowerCase()).success;
-  const answer = await withApi(async (api, project) => {
+  const answer = await withProject(async (api, project) => {
     const schedules: ScenarioRun[] = [];
     for (const file of sources.filter((source) => !isTrace(source)))
       schedules.push(await scheduleIn(project, file, flags));

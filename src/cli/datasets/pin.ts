@@ -3,11 +3,11 @@ import type { CaseSummary } from '../../datasets/review.ts';
 import { type CaseSource, pin } from '../../datasets/versions.ts';
 import { type Client, route } from '../../server/client.ts';
 import { count } from '../../wording.ts';
-import { withApi } from '../door.ts';
+import { withProject } from '../door.ts';
 import { type JsonFlag, print } from '../output.ts';
 
 export async function pinCases(flags: JsonFlag): Promise<void> {
-  const { name, ...pinned } = await withApi(async (api, project) => pin(project, await caseSource(api)));
+  const { name, ...pinned } = await withProject(async (api, project) => pin(project, await caseSource(api)));
   const inStore = pinned.cases.filter(({ keptIn }) => keptIn === 'store').length;
   print(flags, { dataset: name, ...pinned }, () => [
     `Pinned ${name}, with ${count(pinned.cases.length, 'case')}.`,

@@ -8,7 +8,7 @@ import { type CaseResult, EarlierReport, isFitForBaseline, reportOf } from '../.
 import { runCase, type RunSettings } from '../../datasets/running/run-case.ts';
 import { type Member, membersOf } from '../../datasets/versions.ts';
 import { InputError, NotFoundError } from '../../errors.ts';
-import { withApi } from '../door.ts';
+import { withProject } from '../door.ts';
 import { wholeNumber } from '../flags.ts';
 import { EXIT, type JsonFlag, print, tell } from '../output.ts';
 import { describeReport } from './describe-report.ts';
@@ -27,7 +27,7 @@ interface RunFlags extends JsonFlag {
 export async function run(name: string | undefined, flags: RunFlags): Promise<void> {
   const settings = settingsOf(flags);
   const mode = settings.liveModel ? 'live-model' : 'recorded';
-  const { project, dataset, members } = await withApi(async (api, opened) => {
+  const { project, dataset, members } = await withProject(async (api, opened) => {
     const version = name === undefined ? currentVersion(opened) : readVersion(opened, name);
     if (!version)
       throw new NotFoundError('No version is pinned. Confirm some cases, then run `firebreak dataset pin`.');

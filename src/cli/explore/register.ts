@@ -6,7 +6,7 @@ export function registerExplore(program: Command): void {
     program,
     'explore [scenarios...]',
     'search for faults that make an agent repeat or lose a write',
-    'explore scenarios/refund-once.yaml',
+    'explore refund-once',
   )
     .option('--max-faults <n>', 'run every schedule of up to this many faults', '2')
     .option('--runs <n>', 'then this many random schedules (default: 200 in process, 0 for a command)')

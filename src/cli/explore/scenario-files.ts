@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
+import { schedulesFolder } from '../../chaos/saved-schedules.ts';
 import type { Project } from '../../config/project.ts';
 import { PACKAGE_ROOT } from '../../config/shipped.ts';
 import { InputError, NotFoundError } from '../../errors.ts';
@@ -12,16 +13,19 @@ const SUFFIX = /\.(ya?ml|scenario\.m?[jt]s)$/i;
 export function scenarioFiles(project: Project, names: readonly string[]): string[] {
   const own = scenariosIn(join(project.root, 'scenarios'));
   if (names.length > 0)
-    return names.flatMap((name) => find(name, own, scenariosIn(join(PACKAGE_ROOT, 'scenarios'))));
+    return names.flatMap((name) => find(project, name, own, scenariosIn(join(PACKAGE_ROOT, 'scenarios'))));
   if (own.length > 0) return own;
   throw new InputError(
     'There is no scenario in scenarios/. Name a file, or try `firebreak explore refund-once`.',
   );
 }
 
-function find(name: string, own: string[], shipped: string[]): string[] {
+function find(project: Project, name: string, own: string[], shipped: string[]): string[] {
   const stats = statSync(name, { throwIfNoEntry: false });
-  if (stats?.isFile()) return [resolve(name)];
+  if (stats?.isFile()) {
+    if (dirname(resolve(name)) !== schedulesFolder(project)) return [resolve(name)];
+    throw new InputError(`${name} is a saved schedule. Run it with --schedule.`);
+  }
   for (const files of [own, shipped]) {
     const named = files.filter((file) => nameOf(file) === name);
     if (named.length > 0) return named;
@@ -33,7 +37,7 @@ function find(name: string, own: string[], shipped: string[]): string[] {
   );
 }
 
-function scenariosIn(folder: string): string[] {
+export function scenariosIn(folder: string): string[] {
   const files = existsSync(folder) ? readdirSync(folder) : [];
   return files
     .filter((file) => SUFFIX.test(file) && !file.startsWith('.') && file !== 'firebreak.yaml')

@@ -4,7 +4,7 @@ import type { HoldView } from '../../traces/purge/holds.ts';
 import type { Receipt } from '../../traces/purge/receipt.ts';
 import { describeSelector } from '../../traces/purge/selector.ts';
 import { inert, timestamp } from '../../wording.ts';
-import { withApi } from '../door.ts';
+import { withApi, withProject } from '../door.ts';
 import { columns, type JsonFlag, print } from '../output.ts';
 import { erasePinned, receiptLines } from './receipt.ts';
 import { selectingOf, type SelectorFlags } from './selector.ts';
@@ -36,7 +36,7 @@ export async function list(flags: JsonFlag): Promise<void> {
 }
 
 export function release(id: string, flags: JsonFlag): Promise<void> {
-  return withApi(async (api, project) => {
+  return withProject(async (api, project) => {
     const answer = await api.delete<{ receipts: Receipt[] }>(route`holds/${id}`);
     print(flags, answer, () => [
       `Released ${id}.`,

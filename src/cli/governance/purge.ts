@@ -6,7 +6,7 @@ import type { Receipt } from '../../traces/purge/receipt.ts';
 import type { Expired } from '../../traces/purge/retention.ts';
 import { describeSelector } from '../../traces/purge/selector.ts';
 import { count, inert, timestamp } from '../../wording.ts';
-import { withApi } from '../door.ts';
+import { withApi, withProject } from '../door.ts';
 import { columns, EXIT, type JsonFlag, print, tell } from '../output.ts';
 import { erasePinned, outOfReachLines, receiptLines, verdictOf } from './receipt.ts';
 import { selectingOf, type SelectorFlags } from './selector.ts';
@@ -74,7 +74,7 @@ export async function expired(flags: JsonFlag): Promise<void> {
 }
 
 function printReceipt(flags: JsonFlag, fetch: (api: Client) => Promise<Receipt>): Promise<void> {
-  return withApi(async (api, project) => {
+  return withProject(async (api, project) => {
     const receipt = await fetch(api);
     print(flags, receipt, () => receiptLines(receipt));
     erasePinned(project, [receipt]);

@@ -19,14 +19,14 @@ export function decider(
   verb: string,
 ): (id: string, stepId: string | undefined, flags: Flags) => Promise<void> {
   return (id, stepId, flags) =>
-    withApi(async (api, project) => {
+    withApi(async (api) => {
       const inputs = pairsOf(flags.input ?? [], '--input', 'agent=support-bot');
       const before = await api.get<IncidentView>(route`incidents/${id}`);
       const chosen = stepId ?? onlyStep(before, verb).id;
       const { plan } = before.steps.find((step) => step.id === chosen) ?? {};
       const decision = { reason: flags.reason, plan: flags.plan ?? plan?.digest, team: flags.to, inputs };
       const view = await api.post<IncidentView>(route`incidents/${id}/steps/${chosen}/${verb}`, decision);
-      if (!findServer(project))
+      if (!findServer())
         tell('No server is running. The decision is stored, and is acted on when one starts.');
       print(flags, view, () => [
         ...(verb === 'approve' && plan ? [`Approved: ${inert(plan.summary)}`] : []),

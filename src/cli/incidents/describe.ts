@@ -1,5 +1,6 @@
 import { satisfies } from '../../incidents/incident.ts';
 import type { IncidentView, StepView } from '../../incidents/views.ts';
+import { ownCommand } from '../../processes/programs.ts';
 import type { StepState } from '../../store/tables.ts';
 import { formatDuration, inert, timestamp } from '../../wording.ts';
 import { columns, mark, paint } from '../output.ts';
@@ -78,7 +79,7 @@ export function describeAsk(incident: IncidentView, step: StepView): string[] {
           `  It needs a second person: a member of ${owner} with a token of their own, who is not ${incident.startedBy}.`,
         ]
       : []),
-    `  Next: firebreak incident ${nextCommand(incident.id, step)}`,
+    `  Next: ${ownCommand()} incident ${nextCommand(incident.id, step)}`,
     ...(escalatedTo && escalatedTo !== owner
       ? [
           `  For ${escalatedTo} to decide, first: firebreak incident assign ${incident.id} ${id} --to ${escalatedTo}`,

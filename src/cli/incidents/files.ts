@@ -1,18 +1,18 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { shownPath, unwritable } from '../../config/files.ts';
-import { statePath } from '../../config/project.ts';
+import { findProject, statePath } from '../../config/project.ts';
 import { errorCode, InputError } from '../../errors.ts';
 import { route } from '../../server/client.ts';
 import { withApi } from '../door.ts';
 import { type JsonFlag, print } from '../output.ts';
 
 export function report(id: string, flags: JsonFlag & { out?: string }): Promise<void> {
-  return withApi(async (api, project) => {
+  return withApi(async (api) => {
     const { markdown, html } = await api.get<{ markdown: string; html: string }>(
       route`incidents/${id}/report`,
     );
-    const folder = flags.out ?? statePath(project, 'reports');
+    const folder = flags.out ?? statePath(findProject(), 'reports');
     const files = { markdown: save(folder, id, 'md', markdown), html: save(folder, id, 'html', html) };
     print(flags, files, () => Object.values(files).map(shownPath));
   });

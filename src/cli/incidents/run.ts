@@ -32,10 +32,10 @@ export async function run(nameOrPath: string, flags: Flags): Promise<void> {
   const request = await requestOf(project, nameOrPath, flags);
   if (flags.plan) return plan(request, flags);
   if (flags.detach) {
-    const opened = await open(requireServer(project), request);
+    const opened = await open(requireServer(), request);
     return print(flags, opened, () => opened.id);
   }
-  const api = findServer(project);
+  const api = findServer();
   if (api) return follow(api, (await open(api, request)).id, flags);
 
   const { startServer } = await import('../../server/serve.ts');
@@ -63,7 +63,7 @@ async function requestOf(project: Project, nameOrPath: string, flags: Flags): Pr
 
   // A remote server has runbooks of its own, which this folder may lack.
   if (!isFile && process.env.FIREBREAK_URL) {
-    const { runbooks } = await requireServer(project).get<{ runbooks: Runbook[] }>('runbooks');
+    const { runbooks } = await requireServer().get<{ runbooks: Runbook[] }>('runbooks');
     const remote = runbooks.find(({ name }) => name === nameOrPath);
     return {
       runbook: nameOrPath,

@@ -1,16 +1,24 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { filesUnder, readTextFile, unwritable } from '../../config/files.ts';
+import { findProject, loadProject } from '../../config/project.ts';
 import { PACKAGE_ROOT } from '../../config/shipped.ts';
+import { ownCommand } from '../../processes/programs.ts';
 import { columns, type JsonFlag, print } from '../output.ts';
 import { schemaFiles } from './schemas.ts';
 
 const TEMPLATE = join(PACKAGE_ROOT, 'templates/project');
+const OWNER = 'on-call';
 const IGNORE_FILE = '.gitignore';
 
 export function init(flags: JsonFlag): void {
+  const owner = ownerOfSteps();
   const templates = filesUnder(TEMPLATE).map(
-    (file) => [relative(TEMPLATE, file), readFileSync(file, 'utf8')] as const,
+    (file) =>
+      [
+        relative(TEMPLATE, file),
+        readFileSync(file, 'utf8').replaceAll(`owner: ${OWNER}`, `owner: ${owner}`),
+      ] as const,
   );
   const outcomes = [
     ...[...templates, ...schemaFiles()].map(([path, text]) => ({ path, isNew: create(path, text) })),
@@ -24,8 +32,15 @@ export function init(flags: JsonFlag): void {
       '  ',
     ),
     '',
-    'Next: npx firebreak explore',
+    `Next: ${ownCommand()} explore`,
   ]);
+}
+
+/** A config that is here already stays, so the sample runbook goes to a team that it declares. */
+function ownerOfSteps(): string {
+  const here = process.cwd();
+  const teams = findProject(here).root === here ? Object.keys(loadProject(here).config.teams) : [];
+  return teams.includes(OWNER) ? OWNER : (teams[0] ?? OWNER);
 }
 
 /** Says whether it wrote the file. One that is there already stays as it is. */

@@ -1,4 +1,3 @@
-import { loadProject } from '../../config/project.ts';
 import { requireServer } from '../door.ts';
 import { type JsonFlag, print } from '../output.ts';
 
@@ -7,6 +6,6 @@ export function describeLink(link: string): string {
 }
 
 export async function printLink(flags: JsonFlag): Promise<void> {
-  const answer = await requireServer(loadProject()).post<{ link: string }>('session/links');
+  const answer = await requireServer().post<{ link: string }>('session/links');
   print(flags, answer, () => describeLink(answer.link));
 }

@@ -24,7 +24,7 @@ export async function importTraces(files: string[], flags: JsonFlag & { agent?: 
     tell("There is no pseudonym key, so pseudonyms are dropped. Set `pseudonymKeys` to the server's.");
   const builder = new EventBuilder(project.config, keyring, agent);
   const result =
-    findServer(project) || process.env.FIREBREAK_TOKEN
+    findServer() || process.env.FIREBREAK_TOKEN
       ? await withApi((api) => importFiles(files, builder, (events) => send(api, agent, events)))
       : await importLocally(project, files, builder);
 

@@ -5,7 +5,7 @@ import type { LiveRead } from '../../guard/replay/live-reads.ts';
 import { Name } from '../../policy/names.ts';
 import { replayCommand } from '../../traces/replay-command.ts';
 import { count } from '../../wording.ts';
-import { withApi } from '../door.ts';
+import { withProject } from '../door.ts';
 import { EXIT, mark, print } from '../output.ts';
 import { fetchTrace, type ReadFlags } from './read.ts';
 
@@ -14,7 +14,7 @@ export async function replay(
   flags: ReadFlags & { agent?: string; sandbox?: boolean; liveReads?: boolean },
 ): Promise<void> {
   const agent = parseOrThrow(Name.optional(), flags.agent, '--agent');
-  const result = await withApi(async (api, project) =>
+  const result = await withProject(async (api, project) =>
     replayCommand(project, {
       recording: (await fetchTrace(api, id, flags)).events.map((event) => ({
         ...event,
