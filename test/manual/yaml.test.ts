@@ -9,8 +9,8 @@ import { widePatterns } from '../../src/policy/wide-patterns.ts';
 import { folderWith } from '../support/folder.ts';
 import { blocksOf, PAGES } from './blocks.ts';
 
-const fileOf = (value) => join(folderWith({ 'a.yaml': stringify(value) }), 'a.yaml');
-const SCRIPTS = { 'drain.sh': '#!/bin/sh', 'is-drained.sh': '#!/bin/sh' };
+const SCRIPTS = { 'drain.sh': '#!/bin/sh', 'is-drained.sh': '#!/bin/sh', 'agent.py': '' };
+const fileOf = (value) => join(folderWith({ 'a.yaml': stringify(value), ...SCRIPTS }), 'a.yaml');
 const projectOf = (config) => loadProject(folderWith({ 'firebreak.yaml': stringify(config), ...SCRIPTS }));
 const runbookOf = (keys) =>
   readRunbook(
