@@ -1,3 +1,4 @@
+import { fork } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { columns, EXIT, print, tell } from '../src/cli/output.ts';
@@ -18,11 +19,23 @@ if (unknown !== undefined) {
   process.exit(EXIT.badInput);
 }
 
+/** Each benchmark has a process to itself, so that none pays for the heap that another left. */
+function measure(name: string): Promise<Figure[]> {
+  return new Promise((resolve, reject) => {
+    let sent: Figure[] | undefined;
+    fork(new URL('measure.js', import.meta.url), [name], { execArgv: ['--expose-gc'] })
+      .on('message', (message: Figure[]) => (sent = message))
+      .on('close', (code, signal) => {
+        if (sent && code === 0) resolve(sent);
+        else reject(new Error(`The ${name} benchmark ended with ${signal ?? `code ${code}`}.`));
+      });
+  });
+}
+
 const figures: Figure[] = [];
 for (const name of positionals.length > 0 ? positionals : known) {
   tell(`Measuring ${name}…`);
-  const benchmark: { measure(): Promise<Figure[]> } = await import(`./${name}.bench.js`);
-  figures.push(...(await benchmark.measure()));
+  figures.push(...(await measure(name)));
 }
 
 const shown = (value: number): string => value.toLocaleString('en-US', { maximumSignificantDigits: 3 });
