@@ -24,6 +24,11 @@ export default defineConfig({
           name: 'main',
           include: ['test/**/*.test.ts'],
           exclude: ['test/{samples,integration,browser,nightly,package,drills,manual}/**'],
+          // Files share a worker's loaded modules, so a test puts back every global that it changes.
+          isolate: false,
+          restoreMocks: true,
+          // Node parses this bundle at every start, and nothing in these tests leaves the loopback.
+          env: { NODE_EXTRA_CA_CERTS: '' },
           setupFiles,
           ...limits,
         },
