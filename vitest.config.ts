@@ -7,6 +7,8 @@ const limits = { testTimeout: 120_000, hookTimeout: 180_000 };
 
 const setupFiles = ['test/support/properties.ts'];
 
+const slow = 'test/**/*.slow.test.ts';
+
 // The night runs its own suites, and gives every other property more inputs.
 const withProperties = readdirSync(join(import.meta.dirname, 'test'), { recursive: true, encoding: 'utf8' })
   .filter((file) => file.endsWith('.test.ts') && !/^(samples|integration|browser)\b/.test(file))
@@ -23,7 +25,7 @@ export default defineConfig({
         test: {
           name: 'main',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/{samples,integration,browser,nightly,package,drills,manual}/**'],
+          exclude: [slow, 'test/{samples,integration,browser,nightly,package,drills,manual}/**'],
           // Files share a worker's loaded modules, so a test puts back every global that it changes.
           isolate: false,
           restoreMocks: true,
@@ -42,6 +44,7 @@ export default defineConfig({
           testTimeout: 30 * 60_000,
         },
       },
+      { test: { name: 'slow', include: [slow], setupFiles, ...limits } },
       ...['drills', 'manual', 'package', 'samples'].map((name) => ({
         test: { name, include: [`test/${name}/**/*.test.ts`], setupFiles, ...limits },
       })),

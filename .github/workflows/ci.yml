@@ -28,5 +28,6 @@ jobs:
       - run: npm run lint
       - run: npm run typecheck
       - run: npm test
+      - run: npm run test:slow
       - run: npm run test:drills
       - run: npm run test:manual
