@@ -8,13 +8,14 @@ const FLOORS = [
   ['workflows/'],
   ['src/incidents/'],
   ['src/datasets/'],
-  ['src/traces/'],
+  ['src/traces/', 'src/effects/', 'src/halts/'],
   ['src/chaos/'],
   ['stubs/'],
   ['src/guard/', 'src/store/', 'src/connectors/'],
   ['src/config/', 'src/processes/'],
+  ['src/models/'],
   ['src/policy/'],
-  ['src/errors.ts', 'src/wording.ts', 'src/batches.ts'],
+  ['src/errors.ts', 'src/wording.ts', 'src/batches.ts', 'src/proof.ts'],
   ['src/time.ts'],
 ];
 

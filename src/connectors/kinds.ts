@@ -50,6 +50,8 @@ export interface PromptStore extends Checkable {
   live(prompt: PromptRef): Promise<string>;
   /** Every version, oldest first. */
   versions(prompt: PromptRef): Promise<string[]>;
+  /** When the live version became so, as far as the store can tell. */
+  changedAt?(prompt: PromptRef): Promise<number | undefined>;
   makeLive(prompt: PromptRef, version: string): Promise<void>;
 }
 
@@ -59,13 +61,28 @@ export interface PromptStore extends Checkable {
  */
 export interface Selector {
   /** Whose data it is. */
-  subject?: string | undefined;
+  subject?: string | readonly string[] | undefined;
   /** Who was shown it. One customer's leaked data often sits under another's session. */
-  recipient?: string | undefined;
+  recipient?: string | readonly string[] | undefined;
   traces?: string[] | undefined;
   /** Milliseconds since 1970. Both ends are in the window. */
   since: number;
   until: number;
+}
+
+/** One file, key or object that a selector matches. */
+export interface Match {
+  name: string;
+  /** The records in it that would go: the matching rows, or 1 for a thing that goes whole. */
+  records: number;
+  isWhole: boolean;
+}
+
+/** All that one search of a store found out. */
+export interface Survey {
+  matches: Match[];
+  /** What may hold a match and was not searched, each with the cause. A name may hold a subject. */
+  unsearched: { name: string; cause: string }[];
 }
 
 /** A place that can be searched and deleted from. It throws NoAnswerError while it is unreachable. */
@@ -74,6 +91,12 @@ export interface DataStore extends Checkable {
   selectsBy: readonly SelectorPart[];
   /** Reads only. It is also the read-back: nothing is gone until this gives 0. */
   count(selector: Selector): Promise<number>;
+  /** The same search as `count`, by name, where records have names or some cannot be searched. */
+  survey?(selector: Selector): Promise<Survey>;
+  /** How long after it was written a record may first show. An empty read is final only after that time. */
+  ingestionDelayMs?: number;
+  /** Copies of its records that the vendor keeps where no purge can go, one sentence for each kind. */
+  outOfReach?: readonly string[];
   /** Asks for the deletion. A store may acknowledge it and carry it out later, or never. */
   remove(selector: Selector): Promise<void>;
   /** If records are left and the store has locked every one until a set time: when the last lock ends. */

@@ -5,10 +5,10 @@ import type { DataStore, Selector } from './kinds.ts';
 export type Term = [part: Exclude<SelectorPart, 'window'>, value: string];
 
 /** The values that a selector names. A record matches if it has any one of them. */
-export function termsOf({ subject, recipient, traces = [] }: Selector): Term[] {
+export function termsOf({ subject = [], recipient = [], traces = [] }: Selector): Term[] {
   return [
-    ...(subject === undefined ? [] : [['subject', subject] satisfies Term]),
-    ...(recipient === undefined ? [] : [['recipient', recipient] satisfies Term]),
+    ...[subject].flat().map((value): Term => ['subject', value]),
+    ...[recipient].flat().map((value): Term => ['recipient', value]),
     ...traces.map((trace): Term => ['traces', trace]),
   ];
 }

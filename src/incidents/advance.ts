@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError, safeMessage } from '../errors.ts';
+import { prove } from '../proof.ts';
 import { write, type Writing } from '../store/database.ts';
 import { keepErasable } from '../store/erasables.ts';
 import {
@@ -230,7 +231,7 @@ class Advance {
 
   async #read(plan: Plan): Promise<Reading> {
     try {
-      return await this.#action.verify(this.#context(), this.#action.Target.parse(plan.target));
+      return prove(await this.#action.verify(this.#context(), this.#action.Target.parse(plan.target)));
     } catch (error) {
       return { status: 'unreadable', detail: `The proof could not be read: ${safeMessage(error)}` };
     }

@@ -1,10 +1,10 @@
 import { AgentConfig } from '../config/agents.ts';
 import { NotFoundError } from '../errors.ts';
 import { declared, Name, suggest } from '../policy/names.ts';
+import { allOf, type Observation } from '../proof.ts';
 import { type Halt, readEpochs, readReplicas } from '../store/halts.ts';
-import type { ReplicaRow } from '../store/tables.ts';
+import type { ReplicaRow } from '../store/halt-tables.ts';
 import { count, someOf } from '../wording.ts';
-import { allOf, type Proof } from './actions/action.ts';
 import type { Services } from './services.ts';
 import { type SwitchView, viewSwitches } from './switches.ts';
 
@@ -64,14 +64,14 @@ export function standingOf(replica: ReplicaRow, halt: Halt, now: number): Standi
 }
 
 /** Reads back, switch by switch and replica by replica, whether a halt is in force. */
-export async function haltProof(services: Services, agent: string, halt: Halt): Promise<Proof> {
+export async function haltProof(services: Services, agent: string, halt: Halt): Promise<Observation> {
   const switches = await viewSwitches(services, agent, halt.holder);
   const arePodsGone = switches.some(({ state }) => state === 'stopped');
   const leases = await leaseProof(services, agent, halt, arePodsGone);
   return allOf([...switches.map(switchProof), ...(leases.detail ? [leases] : [])]);
 }
 
-function switchProof({ state, isHeld, detail }: SwitchView): Proof {
+function switchProof({ state, isHeld, detail }: SwitchView): Observation {
   if (state === 'unreachable') return { status: 'pending', detail };
   if (state === 'refusing') return { status: 'partial', detail };
   if (state === 'off') return { status: 'refuted', detail };
@@ -84,7 +84,7 @@ async function leaseProof(
   agent: string,
   halt: Halt,
   arePodsGone: boolean,
-): Promise<Proof> {
+): Promise<Observation> {
   const now = Date.now();
   const replicas = (await readReplicas(services.store, agent)).flatMap((replica) => {
     const standing = standingOf(replica, halt, now);

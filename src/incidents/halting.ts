@@ -1,11 +1,11 @@
 import { ConflictError } from '../errors.ts';
 import type { HaltScope } from '../policy/halt.ts';
 import type { Caller } from '../policy/roles.ts';
+import { type Proof, prove } from '../proof.ts';
 import { audit } from '../store/audit.ts';
 import { write } from '../store/database.ts';
 import { type Halt, placeHalt, readHalts, readReplicas, releaseHalt } from '../store/halts.ts';
 import { findIncident } from '../store/incidents.ts';
-import type { Proof } from './actions/action.ts';
 import {
   agentSettings,
   checkAgentIsKnown,
@@ -95,7 +95,7 @@ export async function agentStatus(services: Services, name: string): Promise<Age
     name,
     expectedReplicas: agentSettings(services, name).replicas,
     halts: await Promise.all(
-      halts.map(async (halt) => ({ ...halt, proof: await haltProof(services, name, halt) })),
+      halts.map(async (halt) => ({ ...halt, proof: prove(await haltProof(services, name, halt)) })),
     ),
     replicas: replicas.filter((replica) => replica.isLive || replica.standing !== null),
   };

@@ -1,5 +1,6 @@
+import type { Observation } from '../proof.ts';
 import type { AttemptRow, StepState } from '../store/tables.ts';
-import type { Action, Proof } from './actions/action.ts';
+import type { Action } from './actions/action.ts';
 import type { Transition } from './transitions.ts';
 
 /** Applies that Firebreak makes unasked, for one request by a person. */
@@ -8,7 +9,7 @@ const MAX_WATCH_MS = 15_000;
 const MAX_RECHECK_MS = 300_000;
 
 /** `unreadable`: verify itself got no answer. */
-export type Reading = Proof | { status: 'unreadable'; detail: string };
+export type Reading = Observation | { status: 'unreadable'; detail: string };
 
 /** All that decides what follows an attempt. */
 export interface Situation {

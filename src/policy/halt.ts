@@ -23,6 +23,20 @@ export function stops(scope: HaltScope, act: Act): boolean {
   return act.kind === 'tool' && scope.includes(act.name);
 }
 
+/** What a replica says of its capture, so that the server knows which of its writes it may never hear of. */
+export const CaptureReport = z.object({
+  /** The id of the pseudonym key that it writes with. Null: it has none. */
+  keyId: z
+    .string()
+    .regex(/^[0-9a-f]{6}$/)
+    .nullable(),
+  /** For how long its oldest undelivered event has waited. Null: all are delivered. */
+  undeliveredForMs: z.int().min(0).nullable(),
+  /** How many events it has given up on since it started. */
+  lost: z.int().min(0),
+});
+export type CaptureReport = z.infer<typeof CaptureReport>;
+
 /** A guard's request for a lease, which also acknowledges the epoch that it last saw. */
 export const LeaseRequest = z.object({
   agent: Name,
@@ -32,7 +46,11 @@ export const LeaseRequest = z.object({
   whenUnreachable: z.enum(['stop', 'keep-last']).default('stop'),
   writesInFlight: z.int().min(0).default(0),
   promptVersion: Version.optional(),
+  /** Every version that it has run lately, where that is more than one, as under a canary. */
+  promptVersions: z.array(Version).max(20).optional(),
   release: Version.optional(),
+  /** Left out by a replica that sends this server no events. */
+  capture: CaptureReport.optional(),
   /** The replica is shutting down and gives its lease back. */
   leaving: z.boolean().default(false),
 });

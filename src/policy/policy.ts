@@ -13,6 +13,8 @@ export const ToolPolicy = z.strictObject({
   effect: Effect.default('write'),
   /** The arguments that make two writes the same business act. Without it, all of them do. */
   identity: z.array(z.string().min(1)).min(1).optional(),
+  /** The service's promise that two writes with one idempotency key take effect once. */
+  honoursKey: z.boolean().optional(),
   failsWhen: regularExpression().optional(),
   sensitivity: Sensitivity.default('internal'),
   args: FieldTypes.default({}),

@@ -5,7 +5,7 @@ import { sha256 } from '../policy/digest.ts';
 import { bySeq, settled, TraceEvent } from '../policy/event.ts';
 import { Sensitivity } from '../policy/policy.ts';
 import { insertRows, type Store, type Writing } from './database.ts';
-import type { EventRow } from './tables.ts';
+import type { EventRow } from './event-tables.ts';
 import { withoutBuried } from './tombstones.ts';
 
 const PAGE_EVENTS = 2000;

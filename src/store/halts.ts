@@ -1,7 +1,7 @@
 import { inBatches } from '../batches.ts';
 import { HaltScope, type LeaseRequest } from '../policy/halt.ts';
 import type { Store, Writing } from './database.ts';
-import type { ReplicaRow } from './tables.ts';
+import type { ReplicaRow } from './halt-tables.ts';
 
 /** A replica that has been silent for this long is no longer listed or waited for. */
 const FORGET_REPLICA_MS = 3_600_000;

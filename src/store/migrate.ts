@@ -7,6 +7,10 @@ import { incidents } from './migrations/0004-incidents.ts';
 import { cases } from './migrations/0005-cases.ts';
 import { sessions } from './migrations/0006-sessions.ts';
 import { governance } from './migrations/0007-governance.ts';
+import { proofs } from './migrations/0008-proofs.ts';
+import { replicas } from './migrations/0009-replicas.ts';
+import { writes } from './migrations/0010-writes.ts';
+import { receipts } from './migrations/0011-receipts.ts';
 import type { Tables } from './tables.ts';
 
 /** The store's format version is the last of these. Once released, a migration never changes. */
@@ -18,6 +22,10 @@ const MIGRATIONS: Record<string, Migration> = {
   '0005-cases': cases,
   '0006-sessions': sessions,
   '0007-governance': governance,
+  '0008-proofs': proofs,
+  '0009-replicas': replicas,
+  '0010-writes': writes,
+  '0011-receipts': receipts,
 };
 
 export async function migrate(db: Kysely<Tables>): Promise<void> {

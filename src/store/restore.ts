@@ -11,7 +11,8 @@ import { withdrawCases } from './cases.ts';
 import { openStore, type Store, write, type Writing } from './database.ts';
 import { deleteTraces } from './events.ts';
 import { insertMissing, pagesOf, type Table, tablesOf } from './table-copy.ts';
-import type { AuditRow, EventRow } from './tables.ts';
+import type { EventRow } from './event-tables.ts';
+import type { AuditRow } from './tables.ts';
 import { buryTraces, findBuried } from './tombstones.ts';
 
 const Info = z.object({ version: z.int(), probe: z.string() });

@@ -1,10 +1,11 @@
-import type { LeaseRequest } from '../policy/halt.ts';
 import type { Role } from '../policy/roles.ts';
 import type { CaseTables } from './case-tables.ts';
+import type { EventTables } from './event-tables.ts';
 import type { GovernanceTables } from './governance-tables.ts';
+import type { HaltTables } from './halt-tables.ts';
 
 /** Times are milliseconds since 1970. Structured columns are JSON text. */
-export interface Tables extends CaseTables, GovernanceTables {
+export interface Tables extends CaseTables, EventTables, GovernanceTables, HaltTables {
   write_lock: { id: number };
   tokens: TokenRow;
   /** A `link` is spent once, for a `cookie`. Both stand in for a token, and end when it does. */
@@ -13,37 +14,12 @@ export interface Tables extends CaseTables, GovernanceTables {
   audit_head: { id: number; seq: number; hash: string };
   /** The one home of raw inputs, alert labels, plans and notes. Other tables point here by id. */
   erasables: { id: string; value: string };
-  events: EventRow;
-  agents: { name: string; epoch: number };
-  halts: { agent: string; holder: string; scope: string; epoch: number; placed_at: number };
-  replicas: ReplicaRow;
   incidents: IncidentRow;
   alerts: { episode: string; incident_id: string; labels_id: string; received_at: number };
   steps: StepRow;
   attempts: AttemptRow;
   timeline: TimelineRow;
   notices: NoticeRow;
-  evidence: { incident_id: string; agent: string; bundle: string; hash: string };
-  dispositions: {
-    incident_id: string;
-    effect_id: string;
-    disposition: string;
-    decided_by: string;
-    decided_at: number;
-  };
-}
-
-export interface EventRow {
-  trace_id: string;
-  span_id: string;
-  agent: string;
-  started_at: number;
-  unfinished: 0 | 1;
-  /** For a write that succeeded, a digest that it shares with its repeats. */
-  act: string | null;
-  /** Its class's place in `Sensitivity`. A trace's class is the highest of its events'. */
-  sensitivity: number;
-  body: string;
 }
 
 export interface TokenRow {
@@ -67,20 +43,6 @@ export interface AuditRow {
   purpose: string | null;
   outcome: 'allowed' | 'denied' | 'override';
   hash: string;
-}
-
-export interface ReplicaRow {
-  agent: string;
-  name: string;
-  /** The last epoch that the replica acknowledged. */
-  epoch: number | null;
-  lease_until: number;
-  mode: LeaseRequest['mode'];
-  when_unreachable: LeaseRequest['whenUnreachable'];
-  writes_in_flight: number;
-  prompt_version: string | null;
-  release: string | null;
-  left_at: number | null;
 }
 
 export type IncidentState = 'open' | 'closed' | 'cancelled';

@@ -3,7 +3,7 @@ import { sha256 } from '../policy/digest.ts';
 import { ANY_PSEUDONYM, PSEUDONYM } from '../policy/keyring.ts';
 import type { Store, Writing } from './database.ts';
 import type { TombstoneRow } from './governance-tables.ts';
-import type { EventRow } from './tables.ts';
+import type { EventRow } from './event-tables.ts';
 import { END_OF_TIME, type TraceScope } from './trace-scope.ts';
 
 const ANY = '';

@@ -1,25 +1,10 @@
 import { z } from 'zod';
 import type { Project } from '../../config/project.ts';
+import type { Observation } from '../../proof.ts';
 import type { AttemptRow } from '../../store/tables.ts';
 import type { Incident } from '../incident.ts';
 import type { ActionName, Phase } from '../runbook.ts';
 import type { Services } from '../services.ts';
-
-/** What verify saw. `detail` is shown and kept, so it holds Firebreak's words and never an input. */
-export interface Proof {
-  status:
-    /** The effect is there. */
-    | 'holds'
-    /** It was applied, and the proof is on its way. */
-    | 'pending'
-    /** It was applied, and as things are it cannot be shown to be whole. */
-    | 'partial'
-    /** The effect is not there. */
-    | 'refuted'
-    /** There is nothing to read back. */
-    | 'none';
-  detail: string;
-}
 
 export interface Plan<Target = unknown> {
   /** What would change, for the person who approves it. */
@@ -62,7 +47,12 @@ export interface Action<Args = unknown, Target = unknown> {
   /** Reads only. */
   plan(context: StepContext<Args>): Promise<Plan<Target>>;
   apply(context: Applying<Args>, target: Target): Promise<void>;
-  verify(context: StepContext<Args>, target: Target): Promise<Proof>;
+  verify(context: StepContext<Args>, target: Target): Promise<Observation>;
+  /**
+   * Whether a plan has stopped naming what the step is for, as when the window has been widened. The step is then
+   * planned and approved anew. It is asked before each apply and each reading of the proof.
+   */
+  isOutdated?(context: StepContext<Args>, target: Target): boolean | Promise<boolean>;
   /** Whether applying it twice is the same as once. */
   isRepeatable(args: Args): boolean;
   /** What became of an attempt with no outcome, where that can be known. `orphaned`: it outlived its worker. */
@@ -75,15 +65,6 @@ export interface Action<Args = unknown, Target = unknown> {
 
 export const AgentArgs = z.strictObject({ agent: z.string().min(1) });
 export type AgentArgs = z.infer<typeof AgentArgs>;
-
-export const NO_PROOF: Proof = { status: 'none', detail: 'There is nothing to read back.' };
-
-/** Several proofs as one, which is as weak as the weakest. */
-export function allOf(proofs: readonly Proof[]): Proof {
-  const weakestFirst = ['refuted', 'pending', 'partial', 'none', 'holds'] as const;
-  const status = weakestFirst.find((candidate) => proofs.some((proof) => proof.status === candidate));
-  return status ? { status, detail: proofs.map(({ detail }) => detail).join(' ') } : NO_PROOF;
-}
 
 /** The plan of a step that has no connector to work with. */
 export function byHand<Target>(agent: string, key: string, target: Target): Plan<Target> {

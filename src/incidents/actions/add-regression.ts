@@ -12,12 +12,13 @@ import { runCase } from '../../datasets/running/run-case.ts';
 import { openScenario, pathInProject, readFinding } from '../../datasets/running/scenario-case.ts';
 import { InputError } from '../../errors.ts';
 import { TraceId } from '../../policy/event.ts';
+import { NOTHING_TO_READ } from '../../proof.ts';
 import { readCaseRow } from '../../store/cases.ts';
 import { type Store, write } from '../../store/database.ts';
 import { readEvents } from '../../store/events.ts';
 import { agentSettings } from '../containment.ts';
 import { newRelease, readEvidence } from '../evidence.ts';
-import { type Action, AgentArgs, byHand, NO_PROOF, type StepContext } from './action.ts';
+import { type Action, AgentArgs, byHand, type StepContext } from './action.ts';
 
 const Args = AgentArgs.extend({
   ...Amendment.shape,
@@ -71,7 +72,7 @@ export const addRegression: Action<z.infer<typeof Args>, Source | null> = {
   },
 
   async verify(context, source) {
-    if (!source) return NO_PROOF;
+    if (!source) return NOTHING_TO_READ;
     const { store, project, incident, args } = context;
     const id = caseId(context);
     const row = await readCaseRow(store, id);

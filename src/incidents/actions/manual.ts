@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { Argv } from '../../config/fields.ts';
 import { connect } from '../../connectors/index.ts';
+import { allOf, type Observation } from '../../proof.ts';
 import { agentSettings } from '../containment.ts';
 import { newRelease, readEvidence } from '../evidence.ts';
-import { type Action, allOf, type Proof, type StepContext } from './action.ts';
+import { type Action, type StepContext } from './action.ts';
 import { checkCommand, commandProof } from './programs.ts';
 
 const Args = z.strictObject({
@@ -35,7 +36,7 @@ export const manual: Action<Args, null> = {
   },
 };
 
-async function deployProof(context: StepContext<Args>, agent: string): Promise<Proof> {
+async function deployProof(context: StepContext<Args>, agent: string): Promise<Observation> {
   if (!(await readEvidence(context.store, context.incident.id, agent))?.bundle?.releases.length) {
     return {
       status: 'none',
@@ -51,7 +52,7 @@ async function deployProof(context: StepContext<Args>, agent: string): Promise<P
 async function outreachProof(
   context: StepContext<Args>,
   { agent, subject }: NonNullable<Args['tells']>,
-): Promise<Proof> {
+): Promise<Observation> {
   const { outreach } = agentSettings(context, agent);
   if (!outreach || !subject)
     return { status: 'none', detail: 'There is no `outreach` store or no subject to look for.' };

@@ -3,9 +3,10 @@ import { InputError, NoAnswerError } from '../../errors.ts';
 import type { Project } from '../../config/project.ts';
 import { type Ending, startChild } from '../../processes/child.ts';
 import { findProgram, missingProgram } from '../../processes/programs.ts';
+import type { Observation } from '../../proof.ts';
 import { formatDuration } from '../../wording.ts';
 import { referencesIn } from '../templates.ts';
-import type { Proof, StepContext } from './action.ts';
+import type { StepContext } from './action.ts';
 
 // The shell only holds the program back until its pid is stored. A worker that dies before then closes the
 // pipe, and the program never starts: so an attempt with no pid is known to have done nothing.
@@ -59,7 +60,7 @@ export async function runProgram(
 }
 
 /** Exit 0 is the proof. */
-export async function commandProof(context: Context, argv: string[]): Promise<Proof> {
+export async function commandProof(context: Context, argv: string[]): Promise<Observation> {
   const code = await runProgram(context, argv);
   return { status: code === 0 ? 'holds' : 'refuted', detail: `The check "${argv[0]}" exited ${code}.` };
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { notOneOf, parseOrThrow } from '../../config/problems.ts';
 import { InputError } from '../../errors.ts';
 import { digest } from '../../policy/digest.ts';
+import { NOTHING_TO_READ } from '../../proof.ts';
 import { write } from '../../store/database.ts';
 import { findPurge } from '../../store/purges.ts';
 import { readStep } from '../../store/steps.ts';
@@ -12,7 +13,7 @@ import { Selecting } from '../../traces/purge/selector.ts';
 import { count } from '../../wording.ts';
 import { agentSettings } from '../containment.ts';
 import { purgingWith } from '../purging.ts';
-import { type Action, AgentArgs, byHand, NO_PROOF, type StepContext } from './action.ts';
+import { type Action, AgentArgs, byHand, type StepContext } from './action.ts';
 
 const Args = AgentArgs.extend({
   subject: z.string().default(''),
@@ -81,7 +82,7 @@ export const purgeData: Action<z.infer<typeof Args>, PurgePlan | null> = {
 
   // After the first pass the purge's own workflow carries on, so what is left holds up `close` and not `resume`.
   async verify(context, plan) {
-    if (!plan) return NO_PROOF;
+    if (!plan) return NOTHING_TO_READ;
     const id = purgeIdOf(context);
     const receipt = (await findPurge(context.store, id)) && (await readReceipt(context.store, id));
     if (!receipt?.hasPassed) return { status: 'refuted', detail: 'The first pass has not ended.' };

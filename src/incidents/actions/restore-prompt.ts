@@ -3,9 +3,10 @@ import { Text } from '../../config/fields.ts';
 import { connect } from '../../connectors/index.ts';
 import { InputError } from '../../errors.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
+import { NOTHING_TO_READ } from '../../proof.ts';
 import { count } from '../../wording.ts';
 import { agentSettings, liveReplicas, namesOf } from '../containment.ts';
-import { type Action, AgentArgs, byHand, NO_PROOF } from './action.ts';
+import { type Action, AgentArgs, byHand } from './action.ts';
 
 const Args = AgentArgs.extend({
   /** Default: the version before the live one. */
@@ -47,7 +48,7 @@ export const restorePrompt: Action<z.infer<typeof Args>, z.infer<typeof Target>>
   },
 
   async verify(context, target) {
-    if (!target) return NO_PROOF;
+    if (!target) return NOTHING_TO_READ;
     const { project, keyring, args } = context;
     const live = await connect(project, 'prompts', target.connector).live(target);
     if (live !== target.version)

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { allOf, type Observation } from '../../proof.ts';
 import { write } from '../../store/database.ts';
 import { readEpochs, readHalts, releaseHalt } from '../../store/halts.ts';
 import { updateIncident } from '../../store/incidents.ts';
@@ -9,7 +10,7 @@ import { ancestorsOf } from '../runbook.ts';
 import { stepOf } from '../incident.ts';
 import type { Services } from '../services.ts';
 import { type SwitchView, syncSwitches, viewSwitches } from '../switches.ts';
-import { type Action, AgentArgs, allOf, type Proof } from './action.ts';
+import { type Action, AgentArgs } from './action.ts';
 
 export const resumeTools: Action<AgentArgs, null> = {
   Args: AgentArgs,
@@ -45,13 +46,13 @@ export const resumeTools: Action<AgentArgs, null> = {
   },
 };
 
-function switchProof({ state, isHeld, detail }: SwitchView): Proof {
+function switchProof({ state, isHeld, detail }: SwitchView): Observation {
   if (isHeld) return { status: 'refuted', detail };
   if (state === 'unreachable') return { status: 'pending', detail };
   return { status: state === 'off' ? 'holds' : 'partial', detail };
 }
 
-async function leaseProof(services: Services, agent: string, holder: string): Promise<Proof> {
+async function leaseProof(services: Services, agent: string, holder: string): Promise<Observation> {
   const { store } = services;
   const holders = (await readHalts(store, agent)).map((halt) => halt.holder);
   if (holders.includes(holder)) return { status: 'refuted', detail: 'The halt is still in place.' };

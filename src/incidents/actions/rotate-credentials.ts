@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { connect } from '../../connectors/index.ts';
 import { InputError } from '../../errors.ts';
+import { allOf, type Observation } from '../../proof.ts';
 import { agentSettings } from '../containment.ts';
 import type { Services } from '../services.ts';
-import { type Action, AgentArgs, allOf, byHand, type Proof } from './action.ts';
+import { type Action, AgentArgs, byHand } from './action.ts';
 
 /** `old` is the credential to withdraw, sealed under the pseudonym key: the proof has to present it. */
 const Rotation = z.object({ issuer: z.string(), secret: z.string(), old: z.array(z.string()) });
@@ -49,7 +50,7 @@ export const rotateCredentials: Action<AgentArgs, Rotation[]> = {
     allOf(await Promise.all(rotations.map((one) => proofOf(context, one)))),
 };
 
-async function proofOf(services: Services, rotation: Rotation): Promise<Proof> {
+async function proofOf(services: Services, rotation: Rotation): Promise<Observation> {
   const issuer = connect(services.project, 'issuer', rotation.issuer);
   const current = await connect(services.project, 'secret', rotation.secret).read();
   if ((await issuer.probe(unseal(services, rotation))).works) {

@@ -1,8 +1,51 @@
 import { z } from 'zod';
+import { Role } from '../../policy/roles.ts';
 import { SignIn } from '../console/sessions.ts';
 import { Anchor, AuditQuery, TokenRequest } from '../routes/access.ts';
-import { AuditEntry, ChainCheck, details, Session, text, Token } from './answers.ts';
+import { count, details, flag, text, texts, time } from './answers.ts';
 import type { Operations } from './operation.ts';
+
+const Token = z
+  .object({
+    id: text,
+    name: text,
+    role: Role,
+    createdAt: time,
+    expiresAt: time.nullable(),
+    revokedAt: time.nullable(),
+  })
+  .meta({ id: 'Token' });
+
+const AuditEntry = z
+  .object({
+    seq: count,
+    at: time,
+    actor: text,
+    action: text,
+    object: text.nullable(),
+    purpose: text.nullable(),
+    outcome: AuditQuery.shape.outcome.unwrap(),
+    hash: text,
+  })
+  .meta({ id: 'AuditEntry' });
+
+const ChainCheck = z.object({
+  head: z.object({ seq: count, hash: text }),
+  problems: z.array(
+    z.object({ seq: count, problem: z.enum(['edited', 'missing', 'rewritten']), rows: count }),
+  ),
+});
+
+const Session = z.object({
+  name: text,
+  role: Role,
+  mayAct: flag,
+  mayHalt: flag,
+  teams: texts,
+  actsFor: texts,
+  isDrill: flag,
+  now: time,
+});
 
 export const SERVER: Operations = {
   'GET /healthz': {

@@ -3,14 +3,19 @@ import { createRequire } from 'node:module';
 import { z } from 'zod';
 import { rolesWith } from '../../policy/roles.ts';
 import { ACCESS, SERVER } from './access.ts';
+import { AGENTS } from './agents.ts';
 import { Failure, text } from './answers.ts';
-import { DATASETS, GOVERNANCE, TRACES } from './data.ts';
+import { DATASETS } from './datasets.ts';
+import { EFFECTS } from './effects.ts';
+import { GOVERNANCE } from './governance.ts';
+import { HOOKS } from './hooks.ts';
+import { INCIDENTS } from './incidents.ts';
 import type { Operation } from './operation.ts';
-import { AGENTS, HOOKS, INCIDENTS } from './response.ts';
+import { TRACES } from './traces.ts';
 
 const manifest: { version: string } = createRequire(import.meta.url)('firebreak/package.json');
 
-const TAGS = { SERVER, ACCESS, AGENTS, INCIDENTS, HOOKS, TRACES, GOVERNANCE, DATASETS };
+const TAGS = { SERVER, ACCESS, AGENTS, INCIDENTS, EFFECTS, HOOKS, TRACES, GOVERNANCE, DATASETS };
 const JSON_TYPE = 'application/json';
 const PARAMETER = /:(\w+)/g;
 
