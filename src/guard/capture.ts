@@ -1,4 +1,5 @@
 import type { TraceEvent } from '../policy/event.ts';
+import type { CaptureReport } from '../policy/halt.ts';
 import { describeFailure, StatusError } from './server.ts';
 import type { Sink } from './sinks.ts';
 
@@ -14,6 +15,9 @@ export class Capture {
   readonly #sink: Sink;
   readonly #warn: (message: string) => void;
   readonly #buffer: TraceEvent[] = [];
+  /** When each buffered event was added, by the monotonic clock. */
+  readonly #addedAt: number[] = [];
+  #lost = 0;
   #timer: NodeJS.Timeout | undefined;
   #draining: Promise<void> = Promise.resolve();
   #isDraining = false;
@@ -28,14 +32,25 @@ export class Capture {
   add(event: TraceEvent): void {
     const isWrite = event.effect === 'write';
     if (this.#buffer.length >= MAX_BUFFERED_EVENTS + (isWrite ? RESERVED_FOR_WRITES : 0)) {
+      this.#lost++;
       this.#warn('The capture buffer is full, so events are being lost. Their traces will show gaps.');
       return;
     }
     this.#buffer.push(event);
+    this.#addedAt.push(performance.now());
     if (this.#isDraining || this.#isFailing) return;
     // The note that a run or a write has begun leaves at once, in case the pod dies during it.
     if (event.unfinished || this.#buffer.length >= MAX_BATCH_EVENTS) void this.flush();
     else this.#timer ??= setTimeout(() => void this.flush(), FLUSH_AFTER_MS);
+  }
+
+  /** What has not reached the sink. An event that is on its way counts as undelivered. */
+  get backlog(): Omit<CaptureReport, 'keyId'> {
+    const [oldest] = this.#addedAt;
+    return {
+      undeliveredForMs: oldest === undefined ? null : Math.ceil(performance.now() - oldest),
+      lost: this.#lost,
+    };
   }
 
   /** Tries to deliver what is buffered. What fails stays for the next try. */
@@ -55,7 +70,7 @@ export class Capture {
     this.#timer = undefined;
     this.#isDraining = true;
     this.#isFailing = false;
-    while (this.#buffer.length > 0 && !this.#isFailing) {
+    while (this.#buffer.length > 0) {
       const batch = this.#buffer.slice(0, this.#batchEvents);
       try {
         const sending = this.#sink(batch);
@@ -67,17 +82,20 @@ export class Capture {
           this.#batchEvents = Math.ceil(batch.length / 2);
           continue;
         }
-        this.#fail(error);
+        this.#fail(error, batch.length);
       }
-      if (!this.#isFailing) this.#buffer.splice(0, batch.length);
+      if (this.#isFailing) break;
+      this.#buffer.splice(0, batch.length);
+      this.#addedAt.splice(0, batch.length);
     }
     this.#isDraining = false;
   }
 
-  #fail(error: unknown): void {
+  #fail(error: unknown, events: number): void {
     const cause = describeFailure(error);
     // Sending such a batch again would hold up every event behind it.
     if (error instanceof StatusError && (error.status === 400 || error.status === 413)) {
+      this.#lost += events;
       this.#warn(`The server rejected some events (${cause}). Their traces will show gaps.`);
       return;
     }

@@ -76,10 +76,8 @@ export class Guard {
     if (Object.keys(project.config.agents).length > 0)
       this.#warnIfUndeclared('agents', agent, 'its input and output are not kept');
     const file = options.file ?? (process.env.FIREBREAK_EVENTS || statePath(project, 'events.jsonl'));
-    this.#capture = new Capture(
-      sink ?? (server && !options.file ? serverSink(server, agent) : fileSink(file)),
-      this.#warn,
-    );
+    const toServer = server && !sink && !options.file ? serverSink(server, agent) : undefined;
+    this.#capture = new Capture(sink ?? toServer ?? fileSink(file), this.#warn);
 
     const { lease: mode = 'enforce', whenUnreachable = 'stop' } = options;
     if (server && mode !== 'none') {
@@ -88,6 +86,7 @@ export class Guard {
         server,
         { agent, replica: newReplicaName(), mode, whenUnreachable, release },
         this.#warn,
+        () => toServer && { keyId: keyring.ids[0] ?? null, ...this.#capture.backlog },
       );
     }
   }
@@ -180,9 +179,14 @@ export class Guard {
     this.#lease?.reportPrompt(this.#builder.version(version));
   }
 
-  /** Delivers buffered events and gives the lease back. A held lease keeps the process alive until then. */
+  /**
+   * Lets writes in flight end, delivers buffered events and gives the lease back. From then on, a guard that had a
+   * lease refuses every call. A held lease keeps the process alive until then.
+   */
   async close(): Promise<void> {
-    await Promise.all([this.#capture.close(), this.#lease?.close()]);
+    await this.#lease?.windDown();
+    await this.#capture.close();
+    await this.#lease?.giveBack();
   }
 
   get #session(): ReplaySession | undefined {

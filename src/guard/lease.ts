@@ -1,10 +1,20 @@
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Act, isWrite, LeaseGrant, type LeaseRequest, stops } from '../policy/halt.ts';
+import {
+  type Act,
+  type CaptureReport,
+  isWrite,
+  LeaseGrant,
+  type LeaseRequest,
+  stops,
+} from '../policy/halt.ts';
 import { RefusedError } from './errors.ts';
 import { describeFailure, post, type ServerAddress } from './server.ts';
 
 const RETRY_MS = 250;
 const FIRST_ANSWER_MS = 2000;
+/** How long a closing guard lets its writes in flight finish. */
+const LAST_WRITES_MS = 5000;
 
 export type LeaseSettings = Pick<LeaseRequest, 'agent' | 'replica' | 'mode' | 'whenUnreachable' | 'release'>;
 
@@ -18,6 +28,7 @@ export class Lease {
   readonly #server: ServerAddress;
   readonly #settings: LeaseSettings;
   readonly #warn: (message: string) => void;
+  readonly #capture: () => CaptureReport | undefined;
   readonly #inFlight = new Map<AbortController, Act>();
   #grant: LeaseGrant | undefined;
   #expiresAt = 0;
@@ -25,9 +36,17 @@ export class Lease {
   #cutOff: AbortController[] = [];
   #promptVersion: string | undefined;
   #poll = new AbortController();
+  #isClosing = false;
   #isClosed = false;
+  readonly #attemptEnded = new EventTarget();
 
-  constructor(server: ServerAddress, settings: LeaseSettings, warn: (message: string) => void) {
+  constructor(
+    server: ServerAddress,
+    settings: LeaseSettings,
+    warn: (message: string) => void,
+    capture: () => CaptureReport | undefined = () => undefined,
+  ) {
+    this.#capture = capture;
     this.#server = server;
     this.#settings = settings;
     this.#warn = warn;
@@ -37,9 +56,11 @@ export class Lease {
 
   /** Whether an attempt may start now. */
   allows(act: Act): boolean {
+    // The server counts a replica that has left as stopped, whatever its mode, and can tell it of no halt.
+    if (this.#isClosing) return false;
     const isFresh =
       performance.now() < this.#expiresAt ||
-      (this.#grant !== undefined && !this.#isClosed && this.#settings.whenUnreachable === 'keep-last');
+      (this.#grant !== undefined && this.#settings.whenUnreachable === 'keep-last');
     if (!this.#isHalted(act) && (isFresh || !isWrite(act))) return true;
     if (this.#settings.mode === 'enforce') return false;
     this.#warn('With `lease: enforce`, a call would have been refused.');
@@ -49,7 +70,10 @@ export class Lease {
   /** Aborts `attempt` if a halt that covers it arrives. Call the result when the attempt is over. */
   watch(act: Act, attempt: AbortController): () => void {
     this.#inFlight.set(attempt, act);
-    return () => this.#inFlight.delete(attempt);
+    return () => {
+      this.#inFlight.delete(attempt);
+      if (this.#isClosing) this.#attemptEnded.dispatchEvent(new Event('ended'));
+    };
   }
 
   /** Tells the server at once, since a rollback's proof waits for this. */
@@ -59,9 +83,19 @@ export class Lease {
     if (this.#grant) this.#poll.abort();
   }
 
-  async close(): Promise<void> {
+  /** Refuses every new attempt, gives the writes in flight a moment to end, and aborts what is left. */
+  async windDown(): Promise<void> {
+    this.#isClosing = true;
+    const signal = AbortSignal.timeout(LAST_WRITES_MS);
+    while (this.#writes().length > 0 && !signal.aborted)
+      await once(this.#attemptEnded, 'ended', { signal }).catch(() => {});
+    this.#cutOff = this.#writes();
+    for (const attempt of this.#inFlight.keys()) attempt.abort(new RefusedError('halt'));
+  }
+
+  /** Says goodbye, with what is still in flight or undelivered. It is the last word that the server takes. */
+  async giveBack(): Promise<void> {
     this.#isClosed = true;
-    this.#expiresAt = 0;
     this.#poll.abort();
     // If the server does not hear this, the lease lapses by itself.
     await post(this.#server, 'leases', this.#request(), AbortSignal.timeout(FIRST_ANSWER_MS)).catch(() => {});
@@ -71,13 +105,17 @@ export class Lease {
     return this.#grant?.halts.some((scope) => stops(scope, act)) ?? false;
   }
 
+  #writes(): AbortController[] {
+    return [...this.#inFlight].flatMap(([attempt, act]) => (isWrite(act) ? [attempt] : []));
+  }
+
   #request(): LeaseRequest {
-    const writes = [...this.#inFlight].flatMap(([attempt, act]) => (isWrite(act) ? [attempt] : []));
     return {
       ...this.#settings,
       epoch: this.#grant?.epoch ?? null,
-      writesInFlight: new Set([...writes, ...this.#cutOff]).size,
+      writesInFlight: new Set([...this.#writes(), ...this.#cutOff]).size,
       promptVersion: this.#promptVersion,
+      capture: this.#capture(),
       leaving: this.#isClosed,
     };
   }
@@ -108,7 +146,7 @@ export class Lease {
   #accept(grant: LeaseGrant, askedAt: number): void {
     this.#grant = grant;
     this.#expiresAt = askedAt + grant.leaseMs;
-    this.#cutOff = [];
+    if (!this.#isClosing) this.#cutOff = [];
     if (this.#settings.mode !== 'enforce') return;
     for (const [attempt, act] of this.#inFlight) {
       if (!this.#isHalted(act)) continue;

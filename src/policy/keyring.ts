@@ -40,6 +40,11 @@ export class Keyring implements Pseudonymizer {
     return this.#keys.length === 0;
   }
 
+  /** The ids of the keys, as their pseudonyms show them. The first one writes. */
+  get ids(): string[] {
+    return this.#keys.map(({ id }) => id);
+  }
+
   /** The same keys, with one that has any of these ids as the one that writes. */
   writingWith(ids: ReadonlySet<string>): Keyring {
     const keys = this.#keys.toSorted((a, b) => Number(ids.has(b.id)) - Number(ids.has(a.id)));

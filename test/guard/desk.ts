@@ -1,0 +1,61 @@
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { onTestFinished, vi } from 'vitest';
+import { LeaseRequest } from '../../src/policy/halt.ts';
+import { folderWith } from '../support/folder.ts';
+import { PATIENCE } from '../support/server.ts';
+import { CONFIG, newGuard } from './guarded.ts';
+
+export const KEY = 'a-pseudonym-key-that-only-tests-use-0123456789';
+
+/** A lease server that answers only when the test says so. */
+export async function leaseDesk() {
+  const held = [];
+  const desk = {
+    url: '',
+    /** Every lease request, in order. */
+    requests: [],
+    events: [],
+    eventStatus: 200,
+    /** How many polls the guard hung up on. */
+    hungUp: 0,
+    /** The poll that the guard is waiting on. */
+    poll: async () => (await vi.waitUntil(() => held.at(-1), PATIENCE)).request,
+    /** Answers that poll, and gives the next one, which shows that the answer is in force. */
+    async grant(grant = {}) {
+      await desk.poll();
+      for (const { response } of held.splice(0))
+        response.end(JSON.stringify({ epoch: 0, halts: [], leaseMs: 60_000, ...grant }));
+      return desk.poll();
+    },
+  };
+  const server = createServer(async (incoming, response) => {
+    const body = await json(incoming);
+    if (incoming.url.endsWith('/events')) {
+      if (desk.eventStatus === 200) desk.events.push(...body.events);
+      return response.writeHead(desk.eventStatus).end('{}');
+    }
+    const poll = { request: LeaseRequest.parse(body), response };
+    desk.requests.push(poll.request);
+    if (poll.request.leaving) return response.end('{}');
+    held.push(poll);
+    return response.on('close', () => {
+      if (!held.includes(poll)) return;
+      held.splice(held.indexOf(poll), 1);
+      desk.hungUp++;
+    });
+  });
+  await new Promise((listening) => server.listen(0, '127.0.0.1', listening));
+  onTestFinished(() => server.close().closeAllConnections());
+  desk.url = `http://127.0.0.1:${server.address().port}`;
+  return desk;
+}
+
+/** A guard whose first request for a lease has yet to be answered. */
+export async function guardAtDesk(options = {}) {
+  const desk = await leaseDesk();
+  const root = folderWith({ 'firebreak.yaml': `${CONFIG}pseudonymKeys: [{ file: key }]`, key: KEY });
+  const made = newGuard({ server: { url: desk.url, token: 'token' }, ...options }, root);
+  onTestFinished(() => made.guard.close());
+  return { ...made, desk };
+}
