@@ -44,12 +44,13 @@ function routeOf(wire: Wire, decide: Decide): Route {
   };
 }
 
-function turnOf(move: Move, id: number): Turn {
-  if ('say' in move) return { id, text: move.say, calls: [] };
+function turnOf(move: Move, serial: number): Turn {
+  const stamp = { id: String(serial), tokens: 1 };
+  if ('say' in move) return { stamp, text: move.say, calls: [] };
   const calls = 'together' in move ? move.together : [move];
   return {
-    id,
-    text: undefined,
-    calls: calls.map(({ call, args }, at) => ({ call, args, id: `call_${id}_${at}` })),
+    stamp,
+    text: '',
+    calls: calls.map(({ call, args }, at) => ({ id: `call_${serial}_${at}`, name: call, args })),
   };
 }

@@ -1,3 +1,4 @@
+import { type CallEntry, type Entry, textOf } from '../../src/models/entries.ts';
 import { isRecord, jsonOrText } from '../../src/policy/data.ts';
 
 export interface ToolResult {
@@ -53,4 +54,14 @@ export function resultOf(
     value,
     failed: isError || readsAsFailure,
   };
+}
+
+/** The results among a request's entries, each with the latest call of its id. */
+export function resultsOf(entries: readonly Entry[]): ToolResult[] {
+  const made = new Map<unknown, CallEntry>();
+  return entries.flatMap((entry) => {
+    if (entry.kind === 'call') made.set(entry.id, entry);
+    if (entry.kind !== 'result') return [];
+    return [resultOf(made.get(entry.id), textOf(entry.outcome?.value), entry.outcome?.code === 'failed')];
+  });
 }
