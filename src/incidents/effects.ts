@@ -8,7 +8,8 @@ import type { Store } from '../store/database.ts';
 import { readTraces } from '../store/events.ts';
 import { readKeptWrites } from '../store/kept-writes.ts';
 import { count } from '../wording.ts';
-import type { Incident } from './incident.ts';
+import { agentsOf, type Incident } from './incident.ts';
+import type { Services } from './services.ts';
 
 /** What a person found of one write: it should stand, it was undone, it is a loss, or it never landed. */
 export const Disposition = z.enum(['rightful', 'reversed', 'accepted', 'no-effect']);
@@ -57,6 +58,15 @@ export function selectEffects(effects: readonly Effect[], { ids, repeats, tool }
       (!repeats || effect.repeats !== null) &&
       (tool ?? effect.tool) === effect.tool,
   );
+}
+
+/** What the incident's agents wrote in its window. */
+export function reviewOf(
+  { store }: Pick<Services, 'project' | 'store' | 'keyring'>,
+  incident: Incident,
+  agents: readonly string[] = agentsOf(incident),
+): Promise<Review> {
+  return listEffects(store, incident, agents);
 }
 
 export async function listEffects(

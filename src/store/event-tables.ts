@@ -22,3 +22,12 @@ export interface EventRow {
   sensitivity: number;
   body: string;
 }
+
+export interface KeptWriteRow {
+  incident_id: string;
+  trace_id: string;
+  span_id: string;
+  agent: string;
+  body: string;
+  has_gap: number;
+}

@@ -9,20 +9,13 @@ import { Name } from '../../policy/names.ts';
 import { highestSensitivity, type Sensitivity } from '../../policy/policy.ts';
 import { Purpose } from '../../policy/roles.ts';
 import { auditAlone } from '../../store/audit.ts';
-import { write } from '../../store/database.ts';
-import {
-  addEvents,
-  highestClassOf,
-  listTraces,
-  readEvents,
-  readTraces,
-  type TraceFilter,
-} from '../../store/events.ts';
+import { highestClassOf, listTraces, readEvents, readTraces, type TraceFilter } from '../../store/events.ts';
 import { diagnose } from '../../traces/diagnose.ts';
 import { MAX_BATCH_EVENTS } from '../../traces/limits.ts';
 import { bodyOf, checkSpeaksFor, permit } from '../access.ts';
 import { checkClearance, clearedFor, type ReadingRight } from '../clearance.ts';
 import type { Env, Services } from '../context.ts';
+import { ingest } from '../ingest.ts';
 import { deleterOf, purgeNow } from './governance.ts';
 
 const EXPORT_PAGE_EVENTS = 5000;
@@ -60,7 +53,7 @@ interface Reading {
 }
 
 export function traceRoutes(services: Services): Hono<Env> {
-  const { project, store, keyring, metrics } = services;
+  const { project, store, keyring } = services;
 
   /** Refuses the request if it names a trace that the caller is not cleared for. */
   async function beginReading(c: Context<Env>, right: ReadingRight, named: string[] = []): Promise<Reading> {
@@ -116,7 +109,7 @@ export function traceRoutes(services: Services): Hono<Env> {
         if (!event.success) throw new InputError(`events[${index}]: ${describeRejection(event.error)}.`);
         return builder.admit(event.data);
       });
-      metrics.countRepeats(await write(store, (tx) => addEvents(tx, admitted)), source);
+      await ingest(services, admitted, source);
       return c.json({ accepted: admitted.length });
     })
     .get('/traces', permit(store, 'traces.read'), async (c) => {
