@@ -14,6 +14,8 @@ const TAG_BYTES = 16;
 export interface Pseudonymizer {
   pseudonym(text: string): string | undefined;
   reference(text: string): string | undefined;
+  /** The next key of the keyring, which other replicas may write with during a rotation. */
+  readonly second?: Pseudonymizer | undefined;
 }
 
 interface Key {
@@ -25,6 +27,7 @@ interface Key {
 
 /** The pseudonym keys. The first one writes; all of them are tried when looking a value up. */
 export class Keyring implements Pseudonymizer {
+  readonly second: Keyring | undefined;
   readonly #keys: Key[];
 
   constructor(secrets: readonly string[]) {
@@ -34,6 +37,7 @@ export class Keyring implements Pseudonymizer {
       hashing: hmac(secret, 'pseudonym'),
       sealing: hmac(secret, 'reference'),
     }));
+    this.second = secrets.length > 1 ? new Keyring(secrets.slice(1, 2)) : undefined;
   }
 
   get isEmpty(): boolean {
