@@ -1,16 +1,15 @@
 // Reading data of which nothing is known yet.
 
+import { NotJson, parseJson } from './json.ts';
+
 // Most text is ruled out by its first character, which costs far less than a thrown SyntaxError.
 const MAY_BE_JSON = /^\s*([[{"\d-]|true|false|null)/;
 
 /** The data in a JSON text. Anything else, text that is not JSON included, is returned as it is. */
 export function jsonOrText(value: unknown): unknown {
   if (typeof value !== 'string' || !MAY_BE_JSON.test(value)) return value;
-  try {
-    return JSON.parse(value);
-  } catch {
-    return value;
-  }
+  const data = parseJson(value);
+  return data instanceof NotJson ? value : data;
 }
 
 /** A scalar as text, so that 7 and "7" get one pseudonym. */

@@ -54,7 +54,7 @@ export interface ProjectedCall {
 /** Where a span sits in its trace. */
 export type Place = Pick<
   TraceEvent,
-  'trace_id' | 'span_id' | 'parent_id' | 'seq' | 'started_at' | 'imported' | 'parallel'
+  'trace_id' | 'span_id' | 'parent_id' | 'seq' | 'started_at' | 'imported' | 'parallel' | 'unplaced'
 >;
 
 /** How a span ended. */
@@ -258,6 +258,7 @@ function assemble(
   if (outcome.returned_failure) event.returned_failure = true;
   if (outcome.span_count) event.span_count = outcome.span_count;
   if (place.imported) event.imported = true;
+  if (place.unplaced) event.unplaced = true;
   if (place.parallel) event.parallel = true;
   return answer ? Object.assign(event, answer) : event;
 }

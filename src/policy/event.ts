@@ -61,6 +61,11 @@ export const TraceEvent = z.compile(
     unfinished: z.literal(true).optional(),
     /** The span was recorded by something other than a guard. */
     imported: z.literal(true).optional(),
+    /**
+     * A `stage` that stands where a reader met something like a call or an answer, and could not read it. It is
+     * `unfinished`, so the span of a mended file replaces it.
+     */
+    unplaced: z.literal(true).optional(),
     /** The call began while another with the same parent was under way. */
     parallel: z.literal(true).optional(),
     /** The tool reported its failure in its result, and did not throw. */
@@ -97,6 +102,11 @@ export type TraceEvent = z.infer<typeof TraceEvent>;
 export function describeRejection(error: z.ZodError): string {
   const fields = new Set(error.issues.map(({ path }) => String(path[0] ?? 'the event')));
   return `${[...fields].join(', ')}: missing or not allowed`;
+}
+
+/** Nothing if the span has not ended, or its source keeps no times. */
+export function durationOf({ duration_ms, unfinished }: TraceEvent): number | undefined {
+  return unfinished ? undefined : duration_ms;
 }
 
 export function bySeq(a: TraceEvent, b: TraceEvent): number {

@@ -4,6 +4,8 @@ import { settled, type TraceEvent } from './event.ts';
 /** Something that capture lost. Where there is a gap, the agent may have done more than its trace shows. */
 export type Gap =
   | { kind: 'missing-events'; count: number }
+  /** Its file held something like a call or an answer, which could not be read. */
+  | { kind: 'unplaced'; count: number }
   /** The pod was killed, the end was lost, or the run is still going. */
   | { kind: 'unfinished-run' }
   | { kind: 'unfinished-call'; spanId: string; name: string; effect: TraceEvent['effect'] };
@@ -15,6 +17,8 @@ export function gapsOf(trace: readonly TraceEvent[]): Gap[] {
   const isImported = events.some(({ imported }) => imported);
   const missing = isImported ? missingParents(events) : missingNumbers(events);
   if (missing > 0) gaps.push({ kind: 'missing-events', count: missing });
+  const unplaced = events.filter((event) => event.unplaced).length;
+  if (unplaced > 0) gaps.push({ kind: 'unplaced', count: unplaced });
 
   const runs = events.filter(({ kind }) => kind === 'run');
   // A guarded call outside any run is a trace of its own, and has no parent.
@@ -23,8 +27,8 @@ export function gapsOf(trace: readonly TraceEvent[]): Gap[] {
   if ((isRunLost && events.length > 0) || runs.some(({ unfinished }) => unfinished))
     gaps.push({ kind: 'unfinished-run' });
 
-  for (const { kind, unfinished, span_id: spanId, name, effect } of events) {
-    if (unfinished && kind !== 'run') gaps.push({ kind: 'unfinished-call', spanId, name, effect });
+  for (const { kind, unfinished, span_id: spanId, name, effect, unplaced: isMark } of events) {
+    if (unfinished && !isMark && kind !== 'run') gaps.push({ kind: 'unfinished-call', spanId, name, effect });
   }
   return gaps;
 }
@@ -33,6 +37,8 @@ export function describeGap(gap: Gap): string {
   switch (gap.kind) {
     case 'missing-events':
       return `${count(gap.count, 'event is', 'events are')} missing`;
+    case 'unplaced':
+      return `${count(gap.count, 'part')} of its source could not be read, so a call or an answer may be missing`;
     case 'unfinished-run':
       return 'the run has no recorded end, so its last calls may be missing';
     case 'unfinished-call':

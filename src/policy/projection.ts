@@ -1,4 +1,5 @@
 import { isRecord, scalarText } from './data.ts';
+import { numberIn } from './json.ts';
 import type { Pseudonymizer } from './keyring.ts';
 import { type FieldTypes, PROSE, type ValueType, WHOLE_VALUE } from './value-types.ts';
 
@@ -77,7 +78,7 @@ function valueOf(type: ValueType, value: unknown, path: string, walk: Walk): Sto
   if (type === 'date') return dateOf(value);
   if (type === 'prose') return typeof value === 'string' ? PROSE : undefined;
   if ('int' in type) return Number.isInteger(value) ? within(type.int, value) : undefined;
-  if ('number' in type) return within(type.number, value);
+  if ('number' in type) return within(type.number, numberIn(value));
   if ('enum' in type) return type.enum.find((member) => member === value);
   if ('pseudonym' in type) return valueOf('pseudonym', value, path, walk);
   if ('reference' in type) return valueOf('reference', value, path, walk);

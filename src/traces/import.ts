@@ -2,6 +2,7 @@ import { InputError } from '../errors.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import type { EventBuilder } from '../policy/event-builder.ts';
 import { toEvent } from './formats/format.ts';
+import { markOf } from './formats/unplaced.ts';
 import { MAX_BATCH_EVENTS } from './limits.ts';
 import { BadLines, readFiles } from './read-files.ts';
 
@@ -13,6 +14,8 @@ export interface ImportResult {
   undeclaredCalls: number;
   /** Values that broke their declared type. */
   droppedFields: number;
+  /** Traces whose source held something like a call or an answer that could not be read. */
+  incompleteTraces: number;
   badLineCount: number;
   badLines: BadLines['listed'];
 }
@@ -33,11 +36,10 @@ export async function importFiles(
     for await (const readings of readFiles(files)) {
       for (const reading of readings) {
         for (const found of reading.found) {
-          const event = toEvent(found, builder);
-          if (event instanceof InputError) {
-            bad.add(reading, event);
-            continue;
-          }
+          const read = toEvent(found, builder);
+          if (read instanceof InputError) bad.add(reading, read);
+          const event = read instanceof InputError ? markOf(read, builder) : read;
+          if (!event) continue;
           tally.add(event);
           if (batch.push(event) === MAX_BATCH_EVENTS) await keep(batch.splice(0));
         }
@@ -53,6 +55,7 @@ export async function importFiles(
 class Tally {
   readonly #builder: EventBuilder;
   readonly #traces = new Set<string>();
+  readonly #incomplete = new Set<string>();
   readonly #counts = { toolCalls: 0, failedCalls: 0, undeclaredCalls: 0, droppedFields: 0 };
   /** A call's beginning is counted only if its end never comes. */
   readonly #unfinished = new Map<string, TraceEvent>();
@@ -74,10 +77,11 @@ class Tally {
   total(): Omit<ImportResult, 'badLines' | 'badLineCount'> {
     for (const event of this.#unfinished.values()) this.#count(event);
     this.#unfinished.clear();
-    return { traces: this.#traces.size, ...this.#counts };
+    return { traces: this.#traces.size, ...this.#counts, incompleteTraces: this.#incomplete.size };
   }
 
-  #count({ kind, name, code, dropped }: TraceEvent): void {
+  #count({ kind, name, code, dropped, unplaced, trace_id }: TraceEvent): void {
+    if (unplaced) this.#incomplete.add(trace_id);
     for (const path of dropped) if (path.includes('.')) this.#counts.droppedFields++;
     if (kind !== 'tool') return;
     this.#counts.toolCalls++;

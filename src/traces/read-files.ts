@@ -2,6 +2,7 @@ import { shownPath } from '../config/files.ts';
 import { InputError } from '../errors.ts';
 import type { Found, Reader } from './formats/format.ts';
 import { FORMATS } from './formats/index.ts';
+import { Unplaced } from './formats/unplaced.ts';
 import { type FileRecord, recordsOf } from './records.ts';
 
 const MAX_LISTED_BAD_LINES = 1000;
@@ -22,8 +23,10 @@ export class BadLines {
   readonly listed: { file: string; line: number | undefined; cause: string }[] = [];
   count = 0;
 
-  add({ file, line }: Reading, { message: cause }: InputError): void {
-    if (++this.count <= MAX_LISTED_BAD_LINES) this.listed.push({ file, line, cause });
+  add(reading: Reading, error: InputError): void {
+    const line = (error instanceof Unplaced ? error.place.line : undefined) ?? reading.line;
+    if (++this.count <= MAX_LISTED_BAD_LINES)
+      this.listed.push({ file: reading.file, line, cause: error.message });
   }
 }
 
@@ -40,13 +43,21 @@ export async function* readFiles(paths: readonly string[]): AsyncGenerator<Readi
   const refusals: string[] = [];
   for (const path of paths) {
     const file = shownPath(path);
-    let isKnown = false;
-    const read = (value: unknown): Found[] => {
-      if (value instanceof InputError) return [value];
-      const reader = readerOf(value);
-      isKnown ||= reader !== undefined;
-      if (reader) return reader.read(value);
-      return Array.isArray(value) ? value.flatMap(read) : [new UnknownFormat()];
+    const used = new Set<Reader>();
+    const lose = (error: InputError, line: number): Found[] => {
+      const marks = [...used].flatMap((reader) => reader.lost?.(line) ?? []);
+      return marks.length > 0 ? marks.map(({ place }) => new Unplaced(error.message, place)) : [error];
+    };
+    const read = (value: unknown, line: number): Found[] => {
+      if (value instanceof InputError) return lose(value, line);
+      const reader = readerOf(value) ?? [...used].find((known) => known.claims?.(value));
+      if (reader) {
+        used.add(reader);
+        return reader.read(value, line);
+      }
+      return Array.isArray(value)
+        ? value.flatMap((item) => read(item, line))
+        : lose(new UnknownFormat(), line);
     };
 
     // Held back until the file has shown a trace, so that a file of another kind gets one message.
@@ -54,17 +65,20 @@ export async function* readFiles(paths: readonly string[]): AsyncGenerator<Readi
     let first: FileRecord | undefined;
     for await (const records of recordsOf(path)) {
       first ??= records[0];
-      const isHopeless = (): boolean => !isKnown && readings.length >= MAX_LINES_BEFORE_A_TRACE;
+      const isHopeless = (): boolean => used.size === 0 && readings.length >= MAX_LINES_BEFORE_A_TRACE;
       for (const { line, value } of records) {
-        readings.push({ file, line, found: read(value) });
+        readings.push({ file, line, found: read(value, line) });
         if (isHopeless()) break;
       }
       if (isHopeless()) break;
-      if (!isKnown) continue;
+      if (used.size === 0) continue;
       yield readings;
       readings = [];
     }
-    if (isKnown) continue;
+    if (used.size > 0) {
+      yield [...used].map((reader) => ({ file, line: undefined, found: reader.endFile?.() ?? [] }));
+      continue;
+    }
     const cause = whyNoTraces(first);
     refusals.push(`${first ? `${file}:${first.line}` : file}: ${cause}`);
     yield [{ file, line: first?.line, found: [new InputError(`${cause} ${KNOWN_FORMATS}`)] }];

@@ -1,8 +1,9 @@
 import { StringDecoder } from 'node:string_decoder';
 import { unreadable } from '../config/files.ts';
 import { errorCode, InputError } from '../errors.ts';
+import { NotJson, parseJson } from '../policy/json.ts';
 import { type Bytes, openBytes } from './file-bytes.ts';
-import { MAX_RECORD_BYTES, NotJson, parseJson } from './limits.ts';
+import { MAX_RECORD_BYTES } from './limits.ts';
 
 /** One JSON value of a file, or the `InputError` that says why a line holds none. */
 export interface FileRecord {
@@ -120,7 +121,8 @@ function splitAtSeam({ line, text }: Line): Line[] {
 }
 
 function recordOf({ line, text }: Line): FileRecord {
-  return { line, value: parseJson(text) };
+  const value = parseJson(text);
+  return { line, value: value instanceof NotJson ? new InputError(value.cause) : value };
 }
 
 function documentRecords(lines: readonly Line[]): FileRecord[] {
@@ -128,7 +130,5 @@ function documentRecords(lines: readonly Line[]): FileRecord[] {
   if (!(value instanceof NotJson)) return [{ line: lines[0]?.line ?? 1, value }];
   // JSON lines, after all, whose first line happens to be cut off at a comma or a bracket.
   if (lines.slice(1, 3).some(({ text }) => /^\{.+\}$/.test(text))) return lines.map(recordOf);
-  let left = value.offset ?? 0;
-  const fault = lines.find(({ text }) => (left -= text.length + 1) < 0) ?? lines.at(-1);
-  return [{ line: fault?.line ?? 1, value }];
+  return [{ line: lines[value.linesBefore ?? 0]?.line ?? 1, value: new InputError(value.cause) }];
 }

@@ -1,3 +1,4 @@
+import { durationOf, type TraceEvent } from '../policy/event.ts';
 import type { TreeNode } from './tree.ts';
 
 /** Where a trace's time went. The three parts add up to the total. */
@@ -6,6 +7,8 @@ export interface TimeSplit {
   modelMs: number;
   toolMs: number;
   otherMs: number;
+  /** Spans of unknown duration, which the figures leave out. */
+  untimed: number;
 }
 
 /**
@@ -23,18 +26,20 @@ export function timeSplit(nodes: readonly TreeNode[]): TimeSplit {
   const modelMs = covered(models);
   const callMs = covered([...models, ...nodes.filter(({ event }) => event.kind === 'tool')]);
   const start = nodes.reduce((first, { event }) => Math.min(first, event.started_at), Infinity);
-  const totalMs = nodes.reduce(
-    (most, { event }) => Math.max(most, event.started_at + event.duration_ms - start),
-    0,
-  );
-  return { totalMs, modelMs, toolMs: callMs - modelMs, otherMs: totalMs - callMs };
+  const totalMs = nodes.reduce((most, { event }) => Math.max(most, endOf(event) - start), 0);
+  const untimed = nodes.filter(({ event }) => durationOf(event) === undefined).length;
+  return { totalMs, modelMs, toolMs: callMs - modelMs, otherMs: totalMs - callMs, untimed };
+}
+
+function endOf(event: TraceEvent): number {
+  return event.started_at + (durationOf(event) ?? 0);
 }
 
 function covered(nodes: readonly TreeNode[]): number {
   let total = 0;
   let reached = 0;
   for (const { event } of nodes.toSorted((a, b) => a.event.started_at - b.event.started_at)) {
-    const end = event.started_at + event.duration_ms;
+    const end = endOf(event);
     total += Math.max(0, end - Math.max(reached, event.started_at));
     reached = Math.max(reached, end);
   }

@@ -2,7 +2,8 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { TraceEvent } from '../../src/policy/event.ts';
-import { MAX_NESTING, MAX_RECORD_BYTES } from '../../src/traces/limits.ts';
+import { MAX_NESTING } from '../../src/policy/json.ts';
+import { MAX_RECORD_BYTES } from '../../src/traces/limits.ts';
 import { runsCosting } from '../support/properties.ts';
 import { imported, lines, LOOKUP, SOURCES } from './vendors.ts';
 
@@ -13,7 +14,6 @@ const nested = (levels) =>
 test.each(
   [
     ['{"resourceSpans": [{"secret', 'not JSON'],
-    ['{"messages": [], "score": NaN, "note": "secret"}', 'not JSON, which has no NaN or Infinity'],
     ['{"secret": 1}', 'not a trace of a known format'],
     ['{"messages": "secret"}', 'messages: missing or not allowed'],
     [
@@ -42,8 +42,7 @@ test('a Windows line end that is split between two reads is one line end', async
 
 test.each([
   ['"a": 1 "b": 2', 'traces:3: not JSON.'],
-  ['"score": -Infinity', 'traces:3: not JSON'],
-  ['"score": NaN', 'traces:3: not JSON, which has no NaN'],
+  ['"score": NaN, "rank": nan', 'traces:3: not JSON.'],
 ])('a document with %s is refused at that line', async (fault, message) => {
   await expect(imported(`{\n  "messages": [],\n  ${fault},\n  "model": "gpt-4o"\n}`)).rejects.toThrow(
     message,

@@ -16,8 +16,8 @@ const toolsIn = ({ events }) => events.filter(({ kind }) => kind === 'tool');
 const eventsOf = async (...records) => (await imported(lines(records))).events;
 
 describe.each(Object.entries(SOURCES))('a call from %s', (_source, recordOf) => {
-  const record = { timestamp: 0, ...recordOf(LOOKUP) };
-  const other = { timestamp: 1000, ...recordOf({ ...LOOKUP, text: 'other' }) };
+  const record = { timestamp: 1767225600, ...recordOf(LOOKUP) };
+  const other = { timestamp: 1767225601, ...recordOf({ ...LOOKUP, text: 'other' }) };
 
   test('becomes the same event, which reads back as it was written', async () => {
     const result = await imported(lines([record]));

@@ -109,7 +109,7 @@ test('a file with no trace is named, and the files after it are still stored', a
 
 test("a trace is found by its vendor's UUID, and a diagnosis of nothing is no all-clear", async () => {
   const id = '0A1B2C3D-0000-4000-8000-00000000000F';
-  const run = { id, trace_id: id, name: 'chain', run_type: 'chain', start_time: 1, end_time: 2 };
+  const run = { id, trace_id: id, name: 'chain', run_type: 'chain', start_time: '2026-01-01' };
   const root = folderWith({ 'runs.jsonl': JSON.stringify(run) });
   expect((await inThisProcess(root, ['traces', 'diagnose'])).stdout).toContain('No trace was examined');
   await inThisProcess(root, ['traces', 'import', 'runs.jsonl']);

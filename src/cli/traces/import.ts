@@ -30,6 +30,10 @@ export async function importTraces(files: string[], flags: JsonFlag & { agent?: 
 
   const { traces, toolCalls, failedCalls, undeclaredCalls, droppedFields, badLines, badLineCount } = result;
   reportBadLines(badLines, badLineCount);
+  if (result.incompleteTraces > 0)
+    tell(
+      `${count(result.incompleteTraces, 'trace is', 'traces are')} marked as incomplete, since a call or an answer may be missing.`,
+    );
   if (undeclaredCalls > 0) {
     tell(
       `${count(undeclaredCalls, 'call')} went to tools that firebreak.yaml does not declare, so their fields were not kept. \`firebreak policy suggest\` drafts a policy for later imports.`,

@@ -19,9 +19,13 @@ export interface RawSpan {
   start: number;
   /** Absent if the span never ended. */
   end: number | undefined;
+  /** It ended, and the source does not say how long it took. */
+  untimed?: boolean | undefined;
   call: RawCall;
   /** Absent unless the source says that the span failed. */
   failure: Code | undefined;
+  /** The tool's reply is marked as an error, as by `is_error` beside its content. */
+  returnedFailure?: boolean | undefined;
   result: unknown;
   answer?: RawAnswer | undefined;
 }
@@ -51,7 +55,8 @@ export function eventOfSpan(span: RawSpan, builder: EventBuilder): TraceEvent {
   const result = jsonOrText(span.result);
   if (
     outcome.code === 'ok' &&
-    [span.result, result].some((form) => builder.codeOfResult(call.name, form) !== 'ok')
+    (span.returnedFailure ||
+      [span.result, result].some((form) => builder.codeOfResult(call.name, form) !== 'ok'))
   ) {
     outcome.code = 'failed';
     outcome.returned_failure = true;
@@ -63,7 +68,7 @@ export function eventOfSpan(span: RawSpan, builder: EventBuilder): TraceEvent {
 }
 
 /** A vendor's id is kept only if it is hex or a UUID. Any other could be a customer's name. */
-function storedId(id: string, digits: 16 | 32, builder: EventBuilder): string {
+export function storedId(id: string, digits: 16 | 32, builder: EventBuilder): string {
   if (id.length <= digits && HEX.test(id)) return id.toLowerCase().padStart(digits, '0');
   if (UUID.test(id)) {
     const hex = id.replaceAll('-', '').toLowerCase();

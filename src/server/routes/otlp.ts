@@ -5,12 +5,13 @@ import { parseOrThrow } from '../../config/problems.ts';
 import { errorCode, InputError } from '../../errors.ts';
 import type { TraceEvent } from '../../policy/event.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
+import { NotJson, parseJson } from '../../policy/json.ts';
 import { Name } from '../../policy/names.ts';
 import { write } from '../../store/database.ts';
 import { addEvents } from '../../store/events.ts';
 import { toEvent } from '../../traces/formats/format.ts';
 import { readRequest } from '../../traces/formats/otlp.ts';
-import { MAX_RECORD_BYTES, parseJson } from '../../traces/limits.ts';
+import { MAX_RECORD_BYTES } from '../../traces/limits.ts';
 import type { ExportResponse } from '../../traces/otlp/protobuf.ts';
 import { checkSpeaksFor, permit } from '../access.ts';
 import type { Env, Services } from '../context.ts';
@@ -31,8 +32,8 @@ export function otlpRoutes({ project, store, keyring, metrics }: Services): Hono
     const isProtobuf = c.req.header('content-type')?.toLowerCase().startsWith(PROTOBUF);
     const protobuf = isProtobuf ? await import('../../traces/otlp/protobuf.ts') : undefined;
     const request = protobuf ? protobuf.decodeRequest(bytes) : parseJson(new TextDecoder().decode(bytes));
-    if (request instanceof InputError)
-      throw new InputError(`The body is ${request.message}. Send OTLP as application/json or ${PROTOBUF}.`);
+    if (request instanceof NotJson)
+      throw new InputError(`The body is ${request.cause}. Send OTLP as application/json or ${PROTOBUF}.`);
 
     const builder = new EventBuilder(project.config, keyring, agent);
     const events: TraceEvent[] = [];

@@ -3,8 +3,10 @@ import { InputError } from '../../errors.ts';
 import { describeRejection, type TraceEvent } from '../../policy/event.ts';
 import type { EventBuilder } from '../../policy/event-builder.ts';
 import { eventOfSpan, type RawSpan } from '../../policy/spans/raw-span.ts';
+import { readTime } from '../times.ts';
+import type { Unplaced } from './unplaced.ts';
 
-/** A vendor's span, one of Firebreak's own events, or what is wrong with either. An error quotes no data. */
+/** A vendor's span, one of Firebreak's own events, or what is wrong with either, such as an `Unplaced`. An error quotes no data. */
 export type Found = RawSpan | TraceEvent | InputError;
 
 /** One kind of trace file. A record is one JSON value: a line, a whole file, or an item of its list. */
@@ -16,8 +18,14 @@ export interface TraceFormat {
 }
 
 export interface Reader {
-  read(record: unknown): Found[];
-  /** For a format that spreads one span over several records: what is still incomplete. */
+  read(record: unknown, line: number): Found[];
+  /** Whether a record that no format recognizes is this reader's, in a file that it has read from. */
+  claims?(record: unknown): boolean;
+  /** Told of a line that holds no record, in a file that it has read from. That line is reported already. */
+  lost?(line: number): Unplaced[];
+  /** Called after each file. */
+  endFile?(): Found[];
+  /** For a format that spreads one span over several records: what is still incomplete after the last file. */
   end?(): Found[];
 }
 
@@ -40,19 +48,5 @@ export function parsed<T>(schema: z.ZodType<T>, item: unknown): T | InputError {
 
 export const VendorId = z.union([z.string().min(1), z.number().transform(String)]);
 
-/** A time in microseconds since 1970, if it is one that an event can hold. */
-export function isMicros(time: number): boolean {
-  return Number.isSafeInteger(time) && time >= 0;
-}
-
-const ISO_TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.(\d+))? ?(Z|[+-]\d\d:?\d\d)?$/;
-
-/** An ISO time, or milliseconds since 1970, as microseconds. Vendors leave the zone out when they mean UTC. */
-export const Micros = z
-  .union([z.string(), z.number()])
-  .transform((time) => {
-    if (typeof time === 'number') return Math.round(time * 1000);
-    const [, day, clock, fraction = '', zone = 'Z'] = ISO_TIME.exec(time) ?? [];
-    return Date.parse(`${day}T${clock}${zone}`) * 1000 + Number(fraction.padEnd(6, '0').slice(0, 6));
-  })
-  .refine(isMicros);
+/** A time in any spelling that `readTime` knows, as microseconds since 1970. */
+export const Micros = z.union([z.string(), z.number()]).transform(readTime).pipe(z.number());

@@ -2,8 +2,9 @@ import { InputError } from '../../errors.ts';
 import { isRecord, jsonOrText, scalarText } from '../../policy/data.ts';
 import { type Attributes, failureOf, readSpan } from '../../policy/spans/conventions.ts';
 import { EVENT_ATTRIBUTE, STATUS } from '../../policy/spans/outgoing.ts';
+import { isMicros } from '../times.ts';
 import { readEvent } from './firebreak.ts';
-import { type Found, isMicros, type TraceFormat } from './format.ts';
+import { type Found, type TraceFormat } from './format.ts';
 
 /**
  * An OTLP export request. Besides what the specification allows, this reads what real exports hold: base64

@@ -1,4 +1,4 @@
-import type { TraceEvent } from '../../policy/event.ts';
+import { durationOf, type TraceEvent } from '../../policy/event.ts';
 import { outgoingSpan, SCOPE, STATUS } from '../../policy/spans/outgoing.ts';
 
 const KIND_INTERNAL = 1;
@@ -23,7 +23,7 @@ function spanOf(event: TraceEvent): object {
     name,
     kind: KIND_INTERNAL,
     startTimeUnixNano: nanos(event.started_at),
-    endTimeUnixNano: nanos(event.started_at + event.duration_ms),
+    endTimeUnixNano: nanos(event.started_at + (durationOf(event) ?? 0)),
     attributes: pairs(attributes),
     status: { code: event.code === 'ok' ? STATUS.ok : STATUS.error },
   };
