@@ -41,13 +41,14 @@ export interface RawAnswer {
 }
 
 /** What every call of one run shares. */
-export type Job = Pick<TraceEvent, 'work_id' | 'prompt_version'>;
+export type Job = Pick<TraceEvent, 'work_id' | 'second_work_id' | 'prompt_version'>;
 
 /** A call with nothing raw left in it. */
 export interface ProjectedCall {
   rules: Rules;
   job: Job;
   identity: string | undefined;
+  secondIdentity?: string | undefined;
   args: Projection;
 }
 
@@ -118,6 +119,7 @@ export class EventBuilder {
   job({ workId, promptVersion }: Pick<RawCall, 'workId' | 'promptVersion'>): Job {
     return {
       work_id: workId === undefined ? undefined : this.#raw.keys.pseudonym(workId),
+      second_work_id: workId === undefined ? undefined : this.#raw.keys.second?.pseudonym(workId),
       prompt_version: this.version(promptVersion),
     };
   }
@@ -130,7 +132,9 @@ export class EventBuilder {
     const hasIdentity = tool?.effect === 'write' && call.args !== NOT_CAPTURED;
     const args = projectSide(rules.args, call.args, keys);
     const identity = hasIdentity ? storedIdentity(tool, call.args, keys, args.values) : undefined;
-    return { rules, job, identity, args };
+    const secondIdentity =
+      hasIdentity && keys.second ? storedIdentity(tool, call.args, keys.second, {}) : undefined;
+    return { rules, job, identity, secondIdentity, args };
   }
 
   finish(
@@ -161,7 +165,7 @@ export class EventBuilder {
       event.kind === 'model'
         ? projectAnswer({ wire, model, asked, inputTokens, outputTokens }, book)
         : undefined;
-    const call = { rules, job: event, identity: event.identity, args };
+    const call = { rules, job: event, identity: event.identity, secondIdentity: event.second_identity, args };
     const admitted = assemble(call, event, event, result, answer, event.policy);
     if (event.sensitivity !== rules.sensitivity)
       admitted.sensitivity = highestSensitivity([event.sensitivity, rules.sensitivity]);
@@ -218,7 +222,7 @@ function tokens(count: unknown): number | undefined {
 
 // Every field is named, so that nothing rides in on a spread.
 function assemble(
-  { rules, job, identity, args }: ProjectedCall,
+  { rules, job, identity, secondIdentity, args }: ProjectedCall,
   place: Place,
   outcome: Outcome,
   result: Projection,
@@ -253,6 +257,8 @@ function assemble(
     policy,
     sensitivity: rules.sensitivity,
   };
+  if (secondIdentity) event.second_identity = secondIdentity;
+  if (job.second_work_id) event.second_work_id = job.second_work_id;
   if (outcome.refused) event.refused = outcome.refused;
   if (outcome.unfinished) event.unfinished = true;
   if (outcome.returned_failure) event.returned_failure = true;

@@ -15,6 +15,7 @@ export const Refusal = z.enum(['halt', 'replay-write', 'replay-miss']);
 export type Refusal = z.infer<typeof Refusal>;
 
 export const TraceId = z.string().regex(/^[0-9a-f]{32}$/, 'must be 32 hex digits');
+const Identity = z.string().regex(/^[0-9a-f]{32}$/);
 const SpanId = z.string().regex(/^[0-9a-f]{16}$/);
 
 /** A prompt or release version that may be stored as it is: a number, a dotted number or a git hash. */
@@ -73,11 +74,11 @@ export const TraceEvent = z.compile(
     /** How many spans a run had begun when it ended, so that the loss of the last ones shows. */
     span_count: z.int().min(1).optional(),
     effect: Effect.optional(),
-    identity: z
-      .string()
-      .regex(/^[0-9a-f]{32}$/)
-      .optional(),
+    identity: Identity.optional(),
     work_id: z.string().regex(PSEUDONYM).optional(),
+    /** `identity` and `work_id` under the keyring's second key, so that a repeat is found across a rotation. */
+    second_identity: Identity.optional(),
+    second_work_id: z.string().regex(PSEUDONYM).optional(),
     prompt_version: Version.optional(),
     /** The model that answered, which is often more exact than the one that was asked for. */
     model_version: z.string().optional(),

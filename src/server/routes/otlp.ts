@@ -7,19 +7,19 @@ import type { TraceEvent } from '../../policy/event.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
 import { NotJson, parseJson } from '../../policy/json.ts';
 import { Name } from '../../policy/names.ts';
-import { write } from '../../store/database.ts';
-import { addEvents } from '../../store/events.ts';
 import { toEvent } from '../../traces/formats/format.ts';
 import { readRequest } from '../../traces/formats/otlp.ts';
 import { MAX_RECORD_BYTES } from '../../traces/limits.ts';
 import type { ExportResponse } from '../../traces/otlp/protobuf.ts';
 import { checkSpeaksFor, permit } from '../access.ts';
 import type { Env, Services } from '../context.ts';
+import { ingest } from '../ingest.ts';
 
 const PROTOBUF = 'application/x-protobuf';
 
 /** The OTLP/HTTP receiver. Spans are projected in memory, and only their events are stored. */
-export function otlpRoutes({ project, store, keyring, metrics }: Services): Hono<Env> {
+export function otlpRoutes(services: Services): Hono<Env> {
+  const { project, store, keyring } = services;
   return new Hono<Env>().post('/v1/traces', permit(store, 'events.add'), async (c) => {
     const { caller } = c.var;
     const agent =
@@ -45,7 +45,7 @@ export function otlpRoutes({ project, store, keyring, metrics }: Services): Hono
     }
     if (rejected[0] && events.length === 0)
       throw new InputError(`No span was stored: ${rejected[0].message}.`);
-    metrics.countRepeats(await write(store, (tx) => addEvents(tx, events)), 'live');
+    await ingest(services, events, 'live');
 
     const response: ExportResponse = rejected[0]
       ? { partialSuccess: { rejectedSpans: rejected.length, errorMessage: rejected[0].message } }
