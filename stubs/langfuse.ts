@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { jsonOrText } from '../src/policy/data.ts';
 import { type Call, json, type Reply, type Stub } from './stub.ts';
 
 export interface Observation {
@@ -10,6 +11,8 @@ export interface Observation {
 
 export interface LangfuseTraces extends Stub {
   observations: Observation[];
+  /** Which tables are written: those behind the traces API, those behind the observations API, or both. */
+  writeMode: 'legacy' | 'events_only' | 'dual';
   /** The ids of the traces whose deletion has been acknowledged and not yet carried out. */
   queued: Set<string>;
   /** Does what Langfuse's worker does some time after a deletion is acknowledged. */
@@ -18,9 +21,23 @@ export interface LangfuseTraces extends Stub {
 
 const LIMIT = 1000;
 const Time = z.iso.datetime({ offset: true }).transform((text) => Date.parse(text));
-const Query = z.object({
-  userId: z.string().optional(),
-  traceId: z.string().optional(),
+const anyOf = (...columns: string[]) =>
+  z
+    .string()
+    .transform(jsonOrText)
+    .pipe(
+      z.array(
+        z.object({
+          type: z.literal('stringOptions'),
+          column: z.enum(columns),
+          operator: z.literal('any of'),
+          value: z.array(z.string()).min(1),
+        }),
+      ),
+    )
+    .default([]);
+const ObservationsQuery = z.object({
+  filter: anyOf('userId', 'traceId'),
   fromStartTime: Time.default(0),
   toStartTime: Time.default(Number.MAX_SAFE_INTEGER),
   limit: z.coerce.number().min(1).max(LIMIT).default(50),
@@ -28,6 +45,13 @@ const Query = z.object({
     .base64()
     .transform((cursor) => Number(atob(cursor)))
     .default(0),
+});
+const TracesQuery = z.object({
+  filter: anyOf('userId', 'id'),
+  fromTimestamp: Time.default(0),
+  toTimestamp: Time.default(Number.MAX_SAFE_INTEGER),
+  limit: z.coerce.number().min(1).max(100).default(50),
+  page: z.coerce.number().min(1).default(1),
 });
 const Deletion = z.object({ traceIds: z.array(z.string()).min(1).max(LIMIT) });
 const INVALID = json({ message: 'Invalid request data' }, 400);
@@ -39,8 +63,17 @@ export function langfuseTraces(publicKey: string, secretKey: string): LangfuseTr
       ? respond(call)
       : json({ message: 'Invalid credentials' }, 401);
 
+  const select = (filter: z.infer<ReturnType<typeof anyOf>>, from: number, before: number): Observation[] =>
+    stub.observations.filter(
+      ({ traceId, userId = '', startTime }) =>
+        filter.every(({ column, value }) => value.includes(column === 'userId' ? userId : traceId)) &&
+        startTime >= from &&
+        startTime < before,
+    );
+
   const stub: LangfuseTraces = {
     observations: [],
+    writeMode: 'events_only',
     queued: new Set(),
     carryOutDeletions() {
       stub.observations = stub.observations.filter(({ traceId }) => !stub.queued.has(traceId));
@@ -49,20 +82,29 @@ export function langfuseTraces(publicKey: string, secretKey: string): LangfuseTr
     routes: {
       'GET /api/public/v2/observations': {
         respond: authorized((call) => {
-          const query = Query.safeParse(call.query).data;
+          const query = ObservationsQuery.safeParse(call.query).data;
           if (!query) return INVALID;
-          const found = stub.observations.filter(
-            ({ traceId, userId, startTime }) =>
-              traceId === (query.traceId ?? traceId) &&
-              userId === (query.userId ?? userId) &&
-              startTime >= query.fromStartTime &&
-              startTime < query.toStartTime,
-          );
+          const found =
+            stub.writeMode === 'legacy' ? [] : select(query.filter, query.fromStartTime, query.toStartTime);
           const end = query.cursor + query.limit;
           const data = found
             .slice(query.cursor, end)
             .map(({ traceId, startTime }) => ({ traceId, startTime: new Date(startTime).toISOString() }));
           return json({ data, meta: end < found.length ? { cursor: btoa(String(end)) } : {} });
+        }),
+      },
+      'GET /api/public/traces': {
+        respond: authorized((call) => {
+          if (stub.writeMode === 'events_only')
+            return json({ message: 'This endpoint is not available' }, 404);
+          const query = TracesQuery.safeParse(call.query).data;
+          if (!query) return INVALID;
+          const { filter, fromTimestamp, toTimestamp, page, limit } = query;
+          const ids = [...new Set(select(filter, fromTimestamp, toTimestamp).map(({ traceId }) => traceId))];
+          return json({
+            data: ids.slice((page - 1) * limit, page * limit).map((id) => ({ id })),
+            meta: { page, limit, totalItems: ids.length, totalPages: Math.ceil(ids.length / limit) },
+          });
         }),
       },
       'DELETE /api/public/traces': {

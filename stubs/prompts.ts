@@ -13,15 +13,24 @@ const NOT_FOUND = json({ message: 'Prompt not found' }, 404);
 export function prompts(name: string, texts: readonly string[], label = 'production'): Prompts {
   const versions = [...texts];
   const labels = new Map([[label, versions.length]]);
+  const updateTimes = new Map(versions.map((_, at) => [at + 1, Date.now()]));
+
+  /** As in Langfuse, the version that loses a label is updated too. */
+  function move(moved: string, version: number): void {
+    for (const touched of [labels.get(moved) ?? version, version]) updateTimes.set(touched, Date.now());
+    labels.set(moved, version);
+  }
 
   function promptAt(asked: unknown, version: number | undefined): object | undefined {
     const prompt = asked === name && version !== undefined ? versions[version - 1] : undefined;
     const carried = [...labels].filter(([, labelled]) => labelled === version).map(([one]) => one);
-    return prompt === undefined ? undefined : { name, version, type: 'text', prompt, labels: carried };
+    if (version === undefined || prompt === undefined) return undefined;
+    const updatedAt = new Date(updateTimes.get(version) ?? 0).toISOString();
+    return { name, version, type: 'text', prompt, labels: carried, updatedAt };
   }
 
   return {
-    publish: (text) => void labels.set(label, versions.push(text)),
+    publish: (text) => move(label, versions.push(text)),
     routes: {
       [`GET ${PROMPTS}`]: {
         respond({ query }) {
@@ -42,7 +51,7 @@ export function prompts(name: string, texts: readonly string[], label = 'product
         respond({ params, body }) {
           const version = Number(params.version);
           if (!promptAt(params.name, version)) return NOT_FOUND;
-          for (const moved of [valueAt(body, 'newLabels')].flat()) labels.set(String(moved), version);
+          for (const moved of [valueAt(body, 'newLabels')].flat()) move(String(moved), version);
           return json(promptAt(params.name, version));
         },
       },

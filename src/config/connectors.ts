@@ -92,7 +92,16 @@ export const ConnectorConfig = z.discriminatedUnion('type', [
     configMap: ObjectName,
     restart: z.array(ObjectName).default([]),
   }),
-  z.strictObject({ type: z.literal('langfuse'), url: Url, publicKey: Secret, secretKey: Secret }),
+  z.strictObject({
+    type: z.literal('langfuse'),
+    url: Url,
+    publicKey: Secret,
+    secretKey: Secret,
+    /** How long after it was sent a trace may first show. */
+    ingestionDelay: Duration.prefault('10m'),
+    /** The plan's limit on the public API. Default: the smallest plan's on Langfuse Cloud, and none elsewhere. */
+    requestsPerMinute: z.int().min(2).optional(),
+  }),
   z.strictObject({
     type: z.literal('http-store'),
     url: Url,

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { ConfigOf } from '../config/connectors.ts';
 import { jsonOrText } from '../policy/data.ts';
-import { bearer, call } from './http.ts';
+import { bearer, call, PASSING_FAULTS, THROTTLED } from './http.ts';
 import type { Issuer, Declaration } from './kinds.ts';
 
 const Minted = z.object({ key: z.string().min(1) });
@@ -13,14 +13,20 @@ export function httpIssuer(config: ConfigOf<'http-issuer'>, { name, root }: Decl
   return {
     async mint(requestId) {
       const headers = { ...bearer(config.token, root), 'idempotency-key': requestId };
-      return (await call(name, config.mint, { method: 'POST', headers, body: {} })).as(Minted).key;
+      const request = { method: 'POST', headers, body: {}, retryOn: PASSING_FAULTS };
+      return (await call(name, config.mint, request)).as(Minted).key;
     },
     async revoke(key) {
-      await call(name, config.revoke, { method: 'POST', headers: bearer(config.token, root), body: { key } });
+      const headers = bearer(config.token, root);
+      await call(name, config.revoke, { method: 'POST', headers, body: { key }, retryOn: THROTTLED });
     },
     async probe(key) {
       const headers = { authorization: `Bearer ${key}` };
-      const { status, text } = await call(name, config.probe, { headers, accept: REFUSED });
+      const { status, text } = await call(name, config.probe, {
+        headers,
+        accept: REFUSED,
+        retryOn: PASSING_FAULTS,
+      });
       return { works: !REFUSED.includes(status), ...Scopes.parse(jsonOrText(text)) };
     },
   };

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { ConfigOf } from '../config/connectors.ts';
-import { bearer, call, type HttpAnswer, under } from './http.ts';
+import { bearer, call, type HttpAnswer, PASSING_FAULTS, THROTTLED, under } from './http.ts';
 import type { DataStore, Selector, Declaration } from './kinds.ts';
-import { termsFor } from './selector.ts';
+import { type Term, termsFor, valuesFor } from './selector.ts';
 
 const Found = z.object({ count: z.int().min(0) });
 
@@ -11,16 +11,38 @@ export function httpStore(
   { url, token, selectsBy }: ConfigOf<'http-store'>,
   { name, root }: Declaration,
 ): DataStore {
-  async function post(path: string, selector: Selector): Promise<HttpAnswer> {
-    const parts = termsFor(name, selectsBy, selector).map(([part]) => [part, selector[part]] as const);
-    const body = { ...Object.fromEntries(parts), since: selector.since, until: selector.until };
-    return call(name, under(url, path), { method: 'POST', headers: bearer(token, root), body });
+  async function post(path: string, selector: Selector, retryOn: number[]): Promise<HttpAnswer[]> {
+    const answers: HttpAnswer[] = [];
+    for (const parts of oneOfEach(termsFor(name, selectsBy, selector))) {
+      const body = { ...parts, since: selector.since, until: selector.until };
+      answers.push(
+        await call(name, under(url, path), { method: 'POST', headers: bearer(token, root), body, retryOn }),
+      );
+    }
+    return answers;
   }
   return {
     selectsBy,
-    count: async (selector) => (await post('/search', selector)).as(Found).count,
+    // A record that two requests match is counted twice. Zero, which is the proof, is exact.
+    count: async (selector) =>
+      (await post('/search', selector, PASSING_FAULTS)).reduce(
+        (sum, answer) => sum + answer.as(Found).count,
+        0,
+      ),
     async remove(selector) {
-      await post('/delete', selector);
+      await post('/delete', selector, THROTTLED);
     },
   };
+}
+
+/** The protocol takes one subject and one recipient, so longer lists are spread over several requests. */
+function oneOfEach(terms: readonly Term[]): Partial<Selector>[] {
+  const subjects = valuesFor(terms, 'subject');
+  const recipients = valuesFor(terms, 'recipient');
+  const traces = valuesFor(terms, 'traces');
+  return Array.from({ length: Math.max(1, subjects.length, recipients.length) }, (_, index) => ({
+    subject: subjects[index],
+    recipient: recipients[index],
+    traces: index === 0 && traces.length > 0 ? traces : undefined,
+  }));
 }

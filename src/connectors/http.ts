@@ -2,8 +2,14 @@ import type { z } from 'zod';
 import { readSecret, type Secret } from '../config/secrets.ts';
 import { InputError, NoAnswerError } from '../errors.ts';
 import { jsonOrText } from '../policy/data.ts';
+import { Deferral, withBackOff } from './retries.ts';
 
 export const TIMEOUT_MS = 10_000;
+
+/** The server did nothing with the request, so even a write may be sent again. */
+export const THROTTLED = [429];
+/** The request may have had its effect: only for one of which twice is the same as once. */
+export const PASSING_FAULTS = [...THROTTLED, 408, 500, 502, 503, 504];
 
 export interface HttpCall {
   method?: string;
@@ -13,6 +19,12 @@ export interface HttpCall {
   timeoutMs?: number;
   /** Statuses above 299 that are an answer and not an error. */
   accept?: readonly number[];
+  /** Statuses after which it is sent again. By default there are none: not even a GET is surely a read. */
+  retryOn?: readonly number[];
+  /** The longest `Retry-After` that is waited out. */
+  patienceMs?: number;
+  /** Is shown the headers of each answer with a status in `retryOn`. */
+  onDeferral?: (headers: Headers) => void;
 }
 
 export interface HttpAnswer {
@@ -23,11 +35,11 @@ export interface HttpAnswer {
 }
 
 /**
- * One request, never retried here. Errors name `who` and the status; an address or a body could be a secret.
+ * One request, repeated only as `retryOn` says. Errors name `who` and the status; an address or a body could be a secret.
  * @throws InputError if the request surely had no effect, and NoAnswerError if it may have had one.
  */
 export async function call(who: string, url: string, options: HttpCall = {}): Promise<HttpAnswer> {
-  const { method = 'GET', body, timeoutMs = TIMEOUT_MS, accept = [] } = options;
+  const { method = 'GET', body, timeoutMs = TIMEOUT_MS, accept = [], retryOn = [] } = options;
   const request = build(who, url, {
     method,
     headers: { ...(body !== undefined && { 'content-type': 'application/json' }), ...options.headers },
@@ -35,11 +47,23 @@ export async function call(who: string, url: string, options: HttpCall = {}): Pr
     // A redirect could carry the credential to another host.
     redirect: 'manual',
   });
-  const { status, text } = await fetch(request, { signal: AbortSignal.timeout(timeoutMs) })
-    .then(async (response) => ({ status: response.status, text: await response.text() }))
-    .catch(() => {
+  async function send(): Promise<{ status: number; text: string } | Deferral> {
+    try {
+      const response = await fetch(request.clone(), { signal: AbortSignal.timeout(timeoutMs) });
+      const { status, headers } = response;
+      const text = await response.text();
+      if (!retryOn.includes(status)) return { status, text };
+      options.onDeferral?.(headers);
+      return new Deferral(status, headers.get('retry-after'));
+    } catch {
       throw statusError(who, undefined);
-    });
+    }
+  }
+  const route = [who, method, url.split('?')[0], ...retryOn].join(' ');
+  const { status, text } = await withBackOff(
+    { who, route, patienceMs: options.patienceMs ?? TIMEOUT_MS },
+    send,
+  );
   if (status > 299 && !accept.includes(status)) throw statusError(who, status);
   return {
     status,

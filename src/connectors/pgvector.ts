@@ -1,11 +1,15 @@
 import type { QueryResult } from 'pg';
+import { inBatches } from '../batches.ts';
 import type { ConfigOf } from '../config/connectors.ts';
 import { InputError } from '../errors.ts';
 import { readAddress } from './clients.ts';
 import type { DataStore, Selector, Declaration } from './kinds.ts';
 import { wholeWords } from './mentions.ts';
 import { withPostgres } from './postgres.ts';
-import { EVERY_PART, termsFor } from './selector.ts';
+import { boundsOf, EVERY_PART, termsFor, valuesFor } from './selector.ts';
+
+/** PostgreSQL refuses a pattern of very many values as too complex. */
+const VALUES_IN_A_PATTERN = 100;
 
 /** A PostgreSQL table of embeddings. A row matches by a column's value, or by a mention in its `text`. */
 export function pgvector({ url, table, columns }: ConfigOf<'pgvector'>, declaration: Declaration): DataStore {
@@ -26,14 +30,15 @@ export function pgvector({ url, table, columns }: ConfigOf<'pgvector'>, declarat
 
     const tests = [...new Set(terms.map(([part]) => part))].flatMap((part) => {
       const column = columnOf[part];
-      return column ? `${read(column)}::text = any(${bind([selector[part]].flat())})` : [];
+      return column ? `${read(column)}::text = any(${bind(valuesFor(terms, part))})` : [];
     });
-    if (columns.text && terms.length > 0)
-      tests.push(`${read(columns.text)}::text ~ ${bind(wholeWords(terms, '[:alnum:]'))}`);
+    const patterns = inBatches(terms, VALUES_IN_A_PATTERN).map((batch) => wholeWords(batch, '[:alnum:]'));
+    if (columns.text && terms.length > 0) tests.push(`${read(columns.text)}::text ~ any(${bind(patterns)})`);
     const conditions = tests.length > 0 ? [`(${tests.join(' or ')})`] : [];
     if (columns.time) {
       const time = `${read(columns.time)}::timestamptz`;
-      const [since, end] = [selector.since, selector.until + 1].map((ms) => bind(new Date(ms)));
+      const bounds = boundsOf(selector);
+      const [since, end] = [bounds.from, bounds.before ?? 'infinity'].map(bind);
       // A subject's row with no time cannot be shown to lie outside the window.
       const undated = terms.length > 0 ? ` or ${time} is null` : '';
       conditions.push(`(${time} >= ${since} and ${time} < ${end}${undated})`);
@@ -57,6 +62,7 @@ export function pgvector({ url, table, columns }: ConfigOf<'pgvector'>, declarat
 
   return {
     selectsBy,
+    outOfReach: [`The dead rows, write-ahead log and dumps of the database behind ${declaration.name}.`],
     async count(selector) {
       const { sql, values } = where(selector);
       return Number((await run(`select count(*) from ${from} where ${sql}`, values)).rows[0]?.count);

@@ -1,6 +1,6 @@
 import type { ConfigOf } from '../config/connectors.ts';
 import { readSecret } from '../config/secrets.ts';
-import { call } from './http.ts';
+import { call, THROTTLED } from './http.ts';
 import type { Notifier, Declaration } from './kinds.ts';
 
 const MAX_BLOCK_CHARACTERS = 3000;
@@ -17,6 +17,7 @@ export function slack({ webhook }: ConfigOf<'slack'>, { name, root }: Declaratio
       await call(name, readSecret(webhook, root), {
         method: 'POST',
         body: { text: escape(headline), blocks },
+        retryOn: THROTTLED,
       });
     },
   };

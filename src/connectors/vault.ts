@@ -5,9 +5,21 @@ import { InputError, NoAnswerError } from '../errors.ts';
 import { jsonOrText } from '../policy/data.ts';
 import { sha256 } from '../policy/digest.ts';
 import { declared } from '../policy/names.ts';
-import { call, type HttpAnswer, type HttpCall, under } from './http.ts';
+import {
+  call,
+  type HttpAnswer,
+  type HttpCall,
+  PASSING_FAULTS,
+  statusError,
+  THROTTLED,
+  under,
+} from './http.ts';
 import type { Issuer, SecretStore, Declaration } from './kinds.ts';
 import { LoginRefusedError, withPostgres } from './postgres.ts';
+
+/** A node answers 412 while it has yet to catch up with the leader, and has then done nothing. */
+const NOT_HANDLED = [...THROTTLED, 412];
+const READ = { retryOn: [...PASSING_FAULTS, 412] };
 
 const Fields = z.record(z.string(), z.unknown());
 const Entry = z.object({ data: z.object({ data: Fields, metadata: z.object({ version: z.int() }) }) });
@@ -45,7 +57,11 @@ class VaultApi {
       ...(namespace && { 'x-vault-namespace': namespace }),
       ...options.headers,
     };
-    return call(this.#declaration.name, under(url, `/v1/${path}`), { ...options, headers });
+    return call(this.#declaration.name, under(url, `/v1/${path}`), {
+      retryOn: NOT_HANDLED,
+      ...options,
+      headers,
+    });
   }
 
   kvPath(path: string): string {
@@ -53,7 +69,7 @@ class VaultApi {
   }
 
   async read(path: string): Promise<{ fields: Record<string, unknown>; version: number } | undefined> {
-    const answer = await this.call(this.kvPath(path), { accept: [404] });
+    const answer = await this.call(this.kvPath(path), { ...READ, accept: [404] });
     if (answer.status === 404) return undefined;
     const { data, metadata } = answer.as(Entry).data;
     return { fields: data, version: metadata.version };
@@ -63,8 +79,14 @@ class VaultApi {
   async write(method: 'POST' | 'PATCH', path: string, data: object, cas: number): Promise<void> {
     const headers = method === 'PATCH' ? { 'content-type': 'application/merge-patch+json' } : undefined;
     const body = { data, options: { cas } };
-    const { status } = await this.call(this.kvPath(path), { method, headers, body, accept: [400] });
-    if (status === 400) throw new NoAnswerError(`${this.#declaration.name} has changed since it was read.`);
+    const { status, text } = await this.call(this.kvPath(path), { method, headers, body, accept: [400] });
+    if (status !== 400) return;
+    const { name } = this.#declaration;
+    if (text.includes('check-and-set parameter did not match'))
+      throw new NoAnswerError(`${name} has changed since it was read.`);
+    throw new InputError(
+      `${name} refused the write to ${path} as invalid. Check that ${this.#config.mount} is a KV v2 engine.`,
+    );
   }
 
   async checkMay(path: string, ...needed: string[]): Promise<void> {
@@ -105,7 +127,7 @@ export function vaultLease(config: ConfigOf<'vault-lease'>, declaration: Declara
   const listing = `sys/leases/lookup/${config.path}/`;
 
   async function leases(): Promise<string[]> {
-    const answer = await vault.call(`${listing}?list=true`, { accept: [404] });
+    const answer = await vault.call(`${listing}?list=true`, { ...READ, accept: [404] });
     return answer.status === 404 ? [] : answer.as(Keys).data.keys;
   }
 
@@ -122,11 +144,15 @@ export function vaultLease(config: ConfigOf<'vault-lease'>, declaration: Declara
     const { lease_id, username, password } = parse(credential);
     if (config.postgres) return logsIn(declaration.name, config.postgres, username, password);
     const answer = await vault.call('sys/leases/lookup', {
+      ...READ,
       method: 'POST',
       body: { lease_id },
       accept: [400],
     });
-    return answer.status !== 400;
+    if (answer.status !== 400) return true;
+    // Any other 400 is about the request, and does not show that the lease has ended.
+    if (/invalid lease"|lease not found/.test(answer.text)) return false;
+    throw statusError(declaration.name, answer.status);
   }
 
   return {

@@ -1,5 +1,5 @@
 import type { ConfigOf } from '../config/connectors.ts';
-import { bearer, call } from './http.ts';
+import { bearer, call, THROTTLED } from './http.ts';
 import type { Notifier, Declaration } from './kinds.ts';
 
 /** Posts each notice as JSON, with its id as the idempotency key. */
@@ -7,7 +7,7 @@ export function webhook({ url, token }: ConfigOf<'webhook'>, { name, root }: Dec
   return {
     async send(notice) {
       const headers = { ...bearer(token, root), 'idempotency-key': notice.id };
-      await call(name, url, { method: 'POST', headers, body: { version: 1, ...notice } });
+      await call(name, url, { method: 'POST', headers, body: { version: 1, ...notice }, retryOn: THROTTLED });
     },
   };
 }

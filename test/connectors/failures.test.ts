@@ -62,14 +62,16 @@ describe('a delete that is acknowledged and not carried out', () => {
   test('is not taken for done when Langfuse has the read-back turned off', async () => {
     const { config } = await stubLangfuse([RECORD]);
     const { url } = await serveStub({ routes: { 'DELETE /api/public/traces': { respond: () => json({}) } } });
-    await expect(connector('data', { ...config, url }).count(selector)).rejects.toThrow('Turn that API on');
+    await expect(connector('data', { ...config, url }).count(selector)).rejects.toThrow(
+      'no deletion could be read back',
+    );
   });
 });
 
 test("nothing to delete spends none of Langfuse's daily deletions", async () => {
   const { config, requests } = await stubLangfuse([]);
   await connector('data', config).remove(selector);
-  expect(requests).toEqual(['GET /api/public/v2/observations']);
+  expect(requests).toEqual(['GET /api/public/v2/observations', 'GET /api/public/traces']);
 });
 
 test('a store is sent only what it selects by, and never a selector that has shrunk to a window', async () => {

@@ -44,7 +44,7 @@ export async function serveStub(stub) {
 
 /** The host and port of a server that hangs up on everyone. */
 export async function deadAddress() {
-  const server = createServer().on('connection', (socket) => socket.destroy());
+  const server = createServer().on('connection', (socket) => socket.once('data', () => socket.destroy()));
   const port = await listen(server, '127.0.0.1', 0);
   onTestFinished(() => void server.close());
   return `127.0.0.1:${port}`;

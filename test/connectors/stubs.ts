@@ -34,7 +34,7 @@ export async function stubLangfuse(contents, texts = ['Good.', 'Bad.']) {
   return {
     ...server,
     traces,
-    config: { type: 'langfuse', url, publicKey: secret('pk'), secretKey: secret('sk') },
+    config: { type: 'langfuse', url, publicKey: secret('pk'), secretKey: secret('sk'), ingestionDelay: '0s' },
     settle: () => traces.carryOutDeletions(),
     left: () =>
       contents

@@ -1,7 +1,9 @@
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import type * as Sdk from '@kubernetes/client-node';
+import { parse } from 'yaml';
+import { z } from 'zod';
 import type { Cluster as ClusterConfig } from '../../config/connectors.ts';
-import { shownPath, unreadable } from '../../config/files.ts';
+import { readTextFile, shownPath, unreadable } from '../../config/files.ts';
 import { errorCode, InputError } from '../../errors.ts';
 import { sha256 } from '../../policy/digest.ts';
 import { optionalClient } from '../clients.ts';
@@ -11,6 +13,12 @@ import type { Declaration } from '../kinds.ts';
 const RESTARTED_FOR = 'firebreak/restarted-for';
 const CONFLICT = 409;
 const MAX_CONFLICTS = 8;
+
+const Users = z.object({
+  users: z.array(
+    z.object({ name: z.string(), user: z.object({ tokenFile: z.string().optional() }).nullish() }),
+  ),
+});
 
 export interface Objects {
   ConfigMap: Sdk.V1ConfigMap;
@@ -186,6 +194,10 @@ export class Cluster {
         `${shownPath(file)}: there is no such context. Set \`context\` of ${this.#declaration.name} to one that it has.`,
       );
 
+    // The client knows only `token-file`, which is not how kubectl spells it.
+    const user = kube.getCurrentUser();
+    if (user && !user.token) Object.assign(user, { token: tokenFromFile(file, user.name) });
+
     const configuration = sdk.createConfiguration({
       baseServer: new sdk.ServerConfiguration(server, {}),
       authMethods: { default: kube },
@@ -207,4 +219,10 @@ export class Cluster {
       authorization: new sdk.AuthorizationV1Api(configuration),
     };
   }
+}
+
+function tokenFromFile(kubeconfig: string, userName: string): string | undefined {
+  const { data } = Users.safeParse(parse(readTextFile(kubeconfig), { logLevel: 'silent' }));
+  const tokenFile = data?.users.find(({ name }) => name === userName)?.user?.tokenFile;
+  return tokenFile && readTextFile(resolve(dirname(kubeconfig), tokenFile)).trim();
 }

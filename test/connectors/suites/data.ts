@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { InputError } from '../../../src/errors.ts';
 import { connector } from '../project.ts';
+import { END_OF_TIME } from '../../../src/store/trace-scope.ts';
 
 const HOUR_MS = 3_600_000;
 const RECORDS = [
@@ -30,6 +31,14 @@ export function dataSuite(name: string, setUp) {
       expect(await purge({ since, until })).toBe(ALL.length);
       await expectLeft([]);
     });
+
+    test('a window may reach either end of time', async () => {
+      const { store } = await open(setUp);
+      expect(await store.count({ since: 0, until: END_OF_TIME })).toBe(ALL.length);
+      expect(await store.count({ since: 0, until: Date.UTC(10_000, 0) })).toBe(ALL.length);
+      expect(await store.count({ since: 0, until: 0 })).toBe(0);
+      expect(await store.count({ since: END_OF_TIME, until: END_OF_TIME })).toBe(0);
+    });
   });
 }
 
@@ -55,6 +64,13 @@ function selectingByValue(setUp) {
       { subject: 'c-1', recipient: 'c-2' },
       ['own', 'shown'],
     ],
+    ['several subjects', { subject: ['c-9', 'c-1', 'c-4', 'c-1'] }, ['own', 'other']],
+    [
+      'several recipients beside one subject',
+      { subject: ['c-1'], recipient: ['c-2', 'c-4'] },
+      ['own', 'shown', 'other'],
+    ],
+    ['only the recipient where the list of subjects is empty', { subject: [], recipient: 'c-2' }, ['shown']],
     ['traces', { traces: ['aa01', 'aa04', 'ffff'] }, ['own', 'other']],
     ['a record once, though it matches twice', { subject: 'c-1', traces: ['aa01'] }, ['own']],
     ['nothing for a stranger', { subject: 'c-9' }, []],
@@ -62,6 +78,19 @@ function selectingByValue(setUp) {
     const { purge, expectLeft } = await open(setUp);
     expect(await purge({ ...values, ...aroundNow() })).toBe(gone.length);
     await expectLeft(ALL.filter((id) => !gone.includes(id)));
+  });
+
+  test('a trace is found with or without its dashes, among a thousand ids and at any time', async () => {
+    const idOf = (number: number) => `abcdef01-2345-4678-89ab-${String(number).padStart(12, '0')}`;
+    const bare = (number: number) => idOf(number).replaceAll('-', '');
+    const traces = [idOf(1), bare(2), idOf(998), bare(999), idOf(1000)];
+    const { purge, expectLeft } = await open(
+      setUp,
+      traces.map((trace, index) => ({ ...RECORDS[0], id: `r${index}`, trace })),
+    );
+    const asked = Array.from({ length: 1000 }, (_, number) => (number < 500 ? idOf : bare)(number));
+    expect(await purge({ traces: asked, since: 0, until: END_OF_TIME })).toBe(4);
+    await expectLeft(['r4']);
   });
 
   test('a value is text, never a pattern or a query', async () => {
@@ -79,7 +108,12 @@ function selectingByValue(setUp) {
 
   test('an empty value is refused, and removes nothing', async () => {
     const { store, expectLeft } = await open(setUp);
-    for (const values of [{ subject: '' }, { subject: 'c-1', recipient: ' ' }, { traces: [''] }]) {
+    for (const values of [
+      { subject: '' },
+      { subject: 'c-1', recipient: ' ' },
+      { subject: ['c-1', ''] },
+      { traces: [''] },
+    ]) {
       await expect(store.count({ ...values, ...aroundNow() })).rejects.toThrow(InputError);
       await expect(store.remove({ ...values, ...aroundNow() })).rejects.toThrow(InputError);
     }

@@ -1,0 +1,145 @@
+import { z } from 'zod';
+import { inBatches } from '../../batches.ts';
+import type { ConfigOf } from '../../config/connectors.ts';
+import { InputError } from '../../errors.ts';
+import type { DataStore, Declaration, Selector } from '../kinds.ts';
+import { boundsOf, EVERY_PART, termsFor, valuesFor } from '../selector.ts';
+import { langfuseApi } from './api.ts';
+
+/** Langfuse's limit on a page of observations, and on the ids in one deletion. */
+const BATCH = 1000;
+const TRACES_PAGE = 100;
+/** A filter travels in the address, of which proxies commonly take 8 KiB. */
+const MAX_FILTER_CHARACTERS = 6000;
+
+const Observations = z.object({
+  data: z.array(z.object({ traceId: z.string() })),
+  meta: z.object({ cursor: z.string().nullish() }),
+});
+const Traces = z.object({
+  data: z.array(z.object({ id: z.string() })),
+  meta: z.object({ totalItems: z.int(), totalPages: z.int() }),
+});
+
+/** One question to Langfuse: the traces of a window that have any of some values, or all of them. */
+interface Search extends ReturnType<typeof boundsOf> {
+  anyOf?: { part: 'user' | 'trace'; values: string[] };
+}
+
+/** When Langfuse last took the deletion of each trace. Its smallest plan takes 50 requests to delete in a day. */
+const deletionTimes = new Map<string, number>();
+
+/** Langfuse's traces, by user id or trace id. It deletes later and says yes to any id, so only `count` is proof. */
+export function langfuseTraces(config: ConfigOf<'langfuse'>, declaration: Declaration): DataStore {
+  const api = langfuseApi(config, declaration);
+  const { name } = declaration;
+
+  /** Nothing, where the server has this API turned off. */
+  async function inObservations({ from, before, anyOf }: Search): Promise<Set<string> | undefined> {
+    const ids = new Set<string>();
+    const query = {
+      fromStartTime: from,
+      toStartTime: before,
+      filter: filterOf(anyOf, 'traceId'),
+      limit: BATCH,
+    };
+    let cursor: string | undefined;
+    do {
+      const answer = await api.search(address('/v2/observations', { ...query, cursor }), { accept: [404] });
+      if (answer.status === 404) return undefined;
+      const { data, meta } = answer.as(Observations);
+      for (const { traceId } of data) ids.add(traceId);
+      cursor = meta.cursor ?? undefined;
+    } while (cursor);
+    return ids;
+  }
+
+  /**
+   * Adds the traces in the tables of version 3. In legacy write mode only these are written, and the observations
+   * API answers 200 without them. Nothing, where the server has left these tables behind.
+   */
+  async function withLegacy(
+    { from, before, anyOf }: Search,
+    observed = new Set<string>(),
+  ): Promise<Set<string> | undefined> {
+    const ids = new Set(observed);
+    const query = {
+      fromTimestamp: from,
+      toTimestamp: before,
+      filter: filterOf(anyOf, 'id'),
+      limit: TRACES_PAGE,
+    };
+    for (let page = 1; ; page++) {
+      const answer = await api.send(address('/traces', { ...query, page }), { accept: [404, 410] });
+      if (answer.status > 299) return undefined;
+      const { data, meta } = answer.as(Traces);
+      for (const { id } of data) ids.add(id);
+      // Where both sets of tables are written, these small pages would only repeat what is known.
+      const isRepeat = ids.size === observed.size && meta.totalItems <= observed.size;
+      if (isRepeat || page >= meta.totalPages) return ids;
+    }
+  }
+
+  async function matching(selector: Selector): Promise<string[]> {
+    const ids = new Set<string>();
+    for (const search of searchesFor(name, selector)) {
+      const observed = await inObservations(search);
+      const found = (await withLegacy(search, observed)) ?? observed;
+      if (!found) {
+        throw new InputError(
+          `${name} serves neither /api/public/v2/observations nor /api/public/traces, so no deletion could be read back. Check its address.`,
+        );
+      }
+      for (const id of found) ids.add(id);
+    }
+    return [...ids];
+  }
+
+  return {
+    selectsBy: EVERY_PART,
+    ingestionDelayMs: config.ingestionDelay,
+    outOfReach: [
+      `Dataset items in ${name} that were made from its traces.`,
+      `What ${name} has exported to blob storage.`,
+    ],
+    count: async (selector) => (await matching(selector)).length,
+    async remove(selector) {
+      for (const [key, time] of deletionTimes)
+        if (time + config.ingestionDelay <= Date.now()) deletionTimes.delete(key);
+      const keyOf = (id: string): string => `${config.url} ${name} ${id}`;
+      const unasked = (await matching(selector)).filter((id) => !deletionTimes.has(keyOf(id)));
+      for (const traceIds of inBatches(unasked, BATCH)) {
+        await api.send('/traces', { method: 'DELETE', body: { traceIds } });
+        for (const id of traceIds) deletionTimes.set(keyOf(id), Date.now());
+      }
+    },
+  };
+}
+
+function searchesFor(name: string, selector: Selector): Search[] {
+  const terms = termsFor(name, EVERY_PART, selector);
+  const bounds = boundsOf(selector);
+  const searches = (part: 'user' | 'trace', all: string[]): Search[] => {
+    const longest = Math.max(1, ...all.map((value) => encodeURIComponent(`"${value}",`).length));
+    const batches = inBatches(all, Math.ceil(MAX_FILTER_CHARACTERS / longest));
+    return batches.map((values) => ({ ...bounds, anyOf: { part, values } }));
+  };
+  if (terms.length === 0) return [bounds];
+  return [
+    ...searches('user', valuesFor(terms, 'subject', 'recipient')),
+    ...searches('trace', valuesFor(terms, 'traces')),
+  ];
+}
+
+function filterOf(anyOf: Search['anyOf'], traceColumn: string): string | undefined {
+  if (!anyOf) return undefined;
+  const column = anyOf.part === 'user' ? 'userId' : traceColumn;
+  return JSON.stringify([{ type: 'stringOptions', column, operator: 'any of', value: anyOf.values }]);
+}
+
+function address(path: string, query: Record<string, string | number | undefined>): string {
+  const parameters = new URLSearchParams({ fields: 'core' });
+  for (const [key, value] of Object.entries(query))
+    if (value !== undefined) parameters.set(key, String(value));
+  return `${path}?${parameters.toString()}`;
+}
