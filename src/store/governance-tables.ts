@@ -1,4 +1,5 @@
 import type { Purpose } from '../policy/roles.ts';
+import type { KeptWriteRow } from './event-tables.ts';
 
 export interface GovernanceTables {
   tombstones: TombstoneRow;
@@ -6,14 +7,7 @@ export interface GovernanceTables {
   purges: PurgeRow;
   purge_stores: PurgeStoreRow;
   /** The writes of purged traces that an incident has yet to review. They lapse with its evidence. */
-  kept_writes: {
-    incident_id: string;
-    trace_id: string;
-    span_id: string;
-    agent: string;
-    body: string;
-    has_gap: number;
-  };
+  kept_writes: KeptWriteRow;
   /** Where `backup` has written, so that a purge can follow. */
   backups: BackupRow;
 }
