@@ -55,7 +55,17 @@ export interface ProjectedCall {
 /** Where a span sits in its trace. */
 export type Place = Pick<
   TraceEvent,
-  'trace_id' | 'span_id' | 'parent_id' | 'seq' | 'started_at' | 'imported' | 'parallel' | 'unplaced'
+  | 'trace_id'
+  | 'span_id'
+  | 'parent_id'
+  | 'seq'
+  | 'started_at'
+  | 'imported'
+  | 'parallel'
+  | 'unplaced'
+  | 'recorder'
+  | 'call_id'
+  | 'opening'
 >;
 
 /** How a span ended. */
@@ -151,7 +161,7 @@ export class EventBuilder {
   /** Holds an event that was built elsewhere to this policy too, so that a sender cannot widen it. */
   admit(event: TraceEvent): TraceEvent {
     const book = this.#projected;
-    const rules = book.rulesFor(event.kind, event.name, event.agent);
+    const rules = book.rulesFor(event.echo ? 'tool' : event.kind, event.name, event.agent);
     const args = projectAgain(event, 'args', rules.args, book.keys);
     const result = projectAgain(event, 'result', rules.result, book.keys);
     const {
@@ -169,7 +179,9 @@ export class EventBuilder {
     const admitted = assemble(call, event, event, result, answer, event.policy);
     if (event.sensitivity !== rules.sensitivity)
       admitted.sensitivity = highestSensitivity([event.sensitivity, rules.sensitivity]);
-    return admitted;
+    if (!event.echo) return admitted;
+    const { effect = 'write', ...rest } = admitted;
+    return { ...rest, kind: 'stage', echo: { of: event.echo.of, effect } };
   }
 }
 
@@ -265,6 +277,9 @@ function assemble(
   if (outcome.span_count) event.span_count = outcome.span_count;
   if (place.imported) event.imported = true;
   if (place.unplaced) event.unplaced = true;
+  if (place.recorder) event.recorder = place.recorder;
+  if (place.call_id) event.call_id = place.call_id;
+  if (place.opening) event.opening = true;
   if (place.parallel) event.parallel = true;
   return answer ? Object.assign(event, answer) : event;
 }

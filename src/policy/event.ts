@@ -67,6 +67,17 @@ export const TraceEvent = z.compile(
      * `unfinished`, so the span of a mended file replaces it.
      */
     unplaced: z.literal(true).optional(),
+    /** A digest of the library, service and side that recorded a tool's span. */
+    recorder: z
+      .string()
+      .regex(/^[0-9a-f]{8}$/)
+      .optional(),
+    /** A keyed digest of the id that the model gave the call. */
+    call_id: SpanId.optional(),
+    /** The span says only that a call began. Another says how it ended. */
+    opening: z.literal(true).optional(),
+    /** A `stage` that was recorded as a tool call with this effect, and tells of the same call as the span `of`. */
+    echo: z.object({ of: SpanId, effect: Effect }).optional(),
     /** The call began while another with the same parent was under way. */
     parallel: z.literal(true).optional(),
     /** The tool reported its failure in its result, and did not throw. */

@@ -27,8 +27,9 @@ export function gapsOf(trace: readonly TraceEvent[]): Gap[] {
   if ((isRunLost && events.length > 0) || runs.some(({ unfinished }) => unfinished))
     gaps.push({ kind: 'unfinished-run' });
 
-  for (const { kind, unfinished, span_id: spanId, name, effect, unplaced: isMark } of events) {
-    if (unfinished && !isMark && kind !== 'run') gaps.push({ kind: 'unfinished-call', spanId, name, effect });
+  for (const { kind, unfinished, span_id: spanId, name, effect, unplaced: isMark, echo } of events) {
+    if (unfinished && !isMark && !echo && kind !== 'run')
+      gaps.push({ kind: 'unfinished-call', spanId, name, effect });
   }
   return gaps;
 }
