@@ -3,11 +3,11 @@ import { Version } from './event.ts';
 import { Name } from './names.ts';
 import type { Effect } from './policy.ts';
 
+export const MAX_HALTED_TOOLS = 100;
+export const ToolNames = z.array(z.string().min(1).max(128)).min(1).max(MAX_HALTED_TOOLS);
+
 /** What a halt stops: every write, whole runs, or the named tools. */
-export const HaltScope = z.union([
-  z.enum(['writes', 'all']),
-  z.array(z.string().min(1).max(128)).min(1).max(100),
-]);
+export const HaltScope = z.union([z.enum(['writes', 'all']), ToolNames]);
 export type HaltScope = z.infer<typeof HaltScope>;
 
 /** What a guard asks for: to start a run, or to make one attempt at a model or a tool. */
@@ -22,6 +22,20 @@ export function stops(scope: HaltScope, act: Act): boolean {
   if (scope === 'writes') return isWrite(act);
   return act.kind === 'tool' && scope.includes(act.name);
 }
+
+/** Whether `scope` stops all that `other` does, whatever the policy says of each tool. */
+export function covers(scope: HaltScope, other: HaltScope): boolean {
+  if (scope === 'all' || scope === other) return true;
+  return Array.isArray(scope) && Array.isArray(other) && other.every((tool) => scope.includes(tool));
+}
+
+/** A replica's process. Only a server with the same `space` can see whether it has ended. */
+export const ReplicaProcess = z.object({
+  /** A digest of the machine, its boot and the PID namespace. */
+  space: z.string().regex(/^[0-9a-f]{16}$/),
+  pid: z.int32().min(1),
+});
+export type ReplicaProcess = z.infer<typeof ReplicaProcess>;
 
 /** What a replica says of its capture, so that the server knows which of its writes it may never hear of. */
 export const CaptureReport = z.object({
@@ -51,6 +65,9 @@ export const LeaseRequest = z.object({
   release: Version.optional(),
   /** Left out by a replica that sends this server no events. */
   capture: CaptureReport.optional(),
+  process: ReplicaProcess.optional(),
+  /** It holds no fresh lease, so the answer is not to be held back. */
+  urgent: z.boolean().optional(),
   /** The replica is shutting down and gives its lease back. */
   leaving: z.boolean().default(false),
 });

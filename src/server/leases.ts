@@ -1,8 +1,9 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { agentSettings } from '../incidents/containment.ts';
+import { agentSettings } from '../halts/agents.ts';
+import { renewLeases } from '../halts/renewal.ts';
 import type { LeaseGrant, LeaseRequest } from '../policy/halt.ts';
 import { type Store, write } from '../store/database.ts';
-import { readEpochs, readHalts, recordReplicas } from '../store/halts.ts';
+import { readEpochs, readHalts } from '../store/halts.ts';
 import type { Services } from './context.ts';
 
 /** How soon a halt that another process placed is noticed. */
@@ -34,8 +35,8 @@ export class LeaseDesk {
   async grant(request: LeaseRequest, hangUp: AbortSignal): Promise<LeaseGrant> {
     const leaseMs = agentSettings(this.#services, request.agent).leaseFor;
     const current = (await this.#record(request)).get(request.agent) ?? { epoch: 0, halts: [] };
-    const hasNews = request.leaving || request.epoch !== current.epoch;
-    const news = hasNews ? undefined : await this.#hold(request.agent, current.epoch, leaseMs / 3, hangUp);
+    const isDue = request.leaving || request.urgent || request.epoch !== current.epoch;
+    const news = isDue ? undefined : await this.#hold(request.agent, current.epoch, leaseMs / 3, hangUp);
     return { ...(news ?? current), leaseMs };
   }
 
@@ -47,8 +48,15 @@ export class LeaseDesk {
       const stored = (this.#polls.size > CROWD ? sleep(GATHER_MS) : nextTurn()).then(async () => {
         this.#batch = undefined;
         const halts = await write(store, async (tx) => {
-          await recordReplicas(tx, requests, (agent) => agentSettings(this.#services, agent).leaseFor);
-          return haltsOf(tx, new Set(requests.map(({ agent }) => agent)));
+          const grants = new Map<string, Halts>();
+          for (const agent of new Set(requests.map((one) => one.agent))) {
+            const its = requests.filter((one) => one.agent === agent);
+            grants.set(
+              agent,
+              await renewLeases(tx, agent, its, agentSettings(this.#services, agent).leaseFor),
+            );
+          }
+          return grants;
         });
         hints.emit('replicas');
         return halts;

@@ -1,21 +1,73 @@
 import type { LeaseRequest } from '../policy/halt.ts';
 
 export interface HaltTables {
-  agents: { name: string; epoch: number };
-  halts: { agent: string; holder: string; scope: string; epoch: number; placed_at: number };
+  agents: AgentRow;
+  /** A holder has one row for each kind of scope. */
+  halts: {
+    agent: string;
+    holder: string;
+    kind: 'all' | 'writes' | 'tools';
+    scope: string;
+    epoch: number;
+    placed_at: number;
+  };
   replicas: ReplicaRow;
 }
 
+export interface AgentRow {
+  name: string;
+  /** Rises when its halts change. */
+  epoch: number;
+  /** Rises when any of its replicas is heard. It puts requests in order without a clock. */
+  beat: number;
+  /** When a replica of it first reported its capture. */
+  captured_since: number | null;
+}
+
+/** Its times are for people, and for matching with windows. No verdict on a halt reads one. */
 export interface ReplicaRow {
   agent: string;
   name: string;
+
   /** The last epoch that the replica acknowledged. */
   epoch: number | null;
-  lease_until: number;
   mode: LeaseRequest['mode'];
   when_unreachable: LeaseRequest['whenUnreachable'];
   writes_in_flight: number;
   prompt_version: string | null;
+  /** A list of every version that it has run lately, where that is more than one. */
+  prompt_versions: string | null;
   release: string | null;
+  pid_space: string | null;
+  pid: number | null;
+
+  /** The agent's beat, its epoch and the time, at the replica's first request. */
+  joined_beat: number;
+  joined_epoch: number;
+  joined_at: number;
+  /** The agent's beat at its last request. */
+  heard_beat: number;
+  /** The longest lease that it was given. */
+  lease_ms: number;
+  lease_until: number;
+  /** The agent's epoch when the lease lapsed or was given back. Null while it is held. */
+  ended_epoch: number | null;
+
   left_at: number | null;
+  /** How it is known to have ended without a goodbye. A request from it takes that back. */
+  gone: 'process' | 'kubernetes' | 'stated' | null;
+  gone_at: number | null;
+  stated_by: string | null;
+  reason_id: string | null;
+
+  reports_capture: 0 | 1;
+  key_id: string | null;
+  /** Every event from before this time is stored, or is within one of `losses`. */
+  delivered_until: number;
+  lost_events: number;
+  /** A list of the periods in which it gave up on events. */
+  losses: string;
+  /** The last period in which it was known to obey a halt of every write. No end: it still does. */
+  halted_since: number | null;
+  halted_until: number | null;
 }

@@ -1,22 +1,9 @@
-import { inBatches } from '../batches.ts';
-import { HaltScope, type LeaseRequest } from '../policy/halt.ts';
+import { InputError } from '../errors.ts';
+import { covers, HaltScope, MAX_HALTED_TOOLS } from '../policy/halt.ts';
 import type { Store, Writing } from './database.ts';
-import type { ReplicaRow } from './halt-tables.ts';
+import type { HaltTables } from './halt-tables.ts';
 
-/** A replica that has been silent for this long is no longer listed or waited for. */
-const FORGET_REPLICA_MS = 3_600_000;
-
-/** The columns that each request replaces. */
-const REPORTED = [
-  'epoch',
-  'lease_until',
-  'mode',
-  'when_unreachable',
-  'writes_in_flight',
-  'prompt_version',
-  'release',
-  'left_at',
-] as const;
+export { readReplicas } from './replicas.ts';
 
 /** One holder's halt of one agent. The agent is halted while it has any. */
 export interface Halt {
@@ -28,113 +15,112 @@ export interface Halt {
   placedAt: number;
 }
 
-/** Places a holder's halt or changes its scope. Placing the same halt again changes nothing. */
+/** Adds a scope to what a holder halts. Nothing that was halted is let go. */
 export async function placeHalt(tx: Writing, agent: string, holder: string, scope: HaltScope): Promise<void> {
-  const stored = JSON.stringify(scope);
-  const current = (await readHalts(tx, agent)).find((halt) => halt.holder === holder);
-  if (current && JSON.stringify(current.scope) === stored) return;
-  const halt = { scope: stored, epoch: await raiseEpoch(tx, agent), placed_at: Date.now() };
+  const earlier = await placedAs(tx, agent, holder, scope);
+  if (earlier && covers(earlier, scope)) return;
+  const sum = Array.isArray(scope) ? [...new Set([earlier ?? [], scope].flat())] : scope;
+  if (Array.isArray(sum) && sum.length > MAX_HALTED_TOOLS)
+    throw new InputError(
+      `One holder can halt ${MAX_HALTED_TOOLS} tools by name. Halt a whole scope instead.`,
+    );
+  const halt = { scope: JSON.stringify(sum), epoch: await raiseEpoch(tx, agent), placed_at: Date.now() };
   await tx
     .insertInto('halts')
-    .values({ agent, holder, ...halt })
-    .onConflict((conflict) => conflict.columns(['agent', 'holder']).doUpdateSet(halt))
+    .values({ agent, holder, kind: kindOf(scope), ...halt })
+    .onConflict((conflict) => conflict.columns(['agent', 'holder', 'kind']).doUpdateSet(halt))
     .execute();
 }
 
-/** Returns whether this holder had a halt to release. */
-export async function releaseHalt(tx: Writing, agent: string, holder: string): Promise<boolean> {
-  const { numDeletedRows } = await tx
-    .deleteFrom('halts')
-    .where('agent', '=', agent)
-    .where('holder', '=', holder)
-    .executeTakeFirstOrThrow();
-  if (numDeletedRows > 0) await raiseEpoch(tx, agent);
-  return numDeletedRows > 0;
+/** Releases all that a holder halts, or only one scope or some tools. Says whether anything was released. */
+export async function releaseHalt(
+  tx: Writing,
+  agent: string,
+  holder: string,
+  only?: HaltScope,
+): Promise<boolean> {
+  const rows = (await rowsOf(tx, agent)).filter(
+    (row) => row.holder === holder && (!only || row.kind === kindOf(only)),
+  );
+  let wasReleased = false;
+  for (const row of rows) {
+    const { scope } = haltOf(row);
+    const key = { agent, holder, kind: row.kind };
+    const left = Array.isArray(scope) && only ? scope.filter((tool) => !covers(only, [tool])) : [];
+    if (left.length === scope.length) continue;
+    wasReleased = true;
+    // What is left keeps its epoch: a replica that knew of the longer list knows of this one.
+    const change =
+      left.length > 0
+        ? tx
+            .updateTable('halts')
+            .set({ scope: JSON.stringify(left) })
+            .where((eb) => eb.and(key))
+        : tx.deleteFrom('halts').where((eb) => eb.and(key));
+    await change.execute();
+  }
+  if (!wasReleased) return false;
+  await raiseEpoch(tx, agent);
+  if (!haltsEveryWrite((await readHalts(tx, agent)).map(({ scope }) => scope))) await noteFreed(tx, agent);
+  return true;
 }
 
+/** The halts in force, oldest first. A holder's `all` stands for its narrower ones until it is released. */
 export async function readHalts(store: Store, agent: string): Promise<Halt[]> {
-  const rows = await store
-    .selectFrom('halts')
-    .selectAll()
-    .where('agent', '=', agent)
-    .orderBy('epoch')
-    .execute();
-  return rows.map(({ holder, scope, epoch, placed_at }) => ({
-    holder,
-    scope: HaltScope.parse(JSON.parse(scope)),
-    epoch,
-    placedAt: placed_at,
-  }));
+  const rows = await rowsOf(store, agent);
+  const haltingAll = new Set(rows.filter(({ kind }) => kind === 'all').map(({ holder }) => holder));
+  return rows.filter(({ kind, holder }) => kind === 'all' || !haltingAll.has(holder)).map(haltOf);
+}
+
+export function haltsEveryWrite(scopes: readonly HaltScope[]): boolean {
+  return scopes.some((scope) => covers(scope, 'writes'));
 }
 
 /** Every agent that has asked for a lease or been halted, with its epoch. */
 export async function readEpochs(store: Store): Promise<Map<string, number>> {
-  const rows = await store.selectFrom('agents').selectAll().execute();
+  const rows = await store.selectFrom('agents').select(['name', 'epoch']).execute();
   return new Map(rows.map(({ name, epoch }) => [name, epoch]));
 }
 
-/** Records requests for leases. Each must be stored before it is answered, or a halt could miss the replica. */
-export async function recordReplicas(
-  tx: Writing,
-  requests: readonly LeaseRequest[],
-  leaseMsOf: (agent: string) => number,
-): Promise<void> {
-  const now = Date.now();
-  if (requests.some(({ epoch }) => epoch === null)) {
-    await tx
-      .deleteFrom('replicas')
-      .where('lease_until', '<', now - FORGET_REPLICA_MS)
-      .execute();
-  }
-  // One statement cannot change a row twice, so a replica's last word stands for all, and a goodbye is last.
-  const inOrder = requests.toSorted((a, b) => Number(a.leaving) - Number(b.leaving));
-  const latest = new Map(inOrder.map((request) => [`${request.agent} ${request.replica}`, request]));
-  const rows = [...latest.values()].map((request): ReplicaRow => ({
-    agent: request.agent,
-    name: request.replica,
-    epoch: request.epoch,
-    lease_until: request.leaving ? now : now + leaseMsOf(request.agent),
-    mode: request.mode,
-    when_unreachable: request.whenUnreachable,
-    writes_in_flight: request.writesInFlight,
-    prompt_version: request.promptVersion ?? null,
-    release: request.release ?? null,
-    left_at: request.leaving ? now : null,
-  }));
-  for (const batch of inBatches(rows)) {
-    await tx
-      .insertInto('agents')
-      .values([...new Set(batch.map(({ agent }) => agent))].map((name) => ({ name, epoch: 0 })))
-      .onConflict((conflict) => conflict.doNothing())
-      .execute();
-    await tx
-      .insertInto('replicas')
-      .values(batch)
-      .onConflict((conflict) =>
-        conflict
-          .columns(['agent', 'name'])
-          .doUpdateSet((eb) => Object.fromEntries(REPORTED.map((name) => [name, eb.ref(`excluded.${name}`)])))
-          // A poll that was overtaken by the goodbye must not bring the replica back.
-          .where('replicas.left_at', 'is', null),
-      )
-      .execute();
-  }
+function rowsOf(store: Store, agent: string): Promise<HaltTables['halts'][]> {
+  return store.selectFrom('halts').selectAll().where('agent', '=', agent).orderBy('epoch').execute();
 }
 
-export function readReplicas(store: Store, agent: string): Promise<ReplicaRow[]> {
-  return store
-    .selectFrom('replicas')
-    .selectAll()
+function haltOf({ holder, scope, epoch, placed_at }: HaltTables['halts']): Halt {
+  return { holder, scope: HaltScope.parse(JSON.parse(scope)), epoch, placedAt: placed_at };
+}
+
+function kindOf(scope: HaltScope): HaltTables['halts']['kind'] {
+  return Array.isArray(scope) ? 'tools' : scope;
+}
+
+/** The holder's scope of the same kind as this one. */
+async function placedAs(
+  tx: Writing,
+  agent: string,
+  holder: string,
+  scope: HaltScope,
+): Promise<HaltScope | undefined> {
+  const row = (await rowsOf(tx, agent)).find((one) => one.holder === holder && one.kind === kindOf(scope));
+  return row && haltOf(row).scope;
+}
+
+/** A replica with a lease may hear of a release and write, and be cut off before it says so. */
+async function noteFreed(tx: Writing, agent: string): Promise<void> {
+  await tx
+    .updateTable('replicas')
+    .set({ halted_until: Date.now() })
     .where('agent', '=', agent)
-    .where('lease_until', '>=', Date.now() - FORGET_REPLICA_MS)
-    .orderBy('name')
+    .where('ended_epoch', 'is', null)
+    .where('halted_since', 'is not', null)
+    .where('halted_until', 'is', null)
     .execute();
 }
 
 async function raiseEpoch(tx: Writing, agent: string): Promise<number> {
   const { epoch } = await tx
     .insertInto('agents')
-    .values({ name: agent, epoch: 1 })
+    .values({ name: agent, epoch: 1, beat: 0 })
     .onConflict((conflict) =>
       conflict.column('name').doUpdateSet((eb) => ({ epoch: eb('agents.epoch', '+', 1) })),
     )

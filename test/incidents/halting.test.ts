@@ -135,7 +135,11 @@ describe('the lease', () => {
 
   test('a replica that is cut off stops writing by its own clock, before the halt is verified', async () => {
     const link = await cuttable();
-    const { may } = await replica('cut', { server: link.server, file: join(fb.root, 'cut.jsonl') });
+    const { may } = await replica('cut', {
+      server: link.server,
+      waitForLeaseMs: 0,
+      file: join(fb.root, 'cut.jsonl'),
+    });
     await expect.poll(() => may('refund'), PATIENCE).toBe(true);
     link.isCut = true;
     await fb.api('agents/cut/halt', {});
@@ -164,6 +168,7 @@ describe('the lease', () => {
     const guard = fb.guard('unreached', {
       server: { url, token: 'none' },
       whenUnreachable: 'keep-last',
+      waitForLeaseMs: 0,
       file: join(fb.root, 'new.jsonl'),
     });
     await expect(guard.tool('refund', () => ({}))({})).rejects.toThrow(RefusedError);

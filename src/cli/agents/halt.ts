@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { loadProject } from '../../config/project.ts';
 import { InputError, safeMessage } from '../../errors.ts';
-import type { AgentStatus } from '../../incidents/halting.ts';
+import type { AgentStatus } from '../../halts/status.ts';
 import { suggest } from '../../policy/names.ts';
 import { route } from '../../server/client.ts';
 import { requireServer } from '../door.ts';

@@ -1,4 +1,4 @@
-import type { AgentStatus } from '../../incidents/halting.ts';
+import type { AgentStatus } from '../../halts/status.ts';
 import { describeScope } from '../../policy/halt-words.ts';
 import { count, inert } from '../../wording.ts';
 import { withApi } from '../door.ts';

@@ -1,3 +1,4 @@
+import type { V1Pod } from '@kubernetes/client-node';
 import { z } from 'zod';
 import type { ConfigOf } from '../../config/connectors.ts';
 import { InputError } from '../../errors.ts';
@@ -78,11 +79,7 @@ export function kubernetesScale(config: ConfigOf<'kubernetes-scale'>, declaratio
       const object = await cluster.get('Deployment', deployment);
       const holders = haltOn(object, setting)?.holders ?? [];
       const scaled = `The Deployment ${deployment} is scaled to ${setting.get(object)}`;
-      // A pod that is terminating still runs. One that was evicted stays listed, and does not.
-      const pods = await cluster.pods(object.spec?.selector);
-      const left = pods.filter(
-        ({ status }) => status?.phase !== 'Failed' && status?.phase !== 'Succeeded',
-      ).length;
+      const left = (await runningPods(cluster, object)).length;
       if (setting.get(object) !== 0) return { holders, state: 'off', detail: `${scaled}.` };
       const isSeen = (object.status?.observedGeneration ?? 0) >= (object.metadata?.generation ?? 0);
       return left === 0 && isSeen
@@ -95,6 +92,12 @@ export function kubernetesScale(config: ConfigOf<'kubernetes-scale'>, declaratio
     },
     checkAccess: () => cluster.checkMayChange('Deployment', deployment),
   };
+}
+
+/** A pod that is terminating still runs. One that was evicted stays listed, and does not. */
+export async function runningPods(cluster: Cluster, deployment: Objects['Deployment']): Promise<V1Pod[]> {
+  const pods = await cluster.pods(deployment.spec?.selector);
+  return pods.filter(({ status }) => status?.phase !== 'Failed' && status?.phase !== 'Succeeded');
 }
 
 function holding<K extends Kind>(cluster: Cluster, setting: Setting<K>): Pick<Switch, 'hold' | 'release'> {

@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
-import type { Standing } from '../../incidents/containment.ts';
-import type { AgentStatus } from '../../incidents/halting.ts';
+import type { Standing } from '../../halts/standing.ts';
+import type { AgentStatus } from '../../halts/status.ts';
 import { describeScope } from '../../policy/halt-words.ts';
 import { count } from '../../wording.ts';
 import { call, route } from '../api/call.ts';
@@ -18,7 +18,10 @@ const INCIDENT_ID = /^inc-[0-9a-f]{10}$/;
 
 const STANDING_LOOKS: Record<Standing, Look> = {
   acknowledged: good('Acknowledged'),
+  'started-halted': good('Started halted'),
   lapsed: quiet('Lease lapsed'),
+  gone: quiet('Ended'),
+  'stated-gone': quiet('Stated gone'),
   awaited: busy('Not yet acknowledged'),
   'not-enforcing': bad('Only observing', 'warning'),
   'out-of-reach': bad('Out of reach', 'question'),

@@ -1,4 +1,4 @@
-import type { AgentStatus } from '../../incidents/halting.ts';
+import type { AgentStatus } from '../../halts/status.ts';
 import { busy, good, type Look, warn } from '../parts/status.tsx';
 
 export type ProvenHalt = AgentStatus['halts'][number];

@@ -1,13 +1,16 @@
 import { z } from 'zod';
+import { checkAgentIsKnown } from '../../halts/agents.ts';
+import { haltProof } from '../../halts/proof.ts';
+import { liveReplicas } from '../../halts/replicas.ts';
+import { switchesOf, syncSwitches } from '../../halts/switches.ts';
+import { unknownTools } from '../../halts/tools.ts';
 import { describeScope } from '../../policy/halt-words.ts';
-import { HaltScope } from '../../policy/halt.ts';
+import { covers, HaltScope } from '../../policy/halt.ts';
 import { type Store, write } from '../../store/database.ts';
 import { placeHalt, readHalts } from '../../store/halts.ts';
 import { readAttempts } from '../../store/steps.ts';
 import { count } from '../../wording.ts';
-import { checkAgentIsKnown, haltProof, liveReplicas } from '../containment.ts';
 import { agentOf, type Incident } from '../incident.ts';
-import { switchesOf, syncSwitches } from '../switches.ts';
 import { type Action, AgentArgs } from './action.ts';
 
 const Args = AgentArgs.extend({
@@ -31,6 +34,7 @@ export const haltTools: Action<z.infer<typeof Args>, HaltScope> = {
       summary: [
         `Stop ${describeScope(tools ?? scope)} of ${agent} on ${live}.`,
         ...switchesOf(context, agent).map(({ effect }) => effect),
+        ...(await unknownTools(context, agent, tools ?? [])),
       ].join(' '),
       target: tools ?? scope,
     };
@@ -41,18 +45,19 @@ export const haltTools: Action<z.infer<typeof Args>, HaltScope> = {
     await write(store, async (tx) => {
       // Checked in the transaction, so that mending drift can never undo a resume.
       if (await hasResumed(tx, incident, args.agent)) return;
-      const earlier = (await readHalts(tx, args.agent)).find(({ holder }) => holder === incident.id);
-      await placeHalt(tx, args.agent, incident.id, earlier ? wider(earlier.scope, scope) : scope);
+      await placeHalt(tx, args.agent, incident.id, scope);
     });
     hints.emit('halts');
     await syncSwitches(context, args.agent, incident.id);
   },
 
-  async verify(context) {
+  async verify(context, scope) {
     const { store, incident, args } = context;
-    const halt = (await readHalts(store, args.agent)).find(({ holder }) => holder === incident.id);
+    const halt = (await readHalts(store, args.agent)).find(
+      (one) => one.holder === incident.id && covers(one.scope, scope),
+    );
     return halt
-      ? haltProof(context, args.agent, halt)
+      ? haltProof(context, args.agent, { ...halt, scope })
       : { status: 'refuted', detail: 'The halt is not in place.' };
   },
 
@@ -65,10 +70,4 @@ async function hasResumed(store: Store, incident: Incident, agent: string): Prom
     if ((await readAttempts(store, { incident_id: incident.id, id: step.id })).length > 0) return true;
   }
   return false;
-}
-
-/** An incident holds one halt of an agent, so a second halt step adds to the first. */
-function wider(a: HaltScope, b: HaltScope): HaltScope {
-  if (Array.isArray(a) && Array.isArray(b)) return [...new Set([...a, ...b])];
-  return a === 'writes' && b === 'writes' ? 'writes' : 'all';
 }

@@ -1,15 +1,15 @@
 import { z } from 'zod';
+import { liveReplicas, namesOf } from '../../halts/replicas.ts';
+import { type SwitchView, syncSwitches, viewSwitches } from '../../halts/switches.ts';
 import { allOf, type Observation } from '../../proof.ts';
 import { write } from '../../store/database.ts';
 import { readEpochs, readHalts, releaseHalt } from '../../store/halts.ts';
 import { updateIncident } from '../../store/incidents.ts';
 import { readSteps } from '../../store/steps.ts';
 import { count } from '../../wording.ts';
-import { liveReplicas, namesOf } from '../containment.ts';
 import { ancestorsOf } from '../runbook.ts';
 import { stepOf } from '../incident.ts';
 import type { Services } from '../services.ts';
-import { type SwitchView, syncSwitches, viewSwitches } from '../switches.ts';
 import { type Action, AgentArgs } from './action.ts';
 
 export const resumeTools: Action<AgentArgs, null> = {
@@ -54,7 +54,7 @@ function switchProof({ state, isHeld, detail }: SwitchView): Observation {
 
 async function leaseProof(services: Services, agent: string, holder: string): Promise<Observation> {
   const { store } = services;
-  const holders = (await readHalts(store, agent)).map((halt) => halt.holder);
+  const holders = [...new Set((await readHalts(store, agent)).map((halt) => halt.holder))];
   if (holders.includes(holder)) return { status: 'refuted', detail: 'The halt is still in place.' };
   if (holders.length > 0) {
     return {
@@ -64,7 +64,7 @@ async function leaseProof(services: Services, agent: string, holder: string): Pr
   }
   const epoch = (await readEpochs(store)).get(agent) ?? 0;
   const live = await liveReplicas(services, agent);
-  const behind = live.filter((replica) => (replica.epoch ?? -1) < epoch);
+  const behind = live.filter((replica) => (replica.epoch ?? replica.joined_epoch) < epoch);
   if (behind.length > 0) return { status: 'pending', detail: `Not yet heard by ${namesOf(behind)}.` };
   if (live.length === 0) return { status: 'partial', detail: 'No halt is left, and no replica is live.' };
   return {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { STANDINGS } from '../../halts/standing.ts';
 import { HaltScope, LeaseGrant, LeaseRequest } from '../../policy/halt.ts';
-import { HaltRequest, ResumeRequest } from '../routes/agents.ts';
+import { GoneRequest, HaltRequest, ResumeRequest } from '../routes/agents.ts';
 import { count, flag, Proof, text, time } from './answers.ts';
 import type { Operations } from './operation.ts';
 
@@ -17,9 +18,12 @@ const Agent = z
         promptVersion: text.nullable(),
         release: text.nullable(),
         writesInFlight: count,
-        standing: z.enum(['acknowledged', 'lapsed', 'awaited', 'not-enforcing', 'out-of-reach']).nullable(),
+        hasForeignKey: flag,
+        standing: z.enum(STANDINGS).nullable(),
+        statedBy: text.nullable(),
       }),
     ),
+    silent: z.array(text),
   })
   .meta({ id: 'Agent' });
 
@@ -39,15 +43,24 @@ export const AGENTS: Operations = {
   'GET agents/:name': { summary: 'Read an agent', right: 'agents.read', answer: Agent },
   'POST agents/:name/halt': {
     summary: "Halt an agent in the caller's name",
-    notes: "It does not wait for the replicas. Read the agent until the halt's proof is no longer `pending`.",
+    notes:
+      "Scopes add up. It does not wait for the replicas. Read the agent until the halt's proof is no longer `pending`.",
     right: 'agents.halt',
     body: HaltRequest,
     answer: Agent.extend({ holder: text }),
   },
   'POST agents/:name/resume': {
     summary: "Release one holder's halt",
+    notes: 'With `scope` or `tools`, it releases only that, and the rest of the halt stays.',
     right: 'agents.halt',
     body: ResumeRequest,
     answer: Agent.extend({ released: z.boolean() }),
+  },
+  'POST agents/:name/replicas/:replica/gone': {
+    summary: 'State that a replica no longer runs',
+    notes: "It is shown as the caller's word, and is void if the replica is heard again.",
+    right: 'agents.halt',
+    body: GoneRequest,
+    answer: Agent,
   },
 };

@@ -1,15 +1,20 @@
 import { Hono } from 'hono';
 import { z } from 'zod';
-import { checkAgentIsKnown, knownAgents } from '../../incidents/containment.ts';
-import { agentStatus, haltAgent, resumeAgent } from '../../incidents/halting.ts';
-import { HaltScope, LeaseRequest } from '../../policy/halt.ts';
+import { checkAgentIsKnown, knownAgents } from '../../halts/agents.ts';
+import { stateGone } from '../../halts/gone.ts';
+import { haltAgent, resumeAgent } from '../../halts/halting.ts';
+import { agentStatus } from '../../halts/status.ts';
+import { HaltScope, LeaseRequest, ToolNames } from '../../policy/halt.ts';
 import { Name } from '../../policy/names.ts';
 import { bodyOf, checkSpeaksFor, permit } from '../access.ts';
 import type { Env, Services } from '../context.ts';
 import { LeaseDesk } from '../leases.ts';
 
 export const HaltRequest = z.object({ scope: HaltScope.default('writes') });
-export const ResumeRequest = z.object({ holder: Name.optional() });
+export const ResumeRequest = z
+  .object({ holder: Name.optional(), scope: HaltScope.optional(), tools: ToolNames.optional() })
+  .refine(({ scope, tools }) => !scope || !tools, 'takes `scope` or `tools`, not both');
+export const GoneRequest = z.object({ reason: z.string().trim().min(1).max(2000) });
 
 export function agentRoutes(services: Services): Hono<Env> {
   const { store } = services;
@@ -34,8 +39,16 @@ export function agentRoutes(services: Services): Hono<Env> {
       return c.json({ holder: c.var.caller.name, ...(await agentStatus(services, c.req.param('name'))) });
     })
     .post('/agents/:name/resume', permit(store, 'agents.halt'), async (c) => {
-      const { holder } = await bodyOf(c, ResumeRequest);
-      const released = await resumeAgent(services, c.var.caller, c.req.param('name'), holder);
+      const { holder, scope, tools } = await bodyOf(c, ResumeRequest);
+      const released = await resumeAgent(services, c.var.caller, c.req.param('name'), {
+        holder,
+        only: tools ?? scope,
+      });
       return c.json({ released, ...(await agentStatus(services, c.req.param('name'))) });
+    })
+    .post('/agents/:name/replicas/:replica/gone', permit(store, 'agents.halt'), async (c) => {
+      const { name, replica } = c.req.param();
+      await stateGone(services, c.var.caller, name, replica, (await bodyOf(c, GoneRequest)).reason);
+      return c.json(await agentStatus(services, name));
     });
 }

@@ -3,7 +3,7 @@ import type { Switch, SwitchReading } from '../connectors/kinds.ts';
 import { InputError, NoAnswerError, safeMessage } from '../errors.ts';
 import { declared } from '../policy/names.ts';
 import { readHalts } from '../store/halts.ts';
-import type { Services } from './services.ts';
+import type { Reading } from './services.ts';
 
 /** A switch as one holder of a halt sees it. One that gives no answer may yet; one that refuses will not. */
 export interface SwitchView {
@@ -12,13 +12,13 @@ export interface SwitchView {
   detail: string;
 }
 
-export function switchesOf({ project }: Pick<Services, 'project'>, agent: string): Switch[] {
+export function switchesOf({ project }: Pick<Reading, 'project'>, agent: string): Switch[] {
   const names = declared(project.config.agents, agent)?.switches ?? [];
   return names.map((name) => connect(project, 'switch', name));
 }
 
 /** Makes an agent's switches agree with the store on whether this holder halts it. One that fails stops no other. */
-export async function syncSwitches(services: Services, agent: string, holder: string): Promise<void> {
+export async function syncSwitches(services: Reading, agent: string, holder: string): Promise<void> {
   const switches = switchesOf(services, agent);
   if (switches.length === 0) return;
   const isHalting = async (): Promise<boolean> =>
@@ -40,7 +40,7 @@ export async function syncSwitches(services: Services, agent: string, holder: st
     : new NoAnswerError(message);
 }
 
-export function viewSwitches(services: Services, agent: string, holder: string): Promise<SwitchView[]> {
+export function viewSwitches(services: Reading, agent: string, holder: string): Promise<SwitchView[]> {
   return Promise.all(
     switchesOf(services, agent).map(async (one): Promise<SwitchView> => {
       try {

@@ -1,0 +1,57 @@
+import { NotFoundError } from '../errors.ts';
+import { declared, Name } from '../policy/names.ts';
+import type { Caller } from '../policy/roles.ts';
+import { audit } from '../store/audit.ts';
+import { write } from '../store/database.ts';
+import { keepErasable } from '../store/erasables.ts';
+import type { ReplicaRow } from '../store/halt-tables.ts';
+import { findReplicas, markGone, readReplicas } from '../store/replicas.ts';
+import { agentSettings, checkAgentIsKnown } from './agents.ts';
+import { withoutPod } from './pods.ts';
+import { currentReplicas, isSilent, namesOf } from './replicas.ts';
+import type { Reading } from './services.ts';
+
+/** A responder's word that a replica no longer runs. Its lease must still lapse, and a request from it refutes the word. */
+export async function stateGone(
+  services: Reading,
+  caller: Caller,
+  agent: string,
+  name: string,
+  reason: string,
+): Promise<void> {
+  await checkAgentIsKnown(services, agent);
+  await write(services.store, async (tx) => {
+    const [replica] = await findReplicas(tx, agent, [name]);
+    if (!replica) {
+      const silent = (await readReplicas(tx, agent)).filter(isSilent);
+      const shown = Name.safeParse(name).success ? `"${name}"` : 'of that name';
+      const hint = silent.length > 0 ? `Silent now: ${namesOf(silent)}.` : 'None of its replicas is silent.';
+      throw new NotFoundError(`${agent} has no replica ${shown}. ${hint}`);
+    }
+    if (replica.left_at !== null || replica.gone !== null) return;
+    const reason_id = await keepErasable(tx, reason);
+    await markGone(tx, replica, { gone: 'stated', stated_by: caller.name, reason_id });
+    await audit(tx, { actor: caller.name, action: 'replicas.gone', object: `${agent}/${name}` });
+  });
+}
+
+/** An agent's replicas, after marking the silent ones whose pod a Kubernetes switch of the agent shows to be gone. */
+export async function replicasAfterAskingCluster(services: Reading, agent: string): Promise<ReplicaRow[]> {
+  const { project, store } = services;
+  const replicas = await currentReplicas(store, agent);
+  const silent = replicas.filter(isSilent);
+  const answers = agentSettings(services, agent).switches.map(async (name) => {
+    const config = declared(project.config.connectors, name);
+    if (config?.type !== 'kubernetes-flag' && config?.type !== 'kubernetes-scale') return [];
+    const names = silent.map((replica) => replica.name);
+    // A cluster that will not say leaves them silent, which the proof reports.
+    return withoutPod(config, { name, root: project.root }, names).catch(() => []);
+  });
+  const gone = new Set((await Promise.all(answers)).flat());
+  if (gone.size === 0) return replicas;
+  await write(store, async (tx) => {
+    for (const replica of silent)
+      if (gone.has(replica.name)) await markGone(tx, replica, { gone: 'kubernetes' });
+  });
+  return readReplicas(store, agent);
+}

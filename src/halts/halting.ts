@@ -1,0 +1,55 @@
+import { ConflictError } from '../errors.ts';
+import type { HaltScope } from '../policy/halt.ts';
+import type { Caller } from '../policy/roles.ts';
+import { audit } from '../store/audit.ts';
+import { write } from '../store/database.ts';
+import { placeHalt, releaseHalt } from '../store/halts.ts';
+import { findIncident } from '../store/incidents.ts';
+import { checkAgentIsKnown } from './agents.ts';
+import type { Halting } from './services.ts';
+import { syncSwitches } from './switches.ts';
+
+/** Adds to a person's own halt. It touches only the store, so it works while Temporal is down. */
+export async function haltAgent(
+  services: Halting,
+  caller: Caller,
+  agent: string,
+  scope: HaltScope,
+): Promise<void> {
+  await checkAgentIsKnown(services, agent);
+  await write(services.store, async (tx) => {
+    await placeHalt(tx, agent, caller.name, scope);
+    await audit(tx, { actor: caller.name, action: 'agents.halt', object: agent });
+  });
+  services.hints.emit('halts');
+  await syncSwitches(services, agent, caller.name);
+}
+
+/** Releases a holder's halt, the caller's own by default, or `only` part of it. Says whether there was any. */
+export async function resumeAgent(
+  services: Halting,
+  caller: Caller,
+  agent: string,
+  { holder = caller.name, only }: { holder?: string | undefined; only?: HaltScope | undefined },
+): Promise<boolean> {
+  await checkAgentIsKnown(services, agent);
+  const wasReleased = await write(services.store, async (tx) => {
+    if ((await findIncident(tx, 'id', holder))?.state === 'open') {
+      throw new ConflictError(
+        `${holder} is open, and would put its halt back. Let its resume step run, or close or cancel it first.`,
+      );
+    }
+    if (!(await releaseHalt(tx, agent, holder, only))) return false;
+    await audit(tx, {
+      actor: caller.name,
+      action: 'agents.resume',
+      object: agent,
+      outcome: holder === caller.name ? 'allowed' : 'override',
+    });
+    return true;
+  });
+  services.hints.emit('halts');
+  // Even if nothing was released, so that asking again finishes the job.
+  await syncSwitches(services, agent, holder);
+  return wasReleased;
+}

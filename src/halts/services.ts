@@ -1,0 +1,15 @@
+import type { Project } from '../config/project.ts';
+import type { Keyring } from '../policy/keyring.ts';
+import type { Store } from '../store/database.ts';
+
+/** What reading leases and halts takes. */
+export interface Reading {
+  project: Project;
+  store: Store;
+  keyring: Keyring;
+}
+
+/** What changing a halt takes. The hint has held polls answered at once. */
+export interface Halting extends Reading {
+  hints: { emit(hint: 'halts'): unknown };
+}

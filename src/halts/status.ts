@@ -1,0 +1,65 @@
+import { type Proof, prove } from '../proof.ts';
+import { type Halt, readHalts } from '../store/halts.ts';
+import { agentSettings } from './agents.ts';
+import { hasForeignKey } from './coverage.ts';
+import { haltProof } from './proof.ts';
+import { currentReplicas, isSilent, seemsLive } from './replicas.ts';
+import type { Reading } from './services.ts';
+import { demandOf, type Standing, standingOf } from './standing.ts';
+
+export interface AgentStatus {
+  name: string;
+  expectedReplicas: number;
+  /** A holder has one entry for `all`, or else up to two: `writes`, and a list of tools. */
+  halts: (Halt & { proof: Proof })[];
+  /** Those that are live, and those that a halt has to account for. */
+  replicas: {
+    name: string;
+    isLive: boolean;
+    mode: string;
+    promptVersion: string | null;
+    release: string | null;
+    writesInFlight: number;
+    /** It has no pseudonym key, or one that the server lacks. */
+    hasForeignKey: boolean;
+    /** With the halt that it is furthest from obeying. */
+    standing: Standing | null;
+    /** Who said that it is gone. */
+    statedBy: string | null;
+  }[];
+  /** The replicas whose lease lapsed with no sign that they have ended. */
+  silent: string[];
+}
+
+const NOT_STOPPED = new Set<Standing | undefined>(['awaited', 'not-enforcing', 'out-of-reach']);
+
+export async function agentStatus(services: Reading, name: string): Promise<AgentStatus> {
+  const { store, project, keyring } = services;
+  const halts = await readHalts(store, name);
+  const proven = await Promise.all(
+    halts.map(async (halt) => ({ ...halt, proof: prove(await haltProof(services, name, halt)) })),
+  );
+  const demands = halts.map((halt) => demandOf(halt, halts, project.config.tools));
+  const rows = await currentReplicas(store, name);
+  const replicas = rows.map((replica) => {
+    const standings = demands.map((demand) => standingOf(replica, demand));
+    return {
+      name: replica.name,
+      isLive: seemsLive(store, replica),
+      mode: replica.mode,
+      promptVersion: replica.prompt_version,
+      release: replica.release,
+      writesInFlight: replica.writes_in_flight,
+      hasForeignKey: hasForeignKey(replica, keyring),
+      standing: standings.find((one) => NOT_STOPPED.has(one)) ?? standings.findLast(Boolean) ?? null,
+      statedBy: replica.stated_by,
+    };
+  });
+  return {
+    name,
+    expectedReplicas: agentSettings(services, name).replicas,
+    halts: proven,
+    replicas: replicas.filter((replica) => replica.isLive || replica.standing !== null),
+    silent: rows.filter(isSilent).map((replica) => replica.name),
+  };
+}

@@ -1,0 +1,123 @@
+import type { Keyring } from '../policy/keyring.ts';
+import { write, type Writing } from '../store/database.ts';
+import type { ReplicaRow } from '../store/halt-tables.ts';
+import { readEpochs, readHalts } from '../store/halts.ts';
+import { forgetReplicas, putReplicas, readAgent, readEnded } from '../store/replicas.ts';
+import { UNIT_MS } from '../time.ts';
+import { gapsOf, hasForeignKey } from './coverage.ts';
+import { merged } from './periods.ts';
+import { failsClosed, isSilent, watchLeasesOnce } from './replicas.ts';
+import type { Reading } from './services.ts';
+
+const WATCH_EVERY_MS = 200;
+const FORGET_EVERY_MS = UNIT_MS.m;
+/** How long a replica is listed after it has ended with nothing in doubt. */
+const KEEP_SETTLED_MS = UNIT_MS.h;
+/** The most replicas without a lease that are kept by name, for each agent. */
+export const MAX_ENDED_REPLICAS = 500;
+/** The one row that stands for all older ones. */
+const EARLIER = 'earlier-replicas';
+
+/** Watches leases lapse, and keeps the record of replicas bounded. Call the result to stop. */
+export function startUpkeep(services: Reading): () => void {
+  const stops = [
+    repeat(() => watchLeasesOnce(services.store), WATCH_EVERY_MS),
+    repeat(() => forgetOldReplicas(services), FORGET_EVERY_MS),
+  ];
+  return () => stops.forEach((stop) => stop());
+}
+
+/** Time alone forgets only a replica that leaves nothing in doubt. Too many of the others become one. */
+export async function forgetOldReplicas({ store, keyring }: Reading): Promise<void> {
+  for (const agent of (await readEpochs(store)).keys()) {
+    // Looked at first without the lock, which leases need.
+    const { settled, folded } = await sortOut(store, agent, keyring);
+    if (settled.length + folded.length > 0) await write(store, (tx) => forget(tx, agent, keyring));
+  }
+}
+
+async function forget(tx: Writing, agent: string, keyring: Keyring): Promise<void> {
+  const { settled, folded, capturedSince } = await sortOut(tx, agent, keyring);
+  await forgetReplicas(tx, agent, [...settled, ...folded]);
+  const [newest] = folded;
+  if (newest) await putReplicas(tx, agent, [fold(newest, folded, capturedSince, keyring)]);
+}
+
+async function sortOut(
+  store: Reading['store'],
+  agent: string,
+  keyring: Keyring,
+): Promise<{ settled: ReplicaRow[]; folded: ReplicaRow[]; capturedSince: number }> {
+  const capturedSince = (await readAgent(store, agent))?.captured_since ?? Infinity;
+  const isHalted = (await readHalts(store, agent)).length > 0;
+  const ended = await readEnded(store, agent);
+  const isInDoubt = (replica: ReplicaRow): boolean =>
+    isSilent(replica) || hasForeignKey(replica, keyring) || gapsOf(replica, capturedSince).length > 0;
+  const doubtful = ended.filter(isInDoubt);
+  const room = MAX_ENDED_REPLICAS - doubtful.length;
+  const settled = ended
+    .filter((replica) => !isInDoubt(replica))
+    .filter(
+      ({ lease_until }, index) => index >= room || (!isHalted && lease_until < Date.now() - KEEP_SETTLED_MS),
+    );
+  const folded = doubtful.filter(({ name }, index) => name === EARLIER || index >= MAX_ENDED_REPLICAS - 1);
+  return { settled, folded: room < 0 ? folded : [], capturedSince };
+}
+
+/** One replica that is in as much doubt as all of these together. */
+function fold(
+  newest: ReplicaRow,
+  replicas: readonly ReplicaRow[],
+  capturedSince: number,
+  keyring: Keyring,
+): ReplicaRow {
+  const silent = replicas.filter(isSilent);
+  const free = silent.filter((replica) => !failsClosed(replica));
+  const gaps = replicas.flatMap((replica) => gapsOf(replica, capturedSince));
+  const until = replicas.reduce((last, one) => Math.max(last, one.lease_until, one.gone_at ?? 0), 0);
+  const openGaps = gaps.filter((gap) => gap.until === Infinity);
+  const keyed = replicas.find((replica) => hasForeignKey(replica, keyring));
+  return {
+    ...newest,
+    name: EARLIER,
+    epoch: 0,
+    mode: free.length > 0 ? 'observe' : 'enforce',
+    when_unreachable: 'stop',
+    writes_in_flight: 0,
+    pid_space: null,
+    pid: null,
+    joined_beat: 0,
+    joined_epoch: 0,
+    joined_at: replicas.reduce((first, { joined_at }) => Math.min(first, joined_at), until),
+    lease_until: until,
+    ended_epoch: 0,
+    left_at: silent.length > 0 ? null : until,
+    gone: null,
+    gone_at: null,
+    stated_by: null,
+    reason_id: null,
+    reports_capture: 1,
+    key_id: keyed ? keyed.key_id : (keyring.ids[0] ?? null),
+    delivered_until: openGaps.reduce((first, { since }) => Math.min(first, since), until),
+    losses: JSON.stringify(
+      merged(
+        gaps.filter((gap) => gap.until !== Infinity).map(({ since, until: end }) => ({ since, until: end })),
+      ),
+    ),
+    halted_since: null,
+    halted_until: null,
+  };
+}
+
+function repeat(work: () => Promise<void>, everyMs: number): () => void {
+  let isBusy = false;
+  const timer = setInterval(() => {
+    if (isBusy) return;
+    isBusy = true;
+    // A store that is down fails every request where it can be seen, and the next turn tries again.
+    void work()
+      .catch(() => {})
+      .finally(() => (isBusy = false));
+  }, everyMs);
+  return () => clearInterval(timer);
+}
