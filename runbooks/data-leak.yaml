@@ -2,20 +2,20 @@ name: data-leak
 description: An agent has written a customer's data, and perhaps its own keys, where they do not belong.
 inputs:
   agent: { description: The agent that leaks }
-  subject: { description: The id of the customer whose data leaked, default: '', private: true }
-  recipient: { description: The id of the customer who was shown it, default: '', private: true }
+  subject: { description: The id of each customer whose data leaked, default: '', private: true, many: true }
+  recipient: { description: The id of each customer who was shown it, default: '', private: true, many: true }
 triggers:
   - alert: { alertname: AgentDataLeak }
     inputs: { agent: $(labels.agent), subject: $(labels.subject), recipient: $(labels.recipient) }
 steps:
   - id: halt
-    title: Halt tools
+    title: Halt whole runs
     owner: on-call
     action: halt-tools
-    with: { agent: $(inputs.agent) }
+    with: { agent: $(inputs.agent), scope: all }
     guidance: |
-      If the proof names a replica that is only observing or out of reach, stop that replica yourself.
-      If the data leaves in the agent's replies too, run `firebreak halt AGENT --scope all`.
+      Whole runs are refused, since data leaves in replies as well as in writes.
+      If the proof names a replica that is only observing or out of reach, stop it, then say so: `firebreak replica gone`.
 
   - id: evidence
     title: Preserve evidence
@@ -48,7 +48,7 @@ steps:
     with: { agent: $(inputs.agent), subject: $(inputs.subject), recipient: $(inputs.recipient) }
     guidance: |
       Compare the counts with what the alert saw. A deletion cannot be undone.
-      If they are far higher, the subject or the window is wrong: reject the plan.
+      If they are far higher, the subject is wrong: `firebreak incident correct`.
       Before the incident closes, accept each store that is short of gone: `firebreak purge accept`.
 
   - id: resume

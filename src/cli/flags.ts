@@ -29,12 +29,21 @@ export function momentSince(text: string | undefined): number | undefined {
 
 /** The values of a flag that reads `NAME=VALUE` and may be repeated. */
 export function pairsOf(pairs: readonly string[], flag: string, example: string): Record<string, string> {
-  return Object.fromEntries(
-    pairs.map((pair) => {
-      const [, name, value] = /^([^=\s]+)=(.*)$/s.exec(pair) ?? [];
-      if (name === undefined || value === undefined)
-        throw new InputError(`${flag} must read NAME=VALUE, as in ${flag} ${example}.`);
-      return [name, value];
-    }),
-  );
+  return Object.fromEntries(pairs.map((pair) => pairOf(pair, flag, example)));
+}
+
+/** The values of `--input`, where a name that is repeated gives a list. */
+export function inputsOf(pairs: readonly string[] = []): Record<string, string | string[]> {
+  const inputs = new Map<string, string | string[]>();
+  for (const [name, value] of pairs.map((pair) => pairOf(pair, '--input', 'agent=support-bot'))) {
+    const earlier = inputs.get(name);
+    inputs.set(name, earlier === undefined ? value : [earlier, value].flat());
+  }
+  return Object.fromEntries(inputs);
+}
+
+function pairOf(pair: string, flag: string, example: string): [name: string, value: string] {
+  const [, name, value] = /^([^=\s]+)=(.*)$/s.exec(pair) ?? [];
+  if (name !== undefined && value !== undefined) return [name, value];
+  throw new InputError(`${flag} must read NAME=VALUE, as in ${flag} ${example}.`);
 }

@@ -113,6 +113,8 @@ export interface ExpiringStore {
 export interface Notice {
   /** The same each time that this notice is sent. */
   id: string;
+  /** The same for a notice and its reminders. Any other news of the step has another. */
+  thread: string;
   incident: string;
   runbook: string;
   step: string;

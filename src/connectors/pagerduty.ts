@@ -1,18 +1,18 @@
 import type { ConfigOf } from '../config/connectors.ts';
 import { readSecret } from '../config/secrets.ts';
-import { call } from './http.ts';
+import { call, THROTTLED } from './http.ts';
 import type { Notifier, Declaration } from './kinds.ts';
 
 const MAX_SUMMARY_CHARACTERS = 1024;
 
-/** PagerDuty's Events API v2. A team has one alert for a step, which retries and reminders join while it is open. */
+/** PagerDuty's Events API v2. An acknowledged alert swallows what joins it, so only retries and reminders do. */
 export function pagerDuty({ url, routingKey }: ConfigOf<'pagerduty'>, { name, root }: Declaration): Notifier {
   return {
-    async send({ incident, step, team, headline, guidance, command, link }) {
+    async send({ thread, incident, step, team, headline, guidance, command, link }) {
       const body = {
         routing_key: readSecret(routingKey, root),
         event_action: 'trigger',
-        dedup_key: `${incident}/${step}/${team}`,
+        dedup_key: `${incident}/${step}/${team}/${thread}`,
         payload: {
           summary: headline.slice(0, MAX_SUMMARY_CHARACTERS),
           source: 'firebreak',
@@ -21,7 +21,7 @@ export function pagerDuty({ url, routingKey }: ConfigOf<'pagerduty'>, { name, ro
         },
         links: link ? [{ href: link, text: 'Open the step' }] : [],
       };
-      await call(name, url, { method: 'POST', body });
+      await call(name, url, { method: 'POST', body, retryOn: THROTTLED });
     },
   };
 }

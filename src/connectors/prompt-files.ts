@@ -1,4 +1,4 @@
-import { readdir } from 'node:fs/promises';
+import { readdir, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { ConfigOf } from '../config/connectors.ts';
 import { readTextFile, unreadable } from '../config/files.ts';
@@ -11,6 +11,7 @@ export interface Shelf {
   names(): Promise<string[]>;
   read(name: string): Promise<string>;
   write(name: string, text: string): Promise<void>;
+  changedAt(name: string): Promise<number | undefined>;
 }
 
 /** Prompts in which `support.v2` or `support.v2.md` holds a version's text, and `support.production` says `2`. */
@@ -30,6 +31,7 @@ export function shelvedPrompts(who: string, shelf: Shelf): PromptStore {
 
   return {
     versions,
+    changedAt: async (prompt) => shelf.changedAt(await labelOf(prompt)),
     async live(prompt) {
       const entry = await labelOf(prompt);
       const version = /^v?(\d+)$/i.exec((await shelf.read(entry)).trim())?.[1];
@@ -53,6 +55,7 @@ export function promptFiles({ path }: ConfigOf<'prompt-files'>, { name, root }: 
         throw unreadable(top, error);
       }),
     read: async (file) => readTextFile(join(top, file)),
+    changedAt: async (file) => (await stat(join(top, file))).mtimeMs,
     write: (file, text) => replaceFile(join(top, file), text),
   };
   return { ...shelvedPrompts(name, shelf), checkAccess: () => checkWritable(top) };

@@ -7,7 +7,7 @@ import { readYamlFile } from '../config/yaml-file.ts';
 import { InputError, NotFoundError } from '../errors.ts';
 import { inputsFrom } from '../incidents/alerts/triggers.ts';
 import { agentsOf, type Inputs } from '../incidents/incident.ts';
-import { completeInputs } from '../incidents/open.ts';
+import { completeInputs } from '../incidents/inputs.ts';
 import type { Runbook } from '../incidents/runbook.ts';
 import { readRunbook, runbookNamed } from '../incidents/runbook-files.ts';
 import { declared, suggest } from '../policy/names.ts';

@@ -10,6 +10,7 @@ const BROKEN_CONNECTION = /^(ECONNRESET|ECONNABORTED|EPIPE|UND_ERR_SOCKET)$/;
 
 const REFUSALS: Record<Refusal, string> = {
   halt: 'the agent is halted, or holds no fresh lease',
+  'no-lease': 'this replica holds no lease',
   'replay-write': 'a replay does not write',
   'replay-miss': 'the recording has no such call',
 };

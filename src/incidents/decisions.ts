@@ -4,19 +4,28 @@ import { ConflictError, DeniedError, InputError } from '../errors.ts';
 import { declared, Name } from '../policy/names.ts';
 import { type Caller, LOCAL_ADMIN } from '../policy/roles.ts';
 import type { Writing } from '../store/database.ts';
-import { claimAttempt, readAttempts, readStep, updateAttempt, updateStep } from '../store/steps.ts';
+import {
+  claimAttempt,
+  readAttempts,
+  readStep,
+  updateAttempt,
+  updateStep,
+  voidAttempts,
+} from '../store/steps.ts';
 import type { StepRow } from '../store/tables.ts';
 import { addToTimeline } from '../store/timeline.ts';
+import { ACTIONS } from './actions/index.ts';
+import { correctInputs } from './correcting.ts';
 import { commitDecision } from './deciding.ts';
 import { asking } from './escalation.ts';
-import { type Incident, Inputs, needsPerson, satisfies, stepOf } from './incident.ts';
+import { type Incident, needsPerson, satisfies, stepOf } from './incident.ts';
+import { GivenInputs } from './inputs.ts';
 import { queueNotice } from './notices.ts';
-import { completeInputs } from './open.ts';
 import { footingOf, notTheOwner } from './ownership.ts';
 import { planDigest } from './plans.ts';
 import type { Step } from './runbook.ts';
 import type { Services } from './services.ts';
-import { moveStep } from './transitions.ts';
+import { moveStep, sendBack } from './transitions.ts';
 
 export const Verb = z.enum(['ack', 'approve', 'reject', 'retry', 'skip', 'done', 'assign']);
 export type Verb = z.infer<typeof Verb>;
@@ -29,8 +38,8 @@ export const Decision = z.object({
   plan: z.string().optional(),
   /** For `assign`. */
   team: Name.optional(),
-  /** For `retry`: values for inputs that were left empty. */
-  inputs: Inputs.default({}),
+  /** For `retry`: inputs to fill or correct first. */
+  inputs: GivenInputs.default({}),
 });
 export type Decision = z.infer<typeof Decision>;
 
@@ -88,14 +97,13 @@ const RULES: Record<Verb, Rule> = {
   retry: {
     past: 'retried',
     fits: ({ state }) => state === 'failed' || state === 'unknown' || state === 'unverified',
-    async apply(deciding) {
-      const { tx, row } = deciding;
-      await fillInputs(deciding);
-      const attempts = await readAttempts(tx, row);
-      for (const attempt of attempts) await updateAttempt(tx, attempt, { outcome: 'void' });
+    async apply({ tx, services, caller, incident, inputs, row: before }) {
+      await correctInputs(tx, services, caller, incident, inputs);
+      const row = await readStep(tx, before);
       // Once anything may have been applied, the target stays: "the previous prompt" must not move twice.
-      await updateStep(tx, row, { approved_by: null, plan_id: attempts.length > 0 ? row.plan_id : null });
-      await sendOn(deciding);
+      const plan_id = (await voidAttempts(tx, row)) ? row.plan_id : null;
+      await updateStep(tx, row, { approved_by: null, plan_id });
+      await sendBack(tx, services.project, row);
     },
   },
   skip: {
@@ -108,13 +116,17 @@ const RULES: Record<Verb, Rule> = {
   },
   done: {
     past: 'done',
-    // A review ends by itself, when each write has a disposition.
+    // A review ends by itself, when each write has a disposition. Its owner can only accept what it cannot list.
     fits: (row, { action }) =>
-      needsPerson(row.state) && !awaitsApproval(row) && row.plan_id !== null && action !== 'review-effects',
+      needsPerson(row.state) &&
+      !awaitsApproval(row) &&
+      row.plan_id !== null &&
+      (!ACTIONS[action].waitsForProof || (row.uncovered !== null && row.uncovered !== row.accepted)),
     async apply(deciding) {
       const { tx, row, caller, incident } = deciding;
       const step = stepOf(incident, row.id);
       if (step.approval === 'second-person' && row.approved_by === null) checkSecondPerson(caller, incident);
+      if (ACTIONS[step.action].waitsForProof) await updateStep(tx, row, { accepted: row.uncovered });
       const attempt = await claimAttempt(tx, row, (await readAttempts(tx, row)).length + 1);
       if (attempt) await updateAttempt(tx, attempt, { outcome: 'applied', ended_at: Date.now() });
       await sendOn(deciding);
@@ -195,10 +207,8 @@ export function decide(
   });
 }
 
-/** Hands the step back to the workflow. */
-async function sendOn({ tx, services, row }: Deciding): Promise<void> {
-  await moveStep(tx, services.project, row, { state: 'running', checkInMs: 0 });
-  await updateStep(tx, row, { turn: row.turn + 1 });
+function sendOn({ tx, services, row }: Deciding): Promise<void> {
+  return sendBack(tx, services.project, row);
 }
 
 function checkSecondPerson(caller: Caller, { startedBy }: Incident): void {
@@ -209,19 +219,4 @@ function checkSecondPerson(caller: Caller, { startedBy }: Incident): void {
   }
   if (caller.name === startedBy)
     throw new DeniedError(`This step needs a second person, and ${startedBy} started the incident.`);
-}
-
-async function fillInputs({ tx, incident, inputs }: Deciding): Promise<void> {
-  if (Object.keys(inputs).length === 0) return;
-  const given = Object.keys(inputs).find((name) => declared(incident.inputs, name));
-  if (given)
-    throw new ConflictError(
-      `The input "${given}" has a value, which earlier steps may have used. Only an empty one can be filled.`,
-    );
-  const value = JSON.stringify(completeInputs(incident.runbook, { ...incident.inputs, ...inputs }));
-  await tx
-    .updateTable('erasables')
-    .set({ value })
-    .where('id', '=', (eb) => eb.selectFrom('incidents').select('inputs_id').where('id', '=', incident.id))
-    .execute();
 }

@@ -1,26 +1,27 @@
+import { isDeepStrictEqual } from 'node:util';
 import { ConflictError } from '../errors.ts';
 import type { Caller } from '../policy/roles.ts';
-import type { Store } from '../store/database.ts';
+import type { Store, Writing } from '../store/database.ts';
 import { updateIncident } from '../store/incidents.ts';
 import { readSteps } from '../store/steps.ts';
+import type { IncidentState } from '../store/tables.ts';
 import { addToTimeline } from '../store/timeline.ts';
 import { count } from '../wording.ts';
+import { readProofsAgain } from './advance.ts';
+import { stopRunningSteps } from './cancelling.ts';
 import { commitDecision } from './deciding.ts';
-import { listEffects } from './effects.ts';
-import { agentsOf, type Incident, satisfies } from './incident.ts';
+import { reviewOf } from './effects.ts';
+import { type Incident, readIncident, satisfies } from './incident.ts';
 import { purgeBlockers } from './purging.ts';
 import type { Services } from './services.ts';
 
 /** Why the incident cannot be closed yet. */
-export async function blockersOf(store: Store, incident: Incident): Promise<string[]> {
-  const rows = await readSteps(store, incident.id);
-  const steps = incident.runbook.steps.flatMap(({ id }) =>
-    rows.filter((row) => row.id === id && !satisfies(row.state)),
-  );
-  const { effects } = await listEffects(store, incident, agentsOf(incident));
+export async function blockersOf(services: Services, incident: Incident): Promise<string[]> {
+  const { store } = services;
+  const { effects } = await reviewOf(services, incident);
   const undecided = effects.filter(({ disposition }) => disposition === null).length;
   return [
-    ...steps.map(({ id, state, owner }) => `The step ${id} (${owner}) is ${state}.`),
+    ...(await stepBlockers(store, incident)),
     ...(await purgeBlockers(store, incident.id)),
     ...(undecided > 0
       ? [
@@ -30,26 +31,56 @@ export async function blockersOf(store: Store, incident: Incident): Promise<stri
   ];
 }
 
-/** Ends an incident. Neither way of ending releases a halt. */
-export function endIncident(
+/** Closes an incident on proofs that are read now. It releases no halt. */
+export async function closeIncident(
   services: Services,
   caller: Caller,
   incidentId: string,
-  verb: 'close' | 'cancel',
   reason?: string,
 ): Promise<void> {
-  return commitDecision(services, caller, incidentId, verb, async (tx, incident) => {
-    const blockers = verb === 'close' ? await blockersOf(tx, incident) : [];
+  await readProofsAgain(services, incidentId);
+  // Read before the transaction, which would otherwise hold up every lease while a large window is read.
+  const before = await readIncident(services.store, incidentId);
+  const windowEnd = before.windowEnd ?? Date.now();
+  const blockers = await blockersOf(services, { ...before, windowEnd });
+  await commitDecision(services, caller, incidentId, 'close', async (tx, incident) => {
+    const hasChanged = !isDeepStrictEqual(incident, before) || (await stepBlockers(tx, incident)).length > 0;
+    if (blockers.length === 0 && hasChanged)
+      blockers.push('It changed while its proofs were read. Try again.');
     if (blockers.length > 0)
       throw new ConflictError([`${incident.id} cannot be closed yet:`, ...blockers].join('\n  '));
-    const state = verb === 'close' ? 'closed' : 'cancelled';
-    const now = Date.now();
-    await updateIncident(tx, incident.id, {
-      state,
-      join_key: null,
-      ended_at: now,
-      window_end: incident.windowEnd ?? now,
-    });
-    await addToTimeline(tx, incident.id, { actor: caller.name, kind: state, note: reason });
+    await end(tx, { ...incident, windowEnd }, 'closed', caller, reason);
   });
+}
+
+/** Abandons an incident, and stops what its steps are doing. It releases no halt. */
+export function cancelIncident(
+  services: Services,
+  caller: Caller,
+  incidentId: string,
+  reason: string,
+): Promise<void> {
+  return commitDecision(services, caller, incidentId, 'cancel', async (tx, incident) => {
+    await stopRunningSteps(tx, services.project, incident.id);
+    await end(tx, incident, 'cancelled', caller, reason);
+  });
+}
+
+async function end(
+  tx: Writing,
+  { id, windowEnd }: Incident,
+  state: IncidentState,
+  caller: Caller,
+  reason?: string,
+): Promise<void> {
+  const now = Date.now();
+  await updateIncident(tx, id, { state, join_key: null, ended_at: now, window_end: windowEnd ?? now });
+  await addToTimeline(tx, id, { actor: caller.name, kind: state, note: reason });
+}
+
+async function stepBlockers(store: Store, incident: Incident): Promise<string[]> {
+  const rows = await readSteps(store, incident.id);
+  return incident.runbook.steps
+    .flatMap(({ id }) => rows.filter((row) => row.id === id && !satisfies(row.state)))
+    .map(({ id, state, owner }) => `The step ${id} (${owner}) is ${state}.`);
 }

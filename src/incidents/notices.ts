@@ -5,7 +5,7 @@ import { connect } from '../connectors/index.ts';
 import { safeMessage } from '../errors.ts';
 import { declared } from '../policy/names.ts';
 import { write, type Writing } from '../store/database.ts';
-import type { StepKey } from '../store/steps.ts';
+import { readStep, type StepKey } from '../store/steps.ts';
 import type { NoticeRow } from '../store/tables.ts';
 import { addToTimeline } from '../store/timeline.ts';
 import { type Incident, readIncident, stepOf } from './incident.ts';
@@ -23,6 +23,7 @@ export async function queueNotice(
   team: string,
   headline: string,
 ): Promise<void> {
+  const { asked_at } = await readStep(tx, step);
   const rows = (declared(config.teams, team)?.notify ?? []).map((connector) => ({
     id: randomUUID(),
     incident_id: step.incident_id,
@@ -30,6 +31,7 @@ export async function queueNotice(
     team,
     connector,
     headline,
+    thread: asked_at === null ? null : String(asked_at),
     tries: 0,
     due_at: Date.now(),
   }));
@@ -62,6 +64,7 @@ async function deliver({ project, store }: Services, incident: Incident, row: No
   try {
     await connect(project, 'notifier', connector).send({
       id,
+      thread: row.thread ?? id,
       incident: incident.id,
       runbook,
       step,

@@ -1,20 +1,17 @@
 import { randomBytes } from 'node:crypto';
-import { notOneOf } from '../config/problems.ts';
-import { InputError } from '../errors.ts';
 import { canonical, digest } from '../policy/digest.ts';
-import { declared } from '../policy/names.ts';
 import { audit } from '../store/audit.ts';
-import { write, type Writing } from '../store/database.ts';
+import { type Store, write, type Writing } from '../store/database.ts';
 import { keepErasable } from '../store/erasables.ts';
-import { findIncident } from '../store/incidents.ts';
+import { findIncident, raiseRevision, updateIncident } from '../store/incidents.ts';
+import { readAttempts, readSteps } from '../store/steps.ts';
 import { addToTimeline } from '../store/timeline.ts';
+import { widen } from './ageing.ts';
 import type { Alert } from './alerts/alert.ts';
-import type { Inputs } from './incident.ts';
+import { type Incident, type Inputs, readIncident, satisfies, stepOf } from './incident.ts';
 import { queueNotice } from './notices.ts';
 import type { Runbook } from './runbook.ts';
 import type { Services } from './services.ts';
-
-const MAX_INPUT_CHARACTERS = 4096;
 
 export interface Opening {
   runbook: Runbook;
@@ -30,25 +27,6 @@ export interface Opened {
   outcome: 'opened' | 'joined' | 'duplicate';
 }
 
-/** Every input of the runbook: the given ones, and defaults for the rest. */
-export function completeInputs({ name, inputs }: Runbook, given: Inputs): Inputs {
-  for (const [key, value] of Object.entries(given)) {
-    if (!declared(inputs, key))
-      throw new InputError(`--input ${notOneOf('input', key, Object.keys(inputs))}`);
-    if (value.length > MAX_INPUT_CHARACTERS || value.includes('\0')) {
-      throw new InputError(`The input "${key}" has a NUL, or more than the limit of 4,096 characters.`);
-    }
-  }
-  return Object.fromEntries(
-    Object.entries(inputs).map(([key, input]) => {
-      const value = declared(given, key) || input.default;
-      if (value !== undefined) return [key, value];
-      const about = input.description ? ` (${input.description})` : '';
-      throw new InputError(`${name} needs the input "${key}"${about}. Give it with --input ${key}=VALUE.`);
-    }),
-  );
-}
-
 /** Opens incidents, or joins the open ones that have the same runbook and inputs, in one transaction. */
 export async function openIncidents(services: Services, openings: readonly Opening[]): Promise<Opened[]> {
   const results = await write(services.store, async (tx) => {
@@ -56,31 +34,61 @@ export async function openIncidents(services: Services, openings: readonly Openi
     for (const opening of openings) opened.push(await openOrJoin(tx, services, opening));
     return opened;
   });
-  for (const { id, outcome } of results) if (outcome === 'opened') services.hints.emit('decided', id);
+  for (const { id, outcome } of results) if (outcome !== 'duplicate') services.hints.emit('decided', id);
   return results;
 }
 
+/** Keyed, since an input may be a customer's id and its column is not erasable. */
+export function joinKeyOf({ keyring }: Services, { name }: Runbook, inputs: Inputs): string {
+  return keyring.pseudonym(canonical([name, inputs])) ?? digest([name, inputs]);
+}
+
+/** The open incident with the same runbook and inputs, and whether joining it would do what a new one does. */
+export async function findEarlier(
+  store: Store,
+  services: Services,
+  { runbook, inputs }: Opening,
+): Promise<{ incident: Incident; takesJoins: boolean } | undefined> {
+  const row = await findIncident(store, 'join_key', joinKeyOf(services, runbook, inputs));
+  const incident = row && (await readIncident(store, row.id));
+  return incident && { incident, takesJoins: await isResponding(store, incident) };
+}
+
+/** False once an incident has let its agent go, or has done all that it ever will and holds nothing. */
+async function isResponding(store: Store, incident: Incident): Promise<boolean> {
+  const steps = (await readSteps(store, incident.id)).map((row) => ({
+    ...row,
+    action: stepOf(incident, row.id).action,
+  }));
+  for (const step of steps)
+    if (
+      step.action === 'resume-tools' &&
+      (step.state === 'running' || (await readAttempts(store, step)).length > 0)
+    )
+      return false;
+  const halts = steps.filter(({ action }) => action === 'halt-tools');
+  return halts.length > 0
+    ? halts.every(({ state }) => state !== 'skipped')
+    : !steps.every(({ state }) => satisfies(state));
+}
+
 async function openOrJoin(tx: Writing, services: Services, opening: Opening): Promise<Opened> {
-  const { runbook, inputs, alert, startedBy } = opening;
+  const { runbook, alert, startedBy } = opening;
   const episode = alert && digest([alert.episode, runbook.name]);
   const seen =
     episode &&
     (await tx.selectFrom('alerts').select('incident_id').where('episode', '=', episode).executeTakeFirst());
   if (seen) return { id: seen.incident_id, outcome: 'duplicate' };
 
-  // Keyed, since an input may be a customer's id and this column is not erasable.
-  const joinKey =
-    services.keyring.pseudonym(canonical([runbook.name, inputs])) ?? digest([runbook.name, inputs]);
-  const open = await findIncident(tx, 'join_key', joinKey);
-  const id = open?.id ?? (await create(tx, services, opening, joinKey));
-  if (open) {
-    const since = Math.max(0, Date.now() - (opening.sinceMs ?? 0));
-    await tx
-      .updateTable('incidents')
-      .set({ window_start: Math.min(open.window_start, since) })
-      .where('id', '=', id)
-      .execute();
+  const earlier = await findEarlier(tx, services, opening);
+  const joined = earlier?.takesJoins ? earlier.incident : undefined;
+  const id = joined?.id ?? (await create(tx, services, opening, earlier?.incident));
+  if (joined) {
     if (!alert) await addToTimeline(tx, id, { kind: 'joined', actor: startedBy });
+    if (opening.sinceMs !== undefined) {
+      await widen(tx, services.project, joined, Math.max(0, Date.now() - opening.sinceMs), startedBy);
+      await raiseRevision(tx, id);
+    }
   }
   if (episode) {
     const labels_id = await keepErasable(tx, alert.labels);
@@ -89,18 +97,26 @@ async function openOrJoin(tx: Writing, services: Services, opening: Opening): Pr
       .values({ episode, incident_id: id, labels_id, received_at: Date.now() })
       .execute();
   }
-  return { id, outcome: open ? 'joined' : 'opened' };
+  return { id, outcome: joined ? 'joined' : 'opened' };
 }
 
 async function create(
   tx: Writing,
-  { project }: Services,
+  services: Services,
   opening: Opening,
-  joinKey: string,
+  follows: Incident | undefined,
 ): Promise<string> {
   const { runbook, inputs, startedBy, sinceMs = runbook.since.ms, alert } = opening;
   const id = `inc-${randomBytes(5).toString('hex')}`;
   const now = Date.now();
+  if (follows) {
+    await updateIncident(tx, follows.id, { join_key: null });
+    await addToTimeline(tx, follows.id, {
+      kind: 'recurred',
+      actor: startedBy,
+      detail: `It came back, as ${id}.`,
+    });
+  }
   await tx
     .insertInto('incidents')
     .values({
@@ -109,7 +125,8 @@ async function create(
       runbook_name: runbook.name,
       runbook: JSON.stringify(runbook),
       inputs_id: await keepErasable(tx, inputs),
-      join_key: joinKey,
+      join_key: joinKeyOf(services, runbook, inputs),
+      follows: follows?.id,
       started_by: startedBy,
       window_start: Math.max(0, now - sinceMs),
       opened_at: now,
@@ -133,7 +150,9 @@ async function create(
   await addToTimeline(tx, id, {
     kind: 'opened',
     actor: startedBy,
-    detail: alert ? 'An alert started it.' : null,
+    detail:
+      [alert && 'An alert started it.', follows && `It follows ${follows.id}.`].filter(Boolean).join(' ') ||
+      null,
   });
   await audit(tx, { actor: startedBy, action: 'incidents.open', object: id });
   for (const team of new Set(runbook.steps.map(({ owner }) => owner))) {
@@ -141,7 +160,7 @@ async function create(
     if (first)
       await queueNotice(
         tx,
-        project,
+        services.project,
         { incident_id: id, id: first.id },
         team,
         'is yours, and the incident has opened',

@@ -13,7 +13,12 @@ import type { Services } from './services.ts';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 
-const StoredPlan = z.object({ summary: z.string(), target: z.unknown(), byHand: z.boolean().optional() });
+const StoredPlan = z.object({
+  summary: z.string(),
+  target: z.unknown(),
+  byHand: z.boolean().optional(),
+  needsApproval: z.boolean().optional(),
+});
 
 export function contextOf(services: Services, incident: Incident, step: Step): StepContext<unknown> {
   const action = ACTIONS[step.action];
@@ -30,6 +35,11 @@ export function readPlan(store: Store, step: StepRow): Promise<Plan | undefined>
   return readErasable(store, step.plan_id, StoredPlan);
 }
 
+/** The runbook's word, unless the plan itself asks for the owner. */
+export function approvalOf({ approval }: Step, plan: Plan | undefined): Step['approval'] {
+  return approval === 'none' && plan?.needsApproval ? 'owner' : approval;
+}
+
 /** What an approval names. It changes with the plan, and each time that the step is sent back. */
 export function planDigest(step: StepRow): string {
   return digest([step.plan_id, step.turn]).slice(0, 12);
@@ -39,6 +49,13 @@ export type PlannedStep = Pick<Step, 'id' | 'owner' | 'action' | 'approval' | 'n
   plan?: string;
   error?: string;
 };
+
+export interface Preview {
+  runbook: string;
+  /** The open incident that a start would join, in which case none of these steps would run anew. */
+  joins: string | null;
+  steps: PlannedStep[];
+}
 
 /** What each step would change if it ran now, from live reads. Nothing is stored. */
 export function previewPlans(
@@ -63,8 +80,8 @@ export function previewPlans(
     runbook.steps.map(async (step) => {
       const { id, owner, action, approval, needs } = step;
       try {
-        const { summary } = await ACTIONS[action].plan(contextOf(services, incident, step));
-        return { id, owner, action, approval, needs, plan: summary };
+        const plan = await ACTIONS[action].plan(contextOf(services, incident, step));
+        return { id, owner, action, approval: approvalOf(step, plan), needs, plan: plan.summary };
       } catch (error) {
         return { id, owner, action, approval, needs, error: safeMessage(error) };
       }

@@ -3,15 +3,15 @@ import { inBatches } from '../batches.ts';
 import { DeniedError, InputError } from '../errors.ts';
 import type { Caller } from '../policy/roles.ts';
 import type { Writing } from '../store/database.ts';
-import { updateIncident } from '../store/incidents.ts';
-import { readSteps, updateStep } from '../store/steps.ts';
+import { readSteps } from '../store/steps.ts';
 import type { StepRow } from '../store/tables.ts';
 import { addToTimeline } from '../store/timeline.ts';
 import { count } from '../wording.ts';
+import { discardPasses, widen } from './ageing.ts';
 import { commitDecision } from './deciding.ts';
 import { Reason } from './decisions.ts';
-import { Disposition, listEffects, selectEffects } from './effects.ts';
-import { agentsOf, type Incident, readIncident, stepOf } from './incident.ts';
+import { Disposition, reviewOf, selectEffects } from './effects.ts';
+import { type Incident, readIncident, stepOf } from './incident.ts';
 import { footingOf, notTheOwner } from './ownership.ts';
 import type { Services } from './services.ts';
 
@@ -39,7 +39,7 @@ export async function dispose(
   }
   // Read before the transaction, which would otherwise hold up every lease while a large window is read.
   const before = await readIncident(services.store, incidentId);
-  const { effects } = await listEffects(services.store, before, agentsOf(before));
+  const { effects } = await reviewOf(services, before);
   const selected = selectEffects(effects, disposal);
   if (selected.length < new Set(ids).size)
     throw new InputError(
@@ -76,42 +76,27 @@ export async function dispose(
       detail,
       note: reason,
     });
-    await lookAgainAt(tx, reviews);
+    for (const row of reviews)
+      if (row.state !== 'skipped' && row.waiting_for !== 'approval') await discardPasses(tx, row);
     return footing;
   });
   return chosen.length;
 }
 
-/** Moves the window's start back. It never narrows, so no write can be hidden from the review. */
+/** A person's request for a window that starts this long ago. */
 export function widenWindow(
   services: Services,
   caller: Caller,
   incidentId: string,
   sinceMs: number,
 ): Promise<void> {
-  return commitDecision(services, caller, incidentId, 'widen', async (tx, incident) => {
-    const start = Math.max(0, Date.now() - sinceMs);
-    if (start >= incident.windowStart) return;
-    await updateIncident(tx, incident.id, { window_start: start });
-    await addToTimeline(tx, incident.id, {
-      actor: caller.name,
-      kind: 'widened',
-      detail: `The window now starts at ${new Date(start).toISOString()}.`,
-    });
-    await lookAgainAt(tx, await reviewSteps(tx, incident));
-  });
+  return commitDecision(services, caller, incidentId, 'widen', (tx, incident) =>
+    widen(tx, services.project, incident, Math.max(0, Date.now() - sinceMs), caller.name),
+  );
 }
 
 async function reviewSteps(tx: Writing, incident: Incident): Promise<StepRow[]> {
   return (await readSteps(tx, incident.id)).filter(
     ({ id }) => stepOf(incident, id).action === 'review-effects',
   );
-}
-
-async function lookAgainAt(tx: Writing, reviews: StepRow[]): Promise<void> {
-  for (const row of reviews) {
-    if (row.state === 'skipped' || row.waiting_for === 'approval') continue;
-    // A pass that began before this change must not write its older count.
-    await updateStep(tx, row, { check_at: Date.now(), turn: row.turn + 1 });
-  }
 }

@@ -1,4 +1,4 @@
-import type { Observation } from '../proof.ts';
+import { judge, type Proof } from '../proof.ts';
 import type { AttemptRow, StepState } from '../store/tables.ts';
 import type { Action } from './actions/action.ts';
 import type { Transition } from './transitions.ts';
@@ -9,7 +9,7 @@ const MAX_WATCH_MS = 15_000;
 const MAX_RECHECK_MS = 300_000;
 
 /** `unreadable`: verify itself got no answer. */
-export type Reading = Observation | { status: 'unreadable'; detail: string };
+export type Reading = Proof | (Omit<Proof, 'status'> & { status: 'unreadable' });
 
 /** All that decides what follows an attempt. */
 export interface Situation {
@@ -28,36 +28,41 @@ export interface Situation {
   isRepeatable: boolean;
   mustLast: boolean;
   waitsForProof: boolean;
+  /** What the owner has agreed to go on without. */
+  accepted: readonly string[];
 }
 
 /** What follows an attempt: a new state, another apply, or more waiting for the proof. */
 export function nextMove(situation: Situation): Transition | 'apply' | 'poll' {
   const { outcome, reading } = situation;
   const isSeen = reading.status === 'holds' || reading.status === 'pending' || reading.status === 'partial';
-  return outcome === 'applied' || isSeen ? afterApply(situation) : afterDoubt(situation);
+  const move = outcome === 'applied' || isSeen ? afterApply(situation) : afterDoubt(situation);
+  return typeof move === 'string' ? move : { ...move, reading };
 }
 
 function afterApply(situation: Situation): Transition | 'apply' | 'poll' {
-  const { state, reading, ageMs, timeoutMs, mustLast, waitsForProof } = situation;
+  const { state, reading, ageMs, timeoutMs, mustLast, waitsForProof, accepted } = situation;
   const proof = reading.detail;
   const checkInMs = Math.min(backOff(ageMs), mustLast ? MAX_WATCH_MS : Infinity);
+  const short: Transition = waitsForProof
+    ? { state: 'waiting', waitingFor: 'work', proof, checkInMs }
+    : { state: 'unverified', proof, checkInMs, isShort: true };
   switch (reading.status) {
     case 'holds':
-      return { state: 'verified', proof, checkInMs: mustLast ? checkInMs : undefined };
+      return { state: judge('effect', reading).word, proof, checkInMs: mustLast ? checkInMs : undefined };
     case 'none':
       return { state: 'unverified', proof };
-    case 'partial':
-      return { state: 'unverified', proof, checkInMs, isShort: true };
+    case 'partial': {
+      const isAccepted = accepted.length > 0 && reading.uncovered.every((part) => accepted.includes(part));
+      return isAccepted ? { state: 'unverified', proof, checkInMs } : short;
+    }
     case 'pending':
     case 'unreadable':
-      if (state === 'running')
-        return ageMs < timeoutMs ? 'poll' : { state: 'unverified', proof, checkInMs, isShort: true };
-      // A new replica that has yet to acknowledge, or a check that is down, changes nothing that was proven.
-      if (state === 'verified')
-        return { state, proof: `It was proven earlier. At the last check: ${proof}`, checkInMs };
-      if (reading.status === 'unreadable')
-        return { state, proof, checkInMs, ...(state === 'waiting' && { waitingFor: 'work' }) };
-      return { state: 'unverified', proof, checkInMs, isShort: true };
+      if (state === 'running') return ageMs < timeoutMs ? 'poll' : short;
+      // A check that is down does not clear a step that needs a person.
+      return (state === 'failed' || state === 'unknown') && reading.status === 'unreadable'
+        ? { state, proof, checkInMs }
+        : short;
     case 'refuted':
       if (waitsForProof) return { state: 'waiting', waitingFor: 'work', proof };
       return mustLast && state !== 'running' ? 'apply' : { state: 'failed', proof, checkInMs };

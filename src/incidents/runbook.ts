@@ -45,6 +45,8 @@ const Step = z.strictObject({
     ({ ms }) => ms > 0 && ms <= UNIT_MS.d,
     'must be above 0 and at most 24h',
   ).optional(),
+  /** False if a later step undoes this one on purpose, so that its proof is not read again. */
+  lasts: z.boolean().optional(),
   with: z.record(z.string(), z.unknown()).default({}),
 });
 export type Step = z.infer<typeof Step> & { needs: string[] };
@@ -54,6 +56,8 @@ const Input = z.strictObject({
   default: Text.optional(),
   /** Personal data, which reports leave out. */
   private: z.boolean().default(false),
+  /** It takes a list, which reaches a step as text with one value on each line. */
+  many: z.boolean().optional(),
 });
 
 const Trigger = z.strictObject({

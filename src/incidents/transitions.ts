@@ -1,6 +1,7 @@
 import type { Project } from '../config/project.ts';
+import type { Proof } from '../proof.ts';
 import type { Writing } from '../store/database.ts';
-import { updateStep } from '../store/steps.ts';
+import { updateStep, voidAttempts } from '../store/steps.ts';
 import type { StepRow, StepState } from '../store/tables.ts';
 import { addToTimeline } from '../store/timeline.ts';
 import { asking, NOT_ASKING } from './escalation.ts';
@@ -13,6 +14,8 @@ export interface Transition {
   waitingFor?: NonNullable<StepRow['waiting_for']>;
   /** What verify saw, or why the step stopped. */
   proof?: string;
+  /** The reading that it follows from, if one does. */
+  reading?: Pick<Proof, 'at' | 'uncovered'> | undefined;
   /** When to look at it again unasked. Default: never. */
   checkInMs?: number | undefined;
   /** Whether an `unverified` step fell short of a proof that it should have had. */
@@ -22,12 +25,14 @@ export interface Transition {
 /** The one place where a step changes state, so the timeline, the clocks and the notices always agree with it. */
 export async function moveStep(tx: Writing, project: Project, step: StepRow, to: Transition): Promise<void> {
   const now = Date.now();
-  const { state, waitingFor = null, proof = null, checkInMs } = to;
+  const { state, waitingFor = null, proof = null, reading, checkInMs } = to;
   const hasMoved = state !== step.state || waitingFor !== step.waiting_for;
   const change = {
     state,
     waiting_for: waitingFor,
     proof,
+    proof_at: reading?.at ?? null,
+    uncovered: reading?.uncovered.length ? JSON.stringify(reading.uncovered) : null,
     check_at: checkInMs === undefined ? null : now + checkInMs,
   };
   if (!hasMoved) return updateStep(tx, step, change);
@@ -52,4 +57,22 @@ function headlineOf({ state, waitingFor, isShort }: Transition): string | undefi
   if (state === 'unknown') return 'may or may not have taken effect';
   if (state === 'failed') return 'has failed';
   return isShort ? 'was applied, and its proof falls short' : undefined;
+}
+
+/** Hands a step back to the workflow. A pass that began before this changes nothing. */
+export async function sendBack(tx: Writing, project: Project, step: StepRow): Promise<void> {
+  await moveStep(tx, project, step, { state: 'running', checkInMs: 0 });
+  await updateStep(tx, step, { turn: step.turn + 1 });
+}
+
+/** Has a step planned, approved and applied from the start. */
+export async function planAnew(tx: Writing, project: Project, step: StepRow): Promise<void> {
+  await voidAttempts(tx, step);
+  await updateStep(tx, step, { plan_id: null, approved_by: null });
+  await addToTimeline(tx, step.incident_id, {
+    step: step.id,
+    kind: 'outdated',
+    detail: 'Its plan no longer covers the incident, so it is planned anew.',
+  });
+  await moveStep(tx, project, step, { state: 'running', checkInMs: 0 });
 }

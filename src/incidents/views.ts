@@ -1,7 +1,8 @@
 import type { Caller } from '../policy/roles.ts';
 import { rolesWith } from '../policy/roles.ts';
 import type { Store } from '../store/database.ts';
-import { readSteps } from '../store/steps.ts';
+import { readRelated } from '../store/incidents.ts';
+import { readSteps, sentencesIn } from '../store/steps.ts';
 import type { IncidentState, StepRow, StepState } from '../store/tables.ts';
 import { readTimeline, type TimelineEntry } from '../store/timeline.ts';
 import { ACTIONS } from './actions/index.ts';
@@ -16,12 +17,12 @@ import {
   readIncident,
   satisfies,
 } from './incident.ts';
-import { planDigest, readPlan } from './plans.ts';
+import { type Mask, maskOf, WITHHELD } from './masking.ts';
+import { approvalOf, planDigest, readPlan } from './plans.ts';
 import type { Phase, Step } from './runbook.ts';
 import type { Services } from './services.ts';
 
 const MAX_ALERTS_SHOWN = 10;
-const WITHHELD = '(private)';
 
 export interface StepView extends Pick<Step, 'id' | 'owner' | 'action' | 'needs' | 'approval'> {
   title: string;
@@ -34,6 +35,10 @@ export interface StepView extends Pick<Step, 'id' | 'owner' | 'action' | 'needs'
   awaits: string[];
   plan: { summary: string; digest: string } | null;
   proof: string | null;
+  /** When the proof was last read. */
+  proofAt: number | null;
+  /** Each part of the step's claim that the proof did not look at. */
+  uncovered: string[];
   approvedBy: string | null;
   askedAt: number | null;
   ackedBy: string | null;
@@ -49,6 +54,8 @@ export interface StepView extends Pick<Step, 'id' | 'owner' | 'action' | 'needs'
 export interface IncidentView extends Omit<Incident, 'runbook'> {
   runbook: string;
   agents: string[];
+  /** The incidents that this one came after or before, with the same runbook and inputs. */
+  related: string[];
   /** The agents that this incident still halts. */
   halts: string[];
   alerts: number;
@@ -72,12 +79,13 @@ export interface IncidentSummary {
   >[];
 }
 
-/** An incident as one reader may see it. Private inputs, and plans that could quote them, are for responders. */
+/** An incident as one reader may see it. Private inputs are for responders, wherever they are quoted. */
 export async function viewIncident(services: Services, reader: Caller, id: string): Promise<IncidentView> {
   const { store } = services;
   const incident = await readIncident(store, id);
   const isResponder = rolesWith('incidents.act').includes(reader.role);
   const rows = await readSteps(store, incident.id);
+  const mask: Mask = isResponder ? (text) => text : await maskOf(store, incident);
   const privateReferences = Object.entries(incident.runbook.inputs).flatMap(([name, input]) =>
     input.private ? [`$(inputs.${name})`] : [],
   );
@@ -96,15 +104,17 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
       phase: step.phase ?? ACTIONS[step.action].phase,
       agent: agentOf(incident, step) ?? null,
       needs: step.needs,
-      approval: step.approval,
+      approval: approvalOf(step, plan),
       guidance: step.guidance ?? null,
       state: row.state,
       waitingFor: row.waiting_for,
       awaits: row.state === 'pending' ? awaitedBy(incident.runbook, step.id, rows) : [],
       plan: plan
-        ? { summary: mayQuote && !isResponder ? WITHHELD : plan.summary, digest: planDigest(row) }
+        ? { summary: mayQuote && !isResponder ? WITHHELD : mask(plan.summary), digest: planDigest(row) }
         : null,
-      proof: row.proof,
+      proof: row.proof && mask(row.proof),
+      proofAt: row.proof_at,
+      uncovered: sentencesIn(row.uncovered).map(mask),
       approvedBy: row.approved_by,
       askedAt: row.asked_at,
       ackedBy: row.acked_by,
@@ -126,8 +136,9 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
   return {
     ...incident,
     runbook: incident.runbook.name,
-    inputs: isResponder ? incident.inputs : withoutPrivate(incident),
+    inputs: isResponder ? incident.inputs : withoutPrivate(incident, mask),
     agents: agentsOf(incident),
+    related: await readRelated(store, incident.id),
     halts: halts.map(({ agent }) => agent),
     alerts,
     alertLabels: isResponder ? await firstAlertLabels(store, incident.id) : [],
@@ -136,7 +147,11 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
         rows.filter((row) => row.id === step.id).map((row) => viewStep(step, row)),
       ),
     ),
-    timeline: await readTimeline(store, incident.id),
+    timeline: (await readTimeline(store, incident.id)).map((entry) => ({
+      ...entry,
+      detail: entry.detail && mask(entry.detail),
+      note: entry.note && mask(entry.note),
+    })),
   };
 }
 
@@ -186,11 +201,11 @@ async function firstAlertLabels(store: Store, incidentId: string): Promise<Recor
   return rows.map(({ value }) => Inputs.parse(JSON.parse(value)));
 }
 
-function withoutPrivate({ inputs, runbook }: Incident): Inputs {
+function withoutPrivate({ inputs, runbook }: Incident, mask: Mask): Inputs {
   return Object.fromEntries(
     Object.entries(inputs).map(([name, value]) => [
       name,
-      runbook.inputs[name]?.private && value ? WITHHELD : value,
+      runbook.inputs[name]?.private && value ? WITHHELD : mask(value),
     ]),
   );
 }

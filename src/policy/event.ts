@@ -11,7 +11,7 @@ export const Code = z.enum(['ok', 'timeout', 'denied', 'failed']);
 export type Code = z.infer<typeof Code>;
 
 /** Why the guard did not let a call through. */
-export const Refusal = z.enum(['halt', 'replay-write', 'replay-miss']);
+export const Refusal = z.enum(['halt', 'no-lease', 'replay-write', 'replay-miss']);
 export type Refusal = z.infer<typeof Refusal>;
 
 export const TraceId = z.string().regex(/^[0-9a-f]{32}$/, 'must be 32 hex digits');

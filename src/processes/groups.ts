@@ -1,3 +1,5 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
 import { onExit } from 'signal-exit';
 import { errorCode } from '../errors.ts';
 
@@ -27,4 +29,18 @@ export function signalGroup(pid: number, signal: NodeJS.Signals | 0): boolean {
     if (errorCode(error) === 'ESRCH' || errorCode(error) === 'EPERM') return false;
     throw error;
   }
+}
+
+/** A group's leader starts this soon after it was asked for. A process with its id that started later is another. */
+const STARTS_WITHIN_MS = 30_000;
+
+/** Kills a group that another process started, unless its id has gone to a newer program since. */
+export async function killGroupStartedAt(pid: number, askedAt: number): Promise<void> {
+  const env = { PATH: process.env.PATH, LC_ALL: 'C', TZ: 'UTC' };
+  const isTheSame = await promisify(execFile)('ps', ['-o', 'lstart=', '-p', String(pid)], { env }).then(
+    ({ stdout }) => Date.parse(`${stdout.trim()} UTC`) <= askedAt + STARTS_WITHIN_MS,
+    // Exit 1: the leader has ended. While any of its group lives, the system gives the id to no other.
+    (error: { code?: unknown }) => error.code === 1,
+  );
+  if (isTheSame) signalGroup(pid, 'SIGKILL');
 }

@@ -35,3 +35,37 @@ export function readOwed(
     )
     .execute();
 }
+
+/** The incident that this one follows, and those that follow it. */
+export async function readRelated(store: Store, id: string): Promise<string[]> {
+  const rows = await store
+    .selectFrom('incidents')
+    .select('id')
+    .where((eb) =>
+      eb.or([
+        eb('follows', '=', id),
+        eb('id', '=', eb.selectFrom('incidents').select('follows').where('id', '=', id)),
+      ]),
+    )
+    .orderBy('opened_at')
+    .execute();
+  return rows.map((row) => row.id);
+}
+
+/** Gives an incident other inputs, and remembers where its old ones are. */
+export async function replaceInputs(tx: Writing, incident: IncidentRow, inputsId: string): Promise<void> {
+  await tx
+    .insertInto('former_inputs')
+    .values({ inputs_id: incident.inputs_id, incident_id: incident.id })
+    .execute();
+  await updateIncident(tx, incident.id, { inputs_id: inputsId });
+}
+
+export async function readFormerInputIds(store: Store, id: string): Promise<string[]> {
+  const rows = await store
+    .selectFrom('former_inputs')
+    .select('inputs_id')
+    .where('incident_id', '=', id)
+    .execute();
+  return rows.map((row) => row.inputs_id);
+}

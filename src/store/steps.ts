@@ -1,4 +1,5 @@
 import { hostname } from 'node:os';
+import { z } from 'zod';
 import type { Store, Writing } from './database.ts';
 import type { AttemptRow, StepRow } from './tables.ts';
 
@@ -70,4 +71,20 @@ export async function updateAttempt(
     .where('step_id', '=', attempt.step_id)
     .where('number', '=', attempt.number)
     .execute();
+}
+
+/** Sets a step's attempts aside, so that it is verified and then applied anew. Says whether it had any. */
+export async function voidAttempts(tx: Writing, { incident_id, id }: StepKey): Promise<boolean> {
+  const { numUpdatedRows } = await tx
+    .updateTable('attempts')
+    .set({ outcome: 'void' })
+    .where('incident_id', '=', incident_id)
+    .where('step_id', '=', id)
+    .executeTakeFirstOrThrow();
+  return numUpdatedRows > 0;
+}
+
+/** The sentences in a step's `uncovered` or `accepted`. */
+export function sentencesIn(column: string | null): string[] {
+  return z.array(z.string()).parse(JSON.parse(column ?? '[]'));
 }

@@ -15,6 +15,9 @@ export interface Tables extends CaseTables, EventTables, GovernanceTables, HaltT
   /** The one home of raw inputs, alert labels, plans and notes. Other tables point here by id. */
   erasables: { id: string; value: string };
   incidents: IncidentRow;
+  /** Inputs that have been corrected since. A note may still quote them. */
+  former_inputs: { inputs_id: string; incident_id: string };
+  rollbacks: RollbackRow;
   alerts: { episode: string; incident_id: string; labels_id: string; received_at: number };
   steps: StepRow;
   attempts: AttemptRow;
@@ -54,8 +57,10 @@ export interface IncidentRow {
   /** The runbook as it was when the incident opened. */
   runbook: string;
   inputs_id: string;
-  /** Set while the incident is open, so that one runbook with one set of inputs is open once. */
+  /** Held by the newest open incident of one runbook with one set of inputs. */
   join_key: string | null;
+  /** The open incident that it would have joined, had that one still been stopping anything. */
+  follows: string | null;
   started_by: string;
   window_start: number;
   /** Null until tools resume or the review begins. */
@@ -89,6 +94,11 @@ export interface StepRow {
   approved_by: string | null;
   /** What verify last saw, or why the step failed. */
   proof: string | null;
+  /** When verify saw it. */
+  proof_at: number | null;
+  /** What verify could not look at, and what of that the owner has accepted. Each is a JSON list of sentences. */
+  uncovered: string | null;
+  accepted: string | null;
   started_at: number | null;
   ended_at: number | null;
 }
@@ -115,6 +125,8 @@ export interface NoticeRow {
   team: string;
   connector: string;
   headline: string;
+  /** Shared by the notices of one wait for a person: the first, and its reminders. */
+  thread: string | null;
   tries: number;
   /** Null once it is delivered or given up. */
   due_at: number | null;
@@ -131,4 +143,13 @@ export interface TimelineRow {
   /** Firebreak's own words. What a person typed is behind `note_id`. */
   detail: string | null;
   note_id: string | null;
+}
+
+/** A version of a prompt that an incident took out of use, and the one that it put back. */
+export interface RollbackRow {
+  connector: string;
+  prompt: string;
+  withdrawn: string;
+  restored: string;
+  incident_id: string;
 }

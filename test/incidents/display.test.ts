@@ -2,7 +2,6 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { boardOf } from '../../src/cli/drill/progress.ts';
 import { hanging, wrappedRows } from '../../src/cli/incidents/fit.ts';
-import { nextMove } from '../../src/incidents/rules.ts';
 
 test('a proof wraps between words in its own column, or below its row where that is narrow', () => {
   const rows = [
@@ -50,12 +49,4 @@ test.each([0, 50, 99, 100])('the live board fits the screen when %i of 100 steps
   expect(board.length).toBeLessThan(24);
   expect(Math.max(...board.map((line) => line.length))).toBe(80);
   expect(board.join('\n')).toContain(`step-${Math.min(ended, 99)} `);
-});
-
-test('a verified step whose last check is still pending says that the proof was an earlier one', () => {
-  const reading = { status: 'pending', detail: '1 replica not yet acknowledged.' };
-  expect(nextMove({ state: 'verified', outcome: 'applied', reading, ageMs: 0 })).toMatchObject({
-    state: 'verified',
-    proof: 'It was proven earlier. At the last check: 1 replica not yet acknowledged.',
-  });
 });

@@ -181,7 +181,7 @@ describe('notices', () => {
       authorization: 'Bearer hook-secret',
       'idempotency-key': hook.body.id,
     });
-    const page = { routing_key: 'routing-secret', event_action: 'trigger', dedup_key: `${id}/a/loud` };
+    const page = { routing_key: 'routing-secret', event_action: 'trigger' };
     expect(noticesOf('pager', id)).toMatchObject([{ body: page }, { body: page }]);
     const { text } = noticesOf('slack', id)[1].body.blocks[1];
     expect(text).toMatchObject({

@@ -103,6 +103,7 @@ test('each route takes the body, and gives the answer, that the description says
   const opening = { runbook: 'data-leak', inputs: { agent: 'bot', subject: 'c-1' } };
   await ask('POST plans', [], opening);
   const { id } = await ask('POST incidents', [], opening);
+  await ask('POST incidents/:id/inputs', [id], { inputs: { recipient: ['c-7', 'c-8'] }, reason });
   await ask('POST incidents/:id/notes', [id], { text: reason });
   await ask('POST incidents/:id/window', [id], { sinceMs: 100 * HOUR });
   await ask('POST incidents/:id/dispositions', [id], { disposition: 'rightful', all: true, reason });

@@ -3,7 +3,7 @@ import type { IncidentView, StepView } from '../../incidents/views.ts';
 import { route } from '../../server/client.ts';
 import { inert } from '../../wording.ts';
 import { findServer, withApi } from '../door.ts';
-import { pairsOf } from '../flags.ts';
+import { inputsOf } from '../flags.ts';
 import { columns, type JsonFlag, print, tell } from '../output.ts';
 import { describeIncident, stepRow } from './describe.ts';
 
@@ -20,7 +20,7 @@ export function decider(
 ): (id: string, stepId: string | undefined, flags: Flags) => Promise<void> {
   return (id, stepId, flags) =>
     withApi(async (api) => {
-      const inputs = pairsOf(flags.input ?? [], '--input', 'agent=support-bot');
+      const inputs = inputsOf(flags.input);
       const before = await api.get<IncidentView>(route`incidents/${id}`);
       const chosen = stepId ?? onlyStep(before, verb).id;
       const { plan } = before.steps.find((step) => step.id === chosen) ?? {};
@@ -40,6 +40,12 @@ export function ender(verb: 'close' | 'cancel'): (id: string, flags: Flags) => P
     const view = await withApi((api) => api.post<IncidentView>(route`incidents/${id}/${verb}`, { reason }));
     print(flags, view, () => describeIncident(view));
   };
+}
+
+export async function correct(id: string, { input, reason, ...flags }: Flags): Promise<void> {
+  const correction = { inputs: inputsOf(input), reason };
+  const view = await withApi((api) => api.post<IncidentView>(route`incidents/${id}/inputs`, correction));
+  print(flags, view, () => describeIncident(view));
 }
 
 export async function note(

@@ -1,7 +1,9 @@
 import { satisfies } from '../../incidents/incident.ts';
+import { valuesIn } from '../../incidents/inputs.ts';
 import type { IncidentView, StepView } from '../../incidents/views.ts';
 import { ownCommand } from '../../processes/programs.ts';
 import type { StepState } from '../../store/tables.ts';
+import { UNIT_MS } from '../../time.ts';
 import { formatDuration, inert, timestamp } from '../../wording.ts';
 import { columns, mark, paint } from '../output.ts';
 import { wrappedRows } from './fit.ts';
@@ -25,21 +27,30 @@ export function stepMark(state: StepState): string {
   }
 }
 
-export function stepRow({ id, owner, state, waitingFor, proof }: StepView): string[] {
+export function stepRow({ id, owner, state, waitingFor, proof, proofAt }: StepView): string[] {
   return [
     stepMark(state),
     id,
     owner,
     waitingFor === 'approval' ? 'waiting for approval' : state,
-    inert(proof ?? ''),
+    inert(proof ?? '') + ageOf(proofAt),
   ];
 }
 
+/** A reading of this minute needs no date. */
+function ageOf(proofAt: number | null): string {
+  const ageMs = Date.now() - (proofAt ?? Infinity);
+  return ageMs > UNIT_MS.m ? ` (Read ${formatDuration(ageMs)} ago.)` : '';
+}
+
 export function describeIncident(view: IncidentView): string[] {
-  const inputs = Object.entries(view.inputs).map(([name, value]) => `${name}=${inert(value)}`);
+  const inputs = Object.entries(view.inputs).map(
+    ([name, value]) => `${name}=${inert(valuesIn(value).join(','))}`,
+  );
   return [
     `${paint('bold', view.id)}  ${view.runbook}  ${view.state}`,
     `Opened ${timestamp(view.openedAt)} by ${view.startedBy}.${inputs.length > 0 ? ` Inputs: ${inputs.join(' ')}` : ''}`,
+    ...(view.related.length > 0 ? [`Related: ${view.related.join(', ')}`] : []),
     '',
     ...wrappedRows(view.steps.map(stepRow)),
     ...view.steps.flatMap((step) =>
@@ -101,7 +112,7 @@ export function describeTimeline({ timeline }: IncidentView): string[] {
 
 function nextCommand(incidentId: string, { id, action, state, takes, plan }: StepView): string {
   if (action === 'review-effects' && state === 'waiting' && !takes.includes('approve'))
-    return `effects ${incidentId}`;
+    return `effects ${incidentId}${takes.includes('done') ? `   (to go on without what is missing: done ${incidentId} ${id} --reason "…")` : ''}`;
   const [verb, ...others] = (['approve', 'retry', 'done', 'reject', 'skip'] as const).filter((one) =>
     takes.includes(one),
   );

@@ -10,7 +10,7 @@ export function registerIncidents(program: Command): void {
     'open an incident, and follow its steps',
     'run data-leak --input agent=support-bot --input subject=c-42',
   )
-    .option('--input <name=value>', 'an input of the runbook', collect)
+    .option('--input <name=value>', 'an input of the runbook; repeat a name that takes many', collect)
     .option('--alert <file>', "take the inputs from a webhook's body")
     .option('--since <duration>', "how far back the incident's window starts")
     .option('--plan', 'show what each step would change, and change nothing')
@@ -43,13 +43,23 @@ export function registerIncidents(program: Command): void {
     'retry',
     'verify a step, and run it again if that shows nothing',
     'rotate --reason "The issuer is back"',
-  ).option('--input <name=value>', 'fill an input that was left empty', collect);
+  ).option('--input <name=value>', 'fill or correct an input first', collect);
   decision('skip', 'go on without a step', 'rotate --reason "The key did not leak"');
   decision('done', 'say that you did a step by hand', 'fix --reason "Released 2.4.1"');
   decision('assign', 'hand a step to another team', 'purge --to security').requiredOption(
     '--to <team>',
     'the new owner',
   );
+
+  command(
+    incident,
+    'correct <id>',
+    'replace inputs, and redo the steps that used them',
+    `incident correct ${ID} --input subject=c-42 --input subject=c-43 --reason "A second customer"`,
+  )
+    .requiredOption('--input <name=value>', 'the new value; repeat a name that takes many', collect)
+    .requiredOption('--reason <text>', 'why, for the timeline')
+    .action(lazily(async () => (await import('./decide.ts')).correct));
 
   command(
     incident,
@@ -100,14 +110,19 @@ export function registerIncidents(program: Command): void {
     .option('--out <folder>', 'where; default: reports/ in the state folder')
     .action(lazily(async () => (await import('./files.ts')).report));
 
-  command(incident, 'close <id>', 'close an incident that has nothing left open', `incident close ${ID}`)
+  command(
+    incident,
+    'close <id>',
+    'read every proof again, and close if nothing is open',
+    `incident close ${ID}`,
+  )
     .option('--reason <text>', 'for the timeline')
     .action(lazily(async () => (await import('./decide.ts')).ender('close')));
 
   command(
     incident,
     'cancel <id>',
-    'abandon an incident; its halts stay',
+    'abandon an incident and stop its commands; its halts stay',
     `incident cancel ${ID} --reason "False alarm"`,
   )
     .requiredOption('--reason <text>', 'why, for the timeline')

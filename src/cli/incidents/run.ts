@@ -7,14 +7,15 @@ import type { Alert } from '../../incidents/alerts/alert.ts';
 import { alertmanager } from '../../incidents/alerts/alertmanager.ts';
 import { pagerDuty } from '../../incidents/alerts/pagerduty.ts';
 import { inputsForRun } from '../../incidents/alerts/triggers.ts';
-import { completeInputs, type Opened } from '../../incidents/open.ts';
-import type { PlannedStep } from '../../incidents/plans.ts';
+import { completeInputs } from '../../incidents/inputs.ts';
+import type { Opened } from '../../incidents/open.ts';
+import type { Preview } from '../../incidents/plans.ts';
 import type { Runbook } from '../../incidents/runbook.ts';
 import { listRunbooks, readRunbook, runbookNamed } from '../../incidents/runbook-files.ts';
 import { Client } from '../../server/client.ts';
 import { inert } from '../../wording.ts';
 import { findServer, requireServer, withApi } from '../door.ts';
-import { pairsOf, sinceMsOf } from '../flags.ts';
+import { inputsOf, sinceMsOf } from '../flags.ts';
 import { exitWhenFlushed } from '../interrupt.ts';
 import { columns, EXIT, type JsonFlag, mark, print, tell } from '../output.ts';
 import { follow } from './follow.ts';
@@ -57,7 +58,7 @@ export async function run(nameOrPath: string, flags: Flags): Promise<void> {
 /** Reads and checks all that can be, before anything starts. */
 async function requestOf(project: Project, nameOrPath: string, flags: Flags): Promise<object> {
   const sinceMs = sinceMsOf(flags.since);
-  const given = pairsOf(flags.input ?? [], '--input', 'agent=support-bot');
+  const given = inputsOf(flags.input);
   const alerts = flags.alert === undefined ? undefined : readAlerts(flags.alert);
   const isFile = statSync(nameOrPath, { throwIfNoEntry: false })?.isFile();
 
@@ -94,9 +95,7 @@ async function open(api: Client, request: object): Promise<Opened> {
 }
 
 async function plan(request: object, flags: Flags): Promise<void> {
-  const answer = await withApi((api) =>
-    api.post<{ runbook: string; steps: PlannedStep[] }>('plans', request),
-  );
+  const answer = await withApi((api) => api.post<Preview>('plans', request));
   const rows = answer.steps.map((step) => [
     step.error ? mark('fail') : ' ',
     step.id,
@@ -104,6 +103,15 @@ async function plan(request: object, flags: Flags): Promise<void> {
     step.approval === 'none' ? '' : `approval: ${step.approval}`,
     inert(step.plan ?? step.error ?? ''),
   ]);
-  print(flags, answer, () => [...columns(rows), '', 'Nothing was changed.']);
+  print(flags, answer, () => [
+    ...columns(rows),
+    '',
+    ...(answer.joins
+      ? [
+          `A start would join ${answer.joins}, which is open with the same runbook and inputs, and run none of this anew.`,
+        ]
+      : []),
+    'Nothing was changed.',
+  ]);
   if (answer.steps.some(({ error }) => error)) process.exitCode = EXIT.inconclusive;
 }

@@ -30,10 +30,13 @@ export async function serve(
   // Notices then link to the console, and it answers under the name that --host gave.
   if (!EVERY_ADDRESS.has(flags.host)) project.config.publicUrl ??= server.url;
   try {
-    const { link } = await Client.overHttp(server).post<{ link: string }>('session/links');
-    print(flags, { url: server.url, link }, () => [
+    // The link signs in an administrator, and output that is not a terminal is somebody's log.
+    const signIn = process.stdout.isTTY
+      ? await Client.overHttp(server).post<{ link: string }>('session/links')
+      : undefined;
+    print(flags, { url: server.url, ...signIn }, () => [
       `Firebreak is ready at ${server.url}`,
-      describeLink(link),
+      signIn ? describeLink(signIn.link) : 'To sign in to the console, run `firebreak console`.',
     ]);
     await Promise.race([stopping, server.failure]);
   } finally {

@@ -1,4 +1,5 @@
 import type { ConfigOf } from '../../config/connectors.ts';
+import { valueAt } from '../../policy/data.ts';
 import type { PromptStore, Declaration } from '../kinds.ts';
 import { shelvedPrompts } from '../prompt-files.ts';
 import { Cluster } from './cluster.ts';
@@ -16,6 +17,14 @@ export function kubernetesPrompts(
     ...shelvedPrompts(declaration.name, {
       names: async () => Object.keys(await data()),
       read: async (key) => (await data())[key] ?? '',
+      // The API dates each manager's last change, and says which keys that manager owns.
+      async changedAt(key) {
+        const { managedFields = [] } = (await cluster.get('ConfigMap', configMap)).metadata ?? {};
+        const owners = managedFields.filter(({ fieldsV1 }) =>
+          Object.hasOwn(Object(valueAt(fieldsV1, 'f:data')), `f:${key}`),
+        );
+        return owners.flatMap(({ time }) => time?.getTime() ?? []).toSorted((a, b) => b - a)[0];
+      },
       async write(key, text) {
         await cluster.change('ConfigMap', configMap, () => ({ data: { [key]: text } }));
         await cluster.restart(restart, 'ConfigMap', configMap);

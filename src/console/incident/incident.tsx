@@ -111,11 +111,16 @@ function Facts({ incident }: { incident: IncidentView }): ReactNode {
         )}
       </span>
       {alerts > 0 && <span>{count(alerts, 'alert')}</span>}
+      {incident.related.map((id) => (
+        <span key={id}>
+          Related: <Link href={route`/incidents/${id}`}>{id}</Link>
+        </span>
+      ))}
       {Object.entries(inputs)
         .filter(([, value]) => value)
         .map(([name, value]) => (
           <span key={name}>
-            {name} <span className="value">{value}</span>
+            {name} <span className="value">{value.replaceAll('\n', ', ')}</span>
           </span>
         ))}
     </span>
@@ -132,7 +137,7 @@ function Endings({ incident: { id, halts, steps } }: { incident: IncidentView })
     isDangerous: true,
     body: (
       <>
-        <p>No more steps will run, and this cannot be undone.</p>
+        <p>A command that is running is stopped, and no more steps will run. This cannot be undone.</p>
         {stillHalted}
         <Reason />
       </>

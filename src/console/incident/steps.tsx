@@ -8,7 +8,7 @@ import { Icon } from '../parts/icon.tsx';
 import { Panel } from '../parts/page.tsx';
 import { Particulars } from '../parts/particulars.tsx';
 import { Status, stepLook } from '../parts/status.tsx';
-import { Guidance, Sentence, Ticking } from '../parts/text.tsx';
+import { Guidance, Moment, Sentence, Ticking } from '../parts/text.tsx';
 import { Decisions } from './decisions.tsx';
 import { showStep, stepAnchor } from './step-link.tsx';
 
@@ -91,6 +91,12 @@ function Step({
         <p className="proof muted">
           <span className="unseen">Proof: </span>
           <Sentence>{step.proof}</Sentence>
+          {step.proofAt !== null && (
+            <>
+              {' '}
+              Read <Moment at={step.proofAt} />.
+            </>
+          )}
         </p>
       )}
       {isExpanded && (

@@ -2,7 +2,7 @@ import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useId, useState } from 'react';
 import { useLocation } from 'wouter';
 import type { Opened } from '../../incidents/open.ts';
-import type { PlannedStep } from '../../incidents/plans.ts';
+import type { Preview } from '../../incidents/plans.ts';
 import type { Runbook } from '../../incidents/runbook.ts';
 import { UNIT_MS } from '../../time.ts';
 import { count } from '../../wording.ts';
@@ -67,7 +67,7 @@ function Launch({ runbook }: { runbook: Listed }): ReactNode {
   const agents = useAgents().data?.agents ?? [];
   const agentList = useId();
   const plan = useMutation({
-    mutationFn: (request: RunRequest) => call<{ steps: PlannedStep[] }>('POST', 'plans', request),
+    mutationFn: (request: RunRequest) => call<Preview>('POST', 'plans', request),
   });
   const readPlan = onValues(({ [SINCE]: hours, ...inputs }) =>
     plan.mutate({
@@ -114,12 +114,12 @@ function Launch({ runbook }: { runbook: Listed }): ReactNode {
           </div>
         </form>
       </Panel>
-      {plan.isSuccess && <Plan steps={plan.data.steps} request={plan.variables} />}
+      {plan.isSuccess && <Plan {...plan.data} request={plan.variables} />}
     </div>
   );
 }
 
-function Plan({ steps, request }: { steps: PlannedStep[]; request: RunRequest }): ReactNode {
+function Plan({ steps, joins, request }: Preview & { request: RunRequest }): ReactNode {
   const [, navigate] = useLocation();
   const start = useMutation({
     mutationFn: () => call<Opened>('POST', 'incidents', request),
@@ -149,9 +149,13 @@ function Plan({ steps, request }: { steps: PlannedStep[]; request: RunRequest })
       <footer className="stack">
         <Problem error={start.error} />
         <div className="line">
-          <span className="muted grow">Steps that need no approval run at once.</span>
+          <span className="muted grow">
+            {joins
+              ? `${joins} is open with the same runbook and inputs, so none of this runs anew.`
+              : 'Steps that need no approval run at once.'}
+          </span>
           <button className="primary" disabled={start.isPending} onClick={() => start.mutate()}>
-            Start the incident
+            {joins ? 'Join the incident' : 'Start the incident'}
           </button>
         </div>
       </footer>

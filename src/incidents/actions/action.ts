@@ -13,6 +13,8 @@ export interface Plan<Target = unknown> {
   target: Target;
   /** A person must do it, then mark it done. */
   byHand?: boolean;
+  /** The owner must approve it, even if the runbook asks for no approval. */
+  needsApproval?: boolean;
 }
 
 export interface StepContext<Args> extends Services {
@@ -25,6 +27,8 @@ export interface StepContext<Args> extends Services {
 export interface Applying<Args> extends StepContext<Args> {
   /** The same for every attempt at this step. */
   requestId: string;
+  /** Fires if the incident is cancelled meanwhile. */
+  signal: AbortSignal;
   /** Stores the process group of a command, which can outlive a killed worker. */
   recordProcess: (pid: number) => Promise<void>;
 }
@@ -50,7 +54,7 @@ export interface Action<Args = unknown, Target = unknown> {
   verify(context: StepContext<Args>, target: Target): Promise<Observation>;
   /**
    * Whether a plan has stopped naming what the step is for, as when the window has been widened. The step is then
-   * planned and approved anew. It is asked before each apply and each reading of the proof.
+   * planned and approved anew.
    */
   isOutdated?(context: StepContext<Args>, target: Target): boolean | Promise<boolean>;
   /** Whether applying it twice is the same as once. */
@@ -59,7 +63,11 @@ export interface Action<Args = unknown, Target = unknown> {
   traceAttempt?(attempt: AttemptRow): 'never-began' | 'may-be-running' | 'orphaned' | 'over';
   /** Whether the effect must last, so that it is checked again and put back. */
   mustLast?(context: StepContext<Args>): Promise<boolean>;
-  /** A refuted proof means that people have work left, not that the step failed. */
+  /** Whether verify needs a worker's own programs or secrets, so that another host cannot read the proof. */
+  verifiesOnWorker?(args: Args): boolean;
+  /** False if its proof is of one moment, such as a resume, and so is not read again once it has held. */
+  lasts?: boolean;
+  /** A proof that falls short means that people have work left, not that the step failed. */
   waitsForProof?: boolean;
 }
 

@@ -41,6 +41,7 @@ export const addRegression: Action<z.infer<typeof Args>, Source | null> = {
   phase: 'follow-up',
   defaultTimeoutMs: 5 * 60_000,
   follows: ['halt-tools', 'preserve-evidence', 'restore-prompt'],
+  lasts: false,
   isRepeatable: () => true,
   check: ({ trace, schedule }) =>
     trace && schedule ? [['schedule', 'cannot be given with `trace`. Keep one']] : [],

@@ -23,6 +23,7 @@ export const command: Action<z.infer<typeof Args>, null> = {
   defaultTimeoutMs: 600_000,
   isRepeatable: ({ idempotent }) => idempotent,
 
+  verifiesOnWorker: ({ verify }) => verify !== undefined,
   check: ({ run, verify, cwd }, project) => [
     ...checkCommand('run', run, cwd, project),
     ...checkCommand('verify', verify, cwd, project),
@@ -35,7 +36,7 @@ export const command: Action<z.infer<typeof Args>, null> = {
 
   async apply(context) {
     const { run } = context.args;
-    const code = await runProgram(context, run, context.recordProcess);
+    const code = await runProgram(context, run, context);
     if (code !== 0)
       throw new InputError(`${run[0]} exited ${code}. Its output is not kept; run it by hand to see why.`);
   },

@@ -36,6 +36,7 @@ export const http: Action<Args, null> = {
   phase: 'roll-back',
   isRepeatable: ({ idempotent }) => idempotent,
 
+  verifiesOnWorker: ({ headers }) => Object.values(headers).some((value) => typeof value !== 'string'),
   check: ({ url, verify }) =>
     Object.entries({ url, verify: verify?.url ?? url })
       .filter(([key, address]) => (key === 'url' || verify) && referencesIn(originOf(address)).length > 0)

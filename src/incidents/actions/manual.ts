@@ -4,6 +4,7 @@ import { connect } from '../../connectors/index.ts';
 import { allOf, type Observation } from '../../proof.ts';
 import { agentSettings } from '../containment.ts';
 import { newRelease, readEvidence } from '../evidence.ts';
+import { valuesIn } from '../inputs.ts';
 import { type Action, type StepContext } from './action.ts';
 import { checkCommand, commandProof } from './programs.ts';
 
@@ -22,6 +23,7 @@ export const manual: Action<Args, null> = {
   Target: z.null(),
   phase: 'follow-up',
   isRepeatable: () => false,
+  verifiesOnWorker: ({ verify }) => verify !== undefined,
   check: ({ verify, cwd }, project) => checkCommand('verify', verify, cwd, project),
   plan: async () => ({ summary: 'The owner does this, then marks it done.', target: null, byHand: true }),
   apply: async () => {},
@@ -54,10 +56,20 @@ async function outreachProof(
   { agent, subject }: NonNullable<Args['tells']>,
 ): Promise<Observation> {
   const { outreach } = agentSettings(context, agent);
-  if (!outreach || !subject)
+  if (!outreach || !subject.trim())
     return { status: 'none', detail: 'There is no `outreach` store or no subject to look for.' };
-  const selector = { subject, since: context.incident.openedAt, until: Date.now() };
-  return (await connect(context.project, 'data', outreach).count(selector)) > 0
-    ? { status: 'holds', detail: `${outreach} holds a message to the subject.` }
-    : { status: 'pending', detail: `${outreach} holds no message to the subject since the incident opened.` };
+  const store = connect(context.project, 'data', outreach);
+  const subjects = valuesIn(subject);
+  let untold = 0;
+  for (const one of subjects)
+    if ((await store.count({ subject: one, since: context.incident.openedAt, until: Date.now() })) === 0)
+      untold++;
+  const whom = (some: string): string =>
+    subjects.length === 1 ? 'the subject' : `${some} of ${subjects.length} subjects`;
+  return untold === 0
+    ? { status: 'holds', detail: `${outreach} holds a message to ${whom('each')}.` }
+    : {
+        status: 'pending',
+        detail: `${outreach} holds no message to ${whom(String(untold))} since the incident opened.`,
+      };
 }

@@ -6,7 +6,7 @@ import { findProgram, missingProgram } from '../../processes/programs.ts';
 import type { Observation } from '../../proof.ts';
 import { formatDuration } from '../../wording.ts';
 import { referencesIn } from '../templates.ts';
-import type { StepContext } from './action.ts';
+import type { Applying, StepContext } from './action.ts';
 
 // The shell only holds the program back until its pid is stored. A worker that dies before then closes the
 // pipe, and the program never starts: so an attempt with no pid is known to have done nothing.
@@ -43,15 +43,17 @@ export function checkCommand(
 export async function runProgram(
   { project, incident, stepId, args, timeoutMs }: Context,
   argv: string[],
-  onStart?: (pid: number) => Promise<void>,
+  { recordProcess, signal }: Partial<Applying<unknown>> = {},
 ): Promise<number> {
   const [program = ''] = argv;
   const cwd = resolve(project.root, args.cwd ?? '.');
   if (!findProgram(program, cwd)) throw new InputError(`The step ${missingProgram(program)}`);
   const env = { ...process.env, FIREBREAK_INCIDENT: incident.id, FIREBREAK_STEP: stepId };
   const child = startChild([...GATE, ...argv], { cwd, env, timeoutMs, stdio: ['pipe', 'ignore', 'ignore'] });
+  // A polite signal would let it go on to its effect.
+  signal?.addEventListener('abort', () => void child.stop('SIGKILL'));
   try {
-    if (child.pid !== undefined) await onStart?.(child.pid);
+    if (child.pid !== undefined) await recordProcess?.(child.pid);
     child.stdin?.write('\n');
   } finally {
     child.stdin?.end();

@@ -3,22 +3,33 @@ import { Text } from '../../config/fields.ts';
 import { connect } from '../../connectors/index.ts';
 import { InputError } from '../../errors.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
-import { NOTHING_TO_READ } from '../../proof.ts';
+import { NOTHING_TO_READ, type Observation } from '../../proof.ts';
+import { write } from '../../store/database.ts';
+import { addRollback, promptVersionsNear, readRollbacks } from '../../store/rollbacks.ts';
+import type { RollbackRow } from '../../store/tables.ts';
+import { UNIT_MS } from '../../time.ts';
 import { count } from '../../wording.ts';
 import { agentSettings, liveReplicas, namesOf } from '../containment.ts';
-import { type Action, AgentArgs, byHand } from './action.ts';
+import { type Action, AgentArgs, byHand, type StepContext } from './action.ts';
+
+/** A change this long before the window starts may still be the incident's cause. */
+const NEAR_WINDOW_MS = UNIT_MS.h;
 
 const Args = AgentArgs.extend({
-  /** Default: the version before the live one. */
+  /** Default: the newest version before the live one that no incident has rolled back. */
   version: Text.default(''),
 });
-const Target = z
-  .object({ connector: z.string(), name: z.string(), label: z.string(), version: z.string() })
-  .nullable();
+type Context = StepContext<z.infer<typeof Args>>;
 
-export const restorePrompt: Action<z.infer<typeof Args>, z.infer<typeof Target>> = {
+const Prompt = z.object({ connector: z.string(), name: z.string(), label: z.string() });
+type Prompt = z.infer<typeof Prompt>;
+/** `from` was live when the plan was made. A plan that release 0.1 stored lacks it. */
+const Target = Prompt.extend({ version: z.string(), from: z.string().optional() });
+type Target = z.infer<typeof Target>;
+
+export const restorePrompt: Action<z.infer<typeof Args>, Target | null> = {
   Args,
-  Target,
+  Target: Target.nullable(),
   phase: 'roll-back',
   // Langfuse's SDK caches a prompt for 60 s, and serves it once more while it refreshes.
   defaultTimeoutMs: 120_000,
@@ -26,42 +37,122 @@ export const restorePrompt: Action<z.infer<typeof Args>, z.infer<typeof Target>>
   isRepeatable: () => true,
 
   async plan(context) {
-    const { project, args } = context;
+    const { args } = context;
     const { prompt } = agentSettings(context, args.agent);
     if (!prompt) return byHand(args.agent, 'prompt', null);
-    const prompts = connect(project, 'prompts', prompt.connector);
-    const [live, versions] = await Promise.all([prompts.live(prompt), prompts.versions(prompt)]);
-    const version = args.version || versions[versions.indexOf(live) - 1];
+    const history = await readHistory(context, prompt);
+    const { live, versions, withdrawnBy } = history;
+    const earlier = versions.slice(0, Math.max(0, versions.indexOf(live)));
+    const version = args.version || earlier.findLast((one) => !withdrawnBy(one));
     if (version === undefined || !versions.includes(version)) {
+      const all = versions.map((one) => (withdrawnBy(one) ? `${one} (rolled back)` : one));
       throw new InputError(
-        `The prompt has no such version to go back to. It has ${versions.join(', ')}, and ${live} is live.`,
+        `The prompt has no such version to go back to. It has ${all.join(', ')}, and ${live} is live.`,
       );
     }
+    if (withdrawnBy(version))
+      throw new InputError(
+        `${withdrawnBy(version)} rolled version ${version} back, so no incident restores it. Name another.`,
+      );
+
+    const doubt = args.version ? undefined : await doubtAbout(context, prompt, history);
+    const move = `Move "${prompt.label}" of the prompt ${prompt.name} from version ${live} to ${version}.`;
     return {
-      summary: `Move "${prompt.label}" of the prompt ${prompt.name} from version ${live} to ${version}.`,
-      target: { ...prompt, version },
+      summary: doubt ? `${move} ${doubt} If the prompt is not the cause, skip this step.` : move,
+      target: { ...prompt, version, from: live },
+      needsApproval: doubt !== undefined,
     };
   },
 
-  async apply({ project }, target) {
-    if (target) await connect(project, 'prompts', target.connector).makeLive(target, target.version);
+  async apply(context, target) {
+    if (!target) return;
+    const { project, store, incident } = context;
+    const { connector, name: prompt, version } = target;
+    const { live, withdrawnBy } = await readHistory(context, target);
+    if (live === version) return;
+    if (withdrawnBy(version) || (live !== (target.from ?? live) && !withdrawnBy(live)))
+      throw new InputError(
+        `The prompt has changed since the plan was made, and version ${live} is live. Skip this step, or move the label by hand.`,
+      );
+    // On record first, so that no crash can leave a rollback that a later incident does not know of.
+    await write(store, (tx) =>
+      addRollback(tx, { connector, prompt, withdrawn: live, restored: version, incident_id: incident.id }),
+    );
+    await connect(project, 'prompts', connector).makeLive(target, version);
   },
 
   async verify(context, target) {
     if (!target) return NOTHING_TO_READ;
-    const { project, keyring, args } = context;
-    const live = await connect(project, 'prompts', target.connector).live(target);
-    if (live !== target.version)
+    const { live, versions, rollbacks, withdrawnBy } = await readHistory(context, target);
+    const own = rollbacks.find(({ incident_id }) => incident_id === context.incident.id);
+    // A fix that was shipped afterwards keeps the bad version out as well as the old one does.
+    const isSuperseded =
+      own !== undefined && !withdrawnBy(live) && versions.indexOf(live) > versions.indexOf(own.withdrawn);
+    if (live !== target.version && !isSuperseded)
       return { status: 'refuted', detail: `Version ${live} is live, not ${target.version}.` };
-
-    const reported = new EventBuilder(project.config, keyring).version(live);
-    const replicas = await liveReplicas(context, args.agent);
-    const stale = replicas.filter((replica) => replica.prompt_version !== reported);
-    const label = `Version ${live} is live`;
-    if (replicas.length === 0)
-      return { status: 'partial', detail: `${label}, and no replica is there to report it.` };
-    if (stale.length > 0)
-      return { status: 'pending', detail: `${label}, and is not reported by ${namesOf(stale)}.` };
-    return { status: 'holds', detail: `${label}, and ${count(replicas.length, 'replica')} reported it.` };
+    const label =
+      isSuperseded && live !== target.version
+        ? `Version ${live} has replaced the restored ${target.version}`
+        : `Version ${live} is live`;
+    return observeReplicas(context, label, [live, target.version]);
   },
 };
+
+interface History {
+  live: string;
+  /** Oldest first. */
+  versions: string[];
+  rollbacks: RollbackRow[];
+  /** The incident that rolled this version back, if one did. */
+  withdrawnBy: (version: string) => string | undefined;
+}
+
+async function readHistory({ project, store }: Context, prompt: Prompt): Promise<History> {
+  const prompts = connect(project, 'prompts', prompt.connector);
+  const [live, versions] = await Promise.all([prompts.live(prompt), prompts.versions(prompt)]);
+  const rollbacks = await readRollbacks(store, prompt.connector, prompt.name);
+  return {
+    live,
+    versions,
+    rollbacks,
+    withdrawnBy: (version) => rollbacks.find(({ withdrawn }) => withdrawn === version)?.incident_id,
+  };
+}
+
+/** Why the live version may be innocent, in which case the owner is asked. */
+async function doubtAbout(context: Context, prompt: Prompt, history: History): Promise<string | undefined> {
+  const { live, rollbacks, withdrawnBy } = history;
+  if (withdrawnBy(live)) return undefined;
+  const rollback = rollbacks.find(({ restored }) => restored === live);
+  if (rollback) return `${rollback.incident_id} has already gone back to version ${live}.`;
+  return (await hasChangedLately(context, prompt, live))
+    ? undefined
+    : 'Nothing shows that the prompt changed in or near the window.';
+}
+
+/** What the agent ran outranks the store's date, which a checkout or an edit of another field moves too. */
+async function hasChangedLately(context: Context, prompt: Prompt, live: string): Promise<boolean> {
+  const { project, store, incident, args } = context;
+  const since = incident.windowStart - NEAR_WINDOW_MS;
+  const reported = asReported(context, live);
+  if ((await promptVersionsNear(store, args.agent, 'after', since)).some((one) => one !== reported))
+    return true;
+  if ((await promptVersionsNear(store, args.agent, 'before', since)).some((one) => one === reported))
+    return false;
+  return ((await connect(project, 'prompts', prompt.connector).changedAt?.(prompt)) ?? -Infinity) >= since;
+}
+
+async function observeReplicas(context: Context, label: string, sound: string[]): Promise<Observation> {
+  const allowed = new Set(sound.map((version) => asReported(context, version)));
+  const replicas = await liveReplicas(context, context.args.agent);
+  const stale = replicas.filter((replica) => !allowed.has(replica.prompt_version ?? ''));
+  if (stale.length > 0)
+    return { status: 'pending', detail: `${label}, and is not reported by ${namesOf(stale)}.` };
+  if (replicas.length === 0)
+    return { status: 'partial', detail: `${label}.`, uncovered: ['No replica is there to report it.'] };
+  return { status: 'holds', detail: `${label}, and ${count(replicas.length, 'replica')} reported it.` };
+}
+
+function asReported({ project, keyring }: Context, version: string): string | undefined {
+  return new EventBuilder(project.config, keyring).version(version);
+}

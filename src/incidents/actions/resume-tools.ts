@@ -18,6 +18,7 @@ export const resumeTools: Action<AgentArgs, null> = {
   phase: 'recover',
   follows: ['halt-tools', 'rotate-credentials', 'restore-prompt', 'purge-data'],
   requires: 'halt-tools',
+  lasts: false,
   isRepeatable: () => true,
 
   async plan({ store, incident, stepId, args }) {

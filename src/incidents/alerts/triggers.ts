@@ -1,7 +1,8 @@
 import { InputError, NoAnswerError } from '../../errors.ts';
 import { declared } from '../../policy/names.ts';
 import type { Inputs } from '../incident.ts';
-import { completeInputs, type Opened, openIncidents, type Opening } from '../open.ts';
+import { completeInputs, type GivenInputs } from '../inputs.ts';
+import { type Opened, openIncidents, type Opening } from '../open.ts';
 import type { Runbook } from '../runbook.ts';
 import { listRunbooks } from '../runbook-files.ts';
 import type { Services } from '../services.ts';
@@ -75,21 +76,21 @@ export async function receiveAlerts(
 }
 
 /** The one set of inputs that a file of alerts gives a runbook that a person chose. */
-export function inputsForRun(runbook: Runbook, alerts: readonly Alert[], given: Inputs): Inputs {
+export function inputsForRun(runbook: Runbook, alerts: readonly Alert[], given: GivenInputs): GivenInputs {
   if (alerts.length === 0)
     throw new InputError('The file has no firing alert, and a resolved one starts nothing.');
   const sameNames = ({ labels }: Alert): Inputs =>
     Object.fromEntries(Object.entries(labels).filter(([name]) => declared(runbook.inputs, name)));
   const triggered = alerts.map((alert) => inputsFrom(runbook, alert)).filter((found) => found !== undefined);
-  const [inputs = {}, ...others] = (triggered.length > 0 ? triggered : alerts.map(sameNames)).map(
-    (found) => ({ ...found, ...given }),
-  );
-  const differing = Object.keys(runbook.inputs).find((name) =>
-    others.some((other) => other[name] !== inputs[name]),
-  );
-  if (differing)
-    throw new InputError(
-      `The alerts differ on the input "${differing}". Choose one with --input ${differing}=VALUE.`,
-    );
-  return inputs;
+  const found = triggered.length > 0 ? triggered : alerts.map(sameNames);
+  const inputs: GivenInputs = {};
+  for (const [name, { many }] of Object.entries(runbook.inputs)) {
+    const values = [...new Set(found.map((one) => one[name] ?? ''))];
+    if (values.length > 1 && !many && !declared(given, name))
+      throw new InputError(
+        `The alerts differ on the input "${name}". Choose one with --input ${name}=VALUE.`,
+      );
+    if (values.some(Boolean)) inputs[name] = values.join('\n');
+  }
+  return { ...inputs, ...given };
 }

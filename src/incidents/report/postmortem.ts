@@ -1,8 +1,9 @@
 import type { StepState } from '../../store/tables.ts';
 import { count, formatDuration, timestamp } from '../../wording.ts';
-import { describeEffects, type Effect, listEffects, type Review } from '../effects.ts';
+import { describeEffects, type Effect, type Review, reviewOf } from '../effects.ts';
 import { blockersOf } from '../ending.ts';
 import { readIncident } from '../incident.ts';
+import { valuesIn } from '../inputs.ts';
 import type { Services } from '../services.ts';
 import { type IncidentView, viewIncident } from '../views.ts';
 import type { Block, Cell, Document, Section, Tone } from './document.ts';
@@ -21,9 +22,9 @@ const TONES: Partial<Record<StepState, Tone>> = {
 export async function postmortem(services: Services, id: string): Promise<Document> {
   const incident = await readIncident(services.store, id);
   const view = await viewIncident(services, { name: 'report', role: 'viewer' }, id);
-  const review = await listEffects(services.store, incident, view.agents);
+  const review = await reviewOf(services, incident);
   const loose = [
-    ...(await blockersOf(services.store, incident)),
+    ...(await blockersOf(services, incident)),
     ...view.steps.flatMap((step) =>
       step.state === 'unverified' || step.state === 'skipped'
         ? [`The step ${step.id} is ${step.state}, so nothing proves it.`]
@@ -58,30 +59,34 @@ export async function postmortem(services: Services, id: string): Promise<Docume
 }
 
 function summary(view: IncidentView): Section {
-  const inputs = Object.entries(view.inputs).map(([name, value]) => `Input ${name}: ${value || '(empty)'}`);
+  const inputs = Object.entries(view.inputs).map(
+    ([name, value]) => `Input ${name}: ${valuesIn(value).join(', ') || '(empty)'}`,
+  );
   const items = [
     `State: ${view.state}${view.endedAt === null ? '' : `, after ${formatDuration(view.endedAt - view.openedAt)}`}`,
     `Opened ${timestamp(view.openedAt)} by ${view.startedBy}${view.alerts > 0 ? `, with ${count(view.alerts, 'alert')}` : ''}`,
     `Window: ${timestamp(view.windowStart)} to ${view.windowEnd === null ? 'now' : timestamp(view.windowEnd)}`,
+    ...view.related.map((id) => `Related incident: ${id}`),
     ...inputs,
   ];
   return { heading: 'Summary', blocks: [{ kind: 'list', items }] };
 }
 
 function steps(view: IncidentView): Section {
-  const rows = view.steps.map(({ id, owner, state, endedAt, proof }): Cell[] => {
+  const rows = view.steps.map(({ id, owner, state, endedAt, proof, proofAt }): Cell[] => {
     const tone = TONES[state];
     return [
       id,
       owner,
       tone ? { text: state, tone } : state,
       endedAt === null ? '' : `+${formatDuration(endedAt - view.openedAt)}`,
+      proofAt === null ? '' : timestamp(proofAt),
       proof ?? '',
     ];
   });
   return {
     heading: 'Steps',
-    blocks: [{ kind: 'table', head: ['Step', 'Owner', 'State', 'Ended', 'Proof'], rows }],
+    blocks: [{ kind: 'table', head: ['Step', 'Owner', 'State', 'Ended', 'Read', 'Proof'], rows }],
   };
 }
 

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { Decision, Verb } from '../../incidents/decisions.ts';
 import { Inputs } from '../../incidents/incident.ts';
 import { Widening } from '../routes/effects.ts';
-import { Cancelling, Closing, Listing, Note, RunRequest } from '../routes/incidents.ts';
+import { Cancelling, Closing, Correction, Listing, Note, RunRequest } from '../routes/incidents.ts';
 import { count, details, Opened, text, texts, time } from './answers.ts';
 import type { Operations } from './operation.ts';
 
@@ -32,6 +32,8 @@ const Step = StepOutline.extend({
   awaits: texts,
   plan: z.object({ summary: text, digest: text.describe('Send it as `plan` to approve.') }).nullable(),
   proof: text.nullable(),
+  proofAt: time.nullable(),
+  uncovered: texts.describe('Each part of the claim that the proof did not look at.'),
   approvedBy: text.nullable(),
   startedAt: time.nullable(),
   endedAt: time.nullable(),
@@ -54,6 +56,7 @@ const Incident = IncidentHead.extend({
   windowStart: time,
   windowEnd: time.nullable(),
   agents: texts,
+  related: texts.describe('The incidents that it came after or before, with the same runbook and inputs.'),
   halts: texts.describe('The agents that this incident still halts.'),
   alerts: count,
   alertLabels: z.array(z.record(text, text)),
@@ -91,7 +94,11 @@ export const INCIDENTS: Operations = {
     notes: 'A whole runbook in place of a name also takes `runbooks.supply`.',
     right: 'incidents.act',
     body: Run,
-    answer: z.object({ runbook: text, steps: z.array(PlannedStep) }),
+    answer: z.object({
+      runbook: text,
+      joins: text.nullable().describe('The open incident that a start would join.'),
+      steps: z.array(PlannedStep),
+    }),
   },
   'POST incidents': {
     summary: 'Open an incident, or join the open one with the same runbook and inputs',
@@ -127,14 +134,20 @@ export const INCIDENTS: Operations = {
     body: Note,
     answer: Incident,
   },
+  'POST incidents/:id/inputs': {
+    summary: 'Correct inputs, and send back the steps that used them',
+    right: 'incidents.act',
+    body: Correction,
+    answer: Incident,
+  },
   'POST incidents/:id/close': {
-    summary: 'Close an incident that has nothing left open',
+    summary: 'Read every proof again, and close the incident if nothing is left open',
     right: 'incidents.act',
     body: Closing,
     answer: Incident,
   },
   'POST incidents/:id/cancel': {
-    summary: 'Abandon an incident; its halts stay',
+    summary: 'Abandon an incident and stop its commands; its halts stay',
     right: 'incidents.act',
     body: Cancelling,
     answer: Incident,

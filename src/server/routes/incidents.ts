@@ -3,12 +3,14 @@ import { z } from 'zod';
 import { parseOrThrow } from '../../config/problems.ts';
 import { InputError } from '../../errors.ts';
 import { checkAgentIsKnown } from '../../incidents/containment.ts';
+import { correctIncident } from '../../incidents/correcting.ts';
 import { commitDecision } from '../../incidents/deciding.ts';
 import { decide, Decision, Reason, Verb } from '../../incidents/decisions.ts';
-import { endIncident } from '../../incidents/ending.ts';
-import { agentsOf, Inputs, stepOf } from '../../incidents/incident.ts';
-import { completeInputs, openIncidents, type Opening } from '../../incidents/open.ts';
-import { previewPlans } from '../../incidents/plans.ts';
+import { cancelIncident, closeIncident } from '../../incidents/ending.ts';
+import { agentsOf, stepOf } from '../../incidents/incident.ts';
+import { completeInputs, GivenInputs } from '../../incidents/inputs.ts';
+import { findEarlier, openIncidents, type Opening } from '../../incidents/open.ts';
+import { type Preview, previewPlans } from '../../incidents/plans.ts';
 import { toHtml } from '../../incidents/report/html.ts';
 import { toMarkdown } from '../../incidents/report/markdown.ts';
 import { postmortem } from '../../incidents/report/postmortem.ts';
@@ -23,7 +25,7 @@ import type { Env, Services } from '../context.ts';
 export const RunRequest = z.object({
   /** A name, or from an administrator a whole runbook. */
   runbook: z.union([z.string(), Runbook]),
-  inputs: Inputs.default({}),
+  inputs: GivenInputs.default({}),
   sinceMs: z.int().min(0).optional(),
 });
 export const Listing = z.object({
@@ -31,6 +33,7 @@ export const Listing = z.object({
   state: z.enum(['open', 'closed', 'cancelled']).optional(),
 });
 export const Note = z.object({ text: Reason, step: z.string().optional() });
+export const Correction = z.object({ inputs: GivenInputs, reason: Reason });
 export const Closing = z.object({ reason: Reason.optional() });
 export const Cancelling = z.object({ reason: Reason });
 
@@ -65,8 +68,14 @@ export function incidentRoutes(services: Services): Hono<Env> {
       return c.json({ runbooks });
     })
     .post('/plans', mayAct, async (c) => {
-      const { runbook, inputs, sinceMs } = await openingOf(c);
-      return c.json({ runbook: runbook.name, steps: await previewPlans(services, runbook, inputs, sinceMs) });
+      const opening = await openingOf(c);
+      const { runbook, inputs, sinceMs } = opening;
+      const earlier = await findEarlier(store, services, opening);
+      return c.json({
+        runbook: runbook.name,
+        joins: earlier?.takesJoins ? earlier.incident.id : null,
+        steps: await previewPlans(services, runbook, inputs, sinceMs),
+      } satisfies Preview);
     })
     .post('/incidents', mayAct, async (c) => {
       const [opened] = await openIncidents(services, [await openingOf(c)]);
@@ -106,14 +115,18 @@ export function incidentRoutes(services: Services): Hono<Env> {
       );
       return view(c, c.req.param('id'));
     })
+    .post('/incidents/:id/inputs', mayAct, async (c) => {
+      await correctIncident(services, c.var.caller, c.req.param('id'), await bodyOf(c, Correction));
+      return view(c, c.req.param('id'));
+    })
     .post('/incidents/:id/close', mayAct, async (c) => {
       const { reason } = await bodyOf(c, Closing);
-      await endIncident(services, c.var.caller, c.req.param('id'), 'close', reason);
+      await closeIncident(services, c.var.caller, c.req.param('id'), reason);
       return view(c, c.req.param('id'));
     })
     .post('/incidents/:id/cancel', mayAct, async (c) => {
       const { reason } = await bodyOf(c, Cancelling);
-      await endIncident(services, c.var.caller, c.req.param('id'), 'cancel', reason);
+      await cancelIncident(services, c.var.caller, c.req.param('id'), reason);
       return view(c, c.req.param('id'));
     });
 }

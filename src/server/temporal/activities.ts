@@ -1,12 +1,13 @@
 import { heartbeat } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
 import { errorCode, safeMessage } from '../../errors.ts';
-import { advanceStep, type Checkpoint } from '../../incidents/advance.ts';
+import { advanceStep } from '../../incidents/advance.ts';
 import type { Activities } from '../../incidents/contract.ts';
 import { deliverNotices } from '../../incidents/notices.ts';
 import { loadOutline } from '../../incidents/outline.ts';
 import { purgingWith } from '../../incidents/purging.ts';
 import type { Services } from '../../incidents/services.ts';
+import type { Checkpoint } from '../../incidents/step-pass.ts';
 import type { GovernanceActivities } from '../../traces/purge/contract.ts';
 import { passIfDue } from '../../traces/purge/pass.ts';
 import { expire, RETENTION_EVERY_MS } from '../../traces/purge/retention.ts';

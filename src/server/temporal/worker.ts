@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { NoAnswerError, safeMessage } from '../../errors.ts';
-import { advanceHalts, type Checkpoint } from '../../incidents/advance.ts';
+import { advanceHalts } from '../../incidents/advance.ts';
+import type { Checkpoint } from '../../incidents/step-pass.ts';
 import type { Services } from '../context.ts';
 import { activitiesOf, advancerOf, HEARTBEAT_MS } from './activities.ts';
 import { BUNDLE_FILE, TASK_QUEUE, type TemporalTarget } from './target.ts';
