@@ -1,14 +1,13 @@
 """Firebreak's halt for a Python agent. Copy this file: it needs only Python 3.9's standard library.
 
-    with Lease("support-bot") as lease:
-        lease.check_run()
+    with Lease("support-bot") as lease, lease.run(prompt_version="12"):
         with lease.tool("lookup", write=False):
             order = orders.get(order_id)
         with lease.tool("refund") as halted:   # raises Halted; `halted` is set if a halt arrives meanwhile
             payments.refund(order_id)
 
-Wrap each attempt, not the retry loop. Run the file with an agent's name to watch its lease.
-The protocol is in docs/halting.md.
+Wrap each attempt, not the retry loop. A write with no fresh lease blocks its thread until there is one, for at
+most `wait_seconds`. Run the file with an agent's name to watch its lease. The protocol is in docs/halting.md.
 """
 
 import contextlib
@@ -26,19 +25,26 @@ import urllib.request
 
 FIRST_ANSWER_SECONDS = 2.0
 RETRY_SECONDS = 0.25
+LAST_WRITES_SECONDS = 5.0
+PROMPT_LINGERS_SECONDS = 10.0
+MAX_PROMPT_VERSIONS = 20
 VERSION = re.compile(r"v?[0-9]{1,9}(\.[0-9]{1,9}){0,3}|[0-9a-f]{7,12}|[0-9a-f]{40}")
 
 log = logging.getLogger("firebreak")
 
 
 class Halted(Exception):
-    """The call is halted, or this replica holds no lease. Do not retry it at once."""
+    """The call was refused. `refusal` is "halt", or "no-lease". Do not retry it at once."""
+
+    def __init__(self, message, refusal="halt"):
+        super().__init__(message)
+        self.refusal = refusal
 
 
 class Lease:
     """One replica's permission to write. Make one in each process, after any fork."""
 
-    def __init__(self, agent, url=None, token=None, release=None):
+    def __init__(self, agent, url=None, token=None, release=None, wait_seconds=15.0):
         """`release` is the version of the agent's code: a number, a dotted number or a git hash."""
         self._url = (url or os.environ["FIREBREAK_URL"]).rstrip("/") + "/api/v1/leases"
         self._token = token or os.environ["FIREBREAK_TOKEN"]
@@ -46,45 +52,86 @@ class Lease:
         host = re.sub(r"[^A-Za-z0-9-]", "", socket.gethostname()).lstrip("-")[:50] or "replica"
         self._about = {"agent": agent, "replica": f"{host}-{secrets.token_hex(3)}"}
         self._release = release
-        self._lock = threading.Lock()
+        self._wait_seconds = wait_seconds
+        self._lock = threading.Condition()
         self._grant = {"epoch": None, "halts": [], "leaseMs": FIRST_ANSWER_SECONDS * 1000}
         self._expires_at = float("-inf")
         self._in_flight = {}
         self._asked_once = threading.Event()
+        self._is_closing = False
         self._closed = threading.Event()
-        #: The prompt version in use, which is the proof of a rollback. It is sent with the next renewal.
-        self.prompt_version = None
+        self._latest_prompt = None
+        self._runs = {}
+        self._prompts_ended_at = {}
         threading.Thread(target=self._keep_renewing, name="firebreak-lease", daemon=True).start()
 
+    @property
+    def prompt_version(self):
+        """The latest prompt version. Set it to say that no other is used from now on, which proves a rollback."""
+        return self._latest_prompt
+
+    @prompt_version.setter
+    def prompt_version(self, version):
+        with self._lock:
+            self._latest_prompt = version
+            self._prompts_ended_at.clear()
+
+    @contextlib.contextmanager
+    def run(self, prompt_version=None):
+        """Guards one job. Its prompt version is reported while it runs, and for a short time after."""
+        self.check_run()
+        if prompt_version is None:
+            yield
+            return
+        job = object()
+        with self._lock:
+            self._runs[job] = self._latest_prompt = prompt_version
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._prompts_ended_at[self._runs.pop(job)] = time.monotonic()
+
     def check_run(self):
-        """Call before a run, and before each call to a model."""
+        """Call before each call to a model."""
         self._asked_once.wait()
+        if self._is_closing:
+            raise Halted("The lease was given back.", "no-lease")
         if "all" in self._grant["halts"]:
             raise Halted("Every run is halted.")
 
     @contextlib.contextmanager
-    def tool(self, name, write=True):
+    def tool(self, name, write=True, wait_seconds=None):
         """Guards one attempt at a tool. Gives an Event that is set if a halt covers the call while it runs."""
         self._asked_once.wait()
         halted = threading.Event()
         # Under one lock with the report, so that a write is either refused or counted as in flight.
         with self._lock:
+            self._lock.wait_for(
+                lambda: self._is_closing or self._stops(name, write) or not write or self._is_fresh(),
+                self._wait_seconds if wait_seconds is None else wait_seconds,
+            )
             if self._stops(name, write):
                 raise Halted(f"{name} is halted.")
-            if write and time.monotonic() >= self._expires_at:
-                raise Halted(f"{name} is a write, and this replica holds no lease.")
+            if self._is_closing or (write and not self._is_fresh()):
+                raise Halted(f"{name} was refused, since this replica holds no lease.", "no-lease")
             self._in_flight[halted] = (name, write)
         try:
             yield halted
         finally:
             with self._lock:
                 del self._in_flight[halted]
+                self._lock.notify_all()
 
     def close(self):
-        """Gives the lease back, so that a halt need not wait for it to lapse."""
+        """Refuses every new call, lets the writes in flight end, and gives the lease back."""
         with self._lock:
+            self._is_closing = True
+            self._lock.notify_all()
+            self._lock.wait_for(lambda: self._writes_in_flight() == 0, LAST_WRITES_SECONDS)
             self._closed.set()
-            self._expires_at = float("-inf")
+            for halted in self._in_flight:
+                halted.set()
         with contextlib.suppress(OSError, ValueError, http.client.HTTPException):
             self._ask(FIRST_ANSWER_SECONDS)
 
@@ -93,6 +140,26 @@ class Lease:
 
     def __exit__(self, *_):
         self.close()
+
+    def _is_fresh(self):
+        return time.monotonic() < self._expires_at
+
+    def _writes_in_flight(self):
+        return sum(write for _, write in self._in_flight.values())
+
+    def _versions(self):
+        """The server refuses text that is no version, and a bad label must not cost the lease."""
+        oldest = time.monotonic() - PROMPT_LINGERS_SECONDS
+        self._prompts_ended_at = {version: at for version, at in self._prompts_ended_at.items() if at > oldest}
+        named = {"release": self._release, "promptVersion": self._latest_prompt}
+        versions = {key: str(value) for key, value in named.items() if VERSION.fullmatch(str(value))}
+        used = {str(version) for version in (self._latest_prompt, *self._runs.values(), *self._prompts_ended_at)} - {"None"}
+        if len(used) > 1 and all(VERSION.fullmatch(version) for version in used):
+            versions["promptVersions"] = sorted(used)[:MAX_PROMPT_VERSIONS]
+        elif len(used) > 1:
+            # To name only some of them could prove a rollback that has not happened.
+            versions.pop("promptVersion", None)
+        return versions
 
     def _stops(self, name, write):
         return any(
@@ -118,13 +185,11 @@ class Lease:
 
     def _ask(self, timeout):
         with self._lock:
-            versions = {"release": self._release, "promptVersion": self.prompt_version}
             body = {
                 **self._about,
-                # The server refuses other text, and a bad label must not cost the lease.
-                **{key: str(value) for key, value in versions.items() if VERSION.fullmatch(str(value))},
+                **self._versions(),
                 "epoch": self._grant["epoch"],
-                "writesInFlight": sum(write for _, write in self._in_flight.values()),
+                "writesInFlight": self._writes_in_flight(),
                 "leaving": self._closed.is_set(),
             }
         request = urllib.request.Request(self._url, json.dumps(body).encode(), {"Content-Type": "application/json"})
@@ -139,6 +204,7 @@ class Lease:
                 return
             self._grant = grant
             self._expires_at = asked_at + grant["leaseMs"] / 1000
+            self._lock.notify_all()
             for halted, (name, write) in self._in_flight.items():
                 if self._stops(name, write):
                     halted.set()
@@ -146,7 +212,7 @@ class Lease:
 
 def watch(agent):
     """Prints a line each time that a `refund` would begin or cease to be allowed."""
-    with contextlib.suppress(KeyboardInterrupt), Lease(agent) as lease:
+    with contextlib.suppress(KeyboardInterrupt), Lease(agent, wait_seconds=0) as lease:
         said = None
         while True:
             try:

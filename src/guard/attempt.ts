@@ -1,7 +1,7 @@
 import type { RawCall } from '../policy/event-builder.ts';
 import type { Act } from '../policy/halt.ts';
-import type { ToolContext } from './calls.ts';
-import type { Decision } from './wires.ts';
+import type { CallOptions, ToolContext } from './calls.ts';
+import type { Decision } from '../models/wire.ts';
 
 /** One try at a run, a model or a tool. */
 export interface Attempt<Result> {
@@ -9,6 +9,7 @@ export interface Attempt<Result> {
   act: Act;
   /** Does the real thing. Only a replay's live read passes other arguments than the call's own. */
   perform(context: ToolContext, args: unknown): Result | Promise<Result>;
+  caller?: CallOptions | undefined;
   idempotencyKey?: string | undefined;
   timeoutMs?: number | undefined;
   retry?: number | undefined;

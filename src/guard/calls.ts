@@ -1,4 +1,4 @@
-import type { Decision } from './wires.ts';
+import type { Decision } from '../models/wire.ts';
 
 /** What the guard hands a tool on each attempt. */
 export interface ToolContext {
@@ -9,19 +9,34 @@ export interface ToolContext {
 }
 
 export interface ToolOptions {
-  /** How long one attempt may take. Default: no limit. */
+  /** How long one attempt may take, not counting a wait for a lease. Default: no limit. */
   timeoutMs?: number;
   /** Further attempts after a `timeout`, up to 3. Default: 0. Set it on a write only if the service honours the key. */
   retries?: number;
+}
+
+/** A guarded tool's second argument. The Vercel AI SDK, MCP and LangChain each pass one of these by themselves. */
+export interface CallOptions {
+  /** Ends a write's wait for a lease. */
+  signal?: AbortSignal | undefined;
+  /** The same, by the Vercel AI SDK's name. */
+  abortSignal?: AbortSignal | undefined;
+}
+
+/** Two signatures, so that it also fits where the second argument is something else, as in `list.map(tool)`. */
+export interface GuardedTool<Args, Returned> {
+  (args: Args, options: CallOptions): Returned;
+  (args: Args): Returned;
 }
 
 export type Tool = (args: never, context: ToolContext) => unknown;
 
 /** The same tools with the same types, less the context, which the guard supplies. */
 export type Guarded<Tools extends Record<string, Tool>> = {
-  [Name in keyof Tools]: (
-    args: Parameters<Tools[Name]> extends [] ? void : Parameters<Tools[Name]>[0],
-  ) => Promise<Awaited<ReturnType<Tools[Name]>>>;
+  [Name in keyof Tools]: GuardedTool<
+    Parameters<Tools[Name]> extends [] ? void : Parameters<Tools[Name]>[0],
+    Promise<Awaited<ReturnType<Tools[Name]>>>
+  >;
 };
 
 export interface ModelOptions<Output> {
@@ -34,6 +49,8 @@ export interface RunOptions<Input> {
   /** The caller's id for this job, the same when it is delivered again. */
   workId?: string;
   promptVersion?: string;
+  /** Ends the wait for a lease of any write in this run. */
+  signal?: AbortSignal | undefined;
 }
 
 /** What the guard hands a run. */

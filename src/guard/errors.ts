@@ -9,13 +9,13 @@ const MCP_REQUEST_TIMEOUT = -32001;
 const BROKEN_CONNECTION = /^(ECONNRESET|ECONNABORTED|EPIPE|UND_ERR_SOCKET)$/;
 
 const REFUSALS: Record<Refusal, string> = {
-  halt: 'the agent is halted, or holds no fresh lease',
-  'no-lease': 'this replica holds no lease',
+  halt: 'the agent is halted',
+  'no-lease': 'this replica holds no lease, since the server does not answer or the guard is closed',
   'replay-write': 'a replay does not write',
   'replay-miss': 'the recording has no such call',
 };
 
-/** The guard did not let a call through. Retrying will not help. */
+/** The guard did not let a call through. Retrying at once will not help. */
 export class RefusedError extends Error {
   override readonly name = 'RefusedError';
   readonly refusal: Refusal;

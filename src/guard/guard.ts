@@ -7,9 +7,11 @@ import { type Act, isWrite } from '../policy/halt.ts';
 import { idempotencyKey } from '../policy/identity.ts';
 import { Name, suggest } from '../policy/names.ts';
 import { UNDECLARED } from '../policy/rulebook.ts';
-import { asDeclared, type Attempt, perform } from './attempt.ts';
+import { asDeclared, type Attempt } from './attempt.ts';
 import type {
+  CallOptions,
   Guarded,
+  GuardedTool,
   ModelOptions,
   RunContext,
   RunOptions,
@@ -18,35 +20,27 @@ import type {
   ToolOptions,
 } from './calls.ts';
 import { Capture } from './capture.ts';
-import { codeOfError, RefusedError } from './errors.ts';
+import { codeOfError } from './errors.ts';
 import { Lease } from './lease.ts';
+import { Live } from './live.ts';
 import {
   checkedToolOptions,
   type GuardOptions,
   keyringOf,
+  leaseWaitOf,
   newReplicaName,
   onceEach,
   serverOf,
 } from './options.ts';
+import { PromptsInUse } from './prompts.ts';
 import type { Cast, Player } from './replay/player.ts';
+import { Replayer } from './replay/replayer.ts';
 import { currentSession, type ReplaySession, sessionOfProcess } from './replay/session.ts';
+import type { Scope } from './scope.ts';
 import { fileSink, serverSink, type Sink } from './sinks.ts';
-import { type Ending, Span, Trace } from './trace.ts';
-import { readAnswer } from './wires.ts';
+import { Trace } from './trace.ts';
 
 const NO_JOB: Job = { work_id: undefined, prompt_version: undefined };
-const OK: Ending = { code: 'ok' };
-
-/** Where a call is made from. */
-interface Scope {
-  trace: Trace;
-  parent: Span | undefined;
-  workId: string | undefined;
-  /** Set in a replay. */
-  player: Player | undefined;
-  /** Inside a read tool that a replay is calling for real. */
-  isLiveRead?: boolean;
-}
 
 /** The library inside an agent: halt check, idempotency key, capture and replay. */
 export class Guard {
@@ -57,8 +51,9 @@ export class Guard {
   readonly #lease: Lease | undefined;
   readonly #processSession = sessionOfProcess();
   readonly #scope = new AsyncLocalStorage<Scope>();
-  /** The runs that are being replayed now. */
-  readonly #replayed: Scope[] = [];
+  readonly #live: Live;
+  readonly #replayer = new Replayer(this.#scope);
+  readonly #prompts = new PromptsInUse();
   readonly #warn: (message: string) => void;
 
   /** @param sink Takes the events in place of the server or the file. */
@@ -66,6 +61,7 @@ export class Guard {
     const agent = parseOrThrow(Name, options.agent, 'agent');
     const project = loadProject(options.project);
     const server = this.#session ? undefined : serverOf(options);
+    const waitMs = leaseWaitOf(options);
     this.#agent = agent;
     this.#warn = onceEach(options);
     const keyring = keyringOf(project, !server && !this.#processSession, this.#warn);
@@ -86,9 +82,13 @@ export class Guard {
         server,
         { agent, replica: newReplicaName(), mode, whenUnreachable, release },
         this.#warn,
-        () => toServer && { keyId: keyring.ids[0] ?? null, ...this.#capture.backlog },
+        () => ({
+          ...this.#prompts.report(),
+          capture: toServer && { keyId: keyring.ids[0] ?? null, ...this.#capture.backlog },
+        }),
       );
     }
+    this.#live = new Live(this.#scope, this.#lease, waitMs);
   }
 
   /** Records one job as one trace. In a replay, `body` is handed the recorded input and prompt version. */
@@ -100,18 +100,20 @@ export class Guard {
     const workId = scalarText(options.workId);
     const ownVersion = scalarText(options.promptVersion);
     const promptVersion = player ? player.promptVersion(ownVersion) : ownVersion;
-    if (!player && promptVersion !== undefined) this.reportPrompt(promptVersion);
     const input = player ? asDeclared<Input>(player.input(options.input)) : options.input;
-    const scope = this.#newScope(
-      player,
-      player ? player.job : this.#builder.job({ workId, promptVersion }),
-      workId,
-    );
-    return this.#attempt(scope, {
-      call: { kind: 'run', name: this.#agent, args: input },
-      act: { kind: 'run' },
-      perform: () => body(input, { traceId: scope.trace.id, promptVersion }),
-    });
+    const job = player ? player.job : this.#builder.job({ workId, promptVersion });
+    const scope = this.#newScope(player, job, workId, options.signal);
+    const version = this.#lease && !player ? job.prompt_version : undefined;
+    const endUse = version === undefined ? undefined : this.#prompts.run(version);
+    try {
+      return await this.#attempt(scope, {
+        call: { kind: 'run', name: this.#agent, args: input },
+        act: { kind: 'run' },
+        perform: () => body(input, { traceId: scope.trace.id, promptVersion }),
+      });
+    } finally {
+      endUse?.();
+    }
   }
 
   /** Records one call to a model: its version, its token counts and which tools it asked for, but no text. */
@@ -134,12 +136,12 @@ export class Guard {
     name: string,
     tool: (args: Args, context: ToolContext) => Result | Promise<Result>,
     options: ToolOptions = {},
-  ): (args: Args) => Promise<Result> {
+  ): GuardedTool<Args, Promise<Result>> {
     const { timeoutMs, retries = 0 } = checkedToolOptions(name, options);
     this.#warnIfUndeclared('tools', name, 'it counts as a write and none of its fields is kept');
     const act: Act = { kind: 'tool', name, effect: this.#builder.effectOf(name) };
     const performTool: Attempt<Result>['perform'] = (context, args) => tool(asDeclared<Args>(args), context);
-    return (args) => {
+    return (args: Args, caller?: CallOptions) => {
       const scope = this.#currentScope();
       const key = isWrite(act) && !scope.player ? this.#keyFor(name, args, scope.workId) : undefined;
       const call = { kind: 'tool', name, args } as const;
@@ -148,6 +150,7 @@ export class Guard {
           call,
           act,
           perform: performTool,
+          caller,
           idempotencyKey: key,
           timeoutMs,
           retry,
@@ -174,9 +177,9 @@ export class Guard {
     return asDeclared(Object.fromEntries(guarded));
   }
 
-  /** Says which prompt version this replica now uses. `run` does so too; an idle replica needs this. */
+  /** Says that this replica now uses this prompt version and no other. An idle replica needs this to prove a rollback. */
   reportPrompt(version: string): void {
-    this.#lease?.reportPrompt(this.#builder.version(version));
+    this.#prompts.switchTo(this.#builder.version(version));
   }
 
   /**
@@ -198,15 +201,14 @@ export class Guard {
     const player = this.#session?.playerFor(this.#cast);
     if (scope && (!player || scope.player === player)) return scope;
     // A queue or an emitter can lose a call's context. During a replay, such a call must not go live.
-    const replayed = this.#replayed.findLast((run) => !player || run.player === player);
-    return replayed ?? this.#newScope(player, NO_JOB, undefined);
+    return this.#replayer.runOf(player) ?? this.#newScope(player, NO_JOB);
   }
 
-  #newScope(player: Player | undefined, job: Job, workId: string | undefined): Scope {
+  #newScope(player: Player | undefined, job: Job, workId?: string, signal?: AbortSignal): Scope {
     const trace = player
       ? new Trace(player.builder, player.emit, job)
       : new Trace(this.#builder, (event) => this.#capture.add(event), job);
-    return { trace, parent: undefined, workId, player };
+    return { trace, parent: undefined, workId, signal, controller: undefined, player };
   }
 
   #warnIfUndeclared(table: 'agents' | 'tools', name: string, consequence: string): void {
@@ -226,61 +228,9 @@ export class Guard {
   }
 
   #attempt<Result>(scope: Scope, attempt: Attempt<Result>): Promise<Result> {
-    return scope.player ? this.#replay(scope, scope.player, attempt) : this.#goLive(scope, attempt);
-  }
-
-  async #goLive<Result>({ trace, parent, workId }: Scope, attempt: Attempt<Result>): Promise<Result> {
-    const { call, act } = attempt;
-    const span = new Span(trace, parent, call, attempt.retry);
-    const lease = this.#lease;
-    if (lease) await lease.ready;
-    if (lease && !lease.allows(act)) {
-      span.end({ code: 'denied', refused: 'halt' });
-      throw new RefusedError('halt');
-    }
-    if (act.kind === 'run' || isWrite(act)) span.announce();
-    const controller = new AbortController();
-    const unwatch = lease?.watch(act, controller);
-    let result: Result;
-    try {
-      const inside = { trace, parent: span, workId, player: undefined };
-      result = await this.#scope.run(inside, perform, attempt, call.args, controller);
-    } catch (error) {
-      // A tool that was cut off may still have taken effect, which is what `timeout` means.
-      const isCutOff = act.kind === 'tool' && controller.signal.aborted;
-      span.end({ code: isCutOff ? 'timeout' : codeOfError(error, act) });
-      throw error;
-    } finally {
-      unwatch?.();
-    }
-    if (act.kind === 'model') span.end(OK, undefined, readAnswer(result, attempt.rebuild !== undefined));
-    else if (act.kind === 'run' || this.#builder.codeOfResult(call.name, result) === 'ok')
-      span.end(OK, result);
-    else span.end({ code: 'failed', returned_failure: true }, result);
-    return result;
-  }
-
-  /** The run's own body is the only thing that this performs, unless the replay asks for live reads or a live model. */
-  async #replay<Result>(scope: Scope, player: Player, attempt: Attempt<Result>): Promise<Result> {
-    const { call, act } = attempt;
-    if (scope.isLiveRead && !isWrite(act)) return perform(attempt, call.args, new AbortController());
-    const span = new Span(scope.trace, scope.parent, call, attempt.retry);
-    const inside = { ...scope, parent: span, isLiveRead: act.kind === 'tool' };
-    const live = async (args: unknown): Promise<Result> =>
-      this.#scope.run(inside, perform, attempt, args, new AbortController());
-    try {
-      if (scope.isLiveRead) throw new RefusedError('replay-write');
-      if (act.kind === 'run') this.#replayed.push(inside);
-      const { ending, result, answer } = await player.play(span.call, { ...attempt, live });
-      span.end(ending, result, answer);
-      return asDeclared<Result>(result);
-    } catch (error) {
-      const refused = act.kind !== 'run' && error instanceof RefusedError ? error.refusal : undefined;
-      span.end({ code: codeOfError(error, act), refused });
-      throw error;
-    } finally {
-      if (act.kind === 'run') this.#replayed.splice(this.#replayed.indexOf(inside), 1);
-    }
+    return scope.player
+      ? this.#replayer.attempt(scope, scope.player, attempt)
+      : this.#live.attempt(scope, attempt);
   }
 }
 

@@ -1,8 +1,8 @@
 export type { TraceEvent } from '../policy/event.ts';
-export type { RunOptions, ToolContext, ToolOptions } from './calls.ts';
+export type { CallOptions, RunOptions, ToolContext, ToolOptions } from './calls.ts';
 export { RefusedError } from './errors.ts';
 export { createGuard, type Guard } from './guard.ts';
 export type { GuardOptions } from './options.ts';
 export type { ReplayResult } from './replay/compare.ts';
 export { replay } from './replay/replay.ts';
-export type { Decision } from './wires.ts';
+export type { Decision } from '../models/wire.ts';

@@ -1,15 +1,9 @@
-import { once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  type Act,
-  type CaptureReport,
-  isWrite,
-  LeaseGrant,
-  type LeaseRequest,
-  stops,
-} from '../policy/halt.ts';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import type { Refusal } from '../policy/event.ts';
+import { type Act, isWrite, LeaseGrant, type LeaseRequest, stops } from '../policy/halt.ts';
 import { RefusedError } from './errors.ts';
 import { describeFailure, post, type ServerAddress } from './server.ts';
+import { Waiters } from './waiters.ts';
 
 const RETRY_MS = 250;
 const FIRST_ANSWER_MS = 2000;
@@ -17,6 +11,9 @@ const FIRST_ANSWER_MS = 2000;
 const LAST_WRITES_MS = 5000;
 
 export type LeaseSettings = Pick<LeaseRequest, 'agent' | 'replica' | 'mode' | 'whenUnreachable' | 'release'>;
+
+/** What the rest of the guard has to say with each request. */
+export type LeaseReport = Pick<LeaseRequest, 'promptVersion' | 'promptVersions' | 'capture'>;
 
 /**
  * The guard's permission to write. It is renewed by long polling, so a halt arrives at once, and it lapses
@@ -28,43 +25,75 @@ export class Lease {
   readonly #server: ServerAddress;
   readonly #settings: LeaseSettings;
   readonly #warn: (message: string) => void;
-  readonly #capture: () => CaptureReport | undefined;
+  readonly #report: () => LeaseReport;
   readonly #inFlight = new Map<AbortController, Act>();
+  readonly #waiters = new Waiters();
+  #phase: 'starting' | 'running' | 'closing' | 'closed' = 'starting';
   #grant: LeaseGrant | undefined;
   #expiresAt = 0;
+  #isFailing = false;
   /** The writes that the last answer aborted. They may still land, so the acknowledgement counts them. */
   #cutOff: AbortController[] = [];
-  #promptVersion: string | undefined;
   #poll = new AbortController();
-  #isClosing = false;
-  #isClosed = false;
-  readonly #attemptEnded = new EventTarget();
 
   constructor(
     server: ServerAddress,
     settings: LeaseSettings,
     warn: (message: string) => void,
-    capture: () => CaptureReport | undefined = () => undefined,
+    report: () => LeaseReport = () => ({}),
   ) {
-    this.#capture = capture;
     this.#server = server;
     this.#settings = settings;
     this.#warn = warn;
+    this.#report = report;
     this.ready = this.#renew();
     void this.ready.then(() => this.#keepRenewing());
   }
 
-  /** Whether an attempt may start now. */
-  allows(act: Act): boolean {
-    // The server counts a replica that has left as stopped, whatever its mode, and can tell it of no halt.
-    if (this.#isClosing) return false;
-    const isFresh =
-      performance.now() < this.#expiresAt ||
-      (this.#grant !== undefined && this.#settings.whenUnreachable === 'keep-last');
-    if (!this.#isHalted(act) && (isFresh || !isWrite(act))) return true;
-    if (this.#settings.mode === 'enforce') return false;
-    this.#warn('With `lease: enforce`, a call would have been refused.');
-    return true;
+  get epoch(): number | undefined {
+    return this.#grant?.epoch;
+  }
+
+  /** The server counts a replica that has left as stopped, whatever its mode, so nothing new may begin. */
+  get isLeaving(): boolean {
+    return this.#phase === 'closing' || this.#phase === 'closed';
+  }
+
+  /** Whether anything would be refused now. */
+  get isRestricted(): boolean {
+    return !this.#isFresh() || this.#grant?.halts.length !== 0;
+  }
+
+  /** Whether it is too early to refuse this act: the first answer is due, or it lacks only a fresh lease. */
+  isUndecided(act: Act): boolean {
+    if (this.#phase !== 'running') return this.#phase === 'starting';
+    return this.#settings.mode === 'enforce' && this.#obstacleTo(act) === 'no-lease';
+  }
+
+  /**
+   * Calls `proceed` once the act is decided, `limitMs` has passed or a signal has fired. That is in the same turn
+   * as the last look at the lease, since another caller may block the thread for longer than a lease lasts.
+   */
+  async whenDecided<T>(
+    act: Act,
+    limitMs: number,
+    signals: AbortSignal[],
+    proceed: () => Promise<T>,
+  ): Promise<T> {
+    await this.ready;
+    return this.#waiters.after(() => !this.isUndecided(act), limitMs, signals, proceed);
+  }
+
+  /** Why this act may not go on now, if it may not. */
+  refusalOf(act: Act): Refusal | undefined {
+    const obstacle = this.#obstacleTo(act);
+    if (!obstacle || this.#settings.mode === 'enforce') return obstacle;
+    this.#warn(
+      obstacle === 'halt'
+        ? 'With `lease: enforce`, a call would have been refused.'
+        : 'With `lease: enforce`, a write would have waited for a lease.',
+    );
+    return undefined;
   }
 
   /** Aborts `attempt` if a halt that covers it arrives. Call the result when the attempt is over. */
@@ -72,37 +101,40 @@ export class Lease {
     this.#inFlight.set(attempt, act);
     return () => {
       this.#inFlight.delete(attempt);
-      if (this.#isClosing) this.#attemptEnded.dispatchEvent(new Event('ended'));
+      if (this.#phase === 'closing') this.#waiters.wake();
     };
   }
 
-  /** Tells the server at once, since a rollback's proof waits for this. */
-  reportPrompt(version: string | undefined): void {
-    if (version === this.#promptVersion) return;
-    this.#promptVersion = version;
-    if (this.#grant) this.#poll.abort();
-  }
-
-  /** Refuses every new attempt, gives the writes in flight a moment to end, and aborts what is left. */
+  /** Gives the writes in flight a moment to end, and aborts what is left. Halts still arrive meanwhile. */
   async windDown(): Promise<void> {
-    this.#isClosing = true;
-    const signal = AbortSignal.timeout(LAST_WRITES_MS);
-    while (this.#writes().length > 0 && !signal.aborted)
-      await once(this.#attemptEnded, 'ended', { signal }).catch(() => {});
-    this.#cutOff = this.#writes();
-    for (const attempt of this.#inFlight.keys()) attempt.abort(new RefusedError('halt'));
+    if (this.#phase === 'closed') return;
+    this.#phase = 'closing';
+    this.#waiters.wake();
+    const isIdle = (): boolean => this.#writes().length === 0;
+    await this.#waiters.after(isIdle, LAST_WRITES_MS, [], async () => {
+      this.#cutOff = this.#writes();
+      for (const attempt of this.#inFlight.keys()) attempt.abort(new RefusedError('no-lease'));
+    });
+    // The calls that were just refused or aborted record their ends.
+    await nextTurn();
   }
 
   /** Says goodbye, with what is still in flight or undelivered. It is the last word that the server takes. */
   async giveBack(): Promise<void> {
-    this.#isClosed = true;
+    this.#phase = 'closed';
     this.#poll.abort();
     // If the server does not hear this, the lease lapses by itself.
     await post(this.#server, 'leases', this.#request(), AbortSignal.timeout(FIRST_ANSWER_MS)).catch(() => {});
   }
 
-  #isHalted(act: Act): boolean {
-    return this.#grant?.halts.some((scope) => stops(scope, act)) ?? false;
+  #obstacleTo(act: Act): 'halt' | 'no-lease' | undefined {
+    if (this.#grant?.halts.some((scope) => stops(scope, act))) return 'halt';
+    return isWrite(act) && !this.#isFresh() ? 'no-lease' : undefined;
+  }
+
+  #isFresh(): boolean {
+    if (this.#settings.whenUnreachable === 'keep-last') return this.#grant !== undefined;
+    return performance.now() < this.#expiresAt;
   }
 
   #writes(): AbortController[] {
@@ -112,48 +144,52 @@ export class Lease {
   #request(): LeaseRequest {
     return {
       ...this.#settings,
+      ...this.#report(),
       epoch: this.#grant?.epoch ?? null,
       writesInFlight: new Set([...this.#writes(), ...this.#cutOff]).size,
-      promptVersion: this.#promptVersion,
-      capture: this.#capture(),
-      leaving: this.#isClosed,
+      leaving: this.#phase === 'closed',
     };
   }
 
   async #keepRenewing(): Promise<void> {
-    while (!this.#isClosed) await this.#renew();
+    while (this.#phase !== 'closed') await this.#renew();
   }
 
   async #renew(): Promise<void> {
     const poll = (this.#poll = new AbortController());
-    const patience = setTimeout(() => poll.abort(TIMED_OUT), this.#grant?.leaseMs ?? FIRST_ANSWER_MS);
+    const patience = setTimeout(() => poll.abort(), this.#grant?.leaseMs ?? FIRST_ANSWER_MS);
     // Timed from the question, not the answer, so the guard's lease ends before the server thinks it does.
     const askedAt = performance.now();
     try {
       const grant = LeaseGrant.parse(await post(this.#server, 'leases', this.#request(), poll.signal));
-      if (!this.#isClosed) this.#accept(grant, askedAt);
+      if (this.#phase !== 'closed') this.#accept(grant, askedAt);
     } catch (error) {
-      if (poll.signal.aborted && poll.signal.reason !== TIMED_OUT) return;
-      this.#warn(
-        `The lease could not be renewed (${describeFailure(error)}). Check FIREBREAK_URL and FIREBREAK_TOKEN.`,
-      );
-      await sleep(RETRY_MS);
+      if (this.#phase === 'closed') return;
+      // One silence may be this process's own: its thread was busy when the answer came.
+      if (this.#isFailing || !this.#grant || !poll.signal.aborted) {
+        this.#warn(
+          `The lease could not be renewed (${describeFailure(error)}). Check FIREBREAK_URL and FIREBREAK_TOKEN.`,
+        );
+      }
+      this.#isFailing = true;
+      if (!poll.signal.aborted) await sleep(RETRY_MS);
     } finally {
       clearTimeout(patience);
+      if (this.#phase === 'starting') this.#phase = 'running';
     }
   }
 
   #accept(grant: LeaseGrant, askedAt: number): void {
     this.#grant = grant;
     this.#expiresAt = askedAt + grant.leaseMs;
-    if (!this.#isClosing) this.#cutOff = [];
+    this.#isFailing = false;
+    if (!this.isLeaving) this.#cutOff = [];
+    this.#waiters.wake();
     if (this.#settings.mode !== 'enforce') return;
     for (const [attempt, act] of this.#inFlight) {
-      if (!this.#isHalted(act)) continue;
+      if (this.#obstacleTo(act) !== 'halt') continue;
       if (isWrite(act)) this.#cutOff.push(attempt);
       attempt.abort(new RefusedError('halt'));
     }
   }
 }
-
-const TIMED_OUT = Symbol('timed out');

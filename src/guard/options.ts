@@ -22,6 +22,8 @@ export interface GuardOptions {
   lease?: 'none' | 'observe' | 'enforce';
   /** `keep-last` lets a running pod write while the server is unreachable. Default: `stop`. */
   whenUnreachable?: 'stop' | 'keep-last';
+  /** How long a write waits for a fresh lease before it is refused. Default: 15,000. */
+  waitForLeaseMs?: number;
   /** The version of the agent's code, such as a git hash. Default: `AGENT_RELEASE`. */
   release?: string;
   /** Told once of each kind of trouble. Default: `process.emitWarning`. */
@@ -34,6 +36,13 @@ const ToolLimits = z.strictObject({
   timeoutMs: z.number().positive().max(MAX_TIMER_MS).optional(),
   retries: z.int().min(0).max(3).optional(),
 });
+
+/** Long enough for the server to restart. */
+const WaitForLease = z.number().min(0).max(MAX_TIMER_MS).default(15_000);
+
+export function leaseWaitOf({ waitForLeaseMs }: GuardOptions): number {
+  return parseOrThrow(WaitForLease, waitForLeaseMs, 'waitForLeaseMs');
+}
 
 export function checkedToolOptions(tool: string, options: ToolOptions): z.infer<typeof ToolLimits> {
   return parseOrThrow(ToolLimits, options, `the options of ${tool}`);

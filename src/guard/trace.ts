@@ -1,43 +1,56 @@
 import { randomUUID } from 'node:crypto';
 import type { TraceEvent } from '../policy/event.ts';
-import type {
-  EventBuilder,
-  Job,
-  Outcome,
-  Place,
-  ProjectedCall,
-  RawAnswer,
-  RawCall,
-} from '../policy/event-builder.ts';
+import type { EventBuilder, Job, Outcome, Place, ProjectedCall, RawAnswer } from '../policy/event-builder.ts';
+
+const MAX_HELD_EVENTS = 1000;
 
 /** One run's spans, numbered in the order in which they begin. */
 export class Trace {
   readonly id = randomUUID().replaceAll('-', '');
   readonly builder: EventBuilder;
-  readonly emit: (event: TraceEvent) => void;
   readonly job: Job;
   spans = 0;
+  /** The run, or the one call that was made outside any. */
+  root: ProjectedCall | undefined;
+  readonly #emit: (event: TraceEvent) => void;
+  #held: TraceEvent[] | undefined;
 
   constructor(builder: EventBuilder, emit: (event: TraceEvent) => void, job: Job) {
     this.builder = builder;
-    this.emit = emit;
+    this.#emit = emit;
     this.job = job;
+  }
+
+  emit(event: TraceEvent): void {
+    if (!this.#held) this.#emit(event);
+    else if (this.#held.push(event) >= MAX_HELD_EVENTS) this.release();
+  }
+
+  /** Keeps its events back, from the first. Unless it is released, the trace was never there. */
+  hold(): void {
+    this.#held = [];
+  }
+
+  release(): void {
+    const held = this.#held;
+    this.#held = undefined;
+    if (held) for (const event of held) this.#emit(event);
   }
 }
 
 /** A run or one attempt at a call, from its beginning. */
 export class Span {
   readonly call: ProjectedCall;
-  readonly #trace: Trace;
+  readonly trace: Trace;
   readonly #parent: Span | undefined;
   readonly #place: Place;
   readonly #retry: number | undefined;
-  readonly #began: number;
+  #began: number;
   #openChildren = 0;
 
-  constructor(trace: Trace, parent: Span | undefined, raw: RawCall, retry?: number) {
+  constructor(trace: Trace, parent: Span | undefined, call: ProjectedCall, retry?: number) {
     const seq = trace.spans++;
-    this.#trace = trace;
+    this.trace = trace;
     this.#parent = parent;
     this.#retry = retry;
     this.#place = {
@@ -48,14 +61,21 @@ export class Span {
       started_at: Date.now(),
       parallel: parent && parent.#openChildren++ > 0 ? true : undefined,
     };
-    this.call = trace.builder.begin(raw, trace.job);
+    this.call = call;
+    trace.root ??= call;
+    this.#began = performance.now();
+  }
+
+  /** Begins now, and not when it began to wait. */
+  restart(): void {
+    this.#place.started_at = Date.now();
     this.#began = performance.now();
   }
 
   /** Records that the span has begun, so that it is known even if it never ends. */
   announce(): void {
     const outcome: Outcome = { code: 'timeout', duration_ms: 0, retry_count: this.#retry, unfinished: true };
-    this.#trace.emit(this.#trace.builder.finish(this.call, this.#place, outcome));
+    this.trace.emit(this.trace.builder.finish(this.call, this.#place, outcome));
   }
 
   end({ code, refused, returned_failure }: Ending, result?: unknown, answer?: RawAnswer): void {
@@ -66,9 +86,9 @@ export class Span {
       retry_count: this.#retry,
       refused,
       returned_failure,
-      span_count: this.#parent ? undefined : this.#trace.spans,
+      span_count: this.#parent ? undefined : this.trace.spans,
     };
-    this.#trace.emit(this.#trace.builder.finish(this.call, this.#place, outcome, result, answer));
+    this.trace.emit(this.trace.builder.finish(this.call, this.#place, outcome, result, answer));
   }
 }
 

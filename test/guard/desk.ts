@@ -8,9 +8,14 @@ import { CONFIG, newGuard } from './guarded.ts';
 
 export const KEY = 'a-pseudonym-key-that-only-tests-use-0123456789';
 
+const LEASE_MS = 60_000;
+const SOON = { ...PATIENCE, interval: 2 };
+
 /** A lease server that answers only when the test says so. */
 export async function leaseDesk() {
   const held = [];
+  const now = performance.now.bind(performance);
+  let skippedMs = 0;
   const desk = {
     url: '',
     /** Every lease request, in order. */
@@ -20,13 +25,27 @@ export async function leaseDesk() {
     /** How many polls the guard hung up on. */
     hungUp: 0,
     /** The poll that the guard is waiting on. */
-    poll: async () => (await vi.waitUntil(() => held.at(-1), PATIENCE)).request,
+    poll: async () => (await vi.waitUntil(() => held.at(-1), SOON)).request,
     /** Answers that poll, and gives the next one, which shows that the answer is in force. */
     async grant(grant = {}) {
       await desk.poll();
       for (const { response } of held.splice(0))
-        response.end(JSON.stringify({ epoch: 0, halts: [], leaseMs: 60_000, ...grant }));
+        response.end(JSON.stringify({ epoch: 0, halts: [], leaseMs: LEASE_MS, ...grant }));
       return desk.poll();
+    },
+    /** Moves the monotonic clock on by one lease, as a blocked thread finds it. */
+    skipLease() {
+      if (skippedMs === 0) {
+        performance.now = () => now() + skippedMs;
+        onTestFinished(() => void delete performance.now);
+      }
+      skippedMs += LEASE_MS;
+    },
+    /** Answers too late, so that the halts are in force and the lease is not. */
+    async lapse(grant = {}) {
+      await desk.poll();
+      desk.skipLease();
+      return desk.grant(grant);
     },
   };
   const server = createServer(async (incoming, response) => {

@@ -1,7 +1,10 @@
 import { join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
-import { RefusedError } from '../../src/guard/index.ts';
+import { RefusedError, replay } from '../../src/guard/index.ts';
+import { PROMPT_LINGERS_MS, PromptsInUse } from '../../src/guard/prompts.ts';
 import { settled } from '../../src/policy/event.ts';
+import { gapsOf } from '../../src/policy/gaps.ts';
 import { keyIdsIn } from '../../src/policy/keyring.ts';
 import { folderWith } from '../support/folder.ts';
 import { PATIENCE } from '../support/server.ts';
@@ -79,5 +82,183 @@ describe('the goodbye', () => {
     const calls = [guard.run(JOB, body), guard.model('gpt-4o', body), guard.tool('lookup', body)({})];
     await Promise.all(calls.map((call) => expect(call).rejects.toThrow(RefusedError)));
     expect([signal.aborted, body.mock.calls]).toEqual([true, []]);
+  });
+});
+
+describe('a write with no fresh lease', () => {
+  /** A guard whose lease has lapsed, with one write waiting. */
+  async function waiting(call = (_guard, refund) => refund(ORDER), options = {}, toolOptions = {}) {
+    const made = await guardAtDesk(options);
+    await made.desk.lapse();
+    const service = vi.fn(async () => 'paid');
+    const outcome = call(made.guard, made.guard.tool('refund', service, toolOptions)).catch(
+      ({ refusal }) => refusal,
+    );
+    return { ...made, service, outcome };
+  }
+
+  test('waits for one, and neither its timeout nor its record counts the wait', async () => {
+    const { guard, desk, service, outcome } = await waiting(undefined, {}, { timeoutMs: 1 });
+    expect(await guard.tool('lookup', () => 'reads go on')({})).toBe('reads go on');
+    desk.skipLease();
+    await desk.grant();
+    expect(service).not.toHaveBeenCalled();
+    const grantedAt = Date.now();
+    await desk.grant();
+    expect(await outcome).toBe('paid');
+    await guard.close();
+    const write = settled(desk.events).find(({ name }) => name === 'refund');
+    expect(write.code).toBe('ok');
+    expect(write.started_at).toBeGreaterThanOrEqual(grantedAt);
+  });
+
+  test('is refused by a halt that arrives meanwhile, and the next one does not wait', async () => {
+    const { guard, desk, service, outcome } = await waiting(undefined, { waitForLeaseMs: 3_600_000 });
+    await desk.lapse({ epoch: 1, halts: ['writes'] });
+    expect(await outcome).toBe('halt');
+    await expect(guard.tool('refund', service)(ORDER)).rejects.toMatchObject({ refusal: 'halt' });
+    expect(service).not.toHaveBeenCalled();
+  });
+
+  test('is refused with a reason of its own when the time is up', async () => {
+    const { guard, desk, service, outcome } = await waiting(undefined, { waitForLeaseMs: 1 });
+    expect(await outcome).toBe('no-lease');
+    await desk.grant();
+    await guard.close();
+    expect(desk.events).toMatchObject([{ name: 'refund', code: 'denied', refused: 'no-lease' }]);
+    expect(service).not.toHaveBeenCalled();
+  });
+
+  test.each([
+    ["the call's signal", (signal) => (_guard, refund) => refund(ORDER, { signal })],
+    ["the AI SDK's signal", (abortSignal) => (_guard, refund) => refund(ORDER, { abortSignal })],
+    ["the run's signal", (signal) => (guard, refund) => guard.run({ ...JOB, signal }, () => refund(ORDER))],
+  ])('stops waiting at %s', async (_name, callWith) => {
+    const caller = new AbortController();
+    const { desk, service, outcome } = await waiting(callWith(caller.signal), { waitForLeaseMs: 3_600_000 });
+    await desk.lapse();
+    caller.abort();
+    expect(await outcome).toBe('no-lease');
+    await desk.grant();
+    expect(service).not.toHaveBeenCalled();
+  });
+
+  test('looks at the lease again if the write before it has used the lease up', async () => {
+    const { guard, desk } = await guardAtDesk();
+    await desk.lapse();
+    const service = vi.fn(() => desk.skipLease());
+    const refund = guard.tool('refund', service);
+    const writes = [refund(ORDER), refund(ORDER)];
+    await desk.grant();
+    expect(service).toHaveBeenCalledOnce();
+    await desk.grant();
+    await desk.grant();
+    await Promise.all(writes);
+    expect(service).toHaveBeenCalledTimes(2);
+  });
+
+  test('is refused when the guard closes', async () => {
+    const { guard, desk, outcome } = await waiting(undefined, { waitForLeaseMs: 3_600_000 });
+    await guard.close();
+    expect(await outcome).toBe('no-lease');
+    expect(desk.events).toMatchObject([{ refused: 'no-lease' }]);
+  });
+});
+
+describe('prompt versions', () => {
+  test('a canary interrupts no renewal, and both versions are reported until the agent says otherwise', async () => {
+    const { guard, desk } = await guardAtDesk();
+    await desk.grant();
+    const refund = guard.tool('refund', () => ({}));
+    for (let job = 0; job < 30; job++) {
+      await guard.run({ ...JOB, promptVersion: job % 10 ? '1' : '2' }, () => refund(ORDER));
+      await nextTurn();
+    }
+    expect(await desk.grant()).toMatchObject({ promptVersion: '1', promptVersions: ['1', '2'] });
+    guard.reportPrompt('1');
+    expect(await desk.grant()).not.toHaveProperty('promptVersions');
+    expect([desk.hungUp, desk.requests.length]).toEqual([0, 4]);
+  });
+
+  test('one counts while it has a run, and for a short time after', () => {
+    let now = 0;
+    const prompts = new PromptsInUse(() => now);
+    const endCanary = prompts.run('2');
+    prompts.switchTo('1');
+    now += 10 * PROMPT_LINGERS_MS;
+    expect(prompts.report().promptVersions).toEqual(['1', '2']);
+    endCanary();
+    now += PROMPT_LINGERS_MS - 1;
+    expect(prompts.report().promptVersions).toEqual(['1', '2']);
+    now++;
+    expect(prompts.report()).toEqual({ promptVersion: '1' });
+  });
+});
+
+describe('a halted agent that keeps trying', () => {
+  const TRIES = 1000;
+  /** The first four, then the 8th, the 16th and so on to the 512th. */
+  const RECORDED = 11;
+
+  async function halted(scope) {
+    const made = await guardAtDesk();
+    await made.desk.grant({ epoch: 1, halts: [scope] });
+    const { lookup, refund, mail } = made.guard.tools({
+      lookup: () => ({}),
+      refund: () => ({}),
+      mail: () => ({}),
+    });
+    const job = (workId, body = () => lookup({}).then(() => refund(ORDER))) =>
+      made.guard.run({ input: {}, workId }, body).catch(() => {});
+    async function traces() {
+      await made.guard.close();
+      const byId = new Map();
+      for (const event of settled(made.desk.events))
+        byId.set(event.trace_id, [...(byId.get(event.trace_id) ?? []), event]);
+      expect([...byId.values()].flatMap(gapsOf)).toEqual([]);
+      return [...byId.values()];
+    }
+    return { ...made, refund, mail, job, traces };
+  }
+
+  test.each(['all', 'writes'])(
+    'under a halt of %s leaves a few traces of a job, and one of every job',
+    async (scope) => {
+      const { desk, job, traces } = await halted(scope);
+      for (let tries = 0; tries < TRIES; tries++) await job('stuck');
+      for (let number = 0; number < 20; number++) await job(`job-${number}`);
+      await desk.grant({ epoch: 2, halts: [scope] });
+      await job('stuck');
+      const kept = await traces();
+      expect(kept).toHaveLength(RECORDED + 20 + 1);
+      expect(new Set(kept.map((events) => events.find(({ refused }) => refused).work_id)).size).toBe(21);
+    },
+  );
+
+  test('still records a try that writes, or is refused something new', async () => {
+    const { job, refund, mail, traces } = await halted(['refund']);
+    for (let tries = 0; tries < TRIES; tries++) await job('stuck');
+    await job('stuck', () => refund(ORDER).catch(() => mail({ to: 'a@example.com' })));
+    await job('stuck', () => refund({ order: 'o-2' }));
+    await job('stuck', async () => 'It needed no refund after all.');
+    expect(await traces()).toHaveLength(RECORDED + 3);
+  });
+
+  test('outside any run leaves a few events', async () => {
+    const { refund, traces } = await halted('writes');
+    for (let tries = 0; tries < TRIES; tries++) await refund(ORDER).catch(() => {});
+    expect(await traces()).toHaveLength(RECORDED);
+  });
+
+  test('inside one run leaves a few events, and that run replays', async () => {
+    const { job, refund, traces } = await halted('writes');
+    const agent = () =>
+      job('stuck', async () => {
+        for (let tries = 0; tries < TRIES; tries++) await refund(ORDER).catch(() => {});
+      });
+    await agent();
+    const [recording] = await traces();
+    expect(recording).toHaveLength(1 + RECORDED);
+    expect((await replay({ recording }, agent)).verdict).toBe('pass');
   });
 });

@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import type { Decision } from '../../models/wire.ts';
+import { buildAnswer } from '../../models/wires.ts';
 import { isRecord } from '../../policy/data.ts';
-import type { TraceEvent } from '../../policy/event.ts';
+import type { Refusal, TraceEvent } from '../../policy/event.ts';
 import {
   EventBuilder,
   type Job,
@@ -11,8 +13,9 @@ import {
 import { keyIdsIn, Keyring } from '../../policy/keyring.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { RecordedError, RefusedError } from '../errors.ts';
+import { answerOf } from '../settle.ts';
 import type { Ending } from '../trace.ts';
-import { type Decision, readAnswer, rebuildAnswer } from '../wires.ts';
+import { REFUSALS_KEPT } from '../turned-away.ts';
 import { type LiveRead, LiveReader } from './live-reads.ts';
 import type { ReplayPlan } from './plan.ts';
 import { askedBy, callKey, type Recording, recordingOf } from './recording.ts';
@@ -111,6 +114,16 @@ export class Player {
     return run ? this.#standIns.for(args, run.args) : own;
   }
 
+  /** The refusal that this call still met after a long row of them, of which the guard recorded only some. */
+  unrecordedRefusal({ rules, args }: ProjectedCall): Refusal | undefined {
+    const key = callKey({ ...rules, args: args.values });
+    if (this.#unplayed.get(key)?.length !== 0) return undefined;
+    const last = this.#recording.calls.filter((event) => callKey(event) === key).slice(-REFUSALS_KEPT);
+    return last.length === REFUSALS_KEPT && last.every(({ refused }) => refused)
+      ? last[0]?.refused
+      : undefined;
+  }
+
   /** The recorded result of the next such call, or its recorded failure, thrown. */
   async play({ rules, args }: ProjectedCall, request: Request): Promise<Reply> {
     const { run, calls } = this.#recording;
@@ -120,7 +133,7 @@ export class Player {
     }
     if (rules.kind === 'model' && this.#plan.liveModel) {
       const result = await request.live(request.call.args);
-      return { ending: { code: 'ok' }, result, answer: readAnswer(result, request.rebuild !== undefined) };
+      return { ending: { code: 'ok' }, result, answer: answerOf(result, request.rebuild !== undefined) };
     }
     const index = this.#unplayed.get(callKey({ ...rules, args: args.values }))?.shift() ?? -1;
     const recorded = calls[index];
@@ -162,7 +175,7 @@ export class Player {
     const answer = { wire, model: recorded.model_version, asked: recorded.asked };
     if (rebuild) return { ending: { code: 'ok' }, result: rebuild(decision), answer };
     if (wire === undefined || wire === 'custom') throw new RefusedError('replay-miss');
-    return { ending: { code: 'ok' }, result: rebuildAnswer(wire, decision), answer };
+    return { ending: { code: 'ok' }, result: buildAnswer(wire, decision), answer };
   }
 }
 
