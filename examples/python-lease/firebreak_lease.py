@@ -11,6 +11,7 @@ most `wait_seconds`. Run the file with an agent's name to watch its lease. The p
 """
 
 import contextlib
+import hashlib
 import http.client
 import json
 import logging
@@ -51,6 +52,10 @@ class Lease:
         # A restarted process is a new replica, so its name has a random end.
         host = re.sub(r"[^A-Za-z0-9-]", "", socket.gethostname()).lstrip("-")[:50] or "replica"
         self._about = {"agent": agent, "replica": f"{host}-{secrets.token_hex(3)}"}
+        with contextlib.suppress(OSError), open("/proc/sys/kernel/random/boot_id", encoding="ascii") as boot:
+            # With this, a server on the same machine sees at once that a killed replica has ended.
+            space = f"{socket.gethostname()} {boot.read().strip()} {os.readlink('/proc/self/ns/pid')}"
+            self._about["process"] = {"space": hashlib.sha256(space.encode()).hexdigest()[:16], "pid": os.getpid()}
         self._release = release
         self._wait_seconds = wait_seconds
         self._lock = threading.Condition()
@@ -190,6 +195,8 @@ class Lease:
                 **self._versions(),
                 "epoch": self._grant["epoch"],
                 "writesInFlight": self._writes_in_flight(),
+                # A held poll takes a third of a lease, which this one can no longer spare.
+                "urgent": self._expires_at - time.monotonic() < self._grant["leaseMs"] / 2000,
                 "leaving": self._closed.is_set(),
             }
         request = urllib.request.Request(self._url, json.dumps(body).encode(), {"Content-Type": "application/json"})

@@ -7,6 +7,7 @@ import { type Act, isWrite } from '../policy/halt.ts';
 import { idempotencyKey } from '../policy/identity.ts';
 import { Name, suggest } from '../policy/names.ts';
 import { UNDECLARED } from '../policy/rulebook.ts';
+import { thisProcess } from '../processes/pid-space.ts';
 import { asDeclared, type Attempt } from './attempt.ts';
 import type {
   CallOptions,
@@ -80,7 +81,7 @@ export class Guard {
       const release = this.#builder.version(options.release ?? process.env.AGENT_RELEASE);
       this.#lease = new Lease(
         server,
-        { agent, replica: newReplicaName(), mode, whenUnreachable, release },
+        { agent, replica: newReplicaName(), process: thisProcess(), mode, whenUnreachable, release },
         this.#warn,
         () => ({
           ...this.#prompts.report(),

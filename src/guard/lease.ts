@@ -10,7 +10,10 @@ const FIRST_ANSWER_MS = 2000;
 /** How long a closing guard lets its writes in flight finish. */
 const LAST_WRITES_MS = 5000;
 
-export type LeaseSettings = Pick<LeaseRequest, 'agent' | 'replica' | 'mode' | 'whenUnreachable' | 'release'>;
+export type LeaseSettings = Pick<
+  LeaseRequest,
+  'agent' | 'replica' | 'process' | 'mode' | 'whenUnreachable' | 'release'
+>;
 
 /** What the rest of the guard has to say with each request. */
 export type LeaseReport = Pick<LeaseRequest, 'promptVersion' | 'promptVersions' | 'capture'>;
@@ -147,6 +150,8 @@ export class Lease {
       ...this.#report(),
       epoch: this.#grant?.epoch ?? null,
       writesInFlight: new Set([...this.#writes(), ...this.#cutOff]).size,
+      // A held poll takes a third of a lease, which this one can no longer spare.
+      urgent: this.#expiresAt - performance.now() < (this.#grant?.leaseMs ?? 0) / 2,
       leaving: this.#phase === 'closed',
     };
   }

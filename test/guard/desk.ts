@@ -37,7 +37,7 @@ export async function leaseDesk() {
     skipLease() {
       if (skippedMs === 0) {
         performance.now = () => now() + skippedMs;
-        onTestFinished(() => void delete performance.now);
+        onTestFinished(() => void Reflect.deleteProperty(performance, 'now'));
       }
       skippedMs += LEASE_MS;
     },

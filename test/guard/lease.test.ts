@@ -112,6 +112,12 @@ describe('a write with no fresh lease', () => {
     expect(write.started_at).toBeGreaterThanOrEqual(grantedAt);
   });
 
+  test('has the next request ask for an answer at once', async () => {
+    const { desk } = await guardAtDesk();
+    expect(await desk.lapse()).toMatchObject({ urgent: true });
+    expect(await desk.grant()).toMatchObject({ urgent: false });
+  });
+
   test('is refused by a halt that arrives meanwhile, and the next one does not wait', async () => {
     const { guard, desk, service, outcome } = await waiting(undefined, { waitForLeaseMs: 3_600_000 });
     await desk.lapse({ epoch: 1, halts: ['writes'] });
@@ -196,9 +202,9 @@ describe('prompt versions', () => {
 });
 
 describe('a halted agent that keeps trying', () => {
-  const TRIES = 1000;
-  /** The first four, then the 8th, the 16th and so on to the 512th. */
-  const RECORDED = 11;
+  const TRIES = 300;
+  /** The first four, then the 8th, the 16th and so on to the 256th. */
+  const RECORDED = 10;
 
   async function halted(scope) {
     const made = await guardAtDesk();

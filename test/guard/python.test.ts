@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { expect, onTestFinished, test } from 'vitest';
+import { thisProcess } from '../../src/processes/pid-space.ts';
 import { CHECKOUT } from '../support/folder.ts';
 import { leaseDesk } from './desk.ts';
 
@@ -43,7 +44,8 @@ test('the Python client waits for a lease, stops at a halt, reports a canary, an
     await desk.grant();
   }
 
-  await desk.grant();
+  const { process: seen, urgent } = await desk.grant();
+  expect([seen?.space, urgent]).toEqual([thisProcess()?.space, false]);
   expect([await step('refund()'), await step('run("2")'), await step('run("1")')]).toEqual([
     'paid',
     'ran',
@@ -52,6 +54,7 @@ test('the Python client waits for a lease, stops at a halt, reports a canary, an
   expect(await desk.grant()).toMatchObject({ promptVersion: '1', promptVersions: ['1', '2'] });
 
   await lapse();
+  expect(await desk.poll()).toMatchObject({ urgent: true });
   expect(await desk.poll()).not.toHaveProperty('promptVersions');
   expect(await step('refund(wait_seconds=0)')).toBe('no-lease');
   const waited = step('refund()');
