@@ -1,56 +1,103 @@
-import { createReadStream } from 'node:fs';
-import { readdir, rm, stat } from 'node:fs/promises';
-import { join, relative, resolve } from 'node:path';
+import { createReadStream, type Dirent } from 'node:fs';
+import { readdir, realpath, rm, stat } from 'node:fs/promises';
+import { basename, join, resolve, sep } from 'node:path';
 import type { ConfigOf } from '../config/connectors.ts';
 import { unreadable } from '../config/files.ts';
-import { errorCode, InputError } from '../errors.ts';
+import { errorCode, InputError, isExplained } from '../errors.ts';
+import { surveyOf, type Verdict, verdictOn, WHOLE } from './content/verdict.ts';
 import { checkWritable } from './files.ts';
-import type { DataStore, Selector, Declaration } from './kinds.ts';
+import type { DataStore, Selector, Declaration, Survey } from './kinds.ts';
 import { Mentions } from './mentions.ts';
-import { EVERY_PART, termsFor } from './selector.ts';
+import { holding, removeRows, WORK_FOLDER } from './rewrite.ts';
+import { EVERY_PART, recordsIn, termsFor } from './selector.ts';
 
-/** A folder of exports. A file matches if it was being written in the window and its path or text has a value. */
+type Finding = Verdict & { name: string };
+
+/** A folder of exports. A line file loses its matching rows, and any other file that matches goes whole. */
 export function folder({ path }: ConfigOf<'folder'>, { name, root }: Declaration): DataStore {
   const top = resolve(root, path);
 
-  // A file's name can be the very data that leaked, so errors name only the folder.
-  function failure(error: unknown): never {
-    if (error instanceof InputError) throw error;
-    throw new InputError(
-      `${name} has a file that cannot be read or deleted (${errorCode(error)}). Check its owner.`,
-    );
-  }
-
-  async function matching(selector: Selector): Promise<string[]> {
+  async function findings(selector: Selector): Promise<Finding[]> {
     const mentions = new Mentions(termsFor(name, EVERY_PART, selector));
-    const entries = await readdir(top, { recursive: true, withFileTypes: true }).catch((error: unknown) => {
-      throw unreadable(top, error);
-    });
-    const files: string[] = [];
-    for (const entry of entries.filter((found) => found.isFile())) {
-      const file = join(entry.parentPath, entry.name);
-      try {
-        if (!(await wasWrittenIn(selector, file))) continue;
-        if (await mentions.areInFile(relative(top, file), () => createReadStream(file))) files.push(file);
-      } catch (error) {
-        if (errorCode(error) !== 'ENOENT') failure(error);
+    const found: Finding[] = [];
+
+    async function visit(folderPath: string): Promise<void> {
+      for (const entry of await readdir(join(top, folderPath), { withFileTypes: true })) {
+        const entryPath = join(folderPath, entry.name);
+        const verdict = await examine(entry, entryPath).catch((error: unknown) =>
+          unreadableEntry(entry, error),
+        );
+        if (verdict.removal ?? verdict.blindness) found.push({ ...verdict, name: entryPath });
       }
     }
-    return files;
+
+    async function examine(entry: Dirent, entryPath: string): Promise<Verdict> {
+      const file = join(top, entryPath);
+      // One that a crash left behind may hold the rows that were being taken out.
+      if (entry.isDirectory())
+        return WORK_FOLDER.test(entry.name) ? WHOLE : visit(entryPath).then(() => ({}));
+      if (entry.isSymbolicLink()) {
+        const isInside = `${await realpath(file)}${sep}`.startsWith(join(await realpath(top), sep));
+        if (!isInside) return { blindness: 'it is a link that leads out of the folder' };
+        // Its target is searched under its own name.
+        const isNamed = !mentions.areEverywhere && mentions.areIn(entryPath);
+        return isNamed
+          ? { blindness: 'it is a link with a value in its name, which its target may lack' }
+          : {};
+      }
+      if (!entry.isFile()) return {};
+      const { size, mtimeMs, birthtimeMs } = await stat(file);
+      // Where the file system keeps no time of birth it gives 0, and a file may then be of any age.
+      const times = { begunAt: Math.floor(Math.min(birthtimeMs, mtimeMs)), changedAt: Math.floor(mtimeMs) };
+      return verdictOn(
+        { path: entryPath, size, ...times, open: async () => createReadStream(file) },
+        selector,
+        mentions,
+      );
+    }
+
+    await visit('').catch((error: unknown) => {
+      throw unreadable(top, error);
+    });
+    return found;
   }
 
+  async function removeOne({ name: entryPath, removal }: Finding): Promise<void> {
+    const file = join(top, entryPath);
+    if (removal?.rows) await removeRows(file, removal.rows);
+    else if (WORK_FOLDER.test(basename(file))) await holding(file, async () => {});
+    else if (removal && (removal.whileSize === undefined || removal.whileSize === (await stat(file)).size))
+      await rm(file);
+  }
+
+  const survey = async (selector: Selector): Promise<Survey> => surveyOf(await findings(selector));
   return {
     selectsBy: EVERY_PART,
-    count: async (selector) => (await matching(selector)).length,
+    survey,
+    count: async (selector) => recordsIn(await survey(selector)),
     async remove(selector) {
-      for (const file of await matching(selector)) await rm(file, { force: true }).catch(failure);
+      let failure: unknown;
+      for (const finding of await findings(selector)) {
+        await removeOne(finding).catch((error: unknown) => {
+          if (errorCode(error) !== 'ENOENT') failure ??= error;
+        });
+      }
+      if (failure === undefined) return;
+      // A file's name can be the very data that leaked, so errors name only the folder.
+      throw isExplained(failure)
+        ? failure
+        : new InputError(
+            `${name} has a file that cannot be changed or deleted (${errorCode(failure) ?? 'it changed meanwhile'}). Check its owner and the disk.`,
+          );
     },
     checkAccess: () => checkWritable(top),
   };
 }
 
-/** A file that was begun before the window ended and added to afterwards may hold the leak too. */
-async function wasWrittenIn({ since, until }: Selector, file: string): Promise<boolean> {
-  const { mtimeMs, birthtimeMs } = await stat(file);
-  return mtimeMs >= since && Math.floor(Math.min(birthtimeMs || mtimeMs, mtimeMs)) <= until;
+function unreadableEntry({ name }: Dirent, error: unknown): Verdict {
+  const code = errorCode(error);
+  if (code === undefined) throw error;
+  if (code !== 'ENOENT') return { blindness: `it cannot be read (${code})` };
+  // Otherwise it has just gone, or is a link to nothing.
+  return name.includes('\uFFFD') ? { blindness: 'its name is not UTF-8' } : {};
 }

@@ -15,7 +15,7 @@ import { pagerDuty } from './pagerduty.ts';
 import { pgvector } from './pgvector.ts';
 import { promptFiles } from './prompt-files.ts';
 import { redis } from './redis.ts';
-import { s3 } from './s3.ts';
+import { s3 } from './s3/store.ts';
 import { secretFile } from './secret-file.ts';
 import { slack } from './slack.ts';
 import { vaultKv, vaultLease } from './vault.ts';

@@ -1,6 +1,3 @@
-import { pipeline, type Readable } from 'node:stream';
-import { createGunzip } from 'node:zlib';
-import { errorCode, InputError } from '../errors.ts';
 import type { Term } from './selector.ts';
 
 /** The most that a match looks behind itself: an escape such as `\u0022`. */
@@ -9,10 +6,18 @@ const LOOKBEHIND = 6;
 const LONGEST_ESCAPE = 9;
 /** The hex codes of the ASCII characters that are neither letters nor digits. */
 const SEPARATOR = '(?:[0-2][0-9A-Fa-f]|3[A-Fa-f]|[46]0|[57][B-Fb-f])';
+/** As XML writes these, and as CSV and SQL double their quotes. */
+const MARKUP: Record<string, string[]> = {
+  '&': ['&amp;'],
+  '<': ['&lt;'],
+  '>': ['&gt;'],
+  '"': ['&quot;', '""'],
+  "'": ['&apos;', "''"],
+};
 
 /**
  * A pattern for any of the values as a whole word, so that purging customer c-1 spares c-10. The value, and the
- * separator before it, may be escaped as in JSON or a URL. JavaScript and PostgreSQL read the pattern alike, given
+ * separator before it, may be escaped as in JSON, XML, CSV or a URL. JavaScript and PostgreSQL read the pattern alike, given
  * their class of `letters`.
  */
 export function wholeWords(terms: readonly Term[], letters: string): string {
@@ -31,7 +36,17 @@ function spellings(character: string): string {
   const inJson = character.split('').map((unit) => `\\\\u${hex(unit.charCodeAt(0), 4)}`);
   const inUrl = Array.from(Buffer.from(character), (byte) => `%${hex(byte, 2)}`);
   const afterBackslash = '"/\\'.includes(character) ? [`\\\\${literal}`] : [];
-  return `(?:${[literal, inJson.join(''), inUrl.join(''), ...afterBackslash].join('|')})`;
+  const code = character.codePointAt(0) ?? 0;
+  const inXml = code > 127 || character in MARKUP ? [`&#0?${code};`, `&#x${hex(code, 1)};`] : [];
+  const forms = [
+    literal,
+    inJson.join(''),
+    inUrl.join(''),
+    ...afterBackslash,
+    ...inXml,
+    ...(MARKUP[character] ?? []),
+  ];
+  return `(?:${forms.join('|')})`;
 }
 
 function hex(code: number, digits: number): string {
@@ -41,10 +56,16 @@ function hex(code: number, digits: number): string {
 
 /** Looks for a selector's values in names and contents. With no values, everything has them. */
 export class Mentions {
+  /** There are no values. */
+  readonly areEverywhere: boolean;
+  /** The values are spelled alike in UTF-8 and in the older encodings. */
+  readonly areAscii: boolean;
   readonly #pattern: RegExp | undefined;
   readonly #overlap: number;
 
   constructor(terms: readonly Term[]) {
+    this.areEverywhere = terms.length === 0;
+    this.areAscii = terms.every(([, value]) => /^\p{ASCII}*$/u.test(value));
     this.#pattern = terms.length > 0 ? new RegExp(wholeWords(terms, '\\p{L}\\p{N}'), 'gu') : undefined;
     const longest = formsOf(terms).reduce((most, value) => Math.max(most, value.length), 0);
     this.#overlap = longest * LONGEST_ESCAPE + LOOKBEHIND;
@@ -54,33 +75,20 @@ export class Mentions {
     return this.#endOfFirst(text, 0) !== undefined;
   }
 
-  /** Opens the file only if its name does not settle it, and holds one chunk at a time. */
-  async areInFile(name: string, open: () => Readable | Promise<Readable>): Promise<boolean> {
-    if (this.areIn(name)) return true;
-    const bytes = await open();
-    try {
-      return await this.areInChunks(/\.gz$/i.test(name) ? pipeline(bytes, createGunzip(), () => {}) : bytes);
-    } catch (error) {
-      if (!errorCode(error)?.startsWith('Z_')) throw error;
-      throw new InputError(
-        'A .gz file in the window is damaged, so it cannot be searched. Mend or remove it.',
-      );
-    }
-  }
-
+  /** Reads to the end, one chunk at a time. */
   async areInChunks(chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<boolean> {
-    let decoder: InstanceType<typeof TextDecoder> | undefined;
+    const decoder = new TextDecoder();
     let text = '';
     let from = 0;
+    let isFound = false;
     for await (const chunk of chunks) {
-      // Spreadsheets and PowerShell export UTF-16, in which no id would be found as UTF-8.
-      decoder ??= new TextDecoder(chunk[0] === 0xff && chunk[1] === 0xfe ? 'utf-16le' : 'utf-8');
+      if (isFound) continue;
       text += decoder.decode(chunk, { stream: true });
       // A match at the very end may be the start of a longer word.
-      if ((this.#endOfFirst(text, from) ?? Infinity) < text.length) return true;
+      isFound = (this.#endOfFirst(text, from) ?? Infinity) < text.length;
       if (text.length > this.#overlap) [text, from] = [text.slice(-this.#overlap), LOOKBEHIND];
     }
-    return this.#endOfFirst(text, from) !== undefined;
+    return isFound || this.#endOfFirst(text, from) !== undefined;
   }
 
   #endOfFirst(text: string, from: number): number | undefined {

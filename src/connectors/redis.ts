@@ -1,13 +1,16 @@
 import type { Redis } from 'iovalkey';
 import { inBatches } from '../batches.ts';
-import { type ConfigOf, KEY_PLACEHOLDER, type SelectorPart } from '../config/connectors.ts';
+import { type ConfigOf, KEY_PLACEHOLDER } from '../config/connectors.ts';
 import { InputError, NoAnswerError } from '../errors.ts';
 import { declared } from '../policy/names.ts';
 import { optionalClient, readAddress } from './clients.ts';
+import { chunksOf } from './content/bytes.ts';
+import { search } from './content/search.ts';
+import { surveyOf, type Verdict, WHOLE } from './content/verdict.ts';
 import { TIMEOUT_MS } from './http.ts';
-import type { DataStore, Selector, Declaration } from './kinds.ts';
+import type { DataStore, Selector, Declaration, Survey } from './kinds.ts';
 import { Mentions } from './mentions.ts';
-import { termsFor } from './selector.ts';
+import { recordsIn, type Term, termsFor, valuesFor } from './selector.ts';
 
 const PAGE = 1000;
 const VALUE_PARTS = ['subject', 'recipient', 'traces'] as const;
@@ -22,7 +25,11 @@ const READS: Record<string, [command: string, ...rest: string[]]> = {
   set: ['SMEMBERS'],
   zset: ['ZRANGE', '0', '-1'],
   stream: ['XRANGE', '-', '+'],
+  'ReJSON-RL': ['JSON.GET'],
 };
+
+/** A key, or a pattern that could not be filled. */
+type Finding = Verdict & { name: string; key?: Buffer };
 
 /**
  * Redis or Valkey. A pattern with a reference takes every key that it names; one without takes the keys whose
@@ -32,36 +39,39 @@ export function redis({ url, keys }: ConfigOf<'redis'>, declaration: Declaration
   const patterns = keys.map((glob) => ({ glob, part: partIn(glob) }));
   const selectsBy = VALUE_PARTS.filter((part) => patterns.some((one) => (one.part ?? part) === part));
 
-  async function matching(client: Redis, selector: Selector): Promise<Buffer[]> {
+  async function findings(client: Redis, selector: Selector): Promise<Finding[]> {
     const terms = termsFor(declaration.name, selectsBy, selector);
     const mentions = new Mentions(terms);
-    const isMentioning = async (key: Buffer): Promise<boolean> =>
-      mentions.areIn(key.toString()) || mentions.areIn(await textOf(client, key));
     // A scan may give a key twice, and a key need not be UTF-8.
-    const found = new Map<string, Buffer>();
+    const found = new Map<string, Finding>();
+    const unfilledPatterns = patterns.filter(({ part }) => part && valuesFor(terms, part).length === 0);
+    const note = (key: Buffer, verdict: Verdict): void => {
+      const id = key.toString('hex');
+      const isWorthKeeping = verdict.removal ?? verdict.blindness ?? unfilledPatterns.length > 0;
+      if (isWorthKeeping && !found.get(id)?.removal) found.set(id, { ...verdict, key, name: key.toString() });
+    };
     for (const { glob, part } of patterns) {
-      const values = terms.filter((term) => term[0] === part).map(([, value]) => value);
-      for (const filled of part ? values.map((value) => fill(glob, value)) : [glob]) {
-        for await (const page of scan(client, filled)) {
-          const verdicts = await Promise.all(
-            page.map(async (key) => part !== undefined || isMentioning(key)),
+      for (const filled of part ? valuesFor(terms, part).map((value) => fill(glob, value)) : [glob]) {
+        for await (const page of scan(client, filled))
+          await Promise.all(
+            page.map(async (key) => note(key, part ? WHOLE : await examine(client, key, mentions))),
           );
-          for (const key of page.filter((_key, index) => verdicts[index]))
-            found.set(key.toString('hex'), key);
-        }
       }
     }
-    return [...found.values()];
-  }
 
-  async function textOf(client: Redis, key: Buffer): Promise<string> {
-    const type = await client.type(key);
-    if (type === 'none') return '';
-    const [command, ...rest] = declared(READS, type) ?? [];
-    if (command) return [await client.call(command, key, ...rest)].flat(3).join('\n');
-    throw new InputError(
-      `${declaration.name} cannot search a value of type ${type}. Select its keys by name.`,
-    );
+    const unfilled: Finding[] = [];
+    for (const { glob, part } of unfilledPatterns) {
+      // Nothing was missed if there is no key of that shape, or another pattern has covered each.
+      for await (const page of scan(client, glob.replace(KEY_PLACEHOLDER, '*'))) {
+        if (page.every((key) => found.has(key.toString('hex')))) continue;
+        unfilled.push({
+          name: glob,
+          blindness: `no ${part === 'traces' ? 'trace' : part} was given, and it has keys`,
+        });
+        break;
+      }
+    }
+    return [...found.values(), ...unfilled];
   }
 
   async function using<T>(use: (client: Redis) => Promise<T>): Promise<T> {
@@ -91,17 +101,47 @@ export function redis({ url, keys }: ConfigOf<'redis'>, declaration: Declaration
     }
   }
 
+  const survey = (selector: Selector): Promise<Survey> =>
+    using(async (client) => surveyOf(await findings(client, selector)));
   return {
     selectsBy,
-    count: (selector) => using(async (client) => (await matching(client, selector)).length),
+    survey,
+    count: async (selector) => recordsIn(await survey(selector)),
     remove: (selector) =>
       using(async (client) => {
-        for (const batch of inBatches(await matching(client, selector), PAGE)) await client.unlink(batch);
+        const matching = (await findings(client, selector)).flatMap(({ key, removal }) =>
+          removal && key ? [key] : [],
+        );
+        for (const batch of inBatches(matching, PAGE)) await client.unlink(batch);
       }),
   };
 }
 
-function partIn(glob: string): SelectorPart | undefined {
+async function examine(client: Redis, key: Buffer, mentions: Mentions): Promise<Verdict> {
+  if (mentions.areIn(key.toString())) return WHOLE;
+  let parts: Buffer[];
+  try {
+    const type = await client.type(key);
+    if (type === 'none') return {};
+    const [command, ...rest] = declared(READS, type) ?? [];
+    if (!command) return { blindness: `it is of the type ${type}, which only its module can read` };
+    parts = [await client.callBuffer(command, key, ...rest)].flat(3).filter((part) => Buffer.isBuffer(part));
+  } catch (error) {
+    const code = refusalIn(error);
+    if (code) return { blindness: `reading it was refused with ${code}` };
+    throw error;
+  }
+  let blindness: string | undefined;
+  for (const part of parts) {
+    const sighting = await search('', chunksOf(part), mentions);
+    // Pickle and MessagePack keep strings as they are.
+    if (sighting.isMentioned || sighting.isInBinary) return WHOLE;
+    blindness ??= sighting.blindness;
+  }
+  return { blindness };
+}
+
+function partIn(glob: string): Term[0] | undefined {
   const reference = KEY_PLACEHOLDER.exec(glob)?.[1];
   return VALUE_PARTS.find((part) => reference && part.startsWith(reference));
 }
@@ -120,9 +160,18 @@ async function* scan(client: Redis, glob: string): AsyncGenerator<Buffer[]> {
 }
 
 /** Only a reply's first word is shown, since the rest may quote a key. */
+function refusalIn(error: unknown): string | undefined {
+  const code =
+    error instanceof Error && error.name === 'ReplyError' ? /^[A-Z]+/.exec(error.message)?.[0] : undefined;
+  return code && !BUSY.includes(code) ? code : undefined;
+}
+
 function failure(who: string, error: unknown): Error {
-  const code = error instanceof Error && error.name === 'ReplyError' && /^[A-Z]+/.exec(error.message)?.[0];
-  if (!code || BUSY.includes(code)) return new NoAnswerError(`${who} did not answer.`);
+  const code = refusalIn(error);
+  if (!code) return new NoAnswerError(`${who} did not answer.`);
+  // HELLO came with 6.0, and has needed no argument since 6.2.
+  if (code === 'ERR' && /(?:unknown command|arguments for) .hello/i.test(String(error)))
+    return new InputError(`${who} is older than Redis 6.2, the least that Firebreak can search.`);
   return new InputError(
     `${who} refused with ${code}. Check its address, its user's rights, and that it is the primary.`,
   );

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { folderWith } from '../support/folder.ts';
 import { stubNamespace } from './kubernetes-stub.ts';
@@ -6,6 +6,7 @@ import { secret } from './project.ts';
 import { stubIssuer, stubLangfuse, stubStore } from './stubs.ts';
 import { issuerSuite, secretSuite } from './suites/credentials.ts';
 import { dataSuite } from './suites/data.ts';
+import { fileSuite } from './suites/files.ts';
 import { promptSuite, shelfOf } from './suites/prompts.ts';
 import { switchSuite } from './suites/switch.ts';
 
@@ -29,4 +30,14 @@ dataSuite('folder', (records) => {
   const files = records.map(({ id, ...record }) => [`exports/${id}`, Object.values(record).join(',')]);
   const path = join(folderWith(Object.fromEntries(files)), 'exports');
   return { config: { type: 'folder', path }, left: () => readdirSync(path) };
+});
+
+fileSuite('folder', (files) => {
+  const path = join(folderWith(), 'exports');
+  mkdirSync(path);
+  for (const [name, bytes] of Object.entries(files)) writeFileSync(join(path, name), bytes);
+  return {
+    config: { type: 'folder', path },
+    contents: () => readdirSync(path).map((name) => [name, readFileSync(join(path, name))]),
+  };
 });

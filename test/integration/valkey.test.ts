@@ -1,4 +1,7 @@
+import { createServer } from 'node:net';
+import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
+import { listen } from '../../src/processes/listen.ts';
 import { connector, secret } from '../connectors/project.ts';
 import { aroundNow, untimedDataSuite } from '../connectors/suites/data.ts';
 import { freePort } from './servers/daemon.ts';
@@ -43,6 +46,89 @@ test('a mention is found in every type of value and under a binary key, and only
     .exec();
   await connector('data', configOf(['cache:*'])).remove(selector);
   expect(await left()).toEqual(['kept']);
+});
+
+test('a pattern that the selector does not fill is named while it has keys that nothing else covers', async () => {
+  const patterns = ['profile:$(subject)', 'session:$(recipient):*'];
+  const store = connector('data', configOf(patterns));
+  expect(await store.survey(selector)).toEqual({ matches: [], unsearched: [] });
+  await valkey.client.mset('profile:c-1', '', 'session:c-2:1', 'The card of c-1', 'session:c-3:1', '');
+  expect(await store.survey(selector)).toEqual({
+    matches: [{ name: 'profile:c-1', records: 1, isWhole: true }],
+    unsearched: [{ name: 'session:$(recipient):*', cause: 'no recipient was given, and it has keys' }],
+  });
+  expect((await store.survey({ ...selector, recipient: 'c-2' })).unsearched).toEqual([]);
+  expect((await connector('data', configOf([...patterns, 'session:*'])).survey(selector)).unsearched).toEqual(
+    [],
+  );
+});
+
+test('a compressed value is searched or named, and blocks nothing else', async () => {
+  const text = 'The card of c-1 ends in 42. '.repeat(9);
+  await valkey.client
+    .pipeline()
+    .set('cache:gzip', gzipSync(text))
+    .hset('cache:zlib', 'reply', deflateSync(text))
+    .set('cache:pickle', Buffer.from('\x80\x04\x8c\x03c-1\x94.', 'latin1'))
+    .set('cache:brotli', brotliCompressSync(text))
+    .set('cache:clean', gzipSync('c-10'))
+    .exec();
+  const store = connector('data', configOf(['cache:*']));
+  await store.remove(selector);
+  expect((await left()).toSorted()).toEqual(['brotli', 'clean']);
+  expect((await store.survey(selector)).unsearched).toEqual([
+    { name: 'cache:brotli', cause: 'it is not text' },
+  ]);
+});
+
+/** The address of a server with these replies, and OK for the rest. No build of the modules can be installed. */
+async function scripted(replies: Record<string, string>, heard: string[] = []) {
+  const server = createServer((socket) =>
+    socket
+      .on('error', () => {})
+      .on('data', (data) => {
+        for (const request of data
+          .toString()
+          .split(/\*\d+\r\n/)
+          .slice(1)) {
+          const command = request
+            .split('\r\n')
+            .filter((_, index) => index % 2)
+            .join(' ');
+          heard.push(command);
+          socket.write(
+            `${Object.entries(replies).find(([start]) => command.startsWith(start))?.[1] ?? '+OK'}\r\n`,
+          );
+        }
+      }),
+  );
+  onTestFinished(() => void server.close());
+  return `redis://127.0.0.1:${await listen(server, '127.0.0.1', 0)}`;
+}
+
+test("a RedisJSON key is searched, and another module's is named", async () => {
+  const heard = [];
+  const replies = {
+    hello: '*0',
+    scan: '*2\r\n+0\r\n*2\r\n+doc\r\n+seen',
+    'type doc': '+ReJSON-RL',
+    'type seen': '+MBbloom--',
+    'JSON.GET doc': '+{"customer":"c-1"}',
+  };
+  const store = connector('data', configOf(['*'], await scripted(replies, heard)));
+  expect((await store.survey(selector)).unsearched).toEqual([
+    { name: 'seen', cause: expect.stringContaining('MBbloom--') },
+  ]);
+  await store.remove(selector);
+  expect(heard.at(-1)).toBe('unlink doc');
+});
+
+test.each([
+  'ERR unknown command `hello`, with args beginning with: ',
+  "ERR wrong number of arguments for 'hello' command",
+])('a server that answers "%s" is told the least version', async (reply) => {
+  const store = connector('data', configOf(['*'], await scripted({ hello: `-${reply}` })));
+  await expect(store.count(selector)).rejects.toThrow('older than Redis 6.2');
 });
 
 test('a wrong password or database, or a missing right, is a refusal that quotes no key', async () => {

@@ -37,10 +37,11 @@ export async function startMinio() {
     stop,
     client,
     /** A new bucket that keeps old versions, and the settings of a connector to it. */
-    async newBucket({ isLockable = false } = {}) {
+    async newBucket({ isLockable = false, isVersioned = true } = {}) {
       const Bucket = `exports-${randomBytes(4).toString('hex')}`;
       await client.createBucket({ Bucket, ObjectLockEnabledForBucket: isLockable });
-      await client.putBucketVersioning({ Bucket, VersioningConfiguration: { Status: 'Enabled' } });
+      if (isVersioned)
+        await client.putBucketVersioning({ Bucket, VersioningConfiguration: { Status: 'Enabled' } });
       const keys = {
         accessKeyId: secret(credentials.accessKeyId),
         secretAccessKey: secret(credentials.secretAccessKey),
