@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Decision } from '../../models/wire.ts';
 import { buildAnswer } from '../../models/wires.ts';
-import { isRecord } from '../../policy/data.ts';
 import type { Refusal, TraceEvent } from '../../policy/event.ts';
 import {
   EventBuilder,
@@ -12,6 +11,7 @@ import {
 } from '../../policy/event-builder.ts';
 import { keyIdsIn, Keyring } from '../../policy/keyring.ts';
 import type { Policy } from '../../policy/policy.ts';
+import { resultThatFails } from '../../policy/returned-failure.ts';
 import { RecordedError, RefusedError } from '../errors.ts';
 import { answerOf } from '../settle.ts';
 import type { Ending } from '../trace.ts';
@@ -151,14 +151,11 @@ export class Player {
     if (rules.kind === 'model') return this.#decide(recorded, index, request.rebuild);
 
     const result = this.#standIns.for(rules.result, recorded.result);
-    if (recorded.returned_failure) {
-      const failsWhen = rules.tool?.failsWhen;
-      const flagged = { content: [], ...(isRecord(result) ? result : {}), isError: true };
+    if (recorded.returned_failure)
       return {
-        ending: { code: 'failed', returned_failure: true },
-        result: failsWhen ? textMatching(failsWhen) : flagged,
+        ending: { code: recorded.code, returned_failure: true },
+        result: resultThatFails(rules.tool, result),
       };
-    }
     if (rules.effect === 'write' && sandbox !== undefined) land(sandbox, recorded);
     return { ending: { code: 'ok' }, result };
   }
@@ -177,12 +174,4 @@ export class Player {
     if (wire === undefined || wire === 'custom') throw new RefusedError('replay-miss');
     return { ending: { code: 'ok' }, result: buildAnswer(wire, decision), answer };
   }
-}
-
-/** A failure's text was never stored. This one is made of the pattern's own first words, so that it matches. */
-function textMatching(failsWhen: RegExp): string {
-  const [words = ''] = /[A-Za-z][\w :-]*/.exec(failsWhen.source.replaceAll(/\\[A-Za-z]/g, '.')) ?? [];
-  return (
-    [`${words} (recorded failure)`, words].find((text) => failsWhen.test(text)) ?? 'Error (recorded failure)'
-  );
 }
