@@ -5,7 +5,7 @@ import type { RawCall } from '../../policy/event-builder.ts';
 import { codeOfFailure } from '../../policy/failure.ts';
 import { UNDECLARED } from '../../policy/rulebook.ts';
 import type { RawSpan } from '../../policy/spans/raw-span.ts';
-import { pythonOrText } from '../python-literal.ts';
+import { pythonOrText } from '../../policy/python-literal.ts';
 import { type Found, Micros, parsed, type Reader, type TraceFormat, VendorId } from './format.ts';
 
 const Run = z.looseObject({

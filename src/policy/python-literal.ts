@@ -1,8 +1,8 @@
-import { jsonOrText } from '../policy/data.ts';
+import { jsonOrText } from './data.ts';
 
 const MAX_LENGTH = 1024 * 1024;
-const TOKEN = /'((?:[^'\\]|\\.)*)(?:'|$)|"((?:[^"\\]|\\.)*)(?:"|$)|\b(?:True|False|None)\b/gs;
-const WORDS: Record<string, string> = { True: 'true', False: 'false', None: 'null' };
+const TOKEN = /'((?:[^'\\]|\\.)*)(?:'|$)|"((?:[^"\\]|\\.)*)(?:"|$)|\b(?:True|False|None|nan)\b/gs;
+const WORDS: Record<string, string> = { True: 'true', False: 'false', None: 'null', nan: 'null' };
 const ESCAPES: Record<string, string> = { "\\'": "'", '"': '\\"', '\\x': '\\u00' };
 
 /** The data in a dict as Python prints it, or in JSON. Any other text is returned as it is. */
