@@ -36,7 +36,7 @@ const rules = [
   {
     name: 'policy-is-pure',
     from: { path: '^src/policy/' },
-    to: { dependencyTypes: ['core'], pathNot: 'crypto$' },
+    to: { dependencyTypes: ['core'], pathNot: '(crypto|module)$' },
   },
   {
     name: 'guard-stays-light',

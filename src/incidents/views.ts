@@ -127,7 +127,12 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
     };
   }
 
-  const halts = await store.selectFrom('halts').select('agent').where('holder', '=', incident.id).execute();
+  const halts = await store
+    .selectFrom('halts')
+    .select('agent')
+    .distinct()
+    .where('holder', '=', incident.id)
+    .execute();
   const { alerts } = await store
     .selectFrom('alerts')
     .select(({ fn }) => fn.countAll<number>().as('alerts'))

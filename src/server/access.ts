@@ -2,6 +2,7 @@ import type { Context, MiddlewareHandler } from 'hono';
 import type { z } from 'zod';
 import { parseOrThrow } from '../config/problems.ts';
 import { DeniedError, InputError } from '../errors.ts';
+import { NotJson, parseJson } from '../policy/json.ts';
 import { type Caller, Purpose, type Right, rolesWith } from '../policy/roles.ts';
 import { auditAlone, type AuditEntry } from '../store/audit.ts';
 import type { Store } from '../store/database.ts';
@@ -57,8 +58,7 @@ export function checkSpeaksFor(caller: Caller, agent: string | undefined): void 
 }
 
 export async function bodyOf<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
-  const body: unknown = await c.req.json().catch((error: unknown) => {
-    throw error instanceof SyntaxError ? new InputError('The body is not JSON.') : error;
-  });
+  const body = parseJson(await c.req.text());
+  if (body instanceof NotJson) throw new InputError(`The body is ${body.cause}.`);
   return parseOrThrow(schema, body, 'body');
 }

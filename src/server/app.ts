@@ -1,5 +1,4 @@
 import { Hono } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
 import {
   ConflictError,
   DeniedError,
@@ -8,6 +7,7 @@ import {
   NoAnswerError,
   NotFoundError,
 } from '../errors.ts';
+import { limitBody } from './body-limits.ts';
 import { consoleRoutes } from './console/index.ts';
 import type { Env, Services } from './context.ts';
 import { accessRoutes } from './routes/access.ts';
@@ -20,8 +20,6 @@ import { governanceRoutes } from './routes/governance.ts';
 import { hookRoutes } from './routes/hooks.ts';
 import { incidentRoutes } from './routes/incidents.ts';
 import { traceRoutes } from './routes/traces.ts';
-
-const MAX_BODY_BYTES = 16 * 1024 * 1024;
 
 const API_ROUTES = [
   accessRoutes,
@@ -38,12 +36,7 @@ const API_ROUTES = [
 export function createApp(services: Services): Hono<Env> {
   const app = new Hono<Env>();
   app.use(services.metrics.countRequests);
-  app.use(
-    bodyLimit({
-      maxSize: MAX_BODY_BYTES,
-      onError: (c) => c.json({ error: 'The body is larger than the limit of 16 MiB.' }, 413),
-    }),
-  );
+  app.use(limitBody);
   app.route('/', consoleRoutes(services));
   app.get('/healthz', async (c) => {
     await services.store.selectFrom('write_lock').select('id').execute();

@@ -4,6 +4,7 @@ import { getRequestListener } from '@hono/node-server';
 import type { Project } from '../config/project.ts';
 import { ConflictError, errorCode, InputError } from '../errors.ts';
 import type { ServerAddress } from '../guard/server.ts';
+import { startUpkeep } from '../halts/upkeep.ts';
 import { listen } from '../processes/listen.ts';
 import { CleanUp } from '../processes/clean-up.ts';
 import { write } from '../store/database.ts';
@@ -50,6 +51,7 @@ export async function startServer(project: Project, options: ServeOptions): Prom
     removeServerFile(project);
     const services = await openServices(project, options.logFile);
     cleanUp.add(() => services.store.destroy());
+    cleanUp.add(startUpkeep(services));
 
     // Guards get their leases, and so their halts, even while Temporal is still being installed.
     const url = await serveHttp(services, options, cleanUp);

@@ -22,7 +22,7 @@ export const BACKUP_VERSION = 1;
 export const KEY_PROBE = 'backup';
 
 /** What only a running server has any use for. */
-export const NOT_BACKED_UP = new Set(['write_lock', 'replicas', 'sessions']);
+export const NOT_BACKED_UP = new Set(['write_lock', 'sessions']);
 
 /**
  * Copies one moment of the store, on either database, to a new SQLite file. Rows are copied and pages are not,

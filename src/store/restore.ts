@@ -18,7 +18,7 @@ import { buryTraces, findBuried } from './tombstones.ts';
 const Info = z.object({ version: z.int(), probe: z.string() });
 
 /** Rows of these are deleted on purpose, so a store that has outlived the backup knows better. */
-const RELEASED_BY_DELETING = new Set(['halts', 'evidence', 'kept_writes', 'backups']);
+const RELEASED_BY_DELETING = new Set(['halts', 'replicas', 'evidence', 'kept_writes', 'backups']);
 
 export interface Restored {
   /** The rows that the store lacked, by table. */
@@ -139,14 +139,15 @@ async function merge(tx: Writing, backup: Store): Promise<Restored['rows']> {
         .where('revoked_at', 'is', null)
         .execute();
   }
-  // A halt is acknowledged only by a replica whose agent's epoch has reached the halt's.
-  for (const { name, epoch } of await backup.selectFrom('agents').selectAll().execute())
-    await tx
-      .updateTable('agents')
-      .set({ epoch })
-      .where('name', '=', name)
-      .where('epoch', '<', epoch)
-      .execute();
+  // A halt is acknowledged only by a replica whose agent's epoch has reached the halt's. Beats must not repeat either.
+  for (const agent of await backup.selectFrom('agents').selectAll().execute())
+    for (const counter of ['epoch', 'beat'] as const)
+      await tx
+        .updateTable('agents')
+        .set({ [counter]: agent[counter] })
+        .where('name', '=', agent.name)
+        .where(counter, '<', agent[counter])
+        .execute();
   return rows;
 }
 

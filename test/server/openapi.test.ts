@@ -80,6 +80,8 @@ test('each route takes the body, and gives the answer, that the description says
   const reason = 'Checked.';
 
   await ask('POST leases', [], { agent: 'bot', replica: 'a', epoch: null });
+  await ask('POST leases', [], { agent: 'bot', replica: 'b', epoch: null, leaving: true });
+  await ask('POST agents/:name/replicas/:replica/gone', ['bot', 'b'], { reason });
   await ask('POST agents/:name/halt', ['bot']);
   await ask('GET agents/:name', ['bot']);
   await ask('POST agents/:name/resume', ['bot']);
@@ -104,6 +106,8 @@ test('each route takes the body, and gives the answer, that the description says
   await ask('POST plans', [], opening);
   const { id } = await ask('POST incidents', [], opening);
   await ask('POST incidents/:id/inputs', [id], { inputs: { recipient: ['c-7', 'c-8'] }, reason });
+  await ask('POST /hooks/datadog', [], { alert_cycle_key: 'k', alert_transition: 'Recovered' });
+  await ask('POST /hooks/json', [], { state: 'calm' });
   await ask('POST incidents/:id/notes', [id], { text: reason });
   await ask('POST incidents/:id/window', [id], { sinceMs: 100 * HOUR });
   await ask('POST incidents/:id/dispositions', [id], { disposition: 'rightful', all: true, reason });

@@ -2,14 +2,16 @@ import { z } from 'zod';
 import { Text } from '../../config/fields.ts';
 import { connect } from '../../connectors/index.ts';
 import { InputError } from '../../errors.ts';
+import { agentSettings } from '../../halts/agents.ts';
+import { currentReplicas, holdsLease, isSilent, namesOf } from '../../halts/replicas.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
 import { NOTHING_TO_READ, type Observation } from '../../proof.ts';
 import { write } from '../../store/database.ts';
+import type { ReplicaRow } from '../../store/halt-tables.ts';
 import { addRollback, promptVersionsNear, readRollbacks } from '../../store/rollbacks.ts';
 import type { RollbackRow } from '../../store/tables.ts';
 import { UNIT_MS } from '../../time.ts';
 import { count } from '../../wording.ts';
-import { agentSettings, liveReplicas, namesOf } from '../containment.ts';
 import { type Action, AgentArgs, byHand, type StepContext } from './action.ts';
 
 /** A change this long before the window starts may still be the incident's cause. */
@@ -144,13 +146,31 @@ async function hasChangedLately(context: Context, prompt: Prompt, live: string):
 
 async function observeReplicas(context: Context, label: string, sound: string[]): Promise<Observation> {
   const allowed = new Set(sound.map((version) => asReported(context, version)));
-  const replicas = await liveReplicas(context, context.args.agent);
-  const stale = replicas.filter((replica) => !allowed.has(replica.prompt_version ?? ''));
-  if (stale.length > 0)
-    return { status: 'pending', detail: `${label}, and is not reported by ${namesOf(stale)}.` };
-  if (replicas.length === 0)
-    return { status: 'partial', detail: `${label}.`, uncovered: ['No replica is there to report it.'] };
-  return { status: 'holds', detail: `${label}, and ${count(replicas.length, 'replica')} reported it.` };
+  const isStale = (replica: ReplicaRow): boolean => versionsOf(replica).some((one) => !allowed.has(one));
+  const all = await currentReplicas(context.store, context.args.agent);
+  const live = all.filter(holdsLease);
+  if (live.some(isStale))
+    return {
+      status: 'pending',
+      detail: `${label}, and is not reported by ${namesOf(live.filter(isStale))}.`,
+    };
+  const silent = all.filter((replica) => isSilent(replica) && isStale(replica));
+  const { replicas: expected } = agentSettings(context, context.args.agent);
+  return {
+    status: 'holds',
+    detail: `${label}, and ${count(live.length, 'replica')} reported it.`,
+    uncovered: [
+      silent.length > 0 && `${namesOf(silent)} fell silent on another version, and may still run it.`,
+      live.length < expected && `${context.args.agent} should have ${count(expected, 'replica')}.`,
+    ].filter((part) => part !== false),
+  };
+}
+
+/** Under a canary, a replica runs several. */
+function versionsOf({ prompt_version, prompt_versions }: ReplicaRow): string[] {
+  return prompt_versions === null
+    ? [prompt_version ?? '']
+    : z.array(z.string()).parse(JSON.parse(prompt_versions));
 }
 
 function asReported({ project, keyring }: Context, version: string): string | undefined {

@@ -6,6 +6,8 @@ export interface Alert {
   episode: string;
   labels: Record<string, string>;
   annotations: Record<string, string>;
+  /** Its labels are a whole payload, so only those that a trigger names may be stored. */
+  isPayload?: boolean;
 }
 
 export interface AlertSource {

@@ -6,7 +6,7 @@ import { type Opened, openIncidents, type Opening } from '../open.ts';
 import type { Runbook } from '../runbook.ts';
 import { listRunbooks } from '../runbook-files.ts';
 import type { Services } from '../services.ts';
-import { fill } from '../templates.ts';
+import { fill, referencesIn } from '../templates.ts';
 import type { Alert } from './alert.ts';
 
 export interface Received {
@@ -53,7 +53,12 @@ export async function receiveAlerts(
     isInDoubt ||= own.length === 0 && files.some(({ error, isShipped }) => error && !isShipped);
     for (const { runbook, inputs } of own.length > 0 ? own : matches) {
       try {
-        openings.push({ runbook, inputs: completeInputs(runbook, inputs), startedBy: sender, alert });
+        openings.push({
+          runbook,
+          inputs: completeInputs(runbook, inputs),
+          startedBy: sender,
+          alert: alert.isPayload ? namedBy(runbook, alert) : alert,
+        });
       } catch (error) {
         if (!(error instanceof InputError)) throw error;
         ignored.add(`An alert lacks a label that its trigger uses: ${error.message}`);
@@ -72,6 +77,19 @@ export async function receiveAlerts(
   return {
     incidents: opened.filter(({ id }, index) => opened.findIndex((other) => other.id === id) === index),
     ignored: [...ignored],
+  };
+}
+
+function namedBy({ triggers }: Runbook, alert: Alert): Alert {
+  const names = triggers.flatMap((trigger) => [
+    ...Object.keys(trigger.alert),
+    ...Object.values(trigger.inputs)
+      .flatMap(referencesIn)
+      .map((reference) => reference.replace(/^labels\./, '')),
+  ]);
+  return {
+    ...alert,
+    labels: Object.fromEntries(Object.entries(alert.labels).filter(([name]) => names.includes(name))),
   };
 }
 

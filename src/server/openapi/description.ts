@@ -25,7 +25,7 @@ const FAILURES = {
   403: "The caller's role, team or clearance does not allow it.",
   404: 'There is no such thing.',
   409: 'The state of the thing does not allow it now.',
-  413: 'The body is larger than 16 MiB.',
+  413: 'The body is larger than the route takes.',
   500: 'The server failed. Nothing was acknowledged.',
   503: 'The store, or another system, did not answer. Nothing was acknowledged.',
 };

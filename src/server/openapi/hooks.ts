@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { alertmanager } from '../../incidents/alerts/alertmanager.ts';
+import { datadog } from '../../incidents/alerts/datadog.ts';
 import { grafana } from '../../incidents/alerts/grafana.ts';
+import { json } from '../../incidents/alerts/json.ts';
 import { pagerDuty } from '../../incidents/alerts/pagerduty.ts';
 import { Opened, text } from './answers.ts';
 import type { Operations } from './operation.ts';
@@ -26,6 +28,19 @@ export const HOOKS: Operations = {
     right: 'incidents.act',
     signature: 'X-PagerDuty-Signature',
     body: pagerDuty.Body,
+    answer: Received,
+  },
+  'POST /hooks/datadog': {
+    summary: "Receive Datadog's webhook",
+    right: 'incidents.act',
+    body: datadog.Body,
+    answer: Received,
+  },
+  'POST /hooks/json': {
+    summary: "Receive any sender's JSON, each value of which is a label named by its path",
+    notes: 'Requests with one `Idempotency-Key` are acted on once.',
+    right: 'incidents.act',
+    body: json.Body,
     answer: Received,
   },
 };

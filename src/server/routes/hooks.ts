@@ -31,9 +31,15 @@ export function hookRoutes(services: Services): Hono<Env> {
 
   const app = new Hono<Env>();
   for (const [name, source] of Object.entries(ALERT_SOURCES)) {
-    app.post(`/${name}`, authenticate(name, source), async (c) =>
-      c.json(await receiveAlerts(services, await bodyOf(c, source.Body), c.var.caller.name)),
-    );
+    app.post(`/${name}`, authenticate(name, source), async (c) => {
+      const alerts = await bodyOf(c, source.Body);
+      // A sender of plain JSON can say that two requests are one.
+      const key = c.req.header('idempotency-key');
+      const keyed = alerts.map((alert) =>
+        key && alert.isPayload ? { ...alert, episode: `${c.var.caller.name} ${key}` } : alert,
+      );
+      return c.json(await receiveAlerts(services, keyed, c.var.caller.name));
+    });
   }
   return app;
 }
