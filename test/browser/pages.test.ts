@@ -1,12 +1,13 @@
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { firebreak } from '../support/cli.ts';
-import { PATIENCE, serve } from '../support/server.ts';
+import { serve } from '../support/server.ts';
 import { button, confirm, inspect, item, launch, region, shows } from './browser.ts';
 import { serveProject } from './project.ts';
 
-test('the link that serve prints signs in once, and the console starts, halts and outlasts the server', async () => {
+test('the link that `console` prints signs in once, and the console starts, halts and outlasts the server', async () => {
   const [server, visit] = await Promise.all([serveProject(), launch()]);
-  const [link] = await vi.waitUntil(() => /http\S+#sign-in=\S+/.exec(server.output.stdout), PATIENCE);
+  expect(server.output.stdout + server.output.stderr).not.toContain('#sign-in');
+  const { link } = (await firebreak(server.root, ['console', '--json'])).json();
   const admin = await visit(link);
   await shows(admin.getByRole('banner'), 'local-admin');
   expect(admin.url()).toBe(`${server.url}/`);
