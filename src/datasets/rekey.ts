@@ -40,6 +40,8 @@ function unlink(
     span_id: hex(event.span_id, 16),
     parent_id: event.parent_id && hex(event.parent_id, 16),
     identity: event.identity && hex(event.identity, 32),
+    second_identity: undefined,
+    second_work_id: undefined,
     // An imported span's number is its time of day. A guard's numbers are kept, since a hole in them is a gap.
     seq: event.imported ? index : event.seq,
     started_at: event.started_at - start,

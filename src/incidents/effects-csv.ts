@@ -1,30 +1,49 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { stringify } from 'csv-stringify/sync';
+import { inBatches } from '../batches.ts';
 import { mapText } from '../policy/data.ts';
 import { type Keyring, REFERENCE } from '../policy/keyring.ts';
 import type { Effect } from './effects.ts';
 
-/** The effects for a spreadsheet, with one column for each `reference` field, revealed. */
-export function effectsCsv(effects: readonly Effect[], keyring: Keyring): string {
-  const rows = effects.map(
-    ({ id, at, agent, tool, outcome, repeats, trace, hasGap, disposition, decidedBy, args, result }) => {
-      const row: Record<string, string> = {
-        effect: id,
-        time: new Date(at).toISOString(),
-        agent,
-        tool,
-        outcome,
-        repeats: repeats ?? '',
-        capture_gap: hasGap ? 'yes' : '',
-        disposition: disposition ?? '',
-        decided_by: decidedBy ?? '',
-        trace,
-      };
-      mapText({ args, result }, (text, path) => {
-        if (REFERENCE.test(text)) row[path.join('.')] = keyring.reveal(text) ?? '(its key is gone)';
-      });
-      return row;
-    },
-  );
-  const columns = [...new Set(['effect', ...rows.flatMap((row) => Object.keys(row))])];
-  return stringify(rows, { header: true, columns, escape_formulas: true });
+const ROWS_PER_PIECE = 100;
+
+const COLUMNS: Record<string, (effect: Effect) => string | null> = {
+  effect: ({ id }) => id,
+  time: ({ at }) => new Date(at).toISOString(),
+  agent: ({ agent }) => agent,
+  tool: ({ tool }) => tool,
+  outcome: ({ outcome }) => outcome,
+  repeats: ({ repeats }) => repeats,
+  capture_gap: ({ hasGap }) => (hasGap ? 'yes' : null),
+  disposition: ({ disposition }) => disposition,
+  decided_by: ({ decidedBy }) => decidedBy,
+  trace: ({ trace }) => trace,
+  repeat: ({ repeat, isChecked }) => (isChecked ? repeat : 'not checked'),
+};
+
+/** The effects for a spreadsheet, in pieces, with one column for each `reference` field, revealed. */
+export async function* effectsCsv(effects: readonly Effect[], keyring: Keyring): AsyncGenerator<string> {
+  const pieces = inBatches(effects, ROWS_PER_PIECE);
+  const paths = new Set<string>();
+  for (const piece of pieces) {
+    for (const effect of piece) for (const path of referencesIn(effect).keys()) paths.add(path);
+    await nextTurn();
+  }
+  const rowOf = (effect: Effect): (string | null)[] => {
+    const references = referencesIn(effect);
+    const revealed = [...paths].map((path) => {
+      const reference = references.get(path);
+      return reference === undefined ? null : (keyring.reveal(reference) ?? '(its key is gone)');
+    });
+    return [...Object.values(COLUMNS).map((cell) => cell(effect)), ...revealed];
+  };
+  const csv = (rows: (string | null)[][]): string => stringify(rows, { escape_formulas: true });
+  yield csv([[...Object.keys(COLUMNS), ...paths]]);
+  for (const piece of pieces) yield csv(piece.map(rowOf));
+}
+
+function referencesIn({ args, result }: Effect): Map<string, string> {
+  const references = new Map<string, string>();
+  mapText({ args, result }, (text, path) => REFERENCE.test(text) && references.set(path.join('.'), text));
+  return references;
 }

@@ -1,15 +1,29 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { z } from 'zod';
-import { actKey, isSentWrite, mayHaveLanded } from '../policy/acts.ts';
+import { inBatches } from '../batches.ts';
+import { describeGaps, traceGapsIn, Unchecked } from '../effects/coverage.ts';
+import { isRepeated, type Outcome, outcomeOf, type Repeat } from '../effects/repeats.ts';
+import { type Sources, StoredRepeats } from '../effects/stored-repeats.ts';
+import { captureGaps } from '../halts/coverage.ts';
+import { currentReplicas } from '../halts/replicas.ts';
 import { digest } from '../policy/digest.ts';
 import type { TraceEvent } from '../policy/event.ts';
-import { gapsOf } from '../policy/gaps.ts';
+import { highestSensitivity } from '../policy/policy.ts';
 import type { StoredFields } from '../policy/projection.ts';
 import type { Store } from '../store/database.ts';
-import { readTraces } from '../store/events.ts';
-import { readKeptWrites } from '../store/kept-writes.ts';
+import { readDispositions } from '../store/dispositions.ts';
+import { purgedTracesIn, readKeptWrites, traceMark } from '../store/kept-writes.ts';
+import { END_OF_TIME } from '../store/trace-scope.ts';
+import type { Window } from '../store/traces.ts';
+import { lastWriteBefore, spanKey, type StoredWrite, writesIn } from '../store/writes.ts';
 import { count } from '../wording.ts';
+import { agentSettings } from '../halts/agents.ts';
+import { deliveryLagMs, undelivered } from './delivery.ts';
 import { agentsOf, type Incident } from './incident.ts';
-import type { Services } from './services.ts';
+
+const EFFECTS_PER_TURN = 5000;
+/** A guard's first run may begin before its first request for a lease is heard. */
+const JOINING_MS = 10_000;
 
 /** What a person found of one write: it should stand, it was undone, it is a loss, or it never landed. */
 export const Disposition = z.enum(['rightful', 'reversed', 'accepted', 'no-effect']);
@@ -21,10 +35,12 @@ export interface Effect {
   at: number;
   agent: string;
   tool: string;
-  /** `unknown`: it was sent, and may have taken effect. */
-  outcome: 'ok' | 'unknown' | 'failed';
-  /** The earlier write of the same job that this one repeats. */
+  outcome: Outcome;
+  repeat: Repeat | null;
+  /** The earlier write of a `certain` or `possible` repeat. It may lie before the window. */
   repeats: string | null;
+  /** False where it has no identity, so that nobody knows whether it repeats another. */
+  isChecked: boolean;
   trace: string;
   /** Capture lost part of its trace, so other writes may be missing. */
   hasGap: boolean;
@@ -34,13 +50,21 @@ export interface Effect {
   decidedBy: string | null;
 }
 
+export type Totals = Record<'writes' | Repeat | 'unknown' | 'unchecked' | 'undecided', number>;
+
 export interface Review {
   /** Whose writes were looked for, and whether the window holds any trace of each. */
   agents: { name: string; isTraced: boolean }[];
   /** Repeats first, then unknown outcomes, then by time. */
   effects: Effect[];
+  /** Of the whole window, whichever effects are listed. */
+  totals: Totals;
   /** Traces of the window that capture lost part of. */
   gaps: string[];
+  /** False where a write of the window may be missing, or may be a repeat unseen. */
+  complete: boolean;
+  /** Why, a sentence for each reason. */
+  missing: string[];
 }
 
 /** Which writes are meant. Each part that is given must fit. */
@@ -55,104 +79,204 @@ export function selectEffects(effects: readonly Effect[], { ids, repeats, tool }
   return effects.filter(
     (effect) =>
       (named.size === 0 || named.has(effect.id)) &&
-      (!repeats || effect.repeats !== null) &&
+      (!repeats || isRepeated(effect.repeat)) &&
       (tool ?? effect.tool) === effect.tool,
   );
 }
 
-/** What the incident's agents wrote in its window. */
-export function reviewOf(
-  { store }: Pick<Services, 'project' | 'store' | 'keyring'>,
+/** What the incident's agents wrote in its window. It may take a while and may write, so call it outside `write`. */
+export async function reviewOf(
+  sources: Sources,
   incident: Incident,
   agents: readonly string[] = agentsOf(incident),
 ): Promise<Review> {
-  return listEffects(store, incident, agents);
-}
+  const decided = await readDispositions(sources.store, incident.id);
+  const parts: AgentReview[] = [];
+  for (const agent of agents) parts.push(await reviewAgent(sources, incident, agent));
 
-export async function listEffects(
-  store: Store,
-  incident: Incident,
-  agents: readonly string[],
-): Promise<Review> {
-  const { windowStart, windowEnd } = incident;
-  const isInWindow = ({ started_at }: TraceEvent): boolean =>
-    started_at >= windowStart && started_at <= (windowEnd ?? Infinity);
-  const writes: TraceEvent[] = [];
-  const gaps = new Set<string>();
-  const traced = new Set<string>();
-  for (const agent of agents) {
-    for (const { write, hasGap } of await readKeptWrites(store, incident.id, agent)) {
-      writes.push(write);
-      if (isInWindow(write)) traced.add(agent);
-      if (hasGap && isInWindow(write)) gaps.add(write.trace_id);
+  const totals: Totals = {
+    writes: 0,
+    certain: 0,
+    possible: 0,
+    deduplicated: 0,
+    unknown: 0,
+    unchecked: 0,
+    undecided: 0,
+  };
+  const gaps = new Set(parts.flatMap((part) => part.gaps));
+  const [repeated, unknown, rest]: [Effect[], Effect[], Effect[]] = [[], [], []];
+  const byTime = parts.flatMap(({ effects }) => effects).toSorted((a, b) => a.at - b.at);
+  for (const effects of inBatches(byTime, EFFECTS_PER_TURN)) {
+    for (const effect of effects) {
+      const { id, trace, repeat, outcome, isChecked } = effect;
+      effect.hasGap = gaps.has(trace);
+      effect.disposition = Disposition.nullable().parse(decided.get(id)?.disposition ?? null);
+      effect.decidedBy = decided.get(id)?.decided_by ?? null;
+      totals.writes++;
+      if (repeat) totals[repeat]++;
+      if (outcome === 'unknown') totals.unknown++;
+      if (!isChecked) totals.unchecked++;
+      if (!effect.disposition) totals.undecided++;
+      (isRepeated(repeat) ? repeated : outcome === 'unknown' ? unknown : rest).push(effect);
     }
-    for await (const trace of readTraces(store, { agent, since: windowStart })) {
-      writes.push(...trace.filter(isSentWrite));
-      const event = trace.find(isInWindow);
-      if (event) traced.add(agent);
-      if (event && gapsOf(trace).length > 0) gaps.add(event.trace_id);
-    }
+    await nextTurn();
   }
-
-  const rows = await store
-    .selectFrom('dispositions')
-    .selectAll()
-    .where('incident_id', '=', incident.id)
-    .execute();
-  const decided = new Map(rows.map((row) => [row.effect_id, row]));
-  const firstOfAct = new Map<string, string>();
-  const effects = writes
-    .toSorted((a, b) => a.started_at - b.started_at || a.seq - b.seq)
-    .flatMap((write): Effect[] => {
-      const id = digest([write.trace_id, write.span_id]).slice(0, 12);
-      const outcome = outcomeOf(write);
-      const act = outcome === 'failed' ? undefined : actKey(write);
-      const repeats = (act && firstOfAct.get(act)) ?? null;
-      if (act && !repeats) firstOfAct.set(act, id);
-      if (!isInWindow(write)) return [];
-      const { agent, name: tool, started_at: at, trace_id: trace, args, result } = write;
-      const disposition = Disposition.nullable().parse(decided.get(id)?.disposition ?? null);
-      const decidedBy = decided.get(id)?.decided_by ?? null;
-      return [
-        {
-          id,
-          at,
-          agent,
-          tool,
-          outcome,
-          repeats,
-          trace,
-          hasGap: gaps.has(trace),
-          args,
-          result,
-          disposition,
-          decidedBy,
-        },
-      ];
-    });
-  const urgency = ({ repeats, outcome }: Effect): number => (repeats ? 0 : outcome === 'unknown' ? 1 : 2);
+  const missing = parts.flatMap((part) => part.missing);
+  if (agents.length === 0)
+    missing.push('No step of the runbook acts on an agent, so no writes were looked for.');
   return {
-    effects: effects.toSorted((a, b) => urgency(a) - urgency(b)),
+    agents: parts.map(({ name, isTraced }) => ({ name, isTraced })),
+    effects: repeated.concat(unknown, rest),
+    totals,
     gaps: [...gaps],
-    agents: agents.map((name) => ({ name, isTraced: traced.has(name) })),
+    complete: missing.length === 0,
+    missing,
   };
 }
 
-function outcomeOf(write: TraceEvent): Effect['outcome'] {
-  if (write.code === 'ok') return 'ok';
-  return mayHaveLanded(write) ? 'unknown' : 'failed';
+/** What was seen. What was not is in `missing`. */
+export function summarizeEffects({ totals }: Pick<Review, 'totals'>): string {
+  const { writes, certain, possible, deduplicated, unknown, unchecked } = totals;
+  const amount = (number: number, words: string): string => `${number.toLocaleString('en-US')} ${words}`;
+  const parts = [
+    (unchecked === 0 || unchecked < writes) && amount(certain, 'repeated'),
+    possible > 0 && amount(possible, 'possibly repeated'),
+    deduplicated > 0 && amount(deduplicated, 'deduplicated'),
+    unchecked > 0 && amount(unchecked, 'not checked for repeats'),
+    amount(unknown, 'of unknown outcome'),
+  ];
+  return `${count(writes, 'write')} in the window: ${parts.filter(Boolean).join(', ')}.`;
 }
 
-export function describeEffects({ effects, gaps, agents }: Review): string {
-  if (agents.length === 0) return 'No step of the runbook acts on an agent, so no writes were looked for.';
-  const repeated = effects.filter(({ repeats }) => repeats).length;
-  const unknown = effects.filter(({ outcome }) => outcome === 'unknown').length;
-  const lost = gaps.length > 0 ? ` Capture has gaps in ${count(gaps.length, 'trace')}.` : '';
-  // An empty list must not read as an all-clear where nothing was captured.
-  const untraced = agents.filter(({ isTraced }) => !isTraced).map(({ name }) => name);
-  const blind =
-    untraced.length > 0
-      ? ` The window holds no trace of ${untraced.join(' or ')}, so any write that it made is not listed.`
-      : '';
-  return `${count(effects.length, 'write')} in the window: ${repeated} repeated, ${unknown} of unknown outcome.${lost}${blind}`;
+export function describeEffects(review: Pick<Review, 'agents' | 'totals' | 'missing'>): string {
+  return [...(review.agents.length > 0 ? [summarizeEffects(review)] : []), ...review.missing].join(' ');
+}
+
+interface AgentReview extends Pick<Review, 'effects' | 'gaps' | 'missing'> {
+  name: string;
+  isTraced: boolean;
+}
+
+async function reviewAgent(sources: Sources, incident: Incident, agent: string): Promise<AgentReview> {
+  const { store } = sources;
+  const window = windowOf(incident);
+  // Asked before anything is read: what a replica has delivered by now is then in the list.
+  const behind = await undelivered(
+    sources,
+    agent,
+    incident.windowEnd ?? Date.now() - deliveryLagMs(sources, agent),
+  );
+  const lost = await captureGaps(sources, agent, window);
+  const capturing = (await currentReplicas(store, agent)).filter(({ reports_capture }) => reports_capture);
+  /** Whether as many replicas as the agent should have were there then, and none has lost an event. */
+  const isAnsweredFor = ({ since, until }: Window): boolean =>
+    lost.length === 0 &&
+    capturing.filter(({ joined_at, lease_until }) => joined_at - JOINING_MS <= until && lease_until >= since)
+      .length >= Math.max(1, agentSettings(sources, agent).replicas);
+
+  const repeats = new StoredRepeats(sources);
+  const unchecked = new Unchecked();
+  const effects: Effect[] = [];
+  const keptGaps = new Set<string>();
+  const keptTraces = new Set<string>();
+  for await (const page of writesOf(store, incident, agent, (id) => keptTraces.add(traceMark(id)))) {
+    await repeats.read(page);
+    for (const write of page) {
+      unchecked.add(write);
+      effects.push(effectOf(write, repeats));
+      if (write.hasGap) keptGaps.add(write.event.trace_id);
+    }
+  }
+  const previous = effects.length > 0 ? await lastWriteBefore(store, agent, window.since) : undefined;
+  if (previous) unchecked.addKeysOf(previous);
+
+  const traces = await traceGapsIn(store, agent, window, ({ started_at, last_at }) =>
+    isAnsweredFor({ since: last_at, until: started_at }),
+  );
+  traces.broken.push(...[...keptGaps].filter((id) => !traces.broken.includes(id)));
+  let isTraced = traces.isTraced || effects.length > 0;
+  let lacksPurged = false;
+  for await (const { mark, has_writes, has_gap } of purgedTracesIn(store, agent, window)) {
+    isTraced = true;
+    lacksPurged ||= (has_writes === 1 || has_gap === 1) && !keptTraces.has(mark);
+  }
+
+  const missing = [
+    ...(isTraced || isAnsweredFor(window)
+      ? []
+      : [`The window holds no trace of ${agent}, so any write that it made is not listed.`]),
+    ...lost,
+    ...behind,
+    ...describeGaps(agent, traces),
+    ...(lacksPurged
+      ? [`Traces of ${agent} in the window were purged, and their writes may not be listed.`]
+      : []),
+    ...(reachesPastRetention(sources, incident, agent)
+      ? [`The window starts earlier than traces of ${agent} are kept, so its first writes may have expired.`]
+      : []),
+    ...unchecked.describe(agent),
+  ];
+  return { name: agent, isTraced, effects, gaps: [...traces.broken, ...traces.endless], missing };
+}
+
+/** The window's writes: those that are stored, then those that a purge set aside for this incident. */
+async function* writesOf(
+  store: Store,
+  incident: Incident,
+  agent: string,
+  onKept?: (traceId: string) => void,
+): AsyncGenerator<(StoredWrite & { hasGap?: boolean })[]> {
+  const window = windowOf(incident);
+  // In this order, a write that is purged meanwhile is met twice, and never missed.
+  const seen = new Set<string>();
+  for await (const page of writesIn(store, agent, window)) {
+    for (const { event } of page) seen.add(spanKey(event));
+    yield page;
+  }
+  for await (const page of readKeptWrites(store, incident.id, agent)) {
+    for (const { event } of page) onKept?.(event.trace_id);
+    yield page.filter(
+      ({ event }) =>
+        event.started_at >= window.since && event.started_at <= window.until && !seen.has(spanKey(event)),
+    );
+  }
+}
+
+function windowOf({ windowStart, windowEnd }: Incident): Window {
+  return { since: windowStart, until: windowEnd ?? END_OF_TIME };
+}
+
+/** Retention spares the window of an open incident, but not what had expired before it opened. */
+function reachesPastRetention(sources: Sources, { windowStart, openedAt }: Incident, agent: string): boolean {
+  const { retention, tools } = sources.project.config;
+  const { sensitivity } = agentSettings(sources, agent);
+  return [
+    sensitivity,
+    ...Object.values(tools).map((tool) => highestSensitivity([sensitivity, tool.sensitivity])),
+  ].some((traceClass) => windowStart < openedAt - (retention[traceClass] ?? Infinity));
+}
+
+function effectOf({ event, act }: StoredWrite, repeats: StoredRepeats): Effect {
+  const verdict = repeats.of(event);
+  const outcome = outcomeOf(event);
+  return {
+    id: effectId(event),
+    at: event.started_at,
+    agent: event.agent,
+    tool: event.name,
+    outcome,
+    repeat: verdict?.repeat ?? null,
+    repeats: verdict && isRepeated(verdict.repeat) ? effectId(verdict.of) : null,
+    isChecked: act !== null || outcome === 'failed',
+    trace: event.trace_id,
+    hasGap: false,
+    args: event.args,
+    result: event.result,
+    disposition: null,
+    decidedBy: null,
+  };
+}
+
+function effectId({ trace_id, span_id }: TraceEvent): string {
+  return digest([trace_id, span_id]).slice(0, 12);
 }

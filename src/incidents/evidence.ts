@@ -1,21 +1,23 @@
+// Reading an incident's evidence. `take-evidence.ts` makes it.
+import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import { connect } from '../connectors/index.ts';
-import { safeMessage } from '../errors.ts';
+import { InputError } from '../errors.ts';
+import { liveReplicas } from '../halts/replicas.ts';
 import { jsonOrText } from '../policy/data.ts';
-import { digest, sha256 } from '../policy/digest.ts';
+import { sha256 } from '../policy/digest.ts';
+import { TraceEvent } from '../policy/event.ts';
 import type { Store } from '../store/database.ts';
-import { readTraces } from '../store/events.ts';
-import { readReplicas } from '../store/halts.ts';
-import { agentSettings, liveReplicas } from './containment.ts';
+import { bundleText, type Part, readHeads, readPart, type Take } from '../store/evidence.ts';
 import type { Incident } from './incident.ts';
 import type { Services } from './services.ts';
 
-const MAX_EVENTS = 100_000;
-
+/** A bundle less its traces. */
 export const Bundle = z.object({
   version: z.literal(1),
   agent: z.string(),
   since: z.int(),
+  /** It has the events that had ended by this time. Left out, that is `takenAt`. */
+  until: z.int().optional(),
   takenAt: z.int(),
   /** What the replicas of the window reported, the most recent first. */
   releases: z.array(z.string()),
@@ -24,73 +26,15 @@ export const Bundle = z.object({
   credentials: z.array(
     z.object({ secret: z.string(), fingerprint: z.string(), scopes: z.array(z.string()) }),
   ),
-  traces: z.array(z.array(z.unknown())),
   /** What should be here and is not, and why. */
   missing: z.array(z.string()),
 });
 export type Bundle = z.infer<typeof Bundle>;
 
-/** The hash is of the stored bytes, so that `sha256sum` of an exported bundle agrees. */
-export type Evidence = { hash: string } & (
-  { isIntact: true; bundle: Bundle } | { isIntact: false; bundle?: undefined }
-);
-
-/** Takes what there is. A connector that is down must not hold up the rollback that waits for this. */
-export async function gatherEvidence(services: Services, incident: Incident, agent: string): Promise<Bundle> {
-  const { project, store } = services;
-  const { prompt, credentials } = agentSettings(services, agent);
-  const missing: string[] = [];
-  const note =
-    (what: string) =>
-    (error: unknown): undefined =>
-      void missing.push(`${what} is missing: ${safeMessage(error)}`);
-
-  const traces: Bundle['traces'] = [];
-  let events = 0;
-  for await (const trace of readTraces(store, { agent, since: incident.windowStart })) {
-    events += trace.length;
-    if (events > MAX_EVENTS) {
-      missing.push(
-        'The window has more than the 100,000 events that a bundle holds. The rest are in the store.',
-      );
-      break;
-    }
-    traces.push(trace);
-  }
-
-  const replicas = (await readReplicas(store, agent))
-    .filter((replica) => replica.lease_until >= incident.windowStart)
-    .toSorted((a, b) => b.lease_until - a.lease_until);
-  const describe = async ({
-    issuer,
-    secret,
-  }: {
-    issuer: string;
-    secret: string;
-  }): Promise<Bundle['credentials'][number]> => {
-    const credential = await connect(project, 'secret', secret).read();
-    const { scopes } = await connect(project, 'issuer', issuer).probe(credential);
-    return { secret, fingerprint: digest(credential).slice(0, 8), scopes };
-  };
-  const described = await Promise.all(
-    credentials.map((one) => describe(one).catch(note(`The scope of ${one.secret}`))),
-  );
-  return {
-    version: 1,
-    agent,
-    since: incident.windowStart,
-    takenAt: Date.now(),
-    releases: [...new Set(replicas.flatMap(({ release }) => release ?? []))],
-    promptVersions: [...new Set(replicas.flatMap(({ prompt_version }) => prompt_version ?? []))],
-    livePromptVersion:
-      prompt &&
-      (await connect(project, 'prompts', prompt.connector)
-        .live(prompt)
-        .catch(note('The live prompt version'))),
-    credentials: described.filter((one) => one !== undefined),
-    traces,
-    missing,
-  };
+export interface Evidence {
+  head: Part;
+  /** Nothing if the head was altered beyond reading. */
+  bundle: Bundle | undefined;
 }
 
 export async function readEvidence(
@@ -98,17 +42,35 @@ export async function readEvidence(
   incidentId: string,
   agent: string,
 ): Promise<Evidence | undefined> {
-  const row = await store
-    .selectFrom('evidence')
-    .select(['bundle', 'hash'])
-    .where('incident_id', '=', incidentId)
-    .where('agent', '=', agent)
-    .executeTakeFirst();
-  if (!row) return undefined;
-  const { hash } = row;
-  return sha256(row.bundle) === hash
-    ? { hash, isIntact: true, bundle: Bundle.parse(jsonOrText(row.bundle)) }
-    : { hash, isIntact: false };
+  const head = (await readHeads(store, incidentId)).find((one) => one.agent === agent);
+  return head && { head, bundle: Bundle.safeParse(jsonOrText(head.bundle)).data };
+}
+
+/** The hash is of the text that is exported, so that `sha256sum` of the file agrees. */
+export async function hashOf(store: Store, head: Take & Pick<Part, 'bundle'>): Promise<string> {
+  const hash = createHash('sha256');
+  for await (const piece of bundleText(store, head)) hash.update(piece);
+  return hash.digest('hex');
+}
+
+/** One trace of one bundle. With no events, the bundle lacks it. */
+export async function heldEvents(store: Store, take: Take, traceId: string): Promise<TraceEvent[]> {
+  const part = await readPart(store, take, traceId);
+  if (!part) return [];
+  if (sha256(part.bundle) !== part.hash)
+    throw new InputError(`The trace ${traceId} in the evidence no longer matches its hash.`);
+  return TraceEvent.array().parse(JSON.parse(part.bundle));
+}
+
+/** A trace as an incident's bundles hold it, whatever has become of it in the store. */
+export async function traceInEvidence(
+  store: Store,
+  incidentId: string,
+  traceId: string,
+): Promise<TraceEvent[]> {
+  const parts: TraceEvent[][] = [];
+  for (const head of await readHeads(store, incidentId)) parts.push(await heldEvents(store, head, traceId));
+  return parts.flat();
 }
 
 /** The release that every live replica runs, if there is one and the evidence does not have it. */

@@ -1,3 +1,5 @@
+import { type NewRepeats, repeatsAfter } from '../effects/new-repeats.ts';
+import { judgingOf } from '../effects/stored-repeats.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import { write } from '../store/database.ts';
 import { addEvents } from '../store/events.ts';
@@ -5,9 +7,12 @@ import type { Services } from './context.ts';
 
 /** Stores events, all or none, and counts the repeats that they bring to light. */
 export async function ingest(
-  { store, metrics }: Services,
+  services: Services,
   events: readonly TraceEvent[],
-  source: 'live' | 'import',
+  source: NewRepeats['source'],
 ): Promise<void> {
-  metrics.countRepeats(await write(store, (tx) => addEvents(tx, events)), source);
+  const repeats = await write(services.store, async (tx) =>
+    repeatsAfter(tx, judgingOf(services), await addEvents(tx, events), source),
+  );
+  services.metrics.countRepeats(repeats);
 }

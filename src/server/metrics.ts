@@ -1,16 +1,23 @@
 import type { MiddlewareHandler } from 'hono';
 import { matchedRoutes } from 'hono/route';
 import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
+import { groupBy } from '../batches.ts';
+import { type NewRepeats, repeatsWithoutEnd } from '../effects/new-repeats.ts';
+import { CERTAINTIES } from '../effects/repeats.ts';
+import { judgingOf } from '../effects/stored-repeats.ts';
 import { safeMessage } from '../errors.ts';
-import { isLive, knownAgents } from '../incidents/containment.ts';
+import { knownAgents } from '../halts/agents.ts';
+import { liveReplicas } from '../halts/replicas.ts';
+import { givenUp } from '../incidents/delivery.ts';
 import type { Services } from '../incidents/services.ts';
 import { listIncidents } from '../incidents/views.ts';
-import type { TraceEvent } from '../policy/event.ts';
 import { PSEUDONYM } from '../policy/keyring.ts';
 import { declared } from '../policy/names.ts';
 import type { Policy } from '../policy/policy.ts';
 import { UNDECLARED } from '../policy/rulebook.ts';
-import { readHalts, readReplicas } from '../store/halts.ts';
+import { write } from '../store/database.ts';
+import { readAwaited } from '../store/open-writes.ts';
+import { readHalts } from '../store/halts.ts';
 
 const MAX_OPEN_INCIDENTS = 100_000;
 
@@ -22,8 +29,8 @@ export class Metrics {
   readonly #registry = new Registry();
   readonly #repeatedWrites = new Counter({
     name: 'firebreak_repeated_writes_total',
-    help: 'Successful writes whose identity had already succeeded in the same trace or job.',
-    labelNames: ['agent', 'tool', 'source'],
+    help: 'Writes that did, or may have done, what an earlier write of the same job had.',
+    labelNames: ['agent', 'tool', 'source', 'certainty'],
     registers: [this.#registry],
   });
   readonly #requests = new Counter({
@@ -37,16 +44,26 @@ export class Metrics {
     // Prometheus sees no increase in a series that begins at 1.
     for (const agent of Object.keys(agents)) {
       for (const [tool, { effect }] of Object.entries(tools)) {
-        if (effect === 'write') this.#repeatedWrites.inc({ agent, tool, source: 'live' }, 0);
+        if (effect !== 'write') continue;
+        for (const certainty of CERTAINTIES)
+          this.#repeatedWrites.inc({ agent, tool, source: 'live', certainty }, 0);
       }
     }
   }
 
-  /** @param source `import` is history from a file, which should wake nobody. */
-  countRepeats(writes: readonly TraceEvent[], source: 'live' | 'import'): void {
+  countRepeats(repeats: readonly NewRepeats[]): void {
     const shown = (name: string): string => (PSEUDONYM.test(name) ? UNDECLARED : name);
-    for (const { agent, name } of writes)
-      this.#repeatedWrites.inc({ agent: shown(agent), tool: shown(name), source });
+    for (const { agent, tool, source, certainty, count } of repeats)
+      this.#repeatedWrites.inc({ agent: shown(agent), tool: shown(tool), source, certainty }, count);
+  }
+
+  /** A pod that is killed during a write sends no event to say so, so each scrape looks for such writes. */
+  async #countAbandoned(services: Services): Promise<void> {
+    const { store } = services;
+    for (const [agent, writes] of groupBy(await readAwaited(store), (row) => row.agent)) {
+      for (const row of await givenUp(services, agent, writes))
+        this.countRepeats(await write(store, (tx) => repeatsWithoutEnd(tx, judgingOf(services), row)));
+    }
   }
 
   readonly countRequests: MiddlewareHandler = async (c, next) => {
@@ -58,9 +75,11 @@ export class Metrics {
   /** One scrape. While the store is down its gauges are left out, since a stale or zero one would mislead. */
   async gather(services: Services): Promise<Registry> {
     if (!processRegistry) collectDefaultMetrics({ register: (processRegistry = new Registry()) });
-    const stored = await Promise.all([incidentGauges(services), agentGauges(services)]).catch(
-      (error: unknown) => services.log.error(`A scrape could not read the store. ${safeMessage(error)}`),
-    );
+    const stored = await this.#countAbandoned(services)
+      .then(() => Promise.all([incidentGauges(services), agentGauges(services)]))
+      .catch((error: unknown) =>
+        services.log.error(`A scrape could not read the store. ${safeMessage(error)}`),
+      );
     const storeUp = gauge('store_up', 'Whether the store answered this scrape.');
     storeUp.set(stored ? 1 : 0);
 
@@ -103,9 +122,9 @@ async function agentGauges(services: Services): Promise<Gauge[]> {
   for (const [agent, { replicas }] of Object.entries(agents)) expected.set({ agent }, replicas);
   for (const name of await knownAgents(services)) {
     const agent = labelOf(agents, name);
-    const [halts, replicas] = await Promise.all([readHalts(store, name), readReplicas(store, name)]);
+    const [halts, replicas] = await Promise.all([readHalts(store, name), liveReplicas(services, name)]);
     halted.inc({ agent }, halts.length > 0 ? 1 : 0);
-    live.inc({ agent }, replicas.filter((replica) => isLive(replica, Date.now())).length);
+    live.inc({ agent }, replicas.length);
   }
   return [halted, live, expected];
 }

@@ -1,194 +1,151 @@
 import { type Compilable, sql } from 'kysely';
-import { inBatches } from '../batches.ts';
-import { actKey, isDoneWrite } from '../policy/acts.ts';
-import { sha256 } from '../policy/digest.ts';
-import { bySeq, settled, TraceEvent } from '../policy/event.ts';
-import { Sensitivity } from '../policy/policy.ts';
-import { insertRows, type Store, type Writing } from './database.ts';
-import type { EventRow } from './event-tables.ts';
+import { groupBy, inBatches } from '../batches.ts';
+import { actsOf, isSentWrite } from '../policy/acts.ts';
+import { settled, type TraceEvent } from '../policy/event.ts';
+import { insertRows, type Writing } from './database.ts';
+import { withEchoesFolded } from './echoes.ts';
+import type { EventRow, TraceRow } from './event-tables.ts';
 import { withoutBuried } from './tombstones.ts';
+import { beginTrace, type Growth, growTrace } from './trace-growth.ts';
+import { rankOf } from './traces.ts';
+import { type ActColumns, joinActs, spanKey, type StoredWrite, writeOf } from './writes.ts';
 
-const PAGE_EVENTS = 2000;
-const AFTER_EVERY_SPAN = 'g';
+export {
+  highestClassOf,
+  rankOf,
+  readEvents,
+  readTraces,
+  type TraceFilter,
+  type TraceSummary,
+} from './traces.ts';
+
 const ROWS_PER_INSERT = 1000;
+const NO_ACT: ActColumns = { act: null, other_act: null };
+
+/** A span that has joined an act, left one, or ended. Only a write with an identity has an act. */
+export interface WriteChange {
+  before: StoredWrite | undefined;
+  after: StoredWrite;
+}
 
 /**
  * Adds events. A finished one that is already stored stays as it is, so a sender can repeat but never
- * overwrite, and one that a tombstone refuses is left out. Returns the new writes that repeat an earlier one.
+ * overwrite, and one that a tombstone refuses is left out.
  */
-export async function addEvents(tx: Writing, events: readonly TraceEvent[]): Promise<TraceEvent[]> {
-  const rows = await withoutBuried(tx, settled(events).map(rowOf));
-  const repeats: TraceEvent[] = [];
-  for (const batch of inBatches(rows, ROWS_PER_INSERT)) {
-    const repeating = await repeatingRows(tx, batch);
-    repeats.push(...repeating.map(({ body }) => TraceEvent.parse(JSON.parse(body))));
-    await insertRows(tx, batch, (some) => insertOf(tx, some));
-  }
-  return repeats;
+export async function addEvents(tx: Writing, events: readonly TraceEvent[]): Promise<WriteChange[]> {
+  const spans = settled(events).map((event) => {
+    const { trace_id, span_id, agent, started_at } = event;
+    return { trace_id, span_id, agent, started_at, body: JSON.stringify(event), event };
+  });
+  const allowed = (await withoutBuried(tx, spans)).map(({ event }) => event);
+  const changes: WriteChange[] = [];
+  for (const batch of inBatches(allowed, ROWS_PER_INSERT)) changes.push(...(await addBatch(tx, batch)));
+  return changes;
 }
 
-function rowOf(event: TraceEvent): EventRow {
-  const act = isDoneWrite(event) ? actKey(event) : undefined;
+async function addBatch(tx: Writing, batch: readonly TraceEvent[]): Promise<WriteChange[]> {
+  const { events, replaced } = await withEchoesFolded(tx, batch);
+  const traces = groupBy(events, ({ trace_id }) => trace_id);
+  const reformed = groupBy(replaced, ({ trace_id }) => trace_id);
+  const rows = await tx
+    .selectFrom('traces')
+    .selectAll()
+    .where('id', 'in', [...traces.keys()])
+    .execute();
+  const known = groupBy(rows, ({ id }) => id);
+  const growths: Growth[] = [];
+  for (const [id, trace] of traces) {
+    const before = known.get(id);
+    growths.push(before ? await growTrace(tx, id, before, trace, reformed.get(id) ?? []) : beginTrace(trace));
+  }
+
+  const acts = await joinActs(
+    tx,
+    growths.flatMap(({ changed, job }) =>
+      changed.filter(isSentWrite).map((event) => ({ event, acts: actsOf(event, job) })),
+    ),
+  );
+  const eventRows: EventRow[] = [];
+  const changes: WriteChange[] = [];
+  for (const { changed, stored } of growths) {
+    for (const event of changed) {
+      const columns = acts.get(event) ?? NO_ACT;
+      const was = stored?.get(spanKey(event));
+      eventRows.push(rowOf(event, columns));
+      if (columns.act ?? was?.act)
+        changes.push({ before: was?.act ? writeOf(was) : undefined, after: { event, act: columns.act } });
+    }
+  }
+  for (const some of inBatches(eventRows, ROWS_PER_INSERT))
+    await insertRows(tx, some, (part) => upsertEvents(tx, part));
+  for (const some of inBatches(growths.flatMap((growth) => growth.rows)))
+    await insertRows(tx, some, (part) => upsertTraces(tx, part));
+  return changes;
+}
+
+function rowOf(event: TraceEvent, { act, other_act }: ActColumns): EventRow {
   return {
     trace_id: event.trace_id,
     span_id: event.span_id,
     agent: event.agent,
     started_at: event.started_at,
     unfinished: event.unfinished ? 1 : 0,
-    act: act === undefined ? null : sha256(act).slice(0, 32),
+    is_write: isSentWrite(event) ? 1 : 0,
+    act,
+    other_act,
     sensitivity: rankOf(event.sensitivity),
     body: JSON.stringify(event),
   };
 }
 
-/** A class as a number that SQL can compare. */
-export function rankOf(sensitivity: Sensitivity): number {
-  return Sensitivity.options.indexOf(sensitivity);
-}
-
-function insertOf(tx: Writing, rows: readonly EventRow[]): Compilable {
+function upsertEvents(tx: Writing, rows: readonly EventRow[]): Compilable {
   return tx
     .insertInto('events')
     .values(rows)
     .onConflict((conflict) =>
-      conflict
-        .columns(['trace_id', 'span_id'])
-        .doUpdateSet((eb) => ({
-          unfinished: sql.lit(0),
-          act: eb.ref('excluded.act'),
-          body: eb.ref('excluded.body'),
-        }))
-        .where('events.unfinished', '=', sql.lit(1))
-        .where('excluded.unfinished', '=', sql.lit(0))
-        .whereRef('events.agent', '=', 'excluded.agent'),
+      conflict.columns(['trace_id', 'span_id']).doUpdateSet((eb) => ({
+        agent: eb.ref('excluded.agent'),
+        started_at: eb.ref('excluded.started_at'),
+        unfinished: eb.ref('excluded.unfinished'),
+        is_write: eb.ref('excluded.is_write'),
+        act: eb.ref('excluded.act'),
+        other_act: eb.ref('excluded.other_act'),
+        sensitivity: eb.ref('excluded.sensitivity'),
+        body: eb.ref('excluded.body'),
+      })),
     );
 }
 
-/** The rows that are not stored yet, and whose act another span has done. */
-async function repeatingRows(tx: Writing, rows: readonly EventRow[]): Promise<EventRow[]> {
-  const repeating: EventRow[] = [];
-  const acts = rows.flatMap(({ act }) => act ?? []);
-  if (acts.length === 0) return repeating;
-  const stored = await tx
-    .selectFrom('events')
-    .select(['trace_id', 'span_id', 'act'])
-    .where('act', 'in', acts)
-    .execute();
-  const spans = new Set(stored.map(({ trace_id, span_id }) => trace_id + span_id));
-  const done = new Set(stored.map(({ act }) => act));
-  for (const row of rows) {
-    const { trace_id, span_id, act } = row;
-    if (act === null || spans.has(trace_id + span_id)) continue;
-    if (done.has(act)) repeating.push(row);
-    done.add(act);
-  }
-  return repeating;
-}
-
-export interface TraceFilter {
-  ids?: readonly string[] | undefined;
-  agent?: string | undefined;
-  /** Traces with an event that started at or after this time. */
-  since?: number | undefined;
-  /** Traces whose id sorts after this one, to go on where a page ended. */
-  after?: string | undefined;
-}
-
-/** Each matching trace whole, in the order of its spans. Reads a page at a time, so memory stays flat. */
-export async function* readTraces(
-  store: Store,
-  { ids, agent, since, after: afterTrace }: TraceFilter,
-): AsyncGenerator<TraceEvent[]> {
-  let query = store.selectFrom('events as e').select(['trace_id', 'span_id', 'body']);
-  if (ids) query = query.where('trace_id', 'in', ids);
-  if (agent !== undefined) query = query.where('agent', '=', agent);
-  if (since !== undefined) {
-    query = query.where((eb) =>
-      eb.exists(
-        eb
-          .selectFrom('events')
-          .select('span_id')
-          .whereRef('trace_id', '=', 'e.trace_id')
-          .where('started_at', '>=', since),
-      ),
+function upsertTraces(tx: Writing, rows: readonly TraceRow[]): Compilable {
+  return tx
+    .insertInto('traces')
+    .values(rows)
+    .onConflict((conflict) =>
+      conflict.columns(['id', 'agent']).doUpdateSet((eb) => ({
+        started_at: eb.ref('excluded.started_at'),
+        last_at: eb.ref('excluded.last_at'),
+        events: eb.ref('excluded.events'),
+        unfinished: eb.ref('excluded.unfinished'),
+        sensitivity: eb.ref('excluded.sensitivity'),
+        work_id: eb.ref('excluded.work_id'),
+        second_work_id: eb.ref('excluded.second_work_id'),
+        is_whole: eb.ref('excluded.is_whole'),
+      })),
     );
+}
+
+/**
+ * Checks no hold and leaves no tombstone: that is for the purge, or retention, that calls it.
+ * @param agent Only this agent's spans of them.
+ */
+export async function deleteTraces(tx: Writing, ids: readonly string[], agent?: string): Promise<void> {
+  const isMeant = agent === undefined ? sql<boolean>`1 = 1` : sql<boolean>`agent = ${agent}`;
+  for (const batch of inBatches(ids)) {
+    await tx.deleteFrom('events').where('trace_id', 'in', batch).where(isMeant).execute();
+    await tx.deleteFrom('open_writes').where('trace_id', 'in', batch).where(isMeant).execute();
+    await tx.deleteFrom('traces').where('id', 'in', batch).where(isMeant).execute();
+    if (agent === undefined) continue;
+    const forgotten = { is_whole: 0, work_id: null, second_work_id: null } as const;
+    await tx.updateTable('traces').set(forgotten).where('id', 'in', batch).execute();
   }
-
-  let trace: TraceEvent[] = [];
-  for (let last = { trace_id: afterTrace ?? '', span_id: AFTER_EVERY_SPAN }; ;) {
-    const after = last;
-    const page = await query
-      .where((eb) => eb(eb.refTuple('trace_id', 'span_id'), '>', eb.tuple(after.trace_id, after.span_id)))
-      .orderBy('trace_id')
-      .orderBy('span_id')
-      .limit(PAGE_EVENTS)
-      .execute();
-    for (const row of page) {
-      if (row.trace_id !== last.trace_id && trace.length > 0) {
-        yield trace.toSorted(bySeq);
-        trace = [];
-      }
-      trace.push(TraceEvent.parse(JSON.parse(row.body)));
-      last = row;
-    }
-    if (page.length < PAGE_EVENTS) break;
-  }
-  if (trace.length > 0) yield trace.toSorted(bySeq);
-}
-
-/** The events of every matching trace, as one list. */
-export async function readEvents(store: Store, filter: TraceFilter): Promise<TraceEvent[]> {
-  const traces: TraceEvent[][] = [];
-  for await (const trace of readTraces(store, filter)) traces.push(trace);
-  return traces.flat();
-}
-
-export interface TraceSummary {
-  id: string;
-  agent: string;
-  startedAt: number;
-  events: number;
-  sensitivity: Sensitivity;
-}
-
-/** The newest traces, of those up to this class. */
-export async function listTraces(
-  store: Store,
-  limit: number,
-  ceiling: Sensitivity = 'restricted',
-): Promise<TraceSummary[]> {
-  const rows = await store
-    .selectFrom('events')
-    .select(({ fn }) => [
-      'trace_id as id',
-      fn.min('agent').as('agent'),
-      fn.min('started_at').as('startedAt'),
-      fn.countAll<number>().as('events'),
-      fn.max('sensitivity').as('rank'),
-    ])
-    .groupBy('trace_id')
-    .having(({ fn }) => fn.max('sensitivity'), '<=', rankOf(ceiling))
-    .orderBy('startedAt', 'desc')
-    .orderBy('id')
-    .limit(limit)
-    .execute();
-  return rows.map(({ rank, ...row }) => ({
-    ...row,
-    sensitivity: Sensitivity.parse(Sensitivity.options[rank]),
-  }));
-}
-
-/** Nothing if none of these traces is stored. */
-export async function highestClassOf(store: Store, ids: readonly string[]): Promise<Sensitivity | undefined> {
-  const { rank } = await store
-    .selectFrom('events')
-    .select(({ fn }) => fn.max<number | null>('sensitivity').as('rank'))
-    .where('trace_id', 'in', ids)
-    .executeTakeFirstOrThrow();
-  return rank === null ? undefined : Sensitivity.options[rank];
-}
-
-/** Checks no hold and leaves no tombstone: that is for the purge, or retention, that calls it. */
-export async function deleteTraces(tx: Writing, ids: readonly string[]): Promise<void> {
-  for (const batch of inBatches(ids)) await tx.deleteFrom('events').where('trace_id', 'in', batch).execute();
 }

@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import type { Store, Writing } from './database.ts';
 
 const PAGE_ROWS = 500;
-/** One row of these can be many megabytes. */
+/** One row of these is a whole trace. */
 const LARGE_ROWS = new Set(['evidence']);
 
 export interface Table {
@@ -27,7 +27,7 @@ export async function* pagesOf<R extends object = Row>(
   { name, key }: Table,
 ): AsyncGenerator<R[]> {
   const columns = sql.join(key.map((column) => sql.ref(column)));
-  const limit = LARGE_ROWS.has(name) ? 1 : PAGE_ROWS;
+  const limit = LARGE_ROWS.has(name) ? 20 : PAGE_ROWS;
   for (let after = sql``; ;) {
     const { rows } = await sql<R>`
       select * from ${sql.table(name)} ${after} order by ${columns} limit ${limit}`.execute(store);

@@ -1,6 +1,6 @@
 import { replayabilityOf } from '../guard/replay/obstacles.ts';
 import { callKey } from '../guard/replay/recording.ts';
-import { bySeq, type Code, type TraceEvent } from '../policy/event.ts';
+import { bySeq, type Code, durationOf, type TraceEvent } from '../policy/event.ts';
 import { type Gap, gapsOf } from '../policy/gaps.ts';
 import { type TreeNode, treeOf } from './tree.ts';
 import { type TimeSplit, timeSplit } from './time-split.ts';
@@ -74,7 +74,7 @@ function hiddenTimeouts(events: readonly TraceEvent[]): HiddenTimeout[] {
   const open = new Map<string, HiddenTimeout>();
   for (const event of events.toSorted(bySeq)) {
     const matters = event.code === 'timeout' || (event.code === 'ok' && open.size > 0);
-    if (!matters || event.kind === 'run') continue;
+    if (!matters || event.kind === 'run' || event.echo) continue;
     // A model may reword a write when it tries again, and its identity stays.
     const key = `${event.name} ${event.identity ?? callKey(event)}`;
     const earlier = open.get(key);
@@ -87,7 +87,7 @@ function hiddenTimeouts(events: readonly TraceEvent[]): HiddenTimeout[] {
         effect,
         ...earlier,
         timeouts: timeouts + 1,
-        lostMs: lostMs + event.duration_ms,
+        lostMs: lostMs + (durationOf(event) ?? 0),
       });
     } else if (earlier) {
       hidden.push(earlier);

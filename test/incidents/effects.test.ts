@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { expect, test } from 'vitest';
 import { readJsonLines } from '../support/folder.ts';
+import { PATIENCE } from '../support/server.ts';
 import { sharedServer } from './shared-server.ts';
 
 const fb = sharedServer(() => ({
@@ -106,9 +107,11 @@ test('a wider window brings earlier writes in and opens the review again, and it
   const earlier = (events) => events.map((event) => ({ ...event, started_at: event.started_at - 7_200_000 }));
   await capture('early', ({ refund }) => refund({ order: 'o-1' }), earlier);
   const id = await fb.run([review('early')]);
-  expect((await fb.reaches(id, 'review', 'verified')).proof).toContain('holds no trace of early');
+  expect((await fb.reaches(id, 'review', 'waiting')).proof).toContain('holds no trace of early');
   expect((await fb.cli('incident', 'effects', id, '--since', '3h', '--json')).json().effects).toHaveLength(1);
-  expect((await fb.reaches(id, 'review', 'waiting')).proof).not.toContain('no trace');
+  await expect
+    .poll(async () => (await fb.reaches(id, 'review', 'waiting')).proof, PATIENCE)
+    .toMatch(/^1 write.* no disposition\.$/);
   await fb.api(`incidents/${id}/window`, { sinceMs: 1000 });
   expect((await fb.api(`incidents/${id}/effects`)).effects).toHaveLength(1);
 });

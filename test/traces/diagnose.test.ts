@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { diagnose } from '../../src/traces/diagnose.ts';
 import { examine } from '../../src/traces/examine.ts';
 import { treeOf } from '../../src/traces/tree.ts';
 
@@ -23,8 +22,6 @@ const trace = (id, rows) =>
     ...more,
   }));
 const RUN = ['bot', 'run', 0, 100];
-const refund = (identity, more) => ['refund', 'tool', 0, 1, { effect: 'write', identity, ...more }];
-const repeats = async (traces, acrossTraces = false) => (await diagnose(traces, acrossTraces)).repeatedWrites;
 
 test('stages are linked under their parents, in whatever order they arrive, orphans and loops too', () => {
   const events = trace('t', [
@@ -87,26 +84,4 @@ test('a trace can be replayed, or the field that prevents it is named', () => {
       'lookup: the source did not record its result.',
     ],
   });
-});
-
-test('a write repeats only if it succeeded again with the same identity', async () => {
-  const rows = [
-    refund('a'),
-    refund('a'),
-    refund('b'),
-    refund('b', { code: 'failed' }),
-    refund('b', { code: 'denied', refused: 'halt' }),
-    refund(undefined),
-  ];
-  expect(await diagnose([trace('t', [RUN, ...rows])], false)).toMatchObject({
-    repeatedWrites: [{ tool: 'refund', count: 2, traces: ['t'] }],
-    uncheckedWrites: 1,
-  });
-});
-
-test("a redelivery repeats a write, and another job's write does so only across traces", async () => {
-  const job = (id, work_id) => trace(id, [[...RUN, { work_id }], refund('a')]);
-  const traces = [job('first', 'job-1'), job('again', 'job-1'), job('next-week', 'job-2')];
-  expect(await repeats(traces)).toEqual([{ tool: 'refund', count: 2, traces: ['first', 'again'] }]);
-  expect(await repeats(traces, true)).toMatchObject([{ count: 3 }]);
 });

@@ -8,6 +8,7 @@ import type { ScenarioRun } from '../../datasets/case.ts';
 import { checkRoutesOf, readFinding } from '../../datasets/running/scenario-case.ts';
 import { InputError, NotFoundError } from '../../errors.ts';
 import { TraceId } from '../../policy/event.ts';
+import { route } from '../../server/client.ts';
 import type { Filed } from '../../server/routes/datasets.ts';
 import { count } from '../../wording.ts';
 import { withApi, withProject } from '../door.ts';
@@ -17,6 +18,7 @@ import { selectionOf } from '../traces/read.ts';
 import { amendmentOf, type CaseFlags, seedOf } from './flags.ts';
 
 interface AddFlags extends CaseFlags {
+  evidence?: string;
   sample?: string;
   seed?: string;
   agent?: string;
@@ -27,6 +29,8 @@ const NEXT_STEP =
   'A reviewer reads a case with `firebreak dataset show`, and confirms it with `firebreak dataset confirm`.';
 
 export async function add(sources: string[], flags: AddFlags): Promise<void> {
+  if (flags.evidence !== undefined && flags.sample !== undefined)
+    throw new InputError('--sample draws from the store. With --evidence, name the traces.');
   if (flags.sample !== undefined) return addSample(sources, flags.sample, flags);
   if (sources.length === 0)
     throw new InputError('Name trace ids or saved schedules, or draw traces with --sample N.');
@@ -38,7 +42,8 @@ export async function add(sources: string[], flags: AddFlags): Promise<void> {
     const schedules: ScenarioRun[] = [];
     for (const file of sources.filter((source) => !isTrace(source)))
       schedules.push(await scheduleIn(project, file, flags));
-    return api.post<{ cases: Filed[] }>('cases', {
+    const path = flags.evidence === undefined ? 'cases' : route`incidents/${flags.evidence}/cases`;
+    return api.post<{ cases: Filed[] }>(path, {
       ...amendmentOf(flags),
       traces: sources.filter(isTrace).map((id) => id.toLowerCase()),
       schedules,

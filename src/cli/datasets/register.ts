@@ -11,6 +11,7 @@ export function registerDatasets(program: Command): void {
       'make candidate cases from trace ids or saved schedules',
       'dataset add 4bf92f3577b34da6a3ce929d0e0e4736 --must-not-call refund',
     )
+      .option('--evidence <incident>', "read the traces from that incident's bundle")
       .option('--sample <n>', 'draw this many traces uniformly, for the random slice')
       .option('--seed <n>', 'the seed of that draw (default: a fresh one)')
       .option('--agent <name>', "draw from this agent's traces only")

@@ -1,10 +1,10 @@
 import { InputError } from '../../errors.ts';
-import { describeEffects, type Effect, type Review, selectEffects } from '../../incidents/effects.ts';
+import { type Effect, type Review, summarizeEffects } from '../../incidents/effects.ts';
 import { route } from '../../server/client.ts';
 import { count, inert, timestamp } from '../../wording.ts';
 import { withApi } from '../door.ts';
 import { sinceMsOf } from '../flags.ts';
-import { columns, type JsonFlag, print, tell } from '../output.ts';
+import { columns, type JsonFlag, mark, print, tell } from '../output.ts';
 
 interface Flags extends JsonFlag {
   since?: string;
@@ -38,26 +38,43 @@ export function effects(id: string, ids: string[], flags: Flags): Promise<void> 
       });
       return print(flags, answer, () => `Marked ${count(answer.disposed, 'write')} as ${disposition}.`);
     }
+    const selection = { ids: ids.join(',') || undefined, repeats: repeats?.toString(), tool };
     if (flags.csv) {
-      const answer = await api.get<{ csv: string }>(route`incidents/${id}/effects/revealed`, {
-        ids: ids.join(',') || undefined,
-        repeats: repeats?.toString(),
-        tool,
-      });
+      type Revealed = Pick<Review, 'complete' | 'missing'> & { csv: string };
+      const answer = await api.get<Revealed>(route`incidents/${id}/effects/revealed`, selection);
+      // A spreadsheet has no place for this, and must not pass for a whole one.
+      for (const sentence of answer.missing) tell(inert(sentence));
       return print(flags, answer, () => answer.csv.trimEnd());
     }
-    const review = await api.get<Review>(route`incidents/${id}/effects`);
-    const shown = selectEffects(review.effects, { ids, repeats, tool });
-    print(flags, { ...review, effects: shown }, () => [
+    const review = await api.get<Review>(route`incidents/${id}/effects`, selection);
+    const shown = review.effects;
+    print(flags, review, () => [
       ...(shown.length > 0
         ? columns([['WRITE', 'TIME', 'TOOL', 'OUTCOME', 'DISPOSITION', 'NOTE'], ...shown.map(effectRow)])
         : []),
-      describeEffects(review),
+      ...(review.agents.length > 0 ? [summarizeEffects(review)] : []),
+      ...review.missing.map((sentence) => `${mark('inconclusive')} ${inert(sentence)}`),
     ]);
   });
 }
 
-function effectRow({ id, at, tool, outcome, disposition, repeats, hasGap }: Effect): string[] {
-  const notes = [repeats && `repeats ${repeats}`, hasGap && 'its trace has a gap'].filter(Boolean);
+function effectRow({
+  id,
+  at,
+  tool,
+  outcome,
+  disposition,
+  repeat,
+  repeats,
+  isChecked,
+  hasGap,
+}: Effect): string[] {
+  const notes = [
+    repeat === 'certain' && `repeats ${repeats}`,
+    repeat === 'possible' && `may repeat ${repeats}`,
+    repeat === 'deduplicated' && 'deduplicated',
+    !isChecked && 'not checked for repeats',
+    hasGap && 'its trace has a gap',
+  ].filter(Boolean);
   return [id, timestamp(at), inert(tool), outcome, disposition ?? '-', notes.join(', ')];
 }

@@ -1,3 +1,4 @@
+import type { RepeatFindings } from '../../effects/repeated-writes.ts';
 import { describeGap } from '../../policy/gaps.ts';
 import { route } from '../../server/client.ts';
 import { type Diagnosis, hasFinding } from '../../traces/diagnose.ts';
@@ -15,7 +16,7 @@ export async function diagnose(
 ): Promise<void> {
   const request = { ...selectionOf(ids, flags), acrossTraces: flags.acrossTraces };
   const { diagnosis, tree } = await withApi(async (api) => {
-    const answer = await api.post<Diagnosis & { withheld?: number }>(
+    const answer = await api.post<Diagnosis & RepeatFindings & { withheld?: number }>(
       route`traces/diagnosis?purpose=${flags.purpose}`,
       request,
     );
@@ -43,15 +44,23 @@ export async function diagnose(
   });
 }
 
-function summary({ traces, totals, repeatedWrites, uncheckedWrites }: Diagnosis): string[] {
+function summary(diagnosis: Diagnosis & RepeatFindings): string[] {
+  const { traces, totals, repeatedWrites, deduplicatedWrites, uncheckedWrites } = diagnosis;
+  const among = uncheckedWrites > 0 ? ', among the writes that could be checked' : '';
   return [
-    `${count(repeatedWrites.length, 'repeated write')} in ${count(traces, 'trace')}. ` +
+    `${count(repeatedWrites.length, 'repeated write')} in ${count(traces, 'trace')}${among}. ` +
       `With a failure: ${totals.withFailure}; a hidden timeout: ${totals.withHiddenTimeout}; a gap: ${totals.withGap}. ` +
       `Replayable: ${totals.replayable}.`,
-    ...repeatedWrites.map(
-      (write) =>
-        `${mark('fail')} ${write.tool} succeeded ${write.count} times with one identity, in ${write.traces.join(', ')}`,
+    ...repeatedWrites.map(({ tool, repeat, count: times, traces: ids }) =>
+      repeat === 'certain'
+        ? `${mark('fail')} ${tool} was repeated: ${times} writes with one identity, in ${ids.join(', ')}`
+        : `${mark('inconclusive')} ${tool} may have been repeated: ${times} writes with one identity and an unknown outcome among them, in ${ids.join(', ')}`,
     ),
+    ...(deduplicatedWrites > 0
+      ? [
+          `${mark('pass')} ${count(deduplicatedWrites, 'write was', 'writes were')} sent again and deduplicated.`,
+        ]
+      : []),
     ...(uncheckedWrites > 0
       ? [
           `${mark('inconclusive')} Not checked: ${count(uncheckedWrites, 'call')} with no identity. Declare each tool's \`effect\` and \`identity\` in firebreak.yaml before importing.`,
@@ -78,9 +87,8 @@ function describe({
         ]
       : []),
     ...hiddenTimeouts.map(
-      ({ name, effect, timeouts, lostMs }) =>
-        `Hidden by a retry: ${name} had ${count(timeouts, 'timeout')} (${formatDuration(lostMs)}), then succeeded` +
-        (effect === 'write' ? '. It may have taken effect more than once' : ''),
+      ({ name, timeouts, lostMs }) =>
+        `Hidden by a retry: ${name} had ${count(timeouts, 'timeout')} (${formatDuration(lostMs)}), then succeeded`,
     ),
     ...gaps.map((gap) => `Gap: ${describeGap(gap)}`),
     replay.possible ? 'Can be replayed' : 'Cannot be replayed:',

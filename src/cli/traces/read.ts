@@ -1,11 +1,11 @@
 import { parseOrThrow } from '../../config/problems.ts';
 import { InputError } from '../../errors.ts';
 import { comparable } from '../../guard/replay/recording.ts';
-import { type TraceEvent, TraceId } from '../../policy/event.ts';
+import { durationOf, type TraceEvent, TraceId } from '../../policy/event.ts';
 import { describeGap, gapsOf } from '../../policy/gaps.ts';
 import { Name } from '../../policy/names.ts';
 import { type Client, route } from '../../server/client.ts';
-import type { TraceFilter, TraceSummary } from '../../store/events.ts';
+import type { TraceFilter, TraceSummary } from '../../store/traces.ts';
 import { treeOf } from '../../traces/tree.ts';
 import { count, formatDuration, inert, timestamp } from '../../wording.ts';
 import { withApi } from '../door.ts';
@@ -23,8 +23,15 @@ export interface SelectionFlags extends ReadFlags {
   agent?: string;
 }
 
-export async function list({ limit, purpose, ...flags }: ReadFlags & { limit: string }): Promise<void> {
-  const answer = await withApi((api) => api.get<{ traces: TraceSummary[] }>('traces', { limit, purpose }));
+export async function list({
+  limit,
+  after,
+  purpose,
+  ...flags
+}: ReadFlags & { limit: string; after?: string }): Promise<void> {
+  const answer = await withApi((api) =>
+    api.get<{ traces: TraceSummary[]; next?: string }>('traces', { limit, after, purpose }),
+  );
   print(flags, answer, () =>
     answer.traces.length === 0
       ? 'There are no traces yet. Add some with `firebreak traces import FILE`.'
@@ -38,6 +45,7 @@ export async function list({ limit, purpose, ...flags }: ReadFlags & { limit: st
           ]),
         ]),
   );
+  if (answer.next && !flags.json) tell(`There are older traces. Go on with --after ${answer.next}.`);
 }
 
 export async function show(id: string, flags: ReadFlags): Promise<void> {
@@ -51,8 +59,9 @@ export async function show(id: string, flags: ReadFlags): Promise<void> {
 export function fetchTrace(
   api: Client,
   id: string,
-  { purpose }: ReadFlags,
+  { purpose, evidence }: ReadFlags & { evidence?: string },
 ): Promise<{ events: TraceEvent[] }> {
+  if (evidence !== undefined) return api.get(route`incidents/${evidence}/evidence/${traceIdOf(id)}`);
   return api.get(route`traces/${traceIdOf(id)}`, { purpose });
 }
 
@@ -83,13 +92,19 @@ export function treeLines(events: readonly TraceEvent[]): string[] {
     treeOf(events).map(({ event, depth }) => [
       `${'  '.repeat(Math.min(depth, MAX_INDENT))}${event.effect ?? event.kind} ${inert(event.name)}`,
       outcomeOf(event),
-      formatDuration(event.duration_ms),
+      lengthOf(event),
       inert(detailOf(event)),
     ]),
   );
 }
 
-function outcomeOf({ refused, unfinished, code, retry_count }: TraceEvent): string {
+function lengthOf(event: TraceEvent): string {
+  const ms = durationOf(event);
+  return ms === undefined ? 'unknown' : formatDuration(ms);
+}
+
+function outcomeOf({ refused, unfinished, unplaced, code, retry_count }: TraceEvent): string {
+  if (unplaced) return 'unreadable';
   const outcome = refused ? `refused (${refused})` : unfinished ? 'unfinished' : code;
   return retry_count ? `${outcome} (retry ${retry_count})` : outcome;
 }

@@ -15,6 +15,7 @@ export function registerTraces(program: Command): void {
 
   command(traces, 'list', 'list the newest traces', 'traces list --limit 10')
     .option('--limit <n>', 'how many', '50')
+    .option('--after <cursor>', 'go on where an earlier list ended')
     .addOption(purposeOption())
     .action(lazily(async () => (await import('./read.ts')).list));
 
@@ -58,6 +59,7 @@ export function registerTraces(program: Command): void {
     'replay 4bf92f3577b34da6a3ce929d0e0e4736',
   )
     .option('--agent <name>', "whose command to run, if not the trace's own agent's")
+    .option('--evidence <incident>', "read the trace from that incident's bundle")
     .option('--sandbox', "let writes land in the recording's own namespace")
     .option('--live-reads', "also call today's read tools, and compare their answers")
     .addOption(purposeOption())

@@ -11,7 +11,7 @@ import { fetchTrace, type ReadFlags } from './read.ts';
 
 export async function replay(
   id: string,
-  flags: ReadFlags & { agent?: string; sandbox?: boolean; liveReads?: boolean },
+  flags: ReadFlags & { agent?: string; evidence?: string; sandbox?: boolean; liveReads?: boolean },
 ): Promise<void> {
   const agent = parseOrThrow(Name.optional(), flags.agent, '--agent');
   const result = await withProject(async (api, project) =>

@@ -12,8 +12,9 @@ import { Choices, Field, Reason } from '../parts/form.tsx';
 import { fields, words } from '../parts/format.ts';
 import { Empty, Loaded, Panel, Problem } from '../parts/page.tsx';
 import { type Column, Table } from '../parts/rows.tsx';
-import { bad, good, type Look, quiet, Status, warn } from '../parts/status.tsx';
+import { good, type Look, quiet, Status, warn } from '../parts/status.tsx';
 import { Moment } from '../parts/text.tsx';
+import { REPEAT_LOOKS } from '../trace/repeats.ts';
 import { download } from './download.ts';
 
 const DISPOSITIONS: Record<Disposition, string> = {
@@ -34,20 +35,22 @@ const COLUMNS: Column<Effect>[] = [
     name: 'Write',
     width: '1fr',
     isWide: true,
-    cell: ({ tool, trace, args, hasGap }) => (
+    cell: ({ tool, trace, args, hasGap, isChecked }) => (
       <>
         <Link href={route`/traces/${trace}`}>{tool}</Link>{' '}
-        {hasGap && <Status look={warn('Gap in its trace')} />} <span className="id">{fields(args)}</span>
+        {hasGap && <Status look={warn('Gap in its trace')} />}{' '}
+        {!isChecked && <Status look={warn('Not checked for repeats')} />}{' '}
+        <span className="id">{fields(args)}</span>
       </>
     ),
   },
   {
     name: 'Outcome',
     width: '6.5rem',
-    cell: ({ repeats, outcome }) => (
+    cell: ({ repeat, outcome }) => (
       <>
-        {repeats && <Status look={bad('Repeat', 'repeat')} />}{' '}
-        {!(repeats && outcome === 'ok') && <Status look={OUTCOME_LOOKS[outcome]} />}
+        {repeat && <Status look={REPEAT_LOOKS[repeat]} />}{' '}
+        {!(repeat && outcome === 'ok') && <Status look={OUTCOME_LOOKS[outcome]} />}
       </>
     ),
   },
@@ -111,11 +114,22 @@ export function Effects({
       }
     >
       <Problem error={csv.error} />
+      {review.data?.complete === false && (
+        <ul className="padded findings" tabIndex={0} aria-label="What may be missing">
+          {review.data.missing.map((sentence) => (
+            <li key={sentence}>
+              <Status look={warn(sentence)} />
+            </li>
+          ))}
+        </ul>
+      )}
       <Loaded query={review} what="effects">
-        {({ effects }) => {
+        {({ effects, complete }) => {
           if (effects.length === 0)
             return (
-              <Empty title="No write in the window">If the trouble began earlier, widen the window.</Empty>
+              <Empty title={complete ? 'No write in the window' : 'No write is known'}>
+                If the trouble began earlier, widen the window.
+              </Empty>
             );
           return mayDecide ? (
             <Reviewing incident={id} effects={effects} />

@@ -11,6 +11,7 @@ import { type Column, Table } from '../parts/rows.tsx';
 import { bad, good, type Look, quiet, Status, warn } from '../parts/status.tsx';
 import { Moment } from '../parts/text.tsx';
 import type { Reading } from './purpose.tsx';
+import { REPEAT_LOOKS } from './repeats.ts';
 
 const MAX_INDENT = 8;
 
@@ -22,6 +23,10 @@ const OUTCOME_LOOKS: Record<Waterfall['outcome'], Look> = {
   failed: bad('Failed'),
   unfinished: warn('Unfinished', 'question'),
 };
+
+function lengthOf({ duration_ms }: Partial<Span>): string {
+  return duration_ms === undefined ? 'unknown' : length(duration_ms);
+}
 
 function spanLook({ refused, unfinished, code }: Span): Look {
   if (refused) return warn(refused === 'halt' ? 'Halted' : 'Refused', 'pause');
@@ -70,12 +75,21 @@ export function Trace({ id, purpose, notice }: { id: string } & Reading): ReactN
   );
 }
 
-function TimeSplit({ time: { totalMs, modelMs, toolMs, otherMs } }: Pick<Waterfall, 'time'>): ReactNode {
+function TimeSplit({
+  time: { totalMs, modelMs, toolMs, otherMs, untimed },
+}: Pick<Waterfall, 'time'>): ReactNode {
   const parts = [
     ['model', 'Model', modelMs],
     ['tool', 'Tools', toolMs],
     ['stage', 'Other', otherMs],
   ] as const;
+  if (totalMs === 0 && untimed) {
+    return (
+      <Panel title="Time">
+        <Empty title="Not recorded">The source gave these spans no length.</Empty>
+      </Panel>
+    );
+  }
   return (
     <Panel title="Time" note={length(totalMs)}>
       <div className="padded stack">
@@ -99,21 +113,27 @@ function TimeSplit({ time: { totalMs, modelMs, toolMs, otherMs } }: Pick<Waterfa
 }
 
 function Findings({
-  waterfall: { spans, firstFailure, hiddenTimeouts, gaps },
+  waterfall: { spans, firstFailure, hiddenTimeouts, gaps, uncheckedWrites },
 }: {
   waterfall: Waterfall;
 }): ReactNode {
-  const repeats = spans.filter(({ isRepeat }) => isRepeat).length;
+  const certain = spans.filter(({ repeat }) => repeat === 'certain').length;
+  const possible = spans.filter(({ repeat }) => repeat === 'possible').length;
   const findings = [
-    ...(repeats > 0
-      ? [bad(`${count(repeats, 'write repeats', 'writes repeat')} an earlier one.`, 'repeat')]
+    ...(certain > 0
+      ? [bad(`${count(certain, 'write repeats', 'writes repeat')} an earlier one.`, 'repeat')]
+      : []),
+    ...(possible > 0 ? [warn(`${count(possible, 'write')} may repeat an earlier one.`, 'repeat')] : []),
+    ...(uncheckedWrites > 0
+      ? [
+          warn(
+            `${count(uncheckedWrites, 'write has', 'writes have')} no identity, so repeats were not checked.`,
+          ),
+        ]
       : []),
     ...(firstFailure ? [bad(`The first failure is in ${firstFailure.name} (${firstFailure.code}).`)] : []),
-    ...hiddenTimeouts.map(({ name, effect, lostMs }) =>
-      warn(
-        `${name} succeeded after losing ${length(lostMs)} to timeouts${effect === 'write' ? ', so it may have been done twice' : ''}.`,
-        'clock',
-      ),
+    ...hiddenTimeouts.map(({ name, lostMs }) =>
+      warn(`${name} succeeded after losing ${length(lostMs)} to timeouts.`, 'clock'),
     ),
     ...gaps.map((gap) => warn(`Gap: ${gap}.`)),
   ];
@@ -157,15 +177,15 @@ function Spans({ waterfall: { spans, time } }: { waterfall: Waterfall }): ReactN
       width: '6.5rem',
       cell: (span) => (
         <>
-          {span.isRepeat && <Status look={bad('Repeat', 'repeat')} />}{' '}
-          {!(span.isRepeat && span.code === 'ok') && <Status look={spanLook(span)} />}
+          {span.repeat && <Status look={REPEAT_LOOKS[span.repeat]} />}{' '}
+          {!(span.repeat && span.code === 'ok') && <Status look={spanLook(span)} />}
         </>
       ),
     },
     {
       name: 'Took',
       width: '4.5rem',
-      cell: (span) => <span className="muted figure">{length(span.duration_ms)}</span>,
+      cell: (span) => <span className="muted figure">{lengthOf(span)}</span>,
     },
     {
       name: 'When',
@@ -184,7 +204,7 @@ function Spans({ waterfall: { spans, time } }: { waterfall: Waterfall }): ReactN
             className={`bar ${kind} ${code === 'ok' && !isRepeat ? '' : 'is-failed'}`}
             style={{
               left: percent(started_at - start, time.totalMs),
-              width: percent(duration_ms, time.totalMs),
+              width: percent(duration_ms ?? 0, time.totalMs),
             }}
           />
         </div>
@@ -204,6 +224,7 @@ function Stored({ span }: { span: Span }): ReactNode {
   const stored = {
     Arguments: fields(span.args) || 'None stored',
     Result: fields(span.result) || 'None stored',
+    'Earlier write in': span.repeatsIn !== span.trace_id && span.repeatsIn,
     Dropped: span.dropped.join(', '),
     Model: span.model_version,
     'Asked for': span.asked?.join(', '),

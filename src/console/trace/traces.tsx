@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
-import type { TraceSummary } from '../../store/events.ts';
+import type { TraceSummary } from '../../store/traces.ts';
 import { count } from '../../wording.ts';
 import { route } from '../api/call.ts';
 import { useRead } from '../api/hooks.ts';

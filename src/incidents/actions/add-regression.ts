@@ -6,6 +6,7 @@ import { search } from '../../chaos/search.ts';
 import { parseOrThrow } from '../../config/problems.ts';
 import { Amendment, type Case, type Evidence } from '../../datasets/case.ts';
 import { draftFromSchedule, draftFromTrace, idOf } from '../../datasets/drafts.ts';
+import { draftFromEvidence } from '../../datasets/from-evidence.ts';
 import { rekeyed } from '../../datasets/rekey.ts';
 import { fileCase, readCase } from '../../datasets/review.ts';
 import { runCase } from '../../datasets/running/run-case.ts';
@@ -14,10 +15,10 @@ import { InputError } from '../../errors.ts';
 import { TraceId } from '../../policy/event.ts';
 import { NOTHING_TO_READ } from '../../proof.ts';
 import { readCaseRow } from '../../store/cases.ts';
-import { type Store, write } from '../../store/database.ts';
-import { readEvents } from '../../store/events.ts';
-import { agentSettings } from '../containment.ts';
-import { newRelease, readEvidence } from '../evidence.ts';
+import { write } from '../../store/database.ts';
+import { readEvents } from '../../store/traces.ts';
+import { agentSettings } from '../../halts/agents.ts';
+import { newRelease, readEvidence, traceInEvidence } from '../evidence.ts';
 import { type Action, AgentArgs, byHand, type StepContext } from './action.ts';
 
 const Args = AgentArgs.extend({
@@ -67,8 +68,8 @@ export const addRegression: Action<z.infer<typeof Args>, Source | null> = {
     if (source.from !== 'scenario') await checkThatItFails(context, draft, source);
     await write(store, async (tx) => {
       // A purge may have taken the trace while the case ran.
-      if (source.from === 'trace') await recordingOf(tx, source);
-      await fileCase(tx, draft, 'firebreak');
+      const current = source.from === 'trace' ? await draftOf({ ...context, store: tx }, source) : draft;
+      await fileCase(tx, { ...current, id: draft.id }, 'firebreak');
     });
   },
 
@@ -97,8 +98,14 @@ async function draftOf(context: Context, source: Source): Promise<Case> {
   const { config } = project;
   const amendment = { ...args, slice: args.slice ?? 'complaint' };
   const evidence: Evidence = { incident: incident.id, release: source.faultyRelease || undefined };
-  if (source.from === 'trace')
-    return draftFromTrace({ config, keyring }, await recordingOf(store, source), amendment, evidence);
+  if (source.from === 'trace') {
+    const id = parseOrThrow(TraceId, source.name.toLowerCase(), 'trace');
+    const stored = await readEvents(store, { ids: [id] });
+    if (stored.length > 0) return draftFromTrace({ config, keyring }, stored, amendment, evidence);
+    const held = await traceInEvidence(store, incident.id, id);
+    if (held.length > 0) return draftFromEvidence({ config, keyring, store }, held, amendment, evidence);
+    throw new InputError('Neither the store nor the evidence has such a trace. Retry the step with another.');
+  }
 
   const file = resolve(project.root, source.name);
   const { invariant, ...run } =
@@ -134,12 +141,6 @@ async function findFailure(
     schedule: [...found.schedule],
     invariant: found.invariant,
   };
-}
-
-async function recordingOf(store: Store, { name }: Source): ReturnType<typeof readEvents> {
-  const events = await readEvents(store, { ids: [parseOrThrow(TraceId, name.toLowerCase(), 'trace')] });
-  if (events.length === 0) throw new InputError('The store has no such trace. Retry the step with another.');
-  return events;
 }
 
 function describe({ id, run, evidence }: Case): string {

@@ -1,42 +1,47 @@
 import { z } from 'zod';
-import { sha256 } from '../../policy/digest.ts';
-import { write } from '../../store/database.ts';
-import { count } from '../../wording.ts';
-import { gatherEvidence, readEvidence } from '../evidence.ts';
+import { count, timestamp } from '../../wording.ts';
+import { hashOf, readEvidence } from '../evidence.ts';
+import { lacking, takeEvidence } from '../take-evidence.ts';
 import { type Action, AgentArgs } from './action.ts';
 
-export const preserveEvidence: Action<AgentArgs, null> = {
+/** Where the window started when the step was planned. A stored plan may not say. */
+const Target = z.object({ since: z.int() }).nullable();
+
+export const preserveEvidence: Action<AgentArgs, z.infer<typeof Target>> = {
   Args: AgentArgs,
-  Target: z.null(),
+  Target,
   phase: 'preserve',
   follows: ['halt-tools'],
   isRepeatable: () => true,
 
   plan: async ({ incident, args }) => ({
     summary: `Bundle the traces of ${args.agent} since ${new Date(incident.windowStart).toISOString()}, with its versions and credential scopes.`,
-    target: null,
+    target: { since: incident.windowStart },
   }),
 
-  async apply(context) {
-    const { store, incident, args } = context;
-    const bundle = JSON.stringify(await gatherEvidence(context, incident, args.agent));
-    await write(store, (tx) =>
-      tx
-        .insertInto('evidence')
-        .values({ incident_id: incident.id, agent: args.agent, bundle, hash: sha256(bundle) })
-        .onConflict((conflict) => conflict.doNothing())
-        .execute(),
-    );
+  async isOutdated({ store, incident, args }, target) {
+    const since = target?.since ?? (await readEvidence(store, incident.id, args.agent))?.bundle?.since;
+    return since !== undefined && incident.windowStart < since;
   },
+
+  apply: (context) => takeEvidence(context, context.incident, context.args.agent),
 
   async verify({ store, incident, args }) {
     const evidence = await readEvidence(store, incident.id, args.agent);
     if (!evidence) return { status: 'refuted', detail: 'There is no bundle.' };
-    if (!evidence.isIntact) return { status: 'refuted', detail: 'The bundle no longer matches its hash.' };
-    const { traces, missing } = evidence.bundle;
-    const detail = `${count(traces.length, 'trace')} read back. The bundle's SHA-256 begins ${evidence.hash.slice(0, 16)}.`;
-    return missing.length === 0
-      ? { status: 'holds', detail }
-      : { status: 'partial', detail: [detail, ...missing].join(' ') };
+    const { head, bundle } = evidence;
+    if (!bundle || (await hashOf(store, head)) !== head.hash)
+      return { status: 'refuted', detail: 'The bundle no longer matches its hash.' };
+    const { traces, why } = await lacking(store, head, bundle);
+    const period = `${timestamp(bundle.since)} to ${timestamp(bundle.until ?? bundle.takenAt)}`;
+    return {
+      status: 'holds',
+      detail: `${count(traces, 'trace')} read back, from ${period}. The bundle's SHA-256 begins ${head.hash.slice(0, 16)}.`,
+      uncovered: [
+        ...(incident.windowStart < bundle.since ? ['The window now starts before the bundle does.'] : []),
+        ...bundle.missing,
+        ...why,
+      ],
+    };
   },
 };

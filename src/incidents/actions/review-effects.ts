@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { write } from '../../store/database.ts';
 import { count } from '../../wording.ts';
-import { describeEffects, listEffects } from '../effects.ts';
+import { awaitDelivery } from '../delivery.ts';
+import { describeEffects, reviewOf, summarizeEffects } from '../effects.ts';
+import { readIncident } from '../incident.ts';
 import { type Action, AgentArgs } from './action.ts';
 
 export const reviewEffects: Action<AgentArgs, null> = {
@@ -12,8 +14,8 @@ export const reviewEffects: Action<AgentArgs, null> = {
   waitsForProof: true,
   isRepeatable: () => true,
 
-  plan: async ({ store, incident, args }) => ({
-    summary: `Give each write a disposition. ${describeEffects(await listEffects(store, incident, [args.agent]))}`,
+  plan: async (context) => ({
+    summary: `Give each write a disposition. ${describeEffects(await reviewOf(context, context.incident, [context.args.agent]))}`,
     target: null,
   }),
 
@@ -29,17 +31,16 @@ export const reviewEffects: Action<AgentArgs, null> = {
     );
   },
 
-  async verify({ store, incident, args }) {
-    const review = await listEffects(store, incident, [args.agent]);
-    const open = review.effects.filter(({ disposition }) => disposition === null).length;
-    return open > 0
-      ? {
-          status: 'refuted',
-          detail: `${describeEffects(review)} ${count(open, 'has', 'have')} no disposition.`,
-        }
-      : {
-          status: 'holds',
-          detail: describeEffects(review) + (review.effects.length > 0 ? ' Each has a disposition.' : ''),
-        };
+  async verify(context) {
+    const { agent } = context.args;
+    // The pass that closed the window began with it open.
+    const incident = await readIncident(context.store, context.incident.id);
+    if (incident.windowEnd !== null) await awaitDelivery(context, agent, incident.windowEnd);
+    const review = await reviewOf(context, incident, [agent]);
+    const { writes, undecided } = review.totals;
+    const [seen, uncovered] = [summarizeEffects(review), review.missing];
+    return undecided > 0
+      ? { status: 'refuted', detail: `${seen} ${count(undecided, 'has', 'have')} no disposition.`, uncovered }
+      : { status: 'holds', detail: writes > 0 ? `${seen} Each has a disposition.` : seen, uncovered };
   },
 };

@@ -10,7 +10,7 @@ export function consoleRoutes(services: Services): Hono<Env> {
   return new Hono<Env>()
     .use(refuseOtherOrigins(services.project))
     .use('/api/*', recognizeCookie(services))
-    .use('/api/v1/traces/:id', asWaterfall)
+    .use('/api/v1/traces/:id', asWaterfall(services))
     .route('/api/v1', sessionRoutes(services))
     .route('/', pageRoutes(services.project));
 }

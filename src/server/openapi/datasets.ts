@@ -32,6 +32,13 @@ export const DATASETS: Operations = {
     answer: FiledCases,
     statuses: [201],
   },
+  'POST incidents/:id/cases': {
+    summary: "Make candidate cases from traces of an incident's evidence",
+    right: 'incidents.act',
+    body: Sources,
+    answer: FiledCases,
+    statuses: [201],
+  },
   'POST cases/sample': {
     summary: 'Draw traces uniformly for the random slice',
     right: 'cases.add',

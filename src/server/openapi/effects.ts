@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { Disposal } from '../../incidents/review.ts';
 import { TraceId } from '../../policy/event.ts';
-import { count, details, flag, text, time } from './answers.ts';
+import { EffectPage } from '../routes/effects.ts';
+import { count, details, flag, text, texts, time } from './answers.ts';
 import type { Operations } from './operation.ts';
+import { Event } from './traces.ts';
 
 const Effect = z
   .object({
@@ -11,7 +13,9 @@ const Effect = z
     agent: text,
     tool: text,
     outcome: z.enum(['ok', 'unknown', 'failed']),
-    repeats: text.nullable().describe('The earlier write that this one repeats.'),
+    repeat: z.enum(['certain', 'possible', 'deduplicated']).nullable(),
+    repeats: text.nullable().describe('The earlier write of a certain or possible repeat.'),
+    isChecked: flag.describe('False where it has no identity.'),
     trace: TraceId,
     hasGap: flag,
     args: details,
@@ -21,12 +25,30 @@ const Effect = z
   })
   .meta({ id: 'Effect' });
 
+const selection = {
+  ids: text.optional().describe('With commas between.'),
+  repeats: z.boolean().optional().describe('Only certain and possible repeats.'),
+  tool: text.optional(),
+};
+
+const coverage = {
+  complete: flag.describe('False where a write of the window may be missing, or may be a repeat unseen.'),
+  missing: texts,
+};
+
 export const EFFECTS: Operations = {
   'GET incidents/:id/effects': {
     summary: "List the writes of an incident's window",
     right: 'traces.read',
+    query: { ...selection, ...EffectPage.shape },
     answer: z.object({
       effects: z.array(Effect),
+      next: count.optional().describe('The `offset` of the next page, if there is one.'),
+      totals: z.record(
+        z.enum(['writes', 'certain', 'possible', 'deduplicated', 'unknown', 'unchecked', 'undecided']),
+        count,
+      ),
+      ...coverage,
       gaps: z.array(text),
       agents: z.array(z.object({ name: text, isTraced: z.boolean() })),
     }),
@@ -34,17 +56,19 @@ export const EFFECTS: Operations = {
   'GET incidents/:id/effects/revealed': {
     summary: 'Give those writes as CSV, with references revealed',
     right: 'incidents.act',
-    query: {
-      ids: text.optional().describe('With commas between.'),
-      repeats: z.boolean().optional(),
-      tool: text.optional(),
-    },
-    answer: z.object({ csv: text }),
+    query: selection,
+    answer: z.object({ csv: text, ...coverage }),
   },
   'GET incidents/:id/evidence': {
     summary: 'Read the evidence bundles',
     right: 'incidents.act',
     answer: z.object({ evidence: z.array(z.object({ agent: text, hash: text, bundle: text })) }),
+  },
+  'GET incidents/:id/evidence/:trace': {
+    summary: 'Read one trace from the evidence',
+    right: 'incidents.act',
+    params: { trace: TraceId },
+    answer: z.object({ id: TraceId, events: z.array(Event) }),
   },
   'POST incidents/:id/dispositions': {
     summary: 'Give writes a disposition',

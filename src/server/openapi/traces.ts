@@ -5,11 +5,11 @@ import { Sensitivity } from '../../policy/policy.ts';
 import { Purpose } from '../../policy/roles.ts';
 import { MAX_BATCH_EVENTS } from '../../traces/limits.ts';
 import { DeletionPurpose } from '../routes/governance.ts';
-import { Batch, DiagnosisRequest, ExportRequest, Limit as TraceLimit } from '../routes/traces.ts';
+import { Batch, DiagnosisRequest, ExportRequest, Limit as TraceLimit, ListCursor } from '../routes/traces.ts';
 import { count, details, flag, Receipt, text, texts, time } from './answers.ts';
 import type { Operations } from './operation.ts';
 
-const Event = TraceEvent.meta({ id: 'Event' });
+export const Event = TraceEvent.meta({ id: 'Event' });
 
 const withheld = count.optional().describe("Traces left out, since their class is above the caller's.");
 
@@ -28,12 +28,15 @@ const Examination = z.object({
   replay: z.object({ possible: flag, obstacles: texts, caveats: texts }),
 });
 
-const Waterfall = Examination.extend({ gaps: texts, spans: z.array(details) });
+const Waterfall = Examination.extend({ gaps: texts, uncheckedWrites: count, spans: z.array(details) });
 
 const Diagnosis = z.object({
   traces: count,
   totals: z.object({ withFailure: count, withHiddenTimeout: count, withGap: count, replayable: count }),
-  repeatedWrites: z.array(z.object({ tool: text, count, traces: z.array(TraceId) })),
+  repeatedWrites: z.array(
+    z.object({ tool: text, repeat: z.enum(['certain', 'possible']), count, traces: z.array(TraceId) }),
+  ),
+  deduplicatedWrites: count,
   uncheckedWrites: count,
   details: z.array(Examination),
   withheld,
@@ -57,8 +60,11 @@ export const TRACES: Operations = {
   'GET traces': {
     summary: 'List the newest traces',
     right: 'traces.read',
-    query: { purpose: Purpose, limit: TraceLimit },
-    answer: z.object({ traces: z.array(TraceSummary) }),
+    query: { purpose: Purpose, limit: TraceLimit, after: ListCursor },
+    answer: z.object({
+      traces: z.array(TraceSummary),
+      next: text.optional().describe('Give it as `after` for older traces.'),
+    }),
   },
   'GET traces/:id': {
     summary: 'Read a trace',

@@ -2,6 +2,7 @@ import { type Context, Hono } from 'hono';
 import { z } from 'zod';
 import { OWN_STORE } from '../../config/governance.ts';
 import { parseOrThrow } from '../../config/problems.ts';
+import { RepeatFinder } from '../../effects/repeated-writes.ts';
 import { ConflictError, InputError, NotFoundError } from '../../errors.ts';
 import { describeRejection, TraceEvent, TraceId } from '../../policy/event.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
@@ -9,13 +10,14 @@ import { Name } from '../../policy/names.ts';
 import { highestSensitivity, type Sensitivity } from '../../policy/policy.ts';
 import { Purpose } from '../../policy/roles.ts';
 import { auditAlone } from '../../store/audit.ts';
-import { highestClassOf, listTraces, readEvents, readTraces, type TraceFilter } from '../../store/events.ts';
+import { highestClassOf, listTraces, readEvents, readTraces, type TraceFilter } from '../../store/traces.ts';
 import { diagnose } from '../../traces/diagnose.ts';
 import { MAX_BATCH_EVENTS } from '../../traces/limits.ts';
 import { bodyOf, checkSpeaksFor, permit } from '../access.ts';
 import { checkClearance, clearedFor, type ReadingRight } from '../clearance.ts';
 import type { Env, Services } from '../context.ts';
 import { ingest } from '../ingest.ts';
+import { sendJsonPieces, withList } from '../pieces.ts';
 import { deleterOf, purgeNow } from './governance.ts';
 
 const EXPORT_PAGE_EVENTS = 5000;
@@ -26,6 +28,11 @@ export const Batch = z.object({
   events: z.array(z.unknown()).max(MAX_BATCH_EVENTS),
 });
 export const Limit = z.coerce.number().int().min(1).max(100_000).default(50);
+/** Where a page of the list ended: its last trace's start and id. */
+export const ListCursor = z
+  .string()
+  .regex(/^\d{1,16}\.[0-9a-f]{32}$/, 'must be the `next` of an earlier page')
+  .optional();
 const Selection = z.object({
   ids: z.array(TraceId).max(1000).optional(),
   agent: Name.optional(),
@@ -114,15 +121,22 @@ export function traceRoutes(services: Services): Hono<Env> {
     })
     .get('/traces', permit(store, 'traces.read'), async (c) => {
       const limit = parseOrThrow(Limit, c.req.query('limit'), 'limit');
+      const [time, id] = parseOrThrow(ListCursor, c.req.query('after'), 'after')?.split('.') ?? [];
       const reading = await beginReading(c, 'traces.read');
-      const traces = await listTraces(store, limit, reading.ceiling);
+      const after = id === undefined ? undefined : { startedAt: Number(time), id };
+      const traces = await listTraces(store, limit + 1, reading.ceiling, after);
+      const last = traces.splice(limit).length > 0 ? traces.at(-1) : undefined;
       await reading.record(traces.map(({ sensitivity }) => sensitivity));
-      return c.json({ traces });
+      return sendJsonPieces(c, withList({ next: last && `${last.startedAt}.${last.id}` }, 'traces', traces));
     })
     .post('/traces/diagnosis', permit(store, 'traces.read'), async (c) => {
       const { acrossTraces, ...filter } = await bodyOf(c, DiagnosisRequest);
       const reading = await beginReading(c, 'traces.read', filter.ids);
-      const diagnosis = await diagnose(reading.traces(filter), acrossTraces);
+      const repeats = new RepeatFinder(services, acrossTraces);
+      const diagnosis = {
+        ...(await diagnose(repeats.watch(reading.traces(filter)))),
+        ...(await repeats.findings()),
+      };
       await reading.record();
       return c.json({ ...diagnosis, ...(reading.withheld > 0 && { withheld: reading.withheld }) });
     })
@@ -137,7 +151,8 @@ export function traceRoutes(services: Services): Hono<Env> {
         break;
       }
       await reading.record();
-      return c.json({ ...page, ...(reading.withheld > 0 && { withheld: reading.withheld }) });
+      const fields = { next: page.next, ...(reading.withheld > 0 && { withheld: reading.withheld }) };
+      return sendJsonPieces(c, withList(fields, 'events', page.events));
     })
     .get('/traces/:id', permit(store, 'traces.read', classAskedFor), async (c) => {
       const id = c.req.param('id').toLowerCase();
