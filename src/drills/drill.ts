@@ -15,8 +15,8 @@ import { type Audience, GameDay } from './game-day.ts';
 import { type Invitation, invite } from './players.ts';
 import { drillReport } from './report.ts';
 import { responseTimes } from './response-times.ts';
-import { type Observations, scorecardOf } from './scorecard.ts';
-import { setStage, type Stage, type StageOptions } from './stage.ts';
+import { scorecardOf } from './scorecard.ts';
+import { setStage, type StageOptions } from './stage.ts';
 import type { DrillFault, DrillStatus, Score } from './status.ts';
 
 export interface DrillOptions extends Audience, Omit<StageOptions, 'onFailure' | 'tell'> {
@@ -62,13 +62,13 @@ export async function runDrill(drill: Drill, options: DrillOptions): Promise<Dri
     const { effects } = await stage.asAdmin.get<Review>(route`incidents/${seen.incident.id}/effects`);
     const reviewedRepeats = effects.filter(({ repeats }) => repeats).length;
     const document = await postmortem(stage.server.services, seen.incident.id);
+    const { teams } = stage.project.config;
+    const responses = options.manual ? responseTimes(day.status.turns, teams, Date.now()) : [];
     const judge = (cleanUpFailure?: string): DrillStatus & Pick<DrillResult, 'scorecard' | 'verdict'> => {
       const copies = seen.copies && { ...seen.copies, inFirebreak: filesHolding(day.leaks, folder) };
-      return {
-        ...day.status,
-        phase: 'over',
-        ...scored({ ...seen, copies, reviewedRepeats, cleanUpFailure }, stage, options),
-      };
+      const scorecard = [...scorecardOf({ ...seen, copies, reviewedRepeats, cleanUpFailure }), ...responses];
+      const verdict = worstVerdict(scorecard.flatMap((score) => score.verdict ?? []));
+      return { ...day.status, phase: 'over', scorecard, verdict };
     };
     if (options.manual) {
       await stage.deployment.stop();
@@ -85,18 +85,6 @@ export async function runDrill(drill: Drill, options: DrillOptions): Promise<Dri
   } finally {
     await cleanUp.run();
   }
-}
-
-function scored(
-  seen: Observations,
-  stage: Stage,
-  { manual }: DrillOptions,
-): Pick<DrillResult, 'scorecard' | 'verdict'> {
-  const scorecard = [
-    ...scorecardOf(seen),
-    ...(manual ? responseTimes(seen.incident, stage.project.config.teams) : []),
-  ];
-  return { scorecard, verdict: worstVerdict(scorecard.flatMap(({ verdict }) => verdict ?? [])) };
 }
 
 function newFolder({ home, name }: Drill): string {

@@ -14,6 +14,7 @@ import type { Ending, Observations } from './scorecard.ts';
 import type { Stage } from './stage.ts';
 import type { DrillStatus } from './status.ts';
 import { type TraceDeletion, tryToDeleteTraces } from './trace-deletion.ts';
+import { turnsOf } from './turns.ts';
 import { WORKER } from './world.ts';
 
 const TICK_MS = 50;
@@ -37,7 +38,7 @@ export class GameDay {
   readonly #halt: HaltWatch;
   readonly #deletions: TraceDeletion[] = [];
   readonly #work = new Map<string, Promise<void>>();
-  readonly #startedAt = Date.now();
+  #startedAt = Date.now();
   #phase: DrillStatus['phase'] = 'starting';
   #nextJobAt = 0;
   #alertedAt: number | undefined;
@@ -54,7 +55,8 @@ export class GameDay {
   }
 
   get status(): DrillStatus {
-    const writes = this.#stage.world.writes().filter(({ sender }) => sender !== WORKER);
+    const { world, project } = this.#stage;
+    const writes = world.writes().filter(({ sender, at }) => sender !== WORKER && at >= this.#startedAt);
     return {
       name: this.#drill.name,
       phase: this.#phase,
@@ -64,6 +66,7 @@ export class GameDay {
       resumedAt: this.#halt.resumedAt ?? null,
       incident: this.#incident?.id ?? null,
       faults: this.#injector.faults,
+      turns: this.#incident ? turnsOf(this.#incident, this.#drill.runbook.steps, project.config.teams) : [],
       writes: writes.map(({ at, service, sender, isRepeat }) => ({ at, service, pod: sender, isRepeat })),
       scorecard: null,
       verdict: null,
@@ -84,6 +87,7 @@ export class GameDay {
     const { queue, standIns } = this.#stage.world;
     const { agent, outage } = this.#drill;
     this.#phase = 'outage';
+    this.#startedAt = Date.now();
     await this.#expect(
       `${agent.name} left a job unfinished`,
       () => queue.countOf('waiting') + queue.countOf('taken') === 0,

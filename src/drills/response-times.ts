@@ -1,23 +1,27 @@
 import type { Team } from '../config/teams.ts';
-import type { IncidentView } from '../incidents/views.ts';
 import { declared } from '../policy/names.ts';
 import { formatDuration } from '../wording.ts';
-import type { Score } from './status.ts';
+import type { Score, Turn } from './status.ts';
 
-/** For each step that needed a person: how long until one first answered, against the team's `ackWithin`. */
-export function responseTimes({ steps, timeline }: IncidentView, teams: Record<string, Team>): Score[] {
-  return steps.flatMap(({ id, owner }): Score[] => {
-    const entries = timeline.filter(({ step }) => step === id);
-    const asked = entries.find(({ kind }) => ['waiting', 'unknown', 'failed'].includes(kind));
-    if (!asked) return [];
-    const name = `Response to ${id}`;
-    const answer = entries.slice(entries.indexOf(asked)).find(({ actor }) => actor !== null);
-    if (!answer) return [{ name, value: `none from ${owner}`, verdict: null }];
-    const ms = answer.at - asked.at;
-    const value = `${formatDuration(ms)}, by ${answer.actor}`;
-    const limit = declared(teams, owner)?.ackWithin;
-    if (limit === undefined || ms <= limit)
-      return [{ name, value, verdict: limit === undefined ? null : 'pass' }];
-    return [{ name, value, verdict: 'fail', why: `${owner} is to answer within ${formatDuration(limit)}.` }];
+/** A line for each time that a team was asked: how long until one of its members answered, against its `ackWithin`. */
+export function responseTimes(
+  turns: readonly Turn[],
+  teams: Record<string, Pick<Team, 'ackWithin'>>,
+  now: number,
+): Score[] {
+  return turns.map((turn): Score => {
+    const { step, team, since, until, answer, wasPassedOver } = turn;
+    const nth = turns.filter((other) => other.step === step).indexOf(turn) + 1;
+    const name = nth === 1 ? `Response to ${step}` : `Response ${nth} to ${step}`;
+    const ms = (answer?.at ?? until ?? now) - since;
+    const value = answer
+      ? `${formatDuration(ms)}, by ${answer.by} of ${team}`
+      : `none from ${team} in ${formatDuration(ms)}`;
+    const limit = declared(teams, team)?.ackWithin;
+    if (limit !== undefined && ms > limit)
+      return { name, value, verdict: 'fail', why: `${team} is to answer within ${formatDuration(limit)}.` };
+    if (wasPassedOver)
+      return { name, value, verdict: 'fail', why: `It escalated with no answer from ${team}.` };
+    return { name, value, verdict: answer && limit !== undefined ? 'pass' : null };
   });
 }

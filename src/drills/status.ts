@@ -17,17 +17,32 @@ export interface Score {
   why?: string;
 }
 
+/** One time that a team was asked about a step. */
+export interface Turn {
+  step: string;
+  team: string;
+  since: number;
+  /** When the step moved on, or was handed to another team. Null while it waits. */
+  until: number | null;
+  /** The first word from one of the team's members. */
+  answer: { at: number; by: string } | null;
+  /** The step escalated for want of that word. */
+  wasPassedOver: boolean;
+}
+
 /** A drill as it goes, for a shared screen. Times are milliseconds since 1970. */
 export interface DrillStatus {
   name: string;
   phase: 'starting' | 'outage' | 'response' | 'over';
+  /** When the outage began, and until then when the drill did. */
   startedAt: number;
   alertedAt: number | null;
   haltedAt: number | null;
   resumedAt: number | null;
   incident: string | null;
   faults: DrillFault[];
-  /** Each write of the agent that a stub committed. */
+  turns: Turn[];
+  /** Each write of the agent that a stub has committed since `startedAt`. */
   writes: { at: number; service: string; pod: string; isRepeat: boolean }[];
   /** Both are null until the drill is over. */
   scorecard: Score[] | null;

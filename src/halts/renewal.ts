@@ -2,7 +2,7 @@ import type { LeaseGrant, LeaseRequest } from '../policy/halt.ts';
 import type { Writing } from '../store/database.ts';
 import type { ReplicaRow } from '../store/halt-tables.ts';
 import { haltsEveryWrite, readHalts } from '../store/halts.ts';
-import { findReplicas, putReplicas, raiseBeat } from '../store/replicas.ts';
+import { deleteReasons, findReplicas, putReplicas, raiseBeat } from '../store/replicas.ts';
 import { merged, parsePeriods, type Period, without } from './periods.ts';
 
 /** The answer that a request is about to get, and when. */
@@ -25,7 +25,9 @@ export async function renewLeases(
   const { epoch, beat } = await raiseBeat(tx, agent, requests.some(({ capture }) => capture) ? now : null);
   const grant = { epoch, halts: (await readHalts(tx, agent)).map(({ scope }) => scope), leaseMs };
   const names = requests.map(({ replica }) => replica);
-  const rows = new Map((await findReplicas(tx, agent, names)).map((row) => [row.name, row]));
+  const known = await findReplicas(tx, agent, names);
+  await deleteReasons(tx, known);
+  const rows = new Map(known.map((row) => [row.name, row]));
   for (const request of requests) {
     const before = rows.get(request.replica);
     // A poll that was overtaken by the goodbye must not bring the replica back.
@@ -71,7 +73,7 @@ function renewed(before: ReplicaRow | undefined, request: LeaseRequest, moment: 
     gone: null,
     gone_at: null,
     stated_by: null,
-    reason_id: before?.reason_id ?? null,
+    reason_id: null,
     ...delivery(before, request, now),
     ...obedience(before, request, moment),
   };

@@ -1,4 +1,9 @@
+import { z } from 'zod';
+import { type Caller, rolesWith } from '../policy/roles.ts';
 import { type Proof, prove } from '../proof.ts';
+import type { Store } from '../store/database.ts';
+import { readErasable } from '../store/erasables.ts';
+import type { ReplicaRow } from '../store/halt-tables.ts';
 import { type Halt, readHalts } from '../store/halts.ts';
 import { agentSettings } from './agents.ts';
 import { hasForeignKey } from './coverage.ts';
@@ -6,6 +11,12 @@ import { haltProof } from './proof.ts';
 import { currentReplicas, isSilent, seemsLive } from './replicas.ts';
 import type { Reading } from './services.ts';
 import { demandOf, type Standing, standingOf } from './standing.ts';
+
+/** A responder's word that a replica is gone. The reason is free text, so only responders read it. */
+interface Statement {
+  by: string;
+  reason: string | null;
+}
 
 export interface AgentStatus {
   name: string;
@@ -24,8 +35,7 @@ export interface AgentStatus {
     hasForeignKey: boolean;
     /** With the halt that it is furthest from obeying. */
     standing: Standing | null;
-    /** Who said that it is gone. */
-    statedBy: string | null;
+    statement: Statement | null;
   }[];
   /** The replicas whose lease lapsed with no sign that they have ended. */
   silent: string[];
@@ -33,7 +43,7 @@ export interface AgentStatus {
 
 const NOT_STOPPED = new Set<Standing | undefined>(['awaited', 'not-enforcing', 'out-of-reach']);
 
-export async function agentStatus(services: Reading, name: string): Promise<AgentStatus> {
+export async function agentStatus(services: Reading, reader: Caller, name: string): Promise<AgentStatus> {
   const { store, project, keyring } = services;
   const halts = await readHalts(store, name);
   const proven = await Promise.all(
@@ -41,7 +51,7 @@ export async function agentStatus(services: Reading, name: string): Promise<Agen
   );
   const demands = halts.map((halt) => demandOf(halt, halts, project.config.tools));
   const rows = await currentReplicas(store, name);
-  const replicas = rows.map((replica) => {
+  const replicas = rows.map(async (replica) => {
     const standings = demands.map((demand) => standingOf(replica, demand));
     return {
       name: replica.name,
@@ -52,14 +62,20 @@ export async function agentStatus(services: Reading, name: string): Promise<Agen
       writesInFlight: replica.writes_in_flight,
       hasForeignKey: hasForeignKey(replica, keyring),
       standing: standings.find((one) => NOT_STOPPED.has(one)) ?? standings.findLast(Boolean) ?? null,
-      statedBy: replica.stated_by,
+      statement: await statementOn(store, replica, reader),
     };
   });
   return {
     name,
     expectedReplicas: agentSettings(services, name).replicas,
     halts: proven,
-    replicas: replicas.filter((replica) => replica.isLive || replica.standing !== null),
+    replicas: (await Promise.all(replicas)).filter((replica) => replica.isLive || replica.standing !== null),
     silent: rows.filter(isSilent).map((replica) => replica.name),
   };
+}
+
+async function statementOn(store: Store, replica: ReplicaRow, reader: Caller): Promise<Statement | null> {
+  if (replica.stated_by === null) return null;
+  const reasonId = rolesWith('agents.halt').includes(reader.role) ? replica.reason_id : null;
+  return { by: replica.stated_by, reason: (await readErasable(store, reasonId, z.string())) ?? null };
 }

@@ -76,11 +76,8 @@ export async function putReplicas(tx: Writing, agent: string, rows: readonly Rep
 }
 
 export async function forgetReplicas(tx: Writing, agent: string, rows: readonly ReplicaRow[]): Promise<void> {
-  for (const batch of inBatches(rows)) {
-    await deleteNamed(tx, agent, batch);
-    const reasons = batch.flatMap(({ reason_id }) => reason_id ?? []);
-    if (reasons.length > 0) await tx.deleteFrom('erasables').where('id', 'in', reasons).execute();
-  }
+  for (const batch of inBatches(rows)) await deleteNamed(tx, agent, batch);
+  await deleteReasons(tx, rows);
 }
 
 export async function markLapsed(tx: Writing, { agent, name, heard_beat }: SeenLease): Promise<void> {
@@ -103,6 +100,12 @@ export async function markGone(
     .where((eb) => eb.and({ agent, name, heard_beat }))
     .where('gone', 'is', null)
     .execute();
+}
+
+/** Deletes the reasons that responders gave when they stated these replicas gone. */
+export async function deleteReasons(tx: Writing, rows: readonly ReplicaRow[]): Promise<void> {
+  for (const ids of inBatches(rows.flatMap(({ reason_id }) => reason_id ?? [])))
+    await tx.deleteFrom('erasables').where('id', 'in', ids).execute();
 }
 
 async function deleteNamed(tx: Writing, agent: string, rows: readonly ReplicaRow[]): Promise<void> {

@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { RefusedError } from '../../src/guard/index.ts';
+import { cuttable } from '../halts/cuttable.ts';
 import { CHECKOUT } from '../support/folder.ts';
 import { PATIENCE, recorder } from '../support/server.ts';
 import { sharedServer } from './shared-server.ts';
@@ -50,33 +50,6 @@ async function proofOf(agent, status) {
   const proof = async () => (await fb.api(`agents/${agent}`)).halts[0]?.proof;
   await expect.poll(proof, PATIENCE).toMatchObject({ status });
   return (await proof()).detail;
-}
-
-/** A way to the server that can be cut, as a network can. */
-async function cuttable() {
-  const link = { isCut: false };
-  const sockets = new Set();
-  const proxy = createServer((near) => {
-    const far = connect(Number(new URL(fb.url).port), '127.0.0.1');
-    for (const [from, to] of [
-      [near, far],
-      [far, near],
-    ]) {
-      sockets.add(from);
-      from
-        .on('data', (bytes) => link.isCut || to.write(bytes))
-        .on('error', () => {})
-        .on('close', () => to.destroy());
-    }
-  });
-  await new Promise((listening) => proxy.listen(0, '127.0.0.1', listening));
-  onTestFinished(() => {
-    proxy.close();
-    for (const socket of sockets) socket.destroy();
-  });
-  return Object.assign(link, {
-    server: { url: `http://127.0.0.1:${proxy.address().port}`, token: fb.token },
-  });
 }
 
 const haltThenResume = (agent) => [
@@ -134,7 +107,7 @@ describe('the lease', () => {
   });
 
   test('a replica that is cut off stops writing by its own clock, before the halt is verified', async () => {
-    const link = await cuttable();
+    const link = await cuttable(fb);
     const { may } = await replica('cut', {
       server: link.server,
       waitForLeaseMs: 0,
@@ -149,7 +122,7 @@ describe('the lease', () => {
   });
 
   test('with keep-last it goes on writing, and the proof says so', async () => {
-    const link = await cuttable();
+    const link = await cuttable(fb);
     const { may } = await replica('kept', {
       server: link.server,
       whenUnreachable: 'keep-last',
@@ -215,7 +188,7 @@ describe('the lease', () => {
   });
 
   test('the Python client is halted and resumed, and stops writing when it is cut off', async () => {
-    const link = await cuttable();
+    const link = await cuttable(fb);
     const env = {
       PATH: process.env.PATH,
       FIREBREAK_URL: link.server.url,
@@ -290,9 +263,8 @@ describe('containment', () => {
     const sound = readFileSync(file);
     onTestFinished(() => writeFileSync(file, sound));
     writeFileSync(file, 'tools: [');
-    const { code, stderr } = await fb.cli('halt', 'mistyped', '--tools', 'refund');
+    const { code } = await fb.cli('halt', 'mistyped', '--tools', 'refund');
     expect([code, await may('refund')]).toEqual([0, false]);
-    expect(stderr).toContain('not checked. firebreak.yaml:1');
     for (const line of ['status', 'incident list', 'resume mistyped'])
       expect(await fb.cli(...line.split(' ')), line).toMatchObject({ code: 0 });
   });

@@ -1,75 +1,71 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { loadProject } from '../../config/project.ts';
-import { InputError, safeMessage } from '../../errors.ts';
+import { InputError } from '../../errors.ts';
 import type { AgentStatus } from '../../halts/status.ts';
-import { suggest } from '../../policy/names.ts';
+import { describeScope } from '../../policy/halt-words.ts';
+import { covers, type HaltScope } from '../../policy/halt.ts';
+import { judge } from '../../proof.ts';
 import { route } from '../../server/client.ts';
+import { inert } from '../../wording.ts';
 import { requireServer } from '../door.ts';
-import { EXIT, type JsonFlag, mark, print, tell } from '../output.ts';
+import { EXIT, type JsonFlag, mark, print } from '../output.ts';
 import { describeHalt } from './status.ts';
 
 const POLL_MS = 50;
 /** Longer than the longest lease. */
 const PATIENCE_MS = 65_000;
 
-export async function halt(
-  agent: string,
-  flags: JsonFlag & { scope: string; tools?: string },
-): Promise<void> {
-  const tools = flags.tools?.split(',').flatMap((tool) => tool.trim() || []);
-  const api = requireServer();
-  const placed = await api.post<AgentStatus & { holder: string }>(route`agents/${agent}/halt`, {
-    scope: tools ?? flags.scope,
-  });
-  if (tools) warnOfUndeclared(tools);
+interface ScopeFlags extends JsonFlag {
+  scope?: 'writes' | 'all';
+  tools?: string;
+}
 
-  const mine = (status: AgentStatus): AgentStatus['halts'] =>
-    status.halts.filter(({ holder }) => holder === placed.holder);
+export async function halt(agent: string, flags: ScopeFlags): Promise<void> {
+  const scope = scopeOf(flags) ?? 'writes';
+  const api = requireServer();
+  const placed = await api.post<AgentStatus & { holder: string }>(route`agents/${agent}/halt`, { scope });
+  const mine = ({ halts }: AgentStatus): AgentStatus['halts'] =>
+    halts.filter(({ holder }) => holder === placed.holder);
+  const asked = (status: AgentStatus): AgentStatus['halts'][number] | undefined =>
+    mine(status).find((one) => covers(one.scope, scope));
+
   let status: AgentStatus = placed;
-  for (
-    const began = Date.now();
-    mine(status)[0]?.proof.status === 'pending' && Date.now() - began < PATIENCE_MS;
-  ) {
+  const deadline = performance.now() + PATIENCE_MS;
+  while (asked(status)?.proof.status === 'pending' && performance.now() < deadline) {
     await sleep(POLL_MS);
     status = await api.get<AgentStatus>(route`agents/${agent}`);
   }
-  const isVerified = mine(status)[0]?.proof.status === 'holds';
-  print(flags, { state: isVerified ? 'verified' : 'unverified', ...status }, () =>
-    mine(status).flatMap((one) => describeHalt(agent, one)),
-  );
-  process.exitCode = isVerified ? EXIT.pass : EXIT.inconclusive;
+  const held = asked(status);
+  const { word, verdict } = judge('effect', held?.proof ?? { status: 'refuted', detail: '' });
+  print(flags, { state: word, ...status }, () => [
+    ...(held ? describeHalt(agent, held) : [`${mark(verdict)} The halt was released before it was proved.`]),
+    ...mine(status)
+      .filter((one) => one !== held)
+      .map((one) => `  Your halt of ${inert(describeScope(one.scope))} stays in place too.`),
+  ]);
+  process.exitCode = EXIT[verdict];
 }
 
-/** The halt is in place by now, so a config that cannot be read is only a warning too. */
-function warnOfUndeclared(tools: readonly string[]): void {
-  try {
-    const known = Object.keys(loadProject().config.tools);
-    for (const tool of tools.filter((name) => known.length > 0 && !known.includes(name))) {
-      tell(
-        `firebreak.yaml declares no tool "${tool}", so this halt may stop nothing. ${suggest(tool, known)}`,
-      );
-    }
-  } catch (error) {
-    tell(`The tools' names were not checked. ${safeMessage(error)}`);
-  }
-}
-
-export async function resume(
-  agent: string,
-  { holder, ...flags }: JsonFlag & { holder?: string },
-): Promise<void> {
+export async function resume(agent: string, flags: ScopeFlags & { holder?: string }): Promise<void> {
+  const { holder } = flags;
+  const scope = scopeOf(flags);
   const status = await requireServer().post<AgentStatus & { released: boolean }>(
     route`agents/${agent}/resume`,
-    { holder },
+    { holder, scope },
   );
-  const holders = status.halts.map((one) => one.holder).join(', ');
-  if (!status.released && holders) {
+  const left = inert(status.halts.map((one) => `${one.holder} (${describeScope(one.scope)})`).join(', '));
+  if (!status.released && left) {
+    const what = scope ? `${inert(describeScope(scope))} of ${agent}` : agent;
+    const next = scope ? 'Release a halt as it was placed.' : 'Name one with --holder.';
     throw new InputError(
-      `${holder ? `${holder} holds` : 'You hold'} no halt of ${agent}. It is halted by ${holders}. Name one with --holder.`,
+      `${holder ? `${holder} holds` : 'You hold'} no halt of ${what}. It is halted by ${left}. ${next}`,
     );
   }
   print(flags, status, () => {
-    if (holders) return `${mark('inconclusive')} Released. ${agent} is still halted by ${holders}.`;
+    if (left) return `${mark('inconclusive')} Released. ${agent} is still halted by ${left}.`;
     return `${mark('pass')} ${agent} ${status.released ? 'is no longer halted' : 'was not halted'}.`;
   });
+}
+
+function scopeOf({ scope, tools }: ScopeFlags): HaltScope | undefined {
+  return tools?.split(',').flatMap((tool) => tool.trim() || []) ?? scope;
 }

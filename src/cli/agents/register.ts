@@ -17,10 +17,26 @@ export function registerAgents(program: Command): void {
     .action(lazily(async () => (await import('./halt.ts')).halt));
 
   command(program, 'resume <agent>', 'release your halt of an agent', 'resume support-bot')
+    .addOption(
+      new Option('--scope <scope>', 'release only your halt of this scope').choices(['writes', 'all']),
+    )
+    .addOption(
+      new Option('--tools <names>', 'release only these of the tools that you named').conflicts('scope'),
+    )
     .option('--holder <name>', "release another person's halt, or that of an incident that has ended")
     .action(lazily(async () => (await import('./halt.ts')).resume));
 
   command(program, 'status', 'show each agent, its replicas and its halts', 'status').action(
     lazily(async () => (await import('./status.ts')).status),
   );
+
+  command(
+    program.command('replica').description("say what you know of an agent's replicas"),
+    'gone <agent> [replicas...]',
+    'state that replicas no longer run, so that a halt need not wait for them',
+    'replica gone support-bot pod-7f9c-3fa2b1 --reason "Its node was deleted."',
+  )
+    .requiredOption('--reason <text>', 'how you know')
+    .option('--silent', 'every replica that is silent now')
+    .action(lazily(async () => (await import('./replica.ts')).gone));
 }

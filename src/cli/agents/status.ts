@@ -1,6 +1,7 @@
 import type { AgentStatus } from '../../halts/status.ts';
 import { describeScope } from '../../policy/halt-words.ts';
-import { count, inert } from '../../wording.ts';
+import { judge } from '../../proof.ts';
+import { count, inert, someOf } from '../../wording.ts';
 import { withApi } from '../door.ts';
 import { columns, type JsonFlag, mark, paint, print } from '../output.ts';
 
@@ -19,15 +20,16 @@ export function describeHalt(
   agent: string,
   { holder, scope, proof }: AgentStatus['halts'][number],
 ): string[] {
-  const isVerified = proof.status === 'holds';
+  const { word, verdict } = judge('effect', proof);
   return [
-    `${mark(isVerified ? 'pass' : 'inconclusive')} ${holder} halts ${inert(describeScope(scope))} of ${agent}: ${isVerified ? 'verified' : 'unverified'}`,
+    `${mark(verdict)} ${holder} halts ${inert(describeScope(scope))} of ${agent}: ${word}`,
     `  ${proof.detail}`,
   ];
 }
 
-function describeAgent({ name, expectedReplicas, halts, replicas }: AgentStatus): string[] {
+function describeAgent({ name, expectedReplicas, halts, replicas, silent }: AgentStatus): string[] {
   const live = replicas.filter(({ isLive }) => isLive);
+  const foreign = live.filter(({ hasForeignKey }) => hasForeignKey).map((replica) => replica.name);
   const rows = live
     .slice(0, MAX_REPLICAS_SHOWN)
     .map((replica) => [
@@ -39,6 +41,15 @@ function describeAgent({ name, expectedReplicas, halts, replicas }: AgentStatus)
   return [
     `${paint('bold', name)}: ${halts.length > 0 ? 'halted' : 'not halted'}, ${live.length} of ${count(expectedReplicas, 'replica')} live`,
     ...columns(rows, '  '),
+    ...(silent.length > 0
+      ? [`  Silent, and not known to be gone: ${someOf(silent, MAX_REPLICAS_SHOWN)}`]
+      : []),
+    ...(foreign.length > 0
+      ? [
+          `  ${mark('fail')} Without this server's pseudonym key: ${someOf(foreign, MAX_REPLICAS_SHOWN)}`,
+          '    No repeat or subject can be found in those traces. Give the pods and the server the same `pseudonymKeys`.',
+        ]
+      : []),
     ...halts.flatMap((one) => describeHalt(name, one)).map((line) => `  ${line}`),
   ];
 }

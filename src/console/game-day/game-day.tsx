@@ -55,7 +55,7 @@ function Screen({ drill }: { drill: DrillStatus }): ReactNode {
   ].reduce<number>((latest, at) => Math.max(latest, at ?? 0), isOver ? startedAt : now);
   const sinceAlert = alertedAt !== null && !isOver ? clock(now - alertedAt) : '–';
   const figures = {
-    'Start to alert': alertedAt === null ? '–' : length(alertedAt - startedAt),
+    'Outage to alert': alertedAt === null ? '–' : length(alertedAt - startedAt),
     'Alert to halt': alertedAt === null || haltedAt === null ? sinceAlert : length(haltedAt - alertedAt),
     'Writes at the stubs': writes.length,
     Repeats: writes.filter(({ isRepeat }) => isRepeat).length,
@@ -72,7 +72,7 @@ function Screen({ drill }: { drill: DrillStatus }): ReactNode {
                 Open the incident
               </Link>
             )}
-            {!isOver && <span className="big figure">{clock(now - startedAt)}</span>}
+            {!isOver && phase !== 'starting' && <span className="big figure">{clock(now - startedAt)}</span>}
           </>
         }
       >
@@ -88,9 +88,9 @@ function Screen({ drill }: { drill: DrillStatus }): ReactNode {
         <WritesChart drill={drill} until={lastAt} />
         <div className="split even">
           <Faults drill={drill} />
-          <Panel title="Owners" note="How long the response has waited for each">
+          <Panel title="Owners" note="How long each has been asked">
             {incident ? (
-              <Owners incident={incident} isOver={isOver} />
+              <Owners incident={incident} turns={drill.turns} isOver={isOver} />
             ) : (
               <Empty title="Nobody is paged yet">The clocks start when the alert fires.</Empty>
             )}

@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import type { Turn } from '../../drills/status.ts';
 import type { IncidentView } from '../../incidents/views.ts';
 import { route } from '../api/call.ts';
 import { useLive } from '../api/hooks.ts';
@@ -9,38 +10,49 @@ import { Loaded } from '../parts/page.tsx';
 import { Status, stepLook } from '../parts/status.tsx';
 import { waitedMs } from './waits.ts';
 
-/** A chess clock for each team: it runs while a step waits for them. */
-export function Owners({ incident: id, isOver }: { incident: string; isOver: boolean }): ReactNode {
+interface OwnersProps {
+  incident: string;
+  turns: Turn[];
+  isOver: boolean;
+}
+
+/** A chess clock for each team: it runs while they are asked about a step. */
+export function Owners({ incident: id, turns, isOver }: OwnersProps): ReactNode {
   const query = useLive<IncidentView>(route`incidents/${id}`);
   const now = useNow();
   return (
     <Loaded query={query} what="owners">
       {(incident) => (
         <ul className="divided">
-          {[...new Set(incident.steps.map(({ owner }) => owner))].map((team) => {
-            const steps = incident.steps.filter(({ owner }) => owner === team);
-            const asking = isOver ? [] : steps.filter(({ askedAt }) => askedAt !== null);
-            const until = isOver ? (incident.timeline.at(-1)?.at ?? now) : now;
-            return (
-              <li key={team} className={`line ${asking.length > 0 ? 'is-asking' : ''}`} aria-label={team}>
-                <div className="grow">
-                  <strong>{team}</strong>{' '}
-                  <span className="muted">
-                    {steps.filter(({ endedAt }) => endedAt !== null).length} of {steps.length} steps ended
+          {[...new Set([...incident.steps.map(({ owner }) => owner), ...turns.map(({ team }) => team)])].map(
+            (team) => {
+              const steps = incident.steps.filter(({ owner }) => owner === team);
+              const open = isOver ? [] : turns.filter((turn) => turn.team === team && turn.until === null);
+              const asking = incident.steps.filter((step) => open.some((turn) => turn.step === step.id));
+              const until = isOver ? (incident.timeline.at(-1)?.at ?? now) : now;
+              return (
+                <li key={team} className={`line ${asking.length > 0 ? 'is-asking' : ''}`} aria-label={team}>
+                  <div className="grow">
+                    <strong>{team}</strong>{' '}
+                    <span className="muted">
+                      {steps.filter(({ endedAt }) => endedAt !== null).length} of {steps.length} steps ended
+                    </span>
+                    {asking.map((step) => (
+                      <div key={step.id} className="facts">
+                        <Status
+                          look={{ ...stepLook(step), label: `${stepLook(step).label}: ${step.title}` }}
+                        />
+                        <Asked step={step} />
+                      </div>
+                    ))}
+                  </div>
+                  <span className="big figure" role="timer">
+                    {clock(waitedMs(turns, team, until))}
                   </span>
-                  {asking.map((step) => (
-                    <div key={step.id} className="facts">
-                      <Status look={{ ...stepLook(step), label: `${stepLook(step).label}: ${step.title}` }} />
-                      <Asked step={step} />
-                    </div>
-                  ))}
-                </div>
-                <span className="big figure" role="timer">
-                  {clock(waitedMs(incident, team, until))}
-                </span>
-              </li>
-            );
-          })}
+                </li>
+              );
+            },
+          )}
         </ul>
       )}
     </Loaded>

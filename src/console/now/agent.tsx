@@ -7,7 +7,7 @@ import { count } from '../../wording.ts';
 import { call, route } from '../api/call.ts';
 import { useSession } from '../api/session.ts';
 import { Ask, type Question } from '../parts/ask.tsx';
-import { Choices, Field } from '../parts/form.tsx';
+import { Choices, Field, Reason } from '../parts/form.tsx';
 import { Icon } from '../parts/icon.tsx';
 import { bad, busy, good, type Look, quiet, Status, warn } from '../parts/status.tsx';
 import { Sentence, Ticking } from '../parts/text.tsx';
@@ -50,7 +50,7 @@ export function Agent({ agent, open }: { agent: AgentStatus; open: ReadonlySet<s
       </div>
       {agent.halts.map((held) => (
         <Held
-          key={held.holder}
+          key={`${held.holder} ${describeScope(held.scope)}`}
           agent={agent.name}
           halt={held}
           mayRelease={mayHalt && !open.has(held.holder)}
@@ -59,7 +59,7 @@ export function Agent({ agent, open }: { agent: AgentStatus; open: ReadonlySet<s
       {replicas.length > 0 && (
         <ul className="replicas" aria-label={`Replicas of ${agent.name}`}>
           {replicas.map((replica) => (
-            <Replica key={replica.name} replica={replica} />
+            <Replica key={replica.name} agent={agent.name} replica={replica} />
           ))}
         </ul>
       )}
@@ -70,8 +70,22 @@ export function Agent({ agent, open }: { agent: AgentStatus; open: ReadonlySet<s
   );
 }
 
-function Replica({ replica }: { replica: AgentStatus['replicas'][number] }): ReactNode {
-  const { name, isLive, standing, mode, promptVersion, release, writesInFlight } = replica;
+function Replica({ agent, replica }: { agent: string; replica: AgentStatus['replicas'][number] }): ReactNode {
+  const { mayHalt } = useSession();
+  const { name, isLive, standing, mode, promptVersion, release, writesInFlight, statement } = replica;
+  const stateGone: Question = {
+    title: `Is ${name} gone?`,
+    confirm: 'It is gone',
+    body: (
+      <>
+        <p>
+          Halts then count it as stopped, on your word. Say so only if you have seen that it no longer runs.
+        </p>
+        <Reason />
+      </>
+    ),
+    send: ({ reason }) => call('POST', route`agents/${agent}/replicas/${name}/gone`, { reason }),
+  };
   const unhalted = mode === 'enforce' ? busy('Live', 'play') : warn('Only observing');
   return (
     <li className={isLive ? undefined : 'is-gone'}>
@@ -84,7 +98,16 @@ function Replica({ replica }: { replica: AgentStatus['replicas'][number] }): Rea
         {promptVersion && <span>Prompt {promptVersion}</span>}
         {release && <span>Release {release}</span>}
         {writesInFlight > 0 && <span>{count(writesInFlight, 'write')} in flight</span>}
+        {replica.hasForeignKey && <Status look={bad('Lacks the server’s pseudonym key', 'warning')} />}
+        {statement && (
+          <span>{[`Stated gone by ${statement.by}`, statement.reason].filter(Boolean).join(': ')}</span>
+        )}
       </small>
+      {mayHalt && standing === 'out-of-reach' && (
+        <Ask question={stateGone}>
+          State that it is gone<span className="unseen">: {name}</span>
+        </Ask>
+      )}
     </li>
   );
 }
@@ -101,8 +124,12 @@ function Held({
   const release: Question = {
     title: `Release the halt of ${holder}?`,
     confirm: 'Release',
-    body: <p>{agent} goes back to work at once, unless another halt holds it.</p>,
-    send: () => call('POST', route`agents/${agent}/resume`, { holder }),
+    body: (
+      <p>
+        This lets go of {describeScope(scope)} of {agent} at once, unless another halt holds it.
+      </p>
+    ),
+    send: () => call('POST', route`agents/${agent}/resume`, { holder, scope }),
   };
   return (
     <div className="line held">

@@ -20,7 +20,7 @@ const Agent = z
         writesInFlight: count,
         hasForeignKey: flag,
         standing: z.enum(STANDINGS).nullable(),
-        statedBy: text.nullable(),
+        statement: z.object({ by: text, reason: text.nullable() }).nullable(),
       }),
     ),
     silent: z.array(text),

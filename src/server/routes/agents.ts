@@ -14,7 +14,7 @@ export const HaltRequest = z.object({ scope: HaltScope.default('writes') });
 export const ResumeRequest = z
   .object({ holder: Name.optional(), scope: HaltScope.optional(), tools: ToolNames.optional() })
   .refine(({ scope, tools }) => !scope || !tools, 'takes `scope` or `tools`, not both');
-export const GoneRequest = z.object({ reason: z.string().trim().min(1).max(2000) });
+export const GoneRequest = z.object({ reason: z.string().trim().min(1).max(10_000) });
 
 export function agentRoutes(services: Services): Hono<Env> {
   const { store } = services;
@@ -27,16 +27,21 @@ export function agentRoutes(services: Services): Hono<Env> {
     })
     .get('/agents', permit(store, 'agents.read'), async (c) => {
       const names = await knownAgents(services);
-      return c.json({ agents: await Promise.all(names.map((name) => agentStatus(services, name))) });
+      return c.json({
+        agents: await Promise.all(names.map((name) => agentStatus(services, c.var.caller, name))),
+      });
     })
     .get('/agents/:name', permit(store, 'agents.read'), async (c) => {
       await checkAgentIsKnown(services, c.req.param('name'));
-      return c.json(await agentStatus(services, c.req.param('name')));
+      return c.json(await agentStatus(services, c.var.caller, c.req.param('name')));
     })
     .post('/agents/:name/halt', permit(store, 'agents.halt'), async (c) => {
       const { scope } = await bodyOf(c, HaltRequest);
       await haltAgent(services, c.var.caller, c.req.param('name'), scope);
-      return c.json({ holder: c.var.caller.name, ...(await agentStatus(services, c.req.param('name'))) });
+      return c.json({
+        holder: c.var.caller.name,
+        ...(await agentStatus(services, c.var.caller, c.req.param('name'))),
+      });
     })
     .post('/agents/:name/resume', permit(store, 'agents.halt'), async (c) => {
       const { holder, scope, tools } = await bodyOf(c, ResumeRequest);
@@ -44,11 +49,11 @@ export function agentRoutes(services: Services): Hono<Env> {
         holder,
         only: tools ?? scope,
       });
-      return c.json({ released, ...(await agentStatus(services, c.req.param('name'))) });
+      return c.json({ released, ...(await agentStatus(services, c.var.caller, c.req.param('name'))) });
     })
     .post('/agents/:name/replicas/:replica/gone', permit(store, 'agents.halt'), async (c) => {
       const { name, replica } = c.req.param();
       await stateGone(services, c.var.caller, name, replica, (await bodyOf(c, GoneRequest)).reason);
-      return c.json(await agentStatus(services, name));
+      return c.json(await agentStatus(services, c.var.caller, name));
     });
 }

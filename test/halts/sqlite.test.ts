@@ -1,0 +1,3 @@
+import { haltSuite } from './suite.ts';
+
+haltSuite(async () => undefined);
