@@ -1,12 +1,12 @@
 import { NotFoundError } from '../errors.ts';
-import { declared, Name } from '../policy/names.ts';
+import { Name } from '../policy/names.ts';
 import type { Caller } from '../policy/roles.ts';
 import { audit } from '../store/audit.ts';
 import { write } from '../store/database.ts';
 import { keepErasable } from '../store/erasables.ts';
 import type { ReplicaRow } from '../store/halt-tables.ts';
 import { findReplicas, markGone, readReplicas } from '../store/replicas.ts';
-import { agentSettings, checkAgentIsKnown } from './agents.ts';
+import { checkAgentIsKnown } from './agents.ts';
 import { withoutPod } from './pods.ts';
 import { currentReplicas, isSilent, namesOf } from './replicas.ts';
 import type { Reading } from './services.ts';
@@ -40,14 +40,8 @@ export async function replicasAfterAskingCluster(services: Reading, agent: strin
   const { project, store } = services;
   const replicas = await currentReplicas(store, agent);
   const silent = replicas.filter(isSilent);
-  const answers = agentSettings(services, agent).switches.map(async (name) => {
-    const config = declared(project.config.connectors, name);
-    if (config?.type !== 'kubernetes-flag' && config?.type !== 'kubernetes-scale') return [];
-    const names = silent.map((replica) => replica.name);
-    // A cluster that will not say leaves them silent, which the proof reports.
-    return withoutPod(config, { name, root: project.root }, names).catch(() => []);
-  });
-  const gone = new Set((await Promise.all(answers)).flat());
+  const names = silent.map(({ name }) => name);
+  const gone = new Set(await withoutPod(project, agent, names));
   if (gone.size === 0) return replicas;
   await write(store, async (tx) => {
     for (const replica of silent)

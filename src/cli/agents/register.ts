@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { command, lazily } from '../define.ts';
+import { command, lazily, withExample } from '../define.ts';
 
 export function registerAgents(program: Command): void {
   command(
@@ -30,11 +30,13 @@ export function registerAgents(program: Command): void {
     lazily(async () => (await import('./status.ts')).status),
   );
 
+  const example = 'replica gone support-bot pod-7f9c-3fa2b1 --reason "Its node was deleted."';
+  const replica = program.command('replica').description("say what you know of an agent's replicas");
   command(
-    program.command('replica').description("say what you know of an agent's replicas"),
+    withExample(replica, example),
     'gone <agent> [replicas...]',
     'state that replicas no longer run, so that a halt need not wait for them',
-    'replica gone support-bot pod-7f9c-3fa2b1 --reason "Its node was deleted."',
+    example,
   )
     .requiredOption('--reason <text>', 'how you know')
     .option('--silent', 'every replica that is silent now')
