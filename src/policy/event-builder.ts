@@ -71,7 +71,14 @@ export type Place = Pick<
 /** How a span ended. */
 export type Outcome = Pick<
   TraceEvent,
-  'duration_ms' | 'code' | 'retry_count' | 'refused' | 'unfinished' | 'returned_failure' | 'span_count'
+  | 'duration_ms'
+  | 'code'
+  | 'retry_count'
+  | 'refused'
+  | 'unfinished'
+  | 'returned_failure'
+  | 'span_count'
+  | 'stream'
 >;
 
 type Answer = Pick<TraceEvent, 'wire' | 'model_version' | 'asked' | 'input_tokens' | 'output_tokens'>;
@@ -274,6 +281,7 @@ function assemble(
   if (outcome.refused) event.refused = outcome.refused;
   if (outcome.unfinished) event.unfinished = true;
   if (outcome.returned_failure) event.returned_failure = true;
+  if (outcome.stream) event.stream = outcome.stream;
   if (outcome.span_count) event.span_count = outcome.span_count;
   if (place.imported) event.imported = true;
   if (place.unplaced) event.unplaced = true;

@@ -26,6 +26,10 @@ export const Version = z.union([z.string().regex(PLAIN_VERSION), z.string().rege
 export const Wire = z.enum(['openai-chat', 'openai-responses', 'anthropic', 'ai-sdk', 'text', 'custom']);
 export type Wire = z.infer<typeof Wire>;
 
+/** What a call streamed its result as, which a replay hands back: an async iterator, a web stream or a Node stream. */
+export const StreamKind = z.enum(['iterator', 'web', 'node']);
+export type StreamKind = z.infer<typeof StreamKind>;
+
 export const MAX_ASKED_TOOLS = 128;
 export const MAX_TOKENS = 100_000_000;
 const Tokens = z.int().min(0).max(MAX_TOKENS);
@@ -82,6 +86,7 @@ export const TraceEvent = z.compile(
     parallel: z.literal(true).optional(),
     /** The tool reported its failure in its result, and did not throw. */
     returned_failure: z.literal(true).optional(),
+    stream: StreamKind.optional(),
     /** How many spans a run had begun when it ended, so that the loss of the last ones shows. */
     span_count: z.int().min(1).optional(),
     effect: Effect.optional(),
