@@ -1,34 +1,67 @@
-import type { Caller } from '../policy/roles.ts';
+import { OWN_BACKUPS, OWN_STORE } from '../config/governance.ts';
 import { DeniedError } from '../errors.ts';
+import { foreignKeys } from '../halts/coverage.ts';
+import type { Caller } from '../policy/roles.ts';
 import type { Store } from '../store/database.ts';
+import type { PurgeStoreRow } from '../store/governance-tables.ts';
 import type { OpenReview } from '../store/kept-writes.ts';
+import { readPurges } from '../store/purges.ts';
 import { readStep } from '../store/steps.ts';
 import { addToTimeline } from '../store/timeline.ts';
-import type { Purging } from '../traces/purge/context.ts';
-import { acceptStore, isUnsettled, listReceipts } from '../traces/purge/receipt.ts';
+import type { Governing, Purging } from '../traces/purge/context.ts';
+import { runPass } from '../traces/purge/pass.ts';
+import { acceptStore, listReceipts } from '../traces/purge/receipt.ts';
+import { MAX_RECEIPTS } from '../traces/purge/record.ts';
+import { namesAllOf } from '../traces/purge/selector.ts';
+import { isUnsettled } from '../traces/purge/states.ts';
 import { commitDecision } from './deciding.ts';
-import { agentsOf, readIncident } from './incident.ts';
+import { agentsOf, filledArgs, type Incident, readIncident, stepOf } from './incident.ts';
 import { footingOf, notTheOwner } from './ownership.ts';
+import { askedIn, PurgeArgs } from './purge-request.ts';
 import type { Services } from './services.ts';
 
-/** More than a runbook has steps. */
-export const MAX_RECEIPTS = 1000;
+export function purgingWith({ project, store, keyring }: Governing): Purging {
+  const governing = { project, store, keyring };
+  return {
+    ...governing,
+    openReviews,
+    foreignKeys: ({ agent, since, until }) => foreignKeys(governing, agent, { since, until }),
+    async standingOf({ incident: id, step }, selector) {
+      const incident = await readIncident(store, id);
+      const { windowEnd, state } = incident;
+      // The inputs of an incident that has ended can no longer be corrected, but may have been erased.
+      if (state !== 'open') return { windowEnd, isWanted: true };
+      const args = PurgeArgs.parse(filledArgs(incident, stepOf(incident, step).with));
+      return { windowEnd, isWanted: namesAllOf(askedIn(args), selector) };
+    },
+  };
+}
 
-export function purgingWith({ project, store, keyring }: Services): Purging {
-  return { project, store, keyring, openReviews };
+/**
+ * Deletes what was written since the last pass. It must come before tools resume: afterwards, a store that keeps no
+ * times could not tell such a copy from a customer's new session. It waits for no store that is in trouble.
+ */
+export async function purgeBeforeResume(services: Governing, incident: Incident): Promise<void> {
+  if (incident.windowEnd !== null) return;
+  const only = ({ name, emptied_at, state }: PurgeStoreRow): boolean =>
+    emptied_at !== null && !isUnsettled(state) && name !== OWN_STORE && name !== OWN_BACKUPS;
+  for (const { id } of await readPurges(services.store, MAX_RECEIPTS, incident.id))
+    await runPass(purgingWith(services), id, { reason: 'proof', only });
 }
 
 /** Why an incident's purges keep it from closing. */
 export async function purgeBlockers(store: Store, incidentId: string): Promise<string[]> {
-  return (await listReceipts(store, MAX_RECEIPTS, incidentId)).flatMap(({ id, stores }) =>
-    stores.flatMap(({ name, state, needsAcceptance }) => {
-      const fact = `The purge of ${name} is ${state}`;
-      if (isUnsettled(state)) return [`${fact}. See \`firebreak purge show ${id}\`.`];
-      return needsAcceptance
-        ? [`${fact}, and needs accepting: \`firebreak purge accept ${id} ${name} --reason "…"\`.`]
-        : [];
-    }),
-  );
+  const receipts = await listReceipts(store, MAX_RECEIPTS, incidentId);
+  return receipts
+    .filter(({ isSuperseded }) => !isSuperseded)
+    .flatMap(({ id, stores }) =>
+      stores.flatMap(({ name, state, uncovered, needsAcceptance }) => {
+        const fact = `The purge of ${name} is ${state}`;
+        if (isUnsettled(state)) return [`${fact}. See \`firebreak purge show ${id}\`.`];
+        const accept = `${fact}, and needs accepting: \`firebreak purge accept ${id} ${name} --reason "…"\`.`;
+        return needsAcceptance ? [[accept, ...uncovered].join(' ')] : [];
+      }),
+    );
 }
 
 /** Accepts one store of a step's purge, for the team that owns the step. */

@@ -11,11 +11,8 @@ import type { Keyring } from '../policy/keyring.ts';
 import { audit } from './audit.ts';
 import { isSqlite, openStore, type Store, write, type Writing } from './database.ts';
 import type { BackupRow } from './governance-tables.ts';
-import { updatePurge } from './purges.ts';
+import { oweTurn, updatePurge } from './purges.ts';
 import { insertMissing, pagesOf, tablesOf } from './table-copy.ts';
-
-/** A place in a receipt, after the stores that were planned. */
-const LAST = 1000;
 
 export const BACKUP_VERSION = 1;
 /** Its pseudonym says which key a backup's pseudonyms were made with, and gives nothing of the key away. */
@@ -100,17 +97,14 @@ export function forgetMissing(store: Store, actor: string): Promise<string[]> {
 async function oweToUnfinishedPurges(tx: Writing): Promise<void> {
   const unfinished = await tx
     .selectFrom('purge_stores')
+    .innerJoin('purges', 'purges.id', 'purge_id')
     .select('purge_id')
     .where('name', '=', OWN_STORE)
-    .where('state', 'not in', ['gone', 'nothing-matched'])
+    .where('emptied_at', 'is', null)
+    .where('superseded_at', 'is', null)
     .execute();
-  const owed = { state: 'pending', detail: 'A backup was taken meanwhile.', accepted_by: null } as const;
   for (const { purge_id } of unfinished) {
-    await tx
-      .insertInto('purge_stores')
-      .values({ purge_id, name: OWN_BACKUPS, position: LAST, deletes: 0, ...owed })
-      .onConflict((conflict) => conflict.columns(['purge_id', 'name']).doUpdateSet(owed))
-      .execute();
+    await oweTurn(tx, { purge_id, name: OWN_BACKUPS }, 'A backup was taken meanwhile.');
     await updatePurge(tx, purge_id, { due_at: Date.now() });
   }
 }

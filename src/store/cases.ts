@@ -1,25 +1,37 @@
 import { inBatches } from '../batches.ts';
 import type { CaseRow, CaseState } from './case-tables.ts';
 import type { Store, Writing } from './database.ts';
+import { holding, mayHold, type Subjects } from './subjects.ts';
+import { END_OF_TIME } from './trace-scope.ts';
 
-export interface PurgedValues {
+export interface PurgedValues extends Partial<Subjects> {
   traceIds: readonly string[];
-  pseudonyms: readonly string[];
 }
 
-/** The ids of the cases that came from these traces, or hold one of these pseudonyms. */
-export async function casesHolding(store: Store, { traceIds, pseudonyms }: PurgedValues): Promise<string[]> {
+/** The ids of the cases that came from these traces, or hold one of these subjects. */
+export async function casesHolding(
+  store: Store,
+  { traceIds, pseudonyms = [], values = [] }: PurgedValues,
+  filedBy = END_OF_TIME,
+): Promise<string[]> {
+  const cases = store.selectFrom('cases').select('id').where('created_at', '<=', filedBy);
   const ids = new Set<string>();
   for (const links of inBatches([...traceIds, ...pseudonyms])) {
-    const rows = await store.selectFrom('case_links').select('case_id').where('link', 'in', links).execute();
-    for (const row of rows) ids.add(row.case_id);
+    const linked = store.selectFrom('case_links').select('case_id').where('link', 'in', links);
+    for (const { id } of await cases.where('id', 'in', linked).execute()) ids.add(id);
+  }
+  if (values.length > 0) {
+    const plain = { pseudonyms: [], values };
+    const holds = holding(plain);
+    for (const { id, body } of await cases.select('body').where(mayHold('body', plain)).execute())
+      if (body !== null && holds(body)) ids.add(id);
   }
   return [...ids].toSorted();
 }
 
 /** Erases those cases and gives their ids. An id stays, so that a pinned version can say what it has lost. */
-export async function withdrawCases(tx: Writing, purged: PurgedValues): Promise<string[]> {
-  const ids = await casesHolding(tx, purged);
+export async function withdrawCases(tx: Writing, purged: PurgedValues, filedBy?: number): Promise<string[]> {
+  const ids = await casesHolding(tx, purged, filedBy);
   for (const batch of inBatches(ids)) {
     await tx.deleteFrom('case_links').where('case_id', 'in', batch).execute();
     await tx

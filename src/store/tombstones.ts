@@ -1,10 +1,12 @@
 import { inBatches } from '../batches.ts';
+import { jsonOrText } from '../policy/data.ts';
 import { sha256 } from '../policy/digest.ts';
-import { ANY_PSEUDONYM, PSEUDONYM } from '../policy/keyring.ts';
+import { ANY_PSEUDONYM, type Keyring, PSEUDONYM, withoutSeal } from '../policy/keyring.ts';
 import type { Store, Writing } from './database.ts';
-import type { TombstoneRow } from './governance-tables.ts';
 import type { EventRow } from './event-tables.ts';
-import { END_OF_TIME, type TraceScope } from './trace-scope.ts';
+import type { TombstoneRow } from './governance-tables.ts';
+import { plainValuesIn, type Subjects } from './subjects.ts';
+import { ALL_TIME, type TraceScope } from './trace-scope.ts';
 
 const ANY = '';
 
@@ -14,39 +16,61 @@ type Span = Pick<EventRow, 'trace_id' | 'agent' | 'started_at' | 'body'>;
 export function buryTraces(tx: Writing, traceIds: readonly string[], agent = ANY): Promise<void> {
   return add(
     tx,
-    traceIds.map((id) => ({ mark: markOf(id), agent, since: 0, until: END_OF_TIME })),
+    traceIds.map((id) => ({ mark: markOf(id), agent, ...ALL_TIME })),
   );
 }
 
 /** Refuses what the scope covers, whenever it arrives. A subject's later traces fall outside its window. */
-export function buryScope(tx: Writing, scope: TraceScope): Promise<void> {
-  const { traceIds, pseudonyms = [ANY], agent = ANY, since, until } = scope;
+export async function buryScope(tx: Writing, scope: TraceScope): Promise<void> {
+  const { traceIds, subjects, agent = ANY, since, until } = scope;
   if (traceIds) return buryTraces(tx, traceIds);
-  return add(
+  const marks = (subjects?.pseudonyms ?? [ANY]).map(markOf);
+  // A window that grows with each pass replaces its shorter self.
+  for (const batch of inBatches(marks)) {
+    await tx
+      .deleteFrom('tombstones')
+      .where('mark', 'in', batch)
+      .where('agent', '=', agent)
+      .where('since', '=', since)
+      .where('until', '<', until)
+      .execute();
+  }
+  await add(
     tx,
-    pseudonyms.map((name) => ({ mark: markOf(name), agent, since, until })),
+    marks.map((mark) => ({ mark, agent, since, until })),
   );
 }
 
-/** The traces among these spans that a tombstone refuses, and the purged pseudonyms that they hold. */
+export async function hasTombstones(store: Store): Promise<boolean> {
+  return (await store.selectFrom('tombstones').select('mark').limit(1).executeTakeFirst()) !== undefined;
+}
+
+/** The traces among these spans that a tombstone refuses, and the purged subjects that they hold. */
 export async function findBuried(
   store: Store,
   spans: readonly Span[],
-): Promise<{ traceIds: Set<string>; pseudonyms: Set<string> }> {
-  const buried = { traceIds: new Set<string>(), pseudonyms: new Set<string>() };
-  if (!(await store.selectFrom('tombstones').select('mark').limit(1).executeTakeFirst())) return buried;
-
+  keyring?: Keyring,
+): Promise<Subjects & { traceIds: Set<string> }> {
+  // A plain value is looked up by its pseudonym: a digest with no key would give a short id away.
+  const pseudonymsOf = new Map<string, string[]>();
   const traces = new Map<string, { spans: Span[]; names: Set<string> }>();
-  for (const span of spans) {
+  for (const span of (await hasTombstones(store)) ? spans : []) {
     const trace = traces.get(span.trace_id) ?? { spans: [], names: new Set([ANY, span.trace_id]) };
     traces.set(span.trace_id, trace);
     trace.spans.push(span);
     for (const pseudonym of span.body.match(ANY_PSEUDONYM) ?? []) trace.names.add(pseudonym);
+    for (const value of plainValuesIn(jsonOrText(span.body))) {
+      if (PSEUDONYM.test(withoutSeal(value))) continue;
+      const pseudonyms = pseudonymsOf.get(value) ?? keyring?.allPseudonyms(value) ?? [];
+      pseudonymsOf.set(value, pseudonyms);
+      for (const pseudonym of pseudonyms) trace.names.add(pseudonym);
+    }
   }
   const tombstones = await tombstonesOf(
     store,
     new Set([...traces.values()].flatMap(({ names }) => [...names])),
   );
+  const [traceIds, purged] = [new Set<string>(), new Set<string>()];
   for (const [id, trace] of traces) {
     const applies = ({ agent, since, until }: TombstoneRow): boolean =>
       trace.spans.some(
@@ -55,23 +79,21 @@ export async function findBuried(
       );
     for (const name of trace.names) {
       if (!tombstones.get(name)?.some(applies)) continue;
-      buried.traceIds.add(id);
-      if (PSEUDONYM.test(name)) buried.pseudonyms.add(name);
+      traceIds.add(id);
+      if (PSEUDONYM.test(name)) purged.add(name);
     }
   }
-  return buried;
+  const values = [...pseudonymsOf].flatMap(([value, names]) =>
+    names.some((name) => purged.has(name)) ? value : [],
+  );
+  return { traceIds, pseudonyms: [...purged], values };
 }
 
 /** The spans that may be stored. The rest of a refused trace is refused too, when it comes. */
 export async function withoutBuried<Row extends Span>(tx: Writing, spans: Row[]): Promise<Row[]> {
   const { traceIds } = await findBuried(tx, spans);
-  if (traceIds.size === 0) return spans;
   const refused = spans.filter(({ trace_id }) => traceIds.has(trace_id));
-  // Each tombstone names the sender, so that no agent can have another's spans refused.
-  for (const agent of new Set(refused.map((span) => span.agent))) {
-    const ids = refused.filter((span) => span.agent === agent).map(({ trace_id }) => trace_id);
-    await buryTraces(tx, [...new Set(ids)], agent);
-  }
+  for (const { trace_id, agent } of refused) await buryTraces(tx, [trace_id], agent);
   return spans.filter(({ trace_id }) => !traceIds.has(trace_id));
 }
 

@@ -1,28 +1,32 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { type Expression, type RawBuilder, sql, type SqlBool } from 'kysely';
+import { type Expression, type ExpressionBuilder, sql, type SqlBool } from 'kysely';
 import { inBatches } from '../batches.ts';
 import type { Store } from './database.ts';
+import { holding, mayHold, type Subjects } from './subjects.ts';
+import type { Tables } from './tables.ts';
 
 /** The latest time that a date can hold. */
 export const END_OF_TIME = 8.64e15;
+export const ALL_TIME = { since: 0, until: END_OF_TIME };
+
+const PAGE_EVENTS = 2000;
 
 /** Whole traces. Each part narrows it. */
 export interface TraceScope {
   traceIds?: readonly string[] | undefined;
   /** A trace must hold one of these. */
-  pseudonyms?: readonly string[] | undefined;
+  subjects?: Subjects | undefined;
   /** A trace needs one event that is this agent's and began in the window. */
   agent?: string | undefined;
   since: number;
   until: number;
 }
 
-export function findTraces(store: Store, scope: TraceScope): Promise<string[]> {
-  const { traceIds, pseudonyms, agent, since, until } = scope;
+export async function findTraces(store: Store, scope: TraceScope): Promise<string[]> {
+  const { traceIds, subjects, agent, since, until } = scope;
   const ofAgent = agent === undefined ? sql`` : sql`and agent = ${agent}`;
-  return tracesHaving(store, traceIds, [
-    someEvent(sql`started_at between ${since} and ${until} ${ofAgent}`),
-    ...(pseudonyms ? [someEvent(holdsAny('body', pseudonyms))] : []),
+  return tracesHaving(store, subjects ? await tracesHolding(store, traceIds, subjects) : traceIds, [
+    sql`max(case when started_at between ${since} and ${until} ${ofAgent} then 1 else 0 end) = 1`,
   ]);
 }
 
@@ -37,26 +41,65 @@ export async function tracesHaving(
     .select('trace_id')
     .groupBy('trace_id')
     .having((eb) => eb.and(conditions));
-  // SQLite reads on the thread that answers leases, so a full scan goes a sixteenth at a time.
-  const parts = among
-    ? inBatches(among).map((ids) => query.where('trace_id', 'in', ids))
-    : Array.from('0123456789abcdef', (digit) =>
-        query.where('trace_id', '>=', digit).where('trace_id', '<', `${digit}g`),
-      );
   const found: string[] = [];
-  for (const part of parts) {
-    for (const { trace_id } of await part.execute()) found.push(trace_id);
+  for (const part of partsOf(among)) {
+    for (const { trace_id } of await query.where(part).execute()) found.push(trace_id);
     await nextTurn();
   }
   return found;
 }
 
-/** Whether a column holds any of these ids or pseudonyms. */
-export function holdsAny(column: 'body' | 'bundle', needles: readonly string[]): RawBuilder<SqlBool> {
-  const tests = needles.map((needle) => sql`${sql.ref(column)} like ${`%${needle}%`}`);
-  return sql`(${sql.join([sql`1 = 0`, ...tests], sql` or `)})`;
+/** When the last event of these traces began. */
+export async function latestStart(store: Store, traceIds: readonly string[]): Promise<number> {
+  let latest = 0;
+  for (const ids of inBatches(traceIds)) {
+    const { start } = await store
+      .selectFrom('events')
+      .select(({ fn }) => fn.max('started_at').as('start'))
+      .where('trace_id', 'in', ids)
+      .executeTakeFirstOrThrow();
+    latest = Math.max(latest, start);
+  }
+  return latest;
 }
 
-function someEvent(condition: Expression<unknown>): Expression<SqlBool> {
-  return sql`max(case when ${condition} then 1 else 0 end) = 1`;
+async function tracesHolding(
+  store: Store,
+  among: readonly string[] | undefined,
+  subjects: Subjects,
+): Promise<string[]> {
+  const holds = holding(subjects);
+  const query = store
+    .selectFrom('events')
+    .select(['trace_id', 'span_id', 'body'])
+    .where(mayHold('body', subjects))
+    .orderBy('trace_id')
+    .orderBy('span_id')
+    .limit(PAGE_EVENTS);
+  const found = new Set<string>();
+  for (const part of partsOf(among)) {
+    for (let next = query.where(part); ;) {
+      const page = await next.execute();
+      for (const { trace_id, body } of page) if (!found.has(trace_id) && holds(body)) found.add(trace_id);
+      await nextTurn();
+      const last = page[PAGE_EVENTS - 1];
+      if (!last) break;
+      next = query
+        .where(part)
+        .where((eb) => eb(eb.refTuple('trace_id', 'span_id'), '>', eb.tuple(last.trace_id, last.span_id)));
+    }
+  }
+  return [...found];
+}
+
+type Part = (eb: ExpressionBuilder<Tables, 'events'>) => Expression<SqlBool>;
+
+/** SQLite reads on the thread that answers leases, so a full scan goes a sixteenth at a time. */
+function partsOf(among: readonly string[] | undefined): Part[] {
+  return among
+    ? inBatches(among).map((ids) => (eb) => eb('trace_id', 'in', ids))
+    : Array.from(
+        '0123456789abcdef',
+        (digit) => (eb) => eb('trace_id', '>=', digit).and('trace_id', '<', `${digit}g`),
+      );
 }

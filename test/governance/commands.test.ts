@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
@@ -30,9 +30,44 @@ test('purge shows its counts, deletes only with --yes, and waits for a hold', as
   expect(await stored()).toEqual([other]);
 });
 
+test('purge and hold take many subjects and recipients', async () => {
+  const { run, stored, other } = await projectWithTraces();
+  await run('hold add --subject c-7 --subject c-2 --owner legal --reason claim');
+  expect((await run('hold list')).stdout).toContain('subject c-7 or subject c-2');
+  expect((await run('purge --subject c-9 --recipient c-8 --recipient c-1 --yes')).code).toBe(0);
+  expect(await stored()).toEqual([other]);
+});
+
+test('a plan names what goes whole, --list the files that lose rows, and an unsearched file exits 1', async () => {
+  const root = projectWith(
+    {
+      connectors: { exports: { type: 'folder', path: 'exports' } },
+      agents: { bot: { stores: ['exports'] } },
+    },
+    undefined,
+    {
+      'exports/all.csv': 'id\nc-1\nc-10\n',
+      'exports/letter.md': 'Dear c-1',
+      'exports/scan.pdf': '%PDF-1.7\n\0',
+    },
+  );
+  const run = (line: string) => inThisProcess(root, line.split(' '));
+  const { stdout } = await run('purge --subject c-1 --plan');
+  expect(stdout).toMatch(
+    /1 of them rows in 1 file[^]*whole +letter.md[^]*Not searched in exports:\n.*scan.pdf/,
+  );
+  expect(stdout).not.toContain('all.csv');
+  expect((await run('purge --subject c-1 --plan --list')).stdout).toMatch(/1 row +all.csv/);
+  expect(await run('purge --subject c-1 --yes')).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/exports +partial[^]*scan.pdf[^]*Read at /),
+  });
+  expect(readFileSync(join(root, 'exports/all.csv'), 'utf8')).toBe('id\nc-10\n');
+});
+
 test.each([
   ['a window in local time', 'purge --since 2025-03-01T09:00 --yes', '2025-03-01T09:00:00Z'],
-  ['a second subject to purge', 'purge --subject c-1 --subject c-2 --yes', '--subject was given twice'],
+  ['a subject beside --after', 'purge --after purge-1 --subject c-2 --yes', 'Give it alone'],
   ['a second agent to hold', 'hold add --agent bot --agent other --owner a --reason b', 'given twice'],
   ['a value with no flag', 'purge --subject c-1 c-2 --yes', 'Give a value with its flag'],
   ['a token that would never work', 'token create ann --role viewer --expires 0s', '--expires'],

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { passIfDue } from '../../src/traces/purge/pass.ts';
 import { stubLangfuse, stubStore } from '../connectors/stubs.ts';
 import { call, HOUR, openApp, statesOf } from '../store/app.ts';
-import { folderWith } from '../support/folder.ts';
+import { filesHolding } from '../support/folder.ts';
 
 const RECORDS = [
   { id: 'own', subject: 'c-1', recipient: 'c-1', trace: 'a'.repeat(32) },
@@ -74,19 +74,59 @@ test('a store that keeps no times is held whatever the window of the hold', asyn
   expect(statesOf(await fb.purge({ subject: 'c-1', since: 2000 })).cache).toBe('held');
 });
 
-test('a store that cannot look for the selector is out of reach, never nothing-matched', async () => {
-  const cache = await stubStore(RECORDS);
-  const fb = await appWith({ cache: { ...cache.config, selectsBy: ['subject'] } });
-  const receipt = await fb.purge({ traces: [RECORDS[0].trace] });
-  expect(statesOf(receipt)).toEqual({ firebreak: 'nothing-matched' });
-  expect(receipt.outOfReach[0]).toContain('What cache holds by traces');
-});
-
 test('a window that would take all of a connected store is refused', async () => {
   const cache = await stubStore(RECORDS);
   const fb = await appWith({ cache: cache.config });
   expect((await fb.purge({ since: Date.now() - HOUR })).error).toContain('matches everything in cache');
   expect(cache.left()).toHaveLength(3);
+});
+
+test('a window is refused if a store cannot be counted, since it may match everything there', async () => {
+  const cache = await stubStore(RECORDS);
+  const fb = await appWith({ cache: cache.config });
+  cache.hangUp();
+  expect((await fb.purge({ since: Date.now() - HOUR })).error).toContain('cache could not be counted');
+  cache.hangUp(false);
+  expect([(await fb.api('GET purges')).receipts, cache.left().length]).toEqual([[], 3]);
+});
+
+test('a trace is purged from every store by its dashed id, and no file keeps that id', async () => {
+  const [cache, langfuse] = [await stubStore(RECORDS), await stubLangfuse(RECORDS)];
+  const fb = await appWith({ cache: cache.config, platform: langfuse.config });
+  await fb.add(call('c-1', { trace_id: RECORDS[0].trace }));
+  const { id } = await fb.purge({ traces: ['AAAAAAAA-AAAA-AAAA-AAAA-AAAAAAAAAAAA'] });
+  langfuse.settle();
+  expect(statesOf(await passAfter(HOUR, fb, id))).toEqual({
+    firebreak: 'gone',
+    cache: 'gone',
+    platform: 'gone',
+  });
+  expect([cache.left(), langfuse.left()]).toEqual([
+    ['leaked', 'bystander'],
+    ['leaked', 'bystander'],
+  ]);
+  expect(filesHolding(fb.root, [RECORDS[0].trace])).toEqual([]);
+});
+
+test('a platform that ingests late is pending until it has been read after that delay, and is left alone until then', async () => {
+  const langfuse = await stubLangfuse([]);
+  const fb = await appWith({ platform: { ...langfuse.config, ingestionDelay: '10m' } });
+  const { id, stores, window } = await fb.purge({ subject: 'c-1' }, ['platform']);
+  expect(stores).toMatchObject([
+    { state: 'pending', left: 0, detail: expect.stringContaining('10 min late') },
+  ]);
+  langfuse.traces.observations.push({
+    traceId: RECORDS[0].trace,
+    userId: 'c-1',
+    startTime: window.until - 1,
+  });
+  const asked = langfuse.requests.length;
+  await passAfter(HOUR / 7, fb, id);
+  expect(langfuse.requests).toHaveLength(asked);
+  expect((await passAfter(HOUR / 7, fb, id)).stores).toMatchObject([{ state: 'pending', left: 1 }]);
+  langfuse.settle();
+  expect((await passAfter(HOUR / 7, fb, id)).stores).toMatchObject([{ state: 'gone', found: 1 }]);
+  expect(langfuse.traces.observations).toEqual([]);
 });
 
 test("a provider's backups await an expiry that starts when the originals have gone", async () => {
@@ -108,17 +148,10 @@ test('the plan warns of a store that cannot keep to the window', async () => {
   const fb = await appWith({ cache: { ...cache.config, selectsBy: ['subject'] }, index: index.config });
   const warned = async (selector: object) =>
     (await fb.api('POST purges/plan', { selector })).stores.filter(({ detail }) => detail);
-  expect(await warned({ subject: 'c-1', since: 2000 })).toEqual([
+  expect(await warned({ subject: 'c-1', since: 2000 })).toMatchObject([
     { name: 'cache', found: 2, detail: expect.stringContaining('outside the window') },
   ]);
   expect(await warned({ subject: 'c-1' })).toEqual([]);
-});
-
-test("a folder's receipt says that packed files were not opened", async () => {
-  const fb = await appWith({ exports: { type: 'folder', path: folderWith({ 'a.csv': 'c-1' }) } });
-  expect((await fb.purge({ subject: 'c-1' })).outOfReach).toContainEqual(
-    expect.stringMatching(/^What exports holds .*\.xlsx/),
-  );
 });
 
 test('a purge or a hold of a misspelt agent is refused, but not of one that only has traces', async () => {

@@ -4,34 +4,47 @@ import { type Client, route } from '../../server/client.ts';
 import type { PurgePlan } from '../../traces/purge/plan.ts';
 import type { Receipt } from '../../traces/purge/receipt.ts';
 import type { Expired } from '../../traces/purge/retention.ts';
-import { describeSelector } from '../../traces/purge/selector.ts';
-import { count, inert, timestamp } from '../../wording.ts';
+import { verdictOf } from '../../traces/purge/states.ts';
+import { count, timestamp } from '../../wording.ts';
 import { withApi, withProject } from '../door.ts';
 import { columns, EXIT, type JsonFlag, print, tell } from '../output.ts';
-import { erasePinned, outOfReachLines, receiptLines, verdictOf } from './receipt.ts';
+import { planLines } from './plan.ts';
+import { erasePinned, outOfReachLines, receiptLines } from './receipt.ts';
 import { selectingOf, type SelectorFlags } from './selector.ts';
 
 interface StartFlags extends JsonFlag, SelectorFlags {
   store?: string[];
+  after?: string;
   plan?: boolean;
+  list?: boolean;
   yes?: boolean;
   purpose: string;
 }
 
 export async function start(flags: StartFlags): Promise<void> {
-  const request = { selector: selectingOf(flags), stores: flags.store };
-  const plan = await withApi((api) =>
-    api.post<PurgePlan>(route`purges/plan?purpose=${flags.purpose}`, request),
-  );
-  if (flags.plan) return print(flags, plan, () => [...planLines(plan), ...outOfReachLines(plan.outOfReach)]);
-  tell(`${planLines(plan).join('\n')}\n`);
+  const { after, store, purpose } = flags;
+  const asked = selectingOf(flags);
+  if (after !== undefined && (store || Object.values(asked).some((part) => part !== undefined)))
+    throw new InputError('--after takes its subjects and stores from that purge. Give it alone.');
+  const request = after === undefined ? { selector: asked, stores: store } : { after };
+  const plan = await withApi((api) => api.post<PurgePlan>(route`purges/plan?purpose=${purpose}`, request));
+  const lines = planLines(plan, flags.list);
+  if (flags.plan) return print(flags, plan, () => [...lines, ...outOfReachLines(plan.outOfReach)]);
+  tell(`${lines.join('\n')}\n`);
   if (!flags.yes && !(await isConfirmed()))
     throw new InputError('Nothing was deleted. If the counts are right, run it again with --yes.');
-  // The window that was counted is the one that is deleted, however long the answer took.
-  const selector = request.selector.traces ? request.selector : plan.selector;
-  await printReceipt(flags, (api) =>
-    api.post(route`purges?purpose=${flags.purpose}`, { ...request, selector }),
-  );
+
+  // The window, the stores and the names that were shown bound the deletion, however long the answer took.
+  const confirmed = {
+    selector: asked.traces ? asked : plan.selector,
+    stores: [...plan.stores.map(({ name }) => name), ...plan.skipped],
+    confirmed: plan.stores,
+  };
+  await printReceipt(flags, async (api) => {
+    const receipt = await api.post<Receipt>(route`purges?purpose=${purpose}`, confirmed);
+    if (after !== undefined) await api.post(route`purges/${after}/passes`, {});
+    return receipt;
+  });
 }
 
 export function show(id: string, flags: JsonFlag): Promise<void> {
@@ -51,12 +64,12 @@ export async function accept(id: string, name: string, flags: JsonFlag & { reaso
 
 export async function list(flags: JsonFlag & { limit: string }): Promise<void> {
   const answer = await withApi((api) => api.get<{ receipts: Receipt[] }>('purges', { limit: flags.limit }));
-  const rows = answer.receipts.map(({ id, requestedAt, requestedBy, incident, stores }) => [
+  const rows = answer.receipts.map(({ id, requestedAt, requestedBy, incident, stores, isSuperseded }) => [
     id,
     timestamp(requestedAt),
     requestedBy,
     incident ?? '-',
-    stores.map(({ name, state }) => `${name} ${state}`).join(', '),
+    isSuperseded ? 'superseded' : stores.map(({ name, state }) => `${name} ${state}`).join(', '),
   ]);
   print(flags, answer, () =>
     rows.length > 0
@@ -80,23 +93,6 @@ function printReceipt(flags: JsonFlag, fetch: (api: Client) => Promise<Receipt>)
     erasePinned(project, [receipt]);
     process.exitCode = EXIT[verdictOf(receipt.stores)];
   });
-}
-
-function planLines({ selector, stores, skipped, holds }: PurgePlan): string[] {
-  return [
-    `To purge: ${inert(describeSelector(selector))}`,
-    ...columns(
-      [
-        ...stores.map(({ name, found, detail }) => [
-          name,
-          found === null ? detail : [count(found, 'record'), detail].filter(Boolean).join('. '),
-        ]),
-        ...skipped.map((name) => [name, 'It cannot be searched for this.']),
-      ],
-      '  ',
-    ),
-    ...holds.map(({ id, owner }) => `What ${id} (${owner}) covers stays until it is released.`),
-  ];
 }
 
 async function isConfirmed(): Promise<boolean> {

@@ -1,36 +1,50 @@
 import type { Project } from '../../config/project.ts';
 import { eraseWithdrawn } from '../../datasets/pinned-files.ts';
-import type { Verdict } from '../../policy/verdict.ts';
-import { isEmptied, isUnsettled, type Receipt, type StoreReceipt } from '../../traces/purge/receipt.ts';
+import type { Receipt, StoreReceipt } from '../../traces/purge/receipt.ts';
+import { describeRange, verdictOf } from '../../traces/purge/states.ts';
 import { inert } from '../../wording.ts';
 import { columns, mark, tell } from '../output.ts';
 
-/** Inconclusive while any store is unsettled, and a finding while data stays that nobody has accepted. */
-export function verdictOf(stores: readonly StoreReceipt[]): Verdict {
-  if (stores.some(({ state }) => isUnsettled(state))) return 'inconclusive';
-  return stores.every(({ state, acceptedBy }) => isEmptied(state) || acceptedBy) ? 'pass' : 'fail';
-}
-
-export function receiptLines({ id, incident, stores, outOfReach }: Receipt): string[] {
+export function receiptLines(receipt: Receipt): string[] {
+  const { id, incident, window, stores, outOfReach } = receipt;
   const rows = stores.map((store) => [
     mark(verdictOf([store])),
     store.name,
     store.state,
-    String(store.found ?? '-'),
-    String(store.left ?? '-'),
+    ...[store.found, store.left, store.outside].map((number) => String(number ?? '-')),
     inert(store.detail) + (store.acceptedBy ? ` Accepted by ${store.acceptedBy}.` : ''),
   ]);
   return [
-    `Receipt of ${id}${incident ? `, for ${incident}` : ''}`,
-    ...columns([['', 'STORE', 'STATE', 'FOUND', 'LEFT', ''], ...rows], '  '),
+    `Receipt of ${id}${incident ? `, for ${incident}` : ''}${window ? `, ${describeRange(window.since, window.until)}` : ''}`,
+    ...columns([['', 'STORE', 'STATE', 'FOUND', 'LEFT', 'OUTSIDE', ''], ...rows], '  '),
+    ...unsearchedLines(stores),
     ...outOfReachLines(outOfReach),
-    ...(verdictOf(stores) === 'inconclusive'
+    '',
+    standingOf(receipt),
+  ];
+}
+
+/** How old the reading is, and how to get a new one. */
+function standingOf({ id, readAt, stores, canReadAgain, isSuperseded }: Receipt): string {
+  const read = readAt === null ? 'Not read yet.' : `Read at ${new Date(readAt).toISOString()}.`;
+  if (isSuperseded)
+    return `${read} Its step was planned anew, so it deletes no more and proves nothing of the incident.`;
+  if (!canReadAgain) return `${read} It has forgotten its selector, so only a new purge can look again.`;
+  const repeats =
+    verdictOf(stores) === 'inconclusive' ? ' A running server repeats the pass until it is done.' : '';
+  return `${read}${repeats} To read again now: firebreak purge retry ${id}`;
+}
+
+export function unsearchedLines(stores: readonly Pick<StoreReceipt, 'name' | 'unsearched'>[]): string[] {
+  return stores.flatMap(({ name, unsearched }) =>
+    unsearched.length > 0
       ? [
           '',
-          `A running server repeats the pass until it is done. To run one now: firebreak purge retry ${id}`,
+          `Not searched in ${name}:`,
+          ...unsearched.map((item) => `  - ${inert(`${item.name}: ${item.cause}`)}`),
         ]
-      : []),
-  ];
+      : [],
+  );
 }
 
 export function outOfReachLines(outOfReach: readonly string[]): string[] {

@@ -27,8 +27,8 @@ export function registerGovernance(program: Command): void {
 
 function withSelector(selecting: Command): Command {
   return selecting
-    .option('--subject <value>', 'whose data it is, such as a customer id', once('--subject'))
-    .option('--recipient <value>', 'who was shown it', once('--recipient'))
+    .option('--subject <value>', 'whose data it is, such as a customer id; may be repeated', collect)
+    .option('--recipient <value>', 'who was shown it; may be repeated', collect)
     .option('--trace <id>', 'a trace; may be repeated', collect)
     .option('--since <time>', 'the start of a window: 2h (ago), or 2025-03-01T09:00:00Z', once('--since'))
     .option('--until <time>', 'its end', once('--until'))
@@ -53,7 +53,9 @@ function registerPurge(program: Command): void {
   const start = withSelector(purge.command('start', { isDefault: true }))
     .description('show the counts, then delete (the default)')
     .option('--store <name>', 'only this store; may be repeated', collect)
+    .option('--after <id>', "what has turned up after that purge's window")
     .option('--plan', 'show the counts, and stop')
+    .option('--list', 'name each file, key and object')
     .option('--yes', 'delete without asking')
     .addOption(purposeOption('deleting', 'incident'))
     .option('--json', 'print one JSON document')
@@ -75,7 +77,12 @@ function registerPurge(program: Command): void {
   command(purge, 'show <id>', "show a purge's receipt", 'purge show purge-3f9a1c07be').action(
     lazily(async () => (await load()).show),
   );
-  command(purge, 'retry <id>', 'run a pass now', 'purge retry purge-3f9a1c07be')
+  command(
+    purge,
+    'retry <id>',
+    'read every store again, and delete what is found',
+    'purge retry purge-3f9a1c07be',
+  )
     .option('--compact', 'rewrite the SQLite file even if leases lapse meanwhile')
     .action(lazily(async () => (await load()).retry));
   command(

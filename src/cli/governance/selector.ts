@@ -4,8 +4,8 @@ import { parseOrThrow } from '../../config/problems.ts';
 import { Selecting } from '../../traces/purge/selector.ts';
 
 export interface SelectorFlags {
-  subject?: string;
-  recipient?: string;
+  subject?: string[];
+  recipient?: string[];
   trace?: string[];
   since?: string;
   until?: string;

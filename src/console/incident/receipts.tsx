@@ -8,13 +8,14 @@ import { Ask, type Question } from '../parts/ask.tsx';
 import { Reason } from '../parts/form.tsx';
 import { Empty, Loaded, Panel } from '../parts/page.tsx';
 import { bad, busy, good, type Look, quiet, Status, warn } from '../parts/status.tsx';
-import { Sentence } from '../parts/text.tsx';
+import { Moment, Sentence, Ticking } from '../parts/text.tsx';
 
 type Store = Receipt['stores'][number];
 
 const STORE_LOOKS: Record<Store['state'], Look> = {
   gone: good('Gone'),
   'nothing-matched': quiet('Nothing matched'),
+  partial: warn('Partial', 'tilde'),
   pending: busy('Pending', 'clock'),
   held: warn('Held', 'pause'),
   'awaiting-expiry': warn('Awaiting expiry', 'clock'),
@@ -39,6 +40,7 @@ export function Receipts({ incident, receipts }: ReceiptsProps): ReactNode {
           const mayAccept = incident.state === 'open' && actsFor.includes(step.owner);
           return (
             <>
+              <Reading receipt={receipt} />
               <ul className="divided">
                 {receipt.stores.map((store) => (
                   <StoreLine key={store.name} receipt={receipt.id} store={store} mayAccept={mayAccept} />
@@ -62,6 +64,24 @@ export function Receipts({ incident, receipts }: ReceiptsProps): ReactNode {
   ));
 }
 
+function Reading({ receipt: { window, readAt, isSuperseded } }: { receipt: Receipt }): ReactNode {
+  return (
+    <div className="line facts muted">
+      {window && (
+        <span>
+          From <Moment at={window.since} /> until <Moment at={window.until} />
+        </span>
+      )}
+      {readAt !== null && (
+        <span>
+          Read <Ticking since={readAt} /> ago
+        </span>
+      )}
+      {isSuperseded && <span className="warn">For earlier inputs. The step is planned anew.</span>}
+    </div>
+  );
+}
+
 function StoreLine({
   receipt,
   store,
@@ -71,7 +91,7 @@ function StoreLine({
   store: Store;
   mayAccept: boolean;
 }): ReactNode {
-  const { name, state, found, left, detail, acceptedBy, needsAcceptance } = store;
+  const { name, state, found, left, outside, unsearched, detail, acceptedBy, needsAcceptance } = store;
   const accept: Question = {
     title: `Accept ${name} as it is?`,
     confirm: 'Accept',
@@ -90,6 +110,7 @@ function StoreLine({
         <div className="facts muted">
           {found !== null && <span>{found} found</span>}
           {left !== null && <span>{left} left</span>}
+          {outside !== null && outside > 0 && <span>{outside} outside that time</span>}
           {detail && (
             <span>
               <Sentence>{detail}</Sentence>
@@ -98,6 +119,16 @@ function StoreLine({
           {acceptedBy && <span>Accepted by {acceptedBy}</span>}
           {needsAcceptance && <span className="warn">Needs accepting</span>}
         </div>
+        {unsearched.length > 0 && (
+          <ul className="bullets muted" aria-label={`Not searched in ${name}`}>
+            {unsearched.map((item, index) => (
+              // Two names may be alike once the subject is taken out of them.
+              <li key={index}>
+                <code>{item.name}</code>: {item.cause}
+              </li>
+            ))}
+          </ul>
+        )}
       </div>
       {needsAcceptance && mayAccept && <Ask question={accept}>Accept</Ask>}
       <Status look={STORE_LOOKS[state]} />

@@ -1,46 +1,39 @@
+import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
+import { OWN_BACKUPS, OWN_STORE } from '../../config/governance.ts';
 import { notOneOf, parseOrThrow } from '../../config/problems.ts';
 import { InputError } from '../../errors.ts';
+import { agentSettings } from '../../halts/agents.ts';
 import { digest } from '../../policy/digest.ts';
-import { NOTHING_TO_READ } from '../../proof.ts';
+import { allOf, NOTHING_TO_READ, type Observation } from '../../proof.ts';
 import { write } from '../../store/database.ts';
 import { findPurge } from '../../store/purges.ts';
 import { readStep } from '../../store/steps.ts';
-import { recordPurge, runPass } from '../../traces/purge/pass.ts';
-import { planPurge, type PurgePlan, storeNames } from '../../traces/purge/plan.ts';
-import { isEmptied, readReceipt, type StoreReceipt } from '../../traces/purge/receipt.ts';
-import { Selecting } from '../../traces/purge/selector.ts';
+import { runPass } from '../../traces/purge/pass.ts';
+import { planPurge, storeNames } from '../../traces/purge/plan.ts';
+import { readReceipt, type StoreReceipt } from '../../traces/purge/receipt.ts';
+import { recordPurge, takeUp } from '../../traces/purge/record.ts';
+import { namesAllOf, Selecting, Selector, valuesOf } from '../../traces/purge/selector.ts';
+import { describeRange, isEmptied } from '../../traces/purge/states.ts';
 import { count } from '../../wording.ts';
-import { agentSettings } from '../containment.ts';
+import { askedIn, PurgeArgs } from '../purge-request.ts';
+import { summaryOf } from '../purge-summary.ts';
 import { purgingWith } from '../purging.ts';
-import { type Action, AgentArgs, byHand, type StepContext } from './action.ts';
+import { type Action, byHand, type StepContext } from './action.ts';
 
-const Args = AgentArgs.extend({
-  subject: z.string().default(''),
-  recipient: z.string().default(''),
-  /** By default Firebreak's own store and backups, and every store of the agent. */
-  stores: z.array(z.string()).min(1).optional(),
+const Planned = z.object({
+  /** Each plan has a purge of its own. A stored plan with no id is its step's first. */
+  id: z.string().optional(),
+  selector: Selector,
+  stores: z.array(z.object({ name: z.string(), found: z.int().nullable() })),
+  skipped: z.array(z.string()),
+  outOfReach: z.array(z.string()),
 });
+type Planned = z.infer<typeof Planned>;
 
-const Target: z.ZodType<PurgePlan | null> = z
-  .object({
-    selector: z.object({
-      subject: z.string().optional(),
-      recipient: z.string().optional(),
-      agent: z.string().optional(),
-      since: z.int(),
-      until: z.int(),
-    }),
-    stores: z.array(z.object({ name: z.string(), found: z.int().nullable(), detail: z.string() })),
-    skipped: z.array(z.string()),
-    holds: z.array(z.object({ id: z.string(), owner: z.string() })),
-    outOfReach: z.array(z.string()),
-  })
-  .nullable();
-
-export const purgeData: Action<z.infer<typeof Args>, PurgePlan | null> = {
-  Args,
-  Target,
+export const purgeData: Action<PurgeArgs, Planned | null> = {
+  Args: PurgeArgs,
+  Target: Planned.nullable(),
   phase: 'roll-back',
   follows: ['halt-tools', 'preserve-evidence'],
   requires: 'preserve-evidence',
@@ -53,63 +46,86 @@ export const purgeData: Action<z.infer<typeof Args>, PurgePlan | null> = {
   },
 
   async plan(context) {
-    const { agent, stores, ...values } = context.args;
-    if (!stores && agentSettings(context, agent).stores.length === 0) return byHand(agent, 'stores', null);
-    const [subject, recipient] = [values.subject, values.recipient].map((value) => value.trim() || undefined);
-    if (!subject && !recipient) {
+    const { args, incident } = context;
+    if (connectedStores(context).length === 0 && !args.stores) return byHand(args.agent, 'stores', null);
+    const asked = askedIn(args);
+    if (valuesOf(asked).length === 0) {
       throw new InputError(
         'The subject is empty, so nothing was purged. Retry the step with `--input NAME=VALUE`.',
       );
     }
-    const since = Math.max(0, context.incident.windowStart);
-    const selecting = parseOrThrow(Selecting, { subject, recipient, agent, since }, 'with');
-    const plan = await planPurge(context, selecting, stores);
-    return { summary: summaryOf(plan), target: plan };
+    const window = { since: Math.max(0, incident.windowStart), until: incident.windowEnd ?? undefined };
+    const selecting = parseOrThrow(Selecting, { ...asked, ...window }, 'with');
+    const plan = await planPurge(purgingWith(context), selecting, args.stores);
+    const id = `purge-${randomBytes(5).toString('hex')}`;
+    return { summary: summaryOf(plan, incident.windowEnd), target: Planned.parse({ id, ...plan }) };
+  },
+
+  async isOutdated(context, plan) {
+    if (!plan) return false;
+    const { store, args, incident } = context;
+    const asked = askedIn(args);
+    const planned = [...plan.stores.map(({ name }) => name), ...plan.skipped].filter(isConnected);
+    return (
+      Math.max(0, incident.windowStart) < plan.selector.since ||
+      !(namesAllOf(asked, plan.selector) && namesAllOf(plan.selector, asked)) ||
+      planned.toSorted().join() !== connectedStores(context).toSorted().join() ||
+      Boolean((await findPurge(store, purgeIdOf(context, plan)))?.superseded_at)
+    );
   },
 
   async apply(context, plan) {
     if (!plan) return;
     const { store, incident, stepId } = context;
-    const purging = purgingWith(context);
-    const id = purgeIdOf(context);
+    const id = purgeIdOf(context, plan);
     await write(store, async (tx) => {
+      if (await findPurge(tx, id)) return takeUp(tx, context, id, plan);
       const { approved_by } = await readStep(tx, { incident_id: incident.id, id: stepId });
       const actor = approved_by ?? incident.startedBy;
-      await recordPurge(tx, purging, { id, actor, incident: { id: incident.id, step: stepId } }, plan);
+      return recordPurge(tx, context, { id, actor, incident: { id: incident.id, step: stepId } }, plan);
     });
-    await runPass(purging, id, { isAsked: true });
+    await runPass(purgingWith(context), id, { reason: 'retry' });
   },
 
-  // After the first pass the purge's own workflow carries on, so what is left holds up `close` and not `resume`.
+  // It is never `pending`: the purge's own workflow carries on, so what is left holds up `close` and not `resume`.
   async verify(context, plan) {
     if (!plan) return NOTHING_TO_READ;
-    const id = purgeIdOf(context);
-    const receipt = (await findPurge(context.store, id)) && (await readReceipt(context.store, id));
-    if (!receipt?.hasPassed) return { status: 'refuted', detail: 'The first pass has not ended.' };
-    const isWhole = plan.skipped.length === 0 && receipt.stores.every(({ state }) => isEmptied(state));
-    const lines = [...receipt.stores.map(proofOf), ...plan.skipped.map((name) => `${name}: not searched.`)];
-    return { status: isWhole ? 'holds' : 'partial', detail: lines.join(' ') };
+    const { store } = context;
+    const id = purgeIdOf(context, plan);
+    if (!(await findPurge(store, id))?.passed_at)
+      return { status: 'refuted', detail: 'The first pass has not ended.' };
+    await write(store, (tx) => takeUp(tx, context, id, plan));
+    await runPass(purgingWith(context), id, { reason: 'proof' });
+
+    const { stores, window, isSuperseded } = await readReceipt(store, id);
+    if (isSuperseded) return { status: 'refuted', detail: `${id} was for other inputs.` };
+    const range = window
+      ? [{ status: 'holds' as const, detail: `Searched ${describeRange(window.since, window.until)}.` }]
+      : [];
+    return allOf([...stores.map(observationOf), ...range]);
   },
 };
 
-function purgeIdOf({ incident, stepId }: StepContext<unknown>): string {
-  return `purge-${digest([incident.id, stepId]).slice(0, 10)}`;
+function purgeIdOf({ incident, stepId }: StepContext<unknown>, { id }: Planned): string {
+  return id ?? `purge-${digest([incident.id, stepId]).slice(0, 10)}`;
 }
 
-function summaryOf({ stores, skipped, holds }: PurgePlan): string {
-  const counted = stores.flatMap(({ name, found }) =>
-    found === null ? [] : `${count(found, 'record')} in ${name}`,
-  );
-  return [
-    `Delete what the window holds of the subject: ${counted.join(', ') || 'nothing could be counted'}.`,
-    ...stores.filter(({ detail }) => detail).map(({ name, detail }) => `${name}: ${detail}`),
-    ...skipped.map((name) => `${name} cannot be searched for it.`),
-    ...holds.map(({ id, owner }) => `${id} (${owner}) keeps some of it.`),
-  ].join(' ');
+function isConnected(name: string): boolean {
+  return name !== OWN_STORE && name !== OWN_BACKUPS;
 }
 
-function proofOf({ name, state, found, left }: StoreReceipt): string {
-  if (state === 'nothing-matched') return `${name}: nothing matched.`;
-  if (state === 'gone') return `${name}: ${found === null ? '' : `${found} `}gone.`;
-  return `${name}: ${state}${left ? `, ${left} left` : ''}.`;
+function connectedStores(context: StepContext<PurgeArgs>): string[] {
+  const { agent, stores } = context.args;
+  return [...new Set(stores ?? agentSettings(context, agent).stores)].filter(isConnected);
+}
+
+function observationOf({ name, state, found, left, outside, later, uncovered }: StoreReceipt): Observation {
+  const spared =
+    outside && outside > later ? `, ${count(outside - later, 'match', 'matches')} outside the window` : '';
+  if (isEmptied(state)) {
+    const fate = state === 'gone' ? `${found === null ? '' : `${found} `}gone` : 'nothing matched';
+    return { status: 'holds', detail: `${name}: ${fate}${spared}.` };
+  }
+  const fact = `${name}: ${state}${left ? `, ${left} left` : ''}${spared}.`;
+  return { status: 'partial', detail: '', uncovered: [fact, ...uncovered.map((gap) => `${name}: ${gap}`)] };
 }

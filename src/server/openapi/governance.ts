@@ -4,15 +4,26 @@ import {
   DeletionPurpose,
   HoldRequest,
   PassRequest,
+  PlanRequest,
   PurgeRequest,
   Limit as ReceiptLimit,
 } from '../routes/governance.ts';
-import { count, details, Receipt, text, texts, time } from './answers.ts';
+import { count, details, flag, Receipt, text, texts, time } from './answers.ts';
 import type { Operations } from './operation.ts';
+
+const PlannedStore = z.object({
+  name: text,
+  found: count.nullable(),
+  outside: count.nullable().describe('The matches outside the time range.'),
+  detail: text,
+  matches: z.array(z.object({ name: text, records: count, isWhole: flag })),
+  uncovered: texts,
+  unsearched: z.array(z.object({ name: text, cause: text })),
+});
 
 const PurgePlan = z.object({
   selector: details,
-  stores: z.array(z.object({ name: text, found: count.nullable(), detail: text })),
+  stores: z.array(PlannedStore),
   skipped: texts,
   holds: z.array(z.object({ id: text, owner: text })),
   outOfReach: texts,
@@ -37,7 +48,7 @@ export const GOVERNANCE: Operations = {
   'POST purges/plan': {
     summary: 'Count what a purge would delete',
     right: 'traces.delete',
-    body: PurgeRequest,
+    body: PlanRequest,
     answer: PurgePlan,
   },
   'POST purges': {
@@ -56,7 +67,7 @@ export const GOVERNANCE: Operations = {
   },
   'GET purges/:id': { summary: 'Read a receipt', right: 'incidents.read', answer: Receipt },
   'POST purges/:id/passes': {
-    summary: 'Run a pass now',
+    summary: 'Read every store again, and delete what is found in the window',
     right: 'traces.delete',
     body: PassRequest,
     answer: Receipt,

@@ -4,22 +4,50 @@ import { z } from 'zod';
 import { parseOrThrow } from '../../config/problems.ts';
 import { Reason } from '../../incidents/decisions.ts';
 import { readIncidentRow } from '../../incidents/incident.ts';
-import { acceptForStep, MAX_RECEIPTS, purgingWith } from '../../incidents/purging.ts';
+import { acceptForStep, purgingWith } from '../../incidents/purging.ts';
 import { Name } from '../../policy/names.ts';
 import { Purpose } from '../../policy/roles.ts';
 import { audit, auditAlone } from '../../store/audit.ts';
 import { write } from '../../store/database.ts';
-import { highestClassOf } from '../../store/events.ts';
+import { highestClassOf } from '../../store/traces.ts';
 import { listHolds, placeHold, releaseHold } from '../../traces/purge/holds.ts';
-import { recordPurge, type Request, runPass } from '../../traces/purge/pass.ts';
-import { planPurge } from '../../traces/purge/plan.ts';
+import { runPass } from '../../traces/purge/pass.ts';
+import { checkConfirmed, type Confirmed, planAfter, planPurge } from '../../traces/purge/plan.ts';
 import { acceptStore, listReceipts, readReceipt, type Receipt } from '../../traces/purge/receipt.ts';
+import { MAX_RECEIPTS, recordPurge, type Request } from '../../traces/purge/record.ts';
 import { expire } from '../../traces/purge/retention.ts';
 import { Selecting } from '../../traces/purge/selector.ts';
 import { bodyOf, checkRight, permit } from '../access.ts';
 import type { Env, Services } from '../context.ts';
 
-export const PurgeRequest = z.object({ selector: Selecting, stores: z.array(Name).min(1).optional() });
+const Stores = z.array(Name).min(1).optional();
+const ConfirmedStore = z.object({
+  name: Name,
+  found: z.int().nullable(),
+  matches: z.array(z.object({ name: z.string(), isWhole: z.boolean() })).default([]),
+});
+
+export const PlanRequest = z
+  .object({
+    selector: Selecting.optional(),
+    stores: Stores,
+    after: z
+      .string()
+      .optional()
+      .describe("A purge's id, in place of a selector: what turned up after its window."),
+  })
+  .refine(
+    ({ selector, stores, after }) => after === undefined || !(selector ?? stores),
+    '`after` takes no selector and no stores',
+  );
+export const PurgeRequest = z.object({
+  selector: Selecting,
+  stores: Stores,
+  confirmed: z
+    .array(ConfirmedStore)
+    .optional()
+    .describe("A plan's `stores`. A purge that would take more is refused."),
+});
 export const HoldRequest = z.object({ owner: Name, reason: Reason, scope: Selecting });
 export const Limit = z.coerce.number().int().min(1).max(MAX_RECEIPTS).default(50);
 export const PassRequest = z.object({ compact: z.boolean().default(false) });
@@ -41,14 +69,16 @@ export function governanceRoutes(services: Services): Hono<Env> {
 
   return new Hono<Env>()
     .post('/purges/plan', mayDelete, async (c) => {
-      const { selector, stores } = await bodyOf(c, PurgeRequest);
-      const plan = await planPurge(purging, selector, stores);
+      const { selector = {}, stores, after } = await bodyOf(c, PlanRequest);
+      const plan = await (after === undefined
+        ? planPurge(purging, selector, stores)
+        : planAfter(purging, after));
       await auditAlone(store, { actor: actorOf(c), action: 'purges.plan' });
       return c.json(plan);
     })
     .post('/purges', mayDelete, async (c) => {
-      const { selector, stores } = await bodyOf(c, PurgeRequest);
-      return c.json(await purgeNow(services, deleterOf(c), selector, stores), 201);
+      const { selector, stores, confirmed } = await bodyOf(c, PurgeRequest);
+      return c.json(await purgeNow(services, deleterOf(c), selector, stores, confirmed), 201);
     })
     .get('/purges', mayRead, async (c) =>
       c.json({ receipts: await listReceipts(store, parseOrThrow(Limit, c.req.query('limit'), 'limit')) }),
@@ -58,7 +88,7 @@ export function governanceRoutes(services: Services): Hono<Env> {
       const { compact } = await bodyOf(c, PassRequest);
       const { id } = await readReceipt(store, c.req.param('id'));
       await auditAlone(store, { actor: actorOf(c), action: 'purges.retry', object: id });
-      await runPass(purging, id, { isAsked: true, mustCompact: compact });
+      await runPass(purging, id, { reason: 'retry', mustCompact: compact });
       return c.json(await readReceipt(store, id));
     })
     .post('/purges/:id/stores/:name/accept', permit(store, 'incidents.act'), async (c) => {
@@ -115,9 +145,11 @@ export async function purgeNow(
   requester: Pick<Request, 'actor' | 'purpose'>,
   selector: Selecting,
   stores?: readonly string[],
+  confirmed?: readonly Confirmed[],
 ): Promise<Receipt> {
   const purging = purgingWith(services);
   const plan = await planPurge(purging, selector, stores);
+  if (confirmed) checkConfirmed(services.project, plan, confirmed);
   const id = `purge-${randomBytes(5).toString('hex')}`;
   await write(services.store, (tx) => recordPurge(tx, purging, { id, ...requester }, plan));
   await runPass(purging, id);

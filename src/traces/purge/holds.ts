@@ -5,9 +5,10 @@ import type { Keyring } from '../../policy/keyring.ts';
 import { audit } from '../../store/audit.ts';
 import { type Store, write } from '../../store/database.ts';
 import { keepErasable } from '../../store/erasables.ts';
-import { END_OF_TIME, findTraces } from '../../store/trace-scope.ts';
+import { ALL_TIME, END_OF_TIME, findTraces } from '../../store/trace-scope.ts';
 import { checkAgent } from './agent.ts';
-import type { Governing, Outcome } from './context.ts';
+import type { Governing } from './context.ts';
+import type { Outcome } from './place.ts';
 import { scopeOf, seal, type Selecting, type Selector, unseal } from './selector.ts';
 
 /** A legal hold that is in force. */
@@ -29,8 +30,6 @@ export interface HoldView {
   releasedAt: number | null;
 }
 
-const EVERYTHING: Selector = { since: 0, until: END_OF_TIME };
-
 /** With no end to its window, a hold also covers what is stored later. */
 export async function placeHold(
   context: Governing,
@@ -40,7 +39,11 @@ export async function placeHold(
   const { store, keyring } = context;
   await checkAgent(context, scope);
   const id = `hold-${randomBytes(5).toString('hex')}`;
-  const sealed = seal(keyring, { ...scope, since: scope.since ?? 0, until: scope.until ?? END_OF_TIME });
+  const sealed = seal(
+    keyring,
+    { ...scope, since: scope.since ?? 0, until: scope.until ?? END_OF_TIME },
+    false,
+  );
   await write(store, async (tx) => {
     const reason_id = await keepErasable(tx, reason);
     await tx
@@ -127,5 +130,5 @@ export function heldBy(holds: readonly Hold[], remaining: number): Outcome {
 
 /** A hold whose key is gone can no longer tell its subject from others, so it keeps everything. */
 function opened(keyring: Keyring, scope: string): Selector {
-  return unseal(keyring, scope) ?? EVERYTHING;
+  return unseal(keyring, scope) ?? ALL_TIME;
 }

@@ -3,14 +3,12 @@ import { canSelect } from '../../connectors/selector.ts';
 import type { Keyring } from '../../policy/keyring.ts';
 import { casesHolding, type PurgedValues } from '../../store/cases.ts';
 import type { Store } from '../../store/database.ts';
-import { END_OF_TIME, findTraces } from '../../store/trace-scope.ts';
+import { ALL_TIME, findTraces } from '../../store/trace-scope.ts';
 import { heldAmong, type Hold, readHolds } from './holds.ts';
-import { isWindowAlone, scopeOf, type Selector, valuesOf } from './selector.ts';
+import { isWindowAlone, scopeOf, type Selector, subjectsOf, valuesOf } from './selector.ts';
 
 type Window = Pick<Selector, 'since' | 'until'>;
 type Part = Omit<StoreSelector, keyof Window>;
-
-const ALL_TIME: Window = { since: 0, until: END_OF_TIME };
 
 /** The holds that stand in a purge's way in every store: they name its subject, or cover a trace or case of it. */
 export async function holdsAgainst(store: Store, keyring: Keyring, purge: Selector): Promise<Hold[]> {
@@ -38,9 +36,8 @@ function namesTheSame(hold: Selector, purge: Selector): boolean {
   return !purge.traces || (hold.since === 0 && !hold.agent);
 }
 
-export function linksOf(keyring: Keyring, selector: Selector): PurgedValues {
-  const { traceIds = [], pseudonyms = [] } = scopeOf(keyring, selector);
-  return { traceIds, pseudonyms };
+export function linksOf(keyring: Keyring, selector: Selector): Required<PurgedValues> {
+  return { traceIds: selector.traces ?? [], ...subjectsOf(keyring, selector) };
 }
 
 /**
@@ -52,32 +49,39 @@ export async function sharesRecords(store: DataStore, hold: Selector, purge: Sel
   const window = store.selectsBy.includes('window') ? sharedWindow(hold, purge) : ALL_TIME;
   if (!window) return false;
   if (sharesTerm(hold, purge)) return true;
-  const count = (...parts: Part[]): Promise<number> =>
-    store.count(parts.reduce<StoreSelector>((all, part) => ({ ...all, ...part }), window));
-  const searchable = (parts: Part[]): Part[] =>
-    parts.filter((part) => canSelect(store, { ...window, ...part }));
-
+  const count = (part: Part): Promise<number> => store.count({ ...part, ...window });
   const { subject, recipient, traces } = purge;
   if (isWindowAlone(hold)) return (await count({ subject, recipient, traces })) > 0;
-  const held = searchable([
-    ...valuesOf(hold).flatMap((value) => [{ subject: value }, { recipient: value }]),
-    ...(hold.traces ? [{ traces: hold.traces }] : []),
-  ]);
-  if (isWindowAlone(purge)) {
-    // A store that cannot look for the held subject may still have records of theirs in the window.
-    if (held.length === 0) return !hold.traces;
-    return (await Promise.all(held.map((part) => count(part)))).some((found) => found > 0);
+
+  // One value at a time, since a store may count a record once for each value of a list.
+  const searchable = (selector: Part): Part[] =>
+    [
+      ...[selector.subject ?? []].flat().map((value) => ({ subject: value })),
+      ...[selector.recipient ?? []].flat().map((value) => ({ recipient: value })),
+      ...(selector.traces ? [{ traces: selector.traces }] : []),
+    ].filter((part) => canSelect(store, { ...window, ...part }));
+  async function withRecords(parts: Part[]): Promise<{ part: Part; found: number }[]> {
+    const counted = [];
+    for (const part of parts) counted.push({ part, found: await count(part) });
+    return counted.filter(({ found }) => found > 0);
   }
-  const purged = searchable(
-    [subject && { subject }, recipient && { recipient }, traces && { traces }].flatMap((part) => part || []),
-  );
-  for (const one of purged) {
-    for (const other of held.filter((part) => Object.keys(part)[0] !== Object.keys(one)[0])) {
-      const [a, b, either] = await Promise.all([count(one), count(other), count(one, other)]);
-      if (a + b > either) return true;
-    }
+
+  const heldParts = searchable({ subject: valuesOf(hold), recipient: valuesOf(hold), traces: hold.traces });
+  // A store that cannot look for the held subject may still have records of theirs in the window.
+  if (isWindowAlone(purge) && heldParts.length === 0) return !hold.traces;
+  const held = await withRecords(heldParts);
+  if (isWindowAlone(purge) || held.length === 0) return held.length > 0;
+  for (const one of await withRecords(searchable(purge))) {
+    for (const other of held)
+      if (one.found + other.found > (await count(unionOf(one.part, other.part)))) return true;
   }
   return false;
+}
+
+function unionOf(a: Part, b: Part): Part {
+  const both = (part: keyof Part): string[] => [a[part] ?? [], b[part] ?? []].flat();
+  const shared = (['subject', 'recipient', 'traces'] as const).filter((part) => a[part] && b[part]);
+  return { ...a, ...b, ...Object.fromEntries(shared.map((part) => [part, both(part)])) };
 }
 
 function sharesTerm(a: Selector, b: Selector): boolean {

@@ -1,58 +1,75 @@
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { inBatches } from '../../batches.ts';
 import { draftOf, isBackup, readBackups } from '../../store/backup.ts';
 import { withdrawCases } from '../../store/cases.ts';
 import { compact } from '../../store/compact.ts';
 import { openStore, type Store, write } from '../../store/database.ts';
 import { deleteTraces } from '../../store/events.ts';
 import { eraseMentions } from '../../store/mentions.ts';
+import { deleteCopies, eraseFromKeptWrites } from '../../store/purged-copies.ts';
 import { buryScope, buryTraces } from '../../store/tombstones.ts';
-import { findTraces, holdsAny } from '../../store/trace-scope.ts';
 import type { Governing } from './context.ts';
 import { heldAmong, heldBy, type Hold, readHolds } from './holds.ts';
+import { maskEarlierReceipts } from './names.ts';
 import { holdsAgainst, linksOf } from './overlap.ts';
-import { buriedScope, countIn, mentionsIn } from './own-store.ts';
+import { buriedScope, findRecords, mentionsIn, type OwnRecords } from './own-records.ts';
 import type { Place, Turn } from './place.ts';
-import { scopeOf } from './selector.ts';
+import { isWindowAlone, type Selector } from './selector.ts';
 
 /** The files that `firebreak backup` wrote. Each is a store, so it is purged like one. */
 export const ownBackups: Place = {
-  async count(context, selector) {
-    let found = 0;
-    for await (const store of eachBackup(context))
-      found += await countIn({ store, keyring: context.keyring }, selector);
-    return found;
+  fillsLate: true,
+
+  async search(context, selector) {
+    return { ...(await countIn(context, selector, Date.now())), matches: [], unsearched: [], uncovered: [] };
   },
 
   async clear(turn) {
-    const { context, selector } = turn;
-    const draft = (await readBackups(context.store)).map(draftOf).find((file) => existsSync(file));
+    const { context, selector, purge, row } = turn;
+    const backups = await readBackups(context.store);
+    const draft = backups.map(draftOf).find((file) => existsSync(file));
     if (draft)
       return {
         state: 'pending',
         remaining: null,
         detail: `${draft} is being written. If it is not, delete it.`,
       };
-    await turn.noteFound(await ownBackups.count(context, selector));
+
+    const before = await countIn(context, selector, purge.requested_at);
+    await turn.noteFound(before.found);
+    const isAsItWas = before.found === 0 && row.emptied_at !== null;
     const holds: Hold[] = [];
     let isCompact = true;
-    for await (const backup of eachBackup(context)) {
+    for await (const backup of isAsItWas ? [] : eachBackup(context)) {
       holds.push(...(await clearBackup(turn, backup)));
       isCompact = (await compact(backup)) && isCompact;
     }
-    const remaining = await ownBackups.count(context, selector);
-    if (holds.length > 0) return heldBy(holds, remaining);
-    if (remaining > 0 || !isCompact) return { state: 'pending', remaining, detail: 'A backup is in use.' };
-    const elsewhere = (await readBackups(context.store)).filter(
-      ({ host, path }) => host !== hostname() && !existsSync(path),
-    );
-    if (elsewhere.length === 0) return 'empty';
+    const after = before.found > 0 ? await countIn(context, selector, purge.requested_at) : before;
+    const left = { remaining: after.found, outside: isWindowAlone(selector) ? null : after.outside };
+    if (holds.length > 0) return { ...left, ...heldBy(holds, after.found) };
+    if (after.found > 0 || !isCompact) return { ...left, state: 'pending', detail: 'A backup is in use.' };
+
+    const elsewhere = backups.filter(({ host, path }) => host !== hostname() && !existsSync(path));
+    if (elsewhere.length === 0) return { ...left, state: 'empty' };
     const hosts = [...new Set(elsewhere.map(({ host }) => host))].join(', ');
     const detail = `Backups that were written on ${hosts} cannot be opened from here. Once they are deleted, run \`firebreak backup --forget-missing\`.`;
     return { state: 'awaiting-expiry', remaining: null, detail };
   },
 };
+
+async function countIn(
+  context: Governing,
+  selector: Selector,
+  filedBy: number,
+): Promise<Pick<OwnRecords, 'found' | 'outside'>> {
+  const total = { found: 0, outside: 0 };
+  for await (const backup of eachBackup(context)) {
+    const { found, outside } = await findRecords(backup, context.keyring, selector, filedBy);
+    total.found += found;
+    total.outside += outside;
+  }
+  return total;
+}
 
 async function* eachBackup({ store }: Governing): AsyncGenerator<Store> {
   for (const path of new Set((await readBackups(store)).map((backup) => backup.path))) {
@@ -68,9 +85,9 @@ async function* eachBackup({ store }: Governing): AsyncGenerator<Store> {
 
 /** Gives the holds that kept it. They are today's, not the backup's own. */
 async function clearBackup(turn: Turn, backup: Store): Promise<Hold[]> {
-  const { selector } = turn;
+  const { selector, purge } = turn;
   const { store, keyring } = turn.context;
-  const traceIds = await findTraces(backup, scopeOf(keyring, selector));
+  const { traceIds, keptWrites } = await findRecords(backup, keyring, selector, purge.requested_at);
   const held = await heldAmong(backup, keyring, await readHolds(store, keyring), traceIds);
   const holds = [...(await holdsAgainst(store, keyring, selector)), ...held.values()];
   if (holds.length > 0) return holds;
@@ -80,14 +97,13 @@ async function clearBackup(turn: Turn, backup: Store): Promise<Hold[]> {
     // If the store is lost, this backup's tombstones are all that a restore has.
     await buryScope(tx, buriedScope(turn));
     await buryTraces(tx, traceIds);
-    await withdrawCases(tx, { ...links, traceIds: [...traceIds, ...links.traceIds] });
+    await withdrawCases(tx, { traceIds });
+    await withdrawCases(tx, links, purge.requested_at);
     await eraseMentions(tx, await mentionsIn(tx, selector));
+    await maskEarlierReceipts(tx, selector);
     await deleteTraces(tx, traceIds);
-    // The store's own copy of the evidence is the one that is held, and the one that lapses.
-    for (const needles of inBatches([...traceIds, ...links.traceIds, ...links.pseudonyms], 100)) {
-      await tx.deleteFrom('evidence').where(holdsAny('bundle', needles)).execute();
-      await tx.deleteFrom('kept_writes').where(holdsAny('body', needles)).execute();
-    }
+    await eraseFromKeptWrites(tx, keptWrites, links);
+    await deleteCopies(tx, { ...links, traceIds: [...traceIds, ...links.traceIds] });
   });
   return [];
 }

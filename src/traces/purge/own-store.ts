@@ -1,115 +1,118 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { inBatches } from '../../batches.ts';
-import { DEFAULT_LEASE_MS } from '../../config/agents.ts';
-import { declared } from '../../policy/names.ts';
+import { OWN_BACKUPS } from '../../config/governance.ts';
 import { audit } from '../../store/audit.ts';
-import { casesHolding, withdrawCases } from '../../store/cases.ts';
-import { compact, compactionMs } from '../../store/compact.ts';
-import { type Store, write, type Writing } from '../../store/database.ts';
-import { deleteTraces, highestClassOf } from '../../store/events.ts';
+import { readBackups } from '../../store/backup.ts';
+import { withdrawCases } from '../../store/cases.ts';
+import { write, type Writing } from '../../store/database.ts';
+import { deleteTraces } from '../../store/events.ts';
 import { keepWrites } from '../../store/kept-writes.ts';
-import { erasablesInUse, eraseMentions, findMentions, type Mention } from '../../store/mentions.ts';
-import { noteWithdrawn } from '../../store/purges.ts';
+import { erasablesInUse, eraseMentions } from '../../store/mentions.ts';
+import { eraseFromKeptWrites, keptWritesIn } from '../../store/purged-copies.ts';
+import { listIn, noteWithdrawn, oweTurn } from '../../store/purges.ts';
 import { buryScope, buryTraces } from '../../store/tombstones.ts';
-import { findTraces } from '../../store/trace-scope.ts';
-import { formatDuration } from '../../wording.ts';
-import type { Governing, Outcome } from './context.ts';
+import { highestClassOf } from '../../store/traces.ts';
+import { compactBetweenLeases, whyNotCompact } from './compaction.ts';
+import type { Purging } from './context.ts';
+import { eventFileGaps } from './event-file.ts';
 import { heldAmong, heldBy, readHolds } from './holds.ts';
+import { maskEarlierReceipts } from './names.ts';
 import { holdsAgainst, linksOf } from './overlap.ts';
-import type { Place, Turn } from './place.ts';
-import { scopeOf, type Selector, valuesOf } from './selector.ts';
+import { buriedScope, findRecords, mentionsIn, type OwnRecords } from './own-records.ts';
+import type { Outcome, Place, Turn } from './place.ts';
+import { isWindowAlone, scopeOf, type Selector, subjectsOf, valuesOf } from './selector.ts';
 
 /** Few enough that a lease never waits long for the write lock. */
 const TRACES_PER_DELETE = 200;
 
 /** Firebreak's own traces, the cases made from them, and what its incidents say of the subject. */
 export const ownStore: Place = {
-  count: countIn,
+  fillsLate: true,
+
+  async search(context, selector) {
+    const { found, outside } = await findRecords(context.store, context.keyring, selector, Date.now());
+    return { found, outside, matches: [], unsearched: [], uncovered: await gapsIn(context, selector) };
+  },
 
   async clear(turn) {
-    const { context, selector, row } = turn;
-    const { keyring } = context;
-    const before = await ownStore.count(context, selector);
-    await turn.noteFound(before);
-    // The tombstone comes first, so no span slips in behind the scan.
-    await unlessHeld(turn, (tx) => buryScope(tx, buriedScope(turn)));
-    await deleteUnheld(turn);
-    await unlessHeld(turn, async (tx) => {
-      await noteWithdrawn(tx, row.purge_id, await withdrawCases(tx, linksOf(keyring, selector)));
-      const inUse = await erasablesInUse(tx);
-      await eraseMentions(
-        tx,
-        (await mentionsIn(tx, selector)).filter(({ id }) => !inUse.has(id)),
-      );
-    });
+    const { context, selector, purge, row } = turn;
+    const unchanged = turn.reason === 'due' && (await whyStillWaiting(turn));
+    if (unchanged) return unchanged;
 
-    const remaining = await ownStore.count(context, selector);
+    const find = (): Promise<OwnRecords> =>
+      findRecords(context.store, context.keyring, selector, purge.requested_at);
+    // The tombstone comes first, so no span slips in behind the scan.
+    await unlessHeld(turn, async (tx) => {
+      await buryScope(tx, buriedScope(turn));
+      await maskEarlierReceipts(tx, selector);
+    });
+    const before = await find();
+    await turn.noteFound(before.found);
+    if (before.found > 0) await deleteUnheld(turn, before.traceIds);
+    const { found: remaining, outside } = before.found > 0 ? await find() : before;
+
+    const coverage = {
+      outside: isWindowAlone(selector) ? null : outside,
+      uncovered: await gapsIn(context, selector),
+    };
+    const empty = { ...coverage, state: 'empty', remaining } as const;
+    if (before.found === 0 && row.emptied_at !== null) return empty;
     const waiting = await whyWaiting(turn, remaining);
-    if (waiting && remaining === before) return waiting;
-    const lingering = await compactBetweenLeases(context, turn.mustCompact);
-    if (waiting || !lingering) return waiting ?? 'empty';
-    const advice = `\`firebreak purge retry ${row.purge_id} --compact\` does it now.`;
-    return { state: 'pending', remaining, detail: `The rows are deleted. ${lingering} ${advice}` };
+    const lingering =
+      (!waiting || remaining < before.found) && (await compactBetweenLeases(context, turn.mustCompact));
+    if (waiting) return { ...coverage, ...waiting };
+    return lingering ? { ...coverage, ...awaitingRewrite(turn, lingering) } : empty;
   },
 };
 
-/** The traces that match, the cases that outlived theirs, and the notes and inputs that name the subject. */
-export async function countIn(
-  { store, keyring }: Pick<Governing, 'store' | 'keyring'>,
-  selector: Selector,
-): Promise<number> {
-  const traceIds = await findTraces(store, scopeOf(keyring, selector));
-  const links = linksOf(keyring, selector);
-  const cases = await casesHolding(store, { ...links, traceIds: [...traceIds, ...links.traceIds] });
-  return traceIds.length + cases.length + (await mentionsIn(store, selector)).length;
+/** What a search of this store cannot find, or must leave. */
+async function gapsIn(context: Purging, selector: Selector): Promise<string[]> {
+  return [
+    ...(valuesOf(selector).length > 0 ? await context.foreignKeys(selector) : []),
+    ...(await eventFileGaps(context, selector)),
+  ];
 }
 
-/** Only a purge of all of a subject's history rewrites the record of incidents. */
-export function mentionsIn(store: Store, selector: Selector): Promise<Mention[]> {
-  return findMentions(store, selector.since === 0 && !selector.agent ? valuesOf(selector) : []);
-}
-
-/** The cut-off is never later than the request, so the subject's later traces are stored. */
-export function buriedScope({ context, selector, requestedAt }: Turn): ReturnType<typeof scopeOf> {
-  return scopeOf(context.keyring, { ...selector, until: Math.min(selector.until, requestedAt) });
-}
-
-/** Removes deleted rows' bytes from the files, or says why not yet. */
-export async function compactBetweenLeases(
-  { project, store }: Governing,
-  isForced = false,
-): Promise<string | undefined> {
-  const live = await store
-    .selectFrom('replicas')
-    .select('agent')
-    .where('lease_until', '>', Date.now())
-    .execute();
-  const needsMs = await compactionMs(store);
-  const wouldLapse = live.some(
-    ({ agent }) => needsMs > (declared(project.config.agents, agent)?.leaseFor ?? DEFAULT_LEASE_MS) / 2,
-  );
-  if (wouldLapse && !isForced)
-    return `Rewriting the file may take ${formatDuration(needsMs)}, in which leases would lapse, so it waits until no replica is live.`;
-  return (await compact(store)) ? undefined : 'Another process is reading the old pages.';
-}
-
-async function deleteUnheld({ context, selector, row, requestedBy, purpose }: Turn): Promise<void> {
+async function deleteUnheld(turn: Turn, matching: readonly string[]): Promise<void> {
+  const { context, selector, purge, row } = turn;
   const { store, keyring } = context;
-  const scope = scopeOf(keyring, selector);
-  for (const batch of inBatches(await findTraces(store, scope), TRACES_PER_DELETE)) {
+  const subjects = subjectsOf(keyring, selector);
+  if (row.emptied_at !== null) await oweToNewBackups(turn);
+  for (const batch of inBatches(matching, TRACES_PER_DELETE)) {
     await write(store, async (tx) => {
       const held = await heldAmong(tx, keyring, await readHolds(tx, keyring), batch);
       const traceIds = batch.filter((id) => !held.has(id));
       if (traceIds.length === 0) return;
-      await keepWrites(tx, await context.openReviews(tx), traceIds, scope.pseudonyms ?? []);
+      await keepWrites(tx, await context.openReviews(tx), traceIds, subjects);
       await buryTraces(tx, traceIds);
       const object = await highestClassOf(tx, traceIds);
-      await audit(tx, { actor: requestedBy, action: 'traces.delete', object, purpose });
+      await audit(tx, { actor: purge.requested_by, action: 'traces.delete', object, purpose: purge.purpose });
       await deleteTraces(tx, traceIds);
-      await noteWithdrawn(tx, row.purge_id, await withdrawCases(tx, { traceIds, pseudonyms: [] }));
+      await noteWithdrawn(tx, purge.id, await withdrawCases(tx, { traceIds }));
     });
     await nextTurn();
   }
+  await unlessHeld(turn, async (tx) => {
+    await noteWithdrawn(
+      tx,
+      purge.id,
+      await withdrawCases(tx, linksOf(keyring, selector), purge.requested_at),
+    );
+    await eraseFromKeptWrites(tx, await keptWritesIn(tx, scopeOf(keyring, selector)), subjects);
+    const inUse = await erasablesInUse(tx);
+    await eraseMentions(
+      tx,
+      (await mentionsIn(tx, selector)).filter(({ id }) => !inUse.has(id)),
+    );
+  });
+}
+
+/** A backup that was taken since the store was last empty may have copied what has come in meanwhile. */
+async function oweToNewBackups({ context: { store }, row }: Turn): Promise<void> {
+  if ((await readBackups(store)).some(({ taken_at }) => taken_at >= (row.emptied_at ?? 0)))
+    await write(store, (tx) =>
+      oweTurn(tx, { purge_id: row.purge_id, name: OWN_BACKUPS }, 'A backup was taken meanwhile.'),
+    );
 }
 
 /** The scan for held traces is too long for the write lock, so it is done again if a hold was placed meanwhile. */
@@ -125,17 +128,41 @@ async function unlessHeld(turn: Turn, change: (tx: Writing) => Promise<void>): P
   if (!isDone) await unlessHeld(turn, change);
 }
 
-async function whyWaiting({ context, selector }: Turn, remaining: number): Promise<Outcome | undefined> {
-  const { store, keyring } = context;
+async function whyWaiting(turn: Turn, remaining: number): Promise<Outcome | undefined> {
+  const { store, keyring } = turn.context;
   // Even with nothing left, a hold keeps the tombstone away, and a late span would be stored.
-  const holds = await holdsAgainst(store, keyring, selector);
+  const holds = await holdsAgainst(store, keyring, turn.selector);
   if (holds.length > 0) return heldBy(holds, remaining);
   if (remaining === 0) return undefined;
+  return (
+    (await awaitingIncidents(turn)) ?? {
+      state: 'pending',
+      remaining,
+      detail: 'More matched while the pass ran.',
+    }
+  );
+}
+
+/** The outcome of the last turn, if its cause still stands. It spares a purge that waits the scan of every event. */
+async function whyStillWaiting(turn: Turn): Promise<Outcome | undefined> {
+  const { context, row } = turn;
+  if (row.state !== 'pending' || row.read_at === null) return undefined;
+  const obstacle = row.remaining === 0 && (await whyNotCompact(context));
+  const waiting = obstacle ? awaitingRewrite(turn, obstacle) : await awaitingIncidents(turn);
+  return waiting?.remaining === row.remaining
+    ? { ...waiting, outside: row.outside, uncovered: listIn(row.uncovered) }
+    : undefined;
+}
+
+async function awaitingIncidents({ context: { store }, selector }: Turn): Promise<Outcome | undefined> {
   const inUse = await erasablesInUse(store);
-  const incidents = new Set((await mentionsIn(store, selector)).flatMap(({ id }) => inUse.get(id) ?? []));
-  const detail =
-    incidents.size > 0
-      ? `The subject is an input of ${[...incidents].join(', ')}, and is erased once that has ended.`
-      : 'More matched while the pass ran.';
-  return { state: 'pending', remaining, detail };
+  const users = (await mentionsIn(store, selector)).flatMap(({ id }) => inUse.get(id) ?? []);
+  if (users.length === 0) return undefined;
+  const detail = `The subject is an input of ${[...new Set(users)].join(', ')}, and is erased once that has ended.`;
+  return { state: 'pending', remaining: users.length, detail };
+}
+
+function awaitingRewrite({ purge }: Turn, obstacle: string): Outcome {
+  const advice = `\`firebreak purge retry ${purge.id} --compact\` does it now.`;
+  return { state: 'pending', remaining: 0, detail: `The rows are deleted. ${obstacle} ${advice}` };
 }

@@ -1,111 +1,43 @@
-import type { ExpiringStore } from '../../connectors/kinds.ts';
 import { safeMessage } from '../../errors.ts';
-import type { Purpose } from '../../policy/roles.ts';
 import { audit } from '../../store/audit.ts';
 import { write, type Writing } from '../../store/database.ts';
 import type { PurgeRow, PurgeStoreRow } from '../../store/governance-tables.ts';
 import {
   findPurge,
+  lastReleaseOfHold,
   readPurge,
   readPurgeStore,
   readPurgeStores,
+  supersede,
   updatePurge,
   updatePurgeStore,
 } from '../../store/purges.ts';
-import { emptied, type Outcome, type Purging } from './context.ts';
-import type { Turn } from './place.ts';
+import type { Purging } from './context.ts';
+import { isExpiring } from './expiring-store.ts';
+import { lineAfterCount, lineAfterTurn } from './line.ts';
+import { alone, PASS_LEASE_MS } from './pass-lock.ts';
+import type { Outcome, Turn } from './place.ts';
 import { placeNamed } from './places.ts';
-import type { PurgePlan } from './plan.ts';
-import { isEmptied, isUnsettled } from './receipt.ts';
-import { seal, unseal } from './selector.ts';
+import { unseal } from './selector.ts';
+import { isEmptied, isUnsettled } from './states.ts';
 
-/** If a pass has not ended in this time, its process is taken for dead and another pass begins. */
-const PASS_LEASE_MS = 15_000;
+const MIN_RECHECK_MS = 1000;
 const MAX_RECHECK_MS = 300_000;
+/** A purge that waits rests this many times as long as it works. */
+const REST_PER_WORK = 20;
 
-export type PassOptions = Partial<Pick<Turn, 'isAsked' | 'mustCompact'>>;
+const KEY_IS_GONE = 'The key that sealed the subject is gone from `pseudonymKeys`. Put it back.';
 
-export interface Request {
-  id: string;
-  actor: string;
-  /** Default: `incident`. */
-  purpose?: Purpose | undefined;
-  incident?: { id: string; step: string };
+export interface PassOptions extends Partial<Pick<Turn, 'reason' | 'mustCompact'>> {
+  /** Leaves the other stores as they are. */
+  only?: (row: PurgeStoreRow) => boolean;
 }
 
-/** Stores a purge, so that it is finished even if this process dies. One that has this id is left as it is. */
-export async function recordPurge(
-  tx: Writing,
-  { keyring }: Purging,
-  { id, actor, purpose = 'incident', incident }: Request,
-  plan: PurgePlan,
-): Promise<boolean> {
-  if (await findPurge(tx, id)) return false;
-  const now = Date.now();
-  await tx
-    .insertInto('purges')
-    .values({
-      id,
-      incident_id: incident?.id,
-      step_id: incident?.step,
-      requested_by: actor,
-      purpose,
-      requested_at: now,
-      selector: seal(keyring, plan.selector),
-      out_of_reach: JSON.stringify(plan.outOfReach),
-      withdrawn_cases: '[]',
-      due_at: now + PASS_LEASE_MS,
-    })
-    .execute();
-  const waiting = { purge_id: id, state: 'pending', detail: 'Its turn has not come.', deletes: 0 } as const;
-  await tx
-    .insertInto('purge_stores')
-    .values(
-      plan.stores.map(({ name, found }, position) => ({
-        ...waiting,
-        name,
-        position,
-        found,
-        remaining: found,
-      })),
-    )
-    .execute();
-  await audit(tx, { actor, action: 'purges.start', object: id, purpose });
-  return true;
-}
+type Aim = Pick<Turn, 'selector' | 'isOpen' | 'cutOff'>;
 
-/** Gives each store that is not yet empty its turn. Each outcome is stored as it comes, so a crash loses none. */
-export async function runPass(context: Purging, id: string, options: PassOptions = {}): Promise<void> {
-  const { store } = context;
-  const purge = await readPurge(store, id);
-  if (purge.selector === null) return;
-  const began = Date.now();
-  await write(store, (tx) => updatePurge(tx, id, { due_at: began + PASS_LEASE_MS }));
-
-  const dues: number[] = [];
-  // A provider's backups expire only after the originals have gone, so they are judged last.
-  const rows = (await readPurgeStores(store, id)).filter(({ state }) => !isEmptied(state));
-  for (const row of rows.toSorted(
-    (a, b) => Number(isExpiring(context, a)) - Number(isExpiring(context, b)),
-  )) {
-    const outcome = await takeTurn(context, purge, row, options);
-    await write(store, (tx) => settle(tx, row, outcome));
-    if (outcome !== 'empty' && outcome.dueAt !== undefined) dues.push(outcome.dueAt);
-  }
-
-  await write(store, async (tx) => {
-    const states = (await readPurgeStores(tx, id)).map(({ state }) => state);
-    const now = Date.now();
-    if (states.every(isEmptied)) {
-      if ((await readPurge(tx, id)).selector !== null)
-        await audit(tx, { actor: purge.requested_by, action: 'purges.finish', object: id });
-      return updatePurge(tx, id, { passed_at: now, due_at: null, selector: null });
-    }
-    const released = await tx.selectFrom('holds').select('id').where('released_at', '>=', began).execute();
-    if (states.some(isUnsettled) || released.length > 0) dues.push(now + backOff(now - purge.requested_at));
-    const due_at = dues.length > 0 ? Math.max(now + backOff(0), Math.min(...dues)) : null;
-    return updatePurge(tx, id, { passed_at: now, due_at });
-  });
+/** Gives the stores their turns. Each outcome is stored as it comes, so a crash loses none. */
+export function runPass(context: Purging, id: string, options: PassOptions = {}): Promise<void> {
+  return alone(context.store, id, () => pass(context, id, options));
 }
 
 /** Runs a pass if one is due, and says how long until the next. Null: none is owed. */
@@ -114,70 +46,102 @@ export async function passIfDue(context: Purging, id: string): Promise<number | 
     const dueAt = (await findPurge(context.store, id))?.due_at ?? null;
     return dueAt === null ? null : Math.max(0, dueAt - Date.now());
   };
-  if ((await dueInMs()) === 0) await runPass(context, id);
+  // Asked twice, since the pass that this one waited for may have done its work.
+  if ((await dueInMs()) === 0)
+    await alone(context.store, id, async () => (await dueInMs()) === 0 && pass(context, id, {}));
   return dueInMs();
+}
+
+async function pass(context: Purging, id: string, options: PassOptions): Promise<void> {
+  const { project, store } = context;
+  const { reason = 'due', mustCompact = false, only = () => true } = options;
+  const began = { at: Date.now(), tick: performance.now() };
+  if ((await readPurge(store, id)).selector === null) return;
+  const wasDone = (await readPurgeStores(store, id)).every(({ state }) => isEmptied(state));
+  await write(store, (tx) => updatePurge(tx, id, { due_at: began.at + PASS_LEASE_MS }));
+
+  const releasedAt = await lastReleaseOfHold(store);
+  // A provider's backups expire only after the originals have gone, so they are judged last, and always.
+  const isLast = ({ name }: PurgeStoreRow): boolean => isExpiring(project, name);
+  const hasTurn = (row: PurgeStoreRow): boolean =>
+    isLast(row) || (only(row) && (reason !== 'due' || isOwedTurn(row, releasedAt)));
+  for (const done = new Set<string>(); ;) {
+    // Read anew each time: a turn may add a store, tools may resume, and the inputs may be corrected.
+    const rows = (await readPurgeStores(store, id)).filter((row) => !done.has(row.name) && hasTurn(row));
+    const row = rows.find((candidate) => !isLast(candidate)) ?? rows[0];
+    if (!row) break;
+    done.add(row.name);
+    const purge = await readPurge(store, id);
+    const aim = await aimOf(context, purge);
+    if (aim === 'superseded') return write(store, (tx) => supersede(tx, id));
+    await takeTurn(context, purge, row, aim && { ...aim, reason, mustCompact });
+  }
+  await write(store, (tx) => endPass(tx, id, wasDone, performance.now() - began.tick));
+}
+
+function isOwedTurn({ state, due_at, read_at }: PurgeStoreRow, releasedAt: number): boolean {
+  if (state === 'held') return releasedAt >= (read_at ?? 0);
+  return (isUnsettled(state) || state === 'awaiting-expiry') && (due_at ?? 0) <= Date.now();
+}
+
+/** What a purge is to delete as of now. A step's purge follows its incident's window. */
+async function aimOf(context: Purging, purge: PurgeRow): Promise<Aim | 'superseded' | undefined> {
+  if (purge.selector === null) return 'superseded';
+  const selector = unseal(context.keyring, purge.selector);
+  if (!selector) return undefined;
+  const { incident_id: incident, step_id: step } = purge;
+  if (incident === null || step === null)
+    return { selector, isOpen: false, cutOff: Math.min(selector.until, purge.requested_at) };
+
+  const now = Date.now();
+  const { windowEnd, isWanted } = await context.standingOf({ incident, step }, selector);
+  if (!isWanted) return 'superseded';
+  const until = windowEnd ?? Math.max(now, selector.until);
+  return { selector: { ...selector, until }, isOpen: windowEnd === null, cutOff: windowEnd ?? now };
 }
 
 async function takeTurn(
   context: Purging,
   purge: PurgeRow,
   row: PurgeStoreRow,
-  { isAsked = false, mustCompact = false }: PassOptions,
-): Promise<Outcome | 'empty'> {
-  const unreachable = (detail: string): Outcome => ({ state: 'unreachable', remaining: null, detail });
-  const selector = purge.selector === null ? undefined : unseal(context.keyring, purge.selector);
-  if (!selector)
-    return unreachable('The key that sealed the subject is gone from `pseudonymKeys`. Put it back.');
-  const noteFound = (found: number): Promise<void> =>
-    write(context.store, async (tx) => {
-      const known = (await readPurgeStore(tx, row))?.found ?? 0;
-      await updatePurgeStore(tx, row, { found: Math.max(found, known) });
-    });
+  aim: (Aim & Pick<Turn, 'reason' | 'mustCompact'>) | undefined,
+): Promise<void> {
+  const readAt = Date.now();
+  const change = (lineAfter: (line: PurgeStoreRow) => Partial<PurgeStoreRow>): Promise<void> =>
+    write(context.store, async (tx) =>
+      updatePurgeStore(tx, row, lineAfter((await readPurgeStore(tx, row)) ?? row)),
+    );
+  const noteFound = (found: number): Promise<void> => change((line) => lineAfterCount(line, found));
+
+  let outcome: Outcome = { state: 'unreachable', remaining: null, detail: KEY_IS_GONE };
   try {
-    const place = placeNamed(context.project, row.name);
-    if ('keptForMs' in place) return await expiryOf(context, place, row);
-    const request = {
-      requestedBy: purge.requested_by,
-      purpose: purge.purpose,
-      requestedAt: purge.requested_at,
-    };
-    return await place.clear({ context, selector, ...request, row, isAsked, mustCompact, noteFound });
+    if (aim)
+      outcome = await placeNamed(context.project, row.name).clear({ ...aim, context, purge, row, noteFound });
   } catch (error) {
-    return unreachable(safeMessage(error));
+    outcome.detail = safeMessage(error);
   }
+  await change((line) => lineAfterTurn(context, line, aim?.selector ?? {}, outcome, readAt));
+
+  if (!aim || aim.selector.traces) return;
+  const { since, until } = aim.selector;
+  if (until !== purge.until) await write(context.store, (tx) => updatePurge(tx, purge.id, { since, until }));
 }
 
-async function expiryOf(
-  context: Purging,
-  { keptForMs }: ExpiringStore,
-  row: PurgeStoreRow,
-): Promise<Outcome> {
-  const awaiting = { state: 'awaiting-expiry', remaining: null } as const;
-  const rows = await readPurgeStores(context.store, row.purge_id);
-  if (rows.some((other) => !isEmptied(other.state) && !isExpiring(context, other)))
-    return { ...awaiting, detail: 'Its copies begin to expire once the other stores are empty.' };
-  const deleted_at = row.deleted_at ?? Date.now();
-  await write(context.store, (tx) => updatePurgeStore(tx, row, { deleted_at }));
-  const dueAt = deleted_at + keptForMs;
-  const date = new Date(dueAt).toISOString();
-  return dueAt > Date.now()
-    ? { ...awaiting, dueAt, detail: `Its last copy expires at ${date}.` }
-    : { state: 'gone', remaining: null, detail: `Its last copy expired at ${date}. It cannot be read back.` };
-}
+async function endPass(tx: Writing, id: string, wasDone: boolean, workedMs: number): Promise<void> {
+  const purge = await readPurge(tx, id);
+  if (purge.superseded_at !== null) return;
+  const rows = await readPurgeStores(tx, id);
+  if (!wasDone && rows.every(({ state }) => isEmptied(state)))
+    await audit(tx, { actor: purge.requested_by, action: 'purges.finish', object: id });
 
-function isExpiring({ project }: Purging, { name }: PurgeStoreRow): boolean {
-  return project.config.connectors[name]?.type === 'backups';
-}
-
-async function settle(tx: Writing, key: PurgeStoreRow, outcome: Outcome | 'empty'): Promise<void> {
-  const row = await readPurgeStore(tx, key);
-  // A slower pass must not undo what a faster one has proven.
-  if (!row || isEmptied(row.state)) return;
-  const { state, remaining, detail } = outcome === 'empty' ? emptied(row.found) : outcome;
-  const acceptance = state === row.state ? {} : { accepted_by: null, acceptance_id: null };
-  await updatePurgeStore(tx, row, { state, remaining, detail, ...acceptance });
-}
-
-function backOff(ageMs: number): number {
-  return Math.min(Math.max(1000, Math.round(ageMs / 4)), MAX_RECHECK_MS);
+  const now = Date.now();
+  const backOffMs = Math.max((now - purge.requested_at) / 4, workedMs * REST_PER_WORK);
+  const recheckAt = now + Math.round(Math.min(backOffMs, MAX_RECHECK_MS));
+  const releasedAt = await lastReleaseOfHold(tx);
+  const dues = rows.flatMap((row) => {
+    if (row.due_at !== null) return row.due_at;
+    return row.state !== 'awaiting-expiry' && isOwedTurn(row, releasedAt) ? recheckAt : [];
+  });
+  const due_at = dues.length > 0 ? Math.max(now + MIN_RECHECK_MS, Math.min(...dues)) : null;
+  await updatePurge(tx, id, { passed_at: now, due_at });
 }

@@ -1,43 +1,46 @@
-import { inBatches } from '../../batches.ts';
 import { CONNECTOR_KINDS } from '../../config/connectors.ts';
 import { OWN_BACKUPS, OWN_STORE } from '../../config/governance.ts';
 import { notOneOf } from '../../config/problems.ts';
 import type { Project } from '../../config/project.ts';
-import { connectStore } from '../../connectors/index.ts';
-import { canSelect, termsOf } from '../../connectors/selector.ts';
-import { InputError, safeMessage } from '../../errors.ts';
+import { ConflictError, InputError, safeMessage } from '../../errors.ts';
 import { declared } from '../../policy/names.ts';
 import { readBackups } from '../../store/backup.ts';
-import { isSqlite } from '../../store/database.ts';
-import { END_OF_TIME, findTraces, holdsAny } from '../../store/trace-scope.ts';
-import { formatDuration } from '../../wording.ts';
+import { readPurge, readPurgeStores } from '../../store/purges.ts';
+import { END_OF_TIME, findTraces, latestStart } from '../../store/trace-scope.ts';
 import { checkAgent } from './agent.ts';
-import { storeSelector } from './connected-store.ts';
-import type { Governing } from './context.ts';
+import type { Governing, Purging } from './context.ts';
+import { isExpiring } from './expiring-store.ts';
+import { gapsOf } from './line.ts';
+import { outOfReach } from './out-of-reach.ts';
 import { holdsAgainst } from './overlap.ts';
+import type { Search } from './place.ts';
 import { placeNamed } from './places.ts';
-import { isWindowAlone, scopeOf, type Selecting, type Selector } from './selector.ts';
+import { isWindowAlone, scopeOf, type Selecting, type Selector, unseal } from './selector.ts';
 
+export interface PlannedStore extends Omit<Search, 'warning'> {
+  name: string;
+  /** Why nothing could be counted, or else a warning. */
+  detail: string;
+}
+
+/** For whoever may purge. Its names are as they are, so it is never stored. */
 export interface PurgePlan {
   selector: Selector;
-  /** `found` is null where nothing can be counted, and `detail` then says why. Beside a count, it is a warning. */
-  stores: { name: string; found: number | null; detail: string }[];
-  /** Declared stores that cannot look for this selector. */
+  stores: PlannedStore[];
+  /** Declared stores that cannot look for this selector. Each will be a `partial` line of the receipt. */
   skipped: string[];
   holds: { id: string; owner: string }[];
   outOfReach: string[];
 }
 
-const ALWAYS_OUT_OF_REACH = [
-  'Mail, messages and replies that were already sent.',
-  'Whatever was committed to git, pinned datasets included.',
-  'Exports, and backups that were moved or copied elsewhere.',
-  'Files that a guard without a server wrote, such as .firebreak/events.jsonl.',
-];
+/** What a person agreed to, of one store. */
+export interface Confirmed extends Pick<PlannedStore, 'name' | 'found'> {
+  matches: Pick<PlannedStore['matches'][number], 'name' | 'isWhole'>[];
+}
 
 /** Counts what a purge would delete, with reads alone. By default it covers every store of the agent, or of all. */
 export async function planPurge(
-  context: Governing,
+  context: Purging,
   selecting: Selecting,
   only?: readonly string[],
 ): Promise<PurgePlan> {
@@ -45,26 +48,57 @@ export async function planPurge(
   await checkAgent(context, selecting);
   const selector = await fixWindow(context, selecting);
   const wanted = only ? checkStores(project, only) : await defaultStores(context, selector);
-  const blind = wanted.flatMap((name) => blindSpots(project, name, selector));
-  const skipped = blind.filter(({ isWhole }) => isWhole).map(({ name }) => name);
-  const names = wanted.filter((name) => !skipped.includes(name));
-  if (names.length === 0) throw new InputError(blind.map(({ line }) => line).join('\n'));
+  const searched = await Promise.all(wanted.map((name) => searchStore(context, name, selector)));
+  const skipped = searched.filter(({ found, uncovered }) => found === null && uncovered.length > 0);
+  const stores = searched.filter((one) => !skipped.includes(one));
+  if (stores.length === 0)
+    throw new InputError(skipped.map(({ name, uncovered }) => `${name}: ${uncovered.join(' ')}`).join('\n'));
+  if (isWindowAlone(selector)) refuseEverything(project, stores);
 
-  const stores = await Promise.all(names.map((name) => countStore(context, name, selector)));
-  if (isWindowAlone(selector)) await refuseEverything(context, stores);
-  if (selecting.since !== undefined || selecting.until !== undefined) {
-    for (const counted of stores.filter(({ name, found }) => found && isUntimed(project, name)))
-      counted.detail = 'It keeps no times, so those outside the window go too.';
-  }
-  const holds = (await holdsAgainst(store, keyring, selector)).map(({ id, owner }) => ({ id, owner }));
-  const outOfReach = [
-    ...blind.map(({ line }) => line),
-    ...(isWindowAlone(selector) ? [] : names.flatMap((name) => packedFileLines(project, name))),
-    ...(await evidenceLines(context, selector)),
-    ...(isSqlite(store) ? [] : ["PostgreSQL's dead rows, write-ahead log, replicas and dumps."]),
-    ...ALWAYS_OUT_OF_REACH,
-  ];
-  return { selector, stores, skipped, holds, outOfReach };
+  return {
+    selector,
+    stores,
+    skipped: skipped.map(({ name }) => name),
+    holds: (await holdsAgainst(store, keyring, selector)).map(({ id, owner }) => ({ id, owner })),
+    outOfReach: await outOfReach(context, selector, wanted),
+  };
+}
+
+/** Plans the deletion of what turned up after the window of an earlier purge. */
+export async function planAfter(context: Purging, id: string): Promise<PurgePlan> {
+  const { store, keyring } = context;
+  const sealed = (await readPurge(store, id)).selector;
+  const selector = sealed === null ? undefined : unseal(keyring, sealed);
+  if (!selector)
+    throw new ConflictError(`${id} no longer knows whom it was for. Give the subject with --subject.`);
+  const names = (await readPurgeStores(store, id)).flatMap(({ name, later }) => (later ? name : []));
+  if (names.length === 0)
+    throw new ConflictError(
+      `Nothing has turned up after its window. To look again: firebreak purge retry ${id}`,
+    );
+  return planPurge(context, { ...selector, until: undefined }, names);
+}
+
+/** Refuses a plan that would take anything which the confirmed one did not name. */
+export function checkConfirmed(
+  project: Project,
+  { stores }: PurgePlan,
+  confirmed: readonly Confirmed[],
+): void {
+  const grown = stores.filter(({ name, found, matches }) => {
+    const agreed = confirmed.find((candidate) => candidate.name === name);
+    if (!agreed) return true;
+    const wholeByName = new Map(agreed.matches.map((match) => [match.name, match.isWhole]));
+    const isNamed = matches.every((match) =>
+      match.isWhole ? wholeByName.get(match.name) : wholeByName.has(match.name),
+    );
+    return !isNamed || ((found ?? 0) > (agreed.found ?? 0) && !placeNamed(project, name).fillsLate);
+  });
+  if (grown.length === 0) return;
+  const names = grown.map(({ name }) => name).join(', ');
+  throw new ConflictError(
+    `More matches in ${names} now than the plan named. Nothing was deleted. Run it again.`,
+  );
 }
 
 /** Every name that a purge can be limited to. */
@@ -84,16 +118,12 @@ async function fixWindow({ store, keyring }: Governing, selecting: Selecting): P
   if (selecting.traces) return { ...selector, until: END_OF_TIME };
   if (selecting.until !== undefined || isWindowAlone(selecting)) return selector;
   // An agent whose clock runs ahead has already stored traces of the subject that are dated later than now.
-  const ahead = { ...scopeOf(keyring, selector), since: selector.until, until: END_OF_TIME };
-  for (const ids of inBatches(await findTraces(store, ahead))) {
-    const { latest } = await store
-      .selectFrom('events')
-      .select(({ fn }) => fn.max('started_at').as('latest'))
-      .where('trace_id', 'in', ids)
-      .executeTakeFirstOrThrow();
-    selector.until = Math.max(selector.until, latest);
-  }
-  return selector;
+  const ahead = await findTraces(store, {
+    ...scopeOf(keyring, selector),
+    since: selector.until,
+    until: END_OF_TIME,
+  });
+  return { ...selector, until: Math.max(selector.until, await latestStart(store, ahead)) };
 }
 
 function checkStores(project: Project, names: readonly string[]): string[] {
@@ -111,83 +141,29 @@ async function defaultStores({ project, store }: Governing, { agent }: Selector)
   return [...new Set([OWN_STORE, ...(hasBackups ? [OWN_BACKUPS] : []), ...connected])];
 }
 
-function blindSpots(
-  project: Project,
-  name: string,
-  selector: Selector,
-): { name: string; isWhole: boolean; line: string }[] {
-  if (name === OWN_STORE || name === OWN_BACKUPS) return [];
-  const store = connectStore(project, name);
-  if ('keptForMs' in store) return [];
-  const asked = isWindowAlone(selector) ? (['window'] as const) : termsOf(selector).map(([part]) => part);
-  const parts = [...new Set(asked)].filter((part) => !store.selectsBy.includes(part));
-  if (parts.length === 0) return [];
-  const line = `What ${name} holds by ${parts.join(' or ')}: its settings give no way to look for that.`;
-  return [{ name, isWhole: !canSelect(store, storeSelector(selector)), line }];
-}
-
-function isUntimed(project: Project, name: string): boolean {
-  if (name === OWN_STORE || name === OWN_BACKUPS) return false;
-  const store = connectStore(project, name);
-  return 'selectsBy' in store && !store.selectsBy.includes('window');
-}
-
-function packedFileLines({ config }: Project, name: string): string[] {
-  const type = declared(config.connectors, name)?.type;
-  return type === 'folder' || type === 's3'
-    ? [`What ${name} holds inside packed files, such as .zip, .xlsx, PDF and Parquet. They match by name.`]
-    : [];
-}
-
-async function countStore(
-  context: Governing,
-  name: string,
-  selector: Selector,
-): Promise<PurgePlan['stores'][number]> {
+async function searchStore(context: Purging, name: string, selector: Selector): Promise<PlannedStore> {
   const place = placeNamed(context.project, name);
-  if ('keptForMs' in place)
-    return { name, found: null, detail: `Its copies expire after ${formatDuration(place.keptForMs)}.` };
   try {
-    return { name, found: await place.count(context, selector), detail: '' };
+    const search = await place.search(context, selector);
+    const { found, outside, matches, unsearched, warning = '' } = search;
+    return { name, found, outside, matches, unsearched, uncovered: gapsOf(search), detail: warning };
   } catch (error) {
     // One store that is down must not hold up the deletion from the others.
-    return { name, found: null, detail: safeMessage(error) };
+    const detail = safeMessage(error);
+    return { name, found: null, outside: null, matches: [], unsearched: [], uncovered: [], detail };
   }
 }
 
-async function refuseEverything(context: Governing, stores: PurgePlan['stores']): Promise<void> {
-  for (const { name, found } of stores.filter((store) => store.found && store.name !== OWN_BACKUPS)) {
-    if ((await countStore(context, name, { since: 0, until: END_OF_TIME })).found !== found) continue;
-    throw new InputError(
-      `The window matches everything in ${name}. Narrow it, name a subject, or leave that store out with --store.`,
-    );
+/** A window alone must be shown to spare something in every store. A count that failed shows nothing. */
+function refuseEverything(project: Project, stores: readonly PlannedStore[]): void {
+  const advice = 'name a subject, or leave that store out with --store.';
+  for (const { name, found, outside, detail } of stores) {
+    if (name === OWN_BACKUPS || isExpiring(project, name)) continue;
+    if (found === null)
+      throw new InputError(
+        `${name} could not be counted, so the window may match everything in it. ${detail} Try again, ${advice}`,
+      );
+    if (found > 0 && !outside)
+      throw new InputError(`The window matches everything in ${name}. Narrow it, ${advice}`);
   }
-}
-
-async function evidenceLines({ project, store, keyring }: Governing, selector: Selector): Promise<string[]> {
-  const scope = scopeOf(keyring, selector);
-  const needles = scope.pseudonyms ?? scope.traceIds;
-  const incidents = new Set<string>();
-  const bundles = store.selectFrom('evidence').select('incident_id');
-  const queries = needles
-    ? inBatches(needles, 100).map((batch) => bundles.where(holdsAny('bundle', batch)))
-    : [bundles];
-  for (const query of queries) for (const row of await query.execute()) incidents.add(row.incident_id);
-  const lapse = formatDuration(project.config.retention.evidence);
-  const open = await store
-    .selectFrom('incidents')
-    .select('id')
-    .where('state', '=', 'open')
-    .executeTakeFirst();
-  return [
-    ...[...incidents].map(
-      (id) => `The evidence bundle of ${id}, until its hold lapses ${lapse} after it ends.`,
-    ),
-    ...(open
-      ? ['The writes that an open incident must review, less the subject. They lapse with its evidence.']
-      : []),
-    ...(selector.subject && (selector.since > 0 || selector.agent)
-      ? ["Incidents' inputs and notes. A purge of the subject with no window or agent erases those."]
-      : []),
-  ];
 }

@@ -5,12 +5,15 @@ import type { Keyring } from '../../policy/keyring.ts';
 import { Sensitivity } from '../../policy/policy.ts';
 import { audit } from '../../store/audit.ts';
 import { write, type Writing } from '../../store/database.ts';
-import { deleteTraces, rankOf } from '../../store/events.ts';
+import { deleteTraces } from '../../store/events.ts';
+import { forgetSelectors } from '../../store/purges.ts';
+import { holding } from '../../store/subjects.ts';
 import { tracesHaving } from '../../store/trace-scope.ts';
+import { rankOf } from '../../store/traces.ts';
+import { compactBetweenLeases } from './compaction.ts';
 import type { Governing, Purging } from './context.ts';
 import { heldAmong, type Hold, readHolds } from './holds.ts';
-import { linksOf } from './overlap.ts';
-import { compactBetweenLeases } from './own-store.ts';
+import { isWindowAlone, subjectsOf } from './selector.ts';
 
 export const RETENTION_EVERY_MS = 3_600_000;
 const ACTOR = 'retention';
@@ -50,7 +53,8 @@ export async function expire(context: Purging, now = Date.now()): Promise<Expire
       await nextTurn();
     }
   }
-  if (expired.traces + expired.evidence > 0) await compactBetweenLeases(context);
+  const forgotten = await write(store, (tx) => forgetSelectors(tx, now - project.config.retention.evidence));
+  if (expired.traces + expired.evidence + forgotten > 0) await compactBetweenLeases(context);
   return expired;
 }
 
@@ -93,11 +97,11 @@ async function isEvidenceHeld(tx: Writing, keyring: Keyring, holds: Hold[], id: 
     ...(await tx.selectFrom('kept_writes').select(['agent', 'body']).where('incident_id', '=', id).execute()),
   ];
   return holds.some(({ scope }) => {
-    const needles = Object.values<readonly string[]>({ ...linksOf(keyring, scope) }).flat();
+    const holdsSubject = holding(subjectsOf(keyring, scope));
     return records.some(
       ({ agent, body }) =>
         (scope.agent ?? agent) === agent &&
-        (needles.length === 0 || needles.some((one) => body.includes(one))),
+        (isWindowAlone(scope) || scope.traces?.some((one) => body.includes(one)) || holdsSubject(body)),
     );
   });
 }

@@ -1,7 +1,18 @@
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { sha256 } from '../../../src/policy/digest.ts';
+import { backUp } from '../../../src/store/backup.ts';
 import { putCase, readCaseRow } from '../../../src/store/cases.ts';
 import { write } from '../../../src/store/database.ts';
+import { filesHolding } from '../../support/folder.ts';
 import { call, HOUR, type NewDatabase, openApp, statesOf } from '../app.ts';
+
+const PLAIN = {
+  customer: { pattern: '.+' },
+  account: { int: [0, 999] },
+  others: { list: { int: [0, 999] } },
+};
+const PLAIN_TOOLS = { lookup: { effect: 'read', args: PLAIN }, refund: { effect: 'write', args: PLAIN } };
 
 export function purgeSuite(newDatabase: NewDatabase) {
   test('a purge of a subject takes each whole trace that holds it, and its plan takes nothing', async () => {
@@ -58,6 +69,78 @@ export function purgeSuite(newDatabase: NewDatabase) {
     expect(await fb.traces()).toEqual(new Set());
     const later = await fb.add(call('c-1', { started_at: Date.now() + 1 }), call('c-2'));
     expect(await fb.traces()).toEqual(new Set(later));
+  });
+
+  test('the earlier spans of a late trace go too, unless they are held or another agent sent them', async () => {
+    const fb = await openApp({}, await newDatabase());
+    const [own, held, foreign] = await fb.add(call('c-2'), call('c-3'), call('c-2', { agent: 'other' }));
+    await fb.purge({ subject: 'c-1' });
+    await fb.hold({ subject: 'c-3' });
+    await fb.add(...[own, held, foreign].map((trace_id) => call('c-1', { trace_id })));
+    expect(await fb.traces()).toEqual(new Set([held, foreign]));
+  });
+
+  test("a late write of a purged subject is not stored, and still reaches an open incident's review", async () => {
+    const fb = await openApp({}, await newDatabase());
+    const id = await fb.open({ agent: 'bot' });
+    await fb.purge({ subject: 'c-1' });
+    await fb.add(call('c-1', { name: 'refund', effect: 'write' }));
+    expect(await fb.traces()).toEqual(new Set());
+    expect((await fb.api(`GET incidents/${id}/effects`)).effects).toMatchObject([
+      { args: { customer: '[erased]' } },
+    ]);
+  });
+
+  test('a subject that the policy stores as it is goes as a whole value, and does not come back', async () => {
+    const fb = await openApp({ tools: PLAIN_TOOLS }, await newDatabase());
+    const like42 = { duration_ms: 42, seq: 42, args: { account: 420 } };
+    const [, , , , ...spared] = await fb.add(
+      call('c-1'),
+      call('a\\"b'),
+      call('c-2', { args: { account: 42 } }),
+      call('c-2', { args: { others: [7, 42] } }),
+      call('c-10', like42),
+      call('C-1'),
+    );
+    const plan = await fb.api('POST purges/plan', {
+      selector: { subject: ['c-1', 'a\\"b'], recipient: '42' },
+    });
+    expect((await fb.purge(plan.selector)).stores).toMatchObject([{ state: 'gone', found: 4 }]);
+    spared.push((await fb.add(call('c-1'), call('c-3', { args: { account: 42 } }), call('c-10', like42)))[2]);
+    expect(await fb.traces()).toEqual(new Set(spared));
+    const marks = await fb.store.selectFrom('tombstones').select('mark').execute();
+    expect(marks).not.toContainEqual({ mark: sha256('c-1').slice(0, 32) });
+  });
+
+  test('a plain subject leaves cases, backups and the writes that an earlier purge set aside', async () => {
+    const fb = await openApp({ tools: PLAIN_TOOLS }, await newDatabase());
+    const shared = call('c-4711', { name: 'refund', effect: 'write', args: { account: 42 } });
+    await fb.add(shared, call('c-4711'));
+    const body = JSON.stringify({ case: { run: { recording: [shared] } } });
+    await write(fb.store, (tx) => putCase(tx, { id: 'case-1', state: 'confirmed', body, created_at: 1 }, []));
+    const id = await fb.open({ agent: 'bot' });
+    await fb.purge({ traces: [shared.trace_id] });
+    await backUp(fb.store, fb.keyring, 'admin', join(fb.root, 'backup.db'));
+    expect(filesHolding(fb.root, ['c-4711'])).toContainEqual(expect.stringContaining('backup.db'));
+
+    expect((await fb.purge({ subject: 'c-4711' })).stores).toMatchObject([
+      { state: 'gone', found: 3 },
+      { state: 'gone', found: 3 },
+    ]);
+    expect(filesHolding(fb.root, ['c-4711'])).toEqual([]);
+    expect(await readCaseRow(fb.store, 'case-1')).toMatchObject({ body: null });
+    expect((await fb.api(`GET incidents/${id}/effects`)).effects).toMatchObject([
+      { args: { customer: '[erased]', account: 42 } },
+    ]);
+  });
+
+  test('a hundred subjects go in one purge, and one more is refused', async () => {
+    const fb = await openApp({}, await newDatabase());
+    const subject = Array.from({ length: 101 }, (_, n) => `c-${n}`);
+    const ids = await fb.add(...subject.map((one) => call(one)));
+    expect((await fb.purge({ subject })).error).toContain('limit of 100');
+    await fb.purge({ subject: subject.slice(1) });
+    expect(await fb.traces()).toEqual(new Set([ids[0]]));
   });
 
   test("an agent cannot use a purged subject to have another agent's spans refused", async () => {
