@@ -25,6 +25,8 @@ export const anthropic = {
     return [result(block.tool_use_id, returned(content, hasFailed))];
   },
 
+  messagesOfAnswer: (answer) => (answer.type === 'message' ? [answer] : undefined),
+
   readAnswer(answer) {
     if (answer.type !== 'message') return undefined;
     const calls = recordsIn(answer.content).filter(({ type }) => type === 'tool_use');

@@ -7,6 +7,8 @@ export type Fields = Record<string, unknown>;
 export interface Outcome {
   code: 'ok' | 'failed' | 'denied';
   value: unknown;
+  /** Present if the result says how long the tool ran. */
+  durationMs?: number | undefined;
 }
 
 export interface CallEntry {
@@ -26,6 +28,8 @@ export interface ResultEntry {
   name?: string | undefined;
   /** Absent if the result is not final. */
   outcome: Outcome | undefined;
+  /** The one reply to all the calls of a turn. */
+  isForAll?: boolean;
 }
 
 export type Entry =
@@ -34,6 +38,8 @@ export type Entry =
   /** The call is not sent until somebody approves it. */
   | { kind: 'approval-request'; id: string | undefined; callId: string | undefined }
   | { kind: 'approval'; id: string | undefined; isApproved: boolean }
+  /** The model was asked again within one message. */
+  | { kind: 'step' }
   /** Something that may be a call or a result, and cannot be read. `cause` quotes no data. */
   | { kind: 'unplaced'; cause: string };
 
@@ -45,6 +51,13 @@ export interface Message {
   content?: unknown;
   /** What the message holds outside its content. */
   entries: readonly Entry[];
+  /** It is one of several pieces of a turn, and not a turn of its own. */
+  isPiece?: boolean;
+  /** Messages with one id are copies, or parts, of one message. */
+  id?: string | undefined;
+  /** As it is written. */
+  time?: unknown;
+  model?: string | undefined;
 }
 
 /**
@@ -54,6 +67,8 @@ export interface Message {
 export interface Dialect {
   readMessage?(message: Fields): Message | undefined;
   readPart?(part: Fields): readonly Entry[] | undefined;
+  /** The messages in the body of a response. */
+  messagesOfAnswer?(answer: Fields): unknown[] | undefined;
 }
 
 export const NO_ENTRIES: readonly Entry[] = [];
@@ -64,8 +79,14 @@ export function call(id: unknown, name: unknown, args: unknown, outcome?: Outcom
     : unplaced('a call names no tool');
 }
 
-export function result(id: unknown, outcome: Outcome | undefined, name?: unknown): Entry {
-  return { kind: 'result', id: idOf(id), name: scalarText(name), outcome };
+export function result(id: unknown, outcome: Outcome | undefined, name?: unknown): ResultEntry {
+  return { kind: 'result', id: idOf(id), name: idOf(name), outcome };
+}
+
+/** A call that is not sent unless an approval or a result follows. */
+export function heldCall(id: unknown, name: unknown, args: unknown): Entry[] {
+  const made = call(id, name, args);
+  return made.kind === 'call' ? [made, { kind: 'approval-request', id: made.id, callId: made.id }] : [made];
 }
 
 export function unplaced(cause: string): Entry {
@@ -90,22 +111,23 @@ export function isMarkedAsError({ is_error, isError, status }: Fields): boolean 
 
 const TEXT_TYPES = new Set<unknown>(['text', 'input_text', 'output_text']);
 
-function isTextPart(part: unknown): part is { text: string } {
-  if (!isRecord(part) || typeof part.text !== 'string') return false;
-  return TEXT_TYPES.has(part.type) || Object.keys(part).length === 1;
+function textOfPart(part: unknown): string | undefined {
+  if (!isRecord(part)) return undefined;
+  const text = TEXT_TYPES.has(part.type)
+    ? (part.text ?? part.value)
+    : Object.keys(part).length === 1 && part.text;
+  return typeof text === 'string' ? text : undefined;
 }
 
 /** Every provider takes text as a string or as a list of parts. */
 export function textOf(content: unknown): string {
   if (!Array.isArray(content)) return typeof content === 'string' ? content : '';
-  return content
-    .filter(isTextPart)
-    .map(({ text }) => text)
-    .join('');
+  return content.map(textOfPart).join('');
 }
 
 function textOrData(content: unknown): unknown {
-  return Array.isArray(content) && content.some(isTextPart) ? textOf(content) : (content ?? null);
+  const hasText = Array.isArray(content) && content.some((part) => textOfPart(part) !== undefined);
+  return hasText ? textOf(content) : (content ?? null);
 }
 
 export function recordsIn(list: unknown): Fields[] {

@@ -36,11 +36,17 @@ export const openaiChat = {
       case 'tool':
       case 'function': {
         const outcome = returned(content, isMarkedAsError(message));
-        return { role: 'tool', entries: [result(message.tool_call_id, outcome, message.name)] };
+        const id = message.tool_call_id ?? message.toolCallId;
+        return { role: 'tool', content, entries: [result(id, outcome, message.name ?? message.tool_name)] };
       }
       default:
         return undefined;
     }
+  },
+
+  messagesOfAnswer(answer) {
+    const message = valueAt(answer, 'choices.0.message');
+    return isRecord(message) ? [message] : undefined;
   },
 
   readAnswer(answer) {
@@ -95,15 +101,15 @@ export const openaiChat = {
 } satisfies Dialect & WireFormat;
 
 /** The calls in `tool_calls`, or in the older `function_call`. */
-export function callsOf({ tool_calls, function_call }: Fields): readonly Entry[] {
+export function callsOf({ tool_calls, toolCalls, function_call }: Fields): readonly Entry[] {
   // A database column or a data set often holds the list as text.
-  const list = jsonOrText(tool_calls) || [];
+  const list = jsonOrText(tool_calls ?? toolCalls) || [];
   if (!Array.isArray(list)) return [unplaced('tool_calls is not a list')];
   if (list.length > 0) return list.map(callOf);
   return function_call ? [callOf(jsonOrText(function_call))] : NO_ENTRIES;
 }
 
-function callOf(made: unknown): Entry {
+export function callOf(made: unknown): Entry {
   if (!isRecord(made)) return unplaced('a call is not an object');
   const body = [made.function, made.custom].find(isRecord) ?? made;
   return call(made.id, body.name, body.arguments ?? body.args ?? body.input ?? body.parameters);

@@ -5,6 +5,7 @@ import {
   type Dialect,
   type Entry,
   type Fields,
+  heldCall,
   idOf,
   isMarkedAsError,
   NO_ENTRIES,
@@ -56,10 +57,7 @@ const MODEL_ITEMS = new Map<unknown, ReadItem>([
   ['file_search_call', hosted('file_search', ({ queries }) => ({ queries }), 'results')],
   ['code_interpreter_call', hosted('code_interpreter', ({ code }) => ({ code }), 'outputs')],
   ['image_generation_call', hosted('image_generation', () => ({}), 'result')],
-  [
-    'mcp_approval_request',
-    (item) => [...named(item), { kind: 'approval-request', id: idOf(item.id), callId: idOf(item.id) }],
-  ],
+  ['mcp_approval_request', (item) => heldCall(item.id, item.name, item.arguments)],
   [
     'mcp_call',
     (item) => {
@@ -97,10 +95,16 @@ export const openaiResponses = {
     const { type } = item;
     if (type === undefined) return undefined;
     const ofModel = MODEL_ITEMS.get(type);
-    if (ofModel) return { role: 'model', entries: ofModel(item) };
+    if (ofModel) return { role: 'model', entries: ofModel(item), isPiece: true };
     const ofTool = TOOL_ITEMS.get(type);
     if (ofTool) return { role: 'tool', entries: ofTool(item) };
     return BOOKKEEPING_ITEMS.has(type) ? { role: 'system', entries: NO_ENTRIES } : undefined;
+  },
+
+  messagesOfAnswer: ({ output }) => (Array.isArray(output) ? output : undefined),
+
+  readPart(part) {
+    return (MODEL_ITEMS.get(part.type) ?? TOOL_ITEMS.get(part.type))?.(part);
   },
 
   readAnswer(answer) {

@@ -1,0 +1,25 @@
+/** A map that keeps at least its latest `size` entries, and at most twice as many. */
+export class Recent<Value> {
+  readonly #size: number;
+  #newer = new Map<string | undefined, Value>();
+  #older = new Map<string | undefined, Value>();
+
+  constructor(size: number) {
+    this.#size = size;
+  }
+
+  get(key: string | undefined): Value | undefined {
+    return this.#newer.get(key) ?? this.#older.get(key);
+  }
+
+  set(key: string, value: Value): void {
+    if (this.#newer.size >= this.#size) [this.#older, this.#newer] = [this.#newer, new Map()];
+    this.#newer.set(key, value);
+  }
+
+  /** @returns Whether it was there. */
+  delete(key: string | undefined): boolean {
+    const wasOlder = this.#older.delete(key);
+    return this.#newer.delete(key) || wasOlder;
+  }
+}

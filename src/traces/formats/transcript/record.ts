@@ -1,0 +1,109 @@
+// Finds the conversation in a record: a saved chat, or one request of a log with or without its answer.
+import { InputError } from '../../../errors.ts';
+import { type Fields, idOf, recordsIn } from '../../../models/entries.ts';
+import { isMessage, messagesOfAnswer } from '../../../models/messages.ts';
+import { isRecord, jsonOrText, scalarText, valueAt } from '../../../policy/data.ts';
+import { readTime } from '../../times.ts';
+
+export interface Conversation {
+  /** Those of the answer included. */
+  messages: unknown[];
+  /** The record's other fields. */
+  labels: Fields;
+  model: string | undefined;
+  workId: string | undefined;
+  /** Microseconds since 1970. */
+  time: number | undefined;
+  /** It is what a model was sent, so the next record may hold it all again. */
+  isRequest: boolean;
+  /** With OpenAI's Responses, a request may name the answer or the stored conversation that it follows, in place of the history. */
+  previousAnswerId: string | undefined;
+  answerId: string | undefined;
+  hasAnswer: boolean;
+  /** The answer is in no known form, and speaks of a call. */
+  hasUnreadAnswer: boolean;
+}
+
+const LISTS = [
+  'messages',
+  'conversations',
+  'conversation',
+  'contents',
+  'history',
+  'chat_history',
+  'input',
+  'items',
+  'events',
+  'traj',
+  'trajectory',
+];
+/** Where proxies, batch files, Bedrock's invocation logs and LangGraph's threads keep the list's owner. */
+const REQUESTS = ['request.body', 'request', 'request_body', 'body', 'input.inputBodyJson', 'values'];
+const ANSWERS = ['response.body', 'response', 'response_body', 'output.outputBodyJson'];
+const SPEAKS_OF_A_CALL = /tool_?(call|use)|function_?call/i;
+
+export function isConversation(record: unknown): boolean {
+  if (Array.isArray(record)) return record.some(isMessage);
+  if (!isRecord(record)) return false;
+  return 'messages' in record || requestOf(record) !== undefined || answerOf(record) !== undefined;
+}
+
+export function conversationOf(record: unknown): Conversation | InputError {
+  const labels = isRecord(record) ? record : { messages: record };
+  const request = requestOf(labels);
+  const answer = answerOf(labels);
+  if (!request && ('messages' in labels || !answer))
+    return new InputError('messages: missing or not allowed');
+
+  const written = labels.timestamp ?? labels.created_at ?? labels.createdAt ?? labels.created ?? '';
+  const time = readTime(written);
+  if (time === undefined && written !== '')
+    return new InputError('timestamp: not a time that can be read without a guess. Write it as ISO 8601');
+
+  const { body = {}, messages = [] } = request ?? {};
+  const model = idOf(body.model ?? body.modelId ?? labels.model ?? labels.modelId ?? answer?.body.model);
+  const stored = 'input' in body ? idOf(valueAt(body, 'conversation.id') ?? body.conversation) : undefined;
+  const isAsked = model !== undefined || body !== labels || 'contents' in body || 'input' in body;
+  return {
+    messages: answer ? [...messages, ...answer.messages] : messages,
+    labels,
+    model,
+    workId: scalarText(labels.work_id),
+    time,
+    isRequest: isAsked || answer !== undefined,
+    previousAnswerId: stored ?? idOf(body.previous_response_id ?? answer?.body.previous_response_id),
+    answerId: stored ?? idOf(answer?.body.id),
+    hasAnswer: answer !== undefined,
+    hasUnreadAnswer: !answer && ANSWERS.some((path) => mayHoldCall(valueAt(labels, path))),
+  };
+}
+
+interface Body {
+  body: Fields;
+  messages: unknown[];
+}
+
+function requestOf(record: Fields): Body | undefined {
+  if (Array.isArray(record.messages)) return { body: record, messages: record.messages };
+  for (const body of recordsIn([record, ...REQUESTS.map((path) => jsonOrText(valueAt(record, path)))])) {
+    for (const key of LISTS) {
+      const messages = jsonOrText(body[key]);
+      if (Array.isArray(messages) && messages.some(isMessage)) return { body, messages };
+    }
+  }
+  return undefined;
+}
+
+function answerOf(record: Fields): Body | undefined {
+  // An Anthropic answer is a message as it stands, so a record that is one is a line of a longer conversation.
+  const own = 'role' in record ? [] : [record];
+  for (const body of recordsIn([...ANSWERS.map((path) => jsonOrText(valueAt(record, path))), ...own])) {
+    const messages = messagesOfAnswer(body) ?? (body !== record && isMessage(body) ? [body] : undefined);
+    if (messages && (body !== record || messages.some(isMessage))) return { body, messages };
+  }
+  return undefined;
+}
+
+function mayHoldCall(answer: unknown): boolean {
+  return answer !== undefined && !valueAt(answer, 'error') && SPEAKS_OF_A_CALL.test(JSON.stringify(answer));
+}
