@@ -9,6 +9,7 @@ import { readSteps } from '../../store/steps.ts';
 import { count } from '../../wording.ts';
 import { ancestorsOf } from '../runbook.ts';
 import { stepOf } from '../incident.ts';
+import { purgeBeforeResume } from '../purging.ts';
 import type { Services } from '../services.ts';
 import { type Action, AgentArgs } from './action.ts';
 
@@ -32,6 +33,7 @@ export const resumeTools: Action<AgentArgs, null> = {
 
   async apply(context) {
     const { store, hints, incident, args } = context;
+    await purgeBeforeResume(context, incident);
     await write(store, async (tx) => {
       if (await releaseHalt(tx, args.agent, incident.id))
         await updateIncident(tx, incident.id, { window_end: Date.now() });
