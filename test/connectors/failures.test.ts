@@ -1,7 +1,10 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { optionalClient } from '../../src/connectors/clients.ts';
 import { InputError, NoAnswerError } from '../../src/errors.ts';
 import { json } from '../../stubs/stub.ts';
+import { folderWith } from '../support/folder.ts';
 import { kubeconfigOf } from './kubernetes-objects.ts';
 import { connector, deadAddress, secret, serveStub } from './project.ts';
 import { stubLangfuse, stubStore } from './stubs.ts';
@@ -127,4 +130,19 @@ test('a client that is not installed is named, with the command that installs it
   await expect(optionalClient('cache', 'iovalkey', Promise.reject(missing))).rejects.toThrow(
     '`npm install iovalkey`',
   );
+});
+
+test("a kubeconfig's tokenFile is read at each use, from beside the kubeconfig", async () => {
+  const seen: string[] = [];
+  const respond = ({ headers }) => json({}, seen.push(headers.authorization) && 404);
+  const { url } = await serveStub({ routes: { 'GET /*path': { respond } } });
+  const root = folderWith({ kubeconfig: kubeconfigOf({ server: url, 'insecure-skip-tls-verify': true }, { tokenFile: 'token' }) });
+  const settings = { kubeconfig: join(root, 'kubeconfig'), namespace: 'agents', deployment: 'bot' };
+  const halter = connector('switch', { type: 'kubernetes-scale', ...settings });
+  await expect(halter.read()).rejects.toThrow('token: there is no such file');
+  for (const token of ['first', 'renewed']) {
+    writeFileSync(join(root, 'token'), `${token}\n`);
+    await expect(halter.read()).rejects.toThrow('cannot find');
+  }
+  expect(seen).toEqual(['Bearer first', 'Bearer renewed']);
 });

@@ -60,7 +60,7 @@ const texts = async ({ contents }) => (await contents()).map(([key, bytes]) => `
 
 /** The settings of a connector whose requests pass `intercept` first. It may answer one itself. */
 async function throughProxy(config, intercept) {
-  const server = createServer(async (incoming, response) => {
+  async function forward(incoming, response) {
     await intercept(incoming, response);
     if (response.writableEnded) return;
     const { method, headers, url } = incoming;
@@ -69,7 +69,8 @@ async function throughProxy(config, intercept) {
         answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
       ),
     );
-  });
+  }
+  const server = createServer((incoming, response) => void forward(incoming, response));
   onTestFinished(() => server.close().closeAllConnections());
   return { ...config, endpoint: `http://127.0.0.1:${await listen(server, '127.0.0.1', 0)}` };
 }

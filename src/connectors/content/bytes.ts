@@ -14,7 +14,7 @@ export class UnsearchableError extends Error {
 interface Layer {
   signature: RegExp;
   unwrap(chunks: Chunks): Chunks;
-  wrap?(chunks: Chunks): Chunks;
+  wrap?: (chunks: Chunks) => Chunks;
 }
 
 const HEAD_BYTES = 16 * 1024;

@@ -1,0 +1,110 @@
+import { randomUUID } from 'node:crypto';
+import { expect, test, vi } from 'vitest';
+import { passIfDue } from '../../src/traces/purge/pass.ts';
+import { langfuseTraces } from '../../stubs/langfuse.ts';
+import { prompts } from '../../stubs/prompts.ts';
+import { Service } from '../../stubs/service.ts';
+import { fromRequest, toResponse } from '../../stubs/stub.ts';
+import { openApp, statesOf } from '../store/app.ts';
+import { fakeNetwork, inFakeTime } from './fake-network.ts';
+import { connector, secret } from './project.ts';
+import { stubLangfuse } from './stubs.ts';
+import { aroundNow, dataSuite } from './suites/data.ts';
+
+const MINUTE = 60_000;
+const PROMPT = { name: 'support', label: 'production' };
+const selector = { subject: 'c-1', ...aroundNow() };
+
+/** The allowances of the smallest plan. As in Langfuse, each refuses the request that takes its last point. */
+const ALLOWANCES = [
+  { routes: /^DELETE/, points: 50, ms: 1440 * MINUTE },
+  { routes: /^GET .*\/traces$/, points: 15, ms: MINUTE },
+  { routes: /^PATCH|observations$/, points: 30, ms: MINUTE },
+];
+
+/** Langfuse on its smallest plan, in fake time, with 12,000 observations of c-1 and one of c-2. */
+function smallestPlan(domain: string) {
+  const traces = langfuseTraces('pk', 'sk');
+  const service = new Service('langfuse', { routes: { ...traces.routes, ...prompts('support', ['Good.', 'Bad.']).routes } }, []);
+  const periods = new Map();
+  const refused: string[] = [];
+  const served: string[] = [];
+  fakeNetwork(async (request) => {
+    const route = `${request.method} ${new URL(request.url).pathname}`;
+    const allowance = ALLOWANCES.find(({ routes }) => routes.test(route));
+    if (allowance) {
+      if (!(periods.get(allowance)?.end > Date.now())) periods.set(allowance, { end: Date.now() + allowance.ms, used: 0 });
+      const period = periods.get(allowance);
+      if (++period.used >= allowance.points) {
+        refused.push(route);
+        const headers = { 'retry-after': `${Math.ceil((period.end - Date.now()) / 1000)}`, 'x-ratelimit-limit': `${allowance.points}` };
+        return new Response('{}', { status: 429, headers });
+      }
+    }
+    served.push(route);
+    return toResponse((await service.match(await fromRequest(request)).begin()()).reply);
+  });
+  traces.observations = Array.from({ length: 12_001 }, (_, index) => ({
+    traceId: `t${Math.floor(index / 3)}`,
+    userId: index < 12_000 ? 'c-1' : 'c-2',
+    startTime: Date.now() - 20 * MINUTE,
+  }));
+  const config = { type: 'langfuse', url: `https://${randomUUID()}.${domain}`, publicKey: secret('pk'), secretKey: secret('sk') };
+  return { traces, config, refused, served };
+}
+
+test('a purge of 12,000 observations finishes on the smallest plan, and a rollback is never turned away', async () => {
+  const { traces, config, refused } = smallestPlan('langfuse.com');
+  const fb = await openApp({ connectors: { platform: config }, agents: { bot: { stores: ['platform'] } } });
+  const rollbacks: Promise<void>[] = [];
+  const rollingBack = setInterval(() => rollbacks.push(connector('prompts', config).makeLive(PROMPT, '1')), MINUTE / 3);
+  const { id, stores } = await inFakeTime(fb.purge({ subject: 'c-1' }, ['platform']));
+  expect(stores).toMatchObject([{ state: 'pending', found: 4000 }]);
+  clearInterval(rollingBack);
+  await inFakeTime(Promise.all(rollbacks));
+
+  traces.carryOutDeletions();
+  vi.setSystemTime(Date.now() + 10 * MINUTE);
+  await inFakeTime(passIfDue(fb.purging, id));
+  expect(statesOf(await fb.api(`GET purges/${id}`))).toEqual({ platform: 'gone' });
+  expect(traces.observations).toMatchObject([{ userId: 'c-2' }]);
+  expect([rollbacks.length > 0, refused]).toEqual([true, []]);
+});
+
+test('a limit that was not known is learnt from the first refusal, and a deletion is not asked for twice', async () => {
+  const { config, refused, served } = smallestPlan('test');
+  for (let pass = 0; pass < 6; pass++) await inFakeTime(connector('data', config).remove(selector));
+  await inFakeTime(connector('prompts', config).makeLive(PROMPT, '1'));
+  expect(refused).toEqual(['GET /api/public/v2/observations']);
+  expect(served.filter((route) => route.startsWith('DELETE'))).toHaveLength(4);
+});
+
+dataSuite('langfuse in legacy write mode, whose observations API answers 200 with nothing', async (records) => {
+  const langfuse = await stubLangfuse(records);
+  langfuse.traces.writeMode = 'legacy';
+  return langfuse;
+});
+
+test('where both sets of tables are written, the older is not paged through', async () => {
+  const { config, traces, requests } = await stubLangfuse(Array.from({ length: 250 }, (_, index) => ({ subject: 'c-1', trace: `t${index}` })));
+  traces.writeMode = 'dual';
+  expect(await connector('data', config).count(selector)).toBe(250);
+  expect(requests).toHaveLength(2);
+});
+
+test('an empty read is not final for ten minutes, and dataset items and blob exports are out of reach', () => {
+  const keys = { publicKey: secret('pk'), secretKey: secret('sk') };
+  expect(connector('data', { type: 'langfuse', url: 'https://langfuse.test', ...keys })).toMatchObject({
+    ingestionDelayMs: 10 * MINUTE,
+    outOfReach: [expect.stringContaining('Dataset items'), expect.stringContaining('blob storage')],
+  });
+});
+
+test('a prompt changed when its label last moved', async () => {
+  const store = connector('prompts', smallestPlan('test').config);
+  const start = Date.now();
+  vi.setSystemTime(start + MINUTE);
+  expect(await store.changedAt(PROMPT)).toBeLessThanOrEqual(start);
+  await store.makeLive(PROMPT, '1');
+  expect(await store.changedAt(PROMPT)).toBe(start + MINUTE);
+});
