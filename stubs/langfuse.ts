@@ -37,6 +37,7 @@ const anyOf = (...columns: string[]) =>
     )
     .default([]);
 const ObservationsQuery = z.object({
+  userId: z.string().optional(),
   filter: anyOf('userId', 'traceId'),
   fromStartTime: Time.default(0),
   toStartTime: Time.default(Number.MAX_SAFE_INTEGER),
@@ -47,6 +48,7 @@ const ObservationsQuery = z.object({
     .default(0),
 });
 const TracesQuery = z.object({
+  userId: z.string().optional(),
   filter: anyOf('userId', 'id'),
   fromTimestamp: Time.default(0),
   toTimestamp: Time.default(Number.MAX_SAFE_INTEGER),
@@ -63,10 +65,15 @@ export function langfuseTraces(publicKey: string, secretKey: string): LangfuseTr
       ? respond(call)
       : json({ message: 'Invalid credentials' }, 401);
 
-  const select = (filter: z.infer<ReturnType<typeof anyOf>>, from: number, before: number): Observation[] =>
+  const select = (
+    query: Pick<z.infer<typeof TracesQuery>, 'userId' | 'filter'>,
+    from: number,
+    before: number,
+  ): Observation[] =>
     stub.observations.filter(
       ({ traceId, userId = '', startTime }) =>
-        filter.every(({ column, value }) => value.includes(column === 'userId' ? userId : traceId)) &&
+        userId === (query.userId ?? userId) &&
+        query.filter.every(({ column, value }) => value.includes(column === 'userId' ? userId : traceId)) &&
         startTime >= from &&
         startTime < before,
     );
@@ -85,11 +92,13 @@ export function langfuseTraces(publicKey: string, secretKey: string): LangfuseTr
           const query = ObservationsQuery.safeParse(call.query).data;
           if (!query) return INVALID;
           const found =
-            stub.writeMode === 'legacy' ? [] : select(query.filter, query.fromStartTime, query.toStartTime);
+            stub.writeMode === 'legacy' ? [] : select(query, query.fromStartTime, query.toStartTime);
           const end = query.cursor + query.limit;
-          const data = found
-            .slice(query.cursor, end)
-            .map(({ traceId, startTime }) => ({ traceId, startTime: new Date(startTime).toISOString() }));
+          const data = found.slice(query.cursor, end).map(({ traceId, userId, startTime }) => ({
+            traceId,
+            userId,
+            startTime: new Date(startTime).toISOString(),
+          }));
           return json({ data, meta: end < found.length ? { cursor: btoa(String(end)) } : {} });
         }),
       },
@@ -99,11 +108,12 @@ export function langfuseTraces(publicKey: string, secretKey: string): LangfuseTr
             return json({ message: 'This endpoint is not available' }, 404);
           const query = TracesQuery.safeParse(call.query).data;
           if (!query) return INVALID;
-          const { filter, fromTimestamp, toTimestamp, page, limit } = query;
-          const ids = [...new Set(select(filter, fromTimestamp, toTimestamp).map(({ traceId }) => traceId))];
+          const { fromTimestamp, toTimestamp, page, limit } = query;
+          const found = select(query, fromTimestamp, toTimestamp);
+          const traces = [...new Map(found.map(({ traceId: id, userId }) => [id, { id, userId }])).values()];
           return json({
-            data: ids.slice((page - 1) * limit, page * limit).map((id) => ({ id })),
-            meta: { page, limit, totalItems: ids.length, totalPages: Math.ceil(ids.length / limit) },
+            data: traces.slice((page - 1) * limit, page * limit),
+            meta: { page, limit, totalItems: traces.length, totalPages: Math.ceil(traces.length / limit) },
           });
         }),
       },

@@ -1,6 +1,6 @@
 import { createReadStream, type Dirent } from 'node:fs';
-import { readdir, realpath, rm, stat } from 'node:fs/promises';
-import { basename, join, resolve, sep } from 'node:path';
+import { readdir, realpath, rm, rmdir, stat } from 'node:fs/promises';
+import { basename, dirname, join, resolve, sep } from 'node:path';
 import type { ConfigOf } from '../config/connectors.ts';
 import { unreadable } from '../config/files.ts';
 import { errorCode, InputError, isExplained } from '../errors.ts';
@@ -17,8 +17,10 @@ type Finding = Verdict & { name: string };
 export function folder({ path }: ConfigOf<'folder'>, { name, root }: Declaration): DataStore {
   const top = resolve(root, path);
 
+  const mentionsOf = (selector: Selector): Mentions => new Mentions(termsFor(name, EVERY_PART, selector));
+
   async function findings(selector: Selector): Promise<Finding[]> {
-    const mentions = new Mentions(termsFor(name, EVERY_PART, selector));
+    const mentions = mentionsOf(selector);
     const found: Finding[] = [];
 
     async function visit(folderPath: string): Promise<void> {
@@ -62,12 +64,19 @@ export function folder({ path }: ConfigOf<'folder'>, { name, root }: Declaration
     return found;
   }
 
-  async function removeOne({ name: entryPath, removal }: Finding): Promise<void> {
+  async function removeOne({ name: entryPath, removal }: Finding, mentions: Mentions): Promise<void> {
     const file = join(top, entryPath);
     if (removal?.rows) await removeRows(file, removal.rows);
     else if (WORK_FOLDER.test(basename(file))) await holding(file, async () => {});
     else if (removal && (removal.whileSize === undefined || removal.whileSize === (await stat(file)).size))
       await rm(file);
+    // An emptied folder's name may be a value too. One that still holds anything refuses to go.
+    for (
+      let parent = dirname(entryPath);
+      parent !== '.' && !mentions.areEverywhere && mentions.areIn(parent);
+      parent = dirname(parent)
+    )
+      await rmdir(join(top, parent)).catch(() => {});
   }
 
   const survey = async (selector: Selector): Promise<Survey> => surveyOf(await findings(selector));
@@ -76,9 +85,10 @@ export function folder({ path }: ConfigOf<'folder'>, { name, root }: Declaration
     survey,
     count: async (selector) => recordsIn(await survey(selector)),
     async remove(selector) {
+      const mentions = mentionsOf(selector);
       let failure: unknown;
       for (const finding of await findings(selector)) {
-        await removeOne(finding).catch((error: unknown) => {
+        await removeOne(finding, mentions).catch((error: unknown) => {
           if (errorCode(error) !== 'ENOENT') failure ??= error;
         });
       }

@@ -4,7 +4,7 @@ import { type ConfigOf, KEY_PLACEHOLDER } from '../config/connectors.ts';
 import { InputError, NoAnswerError } from '../errors.ts';
 import { declared } from '../policy/names.ts';
 import { optionalClient, readAddress } from './clients.ts';
-import { chunksOf } from './content/bytes.ts';
+import { chunksOf, isPlainText } from './content/bytes.ts';
 import { search } from './content/search.ts';
 import { surveyOf, type Verdict, WHOLE } from './content/verdict.ts';
 import { TIMEOUT_MS } from './http.ts';
@@ -132,7 +132,9 @@ async function examine(client: Redis, key: Buffer, mentions: Mentions): Promise<
     throw error;
   }
   let blindness: string | undefined;
-  for (const part of parts) {
+  // A long list is searched far sooner as one text.
+  const text = Buffer.from(parts.filter(isPlainText).join('\n'));
+  for (const part of [text, ...parts.filter((other) => !isPlainText(other))]) {
     const sighting = await search('', chunksOf(part), mentions);
     // Pickle and MessagePack keep strings as they are.
     if (sighting.isMentioned || sighting.isInBinary) return WHOLE;

@@ -86,7 +86,7 @@ export async function holding(work: string, use: () => Promise<void>): Promise<v
  */
 async function swap(file: string, work: string, draft: FileHandle, originalSize: number): Promise<void> {
   const [draftPath, aside] = [join(work, 'draft'), join(work, 'original')];
-  const { size, atimeMs, mtimeMs } = await draft.stat();
+  const { ino, size, atimeMs, mtimeMs } = await draft.stat();
   const original = await link(file, aside)
     .then(() => open(aside, 'r+'))
     .catch(() => undefined);
@@ -109,6 +109,8 @@ async function swap(file: string, work: string, draft: FileHandle, originalSize:
   } finally {
     await original.close();
   }
+  // If the draft has been rotated away meanwhile, the name is another file's.
+  if ((await stat(file)).ino !== ino) return;
   await rename(aside, file);
   // A program that opened the draft has a moment to finish its write.
   await setTimeout(POLL_MS);

@@ -136,7 +136,9 @@ test("a kubeconfig's tokenFile is read at each use, from beside the kubeconfig",
   const seen: string[] = [];
   const respond = ({ headers }) => json({}, seen.push(headers.authorization) && 404);
   const { url } = await serveStub({ routes: { 'GET /*path': { respond } } });
-  const root = folderWith({ kubeconfig: kubeconfigOf({ server: url, 'insecure-skip-tls-verify': true }, { tokenFile: 'token' }) });
+  const root = folderWith({
+    kubeconfig: kubeconfigOf({ server: url, 'insecure-skip-tls-verify': true }, { tokenFile: 'token' }),
+  });
   const settings = { kubeconfig: join(root, 'kubeconfig'), namespace: 'agents', deployment: 'bot' };
   const halter = connector('switch', { type: 'kubernetes-scale', ...settings });
   await expect(halter.read()).rejects.toThrow('token: there is no such file');
@@ -145,4 +147,19 @@ test("a kubeconfig's tokenFile is read at each use, from beside the kubeconfig",
     await expect(halter.read()).rejects.toThrow('cannot find');
   }
   expect(seen).toEqual(['Bearer first', 'Bearer renewed']);
+});
+
+test('an API server that is shedding load is asked again', async () => {
+  const statuses = [429, 404];
+  const { url } = await serveStub({
+    routes: { 'GET /*path': { respond: () => json({}, statuses.shift()) } },
+  });
+  const kubeconfig = secret(kubeconfigOf({ server: url, 'insecure-skip-tls-verify': true }, {})).file;
+  const halter = connector('switch', {
+    type: 'kubernetes-scale',
+    kubeconfig,
+    namespace: 'agents',
+    deployment: 'bot',
+  });
+  await expect(halter.read()).rejects.toThrow('cannot find');
 });

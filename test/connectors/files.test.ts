@@ -65,13 +65,7 @@ test('exports are found as programs save them, and by the name of their folder',
   const store = connector('data', { type: 'folder', path });
   expect(await store.count(selector)).toBe(5);
   await store.remove(selector);
-  expect(readdirSync(path).toSorted()).toEqual([
-    'c-1',
-    'daily.CSV.GZ',
-    'excel.txt',
-    'kept.csv',
-    'node_modules',
-  ]);
+  expect(readdirSync(path).toSorted()).toEqual(['daily.CSV.GZ', 'excel.txt', 'kept.csv', 'node_modules']);
 });
 
 test.each([

@@ -4,12 +4,12 @@ import { passIfDue } from '../../src/traces/purge/pass.ts';
 import { langfuseTraces } from '../../stubs/langfuse.ts';
 import { prompts } from '../../stubs/prompts.ts';
 import { Service } from '../../stubs/service.ts';
-import { fromRequest, toResponse } from '../../stubs/stub.ts';
+import { fromRequest, json, toResponse } from '../../stubs/stub.ts';
 import { openApp, statesOf } from '../store/app.ts';
 import { fakeNetwork, inFakeTime } from './fake-network.ts';
-import { connector, secret } from './project.ts';
+import { connector, secret, serveStub } from './project.ts';
 import { stubLangfuse } from './stubs.ts';
-import { aroundNow, dataSuite } from './suites/data.ts';
+import { aroundNow } from './suites/data.ts';
 
 const MINUTE = 60_000;
 const PROMPT = { name: 'support', label: 'production' };
@@ -25,7 +25,11 @@ const ALLOWANCES = [
 /** Langfuse on its smallest plan, in fake time, with 12,000 observations of c-1 and one of c-2. */
 function smallestPlan(domain: string) {
   const traces = langfuseTraces('pk', 'sk');
-  const service = new Service('langfuse', { routes: { ...traces.routes, ...prompts('support', ['Good.', 'Bad.']).routes } }, []);
+  const service = new Service(
+    'langfuse',
+    { routes: { ...traces.routes, ...prompts('support', ['Good.', 'Bad.']).routes } },
+    [],
+  );
   const periods = new Map();
   const refused: string[] = [];
   const served: string[] = [];
@@ -33,11 +37,15 @@ function smallestPlan(domain: string) {
     const route = `${request.method} ${new URL(request.url).pathname}`;
     const allowance = ALLOWANCES.find(({ routes }) => routes.test(route));
     if (allowance) {
-      if (!(periods.get(allowance)?.end > Date.now())) periods.set(allowance, { end: Date.now() + allowance.ms, used: 0 });
+      if (!(periods.get(allowance)?.end > Date.now()))
+        periods.set(allowance, { end: Date.now() + allowance.ms, used: 0 });
       const period = periods.get(allowance);
       if (++period.used >= allowance.points) {
         refused.push(route);
-        const headers = { 'retry-after': `${Math.ceil((period.end - Date.now()) / 1000)}`, 'x-ratelimit-limit': `${allowance.points}` };
+        const headers = {
+          'retry-after': `${Math.ceil((period.end - Date.now()) / 1000)}`,
+          'x-ratelimit-limit': `${allowance.points}`,
+        };
         return new Response('{}', { status: 429, headers });
       }
     }
@@ -49,7 +57,12 @@ function smallestPlan(domain: string) {
     userId: index < 12_000 ? 'c-1' : 'c-2',
     startTime: Date.now() - 20 * MINUTE,
   }));
-  const config = { type: 'langfuse', url: `https://${randomUUID()}.${domain}`, publicKey: secret('pk'), secretKey: secret('sk') };
+  const config = {
+    type: 'langfuse',
+    url: `https://${randomUUID()}.${domain}`,
+    publicKey: secret('pk'),
+    secretKey: secret('sk'),
+  };
   return { traces, config, refused, served };
 }
 
@@ -57,7 +70,10 @@ test('a purge of 12,000 observations finishes on the smallest plan, and a rollba
   const { traces, config, refused } = smallestPlan('langfuse.com');
   const fb = await openApp({ connectors: { platform: config }, agents: { bot: { stores: ['platform'] } } });
   const rollbacks: Promise<void>[] = [];
-  const rollingBack = setInterval(() => rollbacks.push(connector('prompts', config).makeLive(PROMPT, '1')), MINUTE / 3);
+  const rollingBack = setInterval(
+    () => rollbacks.push(connector('prompts', config).makeLive(PROMPT, '1')),
+    MINUTE / 3,
+  );
   const { id, stores } = await inFakeTime(fb.purge({ subject: 'c-1' }, ['platform']));
   expect(stores).toMatchObject([{ state: 'pending', found: 4000 }]);
   clearInterval(rollingBack);
@@ -79,14 +95,40 @@ test('a limit that was not known is learnt from the first refusal, and a deletio
   expect(served.filter((route) => route.startsWith('DELETE'))).toHaveLength(4);
 });
 
-dataSuite('langfuse in legacy write mode, whose observations API answers 200 with nothing', async (records) => {
-  const langfuse = await stubLangfuse(records);
-  langfuse.traces.writeMode = 'legacy';
-  return langfuse;
+test('in legacy write mode, the empty answer of the observations API is no proof', async () => {
+  const records = Array.from({ length: 102 }, (_, index) => ({
+    id: index,
+    subject: index ? 'c-1' : 'c-2',
+    trace: `t${index}`,
+  }));
+  const { config, traces, settle, left } = await stubLangfuse(records);
+  traces.writeMode = 'legacy';
+  const store = connector('data', config);
+  expect(await store.count({ traces: ['t0'], ...aroundNow() })).toBe(1);
+  await store.remove(selector);
+  expect(await store.count(selector)).toBe(101);
+  settle();
+  expect([await store.count(selector), left()]).toEqual([0, [0]]);
+});
+
+test("a server that passes over the filter loses none of the other users' traces", async () => {
+  const data = ['c-1', 'c-2', 'c-3', 'c-4'].map((userId) => ({ id: `of-${userId}`, userId }));
+  const deleted = [];
+  const { url } = await serveStub({
+    routes: {
+      'GET /api/public/traces': { respond: () => json({ data, meta: { totalItems: 4, totalPages: 1 } }) },
+      'DELETE /api/public/traces': { respond: ({ body }) => json(deleted.push(...body.traceIds)) },
+    },
+  });
+  const store = connector('data', { ...(await stubLangfuse([])).config, url });
+  await store.remove({ ...selector, recipient: 'c-2', traces: ['of-c-3'] });
+  expect(deleted).toEqual(['of-c-1', 'of-c-2', 'of-c-3']);
 });
 
 test('where both sets of tables are written, the older is not paged through', async () => {
-  const { config, traces, requests } = await stubLangfuse(Array.from({ length: 250 }, (_, index) => ({ subject: 'c-1', trace: `t${index}` })));
+  const { config, traces, requests } = await stubLangfuse(
+    Array.from({ length: 250 }, (_, index) => ({ subject: 'c-1', trace: `t${index}` })),
+  );
   traces.writeMode = 'dual';
   expect(await connector('data', config).count(selector)).toBe(250);
   expect(requests).toHaveLength(2);
@@ -96,7 +138,10 @@ test('an empty read is not final for ten minutes, and dataset items and blob exp
   const keys = { publicKey: secret('pk'), secretKey: secret('sk') };
   expect(connector('data', { type: 'langfuse', url: 'https://langfuse.test', ...keys })).toMatchObject({
     ingestionDelayMs: 10 * MINUTE,
-    outOfReach: [expect.stringContaining('Dataset items'), expect.stringContaining('blob storage')],
+    outOfReach: expect.arrayContaining([
+      expect.stringContaining('Dataset items'),
+      expect.stringContaining('blob storage'),
+    ]),
   });
 });
 

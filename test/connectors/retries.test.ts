@@ -56,7 +56,10 @@ test.each([
   ['GET', 503],
 ])("a runbook's %s is sent once, though it is answered %i", async (method, code) => {
   const { url, bodies } = answering(status(code, '1'));
-  const applying = http.apply({ args: http.Args.parse({ method, url }), requestId: 'r', timeoutMs: 1000 }, null);
+  const applying = http.apply(
+    { args: http.Args.parse({ method, url }), requestId: 'r', timeoutMs: 1000 },
+    null,
+  );
   await expect(inFakeTime(applying)).rejects.toThrow(NoAnswerError);
   expect(bodies).toHaveLength(1);
 });
@@ -70,7 +73,13 @@ test('a notice is sent again after a 429, and not after a 500, which may have be
 
 const entry = () => Response.json({ data: { data: { key: 'old' }, metadata: { version: 1 } } });
 const refusal = (error: string) => () => Response.json({ errors: [error] }, { status: 400 });
-const vault = (type: string, url: string) => ({ type, url, token: secret('t'), path: 'p', ...(type === 'vault-kv' && { key: 'key' }) });
+const vault = (type: string, url: string) => ({
+  type,
+  url,
+  token: secret('t'),
+  path: 'p',
+  ...(type === 'vault-kv' && { key: 'key' }),
+});
 
 test("Vault's 412 is tried again, in a read and in a write", async () => {
   const { url, bodies } = answering(status(412), entry, status(412), status(200));
@@ -80,7 +89,9 @@ test("Vault's 412 is tried again, in a read and in a write", async () => {
 
 test('a lease is asked for once, since that GET mints', async () => {
   const { url, bodies } = answering(status(404), status(404), status(200), status(502));
-  await expect(inFakeTime(connector('issuer', vault('vault-lease', url)).mint('r'))).rejects.toThrow('HTTP 502');
+  await expect(inFakeTime(connector('issuer', vault('vault-lease', url)).mint('r'))).rejects.toThrow(
+    'HTTP 502',
+  );
   expect(bodies).toHaveLength(4);
 });
 

@@ -43,6 +43,8 @@ const OPAQUE: [signature: RegExp, what: string][] = [
 ];
 /** No text has these, in any encoding of single bytes. */
 const CONTROL = /[\0-\x06\x0e-\x19\x1c-\x1f]/;
+/** Letters in UTF-16 or UTF-32. */
+const WIDE = /[^\0]\0{1,3}[^\0]\0{1,3}[^\0]/;
 /* oxlint-enable no-control-regex */
 
 export interface Unwrapped {
@@ -68,25 +70,36 @@ export function opaqueFormat(head: string): string | undefined {
   return OPAQUE.find(([signature]) => signature.test(head))?.[1];
 }
 
+/** Whether these bytes are UTF-8 text, with nothing to unwrap. */
+export function isPlainText(bytes: Buffer): boolean {
+  return isUtf8(bytes) && !bytes.includes(0) && !opaqueFormat(bytes.toString('latin1', 0, 32));
+}
+
 /** Tells text from other bytes as they pass. */
 export class TextCheck {
   #isUtf8 = true;
   #hasControl = false;
   #hasNul = false;
+  #isWide = false;
   #unfinished: Buffer = Buffer.alloc(0);
 
   async *watch(chunks: Chunks): Chunks {
     for await (const chunk of chunks) {
       this.#hasNul ||= chunk.includes(0);
-      this.#hasControl ||= CONTROL.test(chunk.toString('latin1'));
+      const bytes = chunk.toString('latin1');
+      this.#hasControl ||= CONTROL.test(bytes);
+      this.#isWide ||= this.#hasNul && WIDE.test(bytes);
       if (this.#isUtf8) this.#checkUtf8(Buffer.concat([this.#unfinished, chunk]));
       yield chunk;
     }
   }
 
-  /** `8-bit` is text in some older encoding, such as Windows-1252. */
-  get kind(): 'utf-8' | '8-bit' | 'binary' {
-    if (this.#isUtf8 && isUtf8(this.#unfinished) && !this.#hasNul) return 'utf-8';
+  /**
+   * `padded` is UTF-8 with NULs, as in a fixed-width export or a log that was truncated under its writer.
+   * `8-bit` is text in some older encoding, such as Windows-1252.
+   */
+  get kind(): 'utf-8' | 'padded' | '8-bit' | 'binary' {
+    if (this.#isUtf8 && isUtf8(this.#unfinished) && !this.#isWide) return this.#hasNul ? 'padded' : 'utf-8';
     return this.#hasControl ? 'binary' : '8-bit';
   }
 

@@ -48,8 +48,7 @@ export async function* rowsOf(chunks: Chunks, format: LineFormat): AsyncGenerato
 
   /** Leaves `spare` bytes, since it takes the rest of a field to tell whether its quote is one. */
   async function* cut(spare: number): AsyncGenerator<string[]> {
-    // A carriage return ends a row only in a file with no line feed, as old Mac programs write.
-    stops ??= new RegExp(`[${text.includes('\n') ? '\n' : '\r'}${format === 'table' ? '"' : ''}]`, 'g');
+    stops ??= stopsIn(text, format);
     let at = 0;
     while (at < text.length - spare) {
       const rows: string[] = [];
@@ -70,6 +69,13 @@ export async function* rowsOf(chunks: Chunks, format: LineFormat): AsyncGenerato
     if (text.length >= 2 * MAX_ROW_BYTES) yield* cut(MAX_ROW_BYTES);
   }
   yield* cut(0);
+}
+
+/** What may end a row. A lone carriage return does only where it ends the first, as old Mac programs write. */
+function stopsIn(text: string, format: LineFormat): RegExp {
+  if (format !== 'table') return text.includes('\n') ? /\n/g : /\r/g;
+  const end = endOfRow(text, 0, /[\r\n"]/g);
+  return /^\r+[^\r\n]/.test(text.slice(end - 1, end + 9)) ? /[\r"]/g : /[\n"]/g;
 }
 
 function endOfRow(text: string, start: number, stops: RegExp): number {

@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
 import type { Mentions } from '../mentions.ts';
-import { type Chunks, chunksOf, opaqueFormat, TextCheck, UnsearchableError, unwrap, ZIP } from './bytes.ts';
+import { type Chunks, opaqueFormat, TextCheck, UnsearchableError, unwrap, ZIP } from './bytes.ts';
 import { formatByName } from './rows.ts';
 import { entriesOf } from './zip.ts';
 
@@ -25,10 +25,10 @@ export async function search(name: string, source: Chunks, mentions: Mentions, d
     const isFound = await mentions.areInChunks(check.watch(chunks));
     const format = opaqueFormat(head);
     // Only a name can tell a few bytes of Windows-1252 from a few compressed ones.
-    const isOlderText = check.kind === '8-bit' && (formatByName(name) !== undefined || /\.txt$/i.test(name));
-    if (format || (check.kind !== 'utf-8' && !isOlderText))
+    const isNamedAsText = formatByName(name) !== undefined || /\.txt$/i.test(name);
+    if (format || check.kind === 'binary' || (check.kind !== 'utf-8' && !isNamedAsText))
       return { isMentioned: false, isInBinary: isFound, blindness: `it is ${format ?? 'not text'}` };
-    const isBlind = isOlderText && !mentions.areAscii;
+    const isBlind = check.kind === '8-bit' && !mentions.areAscii;
     return {
       isMentioned: isFound,
       blindness: isBlind ? 'it is not UTF-8, and a value is not ASCII' : undefined,
@@ -50,8 +50,8 @@ export async function reading<T>(stream: Readable, use: (chunks: Chunks) => Prom
 
 async function searchZip(chunks: Chunks, mentions: Mentions, depth: number): Promise<Sighting> {
   let blindness: string | undefined;
-  for (const [name, bytes] of await entriesOf(chunks)) {
-    const inner = await search(name, chunksOf(bytes), mentions, depth + 1);
+  for await (const { name, chunks: entry } of entriesOf(chunks)) {
+    const inner = await search(name, entry, mentions, depth + 1);
     if (inner.isMentioned || mentions.areIn(name)) return { isMentioned: true };
     blindness ??= inner.blindness?.replace(/^it /, 'a file in it ');
   }

@@ -4,11 +4,12 @@ import { parse } from 'yaml';
 import { z } from 'zod';
 import type { Cluster as ClusterConfig } from '../../config/connectors.ts';
 import { readTextFile, shownPath, unreadable } from '../../config/files.ts';
-import { errorCode, InputError } from '../../errors.ts';
+import { errorCode, InputError, isExplained } from '../../errors.ts';
 import { sha256 } from '../../policy/digest.ts';
 import { optionalClient } from '../clients.ts';
-import { statusError, TIMEOUT_MS } from '../http.ts';
+import { statusError, THROTTLED, TIMEOUT_MS } from '../http.ts';
 import type { Declaration } from '../kinds.ts';
+import { Deferral, withBackOff } from '../retries.ts';
 
 const RESTARTED_FOR = 'firebreak/restarted-for';
 const CONFLICT = 409;
@@ -161,9 +162,16 @@ export class Cluster {
     const statusOf = (error: unknown): number | undefined =>
       error instanceof sdk.ApiException ? error.code : undefined;
     try {
-      return await use(this.#apis(sdk), namespace, statusOf);
+      const route = `${who} ${namespace} ${what}`;
+      return await withBackOff({ who, route, patienceMs: TIMEOUT_MS }, () =>
+        use(this.#apis(sdk), namespace, statusOf).catch((error: unknown) => {
+          if (error instanceof sdk.ApiException && THROTTLED.includes(error.code))
+            return new Deferral(error.code, error.headers['retry-after']);
+          throw error;
+        }),
+      );
     } catch (error) {
-      if (error instanceof InputError) throw error;
+      if (isExplained(error)) throw error;
       const status = statusOf(error);
       if (status === 404)
         throw new InputError(`${who} cannot find ${what} in ${namespace}. Check the names.`);

@@ -13,11 +13,11 @@ const TRACES_PAGE = 100;
 const MAX_FILTER_CHARACTERS = 6000;
 
 const Observations = z.object({
-  data: z.array(z.object({ traceId: z.string() })),
+  data: z.array(z.object({ traceId: z.string(), userId: z.string().nullish() })),
   meta: z.object({ cursor: z.string().nullish() }),
 });
 const Traces = z.object({
-  data: z.array(z.object({ id: z.string() })),
+  data: z.array(z.object({ id: z.string(), userId: z.string().nullish() })),
   meta: z.object({ totalItems: z.int(), totalPages: z.int() }),
 });
 
@@ -40,7 +40,8 @@ export function langfuseTraces(config: ConfigOf<'langfuse'>, declaration: Declar
     const query = {
       fromStartTime: from,
       toStartTime: before,
-      filter: filterOf(anyOf, 'traceId'),
+      ...filterOf(anyOf, 'traceId'),
+      fields: 'core,basic',
       limit: BATCH,
     };
     let cursor: string | undefined;
@@ -48,7 +49,7 @@ export function langfuseTraces(config: ConfigOf<'langfuse'>, declaration: Declar
       const answer = await api.search(address('/v2/observations', { ...query, cursor }), { accept: [404] });
       if (answer.status === 404) return undefined;
       const { data, meta } = answer.as(Observations);
-      for (const { traceId } of data) ids.add(traceId);
+      for (const { traceId, userId } of data) if (isWanted(anyOf, traceId, userId)) ids.add(traceId);
       cursor = meta.cursor ?? undefined;
     } while (cursor);
     return ids;
@@ -66,14 +67,15 @@ export function langfuseTraces(config: ConfigOf<'langfuse'>, declaration: Declar
     const query = {
       fromTimestamp: from,
       toTimestamp: before,
-      filter: filterOf(anyOf, 'id'),
+      ...filterOf(anyOf, 'id'),
+      fields: 'core',
       limit: TRACES_PAGE,
     };
     for (let page = 1; ; page++) {
       const answer = await api.send(address('/traces', { ...query, page }), { accept: [404, 410] });
       if (answer.status > 299) return undefined;
       const { data, meta } = answer.as(Traces);
-      for (const { id } of data) ids.add(id);
+      for (const { id, userId } of data) if (isWanted(anyOf, id, userId)) ids.add(id);
       // Where both sets of tables are written, these small pages would only repeat what is known.
       const isRepeat = ids.size === observed.size && meta.totalItems <= observed.size;
       if (isRepeat || page >= meta.totalPages) return ids;
@@ -99,6 +101,7 @@ export function langfuseTraces(config: ConfigOf<'langfuse'>, declaration: Declar
     selectsBy: EVERY_PART,
     ingestionDelayMs: config.ingestionDelay,
     outOfReach: [
+      `Traces in ${name} that are filed under another user, and have a value only in an input or output.`,
       `Dataset items in ${name} that were made from its traces.`,
       `What ${name} has exported to blob storage.`,
     ],
@@ -131,14 +134,25 @@ function searchesFor(name: string, selector: Selector): Search[] {
   ];
 }
 
-function filterOf(anyOf: Search['anyOf'], traceColumn: string): string | undefined {
-  if (!anyOf) return undefined;
+function filterOf(anyOf: Search['anyOf'], traceColumn: string): Record<string, string> {
+  if (!anyOf) return {};
+  const [user, ...others] = anyOf.part === 'user' ? anyOf.values : [];
+  if (user !== undefined && others.length === 0) return { userId: user };
   const column = anyOf.part === 'user' ? 'userId' : traceColumn;
-  return JSON.stringify([{ type: 'stringOptions', column, operator: 'any of', value: anyOf.values }]);
+  return {
+    filter: JSON.stringify([{ type: 'stringOptions', column, operator: 'any of', value: anyOf.values }]),
+  };
+}
+
+/** A server from before `filter` passes over it, and answers with everybody's traces. All know `userId`. */
+function isWanted(anyOf: Search['anyOf'], traceId: string, userId: string | null | undefined): boolean {
+  if (!anyOf) return true;
+  const { part, values } = anyOf;
+  return part === 'trace' ? values.includes(traceId) : values.length === 1 || values.includes(userId ?? '');
 }
 
 function address(path: string, query: Record<string, string | number | undefined>): string {
-  const parameters = new URLSearchParams({ fields: 'core' });
+  const parameters = new URLSearchParams();
   for (const [key, value] of Object.entries(query))
     if (value !== undefined) parameters.set(key, String(value));
   return `${path}?${parameters.toString()}`;
