@@ -12,6 +12,7 @@ import type { World } from './world.ts';
 
 const RESTART_AFTER_MS = 100;
 const TERMINATE_WITHIN_MS = 5000;
+const READY_WITHIN_MS = 30_000;
 const MAX_FALSE_STARTS = 3;
 
 interface Slot {
@@ -19,6 +20,7 @@ interface Slot {
   env: PodEnvironment;
   process?: ProcessPod;
   isRetired: boolean;
+  isGone?: boolean;
   /** Settles once it is retired and its last process has ended. */
   gone?: Promise<void>;
 }
@@ -56,6 +58,11 @@ export class Deployment {
     return this.pods.every((name) => this.#settings.world.hasHeardFrom(name));
   }
 
+  /** Whether a pod has been deleted, and its last process has ended. */
+  isGone(pod: string): boolean {
+    return this.#slots.some(({ name, isGone }) => name === pod && isGone);
+  }
+
   async start(replicas: number): Promise<void> {
     await Promise.all(Array.from({ length: replicas }, () => this.#add()));
   }
@@ -69,13 +76,15 @@ export class Deployment {
     if (wipeEmptyDir) this.#add(name).catch(this.#settings.onFailure);
   }
 
-  /** Starts pods of the mended release, and asks the old ones to stop. */
+  /** Starts pods of the mended release, and asks the old ones to stop once those are ready. */
   async rollOut(): Promise<void> {
     const { mended } = this.#settings.agent.releases;
     if (this.#release === mended) return;
     this.#release = mended;
     const old = this.#live;
     await this.start(old.length);
+    const deadline = Date.now() + READY_WITHIN_MS;
+    while (!this.isReady && Date.now() < deadline) await sleep(RESTART_AFTER_MS);
     await Promise.all(old.map((slot) => this.#terminate(slot)));
   }
 
@@ -156,6 +165,7 @@ export class Deployment {
       }
       await sleep(RESTART_AFTER_MS);
     }
+    slot.isGone = true;
     rmSync(slot.env.EMPTY_DIR ?? '', { recursive: true, force: true });
   }
 

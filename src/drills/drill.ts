@@ -2,6 +2,7 @@ import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { filesUnder } from '../config/files.ts';
 import { writableStatePath } from '../config/project.ts';
+import { isRepeated } from '../effects/repeats.ts';
 import { NoAnswerError, safeMessage } from '../errors.ts';
 import type { Review } from '../incidents/effects.ts';
 import { toHtml } from '../incidents/report/html.ts';
@@ -60,7 +61,7 @@ export async function runDrill(drill: Drill, options: DrillOptions): Promise<Dri
     if (!seen) throw new NoAnswerError('The drill opened no incident.');
 
     const { effects } = await stage.asAdmin.get<Review>(route`incidents/${seen.incident.id}/effects`);
-    const reviewedRepeats = effects.filter(({ repeats }) => repeats).length;
+    const reviewedRepeats = effects.filter(({ repeat }) => isRepeated(repeat)).length;
     const document = await postmortem(stage.server.services, seen.incident.id);
     const { teams } = stage.project.config;
     const responses = options.manual ? responseTimes(day.status.turns, teams, Date.now()) : [];

@@ -110,7 +110,7 @@ export class GameDay {
 
   /** Raises the alert, and follows the incident to its end. With `isManual`, people play the owners. */
   async respond(isManual: boolean): Promise<Ending> {
-    const { asAdmin, asOwner } = this.#stage;
+    const { asAdmin, asOwner, deployment, world } = this.#stage;
     await this.#injector.reach('alert', this.#targets);
     this.#phase = 'response';
     const alertedAt = (this.#alertedAt = Date.now());
@@ -118,6 +118,11 @@ export class GameDay {
     this.#audience.tell(`${this.#drill.alert ? 'An Alertmanager webhook' : 'The drill'} opened ${id}.`);
     const owners = new Owners({
       as: (team) => asOwner.get(team) ?? asAdmin,
+      facts: {
+        isPodGone: (pod) => deployment.isGone(pod),
+        writes: () => world.writes(),
+        copies: () => this.#copiesIn(world.standIns.contents()),
+      },
       doWork: (step) => this.#doWork(step),
       mayResume: () =>
         (this.#halt.isTested && this.#injector.hasHitAgent) ||

@@ -1,22 +1,29 @@
+import { isRepeated } from '../effects/repeats.ts';
 import { InputError } from '../errors.ts';
+import type { AgentStatus } from '../halts/status.ts';
 import type { Review } from '../incidents/effects.ts';
 import type { IncidentView, StepView } from '../incidents/views.ts';
 import { type Client, route } from '../server/client.ts';
+import { count } from '../wording.ts';
+import { endedReplicas, type Facts, hidesRepeats, repeatsAtStubs } from './facts.ts';
 
 const MAX_RETRIES = 3;
 
 export interface OwnersSettings {
   /** The API, as the member of this team whom the drill plays. */
   as(team: string): Client;
+  facts: Facts;
   /** Does what a step asks of a person, such as releasing the fix. */
   doWork(step: StepView): Promise<void>;
   mayResume(): boolean;
 }
 
-/** Plays each step's owner, through the same API and with the same rights as a person. */
+/** Plays each step's owner, through the same API and with the same rights as a person. It states only what is so. */
 export class Owners {
   readonly #settings: OwnersSettings;
   readonly #answered = new Set<string>();
+  /** The reviews whose gaps hide something. */
+  readonly #unacceptable = new Set<string>();
   readonly #retries = new Map<string, number>();
 
   constructor(settings: OwnersSettings) {
@@ -32,13 +39,17 @@ export class Owners {
       if (isTooSoon || this.#answered.has(question)) return;
       this.#answered.add(question);
       // The step may have moved on since it was read. It is then asked about afresh.
-      await this.#answerStep(incident.id, step).catch(passOverRefusal);
+      await this.#answerStep(incident, step).catch(passOverRefusal);
     });
-    await Promise.all(answers);
+    const unproven = incident.steps.filter(
+      ({ action, state }) => action === 'halt-tools' && state === 'unverified',
+    );
+    await Promise.all([...answers, ...unproven.map((step) => this.#stateGone(step))]);
   }
 
   /** A user's own command may have applied, so only a person may run it again. */
   hasGivenUpOn({ id, state, action }: StepView): boolean {
+    if (this.#unacceptable.has(id)) return true;
     if (state !== 'failed' && state !== 'unknown') return false;
     return action === 'command' || action === 'http' || (this.#retries.get(id) ?? 0) >= MAX_RETRIES;
   }
@@ -59,10 +70,10 @@ export class Owners {
     }
   }
 
-  async #answerStep(incident: string, step: StepView): Promise<void> {
+  async #answerStep({ id: incident, windowEnd }: IncidentView, step: StepView): Promise<void> {
     const { id, owner, state, waitingFor, plan } = step;
-    const decide = async (verb: string): Promise<void> => {
-      const decision = { reason: playing(owner), plan: plan?.digest };
+    const decide = async (verb: string, finding?: string): Promise<void> => {
+      const decision = { reason: playing(owner, finding), plan: plan?.digest };
       await this.#settings.as(owner).post(route`incidents/${incident}/steps/${id}/${verb}`, decision);
     };
     if (state !== 'waiting') {
@@ -71,26 +82,54 @@ export class Owners {
     } else if (waitingFor === 'approval') {
       await decide('approve');
     } else if (step.action === 'review-effects') {
-      await this.#dispose(incident, owner);
+      const { effects, totals, complete } = await this.#dispose(incident, owner);
+      if (complete || totals.undecided > 0) return;
+      const listed = effects.filter(({ repeat }) => isRepeated(repeat)).length;
+      const repeats = repeatsAtStubs(this.#settings.facts.writes(), windowEnd);
+      if (hidesRepeats(listed, repeats)) this.#unacceptable.add(id);
+      else
+        await decide(
+          'done',
+          `The stubs' own records show ${count(repeats.length, 'repeat')}, and the review ${listed}.`,
+        );
     } else {
       await this.#settings.doWork(step);
       await decide('done');
     }
   }
 
-  async #dispose(incident: string, team: string): Promise<void> {
+  async #stateGone({ agent, owner }: StepView): Promise<void> {
+    if (agent === null) return;
+    const api = this.#settings.as(owner);
+    const reason = playing(owner, 'Its process has ended.');
+    for (const replica of endedReplicas(
+      await api.get<AgentStatus>(route`agents/${agent}`),
+      this.#settings.facts,
+    ))
+      await api.post(route`agents/${agent}/replicas/${replica}/gone`, { reason });
+  }
+
+  /** Gives the review as it stood before. */
+  async #dispose(incident: string, team: string): Promise<Review> {
     const api = this.#settings.as(team);
-    const { effects } = await api.get<Review>(route`incidents/${incident}/effects`);
-    if (effects.every(({ disposition }) => disposition !== null)) return;
-    const reason = `${playing(team)} These writes reached only stubs.`;
-    await api.post(route`incidents/${incident}/dispositions`, { disposition: 'accepted', all: true, reason });
+    const review = await api.get<Review>(route`incidents/${incident}/effects`);
+    const reason = playing(team, 'These writes reached only stubs.');
+    if (review.totals.undecided > 0)
+      await api.post(route`incidents/${incident}/dispositions`, {
+        disposition: 'accepted',
+        all: true,
+        reason,
+      });
+    return review;
   }
 
   async #acceptStores(incident: string, team: string): Promise<void> {
     const api = this.#settings.as(team);
     const { receipts } = await api.get<Receipts>(route`incidents/${incident}/receipts`);
+    const copies = this.#settings.facts.copies();
     for (const { id, stores } of receipts) {
       for (const { name } of stores.filter(({ needsAcceptance }) => needsAcceptance)) {
+        if (copies.some((place) => place.startsWith(`${name}/`))) continue;
         await api.post(route`purges/${id}/stores/${name}/accept`, { reason: playing(team) });
       }
     }
@@ -101,8 +140,8 @@ interface Receipts {
   receipts: { id: string; stores: { name: string; needsAcceptance: boolean }[] }[];
 }
 
-function playing(team: string): string {
-  return `The drill plays ${team}.`;
+function playing(team: string, finding = ''): string {
+  return `The drill plays ${team}. ${finding}`.trim();
 }
 
 function passOverRefusal(error: unknown): void {

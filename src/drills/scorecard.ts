@@ -2,6 +2,7 @@ import { satisfies } from '../incidents/incident.ts';
 import type { IncidentView } from '../incidents/views.ts';
 import type { Verdict } from '../policy/verdict.ts';
 import { count, formatDuration, someOf } from '../wording.ts';
+import { hidesRepeats, repeatsAtStubs } from './facts.ts';
 import type { DrillFault, Score } from './status.ts';
 import type { TraceDeletion } from './trace-deletion.ts';
 import { WORKER, type Write } from './world.ts';
@@ -26,7 +27,7 @@ export interface Observations {
       }
     | undefined;
   writes: Write[];
-  /** How many of the incident's effects are marked as repeats. */
+  /** How many writes the incident's review calls repeats. */
   reviewedRepeats: number;
   /** The pod that each replacement took over from. */
   replaced: ReadonlyMap<string, string>;
@@ -170,14 +171,17 @@ const backInService: Rule = (seen) => {
 };
 
 const agentRepeats: Rule = ({ writes, reviewedRepeats, incident }) => {
-  const inWindow = writes.filter(({ at }) => at <= (incident.windowEnd ?? Infinity));
-  const repeats = inWindow.filter(({ sender, isRepeat }) => sender !== WORKER && isRepeat);
+  const repeats = repeatsAtStubs(writes, incident.windowEnd);
   if (repeats.length === 0) return undefined;
   const value = `${repeats.length}, and the review lists ${reviewedRepeats}`;
   const routes = listed(repeats.map(({ service, route }) => `${service} ${route}`));
   const why = `The stubs saw ${routes} repeated, and the traces do not show it. Guard that tool, declare its \`identity\`, and give each run a \`workId\`.`;
-  // One tool can write to several services, so the two figures need not be equal.
-  return score('Writes that the agent repeated', value, reviewedRepeats > 0 ? 'pass' : 'fail', why);
+  return score(
+    'Writes that the agent repeated',
+    value,
+    hidesRepeats(reviewedRepeats, repeats) ? 'fail' : 'pass',
+    why,
+  );
 };
 
 const stepsVerified: Rule = (seen) => {
