@@ -7,6 +7,10 @@ agents:
   vercel-ai:
     command: [node, ../../dist/examples/guard/vercel-ai.js]
     input: { order_id: pseudonym }
+  openai:
+    command: [node, ../../dist/examples/guard/openai.js]
+    input: { order_id: pseudonym }
+    output: { days: { int: [0, 365] } }
   mcp-server:
     input: { order_id: pseudonym }
 models: [gpt-4o]

@@ -14,13 +14,7 @@ const tools = {
   lookup: tool({ inputSchema: Order, execute: guarded.lookup }),
   refund: tool({ inputSchema: Refund, execute: guarded.refund }),
 };
-const model = wrapLanguageModel({
-  model: openai.chat('gpt-4o'),
-  middleware: {
-    specificationVersion: 'v3',
-    wrapGenerate: ({ doGenerate, model: { modelId } }) => guard.model(modelId, doGenerate),
-  },
-});
+const model = wrapLanguageModel({ model: openai.chat('gpt-4o'), middleware: guard.modelMiddleware() });
 
 const text = await guard.run({ input: { order_id: 'o-1' }, workId: 'ticket-1' }, async ({ order_id }) => {
   const prompt = `Order ${order_id} arrived broken. Refund it if it is at most 30 days old.`;

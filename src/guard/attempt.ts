@@ -1,5 +1,6 @@
 import type { RawCall } from '../policy/event-builder.ts';
 import type { Act } from '../policy/halt.ts';
+import type { Adapter } from './adapters/adapter.ts';
 import type { CallOptions, ToolContext } from './calls.ts';
 import type { Decision } from '../models/wire.ts';
 
@@ -14,9 +15,9 @@ export interface Attempt<Result> {
   timeoutMs?: number | undefined;
   retry?: number | undefined;
   rebuild?: ((decision: Decision) => Result) | undefined;
+  adapter?: Adapter | undefined;
 }
 
-/** Performs an attempt, and gives up on time even if the tool ignores its signal. */
 export function perform<Result>(
   attempt: Attempt<Result>,
   args: unknown,
@@ -30,7 +31,15 @@ export function perform<Result>(
     },
     idempotencyKey,
   };
-  const running = attempt.perform(context, args);
+  return inTime(attempt.perform(context, args), timeoutMs, controller);
+}
+
+/** Gives up on time, even if the tool ignores its signal. */
+export function inTime<Result>(
+  running: Result | Promise<Result>,
+  timeoutMs: number | undefined,
+  controller: AbortController,
+): Result | Promise<Result> {
   if (timeoutMs === undefined) return running;
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => {

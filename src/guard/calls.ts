@@ -9,7 +9,7 @@ export interface ToolContext {
 }
 
 export interface ToolOptions {
-  /** How long one attempt may take, not counting a wait for a lease. Default: no limit. */
+  /** How long one attempt may take, not counting a wait for a lease; for a stream, each value. Default: no limit. */
   timeoutMs?: number;
   /** Further attempts after a `timeout`, up to 3. Default: 0. Set it on a write only if the service honours the key. */
   retries?: number;
@@ -24,10 +24,21 @@ export interface CallOptions {
 }
 
 /** Two signatures, so that it also fits where the second argument is something else, as in `list.map(tool)`. */
-export interface GuardedTool<Args, Returned> {
-  (args: Args, options: CallOptions): Returned;
-  (args: Args): Returned;
+export interface GuardedTool<Args, Output> {
+  (args: Args, options: CallOptions): Output;
+  (args: Args): Output;
 }
+
+/** What a guarded tool returns. A generator stays one; any other stream can be awaited, or iterated at once. */
+export type Returned<Result> = 0 extends 1 & Result
+  ? Promise<Result>
+  : [Result] extends [PromiseLike<unknown>]
+    ? Promise<Awaited<Result>>
+    : [Result] extends [AsyncGenerator<infer Value, infer Last, infer Sent>]
+      ? AsyncGenerator<Value, Last, Sent>
+      : [Result] extends [AsyncIterable<infer Value>]
+        ? Promise<Result> & AsyncIterable<Value>
+        : Promise<Awaited<Result>>;
 
 export type Tool = (args: never, context: ToolContext) => unknown;
 
@@ -35,12 +46,12 @@ export type Tool = (args: never, context: ToolContext) => unknown;
 export type Guarded<Tools extends Record<string, Tool>> = {
   [Name in keyof Tools]: GuardedTool<
     Parameters<Tools[Name]> extends [] ? void : Parameters<Tools[Name]>[0],
-    Promise<Awaited<ReturnType<Tools[Name]>>>
+    Returned<ReturnType<Tools[Name]>>
   >;
 };
 
 export interface ModelOptions<Output> {
-  /** Turns a recorded decision into this call's answer, for a stream or a format that the guard does not know. */
+  /** Turns a recorded decision into this call's answer, for a format that the guard does not know. */
   rebuild?: (decision: Decision) => Output;
 }
 

@@ -29,11 +29,14 @@ export class RefusedError extends Error {
 /** A recorded failure, thrown again in a replay. Only its code was stored. */
 export class RecordedError extends Error {
   readonly code: Code;
+  /** Whether the model's client tried the call again by itself. */
+  readonly wasRetried: boolean;
 
-  constructor(code: Code) {
+  constructor(code: Code, wasRetried = false) {
     super(`The recorded call ended as "${code}".`);
     this.name = code === 'timeout' ? 'TimeoutError' : 'RecordedError';
     this.code = code;
+    this.wasRetried = wasRetried;
   }
 }
 

@@ -4,16 +4,21 @@ import { loadProject, statePath } from '../config/project.ts';
 import { scalarText } from '../policy/data.ts';
 import { EventBuilder, type Job } from '../policy/event-builder.ts';
 import { type Act, isWrite } from '../policy/halt.ts';
-import { idempotencyKey } from '../policy/identity.ts';
+import { idempotencyKey as keyOfWrite } from '../policy/identity.ts';
 import { Name, suggest } from '../policy/names.ts';
 import { UNDECLARED } from '../policy/rulebook.ts';
 import { thisProcess } from '../processes/pid-space.ts';
+import type { Ask } from './adapters/adapter.ts';
+import { type ModelMiddleware, modelMiddleware } from './adapters/ai-sdk.ts';
+import { StepWatch } from './adapters/ai-sdk-steps.ts';
+import { type Fetch, modelFetch } from './adapters/fetch.ts';
 import { asDeclared, type Attempt } from './attempt.ts';
 import type {
   CallOptions,
   Guarded,
   GuardedTool,
   ModelOptions,
+  Returned,
   RunContext,
   RunOptions,
   Tool,
@@ -21,7 +26,7 @@ import type {
   ToolOptions,
 } from './calls.ts';
 import { Capture } from './capture.ts';
-import { codeOfError } from './errors.ts';
+import { codeOfError, RecordedError } from './errors.ts';
 import { Lease } from './lease.ts';
 import { Live } from './live.ts';
 import {
@@ -29,6 +34,7 @@ import {
   type GuardOptions,
   keyringOf,
   leaseWaitOf,
+  MAX_RETRIES,
   newReplicaName,
   onceEach,
   serverOf,
@@ -39,6 +45,7 @@ import { Replayer } from './replay/replayer.ts';
 import { currentSession, type ReplaySession, sessionOfProcess } from './replay/session.ts';
 import type { Scope } from './scope.ts';
 import { fileSink, serverSink, type Sink } from './sinks.ts';
+import { ToolShape } from './streams/tool-shape.ts';
 import { Trace } from './trace.ts';
 
 const NO_JOB: Job = { work_id: undefined, prompt_version: undefined };
@@ -55,6 +62,10 @@ export class Guard {
   readonly #live: Live;
   readonly #replayer = new Replayer(this.#scope);
   readonly #prompts = new PromptsInUse();
+  readonly #steps = new StepWatch(
+    () => this.#scope.getStore(),
+    (message) => this.#warn(message),
+  );
   readonly #warn: (message: string) => void;
 
   /** @param sink Takes the events in place of the server or the file. */
@@ -104,8 +115,9 @@ export class Guard {
     const input = player ? asDeclared<Input>(player.input(options.input)) : options.input;
     const job = player ? player.job : this.#builder.job({ workId, promptVersion });
     const scope = this.#newScope(player, job, workId, options.signal);
-    const version = this.#lease && !player ? job.prompt_version : undefined;
-    const endUse = version === undefined ? undefined : this.#prompts.run(version);
+    const isReported = this.#lease && !player && promptVersion !== undefined;
+    const endUse = isReported ? this.#prompts.run(job.prompt_version) : undefined;
+    this.#steps.start();
     try {
       return await this.#attempt(scope, {
         call: { kind: 'run', name: this.#agent, args: input },
@@ -123,46 +135,57 @@ export class Guard {
     call: (context: Pick<ToolContext, 'signal'>) => PromiseLike<Output>,
     { rebuild }: ModelOptions<Output> = {},
   ): Promise<Output> {
-    const scope = this.#currentScope();
-    return this.#attempt(scope, {
-      call: { kind: 'model', name: scope.player?.pinnedModel ?? scalarText(name) ?? UNDECLARED },
-      act: { kind: 'model' },
-      perform: async (context) => call(context),
-      rebuild,
-    });
+    return this.#ask(name, call, { rebuild });
   }
 
-  /** Wraps a tool. Each attempt is checked against the halt and recorded. */
+  /** Records and replays a model of the Vercel AI SDK: `wrapLanguageModel({ model, middleware: guard.modelMiddleware() })`. */
+  modelMiddleware(): ModelMiddleware {
+    return modelMiddleware(this.#askForAdapter);
+  }
+
+  /**
+   * Records and replays OpenAI's or Anthropic's client: `new OpenAI({ fetch: guard.modelFetch() })`.
+   * @param send Makes the real requests. Default: the global `fetch`.
+   */
+  modelFetch(send: Fetch = (input, init) => fetch(input, init)): Fetch {
+    return modelFetch(this.#askForAdapter, send);
+  }
+
+  /** Wraps a tool. Each attempt is checked against the halt and recorded; one that streams, when its stream ends. */
+  tool<Args, Result extends AsyncIterable<unknown>>(
+    name: string,
+    tool: (args: Args, context: ToolContext) => Result,
+    options?: ToolOptions,
+  ): GuardedTool<Args, Returned<Result>>;
   tool<Args, Result>(
     name: string,
     tool: (args: Args, context: ToolContext) => Result | Promise<Result>,
+    options?: ToolOptions,
+  ): GuardedTool<Args, Promise<Result>>;
+  tool(
+    name: string,
+    tool: (args: unknown, context: ToolContext) => unknown,
     options: ToolOptions = {},
-  ): GuardedTool<Args, Promise<Result>> {
+  ): GuardedTool<unknown, unknown> {
     const { timeoutMs, retries = 0 } = checkedToolOptions(name, options);
     this.#warnIfUndeclared('tools', name, 'it counts as a write and none of its fields is kept');
     const act: Act = { kind: 'tool', name, effect: this.#builder.effectOf(name) };
-    const performTool: Attempt<Result>['perform'] = (context, args) => tool(asDeclared<Args>(args), context);
-    return (args: Args, caller?: CallOptions) => {
+    const shape = new ToolShape(tool);
+    const perform: Attempt<unknown>['perform'] = (context, args) => shape.note(tool(args, context));
+    return (args: unknown, caller?: CallOptions) => {
       const scope = this.#currentScope();
-      const key = isWrite(act) && !scope.player ? this.#keyFor(name, args, scope.workId) : undefined;
+      const idempotencyKey =
+        isWrite(act) && !scope.player ? this.#keyFor(name, args, scope.workId) : undefined;
       const call = { kind: 'tool', name, args } as const;
-      const tryFrom = (retry: number): Promise<Result> => {
-        const tried = this.#attempt(scope, {
-          call,
-          act,
-          perform: performTool,
-          caller,
-          idempotencyKey: key,
-          timeoutMs,
-          retry,
-        });
+      const tryFrom = (retry = 0): Promise<unknown> => {
+        const tried = this.#attempt(scope, { call, act, perform, caller, idempotencyKey, timeoutMs, retry });
         return retry < retries
           ? tried.catch((error: unknown) =>
               codeOfError(error, act) === 'timeout' ? tryFrom(retry + 1) : tried,
             )
           : tried;
       };
-      return tryFrom(0);
+      return shape.give(tryFrom);
     };
   }
 
@@ -188,6 +211,7 @@ export class Guard {
    * lease refuses every call. A held lease keeps the process alive until then.
    */
   async close(): Promise<void> {
+    this.#steps.stop();
     await this.#lease?.windDown();
     await this.#capture.close();
     await this.#lease?.giveBack();
@@ -220,13 +244,36 @@ export class Guard {
   }
 
   #keyFor(tool: string, args: unknown, workId: string | undefined): string | undefined {
-    const key =
-      workId && idempotencyKey(this.#builder.tool(tool), { agent: this.#agent, tool, workId, args });
+    const key = workId && keyOfWrite(this.#builder.tool(tool), { agent: this.#agent, tool, workId, args });
     if (key) return key;
     const lack = workId ? 'an identity field is missing from its arguments' : 'the run has no `workId`';
     this.#warn(`${tool} gets no idempotency key, because ${lack}.`);
     return undefined;
   }
+
+  #ask<Output>(
+    name: unknown,
+    call: (context: Pick<ToolContext, 'signal'>) => PromiseLike<Output>,
+    how: Pick<Attempt<Output>, 'rebuild' | 'adapter' | 'retry'>,
+  ): Promise<Output> {
+    const scope = this.#currentScope();
+    this.#steps.onGuardedCall(scope);
+    return this.#attempt(scope, {
+      call: { kind: 'model', name: scope.player?.pinnedModel ?? scalarText(name) ?? UNDECLARED },
+      act: { kind: 'model' },
+      perform: async (context) => call(context),
+      ...how,
+    });
+  }
+
+  /** A client does not know a recorded failure for one that it would try again, so a replay does that for it. */
+  readonly #askForAdapter: Ask = (name, call, adapter) =>
+    this.#ask(name, call, { adapter, retry: Math.min(adapter.retry, MAX_RETRIES) }).catch(
+      (error: unknown) => {
+        if (!(error instanceof RecordedError && error.wasRetried)) throw error;
+        return this.#askForAdapter(name, call, { ...adapter, retry: adapter.retry + 1 });
+      },
+    );
 
   #attempt<Result>(scope: Scope, attempt: Attempt<Result>): Promise<Result> {
     return scope.player

@@ -2,11 +2,11 @@ import type { AsyncLocalStorage } from 'node:async_hooks';
 import type { Refusal } from '../policy/event.ts';
 import type { ProjectedCall } from '../policy/event-builder.ts';
 import { isWrite } from '../policy/halt.ts';
-import { type Attempt, perform } from './attempt.ts';
-import { codeOfError, RefusedError } from './errors.ts';
+import { type Attempt, inTime, perform } from './attempt.ts';
+import { RefusedError } from './errors.ts';
 import type { Lease } from './lease.ts';
 import type { Scope } from './scope.ts';
-import { settle } from './settle.ts';
+import { settle, settleError, settleStream, streamIn } from './settle.ts';
 import { Span } from './trace.ts';
 import { TurnedAway } from './turned-away.ts';
 
@@ -67,21 +67,44 @@ export class Live {
     }
     const controller = new AbortController();
     const unwatch = this.#lease?.watch(act, controller);
+    const inside = { trace, parent: span, workId, signal, controller, player: undefined };
     let result: Result;
     try {
-      const inside = { trace, parent: span, workId, signal, controller, player: undefined };
       result = await this.#scopes.run(inside, perform, attempt, call.args, controller);
     } catch (error) {
-      // A tool that was cut off may still have taken effect, which is what `timeout` means.
-      const isCutOff = act.kind === 'tool' && controller.signal.aborted;
-      span.end({ code: isCutOff ? 'timeout' : codeOfError(error, act) });
+      unwatch?.();
+      settleError(span, act, error, controller);
       throw error;
     } finally {
-      unwatch?.();
       if (act.kind === 'run') this.#turnedAway.endRun(trace);
     }
+    const kind = streamIn(attempt, result);
+    if (kind) {
+      const step = <T>(next: () => Promise<T>): Promise<T> => this.#step(inside, attempt, controller, next);
+      return settleStream(span, attempt, result, kind, { signal: controller.signal, step, onEnd: unwatch });
+    }
+    unwatch?.();
     settle(span, attempt, result);
     return result;
+  }
+
+  /** A generator works when it is read, which may be long after it was called, so each step needs the lease anew. */
+  #step<T>(
+    inside: Scope,
+    attempt: Attempt<unknown>,
+    controller: AbortController,
+    next: () => Promise<T>,
+  ): Promise<T> {
+    const { act, timeoutMs } = attempt;
+    const proceed = async (): Promise<T> => {
+      const refusal = this.#lease?.refusalOf(act);
+      if (refusal) controller.abort(new RefusedError(refusal));
+      controller.signal.throwIfAborted();
+      return inTime(this.#scopes.run(inside, next), timeoutMs, controller);
+    };
+    return this.#lease?.isUndecided(act)
+      ? this.#lease.whenDecided(act, this.#waitMs, signalsOf(inside, attempt), proceed)
+      : proceed();
   }
 }
 

@@ -32,9 +32,11 @@ export interface GuardOptions {
 
 /** A timer that is given more than this, or no number, fires at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
+/** The most that an event can count. */
+export const MAX_RETRIES = 3;
 const ToolLimits = z.strictObject({
   timeoutMs: z.number().positive().max(MAX_TIMER_MS).optional(),
-  retries: z.int().min(0).max(3).optional(),
+  retries: z.int().min(0).max(MAX_RETRIES).optional(),
 });
 
 /** Long enough for the server to restart. */

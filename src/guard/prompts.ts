@@ -3,6 +3,8 @@ import type { LeaseRequest } from '../policy/halt.ts';
 /** How long after its last run a version still counts as in use, so that a canary shows between its runs. */
 export const PROMPT_LINGERS_MS = 10_000;
 const MAX_REPORTED = 20;
+/** A version that can be neither sent as it is nor, for lack of a key, as a pseudonym. */
+const UNNAMED = '';
 
 /** The prompt versions that a replica runs. A rollback is proven only when the restored one is alone. */
 export class PromptsInUse {
@@ -15,7 +17,7 @@ export class PromptsInUse {
   }
 
   /** A run begins. Call the result when it ends. */
-  run(version: string): () => void {
+  run(version: string = UNNAMED): () => void {
     const use = this.#uses.get(version) ?? { runs: 0, endedAt: 0 };
     this.#uses.set(version, use);
     this.#latest = version;
@@ -27,7 +29,7 @@ export class PromptsInUse {
   }
 
   /** The agent's word that only this version is used from now on. Runs that are under way still count. */
-  switchTo(version: string | undefined): void {
+  switchTo(version: string = UNNAMED): void {
     this.#latest = version;
     this.#forgetEndedBy(Infinity);
   }
@@ -35,6 +37,8 @@ export class PromptsInUse {
   report(): Pick<LeaseRequest, 'promptVersion' | 'promptVersions'> {
     this.#forgetEndedBy(this.#now() - PROMPT_LINGERS_MS);
     const all = [...new Set([this.#latest ?? [], ...this.#uses.keys()].flat())];
+    // To name only some of them could prove a rollback that has not happened.
+    if (all.includes(UNNAMED)) return {};
     return {
       promptVersion: this.#latest,
       promptVersions: all.length > 1 ? all.slice(0, MAX_REPORTED) : undefined,

@@ -1,26 +1,112 @@
-import { readAnswer } from '../models/wires.ts';
+// How an attempt's span ends: at once with its result, or when the stream that it returned does.
+import { readAnswer, StreamFold } from '../models/wires.ts';
+import type { Code, StreamKind } from '../policy/event.ts';
 import type { RawAnswer } from '../policy/event-builder.ts';
-import type { Attempt } from './attempt.ts';
+import { type Act, isWrite } from '../policy/halt.ts';
+import { asDeclared, type Attempt } from './attempt.ts';
+import { codeOfError } from './errors.ts';
+import { follow, type Follower, type StreamEnd } from './streams/follow.ts';
+import { resultOfStream, streamKindOf } from './streams/kinds.ts';
 import type { Ending, Span } from './trace.ts';
 
 const OK: Ending = { code: 'ok' };
 
-/** Ends the span of an attempt that has returned. */
-export function settle(span: Span, { act, call, rebuild }: Attempt<unknown>, result: unknown): void {
-  if (act.kind === 'model') return span.end(OK, undefined, answerOf(result, rebuild !== undefined));
-  const code = act.kind === 'run' ? 'ok' : span.trace.builder.codeOfResult(call.name, result);
-  return span.end(code === 'ok' ? OK : { code, returned_failure: true }, result);
+type Recorder = Pick<Follower, 'onValue'> & { onEnd: (end: Exclude<StreamEnd, { kind: 'threw' }>) => void };
+
+/** What governs an attempt for as long as its stream lasts. */
+export type Flight = Pick<Follower, 'signal' | 'step'> & { onEnd?: (() => void) | undefined };
+
+/** Ends the span of an attempt that has returned something other than a stream. */
+export function settle(span: Span, attempt: Attempt<unknown>, result: unknown): void {
+  if (attempt.act.kind === 'model') span.end(OK, undefined, asRebuilt(attempt, answerIn(result)));
+  else span.end(attempt.act.kind === 'run' ? OK : endingOf(span, attempt, result), result);
 }
 
-/** What is noted of a model's answer. It is `custom` if the agent rebuilds it itself. */
-export function answerOf(result: unknown, isCustom: boolean): RawAnswer {
-  let answer: RawAnswer | undefined;
+/** Ends the span of an attempt that has thrown. */
+export function settleError(
+  span: Span,
+  act: Act,
+  error: unknown,
+  controller: Pick<AbortController, 'signal'>,
+): void {
+  // A tool that was cut off may still have taken effect, which is what `timeout` means.
+  span.end({ code: act.kind === 'tool' && controller.signal.aborted ? 'timeout' : codeOfError(error, act) });
+}
+
+/** The kind of stream that a call has returned. A run's result is the agent's own business. */
+export function streamIn({ act }: Attempt<unknown>, result: unknown): StreamKind | undefined {
+  return act.kind === 'run' ? undefined : streamKindOf(result);
+}
+
+/** Gives the stream that the agent is to read. The span ends when it does. */
+export function settleStream<Result>(
+  span: Span,
+  attempt: Attempt<Result>,
+  stream: Result,
+  kind: StreamKind,
+  flight: Flight,
+): Result {
+  const recorder = (attempt.act.kind === 'model' ? modelRecorder : toolRecorder)(span, attempt, kind);
+  const onEnd = (end: StreamEnd): void => {
+    flight.onEnd?.();
+    if (end.kind === 'threw') settleError(span, attempt.act, end.error, flight);
+    else recorder.onEnd(end);
+  };
+  return asDeclared(follow(asDeclared(stream), { ...flight, onValue: recorder.onValue, onEnd }));
+}
+
+function toolRecorder(span: Span, attempt: Attempt<unknown>, stream: StreamKind): Recorder {
+  let last: unknown;
+  return {
+    onValue: (value) => void (last = value),
+    onEnd(end) {
+      const result = resultOfStream(last, end.kind === 'done' ? end.returned : undefined);
+      const isUnknown = end.kind === 'left' && isWrite(attempt.act);
+      span.end({ ...(isUnknown ? { code: 'timeout' } : endingOf(span, attempt, result)), stream }, result);
+    },
+  };
+}
+
+function modelRecorder(span: Span, attempt: Attempt<unknown>, stream: StreamKind): Recorder {
+  const fold = new StreamFold();
+  const { chunksIn = (value: unknown) => [value] } = attempt.adapter ?? {};
+  return {
+    onValue(value) {
+      try {
+        for (const chunk of chunksIn(value)) fold.add(chunk);
+      } catch {
+        // A chunk that cannot be read must not cost the agent its answer.
+      }
+    },
+    onEnd({ kind }) {
+      const { answer, end } = fold;
+      const isCut = kind === 'done' && answer.wire !== undefined && end === undefined;
+      const code: Code = isCut || end === 'failed' ? 'failed' : 'ok';
+      // A client throws at a provider's error, and so does a replay of an event that names no stream.
+      span.end(
+        { code, stream: end === 'failed' ? undefined : stream },
+        undefined,
+        asRebuilt(attempt, answer),
+      );
+    },
+  };
+}
+
+function endingOf({ trace }: Span, { call }: Attempt<unknown>, result: unknown): Ending {
+  const code = trace.builder.codeOfResult(call.name, result);
+  return code === 'ok' ? OK : { code, returned_failure: true };
+}
+
+function answerIn(result: unknown): RawAnswer {
   try {
-    answer = readAnswer(result);
+    return readAnswer(result) ?? {};
   } catch {
     // A getter that throws must not cost the agent its answer.
+    return {};
   }
-  if (!isCustom) return answer ?? {};
-  // Only the agent knows what a text means to it, so with `rebuild` a text names no tools.
-  return { ...(answer?.wire === 'text' ? {} : answer), wire: 'custom' };
+}
+
+/** An answer is `custom` if the agent rebuilds it itself. Only it knows what a text means, so a text names no tools. */
+function asRebuilt({ rebuild }: Attempt<unknown>, answer: RawAnswer): RawAnswer {
+  return rebuild ? { ...(answer.wire === 'text' ? {} : answer), wire: 'custom' } : answer;
 }

@@ -78,7 +78,7 @@ export class Span {
     this.trace.emit(this.trace.builder.finish(this.call, this.#place, outcome));
   }
 
-  end({ code, refused, returned_failure }: Ending, result?: unknown, answer?: RawAnswer): void {
+  end({ code, refused, returned_failure, stream }: Ending, result?: unknown, answer?: RawAnswer): void {
     if (this.#parent) this.#parent.#openChildren--;
     const outcome: Outcome = {
       code,
@@ -86,13 +86,14 @@ export class Span {
       retry_count: this.#retry,
       refused,
       returned_failure,
+      stream,
       span_count: this.#parent ? undefined : this.trace.spans,
     };
     this.trace.emit(this.trace.builder.finish(this.call, this.#place, outcome, result, answer));
   }
 }
 
-export type Ending = Pick<Outcome, 'code' | 'refused' | 'returned_failure'>;
+export type Ending = Pick<Outcome, 'code' | 'refused' | 'returned_failure' | 'stream'>;
 
 /** A span id has only to be unique within its trace, and not zero. */
 function spanIdAt(seq: number): string {

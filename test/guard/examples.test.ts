@@ -25,7 +25,7 @@ function examples() {
 
 test.each(['docs/guard.md', 'docs/replay.md'])('the code in %s is taken from the examples', (page) => {
   const squeezed = (text) => text.replaceAll(/\s+/g, ' ');
-  const sources = ['plain', 'vercel-ai', 'mcp-server', 'otel', 'replay'].map((name) =>
+  const sources = ['plain', 'vercel-ai', 'openai', 'mcp-server', 'otel', 'replay'].map((name) =>
     squeezed(read(`examples/guard/${name}.ts`)),
   );
   const blocks = [...read(page).matchAll(/```ts\n(.*?)```/gs)].map(([, code]) =>
@@ -135,7 +135,14 @@ test('guarded tools keep their argument and result types', async () => {
       const wrong: string = (await tools.lookup({ id: 'a' })).days;
       await tools.refund();
       guard.tools({ now: () => 7 }, { then: {} });
-      await guard.run({ input: { id: 7 } }, tools.lookup);`,
+      await guard.run({ input: { id: 7 } }, tools.lookup);
+      async function* count({ to }: { to: number }) { yield to; }
+      const streams = guard.tools({ count, bytes: async () => new ReadableStream<Uint8Array>(), loose: (): any => 7 });
+      const counted: AsyncGenerator<number>[] = [streams.count({ to: 1 }), guard.tool('count', count)({ to: 1 })];
+      const others: [ReadableStream<Uint8Array>, number] = [await streams.bytes(), (await streams.loose()).days];
+      await Promise.all([{ id: 'a' }].map(tools.lookup).concat(tools.lookup({ id: 'a' }, { signal: AbortSignal.abort() })));
+      const wrap = <T,>(tool: () => Promise<T>): Promise<T> => guard.tool('any', tool)(undefined);
+      const words: AsyncGenerator<string> = streams.count({ to: 1 });`,
   });
   const flags =
     '--noEmit --strict --skipLibCheck --module nodenext --lib es2023,dom --pretty false types.mts';
@@ -144,6 +151,6 @@ test('guarded tools keep their argument and result types', async () => {
     ...flags.split(' '),
   ]).ended;
   expect([...stdout.matchAll(/^types\.mts\((\d+)/gm)].map(([, line]) => Number(line))).toEqual([
-    9, 10, 11, 12, 13,
+    9, 10, 11, 12, 13, 20,
   ]);
 });

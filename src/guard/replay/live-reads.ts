@@ -6,6 +6,7 @@ import { type Keyring, type Pseudonymizer, withoutSeal } from '../../policy/keyr
 import { project, type StoredFields } from '../../policy/projection.ts';
 import type { FieldTypes } from '../../policy/value-types.ts';
 import { codeOfError } from '../errors.ts';
+import { drained } from '../streams/kinds.ts';
 import { comparable } from './recording.ts';
 import { PROSE_STAND_IN, type StandIns } from './stand-ins.ts';
 
@@ -69,10 +70,12 @@ export class LiveReader {
       return { outcome: 'not-asked', tool, because: 'it had arguments that the policy does not keep' };
 
     const types = this.#builder.tool(tool)?.result ?? {};
-    const today = await live(args).then(
-      (result) => `${this.#builder.codeOfResult(tool, result)} ${comparable(this.learn(types, result))}`,
-      (error: unknown) => `${codeOfError(error)} {}`,
-    );
+    const today = await live(args)
+      .then(drained)
+      .then(
+        (result) => `${this.#builder.codeOfResult(tool, result)} ${comparable(this.learn(types, result))}`,
+        (error: unknown) => `${codeOfError(error)} {}`,
+      );
     const before = `${recorded.code} ${comparable(recorded.result)}`;
     return { outcome: today === before ? 'same' : 'changed', tool, recorded: before, today };
   }

@@ -33,7 +33,7 @@ export function replayabilityOf(trace: readonly TraceEvent[]): Replayability {
     if (kind === 'model') {
       if (call.code === 'ok' && !call.wire && !call.imported)
         obstacles.add(
-          `The answer of ${name} is of no format that the guard knows. Give \`guard.model\` a \`rebuild\`.`,
+          `The answer of ${name} was not recorded in a format that the guard knows. Use \`guard.modelMiddleware()\` or \`guard.modelFetch()\`, or give \`guard.model\` a \`rebuild\`.`,
         );
       if (askedBy(calls, index).some((asked) => isHidden(asked.name)))
         obstacles.add('A model asked for a tool that the policy does not declare, so its name was not kept.');

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Decision } from '../../models/wire.ts';
-import { buildAnswer } from '../../models/wires.ts';
+import { buildAnswer, buildStream } from '../../models/wires.ts';
 import type { Refusal, TraceEvent } from '../../policy/event.ts';
 import {
   EventBuilder,
@@ -12,8 +12,9 @@ import {
 import { keyIdsIn, Keyring } from '../../policy/keyring.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { resultThatFails } from '../../policy/returned-failure.ts';
+import type { Adapter } from '../adapters/adapter.ts';
 import { RecordedError, RefusedError } from '../errors.ts';
-import { answerOf } from '../settle.ts';
+import { streamOf } from '../streams/kinds.ts';
 import type { Ending } from '../trace.ts';
 import { REFUSALS_KEPT } from '../turned-away.ts';
 import { type LiveRead, LiveReader } from './live-reads.ts';
@@ -39,11 +40,14 @@ interface Request {
   call: RawCall;
   live: (args: unknown) => Promise<unknown>;
   rebuild?: ((decision: Decision) => unknown) | undefined;
+  adapter?: Adapter | undefined;
 }
 
 interface Reply {
   ending: Ending;
   result: unknown;
+  /** What the agent is handed, if `result` was the last of a stream. */
+  streamed?: unknown;
   answer?: RawAnswer;
 }
 
@@ -89,20 +93,23 @@ export class Player {
   }
 
   /** With a live model, the agent's own prompt and model are what is under test. */
-  get #pinsVersions(): boolean {
-    return this.#plan.liveModel === undefined;
+  get hasLiveModel(): boolean {
+    return this.#plan.liveModel !== undefined;
+  }
+
+  get #nextModelCall(): TraceEvent | undefined {
+    return this.#recording.calls[this.#unplayed.get('model')?.[0] ?? -1];
   }
 
   /** The recorded prompt version. One that was stored as a pseudonym is known only if it is the agent's own. */
   promptVersion(own: string | undefined): string | undefined {
     const recorded = this.job.prompt_version;
-    return !this.#pinsVersions || this.builder.version(own) === recorded ? own : recorded;
+    return this.hasLiveModel || this.builder.version(own) === recorded ? own : recorded;
   }
 
   /** The model that the recording's next model call used. */
   get pinnedModel(): string | undefined {
-    if (!this.#pinsVersions) return undefined;
-    return this.#recording.calls[this.#unplayed.get('model')?.[0] ?? -1]?.name;
+    return this.hasLiveModel ? undefined : this.#nextModelCall?.name;
   }
 
   /** The recorded input, in place of the one that the agent brought. */
@@ -131,10 +138,6 @@ export class Player {
       if (run?.refused) throw new RefusedError(run.refused);
       return { ending: { code: 'ok' }, result: await request.live(request.call.args) };
     }
-    if (rules.kind === 'model' && this.#plan.liveModel) {
-      const result = await request.live(request.call.args);
-      return { ending: { code: 'ok' }, result, answer: answerOf(result, request.rebuild !== undefined) };
-    }
     const index = this.#unplayed.get(callKey({ ...rules, args: args.values }))?.shift() ?? -1;
     const recorded = calls[index];
     if (recorded?.refused) throw new RefusedError(recorded.refused);
@@ -147,20 +150,27 @@ export class Player {
       const asked = { args: request.call.args, undeclared: args.undeclared };
       this.#latch.liveRead(await this.#liveReader.compare(recorded, asked, request.live));
     }
-    if (recorded.code !== 'ok' && !recorded.returned_failure) throw new RecordedError(recorded.code);
-    if (rules.kind === 'model') return this.#decide(recorded, index, request.rebuild);
+    const { code, returned_failure, stream } = recorded;
+    // An event that names a stream ended with no error, though perhaps early.
+    if (code !== 'ok' && !returned_failure && !stream)
+      throw new RecordedError(code, this.#isRetryNext(rules.kind));
+    const ending = { code, returned_failure, stream };
+    if (rules.kind === 'model') return { ending, ...this.#decide(recorded, index, request) };
 
-    const result = this.#standIns.for(rules.result, recorded.result);
-    if (recorded.returned_failure)
-      return {
-        ending: { code: recorded.code, returned_failure: true },
-        result: resultThatFails(rules.tool, result),
-      };
-    if (rules.effect === 'write' && sandbox !== undefined) land(sandbox, recorded);
-    return { ending: { code: 'ok' }, result };
+    const kept = this.#standIns.for(rules.result, recorded.result);
+    const result = returned_failure ? resultThatFails(rules.tool, kept) : kept;
+    if (code === 'ok' && rules.effect === 'write' && sandbox !== undefined) land(sandbox, recorded);
+    if (!stream) return { ending, result };
+    // A web or Node stream of which nothing was kept is most likely bytes, among which an empty object would not do.
+    const isEmpty = stream !== 'iterator' && !returned_failure && Object.keys(recorded.result).length === 0;
+    return { ending, result, streamed: streamOf(stream, isEmpty ? [] : [result]) };
   }
 
-  #decide(recorded: TraceEvent, index: number, rebuild: Request['rebuild']): Reply {
+  #isRetryNext(kind: TraceEvent['kind']): boolean {
+    return kind === 'model' && Boolean(this.#nextModelCall?.retry_count);
+  }
+
+  #decide(recorded: TraceEvent, index: number, { rebuild, adapter }: Request): Omit<Reply, 'ending'> {
     const calls = askedBy(this.#recording.calls, index).map(({ name, event }, position) => ({
       id: `call_${index}_${position}`,
       name,
@@ -170,8 +180,16 @@ export class Player {
     // An imported trace does not say how the agent talks to its model, so the commonest format is used.
     const wire = recorded.wire ?? (recorded.imported ? 'openai-chat' : undefined);
     const answer = { wire, model: recorded.model_version, asked: recorded.asked };
-    if (rebuild) return { ending: { code: 'ok' }, result: rebuild(decision), answer };
-    if (wire === undefined || wire === 'custom') throw new RefusedError('replay-miss');
-    return { ending: { code: 'ok' }, result: buildAnswer(wire, decision), answer };
+    if (rebuild) return { result: rebuild(decision), answer };
+    if (wire === undefined) throw new RefusedError('replay-miss');
+    const format = adapter?.wire ?? wire;
+    if (format === 'custom' || (format === 'text' && adapter)) throw new RefusedError('replay-miss');
+    if (format === 'text') return { result: decision.text, answer };
+    if (adapter) return { result: adapter.build(format, decision), answer };
+    const { stream } = recorded;
+    return {
+      result: stream ? streamOf(stream, buildStream(format, decision)) : buildAnswer(format, decision),
+      answer,
+    };
   }
 }

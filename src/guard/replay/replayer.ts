@@ -3,6 +3,7 @@ import { isWrite } from '../../policy/halt.ts';
 import { asDeclared, type Attempt, perform } from '../attempt.ts';
 import { codeOfError, RefusedError } from '../errors.ts';
 import type { Scope } from '../scope.ts';
+import { settle, settleStream, streamIn } from '../settle.ts';
 import { Span } from '../trace.ts';
 import type { Player } from './player.ts';
 
@@ -35,9 +36,11 @@ export class Replayer {
     try {
       if (isLiveRead) throw new RefusedError('replay-write');
       if (act.kind === 'run') this.#runs.push(inside);
-      const { ending, result, answer } = await player.play(call, { ...attempt, live });
+      if (act.kind === 'model' && player.hasLiveModel)
+        return settled(span, attempt, await live(attempt.call.args));
+      const { ending, result, streamed, answer } = await player.play(call, { ...attempt, live });
       span.end(ending, result, answer);
-      return asDeclared<Result>(result);
+      return asDeclared<Result>(streamed ?? result);
     } catch (error) {
       const refused = act.kind !== 'run' && error instanceof RefusedError ? error.refusal : undefined;
       span.end({ code: codeOfError(error, act), refused });
@@ -46,4 +49,16 @@ export class Replayer {
       if (act.kind === 'run') this.#runs.splice(this.#runs.indexOf(inside), 1);
     }
   }
+}
+
+/** Records a live model's answer as a live run would. */
+function settled<Result>(span: Span, attempt: Attempt<Result>, answer: Result): Result {
+  const kind = streamIn(attempt, answer);
+  if (kind)
+    return settleStream(span, attempt, answer, kind, {
+      signal: new AbortController().signal,
+      step: (next) => next(),
+    });
+  settle(span, attempt, answer);
+  return answer;
 }

@@ -1,0 +1,57 @@
+import { Readable } from 'node:stream';
+import { ReadableStream as WebStream } from 'node:stream/web';
+import type { StreamKind } from '../../policy/event.ts';
+import { isRecord } from '../../policy/data.ts';
+
+function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
+  return isRecord(value) && Symbol.asyncIterator in value;
+}
+
+/** What kind of stream a result is, if its work is still to come. */
+export function streamKindOf(result: unknown): StreamKind | undefined {
+  try {
+    if (!isAsyncIterable(result)) return undefined;
+    if (result instanceof WebStream) return result.locked ? undefined : 'web';
+    if (result instanceof Readable) return 'node';
+    if (!Object.isExtensible(result)) return undefined;
+    // A page of a list is iterable too, but it holds its items, and is usually never iterated.
+    return 'next' in result || !Object.values(result).some(Array.isArray) ? 'iterator' : undefined;
+  } catch {
+    // A proxy that throws must not cost the agent its result.
+    return undefined;
+  }
+}
+
+/** A stream of this kind that gives these values. An iterator also returns the last. */
+export function streamOf(kind: StreamKind, values: unknown[]): AsyncIterable<unknown> {
+  if (kind === 'node') return Readable.from(values);
+  if (kind === 'web') return WebStream.from(values);
+  return (async function* () {
+    yield* values;
+    return values.at(-1);
+  })();
+}
+
+/** The values of a call that turns out to stream, or else its one result. The call is made at the first read. */
+export async function* valuesOf(call: () => Promise<unknown>): AsyncGenerator<unknown, unknown> {
+  const result = await call();
+  if (isAsyncIterable(result) && streamKindOf(result)) return yield* result;
+  yield result;
+  return result;
+}
+
+/** What stands for a stream in its event: what it returned, or else its last value. Bytes have no fields. */
+export function resultOfStream(last: unknown, returned?: unknown): unknown {
+  return returned ?? (ArrayBuffer.isView(last) ? undefined : last);
+}
+
+/** Reads a result to its end, if it is a stream. */
+export async function drained(result: unknown): Promise<unknown> {
+  const values = valuesOf(async () => result);
+  let last: unknown;
+  for (;;) {
+    const { done, value } = await values.next();
+    if (done) return resultOfStream(last, value);
+    last = value;
+  }
+}
