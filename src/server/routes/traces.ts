@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Context, Hono } from 'hono';
 import { z } from 'zod';
 import { OWN_STORE } from '../../config/governance.ts';
@@ -21,6 +22,7 @@ import { sendJsonPieces, withList } from '../pieces.ts';
 import { deleterOf, purgeNow } from './governance.ts';
 
 const EXPORT_PAGE_EVENTS = 5000;
+const CLASSES_PER_TURN = 20;
 
 export const Batch = z.object({
   agent: Name.optional(),
@@ -67,7 +69,11 @@ export function traceRoutes(services: Services): Hono<Env> {
     const { caller } = c.var;
     const purpose = parseOrThrow(Purpose, c.req.query('purpose'), 'purpose');
     const needed: Sensitivity[] = ['public'];
-    for (const id of named) needed.push(classOf(await traceById(id)));
+    for (const id of named) {
+      const sensitivity = await highestClassOf(store, [traceIdOf(id)]);
+      if (!sensitivity) throw noSuchTrace(id);
+      if (needed.push(sensitivity) % CLASSES_PER_TURN === 0) await nextTurn();
+    }
     await checkClearance(services, caller, right, highestSensitivity(needed), purpose);
     const cleared = clearedFor(services, caller, right);
     const seen = new Set<Sensitivity>();
@@ -98,11 +104,8 @@ export function traceRoutes(services: Services): Hono<Env> {
   }
 
   async function traceById(id: string): Promise<TraceEvent[]> {
-    const events = await readEvents(store, {
-      ids: [parseOrThrow(TraceId, id.toLowerCase(), 'the trace id')],
-    });
-    if (events.length === 0)
-      throw new NotFoundError(`There is no trace ${id}. \`firebreak traces list\` shows the ids.`);
+    const events = await readEvents(store, { ids: [traceIdOf(id)] });
+    if (events.length === 0) throw noSuchTrace(id);
     return events;
   }
 
@@ -180,6 +183,14 @@ export function traceRoutes(services: Services): Hono<Env> {
       }
       return c.json({ deleted: events.length - (await readEvents(store, { ids: [id] })).length, receipt });
     });
+}
+
+function traceIdOf(typed: string): string {
+  return parseOrThrow(TraceId, typed.toLowerCase(), 'the trace id');
+}
+
+function noSuchTrace(id: string): NotFoundError {
+  return new NotFoundError(`There is no trace ${id}. \`firebreak traces list\` shows the ids.`);
 }
 
 function classOf(trace: readonly TraceEvent[]): Sensitivity {

@@ -4,12 +4,16 @@ import { auditSuite } from './audit.ts';
 import { backupSuite } from './backup.ts';
 import { holdsSuite } from './holds.ts';
 import { purgeSuite } from './purge.ts';
+import { readsSuite } from './reads.ts';
 import { recordsSuite } from './records.ts';
 
 /** What the store must do on every database. */
 export function storeSuite(newDatabase: NewDatabase) {
   describe('records', () => {
     recordsSuite(newDatabase);
+  });
+  describe('reads', () => {
+    readsSuite(newDatabase);
   });
   describe('access and audit', () => {
     auditSuite(newDatabase);
