@@ -16,19 +16,19 @@ export interface TraceGaps {
   isTraced: boolean;
   /** Traces that ended, and lack a part. */
   broken: string[];
-  /** Traces that have no end, and that no replica answers for. */
+  /** Traces that have no end, and that no replica vouches for. */
   endless: string[];
 }
 
 /**
  * The traces of a window that capture lost part of.
- * @param isAnsweredFor Whether a replica reports that it has lost nothing of a run that has yet to end.
+ * @param isVouchedFor Whether a replica reports that it has lost nothing of a run that has yet to end.
  */
 export async function traceGapsIn(
   store: Store,
   agent: string,
   window: Window,
-  isAnsweredFor: (trace: TraceRow) => boolean,
+  isVouchedFor: (trace: TraceRow) => boolean,
 ): Promise<TraceGaps> {
   const found: TraceGaps = { isTraced: false, broken: [], endless: [] };
   const doubtful = new Map<string, TraceRow>();
@@ -41,7 +41,7 @@ export async function traceGapsIn(
     const gaps = gapsOf(trace);
     if (!row || gaps.length === 0) continue;
     if (!mayBeRunning(trace, gaps)) found.broken.push(row.id);
-    else if (!isAnsweredFor(row)) found.endless.push(row.id);
+    else if (!isVouchedFor(row)) found.endless.push(row.id);
   }
   return found;
 }

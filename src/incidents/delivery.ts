@@ -1,12 +1,12 @@
 // What replicas say of the events that they have yet to send.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Sources } from '../effects/stored-repeats.ts';
+import { agentSettings } from '../halts/agents.ts';
 import { stillDelivering } from '../halts/coverage.ts';
 import { currentReplicas, holdsLease } from '../halts/replicas.ts';
 import type { OpenWriteRow } from '../store/event-tables.ts';
 import { UNIT_MS } from '../time.ts';
 import { someOf } from '../wording.ts';
-import { agentSettings } from '../halts/agents.ts';
 
 const POLL_MS = 100;
 const MAX_NAMES = 10;

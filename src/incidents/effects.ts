@@ -1,14 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { z } from 'zod';
 import { inBatches } from '../batches.ts';
-import { describeGaps, traceGapsIn, Unchecked } from '../effects/coverage.ts';
+import { Unchecked } from '../effects/coverage.ts';
 import { isRepeated, type Outcome, outcomeOf, type Repeat } from '../effects/repeats.ts';
 import { type Sources, StoredRepeats } from '../effects/stored-repeats.ts';
-import { captureGaps } from '../halts/coverage.ts';
-import { currentReplicas } from '../halts/replicas.ts';
 import { digest } from '../policy/digest.ts';
 import type { TraceEvent } from '../policy/event.ts';
-import { highestSensitivity } from '../policy/policy.ts';
 import type { StoredFields } from '../policy/projection.ts';
 import type { Store } from '../store/database.ts';
 import { readDispositions } from '../store/dispositions.ts';
@@ -17,13 +14,11 @@ import { END_OF_TIME } from '../store/trace-scope.ts';
 import type { Window } from '../store/traces.ts';
 import { lastWriteBefore, spanKey, type StoredWrite, writesIn } from '../store/writes.ts';
 import { count } from '../wording.ts';
-import { agentSettings } from '../halts/agents.ts';
-import { deliveryLagMs, undelivered } from './delivery.ts';
+import { captureOf } from './capture.ts';
+import { deliveryLagMs } from './delivery.ts';
 import { agentsOf, type Incident } from './incident.ts';
 
 const EFFECTS_PER_TURN = 5000;
-/** A guard's first run may begin before its first request for a lease is heard. */
-const JOINING_MS = 10_000;
 
 /** What a person found of one write: it should stand, it was undone, it is a loss, or it never landed. */
 export const Disposition = z.enum(['rightful', 'reversed', 'accepted', 'no-effect']);
@@ -160,19 +155,9 @@ interface AgentReview extends Pick<Review, 'effects' | 'gaps' | 'missing'> {
 async function reviewAgent(sources: Sources, incident: Incident, agent: string): Promise<AgentReview> {
   const { store } = sources;
   const window = windowOf(incident);
-  // Asked before anything is read: what a replica has delivered by now is then in the list.
-  const behind = await undelivered(
-    sources,
-    agent,
-    incident.windowEnd ?? Date.now() - deliveryLagMs(sources, agent),
-  );
-  const lost = await captureGaps(sources, agent, window);
-  const capturing = (await currentReplicas(store, agent)).filter(({ reports_capture }) => reports_capture);
-  /** Whether as many replicas as the agent should have were there then, and none has lost an event. */
-  const isAnsweredFor = ({ since, until }: Window): boolean =>
-    lost.length === 0 &&
-    capturing.filter(({ joined_at, lease_until }) => joined_at - JOINING_MS <= until && lease_until >= since)
-      .length >= Math.max(1, agentSettings(sources, agent).replicas);
+  const deliveredBy =
+    incident.windowEnd ?? Math.max(incident.openedAt, Date.now() - deliveryLagMs(sources, agent));
+  const capture = await captureOf(sources, incident, agent, { ...window, deliveredBy });
 
   const repeats = new StoredRepeats(sources);
   const unchecked = new Unchecked();
@@ -190,33 +175,19 @@ async function reviewAgent(sources: Sources, incident: Incident, agent: string):
   const previous = effects.length > 0 ? await lastWriteBefore(store, agent, window.since) : undefined;
   if (previous) unchecked.addKeysOf(previous);
 
-  const traces = await traceGapsIn(store, agent, window, ({ started_at, last_at }) =>
-    isAnsweredFor({ since: last_at, until: started_at }),
-  );
-  traces.broken.push(...[...keptGaps].filter((id) => !traces.broken.includes(id)));
-  let isTraced = traces.isTraced || effects.length > 0;
-  let lacksPurged = false;
-  for await (const { mark, has_writes, has_gap } of purgedTracesIn(store, agent, window)) {
-    isTraced = true;
+  let lacksPurged = keptGaps.size > 0;
+  for await (const { mark, has_writes, has_gap } of purgedTracesIn(store, agent, window))
     lacksPurged ||= (has_writes === 1 || has_gap === 1) && !keptTraces.has(mark);
-  }
 
+  const isTraced = capture.isTraced || effects.length > 0;
   const missing = [
-    ...(isTraced || isAnsweredFor(window)
-      ? []
-      : [`The window holds no trace of ${agent}, so any write that it made is not listed.`]),
-    ...lost,
-    ...behind,
-    ...describeGaps(agent, traces),
+    ...capture.missing,
     ...(lacksPurged
-      ? [`Traces of ${agent} in the window were purged, and their writes may not be listed.`]
-      : []),
-    ...(reachesPastRetention(sources, incident, agent)
-      ? [`The window starts earlier than traces of ${agent} are kept, so its first writes may have expired.`]
+      ? [`Traces of ${agent} in the window were purged, and not all their writes may be listed.`]
       : []),
     ...unchecked.describe(agent),
   ];
-  return { name: agent, isTraced, effects, gaps: [...traces.broken, ...traces.endless], missing };
+  return { name: agent, isTraced, effects, gaps: [...capture.gaps, ...keptGaps], missing };
 }
 
 /** The window's writes: those that are stored, then those that a purge set aside for this incident. */
@@ -244,16 +215,6 @@ async function* writesOf(
 
 function windowOf({ windowStart, windowEnd }: Incident): Window {
   return { since: windowStart, until: windowEnd ?? END_OF_TIME };
-}
-
-/** Retention spares the window of an open incident, but not what had expired before it opened. */
-function reachesPastRetention(sources: Sources, { windowStart, openedAt }: Incident, agent: string): boolean {
-  const { retention, tools } = sources.project.config;
-  const { sensitivity } = agentSettings(sources, agent);
-  return [
-    sensitivity,
-    ...Object.values(tools).map((tool) => highestSensitivity([sensitivity, tool.sensitivity])),
-  ].some((traceClass) => windowStart < openedAt - (retention[traceClass] ?? Infinity));
 }
 
 function effectOf({ event, act }: StoredWrite, repeats: StoredRepeats): Effect {

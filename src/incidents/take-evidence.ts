@@ -1,7 +1,7 @@
 import { inBatches } from '../batches.ts';
 import { connect } from '../connectors/index.ts';
 import { InputError, safeMessage } from '../errors.ts';
-import { captureGaps } from '../halts/coverage.ts';
+import { agentSettings } from '../halts/agents.ts';
 import { currentReplicas } from '../halts/replicas.ts';
 import { digest } from '../policy/digest.ts';
 import { bySeq, durationOf, settled, type TraceEvent } from '../policy/event.ts';
@@ -13,8 +13,8 @@ import { readAttempts } from '../store/steps.ts';
 import { progressOf, readEvents, readTraces, tracesIn, type Window } from '../store/traces.ts';
 import { writesIn } from '../store/writes.ts';
 import { count } from '../wording.ts';
-import { agentSettings } from '../halts/agents.ts';
-import { awaitDelivery, undelivered } from './delivery.ts';
+import { captureOf } from './capture.ts';
+import { awaitDelivery } from './delivery.ts';
 import { type Bundle, hashOf, heldEvents, readEvidence } from './evidence.ts';
 import type { Incident } from './incident.ts';
 import type { ActionName } from './runbook.ts';
@@ -45,14 +45,11 @@ export async function takeEvidence(
 
   const settings = await settingsOf(services, incident, agent, earlier);
   await awaitDelivery(services, agent, until);
-  const lost = [
-    ...(await undelivered(services, agent, until)),
-    ...(await captureGaps(services, agent, window)),
-  ];
+  const capture = await captureOf(services, incident, agent, { ...window, deliveredBy: until });
   const take = await beginTake(store, incident.id, agent);
   const left = await copyTraces(store, take, window, eventsPerTake);
 
-  const missing = [...settings.missing, ...lost];
+  const missing = [...settings.missing, ...capture.missing];
   if (left > 0)
     missing.push(
       `One take copies ${count(eventsPerTake, 'event')}, writes first, which left out ${count(left, 'trace')}. \`retry\` adds more.`,

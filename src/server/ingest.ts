@@ -1,8 +1,10 @@
 import { type NewRepeats, repeatsAfter } from '../effects/new-repeats.ts';
 import { judgingOf } from '../effects/stored-repeats.ts';
+import { purgingWith } from '../incidents/purging.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import { write } from '../store/database.ts';
 import { addEvents } from '../store/events.ts';
+import { withoutPurged } from '../traces/purge/late-traces.ts';
 import type { Services } from './context.ts';
 
 /** Stores events, all or none, and counts the repeats that they bring to light. */
@@ -11,8 +13,9 @@ export async function ingest(
   events: readonly TraceEvent[],
   source: NewRepeats['source'],
 ): Promise<void> {
-  const repeats = await write(services.store, async (tx) =>
-    repeatsAfter(tx, judgingOf(services), await addEvents(tx, events), source),
-  );
+  const repeats = await write(services.store, async (tx) => {
+    const changes = await addEvents(tx, await withoutPurged(tx, purgingWith(services), events));
+    return repeatsAfter(tx, judgingOf(services), changes, source);
+  });
   services.metrics.countRepeats(repeats);
 }

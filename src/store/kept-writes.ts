@@ -32,16 +32,11 @@ export async function keepWrites(
   tx: Writing,
   reviews: readonly OpenReview[],
   traceIds: readonly string[],
-  purged: Purged | readonly string[],
+  purged: Purged,
 ): Promise<void> {
   const traces: TraceEvent[][] = [];
   for await (const trace of readTraces(tx, { ids: traceIds })) traces.push(trace);
-  await keepWritesOf(
-    tx,
-    reviews,
-    traces,
-    'pseudonyms' in purged ? purged : { pseudonyms: purged, values: [] },
-  );
+  await keepWritesOf(tx, reviews, traces, purged);
 }
 
 /**

@@ -37,14 +37,34 @@ test('a run under way is no gap while its replica lives, and is one with the rep
   });
 });
 
-test('a replica that cannot deliver, or has another key, is named', async () => {
+test('a replica that cannot deliver is named from the moment that the incident opens, and so is one with another key', async () => {
   stoppedClocks();
   const fb = await openShop();
   await fb.add(...fb.run('job', [{}]).events);
+  const pod = await fb.started('lagging');
+  await fb.pass(1000);
   const id = await fb.incident();
-  await fb.started('stranger', { capture: { keyId: 'abcdef', undeliveredForMs: 60_000, lost: 0 } });
-  await fb.pass(0);
-  expect((await fb.review(id)).missing).toContainEqual(expect.stringMatching(/stranger .* key abcdef/));
+  await pod.renew({ capture: { undeliveredForMs: 500 } });
+  expect(await fb.review(id)).toMatchObject(lacking(/on their way from lagging/));
+  await fb.pass(1000, pod);
+  expect(await fb.review(id)).toMatchObject(COMPLETE);
+  await fb.started('stranger', { capture: { keyId: 'abcdef', undeliveredForMs: null, lost: 0 } });
+  expect(await fb.review(id)).toMatchObject(lacking(/stranger .* key abcdef/));
+});
+
+test('fewer capturing replicas than there should be is a gap, and a replacement does not fill it', async () => {
+  stoppedClocks();
+  const fb = await openShop({ agents: { bot: { replicas: 2 } } });
+  await fb.add(...fb.run('job', [{}]).events);
+  const id = await fb.incident();
+  const first = await fb.started('first');
+  await fb.pass(100, first);
+  await first.leave();
+  await fb.pass(100);
+  await fb.started('replacement');
+  expect(await fb.review(id)).toMatchObject(lacking(/should have 2 replicas, and only 1/));
+  await fb.started('second');
+  expect(await fb.review(id)).toMatchObject(COMPLETE);
 });
 
 test('a write with no identity is said to be unchecked, and never "0 repeated"', async () => {

@@ -4,7 +4,7 @@ import { readIncident } from '../../src/incidents/incident.ts';
 import { takeEvidence } from '../../src/incidents/take-evidence.ts';
 import { sha256 } from '../../src/policy/digest.ts';
 import { prove } from '../../src/proof.ts';
-import { HOUR } from '../store/app.ts';
+import { call, HOUR } from '../store/app.ts';
 import { openShop } from './shop.ts';
 
 const READ = { tool: 'lookup' };
@@ -72,6 +72,9 @@ test('a replica that never delivers holds the take up for a bounded time, and is
 
 test('a trace that arrives late is missed, and still is once a purge has taken it', async () => {
   const fb = await openCase();
+  await fb.take();
+  expect((await fb.proof()).uncovered).toEqual([expect.stringContaining('no trace of bot')]);
+  await fb.add(...fb.run('first', [READ]).events);
   await fb.take();
   const late = fb.run('job', [{}]);
   await fb.add(...late.events);
@@ -146,4 +149,19 @@ test("a purged trace makes a case from the bundle, with the bundle's rights and 
   expect(entries.filter(({ action, object }) => action === 'evidence.read' && object === fb.id)).toHaveLength(
     2,
   );
+});
+
+test('a purged subject that the policy stored as it is does not come back in a case', async () => {
+  const fb = await openCase({
+    tools: { lookup: { effect: 'read', args: { customer: { pattern: 'cust-\\d{4}' } } } },
+  });
+  const lookup = call('cust-4711');
+  await fb.add(lookup);
+  await fb.take();
+  await fb.purge({ subject: 'cust-4711' });
+  expect(JSON.stringify(await fb.api(`GET incidents/${fb.id}/evidence`))).toContain('cust-4711');
+  expect(await fb.api(`POST incidents/${fb.id}/cases`, { traces: [lookup.trace_id] })).toMatchObject({
+    status: 201,
+  });
+  expect(JSON.stringify(await fb.store.selectFrom('cases').selectAll().execute())).not.toContain('cust-4711');
 });
