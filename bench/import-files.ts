@@ -3,7 +3,7 @@ import { closeSync, openSync, writeSync } from 'node:fs';
 import { Config } from '../src/config/config.ts';
 import { EventBuilder } from '../src/policy/event-builder.ts';
 import { Keyring } from '../src/policy/keyring.ts';
-import { toEvent } from '../src/traces/formats/format.ts';
+import { toEvents } from '../src/traces/formats/format.ts';
 import { readRequest } from '../src/traces/formats/otlp.ts';
 
 export const SPANS_PER_TRACE = 10;
@@ -65,7 +65,7 @@ export function writeTraceFile(path: string, format: 'otlp' | 'jsonl', spans: nu
   const file = openSync(path, 'w');
   for (let index = 0; index < spans / SPANS_PER_TRACE; index++) {
     const trace = request(index);
-    const records = format === 'otlp' ? [trace] : readRequest(trace).map((found) => toEvent(found, builder));
+    const records = format === 'otlp' ? [trace] : toEvents(readRequest(trace), builder).events;
     writeSync(file, records.map((record) => `${JSON.stringify(record)}\n`).join(''));
   }
   closeSync(file);

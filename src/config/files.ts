@@ -1,15 +1,55 @@
-import { mkdirSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { closeSync, mkdirSync, openSync, readdirSync, readSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { errorCode, InputError } from '../errors.ts';
 
-/** Reads a text file that a person wrote or saved. */
-export function readTextFile(path: string, limitMib = 1): string {
+const CHUNK_BYTES = 64 * 1024;
+const UTF8 = new TextDecoder('utf-8', { fatal: true });
+
+/**
+ * Bytes as text, without a byte-order mark. A lenient decoder would give every letter of another encoding
+ * the same stand-in, so that different words compare equal.
+ */
+export function decodeText(bytes: Uint8Array): string {
   try {
-    if (statSync(path).size <= limitMib * 2 ** 20) return new TextDecoder().decode(readFileSync(path));
+    return UTF8.decode(bytes);
+  } catch {
+    throw new InputError('not valid UTF-8 text');
+  }
+}
+
+/** Reads a text file that a person wrote or saved, or a pipe. */
+export function readTextFile(path: string, limitMib = 1): string {
+  const bytes = readUpTo(path, limitMib * 2 ** 20);
+  if (!bytes)
+    throw new InputError(`${shownPath(path)}: the file is larger than the limit of ${limitMib} MiB.`);
+  try {
+    return decodeText(bytes);
+  } catch {
+    const [sound = ''] = bytes.toString().split('\uFFFD', 1);
+    const line = sound.split(/\r\n?|\n/).length;
+    throw new InputError(`${shownPath(path)}:${line}: this is not UTF-8 text. Save it as UTF-8.`);
+  }
+}
+
+/** A pipe has no size to ask for, so what arrives is counted. */
+function readUpTo(path: string, limit: number): Buffer | undefined {
+  const chunks: Buffer[] = [];
+  let file: number | undefined;
+  try {
+    file = openSync(path, 'r');
+    for (let size = 0; size <= limit;) {
+      const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+      const read = readSync(file, chunk);
+      if (read === 0) return Buffer.concat(chunks);
+      chunks.push(chunk.subarray(0, read));
+      size += read;
+    }
+    return undefined;
   } catch (error) {
     throw unreadable(path, error);
+  } finally {
+    if (file !== undefined) closeSync(file);
   }
-  throw new InputError(`${shownPath(path)}: the file is larger than the limit of ${limitMib} MiB.`);
 }
 
 /** A reader sees the old file or the new one, and never half of it. */

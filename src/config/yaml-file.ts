@@ -1,5 +1,6 @@
 import {
   Document,
+  isAlias,
   isCollection,
   isMap,
   isNode,
@@ -11,6 +12,7 @@ import {
 } from 'yaml';
 import type { z } from 'zod';
 import { InputError } from '../errors.ts';
+import { exactNumber } from '../policy/json.ts';
 import { readTextFile, shownPath } from './files.ts';
 import { parse, type Problem } from './problems.ts';
 
@@ -42,6 +44,13 @@ export function readYamlFile<T>(path: string, schema: z.ZodType<T>, check?: (val
   );
   if (curly.length > 0) throw new InputError([...new Set(curly)].join('\n'));
 
+  const cycle = cyclicAliasIn(document);
+  if (cycle !== undefined)
+    throw new InputError(
+      `${at(cycle)}: this alias is inside its own anchor, so it never ends. Write the value out.`,
+    );
+  keepDigits(document);
+
   const parsed = parse(schema, toData(document, at(0)));
   const problems = parsed.ok ? (check?.(parsed.value) ?? []) : parsed.problems;
   if (parsed.ok && problems.length === 0) return parsed.value;
@@ -66,6 +75,30 @@ function curlyQuotesIn(document: Document): number[] {
     },
   });
   return offsets;
+}
+
+/** An anchor comes before its aliases, so every cycle has an alias inside the node that it names. */
+function cyclicAliasIn(document: Document): number | undefined {
+  const anchors = new Map<string, unknown>();
+  let offset: number | undefined;
+  visit(document, {
+    Node(_key, node, path) {
+      if (!isAlias(node)) {
+        if (node.anchor) anchors.set(node.anchor, node);
+      } else if (path.some((outer) => outer === anchors.get(node.source))) offset ??= node.range?.[0] ?? 0;
+    },
+  });
+  return offset;
+}
+
+/** A 64-bit id is kept as its digits. As a number it would name somebody else. */
+function keepDigits(document: Document): void {
+  visit(document, {
+    Scalar(_key, scalar) {
+      if (typeof scalar.value === 'number' && /^-?[1-9]\d{15,}$/.test(scalar.source ?? ''))
+        scalar.value = exactNumber(scalar.source ?? '');
+    },
+  });
 }
 
 function toData(document: Document, place: string): unknown {

@@ -1,4 +1,3 @@
-import { isRecord } from './data.ts';
 import { sha256 } from './digest.ts';
 import {
   type Code,
@@ -14,8 +13,11 @@ import { keepingPseudonyms, type Pseudonymizer } from './keyring.ts';
 import { declared } from './names.ts';
 import { type Effect, highestSensitivity, type Policy, policyDigest, type ToolPolicy } from './policy.ts';
 import { declaredPaths, project, type Projection } from './projection.ts';
+import { codeOfResult, type Reply } from './returned-failure.ts';
 import { Rulebook, type Rules } from './rulebook.ts';
 import type { FieldTypes } from './value-types.ts';
+
+const MAX_RECORDERS = 100;
 
 /** In place of arguments or a result that a vendor's trace does not hold. */
 export const NOT_CAPTURED = Symbol('not captured');
@@ -90,6 +92,7 @@ export class EventBuilder {
   readonly #raw: Rulebook;
   /** For what was projected before, whose pseudonyms stay as they are. */
   readonly #projected: Rulebook;
+  readonly #recorders = new Map<string, string>();
 
   /** @param agent A name that an operator gave, which is kept even if the policy does not declare it. */
   constructor(policy: Policy, keys: Pseudonymizer, agent?: string) {
@@ -112,14 +115,17 @@ export class EventBuilder {
     return this.#raw.rulesFor(kind, name);
   }
 
-  /** How a tool call ended, given that it returned: some report failure in their text, or as MCP's `isError`. */
-  codeOfResult(tool: string, result: unknown): Code {
-    if (typeof result === 'string') return this.tool(tool)?.failsWhen?.test(result) ? 'failed' : 'ok';
-    try {
-      return isRecord(result) && result.isError === true ? 'failed' : 'ok';
-    } catch {
-      return 'ok';
-    }
+  /** How a tool call ended, given that it returned. */
+  codeOfResult(tool: string, result: unknown, reply?: Reply): Code {
+    return codeOfResult(this.tool(tool), result, reply);
+  }
+
+  /** The stored form of what made a span. A few recorders make all the spans of an import. */
+  recorder(description: string): string {
+    if (this.#recorders.size >= MAX_RECORDERS) this.#recorders.clear();
+    const digest = this.#recorders.get(description) ?? sha256(description).slice(0, 8);
+    this.#recorders.set(description, digest);
+    return digest;
   }
 
   /** A prompt or release version in the form in which it is stored. */

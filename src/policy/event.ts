@@ -58,7 +58,8 @@ export const TraceEvent = z.compile(
     name: z.string(),
     /** Milliseconds since 1970. */
     started_at: z.int().min(0).max(8.64e15),
-    duration_ms: z.int().min(0),
+    /** Absent if the source does not say. */
+    duration_ms: z.int().min(0).optional(),
     code: Code,
     retry_count: z.int().min(0).max(3).optional(),
     refused: Refusal.optional(),

@@ -1,5 +1,6 @@
 import { isRecord, scalarText, valueAt } from './data.ts';
 import { canonical, sha256 } from './digest.ts';
+import { exactNumber } from './json.ts';
 import type { Pseudonymizer } from './keyring.ts';
 import type { ToolPolicy } from './policy.ts';
 import type { StoredFields } from './projection.ts';
@@ -10,12 +11,24 @@ function identityValues(tool: ToolPolicy | undefined, args: unknown): string[] |
     const fields = tool?.identity ?? (isRecord(args) ? Object.keys(args).toSorted() : []);
     const values = fields.map((field) => valueAt(args, field));
     if (tool?.identity && values.includes(undefined)) return undefined;
-    const texts = values.map((value) => scalarText(value) ?? canonical(value));
+    const texts = values.map((value) => scalarText(value) ?? textOf(value));
     if (tool?.identity) return texts;
-    return isRecord(args) ? [...fields, ...texts] : [canonical(args)];
+    return isRecord(args) ? [...fields, ...texts] : [textOf(args)];
   } catch {
     // A getter that throws, or a cycle.
     return undefined;
+  }
+}
+
+/** A `bigint` reads as the same number does in a trace file. */
+function textOf(value: unknown): string {
+  try {
+    return canonical(value);
+  } catch {
+    const text = JSON.stringify(value, (_key, part: unknown) =>
+      typeof part === 'bigint' ? exactNumber(String(part)) : part,
+    );
+    return canonical(JSON.parse(text));
   }
 }
 

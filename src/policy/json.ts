@@ -1,6 +1,7 @@
 // JSON as other languages write it: with 64-bit ids, and with Python's words for what is not a number.
 
 export const MAX_NESTING = 500;
+export const TOO_DEEP = `nested more deeply than the limit of ${MAX_NESTING} levels`;
 
 /** Any number of up to 15 digits survives as a double, and so does a whole one of 16 that is below 9e15. */
 const MAY_LOSE_DIGITS = /(?:^|[:,[])\s*-?(?:[\d.]{17}|9\d{15})/;
@@ -24,7 +25,7 @@ export class NotJson {
  * and so does `Infinity`. `NaN`, which is how pandas says that a value is missing, comes as `null`.
  */
 export function parseJson(text: string): unknown {
-  if (nestsTooDeeply(text)) return new NotJson(`nested more deeply than the limit of ${MAX_NESTING} levels`);
+  if (nestsTooDeeply(text)) return new NotJson(TOO_DEEP);
   if (MAY_LOSE_DIGITS.test(text)) return parseStrictly(withOddNumbersSpelled(text));
   const data = parseStrictly(text);
   return data instanceof NotJson && /NaN|Infinity/.test(text)

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { digest } from './digest.ts';
-import { FieldTypes, regularExpression } from './value-types.ts';
+import { FailsWhen } from './fails-when.ts';
+import { FieldTypes } from './value-types.ts';
 
 /** From least to most sensitive. */
 export const Sensitivity = z.enum(['public', 'internal', 'confidential', 'restricted']);
@@ -15,7 +16,7 @@ export const ToolPolicy = z.strictObject({
   identity: z.array(z.string().min(1)).min(1).optional(),
   /** The service's promise that two writes with one idempotency key take effect once. */
   honoursKey: z.boolean().optional(),
-  failsWhen: regularExpression().optional(),
+  failsWhen: FailsWhen.optional(),
   sensitivity: Sensitivity.default('internal'),
   args: FieldTypes.default({}),
   result: FieldTypes.default({}),
@@ -44,10 +45,7 @@ export function policyDigest({ agents, tools, models, stages }: Policy): string 
     name,
     [agent.sensitivity, agent.input, agent.output],
   ]);
-  const text = JSON.stringify(
-    [Object.fromEntries(captured), tools, models, stages],
-    (_key, value: unknown) => (value instanceof RegExp ? value.source : value),
-  );
+  const text = JSON.stringify([Object.fromEntries(captured), tools, models, stages]);
   return digest(JSON.parse(text)).slice(0, 16);
 }
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { type Pattern, regularExpression } from './pattern.ts';
 
 /** What a replay's stand-in for a private value looks like: a named shape, or a template with `#` for a digit. */
 export type Shape = string;
@@ -21,26 +22,13 @@ export type ValueType =
   | { int: [number, number] }
   | { number: [number, number] }
   | { enum: (string | number)[] }
-  | { pattern: RegExp; maxLength: number }
+  | { pattern: Pattern; maxLength: number }
   | { list: ValueType; maxItems: number }
   | { fields: FieldTypes };
 
 /** The allowlist of one object: the fields that may be stored, and what each may hold. */
 export interface FieldTypes {
   [field: string]: ValueType;
-}
-
-/** A regular expression written as text. `frame` may anchor it. */
-export function regularExpression(frame = (source: string): string => source): z.ZodType<RegExp, string> {
-  return z.string().transform((source, context) => {
-    try {
-      // Compiled alone first, since `a)|(b` is valid once framed and would escape its anchors.
-      return new RegExp(frame(new RegExp(source).source));
-    } catch {
-      context.addIssue({ code: 'custom', message: 'is not a valid regular expression' });
-      return z.NEVER;
-    }
-  });
 }
 
 function range(bound: z.ZodNumber): z.ZodType<[number, number]> {

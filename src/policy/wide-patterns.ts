@@ -1,3 +1,4 @@
+import type { Pattern } from './pattern.ts';
 import type { Policy } from './policy.ts';
 import { declaredFields } from './projection.ts';
 import type { FieldTypes } from './value-types.ts';
@@ -47,7 +48,7 @@ export function widePatterns({ agents, tools }: Pick<Policy, 'agents' | 'tools'>
     }));
 }
 
-function admitsKey(pattern: RegExp, maxLength: number): boolean {
+function admitsKey(pattern: Pattern, maxLength: number): boolean {
   for (let length = SHORTEST_KEY; length <= maxLength; length++) {
     for (const prefix of PREFIXES) {
       if (ALPHABETS.some((alphabet) => pattern.test(prefix.padEnd(length, alphabet)))) return true;

@@ -11,12 +11,22 @@ export interface Bytes {
   chunks: AsyncIterable<Buffer>;
 }
 
-/** Opens a file or a pipe, and unzips it if it is gzipped. */
+/** Opens a file or a pipe, and unzips it if it is gzipped. Text comes as UTF-8. */
 export async function openBytes(path: string): Promise<Bytes> {
   const file = await peek(createReadStream(path, { highWaterMark: CHUNK_BYTES }));
   const isGzipped = file.head[0] === 0x1f && file.head[1] === 0x8b;
   // An error reaches whoever reads the last stream, so the callback has nothing to do.
-  return isGzipped ? peek(pipeline(file.chunks, createGunzip({ chunkSize: CHUNK_BYTES }), () => {})) : file;
+  const plain = isGzipped
+    ? await peek(pipeline(file.chunks, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}))
+    : file;
+  // Windows PowerShell's `>` writes UTF-16, and says so.
+  return plain.head[0] === 0xff && plain.head[1] === 0xfe ? peek(fromUtf16(plain.chunks)) : plain;
+}
+
+async function* fromUtf16(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  const decoder = new TextDecoder('utf-16le', { fatal: true });
+  for await (const chunk of chunks) yield Buffer.from(decoder.decode(chunk, { stream: true }));
+  yield Buffer.from(decoder.decode());
 }
 
 async function peek(source: AsyncIterable<Buffer>): Promise<Bytes> {

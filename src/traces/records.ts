@@ -1,5 +1,4 @@
-import { StringDecoder } from 'node:string_decoder';
-import { unreadable } from '../config/files.ts';
+import { decodeText, unreadable } from '../config/files.ts';
 import { errorCode, InputError } from '../errors.ts';
 import { NotJson, parseJson } from '../policy/json.ts';
 import { type Bytes, openBytes } from './file-bytes.ts';
@@ -14,6 +13,8 @@ export interface FileRecord {
 interface Line {
   line: number;
   text: string;
+  /** Why the line has no text. */
+  fault?: InputError;
 }
 
 /** The rest of a file cannot be read. What came before this line is sound. */
@@ -26,6 +27,8 @@ class CutOff extends InputError {
   }
 }
 
+const LINE_FEED = 0x0a;
+const RETURN = 0x0d;
 const TOO_LARGE =
   'larger than the limit of 64 MiB for one record. Export one trace a line, or split the file';
 
@@ -44,6 +47,8 @@ export async function* recordsOf(path: string): AsyncGenerator<FileRecord[]> {
     const code = errorCode(error);
     if (code?.startsWith('Z_'))
       yield [{ line: line + 1, value: new InputError('the gzip data is damaged or cut short') }];
+    else if (code === 'ERR_ENCODING_INVALID_ENCODED_DATA')
+      yield [{ line: line + 1, value: new InputError('not valid UTF-16 text, at or after this line') }];
     else if (error instanceof InputError)
       yield [{ line: error instanceof CutOff ? error.line : 1, value: error }];
     else throw code ? unreadable(path, error) : error;
@@ -63,31 +68,55 @@ async function* protobufRecords({ chunks }: Bytes): AsyncGenerator<FileRecord[]>
     if (size > MAX_RECORD_BYTES) throw new CutOff(1, TOO_LARGE);
     parts.push(chunk);
   }
-  const { decodeRequest } = await import('./otlp/protobuf.ts');
-  yield [{ line: 1, value: decodeRequest(Buffer.concat(parts)) }];
+  const { protobuf } = await import('./otlp/protobuf.ts');
+  yield [{ line: 1, value: protobuf.parse(Buffer.concat(parts)) }];
 }
 
 /** The lines that are not blank. Unlike `readline`, this gives up on a line that never ends. */
-async function* linesOf({ head, chunks }: Bytes): AsyncGenerator<Line[]> {
-  // Windows PowerShell's `>` writes UTF-16.
-  const decoder = new StringDecoder(head[0] === 0xff && head[1] === 0xfe ? 'utf16le' : 'utf8');
+async function* linesOf({ chunks }: Bytes): AsyncGenerator<Line[]> {
   let line = 0;
-  let rest = '';
+  let rest: Buffer[] = [];
+  let restBytes = 0;
   let endedInReturn = false;
-  // `trim` also takes off a byte-order mark.
-  const numbered = (texts: string[]): Line[] =>
-    texts.map((text) => ({ line: ++line, text: text.trim() })).filter(({ text }) => text !== '');
   for await (const chunk of chunks) {
-    let text = decoder.write(chunk);
-    if (endedInReturn && text.startsWith('\n')) text = text.slice(1);
-    endedInReturn = text.endsWith('\r');
-    const texts = text.split(text.includes('\r') ? /\r\n?|\n/ : '\n');
-    texts[0] = rest + texts[0];
-    if (texts[0].length > MAX_RECORD_BYTES) throw new CutOff(line + 1, TOO_LARGE);
-    rest = texts.pop() ?? '';
-    yield numbered(texts);
+    const lines: Line[] = [];
+    let start: number = endedInReturn && chunk[0] === LINE_FEED ? 1 : 0;
+    for (const end of lineEndsIn(chunk)) {
+      if (end < start) continue;
+      if (restBytes + end - start > MAX_RECORD_BYTES) throw new CutOff(line + 1, TOO_LARGE);
+      const bytes = chunk.subarray(start, end);
+      lines.push(lineOf(++line, restBytes > 0 ? Buffer.concat([...rest, bytes]) : bytes));
+      if (restBytes > 0) [rest, restBytes] = [[], 0];
+      start = end + (chunk[end] === RETURN && chunk[end + 1] === LINE_FEED ? 2 : 1);
+    }
+    endedInReturn = chunk.at(-1) === RETURN;
+    if (start < chunk.length) rest.push(chunk.subarray(start));
+    restBytes += chunk.length - start;
+    if (restBytes > MAX_RECORD_BYTES) throw new CutOff(line + 1, TOO_LARGE);
+    yield lines.filter(isFilled);
   }
-  yield numbered([rest + decoder.end()]);
+  yield [lineOf(line + 1, Buffer.concat(rest))].filter(isFilled);
+}
+
+function lineEndsIn(chunk: Buffer): number[] {
+  const ends: number[] = [];
+  for (const byte of [LINE_FEED, RETURN])
+    for (let at = chunk.indexOf(byte); at >= 0; at = chunk.indexOf(byte, at + 1)) ends.push(at);
+  return ends.toSorted((a, b) => a - b);
+}
+
+/** Each line is decoded alone, so that a stray byte costs one line. */
+function lineOf(line: number, bytes: Buffer): Line {
+  try {
+    return { line, text: decodeText(bytes).trim() };
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return { line, text: '', fault: error };
+  }
+}
+
+function isFilled({ text, fault }: Line): boolean {
+  return text !== '' || fault !== undefined;
 }
 
 /** A file whose first line opens a value and does not close it holds documents. Any other has a record a line. */
@@ -116,19 +145,24 @@ async function* jsonRecords(batches: AsyncIterable<Line[]>): AsyncGenerator<File
 }
 
 /** `cat` joins documents that have no final line end as `}{`. */
-function splitAtSeam({ line, text }: Line): Line[] {
-  return (/^[\]}][[{]$/.test(text) ? text.split('') : [text]).map((part) => ({ line, text: part }));
+function splitAtSeam(whole: Line): Line[] {
+  return /^[\]}][[{]$/.test(whole.text)
+    ? whole.text.split('').map((text) => ({ line: whole.line, text }))
+    : [whole];
 }
 
-function recordOf({ line, text }: Line): FileRecord {
+function recordOf({ line, text, fault }: Line): FileRecord {
+  if (fault) return { line, value: fault };
   const value = parseJson(text);
   return { line, value: value instanceof NotJson ? new InputError(value.cause) : value };
 }
 
 function documentRecords(lines: readonly Line[]): FileRecord[] {
-  const value = parseJson(lines.map(({ text }) => text).join('\n'));
+  const undecoded = lines.find(({ fault }) => fault);
+  const value = undecoded ? new NotJson('') : parseJson(lines.map(({ text }) => text).join('\n'));
   if (!(value instanceof NotJson)) return [{ line: lines[0]?.line ?? 1, value }];
   // JSON lines, after all, whose first line happens to be cut off at a comma or a bracket.
   if (lines.slice(1, 3).some(({ text }) => /^\{.+\}$/.test(text))) return lines.map(recordOf);
+  if (undecoded) return [recordOf(undecoded)];
   return [{ line: lines[value.linesBefore ?? 0]?.line ?? 1, value: new InputError(value.cause) }];
 }

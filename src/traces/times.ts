@@ -10,10 +10,11 @@ const CLOCK = /^(?:T|,? )(\d\d?):?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?(?:\s?([AP])M
 /** Go, Java and JavaScript print the zone's name after its offset. */
 const ZONE = /^ ?(?:Z|UTC|GMT)?(?:([+-])(\d\d?)(?::?([0-5]\d))?(?: [A-Z]{3,5}| \(.+\))?)?(?:\[.+\])?$/i;
 const EPOCH = /^(\d+)(?:\.(\d+))?$/;
+const NANOS = /^[1-8]\d{18}$/;
 const MAX_LENGTH = 100;
 
 /** A time in microseconds since 1970, if it is one that an event can hold. */
-export function isMicros(time: number): boolean {
+function isMicros(time: number): boolean {
   return Number.isSafeInteger(time) && time >= 0;
 }
 
@@ -22,6 +23,8 @@ export function isMicros(time: number): boolean {
  * Vendors leave the zone out when they mean UTC.
  */
 export function readTime(value: unknown): number | undefined {
+  // OTLP's nanoseconds, which a large import reads millions of.
+  if (typeof value === 'string' && NANOS.test(value)) return Number(value.slice(0, 16));
   const text = typeof value === 'number' || typeof value === 'string' ? String(value).trim() : '';
   if (text.length > MAX_LENGTH) return undefined;
   const [, whole, fraction = ''] = EPOCH.exec(text) ?? [];

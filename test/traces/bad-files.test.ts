@@ -56,7 +56,7 @@ test.each([
 ])('a file that is %s is refused, and the known formats are named', async (_kind, content) => {
   const { message } = await imported(content).catch((error) => error);
   expect(message).toContain(
-    'Known: Firebreak JSONL, OTLP, Langfuse exports, LangSmith runs, chat transcripts; as JSON',
+    "Known: Firebreak JSONL, OTLP, Jaeger JSON, spans from Python's OpenTelemetry SDK, Langfuse exports, LangSmith runs, chat transcripts; as JSON",
   );
   expect(message).not.toContain('secret');
 });

@@ -84,7 +84,8 @@ async function redeliveries({ url, token, api, root }) {
   const rule = parse(readFileSync(join(CHECKOUT, 'examples/prometheus/alerts.yaml'), 'utf8')).groups[0]
     .rules[0];
   const [counter] = /firebreak_\w+/.exec(rule.expr);
-  const sample = (value) => `${counter}{agent="bot",tool="refund",source="live"} ${value}\n`;
+  const sample = (value) =>
+    `${counter}{agent="bot",tool="refund",source="live",certainty="certain"} ${value}\n`;
   const metrics = async () => (await fetch(`${url}/metrics`)).text();
   expect(await metrics()).toContain(sample(0));
   for (const workId of ['job-1', 'job-1', 'job-2']) {
@@ -95,7 +96,7 @@ async function redeliveries({ url, token, api, root }) {
   expect(await metrics()).toContain(sample(1));
   const { repeatedWrites } = await api('traces/diagnosis?purpose=incident', {});
   expect(repeatedWrites).toEqual([
-    { tool: 'refund', count: 2, traces: [expect.any(String), expect.any(String)] },
+    { tool: 'refund', repeat: 'certain', count: 2, traces: [expect.any(String), expect.any(String)] },
   ]);
 }
 

@@ -1,14 +1,17 @@
 import { parseOrThrow } from '../../config/problems.ts';
 import { loadProject, type Project } from '../../config/project.ts';
 import { loadKeyring } from '../../config/pseudonym-keys.ts';
+import { purgingWith } from '../../incidents/purging.ts';
 import type { TraceEvent } from '../../policy/event.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
 import { Name } from '../../policy/names.ts';
 import type { Client } from '../../server/client.ts';
 import { openServices } from '../../server/services.ts';
 import { type Store, write } from '../../store/database.ts';
-import { addEvents, readEvents } from '../../store/events.ts';
+import { addEvents } from '../../store/events.ts';
+import { readEvents } from '../../store/traces.ts';
 import { importFiles, type ImportResult } from '../../traces/import.ts';
+import { withoutPurged } from '../../traces/purge/late-traces.ts';
 import { count } from '../../wording.ts';
 import { findServer, withApi } from '../door.ts';
 import { type JsonFlag, print, tell } from '../output.ts';
@@ -68,13 +71,14 @@ async function importLocally(
   files: string[],
   builder: EventBuilder,
 ): Promise<ImportResult> {
-  const { store } = await openServices(project);
+  const services = await openServices(project);
+  const { store } = services;
   let isFirst = true;
   try {
     return await importFiles(files, builder, async (events) => {
       if (isFirst) await warnIfStoredOtherwise(store, events[0]);
       isFirst = false;
-      await write(store, (tx) => addEvents(tx, events));
+      await write(store, async (tx) => addEvents(tx, await withoutPurged(tx, purgingWith(services), events)));
     });
   } finally {
     await store.destroy();

@@ -4,14 +4,15 @@ import type { RawCall } from '../event-builder.ts';
 import { codeOfFailure } from '../failure.ts';
 import { declared } from '../names.ts';
 import { UNDECLARED } from '../rulebook.ts';
-import type { RawSpan } from './raw-span.ts';
+import type { SpanReading } from './raw-span.ts';
+import { argumentsIn, toolMessageIn } from './tool-data.ts';
 
 /** Looks up one attribute of a span. Only the keys in this file are ever asked for. */
 export type Attributes = (key: string) => unknown;
 
 type Kind = RawCall['kind'];
 
-/** The attributes that say what a span is: GenAI, OpenInference, Vercel AI, Langfuse and OpenLLMetry. */
+/** The attributes that say what a span is: GenAI, OpenInference, Vercel AI, Langfuse, OpenLLMetry and MCP. */
 const KINDS = Object.entries<Record<string, Kind>>({
   'gen_ai.operation.name': {
     execute_tool: 'tool',
@@ -35,15 +36,24 @@ const KINDS = Object.entries<Record<string, Kind>>({
   },
   'langfuse.observation.type': { tool: 'tool', generation: 'model', embedding: 'model', agent: 'run' },
   'traceloop.span.kind': { tool: 'tool', agent: 'run' },
+  'mcp.method.name': { 'tools/call': 'tool' },
   'llm.request.type': { chat: 'model', completion: 'model' },
 });
 
 const INPUT = ['input.value', 'langfuse.observation.input', 'traceloop.entity.input'];
 const OUTPUT = ['output.value', 'langfuse.observation.output', 'traceloop.entity.output'];
 
+const TOOL_NAMES = ['gen_ai.tool.name', 'tool.name', 'ai.toolCall.name', 'mcp.tool.name'];
+const TOOL_SPAN_NAME = /^(?:execute_tool|tools\/call) /;
+/** Google's ADK adds this span to those of calls that ran in parallel. */
+const MERGED_CALLS = /^\(merged( tools)?\)$/;
+/** BeeAI makes a span of each event of a call. One `success` or `error` ends each attempt. */
+const TOOL_EVENT = /^tool\.(?:.*\.)?([^.]+)\.(start|success|error|retry|finish)$/;
+
 /** Where each fact may be, best first. */
 const KEYS = {
-  tool: ['gen_ai.tool.name', 'tool.name', 'ai.toolCall.name', 'traceloop.entity.name'],
+  tool: [...TOOL_NAMES, 'traceloop.entity.name'],
+  callId: ['gen_ai.tool.call.id', 'ai.toolCall.id', 'tool_call.id', 'tool.id'],
   args: [
     'gen_ai.tool.call.arguments',
     'ai.toolCall.args',
@@ -77,35 +87,27 @@ const KEYS = {
   status: ['http.response.status_code', 'http.status_code'],
 };
 
+export interface SpanFacts {
+  name: string;
+  agent?: string | undefined;
+  /** Tells the library and the side, client or server, that made the span from others that tell of its call. */
+  origin?: string;
+  isRoot: boolean;
+}
+
 /** What a span was, told from its attributes. */
-export function readSpan(
-  { name, agent, isRoot }: { name: string; agent?: string | undefined; isRoot: boolean },
-  attribute: Attributes,
-): Pick<RawSpan, 'call' | 'result' | 'answer'> {
-  const kind = kindOf(attribute) ?? (isRoot ? 'run' : 'stage');
-  const text = (keys: readonly string[]): string | undefined => scalarText(first(attribute, keys));
-  const call: RawCall = {
-    kind,
-    name,
-    agent,
-    args: undefined,
-    workId: text(KEYS.workId),
-    promptVersion: text(KEYS.promptVersion),
-  };
+export function readSpan(facts: SpanFacts, attribute: Attributes): SpanReading {
+  const kind = kindOf(facts.name, attribute) ?? (facts.isRoot ? 'run' : 'stage');
+  if (kind === 'tool') return readToolSpan(facts, attribute);
+  const call = callOf(kind, facts, attribute);
   switch (kind) {
-    case 'tool':
-      call.name = text(KEYS.tool) ?? name.replace(/^execute_tool /, '');
-      call.args = jsonOrText(first(attribute, KEYS.args));
-      return { call, result: first(attribute, KEYS.result) };
     case 'model': {
-      const model = text(KEYS.modelVersion);
-      call.name = text(KEYS.model) ?? model ?? UNDECLARED;
-      const inputTokens = first(attribute, KEYS.inputTokens);
-      return {
-        call,
-        result: undefined,
-        answer: { model, inputTokens, outputTokens: first(attribute, KEYS.outputTokens) },
-      };
+      const model = textOf(attribute, KEYS.modelVersion);
+      call.name = textOf(attribute, KEYS.model) ?? model ?? UNDECLARED;
+      // Langfuse keeps every attribute as text.
+      const inputTokens = jsonOrText(first(attribute, KEYS.inputTokens));
+      const outputTokens = jsonOrText(first(attribute, KEYS.outputTokens));
+      return { call, result: undefined, answer: { model, inputTokens, outputTokens } };
     }
     case 'run':
       call.args = jsonOrText(first(attribute, INPUT));
@@ -115,19 +117,60 @@ export function readSpan(
   }
 }
 
+/** A span that is known to be a tool's. */
+export function readToolSpan(facts: SpanFacts, attribute: Attributes): SpanReading {
+  const [, eventOf, event] = TOOL_EVENT.exec(scalarText(attribute('target')) ?? '') ?? [];
+  const name = textOf(attribute, KEYS.tool) ?? eventOf ?? facts.name.replace(TOOL_SPAN_NAME, '');
+  if (event === 'retry' || event === 'finish' || MERGED_CALLS.test(name))
+    return { call: callOf('stage', facts, attribute), result: undefined };
+
+  const call = callOf('tool', facts, attribute);
+  call.name = name;
+  // For every library but BeeAI, `tool.parameters` is the tool's schema.
+  call.args = argumentsIn((event && attribute('tool.parameters')) ?? first(attribute, KEYS.args));
+  const output = first(attribute, KEYS.result);
+  const message = toolMessageIn(output);
+  const conventions = KINDS.map(([key]) => (attribute(key) === undefined ? '-' : '+')).join('');
+  const reading: SpanReading = {
+    call,
+    result: message ? message.content : output,
+    returnedFailure: message?.isError || attribute('error.type') === 'tool_error',
+    callId: textOf(attribute, KEYS.callId) ?? message?.callId,
+    recorder: `${facts.agent} ${facts.origin} ${conventions}`,
+    opening: event === 'start',
+  };
+  if (event === 'error') reading.failure = failureOf(attribute, [attribute('exception.type')]);
+  return reading;
+}
+
+function callOf(kind: Kind, { name, agent }: SpanFacts, attribute: Attributes): RawCall {
+  return {
+    kind,
+    name,
+    agent,
+    args: undefined,
+    workId: textOf(attribute, KEYS.workId),
+    promptVersion: textOf(attribute, KEYS.promptVersion),
+  };
+}
+
 /** The code of a span that failed. `labels` are its exceptions' types and its status message. */
 export function failureOf(attribute: Attributes, labels: readonly unknown[]): Code {
   const type = attribute('error.type');
   return codeOfFailure(Number(first(attribute, KEYS.status) ?? type), [type, ...labels]);
 }
 
-function kindOf(attribute: Attributes): Kind | undefined {
+function kindOf(name: string, attribute: Attributes): Kind | undefined {
   for (const [key, kinds] of KINDS) {
     const value = attribute(key);
     const kind = typeof value === 'string' ? declared(kinds, value) : undefined;
     if (kind) return kind;
   }
-  return attribute('gen_ai.tool.name') === undefined ? undefined : 'tool';
+  return first(attribute, TOOL_NAMES) !== undefined || TOOL_SPAN_NAME.test(name) ? 'tool' : undefined;
+}
+
+function textOf(attribute: Attributes, keys: readonly string[]): string | undefined {
+  return scalarText(first(attribute, keys));
 }
 
 function first(attribute: Attributes, keys: readonly string[]): unknown {

@@ -6,12 +6,30 @@ import {
   type EventBuilder,
   NOT_CAPTURED,
   type Outcome,
+  type Place,
   type RawAnswer,
   type RawCall,
 } from '../event-builder.ts';
 
+/** What a span's attributes say that it was. */
+export interface SpanReading {
+  call: RawCall;
+  /** Absent unless the source says that the span failed. */
+  failure?: Code | undefined;
+  /** The tool's reply is marked as an error, as by `is_error` beside its content. */
+  returnedFailure?: boolean | undefined;
+  result: unknown;
+  answer?: RawAnswer | undefined;
+  /** What made a tool's span, in a source where several may tell of one call. */
+  recorder?: string | undefined;
+  /** The id that the model gave the call. */
+  callId?: string | undefined;
+  /** The span says only that a call began. */
+  opening?: boolean | undefined;
+}
+
 /** A span that another program recorded, in Firebreak's terms and still raw. */
-export interface RawSpan {
+export interface RawSpan extends SpanReading {
   traceId: string;
   spanId: string;
   parentId: string | undefined;
@@ -21,13 +39,8 @@ export interface RawSpan {
   end: number | undefined;
   /** It ended, and the source does not say how long it took. */
   untimed?: boolean | undefined;
-  call: RawCall;
-  /** Absent unless the source says that the span failed. */
-  failure: Code | undefined;
-  /** The tool's reply is marked as an error, as by `is_error` beside its content. */
-  returnedFailure?: boolean | undefined;
-  result: unknown;
-  answer?: RawAnswer | undefined;
+  /** The span of a plain function, read as the tool call that it is if the policy declares its name. */
+  asTool?: SpanReading | undefined;
 }
 
 const UUID = /^[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$/i;
@@ -36,35 +49,44 @@ const HEX = /^[0-9a-f]+$/i;
 
 /** Projects a vendor's span through the policy. */
 export function eventOfSpan(span: RawSpan, builder: EventBuilder): TraceEvent {
-  const { call, start, end, parentId } = span;
-  const place = {
+  const { start, parentId, asTool } = span;
+  if (asTool && builder.tool(asTool.call.name))
+    return eventOfSpan({ ...span, ...asTool, asTool: undefined }, builder);
+  const { call, recorder, callId } = span;
+  const place: Place = {
     trace_id: storedId(span.traceId, 32, builder),
     span_id: storedId(span.spanId, 16, builder),
     parent_id: parentId === undefined ? undefined : storedId(parentId, 16, builder),
     seq: start,
     started_at: Math.floor(start / 1000),
-    imported: true as const,
+    imported: true,
+    recorder: recorder && builder.recorder(recorder),
+    call_id: recorder && callId ? builder.hiddenId(callId)?.slice(0, 16) : undefined,
+    opening: span.opening || undefined,
   };
-  const outcome: Outcome =
-    end === undefined
-      ? { code: 'timeout', duration_ms: 0, unfinished: true }
-      : { code: span.failure ?? 'ok', duration_ms: Math.max(0, Math.round((end - start) / 1000)) };
+  const outcome = outcomeOf(span);
   if (call.kind !== 'tool')
     return builder.finish(builder.begin(call), place, outcome, span.result, span.answer);
 
   const result = jsonOrText(span.result);
-  if (
-    outcome.code === 'ok' &&
-    (span.returnedFailure ||
-      [span.result, result].some((form) => builder.codeOfResult(call.name, form) !== 'ok'))
-  ) {
-    outcome.code = 'failed';
-    outcome.returned_failure = true;
+  // MCP's spans have the status "error" for a result that says so.
+  if (outcome.code === 'ok' || outcome.code === 'failed') {
+    const code = builder.codeOfResult(call.name, span.result, {
+      data: result,
+      isFlagged: span.returnedFailure,
+    });
+    if (code !== 'ok') Object.assign(outcome, { code, returned_failure: true });
   }
   // A call that threw has no result to miss.
   const kept = result === undefined && outcome.code === 'ok' ? NOT_CAPTURED : result;
   const projected = builder.begin(call.args === undefined ? { ...call, args: NOT_CAPTURED } : call);
   return builder.finish(projected, place, outcome, kept);
+}
+
+function outcomeOf({ start, end, opening, untimed, failure }: RawSpan): Outcome {
+  if (end === undefined || opening) return { code: 'timeout', unfinished: true };
+  const ms = Math.round((end - start) / 1000);
+  return { code: failure ?? 'ok', duration_ms: untimed || ms < 0 ? undefined : Math.abs(ms) };
 }
 
 /** A vendor's id is kept only if it is hex or a UUID. Any other could be a customer's name. */

@@ -1,67 +1,105 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
-import { type Context, Hono } from 'hono';
+import { type Context, Hono, type MiddlewareHandler } from 'hono';
 import { parseOrThrow } from '../../config/problems.ts';
-import { errorCode, InputError } from '../../errors.ts';
-import type { TraceEvent } from '../../policy/event.ts';
+import { errorCode, InputError, NoAnswerError } from '../../errors.ts';
+import { jsonOrText, scalarText, valueAt } from '../../policy/data.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
-import { NotJson, parseJson } from '../../policy/json.ts';
 import { Name } from '../../policy/names.ts';
-import { toEvent } from '../../traces/formats/format.ts';
-import { readRequest } from '../../traces/formats/otlp.ts';
 import { MAX_RECORD_BYTES } from '../../traces/limits.ts';
-import type { ExportResponse } from '../../traces/otlp/protobuf.ts';
+import { json } from '../../traces/otlp/json.ts';
+import { receive } from '../../traces/otlp/receive.ts';
+import { SLICE_BYTES } from '../../traces/otlp/slices.ts';
 import { checkSpeaksFor, permit } from '../access.ts';
+import { limitBody } from '../body-limits.ts';
 import type { Env, Services } from '../context.ts';
 import { ingest } from '../ingest.ts';
 
 const PROTOBUF = 'application/x-protobuf';
+/** Unzipped. Only one request of more than this is held at a time. */
+const LARGE_BYTES = 8 * 1024 * 1024;
+const RETRY_AFTER_SECONDS = 2;
+
+/** The codes of `google.rpc.Status`, by HTTP status. */
+const RPC_CODES: Record<number, number> = { 400: 3, 401: 16, 403: 7, 413: 8, 415: 3, 503: 14 };
 
 /** The OTLP/HTTP receiver. Spans are projected in memory, and only their events are stored. */
 export function otlpRoutes(services: Services): Hono<Env> {
   const { project, store, keyring } = services;
-  return new Hono<Env>().post('/v1/traces', permit(store, 'events.add'), async (c) => {
-    const { caller } = c.var;
-    const agent =
-      parseOrThrow(Name.optional(), c.req.query('agent'), 'agent') ??
-      (caller.role === 'agent' ? caller.name : undefined);
-    checkSpeaksFor(caller, agent);
+  let isHoldingLarge = false;
 
-    const bytes = await unzippedBody(c);
-    if (!bytes) return c.json({ error: 'Unzipped, the body is larger than the limit of 64 MiB.' }, 413);
-    const isProtobuf = c.req.header('content-type')?.toLowerCase().startsWith(PROTOBUF);
-    const protobuf = isProtobuf ? await import('../../traces/otlp/protobuf.ts') : undefined;
-    const request = protobuf ? protobuf.decodeRequest(bytes) : parseJson(new TextDecoder().decode(bytes));
-    if (request instanceof NotJson)
-      throw new InputError(`The body is ${request.cause}. Send OTLP as application/json or ${PROTOBUF}.`);
-
+  async function answer(c: Context, body: Buffer, agent: string | undefined): Promise<Response> {
+    const binary = await protobufFor(c);
     const builder = new EventBuilder(project.config, keyring, agent);
-    const events: TraceEvent[] = [];
-    const rejected: InputError[] = [];
-    for (const found of readRequest(request)) {
-      const event = toEvent(found, builder);
-      if (event instanceof InputError) rejected.push(event);
-      else events.push(event);
-    }
-    if (rejected[0] && events.length === 0)
-      throw new InputError(`No span was stored: ${rejected[0].message}.`);
-    await ingest(services, events, 'live');
-
-    const response: ExportResponse = rejected[0]
-      ? { partialSuccess: { rejectedSpans: rejected.length, errorMessage: rejected[0].message } }
-      : {};
-    return protobuf
-      ? c.body(protobuf.encodeResponse(response), 200, { 'content-type': PROTOBUF })
+    const response = await receive(body, binary?.protobuf ?? json, builder, async (events) => {
+      if (events.length > 0) await ingest(services, events, 'live');
+      await nextTurn();
+    });
+    return binary
+      ? c.body(binary.encodeResponse(response), 200, { 'content-type': PROTOBUF })
       : c.json(response);
-  });
+  }
+
+  return new Hono<Env>().post(
+    '/v1/traces',
+    errorsAsStatus,
+    permit(store, 'events.add'),
+    limitBody,
+    async (c) => {
+      const { caller } = c.var;
+      const agent =
+        parseOrThrow(Name.optional(), c.req.query('agent'), 'agent') ??
+        (caller.role === 'agent' ? caller.name : undefined);
+      checkSpeaksFor(caller, agent);
+      const coding = c.req.header('content-encoding')?.toLowerCase() || 'identity';
+      if (coding !== 'gzip' && coding !== 'identity')
+        return c.json({ error: 'The only compression that is read is gzip.' }, 415);
+
+      const sent = Buffer.from(await c.req.arrayBuffer());
+      const small = coding === 'gzip' ? await unzipped(sent, LARGE_BYTES) : sent;
+      if (small) return answer(c, small, agent);
+      if (isHoldingLarge) throw new NoAnswerError('Another large request is being stored. Try again.');
+      isHoldingLarge = true;
+      try {
+        const large = await unzipped(sent, MAX_RECORD_BYTES);
+        if (large) return await answer(c, large, agent);
+        return c.json(
+          { error: 'Unzipped, the body is larger than the limit of 64 MiB. Send fewer spans at a time.' },
+          413,
+        );
+      } finally {
+        isHoldingLarge = false;
+      }
+    },
+  );
 }
 
-/** Nothing if it is too large. */
-async function unzippedBody(c: Context): Promise<Uint8Array | undefined> {
-  const body = new Uint8Array(await c.req.arrayBuffer());
-  if (c.req.header('content-encoding')?.toLowerCase() !== 'gzip') return body;
+/** OTLP wants every error as a `Status` in the request's encoding, and its clients retry a 503 but never a 500. */
+const errorsAsStatus: MiddlewareHandler = async (c, next) => {
+  await next();
+  if (c.res.ok) return;
+  const status = c.res.status >= 500 ? 503 : c.res.status;
+  const message = scalarText(valueAt(jsonOrText(await c.res.text()), 'error')) ?? 'The request was refused.';
+  const rpc = { code: RPC_CODES[status] ?? 2, message };
+  const binary = await protobufFor(c);
+  c.res.headers.delete('content-length');
+  c.res = new Response(binary ? binary.encodeStatus(rpc) : JSON.stringify({ ...rpc, error: message }), {
+    status,
+  });
+  c.res.headers.set('content-type', binary ? PROTOBUF : 'application/json');
+  if (status === 503) c.res.headers.set('retry-after', String(RETRY_AFTER_SECONDS));
+};
+
+async function protobufFor(c: Context): Promise<typeof import('../../traces/otlp/protobuf.ts') | undefined> {
+  const isProtobuf = c.req.header('content-type')?.toLowerCase().startsWith(PROTOBUF);
+  return isProtobuf ? import('../../traces/otlp/protobuf.ts') : undefined;
+}
+
+/** Nothing if it is larger than `limit`. */
+async function unzipped(body: Buffer, limit: number): Promise<Buffer | undefined> {
   try {
-    return await promisify(gunzip)(body, { maxOutputLength: MAX_RECORD_BYTES });
+    return await promisify(gunzip)(body, { maxOutputLength: limit, chunkSize: SLICE_BYTES });
   } catch (error) {
     if (errorCode(error) === 'ERR_BUFFER_TOO_LARGE') return undefined;
     throw new InputError('The body is not the gzip data that Content-Encoding says it is.');

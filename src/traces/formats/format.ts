@@ -4,7 +4,7 @@ import { describeRejection, type TraceEvent } from '../../policy/event.ts';
 import type { EventBuilder } from '../../policy/event-builder.ts';
 import { eventOfSpan, type RawSpan } from '../../policy/spans/raw-span.ts';
 import { readTime } from '../times.ts';
-import type { Unplaced } from './unplaced.ts';
+import { markOf, Unplaced, unreadSpan } from './unplaced.ts';
 
 /** A vendor's span, one of Firebreak's own events, or what is wrong with either, such as an `Unplaced`. An error quotes no data. */
 export type Found = RawSpan | TraceEvent | InputError;
@@ -40,13 +40,57 @@ export function toEvent(found: Found, builder: EventBuilder): TraceEvent | Input
   }
 }
 
+/**
+ * Takes what one record held through the policy. An error that names its trace also gives an event.
+ * @param previous The last event of the record before.
+ */
+export function toEvents(
+  found: readonly Found[],
+  builder: EventBuilder,
+  previous?: TraceEvent,
+): { events: TraceEvent[]; errors: InputError[] } {
+  const events: TraceEvent[] = [];
+  const errors: InputError[] = [];
+  for (const one of found) {
+    const event = toEvent(one, builder);
+    if (event instanceof InputError) errors.push(event);
+    else events.push(event);
+  }
+  if (errors.length === 0) return { events, errors };
+  const starts = new Map(
+    [...(previous ? [previous] : []), ...events].map((event) => [event.trace_id, event.started_at]),
+  );
+  const marks = errors.flatMap(
+    (error) => (error instanceof Unplaced && markOf(error, builder, (trace) => starts.get(trace))) || [],
+  );
+  return { events: [...events, ...marks], errors };
+}
+
 /** Parses one item. A failure names the fields at fault, and none of their values. */
 export function parsed<T>(schema: z.ZodType<T>, item: unknown): T | InputError {
   const result = schema.safeParse(item);
   return result.success ? result.data : new InputError(describeRejection(result.error));
 }
 
+/** Parses a vendor's span. If that fails, its trace is incomplete. */
+export function parsedSpan<T>(
+  schema: z.ZodType<T>,
+  item: unknown,
+  traceId: unknown,
+  spanId: unknown,
+): T | InputError {
+  const span = parsed(schema, item);
+  if (!(span instanceof InputError)) return span;
+  return unreadSpan(span.message, {
+    traceId: VendorId.safeParse(traceId).data,
+    spanId: VendorId.safeParse(spanId).data,
+  });
+}
+
 export const VendorId = z.union([z.string().min(1), z.number().transform(String)]);
 
 /** A time in any spelling that `readTime` knows, as microseconds since 1970. */
 export const Micros = z.union([z.string(), z.number()]).transform(readTime).pipe(z.number());
+
+/** The end of a span, which is empty until it has one. */
+export const EndMicros = z.preprocess((time) => time || undefined, Micros.optional());

@@ -1,21 +1,31 @@
 import { z } from 'zod';
 import { InputError } from '../../errors.ts';
-import { isRecord, scalarText, valueAt } from '../../policy/data.ts';
+import { isRecord, jsonOrText, scalarText, valueAt } from '../../policy/data.ts';
 import type { RawCall } from '../../policy/event-builder.ts';
 import { codeOfFailure } from '../../policy/failure.ts';
 import { UNDECLARED } from '../../policy/rulebook.ts';
-import type { RawSpan } from '../../policy/spans/raw-span.ts';
-import { pythonOrText } from '../../policy/python-literal.ts';
-import { type Found, Micros, parsed, type Reader, type TraceFormat, VendorId } from './format.ts';
+import type { SpanReading } from '../../policy/spans/raw-span.ts';
+import { argumentsIn, toolMessageIn } from '../../policy/spans/tool-data.ts';
+import { readTime } from '../times.ts';
+import {
+  EndMicros,
+  type Found,
+  Micros,
+  parsedSpan,
+  type Reader,
+  type TraceFormat,
+  VendorId,
+} from './format.ts';
+import { unreadSpan } from './unplaced.ts';
 
 const Run = z.looseObject({
   id: VendorId,
   trace_id: VendorId.nullish(),
-  parent_run_id: VendorId.nullish(),
+  parent_run_id: VendorId.or(z.literal('')).nullish(),
   name: z.string(),
   run_type: z.string(),
   start_time: Micros,
-  end_time: Micros.nullish(),
+  end_time: EndMicros,
   error: z.string().nullish(),
 });
 type Run = z.infer<typeof Run>;
@@ -44,7 +54,11 @@ export const langsmith: TraceFormat = {
         [...incomplete.values()].map((run) =>
           run.run_type
             ? spanOf(run)
-            : new InputError('a run was updated, and its start is in none of the files'),
+            : unreadSpan('a run was updated, and its start is in none of the files', {
+                traceId: scalarText(run.trace_id),
+                spanId: scalarText(run.id),
+                start: readTime(run.end_time),
+              }),
         ),
     };
   },
@@ -62,23 +76,20 @@ function withChildren(run: unknown): Part[] {
 }
 
 function spanOf(part: Part): Found {
-  const run = parsed(Run, part);
+  const run = parsedSpan(Run, part, part.trace_id ?? part.id, part.id);
   if (run instanceof InputError) return run;
-  // A tool that handles its own error says so in its message.
-  const hasFailed =
-    Boolean(run.error) || (valueAt(run.outputs, 'output.status') === 'error' && isToolMessage(run));
   return {
     traceId: run.trace_id ?? run.id,
     spanId: run.id,
-    parentId: run.parent_run_id ?? undefined,
+    parentId: run.parent_run_id || undefined,
     start: run.start_time,
-    end: run.end_time ?? undefined,
-    failure: hasFailed ? codeOfFailure(undefined, [run.error?.split('\n', 1)[0]]) : undefined,
+    end: run.end_time,
+    failure: run.error ? codeOfFailure(undefined, [run.error.split('\n', 1)[0]]) : undefined,
     ...callOf(run),
   };
 }
 
-function callOf(run: Run): Pick<RawSpan, 'call' | 'result' | 'answer'> {
+function callOf(run: Run): SpanReading {
   const metadata = (key: string): string | undefined => scalarText(valueAt(run.extra, `metadata.${key}`));
   const call = (kind: RawCall['kind'], name: string, args?: unknown): RawCall => ({
     kind,
@@ -87,14 +98,19 @@ function callOf(run: Run): Pick<RawSpan, 'call' | 'result' | 'answer'> {
     workId: metadata('work_id'),
     promptVersion: metadata('prompt_version'),
   });
-  if (run.run_type === 'tool') {
-    const input = unwrapped(run.inputs, 'input');
-    const result = isToolMessage(run)
-      ? valueAt(run.outputs, 'output.content')
-      : unwrapped(run.outputs, 'output');
-    return { call: call('tool', run.name, typeof input === 'string' ? pythonOrText(input) : input), result };
+  const type = run.run_type.toLowerCase();
+  if (type === 'tool') {
+    const output = unwrapped(jsonOrText(run.outputs), 'output');
+    const message = toolMessageIn(output);
+    return {
+      call: call('tool', run.name, argumentsIn(unwrapped(jsonOrText(run.inputs), 'input'))),
+      result: message ? message.content : output,
+      returnedFailure: message?.isError,
+      callId: message?.callId,
+      recorder: 'langsmith',
+    };
   }
-  if (run.run_type === 'llm' || run.run_type === 'embedding') {
+  if (type === 'llm' || type === 'embedding') {
     const output = (path: string): unknown => valueAt(run.outputs, path);
     const answer = {
       model: output('model') ?? output('llm_output.model_name'),
@@ -111,10 +127,6 @@ function callOf(run: Run): Pick<RawSpan, 'call' | 'result' | 'answer'> {
   }
   if (run.parent_run_id) return { call: call('stage', run.name), result: undefined };
   return { call: call('run', run.name, run.inputs), result: run.outputs };
-}
-
-function isToolMessage(run: Run): boolean {
-  return valueAt(run.outputs, 'output.type') === 'tool';
 }
 
 /** LangSmith wraps a lone value in an object with one key. */

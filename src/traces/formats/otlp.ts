@@ -1,85 +1,75 @@
-import { InputError } from '../../errors.ts';
-import { isRecord, jsonOrText, scalarText } from '../../policy/data.ts';
-import { type Attributes, failureOf, readSpan } from '../../policy/spans/conventions.ts';
-import { EVENT_ATTRIBUTE, STATUS } from '../../policy/spans/outgoing.ts';
-import { isMicros } from '../times.ts';
-import { readEvent } from './firebreak.ts';
-import { type Found, type TraceFormat } from './format.ts';
+import { isRecord, valueAt } from '../../policy/data.ts';
+import type { Attributes } from '../../policy/spans/conventions.ts';
+import { readTime } from '../times.ts';
+import type { Found, TraceFormat } from './format.ts';
+import { idOf, isErrorCode, readEach, readOtelSpan, recordsIn } from './otel-span.ts';
+
+/** The names of the list at each level of a request: its resources, their scopes, and their spans. */
+export const LISTS = [
+  ['resourceSpans', 'resource_spans', 'batches'],
+  ['scopeSpans', 'scope_spans', 'instrumentationLibrarySpans'],
+  ['spans'],
+] as const;
 
 /**
  * An OTLP export request. Besides what the specification allows, this reads what real exports hold: base64
- * ids, enum names, snake_case keys, and Tempo's `batches`.
+ * ids, enum names, snake_case keys, Tempo's `batches`, and the envelopes of Tempo's and Jaeger's APIs.
  */
 export const otlp: TraceFormat = {
   name: 'OTLP',
-  recognizes: (record) =>
-    isRecord(record) && ('resourceSpans' in record || 'resource_spans' in record || 'batches' in record),
-  reader: () => ({ read: readRequest }),
+  recognizes: (record) => requestIn(record) !== undefined,
+  reader: () => ({ read: (record) => readRequest(requestIn(record)) }),
 };
 
-export function readRequest(request: unknown): Found[] {
-  const found: Found[] = [];
-  const listAt = (parent: unknown, ...keys: string[]): unknown[] => {
-    const list = isRecord(parent) ? (keys.map((key) => parent[key]).find(Boolean) ?? []) : undefined;
-    if (Array.isArray(list)) return list;
-    found.push(new InputError(`${keys[0]}: must be a list`));
-    return [];
-  };
-  for (const group of listAt(request, 'resourceSpans', 'resource_spans', 'batches')) {
-    const resource = isRecord(group) && isRecord(group.resource) ? group.resource : {};
-    const agent = scalarText(attributesOf(resource.attributes)('service.name'));
-    for (const scope of listAt(group, 'scopeSpans', 'scope_spans', 'instrumentationLibrarySpans')) {
-      for (const span of listAt(scope, 'spans')) found.push(spanOf(isRecord(span) ? span : {}, agent));
-    }
-  }
-  return found;
+function requestIn(record: unknown): unknown {
+  if (!isRecord(record)) return undefined;
+  return [record, record.trace, record.result].find(
+    (part) => isRecord(part) && LISTS[0].some((key) => key in part),
+  );
 }
 
-function spanOf(span: Record<string, unknown>, agent: string | undefined): Found {
-  const attribute = attributesOf(span.attributes);
-  const own = attribute(EVENT_ATTRIBUTE);
-  if (own !== undefined) return readEvent(jsonOrText(own));
+export function readRequest(request: unknown): Found[] {
+  return readList(isRecord(request) ? request : { resourceSpans: true }, 0, (group) => {
+    const service = attributesOf(valueAt(group.resource, 'attributes'))('service.name');
+    return readList(group, 1, (scoped) => {
+      const scope = valueAt(scoped.scope ?? scoped.instrumentationLibrary, 'name');
+      return readList(scoped, 2, (span) => spanOf(span, service, scope));
+    });
+  });
+}
 
-  const traceId = idOf(span.traceId ?? span.trace_id);
-  const spanId = idOf(span.spanId ?? span.span_id);
-  if (!traceId || !spanId) return new InputError('a span lacks its traceId or spanId');
-  const start = microsOf(span.startTimeUnixNano ?? span.start_time_unix_nano);
-  const end = microsOf(span.endTimeUnixNano ?? span.end_time_unix_nano);
-  if (!isMicros(start) || !isMicros(end))
-    return new InputError("a span's times are not nanoseconds since 1970");
+function readList(
+  parent: Record<string, unknown>,
+  level: 0 | 1 | 2,
+  read: Parameters<typeof readEach>[2],
+): Found[] {
+  const key = LISTS[level].find((name) => parent[name]);
+  return key ? readEach(parent[key], key, read) : [];
+}
 
-  const parentId = idOf(span.parentSpanId ?? span.parent_span_id);
+function spanOf(span: Record<string, unknown>, service: unknown, scope: unknown): Found {
   const status = isRecord(span.status) ? span.status : {};
-  const hasFailed = status.code === STATUS.error || status.code === 'STATUS_CODE_ERROR';
-  const name = typeof span.name === 'string' ? span.name : '';
-  const { call, result, answer } = readSpan({ name, agent, isRoot: parentId === undefined }, attribute);
-  const failure = hasFailed
-    ? failureOf(attribute, [...exceptionTypes(span.events), status.message])
-    : undefined;
-  return {
-    traceId,
-    spanId,
-    parentId,
-    start,
-    end: end === 0 ? undefined : end,
-    call,
-    failure,
-    result,
-    answer,
-  };
+  const end = span.endTimeUnixNano ?? span.end_time_unix_nano;
+  return readOtelSpan({
+    traceId: otlpId(span.traceId ?? span.trace_id),
+    spanId: otlpId(span.spanId ?? span.span_id),
+    parentId: otlpId(span.parentSpanId ?? span.parent_span_id),
+    name: span.name,
+    start: readTime(span.startTimeUnixNano ?? span.start_time_unix_nano),
+    end: end && end !== '0' ? readTime(end) : 'not yet',
+    service,
+    scope,
+    side: span.kind,
+    attribute: attributesOf(span.attributes),
+    errors: isErrorCode(status.code) ? [...exceptionTypes(span.events), status.message] : undefined,
+  });
 }
 
 const BASE64_ID = /^([\w+/-]{11}=|[\w+/-]{22}==)$/;
 
-function idOf(id: unknown): string | undefined {
-  if (typeof id !== 'string') return undefined;
-  const text = id.endsWith('=') && BASE64_ID.test(id) ? Buffer.from(id, 'base64').toString('hex') : id;
-  // An id of zeros is how OTLP says that there is none.
-  return /^0*$/.test(text) ? undefined : text;
-}
-
-function microsOf(nanos: unknown): number {
-  return Math.round(Number(scalarText(nanos ?? 0)) / 1000);
+function otlpId(id: unknown): string | undefined {
+  const isBase64 = typeof id === 'string' && id.endsWith('=') && BASE64_ID.test(id);
+  return idOf(isBase64 ? Buffer.from(id, 'base64').toString('hex') : id);
 }
 
 function exceptionTypes(events: unknown): unknown[] {
@@ -111,8 +101,4 @@ function decode(value: unknown): unknown {
     value.bool_value ??
     value.double_value
   );
-}
-
-function recordsIn(list: unknown): Record<string, unknown>[] {
-  return Array.isArray(list) ? list.filter(isRecord) : [];
 }

@@ -1,15 +1,20 @@
-import protobuf from 'protobufjs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import protobufjs from 'protobufjs';
 import { InputError } from '../../errors.ts';
+import { LISTS } from '../formats/otlp.ts';
+import type { ExportResponse } from './receive.ts';
+import { checkHeadSize, type Encoding, type Level, type Run, SLICE_BYTES, type Split } from './slices.ts';
 
 // The fields of OTLP's trace messages that Firebreak reads, by their numbers on the wire. The rest is skipped.
-const { root } = protobuf.parse(`
+const { root } = protobufjs.parse(`
   syntax = "proto3";
   message Request { repeated ResourceSpans resource_spans = 1; }
   message ResourceSpans { Attributed resource = 1; repeated ScopeSpans scope_spans = 2; }
   message Attributed { repeated Pair attributes = 1; }
-  message ScopeSpans { repeated Span spans = 2; }
+  message ScopeSpans { Scope scope = 1; repeated Span spans = 2; }
+  message Scope { string name = 1; }
   message Span {
-    bytes trace_id = 1; bytes span_id = 2; bytes parent_span_id = 4; string name = 5;
+    bytes trace_id = 1; bytes span_id = 2; bytes parent_span_id = 4; string name = 5; int32 kind = 6;
     fixed64 start_time_unix_nano = 7; fixed64 end_time_unix_nano = 8;
     repeated Pair attributes = 9; repeated Event events = 11; Status status = 15;
   }
@@ -27,26 +32,82 @@ const { root } = protobuf.parse(`
 
   message Response { PartialSuccess partial_success = 1; }
   message PartialSuccess { int64 rejected_spans = 1; string error_message = 2; }
+  message RpcStatus { int32 code = 1; string message = 2; }
 `);
-const Request = root.lookupType('Request');
+const MESSAGES = [
+  root.lookupType('Request'),
+  root.lookupType('ResourceSpans'),
+  root.lookupType('ScopeSpans'),
+] as const;
 const Response = root.lookupType('Response');
+const RpcStatus = root.lookupType('RpcStatus');
+const LENGTH_DELIMITED = 2;
 
-/** A binary export request, in the form that its JSON has. */
-export function decodeRequest(bytes: Uint8Array): unknown {
+/** Binary OTLP, which is parsed to the form that its JSON has. */
+export const protobuf: Encoding = {
+  parse: (request) => ({ resourceSpans: [], ...decode(request, 0) }),
+  split,
+};
+
+function decode(bytes: Uint8Array, level: Level): Record<string, unknown> {
   try {
-    return {
-      resourceSpans: [],
-      ...Request.toObject(Request.decode(bytes), { longs: String, bytes: String }),
-    };
+    return MESSAGES[level].toObject(MESSAGES[level].decode(bytes), { longs: String, bytes: String });
   } catch {
-    throw new InputError('not an OTLP protobuf message, or one that is cut short or nested too deeply');
+    throw unreadable();
   }
 }
 
-export interface ExportResponse {
-  partialSuccess?: { rejectedSpans: number; errorMessage: string };
+function unreadable(): InputError {
+  return new InputError('not an OTLP protobuf message, or one that is cut short or nested too deeply');
+}
+
+/** Any run of a message's fields is a message too, so it can be cut between any two. */
+async function split(message: Buffer, level: Level): Promise<Split> {
+  const [listName] = LISTS[level];
+  const listField = level === 0 ? 1 : 2;
+  const reader = protobufjs.Reader.create(message);
+  const runs: Run[] = [];
+  let head = message.subarray(0, 0);
+  let runStart = 0;
+  const cut = (end: number, large?: Buffer): void => {
+    const bytes = message.subarray(runStart, end);
+    runs.push({ large, parse: () => decode(bytes, level)[listName] });
+    runStart = end;
+  };
+  while (reader.pos < reader.len) {
+    const start = reader.pos;
+    const { field, content } = nextField(reader, message);
+    if (field !== listField) checkHeadSize(reader.pos - start);
+    if (field === 1 && level > 0) head = message.subarray(start, reader.pos);
+    if (field === listField && content.length > SLICE_BYTES) {
+      cut(start);
+      cut(reader.pos, content);
+    } else if (reader.pos - runStart > SLICE_BYTES) {
+      cut(reader.pos);
+      await nextTurn();
+    }
+  }
+  cut(message.length);
+  return { head: decode(head, level), listName, runs };
+}
+
+function nextField(reader: protobufjs.Reader, message: Buffer): { field: number; content: Buffer } {
+  try {
+    const tag = reader.uint32();
+    const isDelimited = (tag & 7) === LENGTH_DELIMITED;
+    const length = isDelimited ? reader.uint32() : 0;
+    if (isDelimited) reader.skip(length);
+    else reader.skipType(tag & 7);
+    return { field: tag >>> 3, content: message.subarray(reader.pos - length, reader.pos) };
+  } catch {
+    throw unreadable();
+  }
 }
 
 export function encodeResponse(response: ExportResponse): Uint8Array<ArrayBuffer> {
   return new Uint8Array(Response.encode(Response.fromObject(response)).finish());
+}
+
+export function encodeStatus(status: { code: number; message: string }): Uint8Array<ArrayBuffer> {
+  return new Uint8Array(RpcStatus.encode(status).finish());
 }
