@@ -149,7 +149,8 @@ async function searchStore(context: Purging, name: string, selector: Selector): 
     return { name, found, outside, matches, unsearched, uncovered: gapsOf(search), detail: warning };
   } catch (error) {
     // One store that is down must not hold up the deletion from the others.
-    const detail = safeMessage(error);
+    const fate = isWindowAlone(selector) ? '' : ' Its matches go once it answers, with no further plan.';
+    const detail = safeMessage(error) + fate;
     return { name, found: null, outside: null, matches: [], unsearched: [], uncovered: [], detail };
   }
 }

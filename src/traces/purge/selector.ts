@@ -17,7 +17,7 @@ const Value = z
   .trim()
   .min(1, 'is empty')
   .max(256)
-  .regex(/[^\s*%?._]/, 'is a wildcard. Give one value: it is matched as text, never as a pattern')
+  .regex(/[^\s*%?._]/, 'is a wildcard. Give the value itself: it is matched as text, never as a pattern')
   .regex(/^\P{Cc}*$/u, 'holds a control character')
   .refine((value) => !PSEUDONYM.test(withoutSeal(value)), 'is a pseudonym. Give the value itself');
 
