@@ -81,7 +81,7 @@ function timeList(browser: Browser, rows: number): Promise<{ openMs: number; jum
     const jumps = await page.evaluate<number[]>(JUMPS);
     await page.close();
     server.close().closeAllConnections();
-    await services.store.destroy();
+    await services.close();
     return { openMs: median(opens), jumpMs: median(jumps) };
   });
 }

@@ -44,7 +44,7 @@ export async function measure(): Promise<Figure[]> {
       { name: "that purge's longest hold on the server", unit: 'ms', value: median(rounds.stall), baseline },
     ];
   } finally {
-    await services.store.destroy();
+    await services.close();
     rmSync(project.root, { recursive: true });
   }
 }

@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
 import { loadProject } from '../../src/config/project.ts';
 import type { Received } from '../../src/incidents/alerts/triggers.ts';
-import type { AgentStatus } from '../../src/incidents/halting.ts';
+import type { AgentStatus } from '../../src/halts/status.ts';
 import type { IncidentView, StepView } from '../../src/incidents/views.ts';
 import { type Child, startChild } from '../../src/processes/child.ts';
 import { CleanUp } from '../../src/processes/clean-up.ts';

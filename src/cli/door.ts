@@ -50,7 +50,7 @@ export async function withApi<T>(use: (api: Client) => Promise<T>): Promise<T> {
   try {
     return await use(api);
   } finally {
-    await services.store.destroy();
+    await services.close();
   }
 }
 

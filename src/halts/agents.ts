@@ -11,9 +11,9 @@ export function agentSettings({ project }: Pick<Reading, 'project'>, agent: stri
   return declared(project.config.agents, agent) ?? DEFAULTS;
 }
 
-export async function knownAgents({ project, store }: Reading): Promise<string[]> {
+export async function knownAgents({ project, leases }: Reading): Promise<string[]> {
   return [
-    ...new Set([...Object.keys(project.config.agents), ...(await readEpochs(store)).keys()]),
+    ...new Set([...Object.keys(project.config.agents), ...(await readEpochs(leases)).keys()]),
   ].toSorted();
 }
 

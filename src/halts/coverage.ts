@@ -18,9 +18,9 @@ export interface Gap extends Period {
 
 /** One sentence for each reason that a write of the window may be missing, or be unknown for a repeat. */
 export async function captureGaps(services: Reading, agent: string, window: Period): Promise<string[]> {
-  const { store, keyring } = services;
-  const capturedSince = (await readAgent(store, agent))?.captured_since ?? Infinity;
-  const replicas = await currentReplicas(store, agent);
+  const { leases, keyring } = services;
+  const capturedSince = (await readAgent(leases, agent))?.captured_since ?? Infinity;
+  const replicas = await currentReplicas(leases, agent);
   const gaps = replicas.flatMap((replica) =>
     gapsOf(replica, capturedSince)
       .filter((gap) => overlaps(gap, window))
@@ -34,18 +34,18 @@ export async function captureGaps(services: Reading, agent: string, window: Peri
 
 /** One sentence for each replica of the window whose pseudonyms this server cannot make. With no agent, for all. */
 export async function foreignKeys(
-  { store, keyring }: Reading,
+  { leases, keyring }: Reading,
   agent: string | undefined,
   window: Period,
 ): Promise<string[]> {
-  const agents = agent === undefined ? [...(await readEpochs(store)).keys()].toSorted() : [agent];
-  const replicas = await Promise.all(agents.map((name) => currentReplicas(store, name)));
+  const agents = agent === undefined ? [...(await readEpochs(leases)).keys()].toSorted() : [agent];
+  const replicas = await Promise.all(agents.map((name) => currentReplicas(leases, name)));
   return keySentences(replicas.flat(), keyring, window);
 }
 
 /** The live replicas that have yet to say that all their events up to this time are delivered. */
-export async function stillDelivering({ store }: Reading, agent: string, until: number): Promise<string[]> {
-  return (await currentReplicas(store, agent))
+export async function stillDelivering({ leases }: Reading, agent: string, until: number): Promise<string[]> {
+  return (await currentReplicas(leases, agent))
     .filter((replica) => holdsLease(replica) && replica.reports_capture && replica.delivered_until < until)
     .map(({ name }) => name);
 }

@@ -5,6 +5,7 @@ import { audit } from '../store/audit.ts';
 import { write } from '../store/database.ts';
 import { keepErasable } from '../store/erasables.ts';
 import type { ReplicaRow } from '../store/halt-tables.ts';
+import { writeLeases } from '../store/leases.ts';
 import { findReplicas, markGone, readReplicas } from '../store/replicas.ts';
 import { checkAgentIsKnown } from './agents.ts';
 import { withoutPod } from './pods.ts';
@@ -21,31 +22,33 @@ export async function stateGone(
 ): Promise<void> {
   await checkAgentIsKnown(services, agent);
   await write(services.store, async (tx) => {
-    const [replica] = await findReplicas(tx, agent, [name]);
+    const [replica] = await findReplicas(services.leases, agent, [name]);
     if (!replica) {
-      const silent = (await readReplicas(tx, agent)).filter(isSilent);
+      const silent = (await readReplicas(services.leases, agent)).filter(isSilent);
       const shown = Name.safeParse(name).success ? `"${name}"` : 'of that name';
       const hint = silent.length > 0 ? `Silent now: ${namesOf(silent)}.` : 'None of its replicas is silent.';
       throw new NotFoundError(`${agent} has no replica ${shown}. ${hint}`);
     }
     if (replica.left_at !== null || replica.gone !== null) return;
     const reason_id = await keepErasable(tx, reason);
-    await markGone(tx, replica, { gone: 'stated', stated_by: caller.name, reason_id });
     await audit(tx, { actor: caller.name, action: 'replicas.gone', object: `${agent}/${name}` });
+    await writeLeases(services.leases, [agent], (leases) =>
+      markGone(leases, replica, { gone: 'stated', stated_by: caller.name, reason_id }),
+    );
   });
 }
 
 /** An agent's replicas, after marking the silent ones whose pod a Kubernetes switch of the agent shows to be gone. */
 export async function replicasAfterAskingCluster(services: Reading, agent: string): Promise<ReplicaRow[]> {
-  const { project, store } = services;
-  const replicas = await currentReplicas(store, agent);
+  const { project, leases } = services;
+  const replicas = await currentReplicas(leases, agent);
   const silent = replicas.filter(isSilent);
   const names = silent.map(({ name }) => name);
   const gone = new Set(await withoutPod(project, agent, names));
   if (gone.size === 0) return replicas;
-  await write(store, async (tx) => {
+  await writeLeases(leases, [agent], async (tx) => {
     for (const replica of silent)
       if (gone.has(replica.name)) await markGone(tx, replica, { gone: 'kubernetes' });
   });
-  return readReplicas(store, agent);
+  return readReplicas(leases, agent);
 }

@@ -1,15 +1,15 @@
 import { ConflictError } from '../errors.ts';
 import type { HaltScope } from '../policy/halt.ts';
 import type { Caller } from '../policy/roles.ts';
-import { audit } from '../store/audit.ts';
-import { write } from '../store/database.ts';
+import { auditLater } from '../store/audit-outbox.ts';
 import { placeHalt, releaseHalt } from '../store/halts.ts';
 import { findIncident } from '../store/incidents.ts';
+import { writeLeases } from '../store/leases.ts';
 import { checkAgentIsKnown } from './agents.ts';
 import type { Halting } from './services.ts';
 import { syncSwitches } from './switches.ts';
 
-/** Adds to a person's own halt. It touches only the store, so it works while Temporal is down. */
+/** Adds to a person's own halt. It writes only to the leases, so it waits neither for Temporal nor for the record. */
 export async function haltAgent(
   services: Halting,
   caller: Caller,
@@ -17,9 +17,9 @@ export async function haltAgent(
   scope: HaltScope,
 ): Promise<void> {
   await checkAgentIsKnown(services, agent);
-  await write(services.store, async (tx) => {
+  await writeLeases(services.leases, [agent], async (tx) => {
     await placeHalt(tx, agent, caller.name, scope);
-    await audit(tx, { actor: caller.name, action: 'agents.halt', object: agent });
+    await auditLater(tx, { actor: caller.name, action: 'agents.halt', object: agent, outcome: 'allowed' });
   });
   services.hints.emit('halts');
   await syncSwitches(services, agent, caller.name);
@@ -33,14 +33,14 @@ export async function resumeAgent(
   { holder = caller.name, only }: { holder?: string | undefined; only?: HaltScope | undefined },
 ): Promise<boolean> {
   await checkAgentIsKnown(services, agent);
-  const wasReleased = await write(services.store, async (tx) => {
-    if ((await findIncident(tx, 'id', holder))?.state === 'open') {
-      throw new ConflictError(
-        `${holder} is open, and would put its halt back. Let its resume step run, or close or cancel it first.`,
-      );
-    }
+  if ((await findIncident(services.store, 'id', holder))?.state === 'open') {
+    throw new ConflictError(
+      `${holder} is open, and would put its halt back. Let its resume step run, or close or cancel it first.`,
+    );
+  }
+  const wasReleased = await writeLeases(services.leases, [agent], async (tx) => {
     if (!(await releaseHalt(tx, agent, holder, only))) return false;
-    await audit(tx, {
+    await auditLater(tx, {
       actor: caller.name,
       action: 'agents.resume',
       object: agent,

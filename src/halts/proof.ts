@@ -20,10 +20,10 @@ const SEEN: Partial<Record<Standing, string>> = {
 
 /** Reads back, switch by switch and replica by replica, whether a halt is in force. */
 export async function haltProof(services: Reading, agent: string, halt: Halt): Promise<Observation> {
-  const { store, project } = services;
+  const { leases, project } = services;
   const switches = await viewSwitches(services, agent, halt.holder);
   const unknown = Array.isArray(halt.scope) ? await unknownTools(services, agent, halt.scope) : [];
-  const demand = demandOf(halt, await readHalts(store, agent), project.config.tools);
+  const demand = demandOf(halt, await readHalts(leases, agent), project.config.tools);
   const arePodsGone = switches.some(({ state }) => state === 'stopped');
   const expected = arePodsGone ? 0 : agentSettings(services, agent).replicas;
   return allOf([

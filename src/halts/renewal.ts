@@ -1,8 +1,8 @@
 import type { LeaseGrant, LeaseRequest } from '../policy/halt.ts';
-import type { Writing } from '../store/database.ts';
+import type { LeaseWriting } from '../store/leases.ts';
 import type { ReplicaRow } from '../store/halt-tables.ts';
 import { haltsEveryWrite, readHalts } from '../store/halts.ts';
-import { deleteReasons, findReplicas, putReplicas, raiseBeat } from '../store/replicas.ts';
+import { findReplicas, putReplicas, raiseBeat } from '../store/replicas.ts';
 import { merged, parsePeriods, type Period, without } from './periods.ts';
 
 /** The answer that a request is about to get, and when. */
@@ -16,7 +16,7 @@ interface Moment extends LeaseGrant {
  * halt could miss the replica. It reads and writes the rows of these replicas, and of no other.
  */
 export async function renewLeases(
-  tx: Writing,
+  tx: LeaseWriting,
   agent: string,
   requests: readonly LeaseRequest[],
   leaseMs: number,
@@ -26,7 +26,6 @@ export async function renewLeases(
   const grant = { epoch, halts: (await readHalts(tx, agent)).map(({ scope }) => scope), leaseMs };
   const names = requests.map(({ replica }) => replica);
   const known = await findReplicas(tx, agent, names);
-  await deleteReasons(tx, known);
   const rows = new Map(known.map((row) => [row.name, row]));
   for (const request of requests) {
     const before = rows.get(request.replica);

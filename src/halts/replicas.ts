@@ -1,5 +1,5 @@
 import { hasEnded } from '../processes/pid-space.ts';
-import { type Store, write } from '../store/database.ts';
+import { type LeaseStore, writeLeases } from '../store/leases.ts';
 import type { ReplicaRow } from '../store/halt-tables.ts';
 import { markGone, markLapsed, readLeases, readReplicas, type SeenLease } from '../store/replicas.ts';
 import { someOf } from '../wording.ts';
@@ -15,26 +15,29 @@ interface Sighting {
   sawRenewal: boolean;
 }
 
-const sightingsByStore = new WeakMap<Store, Map<string, Sighting>>();
+const sightingsByStore = new WeakMap<LeaseStore, Map<string, Sighting>>();
 
 /** An agent's replicas, after marking those whose lease or process can be seen to have ended. */
-export async function currentReplicas(store: Store, agent: string): Promise<ReplicaRow[]> {
-  const replicas = await readReplicas(store, agent);
-  return (await markEnded(store, replicas)) ? readReplicas(store, agent) : replicas;
+export async function currentReplicas(leases: LeaseStore, agent: string): Promise<ReplicaRow[]> {
+  const replicas = await readReplicas(leases, agent);
+  return (await markEnded(leases, replicas)) ? readReplicas(leases, agent) : replicas;
 }
 
 /** One look at every agent's leases. A server does this all the time, so that no proof has to start the watch. */
-export async function watchLeasesOnce(store: Store): Promise<void> {
-  const leases = await readLeases(store);
-  const held = new Set(leases.map(keyOf));
-  const sightings = sightingsOf(store);
+export async function watchLeasesOnce(leases: LeaseStore): Promise<void> {
+  const seen = await readLeases(leases);
+  const held = new Set(seen.map(keyOf));
+  const sightings = sightingsOf(leases);
   for (const key of sightings.keys()) if (!held.has(key)) sightings.delete(key);
-  await markEnded(store, leases);
+  await markEnded(leases, seen);
 }
 
 /** The replicas that may hold a lease. */
-export async function liveReplicas({ store }: Pick<Reading, 'store'>, agent: string): Promise<ReplicaRow[]> {
-  return (await currentReplicas(store, agent)).filter(holdsLease);
+export async function liveReplicas(
+  { leases }: Pick<Reading, 'leases'>,
+  agent: string,
+): Promise<ReplicaRow[]> {
+  return (await currentReplicas(leases, agent)).filter(holdsLease);
 }
 
 /** Whether nobody has yet seen its lease end. */
@@ -43,8 +46,8 @@ export function holdsLease({ ended_epoch }: SeenLease): boolean {
 }
 
 /** For display, never for a proof: a command that runs with no server has had no time to watch a lease lapse. */
-export function seemsLive(store: Store, replica: ReplicaRow): boolean {
-  const sawRenewal = sightingsOf(store).get(keyOf(replica))?.sawRenewal ?? false;
+export function seemsLive(leases: LeaseStore, replica: ReplicaRow): boolean {
+  const sawRenewal = sightingsOf(leases).get(keyOf(replica))?.sawRenewal ?? false;
   return holdsLease(replica) && (sawRenewal || replica.lease_until > Date.now());
 }
 
@@ -69,14 +72,18 @@ export function namesOf(replicas: readonly { name: string }[]): string {
  * A replica times its lease from before its request, and the request raised its beat. So whoever has seen one beat
  * for a whole lease knows that the lease is over, whatever any wall clock says. Says whether it marked any.
  */
-async function markEnded(store: Store, leases: readonly SeenLease[]): Promise<boolean> {
-  const lapsed = leases.filter((lease) => holdsLease(lease) && unheardForMs(store, lease) >= lease.lease_ms);
-  const dead = leases.filter(hasDied);
+async function markEnded(leases: LeaseStore, seen: readonly SeenLease[]): Promise<boolean> {
+  const lapsed = seen.filter((lease) => holdsLease(lease) && unheardForMs(leases, lease) >= lease.lease_ms);
+  const dead = seen.filter(hasDied);
   if (lapsed.length + dead.length === 0) return false;
-  await write(store, async (tx) => {
-    for (const lease of dead) await markGone(tx, lease, { gone: 'process' });
-    for (const lease of [...lapsed, ...dead]) await markLapsed(tx, lease);
-  });
+  await writeLeases(
+    leases,
+    [...lapsed, ...dead].map(({ agent }) => agent),
+    async (tx) => {
+      for (const lease of dead) await markGone(tx, lease, { gone: 'process' });
+      for (const lease of [...lapsed, ...dead]) await markLapsed(tx, lease);
+    },
+  );
   return true;
 }
 
@@ -85,8 +92,8 @@ function hasDied(lease: SeenLease): boolean {
   return (holdsLease(lease) || isSilent(lease)) && space !== null && pid !== null && hasEnded({ space, pid });
 }
 
-function unheardForMs(store: Store, lease: SeenLease): number {
-  const sightings = sightingsOf(store);
+function unheardForMs(leases: LeaseStore, lease: SeenLease): number {
+  const sightings = sightingsOf(leases);
   const last = sightings.get(keyOf(lease));
   const now = performance.now();
   if (last?.beat === lease.heard_beat) return now - last.since;
@@ -94,9 +101,9 @@ function unheardForMs(store: Store, lease: SeenLease): number {
   return 0;
 }
 
-function sightingsOf(store: Store): Map<string, Sighting> {
-  const sightings = sightingsByStore.get(store) ?? new Map<string, Sighting>();
-  sightingsByStore.set(store, sightings);
+function sightingsOf(leases: LeaseStore): Map<string, Sighting> {
+  const sightings = sightingsByStore.get(leases) ?? new Map<string, Sighting>();
+  sightingsByStore.set(leases, sightings);
   return sightings;
 }
 

@@ -1,11 +1,13 @@
 import type { Project } from '../config/project.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import type { Store } from '../store/database.ts';
+import type { LeaseStore } from '../store/leases.ts';
 
 /** What reading leases and halts takes. */
 export interface Reading {
   project: Project;
   store: Store;
+  leases: LeaseStore;
   keyring: Keyring;
 }
 

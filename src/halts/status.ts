@@ -44,25 +44,25 @@ export interface AgentStatus {
 const NOT_STOPPED = new Set<Standing | undefined>(['awaited', 'not-enforcing', 'out-of-reach']);
 
 export async function agentStatus(services: Reading, reader: Caller, name: string): Promise<AgentStatus> {
-  const { store, project, keyring } = services;
-  const halts = await readHalts(store, name);
+  const { leases, project, keyring } = services;
+  const halts = await readHalts(leases, name);
   const proven = await Promise.all(
     halts.map(async (halt) => ({ ...halt, proof: prove(await haltProof(services, name, halt)) })),
   );
   const demands = halts.map((halt) => demandOf(halt, halts, project.config.tools));
-  const rows = await currentReplicas(store, name);
+  const rows = await currentReplicas(leases, name);
   const replicas = rows.map(async (replica) => {
     const standings = demands.map((demand) => standingOf(replica, demand));
     return {
       name: replica.name,
-      isLive: seemsLive(store, replica),
+      isLive: seemsLive(leases, replica),
       mode: replica.mode,
       promptVersion: replica.prompt_version,
       release: replica.release,
       writesInFlight: replica.writes_in_flight,
       hasForeignKey: hasForeignKey(replica, keyring),
       standing: standings.find((one) => NOT_STOPPED.has(one)) ?? standings.findLast(Boolean) ?? null,
-      statement: await statementOn(store, replica, reader),
+      statement: await statementOn(services.store, replica, reader),
     };
   });
   return {

@@ -22,7 +22,7 @@ export async function syncSwitches(services: Reading, agent: string, holder: str
   const switches = switchesOf(services, agent);
   if (switches.length === 0) return;
   const isHalting = async (): Promise<boolean> =>
-    (await readHalts(services.store, agent)).some((halt) => halt.holder === holder);
+    (await readHalts(services.leases, agent)).some((halt) => halt.holder === holder);
   const wanted = await isHalting();
   const results = await Promise.allSettled(
     switches.map((one) => one[wanted ? 'hold' : 'release'](holderOnSwitch(agent, holder))),

@@ -1,7 +1,8 @@
 import type { Keyring } from '../policy/keyring.ts';
-import { write, type Writing } from '../store/database.ts';
+import { emptyOutbox } from '../store/audit-outbox.ts';
 import type { ReplicaRow } from '../store/halt-tables.ts';
 import { readEpochs, readHalts } from '../store/halts.ts';
+import { type LeaseStore, type LeaseWriting, writeLeases } from '../store/leases.ts';
 import { forgetReplicas, putReplicas, readAgent, readEnded } from '../store/replicas.ts';
 import { UNIT_MS } from '../time.ts';
 import { gapsOf, hasForeignKey } from './coverage.ts';
@@ -18,25 +19,27 @@ export const MAX_ENDED_REPLICAS = 500;
 /** The one row that stands for all older ones. */
 const EARLIER = 'earlier-replicas';
 
-/** Watches leases lapse, and keeps the record of replicas bounded. Call the result to stop. */
+/** Watches leases lapse, moves halts' audit entries to the chain, and keeps the record of replicas bounded. Call the result to stop. */
 export function startUpkeep(services: Reading): () => void {
   const stops = [
-    repeat(() => watchLeasesOnce(services.store), WATCH_EVERY_MS),
+    repeat(() => watchLeasesOnce(services.leases), WATCH_EVERY_MS),
+    repeat(() => emptyOutbox(services), WATCH_EVERY_MS),
     repeat(() => forgetOldReplicas(services), FORGET_EVERY_MS),
   ];
   return () => stops.forEach((stop) => stop());
 }
 
 /** Time alone forgets only a replica that leaves nothing in doubt. Too many of the others become one. */
-export async function forgetOldReplicas({ store, keyring }: Reading): Promise<void> {
-  for (const agent of (await readEpochs(store)).keys()) {
+export async function forgetOldReplicas({ leases, keyring }: Reading): Promise<void> {
+  for (const agent of (await readEpochs(leases)).keys()) {
     // Looked at first without the lock, which leases need.
-    const { settled, folded } = await sortOut(store, agent, keyring);
-    if (settled.length + folded.length > 0) await write(store, (tx) => forget(tx, agent, keyring));
+    const { settled, folded } = await sortOut(leases, agent, keyring);
+    if (settled.length + folded.length > 0)
+      await writeLeases(leases, [agent], (tx) => forget(tx, agent, keyring));
   }
 }
 
-async function forget(tx: Writing, agent: string, keyring: Keyring): Promise<void> {
+async function forget(tx: LeaseWriting, agent: string, keyring: Keyring): Promise<void> {
   const { settled, folded, capturedSince } = await sortOut(tx, agent, keyring);
   await forgetReplicas(tx, agent, [...settled, ...folded]);
   const [newest] = folded;
@@ -44,13 +47,13 @@ async function forget(tx: Writing, agent: string, keyring: Keyring): Promise<voi
 }
 
 async function sortOut(
-  store: Reading['store'],
+  leases: LeaseStore,
   agent: string,
   keyring: Keyring,
 ): Promise<{ settled: ReplicaRow[]; folded: ReplicaRow[]; capturedSince: number }> {
-  const capturedSince = (await readAgent(store, agent))?.captured_since ?? Infinity;
-  const isHalted = (await readHalts(store, agent)).length > 0;
-  const ended = await readEnded(store, agent);
+  const capturedSince = (await readAgent(leases, agent))?.captured_since ?? Infinity;
+  const isHalted = (await readHalts(leases, agent)).length > 0;
+  const ended = await readEnded(leases, agent);
   const isInDoubt = (replica: ReplicaRow): boolean =>
     isSilent(replica) || hasForeignKey(replica, keyring) || gapsOf(replica, capturedSince).length > 0;
   const doubtful = ended.filter(isInDoubt);

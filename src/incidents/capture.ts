@@ -1,8 +1,8 @@
 import { describeGaps, traceGapsIn } from '../effects/coverage.ts';
-import type { Sources } from '../effects/stored-repeats.ts';
 import { agentSettings } from '../halts/agents.ts';
 import { captureGaps } from '../halts/coverage.ts';
 import { currentReplicas } from '../halts/replicas.ts';
+import type { Reading } from '../halts/services.ts';
 import { highestSensitivity } from '../policy/policy.ts';
 import type { ReplicaRow } from '../store/halt-tables.ts';
 import { purgedTracesIn } from '../store/kept-writes.ts';
@@ -28,7 +28,7 @@ export interface Capture {
  * @param deliveredBy The time up to which live replicas should have delivered their events.
  */
 export async function captureOf(
-  sources: Sources,
+  sources: Reading,
   incident: Incident,
   agent: string,
   { deliveredBy, ...window }: Window & { deliveredBy: number },
@@ -36,7 +36,9 @@ export async function captureOf(
   const { store } = sources;
   const behind = await undelivered(sources, agent, deliveredBy);
   const lost = await captureGaps(sources, agent, window);
-  const capturing = (await currentReplicas(store, agent)).filter(({ reports_capture }) => reports_capture);
+  const capturing = (await currentReplicas(sources.leases, agent)).filter(
+    ({ reports_capture }) => reports_capture,
+  );
   const expected = Math.max(1, agentSettings(sources, agent).replicas);
   /** Whether as many replicas as the agent should have were there then, and none has lost an event. */
   const isVouchedFor = (period: Window): boolean =>
@@ -84,7 +86,7 @@ function mostAtOnce(replicas: readonly ReplicaRow[], { since, until }: Window): 
 }
 
 /** Retention spares the window of an open incident, but not what had expired before it opened. */
-function reachesPastRetention(sources: Sources, { windowStart, openedAt }: Incident, agent: string): boolean {
+function reachesPastRetention(sources: Reading, { windowStart, openedAt }: Incident, agent: string): boolean {
   const { retention, tools } = sources.project.config;
   const { sensitivity } = agentSettings(sources, agent);
   return [

@@ -1,9 +1,9 @@
 // What replicas say of the events that they have yet to send.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Sources } from '../effects/stored-repeats.ts';
 import { agentSettings } from '../halts/agents.ts';
 import { stillDelivering } from '../halts/coverage.ts';
 import { currentReplicas, holdsLease } from '../halts/replicas.ts';
+import type { Reading } from '../halts/services.ts';
 import type { OpenWriteRow } from '../store/event-tables.ts';
 import { UNIT_MS } from '../time.ts';
 import { someOf } from '../wording.ts';
@@ -17,12 +17,12 @@ const UNWATCHED_WRITE_MS = UNIT_MS.m;
 const LONGEST_WRITE_MS = 5 * UNIT_MS.m;
 
 /** By when a healthy replica has said that it delivered an event: it says so with each renewal of its lease. */
-export function deliveryLagMs(sources: Sources, agent: string): number {
+export function deliveryLagMs(sources: Reading, agent: string): number {
   return 2 * agentSettings(sources, agent).leaseFor;
 }
 
 /** Waits, for a bounded time after `until`, for the live replicas to deliver their events up to then. */
-export async function awaitDelivery(sources: Sources, agent: string, until: number): Promise<void> {
+export async function awaitDelivery(sources: Reading, agent: string, until: number): Promise<void> {
   const patienceMs = Math.min(deliveryLagMs(sources, agent), MAX_PATIENCE_MS);
   const deadline = performance.now() + Math.min(patienceMs, until + patienceMs - Date.now());
   while (performance.now() < deadline && (await stillDelivering(sources, agent, until)).length > 0)
@@ -30,7 +30,7 @@ export async function awaitDelivery(sources: Sources, agent: string, until: numb
 }
 
 /** A sentence if any live replica is behind. */
-export async function undelivered(sources: Sources, agent: string, until: number): Promise<string[]> {
+export async function undelivered(sources: Reading, agent: string, until: number): Promise<string[]> {
   const behind = (await stillDelivering(sources, agent, until)).toSorted();
   return behind.length > 0
     ? [`Events of ${agent} are still on their way from ${someOf(behind, MAX_NAMES)}.`]
@@ -39,11 +39,11 @@ export async function undelivered(sources: Sources, agent: string, until: number
 
 /** Of some writes of one agent that have begun and not ended, those whose end is no longer to be expected. */
 export async function givenUp(
-  sources: Sources,
+  sources: Reading,
   agent: string,
   writes: OpenWriteRow[],
 ): Promise<OpenWriteRow[]> {
-  const replicas = (await currentReplicas(sources.store, agent)).filter(
+  const replicas = (await currentReplicas(sources.leases, agent)).filter(
     ({ reports_capture }) => reports_capture,
   );
   const live = replicas.filter(holdsLease);

@@ -3,7 +3,8 @@ import { z } from 'zod';
 import { inBatches } from '../batches.ts';
 import { Unchecked } from '../effects/coverage.ts';
 import { isRepeated, type Outcome, outcomeOf, type Repeat } from '../effects/repeats.ts';
-import { type Sources, StoredRepeats } from '../effects/stored-repeats.ts';
+import { StoredRepeats } from '../effects/stored-repeats.ts';
+import type { Reading } from '../halts/services.ts';
 import { digest } from '../policy/digest.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import type { StoredFields } from '../policy/projection.ts';
@@ -81,7 +82,7 @@ export function selectEffects(effects: readonly Effect[], { ids, repeats, tool }
 
 /** What the incident's agents wrote in its window. It may take a while and may write, so call it outside `write`. */
 export async function reviewOf(
-  sources: Sources,
+  sources: Reading,
   incident: Incident,
   agents: readonly string[] = agentsOf(incident),
 ): Promise<Review> {
@@ -152,7 +153,7 @@ interface AgentReview extends Pick<Review, 'effects' | 'gaps' | 'missing'> {
   isTraced: boolean;
 }
 
-async function reviewAgent(sources: Sources, incident: Incident, agent: string): Promise<AgentReview> {
+async function reviewAgent(sources: Reading, incident: Incident, agent: string): Promise<AgentReview> {
   const { store } = sources;
   const window = windowOf(incident);
   const deliveredBy =

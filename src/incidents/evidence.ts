@@ -1,5 +1,4 @@
 // Reading an incident's evidence. `take-evidence.ts` makes it.
-import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { InputError } from '../errors.ts';
 import { liveReplicas } from '../halts/replicas.ts';
@@ -7,7 +6,7 @@ import { jsonOrText } from '../policy/data.ts';
 import { sha256 } from '../policy/digest.ts';
 import { TraceEvent } from '../policy/event.ts';
 import type { Store } from '../store/database.ts';
-import { bundleText, type Part, readHeads, readPart, type Take } from '../store/evidence.ts';
+import { type Part, readHeads, readPart, type Take } from '../store/evidence.ts';
 import type { Incident } from './incident.ts';
 import type { Services } from './services.ts';
 
@@ -44,13 +43,6 @@ export async function readEvidence(
 ): Promise<Evidence | undefined> {
   const head = (await readHeads(store, incidentId)).find((one) => one.agent === agent);
   return head && { head, bundle: Bundle.safeParse(jsonOrText(head.bundle)).data };
-}
-
-/** The hash is of the text that is exported, so that `sha256sum` of the file agrees. */
-export async function hashOf(store: Store, head: Take & Pick<Part, 'bundle'>): Promise<string> {
-  const hash = createHash('sha256');
-  for await (const piece of bundleText(store, head)) hash.update(piece);
-  return hash.digest('hex');
 }
 
 /** One trace of one bundle. With no events, the bundle lacks it. */

@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { canonical, digest } from '../policy/digest.ts';
 import { audit } from '../store/audit.ts';
+import { interruptCompaction, isCompacting } from '../store/compact.ts';
 import { type Store, write, type Writing } from '../store/database.ts';
 import { keepErasable } from '../store/erasables.ts';
-import { findIncident, raiseRevision, updateIncident } from '../store/incidents.ts';
+import { findIncident, incidentOfEpisode, raiseRevision, updateIncident } from '../store/incidents.ts';
 import { readAttempts, readSteps } from '../store/steps.ts';
 import { addToTimeline } from '../store/timeline.ts';
 import { widen } from './ageing.ts';
@@ -29,6 +30,9 @@ export interface Opened {
 
 /** Opens incidents, or joins the open ones that have the same runbook and inputs, in one transaction. */
 export async function openIncidents(services: Services, openings: readonly Opening[]): Promise<Opened[]> {
+  // A rewrite of the store's file can take minutes, and a new incident's halt must not wait for it.
+  for (const opening of openings)
+    if (isCompacting(services.store) && (await isNew(services, opening))) interruptCompaction(services.store);
   const results = await write(services.store, async (tx) => {
     const opened: Opened[] = [];
     for (const opening of openings) opened.push(await openOrJoin(tx, services, opening));
@@ -72,13 +76,21 @@ async function isResponding(store: Store, incident: Incident): Promise<boolean> 
     : !steps.every(({ state }) => satisfies(state));
 }
 
+function episodeOf({ alert, runbook }: Opening): string | undefined {
+  return alert && digest([alert.episode, runbook.name]);
+}
+
+async function isNew(services: Services, opening: Opening): Promise<boolean> {
+  const episode = episodeOf(opening);
+  if (episode && (await incidentOfEpisode(services.store, episode))) return false;
+  return !(await findEarlier(services.store, services, opening))?.takesJoins;
+}
+
 async function openOrJoin(tx: Writing, services: Services, opening: Opening): Promise<Opened> {
-  const { runbook, alert, startedBy } = opening;
-  const episode = alert && digest([alert.episode, runbook.name]);
-  const seen =
-    episode &&
-    (await tx.selectFrom('alerts').select('incident_id').where('episode', '=', episode).executeTakeFirst());
-  if (seen) return { id: seen.incident_id, outcome: 'duplicate' };
+  const { alert, startedBy } = opening;
+  const episode = episodeOf(opening);
+  const seen = episode && (await incidentOfEpisode(tx, episode));
+  if (seen) return { id: seen, outcome: 'duplicate' };
 
   const earlier = await findEarlier(tx, services, opening);
   const joined = earlier?.takesJoins ? earlier.incident : undefined;
@@ -90,7 +102,7 @@ async function openOrJoin(tx: Writing, services: Services, opening: Opening): Pr
       await raiseRevision(tx, id);
     }
   }
-  if (episode) {
+  if (alert && episode) {
     const labels_id = await keepErasable(tx, alert.labels);
     await tx
       .insertInto('alerts')

@@ -20,8 +20,8 @@ import { footingOf, notTheOwner } from './ownership.ts';
 import { askedIn, PurgeArgs } from './purge-request.ts';
 import type { Services } from './services.ts';
 
-export function purgingWith({ project, store, keyring }: Governing): Purging {
-  const governing = { project, store, keyring };
+export function purgingWith({ project, store, leases, keyring }: Governing): Purging {
+  const governing = { project, store, leases, keyring };
   return {
     ...governing,
     openReviews,

@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import type { Project } from '../config/project.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import type { Store } from '../store/database.ts';
+import type { LeaseStore } from '../store/leases.ts';
 
 /** Hints within one process that the store has changed. They save a wait; polling finds the same things. */
 export type Hints = EventEmitter<{ halts: []; replicas: []; decided: [incidentId: string] }>;
@@ -11,6 +12,7 @@ export type Hints = EventEmitter<{ halts: []; replicas: []; decided: [incidentId
 export interface Services {
   project: Project;
   store: Store;
+  leases: LeaseStore;
   keyring: Keyring;
   log: Logger;
   hints: Hints;

@@ -7,7 +7,7 @@ import { digest } from '../policy/digest.ts';
 import { bySeq, durationOf, settled, type TraceEvent } from '../policy/event.ts';
 import type { Store } from '../store/database.ts';
 import type { TraceRow } from '../store/event-tables.ts';
-import { addParts, beginTake, heldTraces, sealTake, type Take } from '../store/evidence.ts';
+import { addParts, beginTake, hashOf, heldTraces, sealTake, type Take } from '../store/evidence.ts';
 import { purgedTracesIn, traceMark } from '../store/kept-writes.ts';
 import { readAttempts } from '../store/steps.ts';
 import { progressOf, readEvents, readTraces, tracesIn, type Window } from '../store/traces.ts';
@@ -15,7 +15,7 @@ import { writesIn } from '../store/writes.ts';
 import { count } from '../wording.ts';
 import { captureOf } from './capture.ts';
 import { awaitDelivery } from './delivery.ts';
-import { type Bundle, hashOf, heldEvents, readEvidence } from './evidence.ts';
+import { type Bundle, heldEvents, readEvidence } from './evidence.ts';
 import type { Incident } from './incident.ts';
 import type { ActionName } from './runbook.ts';
 import type { Services } from './services.ts';
@@ -183,7 +183,7 @@ async function settingsOf(
       (await read('The live prompt version', 'restore-prompt', () =>
         connect(project, 'prompts', prompt.connector).live(prompt),
       )));
-  const replicas = (await currentReplicas(store, agent))
+  const replicas = (await currentReplicas(services.leases, agent))
     .filter((replica) => replica.lease_until >= incident.windowStart)
     .toSorted((a, b) => b.lease_until - a.lease_until);
   return {

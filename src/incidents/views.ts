@@ -1,6 +1,7 @@
 import type { Caller } from '../policy/roles.ts';
 import { rolesWith } from '../policy/roles.ts';
 import type { Store } from '../store/database.ts';
+import { agentsHaltedBy } from '../store/halts.ts';
 import { readRelated } from '../store/incidents.ts';
 import { readSteps, sentencesIn } from '../store/steps.ts';
 import type { IncidentState, StepRow, StepState } from '../store/tables.ts';
@@ -127,12 +128,6 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
     };
   }
 
-  const halts = await store
-    .selectFrom('halts')
-    .select('agent')
-    .distinct()
-    .where('holder', '=', incident.id)
-    .execute();
   const { alerts } = await store
     .selectFrom('alerts')
     .select(({ fn }) => fn.countAll<number>().as('alerts'))
@@ -144,7 +139,7 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
     inputs: isResponder ? incident.inputs : withoutPrivate(incident, mask),
     agents: agentsOf(incident),
     related: await readRelated(store, incident.id),
-    halts: halts.map(({ agent }) => agent),
+    halts: await agentsHaltedBy(services.leases, incident.id),
     alerts,
     alertLabels: isResponder ? await firstAlertLabels(store, incident.id) : [],
     steps: await Promise.all(

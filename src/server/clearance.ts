@@ -1,6 +1,6 @@
 import type { Ceiling } from '../config/governance.ts';
 import { DeniedError } from '../errors.ts';
-import { agentSettings } from '../incidents/containment.ts';
+import { agentSettings } from '../halts/agents.ts';
 import { agentsOf, type Incident } from '../incidents/incident.ts';
 import type { Services } from '../incidents/services.ts';
 import { highestSensitivity, Sensitivity } from '../policy/policy.ts';

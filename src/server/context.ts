@@ -1,9 +1,18 @@
 import type { Services as IncidentServices } from '../incidents/services.ts';
 import type { Caller } from '../policy/roles.ts';
+import type { DiskWatch } from '../store/health.ts';
 import type { Metrics } from './metrics.ts';
 
+/** A project's open state. */
+export interface Stores extends IncidentServices {
+  disk: DiskWatch;
+  /** Throws, with the cause, unless the record and the leases both answer and have room. */
+  checkHealth(): Promise<void>;
+  close(): Promise<void>;
+}
+
 /** What the routes work with. */
-export interface Services extends IncidentServices {
+export interface Services extends Stores {
   metrics: Metrics;
   /** Set while this server hosts a drill. It gives how the drill stands. */
   drill?: () => object;

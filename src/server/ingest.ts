@@ -2,7 +2,7 @@ import { type NewRepeats, repeatsAfter } from '../effects/new-repeats.ts';
 import { judgingOf } from '../effects/stored-repeats.ts';
 import { purgingWith } from '../incidents/purging.ts';
 import type { TraceEvent } from '../policy/event.ts';
-import { write } from '../store/database.ts';
+import { writeEvents } from '../store/database.ts';
 import { addEvents } from '../store/events.ts';
 import { withoutPurged } from '../traces/purge/late-traces.ts';
 import type { Services } from './context.ts';
@@ -13,7 +13,8 @@ export async function ingest(
   events: readonly TraceEvent[],
   source: NewRepeats['source'],
 ): Promise<void> {
-  const repeats = await write(services.store, async (tx) => {
+  const agents = events.map(({ agent }) => agent);
+  const repeats = await writeEvents(services.store, agents, async (tx) => {
     const changes = await addEvents(tx, await withoutPurged(tx, purgingWith(services), events));
     return repeatsAfter(tx, judgingOf(services), changes, source);
   });

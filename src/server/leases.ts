@@ -2,9 +2,9 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import { agentSettings } from '../halts/agents.ts';
 import { renewLeases } from '../halts/renewal.ts';
 import type { LeaseGrant, LeaseRequest } from '../policy/halt.ts';
-import { type Store, write } from '../store/database.ts';
+import { type LeaseStore, writeLeases } from '../store/leases.ts';
 import { readEpochs, readHalts } from '../store/halts.ts';
-import type { Services } from './context.ts';
+import type { Services } from '../incidents/services.ts';
 
 /** How soon a halt that another process placed is noticed. */
 const WATCH_EVERY_MS = 100;
@@ -42,14 +42,15 @@ export class LeaseDesk {
 
   /** Requests that arrive together share one commit: a halt makes every replica ask at the same moment. */
   #record(request: LeaseRequest): Promise<Map<string, Halts>> {
-    const { store, hints } = this.#services;
+    const { leases, hints } = this.#services;
     if (!this.#batch) {
       const requests: LeaseRequest[] = [];
       const stored = (this.#polls.size > CROWD ? sleep(GATHER_MS) : nextTurn()).then(async () => {
         this.#batch = undefined;
-        const halts = await write(store, async (tx) => {
+        const agents = [...new Set(requests.map(({ agent }) => agent))];
+        const halts = await writeLeases(leases, agents, async (tx) => {
           const grants = new Map<string, Halts>();
-          for (const agent of new Set(requests.map((one) => one.agent))) {
+          for (const agent of agents) {
             const its = requests.filter((one) => one.agent === agent);
             grants.set(
               agent,
@@ -88,7 +89,7 @@ export class LeaseDesk {
 
   #announce(): void {
     if (this.#polls.size === 0) return;
-    haltsOf(this.#services.store, new Set([...this.#polls].map(({ agent }) => agent))).then(
+    haltsOf(this.#services.leases, new Set([...this.#polls].map(({ agent }) => agent))).then(
       (latest) => {
         for (const poll of this.#polls) {
           const news = latest.get(poll.agent);
@@ -102,11 +103,11 @@ export class LeaseDesk {
 }
 
 /** The epochs are read first, so a guard never acknowledges an epoch whose halt it was not told of. */
-async function haltsOf(store: Store, agents: ReadonlySet<string>): Promise<Map<string, Halts>> {
+async function haltsOf(leases: LeaseStore, agents: ReadonlySet<string>): Promise<Map<string, Halts>> {
   const halts = new Map<string, Halts>();
-  for (const [agent, epoch] of await readEpochs(store)) {
+  for (const [agent, epoch] of await readEpochs(leases)) {
     if (agents.has(agent))
-      halts.set(agent, { epoch, halts: (await readHalts(store, agent)).map(({ scope }) => scope) });
+      halts.set(agent, { epoch, halts: (await readHalts(leases, agent)).map(({ scope }) => scope) });
   }
   return halts;
 }

@@ -1,5 +1,3 @@
-import type { MiddlewareHandler } from 'hono';
-import { matchedRoutes } from 'hono/route';
 import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
 import { groupBy } from '../batches.ts';
 import { type NewRepeats, repeatsWithoutEnd } from '../effects/new-repeats.ts';
@@ -18,6 +16,7 @@ import { UNDECLARED } from '../policy/rulebook.ts';
 import { write } from '../store/database.ts';
 import { readAwaited } from '../store/open-writes.ts';
 import { readHalts } from '../store/halts.ts';
+import type { CountRequest } from './base-app.ts';
 
 const MAX_OPEN_INCIDENTS = 100_000;
 
@@ -66,22 +65,22 @@ export class Metrics {
     }
   }
 
-  readonly countRequests: MiddlewareHandler = async (c, next) => {
-    await next();
-    const route = matchedRoutes(c).find(({ method }) => method !== 'ALL');
-    this.#requests.inc({ route: route ? `${route.method} ${route.path}` : 'none', status: c.res.status });
-  };
+  readonly countRequest: CountRequest = (route, status) => this.#requests.inc({ route, status });
 
   /** One scrape. While the store is down its gauges are left out, since a stale or zero one would mislead. */
-  async gather(services: Services): Promise<Registry> {
+  async gather(services: Services & { checkHealth(): Promise<void> }): Promise<Registry> {
     if (!processRegistry) collectDefaultMetrics({ register: (processRegistry = new Registry()) });
     const stored = await this.#countAbandoned(services)
       .then(() => Promise.all([incidentGauges(services), agentGauges(services)]))
       .catch((error: unknown) =>
         services.log.error(`A scrape could not read the store. ${safeMessage(error)}`),
       );
-    const storeUp = gauge('store_up', 'Whether the store answered this scrape.');
-    storeUp.set(stored ? 1 : 0);
+    const storeUp = gauge('store_up', 'Whether the store answered this scrape, and has room for a write.');
+    const isHealthy = await services.checkHealth().then(
+      () => true,
+      () => false,
+    );
+    storeUp.set(stored && isHealthy ? 1 : 0);
 
     const scrape = Registry.merge([this.#registry, processRegistry]);
     for (const metric of [storeUp, ...(stored?.flat() ?? [])]) scrape.registerMetric(metric);
@@ -117,12 +116,12 @@ async function agentGauges(services: Services): Promise<Gauge[]> {
   const live = gauge('replicas_live', 'Replicas that hold a lease.', 'agent');
   const expected = gauge('replicas_expected', 'The `replicas` of firebreak.yaml.', 'agent');
 
-  const { project, store } = services;
+  const { project, leases } = services;
   const { agents } = project.config;
   for (const [agent, { replicas }] of Object.entries(agents)) expected.set({ agent }, replicas);
   for (const name of await knownAgents(services)) {
     const agent = labelOf(agents, name);
-    const [halts, replicas] = await Promise.all([readHalts(store, name), liveReplicas(services, name)]);
+    const [halts, replicas] = await Promise.all([readHalts(leases, name), liveReplicas(services, name)]);
     halted.inc({ agent }, halts.length > 0 ? 1 : 0);
     live.inc({ agent }, replicas.length);
   }

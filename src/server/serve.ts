@@ -1,8 +1,6 @@
-import { createServer } from 'node:http';
 import { hostname } from 'node:os';
-import { getRequestListener } from '@hono/node-server';
 import type { Project } from '../config/project.ts';
-import { ConflictError, errorCode, InputError } from '../errors.ts';
+import { ConflictError } from '../errors.ts';
 import type { ServerAddress } from '../guard/server.ts';
 import { startUpkeep } from '../halts/upkeep.ts';
 import { listen } from '../processes/listen.ts';
@@ -11,6 +9,8 @@ import { write } from '../store/database.ts';
 import { renewLocalToken, revokeToken } from '../store/tokens.ts';
 import { createApp } from './app.ts';
 import type { Services } from './context.ts';
+import { closeAtOnce, listenerOf, patientServer } from './http.ts';
+import { type Lane, startLane } from './lane/lane.ts';
 import { tryLock } from './lock.ts';
 import { removeServerFile, writeServerFile } from './server-file.ts';
 import { openServices } from './services.ts';
@@ -35,8 +35,8 @@ export interface ServeOptions {
 export interface RunningServer extends ServerAddress {
   services: Services;
   temporal: TemporalTarget;
-  /** Rejects if the worker dies by itself. */
-  failure: Promise<void>;
+  /** Rejects if the lane or the worker dies by itself. */
+  failure: Promise<unknown>;
   stop(): Promise<void>;
 }
 
@@ -50,11 +50,12 @@ export async function startServer(project: Project, options: ServeOptions): Prom
     cleanUp.add(unlock);
     removeServerFile(project);
     const services = await openServices(project, options.logFile);
-    cleanUp.add(() => services.store.destroy());
+    cleanUp.add(() => services.close());
     cleanUp.add(startUpkeep(services));
 
     // Guards get their leases, and so their halts, even while Temporal is still being installed.
-    const url = await serveHttp(services, options, cleanUp);
+    const lane = await serveHttp(services, options, cleanUp);
+    const { url } = lane;
     const [temporal, workers] = await Promise.all([
       externalTemporal(project) ?? embeddedTemporal(services, options, cleanUp),
       options.worker ? import('./temporal/worker.ts') : undefined,
@@ -75,7 +76,7 @@ export async function startServer(project: Project, options: ServeOptions): Prom
       token,
       services,
       temporal,
-      failure: worker?.ended ?? new Promise(() => {}),
+      failure: Promise.race([lane.failure, worker?.ended ?? lane.failure]),
       stop: () => cleanUp.run(),
     };
   } catch (error) {
@@ -97,28 +98,13 @@ async function embeddedTemporal(
 
 async function serveHttp(
   services: Services,
-  { host, port }: ServeOptions,
+  { host, port, logFile }: ServeOptions,
   cleanUp: CleanUp,
-): Promise<string> {
-  const app = createApp(services);
-  const onRequest = getRequestListener((request) => app.fetch(copyable(request)), {
-    overrideGlobalObjects: false,
-  });
-  const server = createServer((request, response) => void onRequest(request, response));
-  const boundPort = await listen(server, host, port).catch((error: unknown) => {
-    const cause = errorCode(error) === 'EADDRINUSE' ? 'it is in use' : errorCode(error);
-    throw new InputError(
-      `Cannot listen on ${host} port ${port} (${cause}). Choose another with --host or --port.`,
-    );
-  });
-  cleanUp.add(() => new Promise((closed) => server.close(closed).closeAllConnections()));
-  const reachable = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host;
-  return `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${boundPort}`;
-}
-
-/** Hono's body limit copies a request of unknown length, and the Node adapter's stand-in cannot be copied. */
-function copyable(request: Request): Request {
-  if (request.method === 'GET' || request.headers.has('content-length')) return request;
-  const { url, method, headers, body, signal } = request;
-  return new Request(url, { method, headers, body, signal, duplex: 'half' });
+): Promise<Lane> {
+  const main = patientServer(listenerOf(createApp(services)));
+  const mainPort = await listen(main, '127.0.0.1', 0);
+  cleanUp.add(() => closeAtOnce(main));
+  const lane = await startLane(services, { host, port, logFile, mainPort });
+  cleanUp.add(() => lane.stop());
+  return lane;
 }

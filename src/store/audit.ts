@@ -1,5 +1,6 @@
 import { digest } from '../policy/digest.ts';
-import { type Store, write, type Writing } from './database.ts';
+import { transact } from './connection.ts';
+import type { Store, Writing } from './database.ts';
 import type { AuditRow } from './tables.ts';
 
 const PAGE_ROWS = 2000;
@@ -18,7 +19,12 @@ export interface ChainCheck {
 /** Appends to the hash chain, in the transaction of the act that it records. */
 export async function audit(tx: Writing, entry: AuditEntry): Promise<void> {
   // The head is kept apart from the rows, so cutting off the newest ones leaves a gap too.
-  const head = await readHead(tx);
+  // Writing to it locks it, which is all the order that the chain needs.
+  const head = await tx
+    .updateTable('audit_head')
+    .set({ id: 1 })
+    .returning(['seq', 'hash'])
+    .executeTakeFirstOrThrow();
   const row = {
     seq: head.seq + 1,
     at: entry.at ?? Date.now(),
@@ -38,7 +44,7 @@ export async function audit(tx: Writing, entry: AuditEntry): Promise<void> {
 
 /** Records an act that changes nothing else: a read, or a refusal. */
 export function auditAlone(store: Store, entry: AuditEntry): Promise<void> {
-  return write(store, (tx) => audit(tx, entry));
+  return transact(store, [], (tx) => audit(tx, entry));
 }
 
 export function readHead(store: Store): Promise<Link> {

@@ -8,29 +8,35 @@ import { shownPath } from '../config/files.ts';
 import { OWN_BACKUPS, OWN_STORE } from '../config/governance.ts';
 import { errorCode, InputError, NoAnswerError } from '../errors.ts';
 import type { Keyring } from '../policy/keyring.ts';
+import { emptyOutbox } from './audit-outbox.ts';
 import { audit } from './audit.ts';
 import { isSqlite, openStore, type Store, write, type Writing } from './database.ts';
 import type { BackupRow } from './governance-tables.ts';
+import { LEASE_TABLES, type LeaseStore } from './leases.ts';
 import { oweTurn, updatePurge } from './purges.ts';
 import { insertMissing, pagesOf, tablesOf } from './table-copy.ts';
+
+/** What a backup is taken of, and restored to. */
+export interface Source {
+  store: Store;
+  leases: LeaseStore;
+  keyring: Keyring;
+}
 
 export const BACKUP_VERSION = 1;
 /** Its pseudonym says which key a backup's pseudonyms were made with, and gives nothing of the key away. */
 export const KEY_PROBE = 'backup';
 
 /** What only a running server has any use for. */
-export const NOT_BACKED_UP = new Set(['write_lock', 'sessions']);
+export const NOT_BACKED_UP = new Set(['sessions', 'audit_outbox']);
 
 /**
  * Copies one moment of the store, on either database, to a new SQLite file. Rows are copied and pages are not,
  * so the file holds nothing that had been deleted. Gives the number of rows in each table.
  */
-export async function backUp(
-  store: Store,
-  keyring: Keyring,
-  actor: string,
-  path: string,
-): Promise<Record<string, number>> {
+export async function backUp(source: Source, actor: string, path: string): Promise<Record<string, number>> {
+  const { store } = source;
+  await emptyOutbox(source);
   const id = `bak-${randomBytes(5).toString('hex')}`;
   const draft = draftOf({ id, path });
   try {
@@ -44,7 +50,7 @@ export async function backUp(
       await oweToUnfinishedPurges(tx);
       await audit(tx, { actor, action: 'store.backup', object: id });
     });
-    const rows = await copy(store, keyring, draft);
+    const rows = await copy(source, draft);
     creating(path, () => linkSync(draft, path));
     return rows;
   } catch (error) {
@@ -113,7 +119,7 @@ export function removeDatabase(file: string): void {
   for (const suffix of ['', '-wal', '-shm']) rmSync(file + suffix, { force: true });
 }
 
-async function copy(store: Store, keyring: Keyring, file: string): Promise<Record<string, number>> {
+async function copy({ store, leases, keyring }: Source, file: string): Promise<Record<string, number>> {
   const backup = await openStore(file);
   try {
     const tables = (await tablesOf(backup)).filter(({ name }) => !NOT_BACKED_UP.has(name));
@@ -121,18 +127,21 @@ async function copy(store: Store, keyring: Keyring, file: string): Promise<Recor
     const snapshot = isSqlite(store) ? reading : reading.setIsolationLevel('repeatable read');
     const rows: Record<string, number> = {};
     await write(backup, (to) =>
-      snapshot.execute(async (from) => {
-        await to.deleteFrom('audit_head').execute();
-        for (const table of tables) {
-          rows[table.name] = 0;
-          for await (const page of pagesOf(from, table))
-            rows[table.name] = (rows[table.name] ?? 0) + (await insertMissing(to, table.name, page));
-        }
-        await sql`create table backup_info as
+      snapshot.execute((from) =>
+        leases.transaction().execute(async (leasesThen) => {
+          await to.deleteFrom('audit_head').execute();
+          for (const table of tables) {
+            rows[table.name] = 0;
+            const isApart = isSqlite(store) && LEASE_TABLES.some(({ name }) => name === table.name);
+            for await (const page of pagesOf(isApart ? leasesThen : from, table))
+              rows[table.name] = (rows[table.name] ?? 0) + (await insertMissing(to, table.name, page));
+          }
+          await sql`create table backup_info as
           select ${sql.lit(BACKUP_VERSION)} as version, ${sql.lit(keyring.pseudonym(KEY_PROBE) ?? '')} as probe`.execute(
-          to,
-        );
-      }),
+            to,
+          );
+        }),
+      ),
     );
     // Closing would checkpoint too, and would say nothing of a full disk.
     await sql`pragma wal_checkpoint(truncate)`.execute(backup);

@@ -1,34 +1,39 @@
-import { sql } from 'kysely';
-import { isSqlite, type Store } from './database.ts';
+import { join } from 'node:path';
+import { PACKAGE_ROOT } from '../config/shipped.ts';
+import { startChild } from '../processes/child.ts';
+import { COMPACT_EXITS } from './compact-exits.ts';
+import { connectionOf } from './connection.ts';
+import type { Store } from './database.ts';
+import { DiskError } from './failures.ts';
 
-/** A slow disk's rate, so that the estimate errs long. */
-const REWRITTEN_BYTES_PER_MS = 30_000;
-
-/** For how long `compact` would hold up every other use of the store. */
-export async function compactionMs(store: Store): Promise<number> {
-  if (!isSqlite(store)) return 0;
-  const { rows } = await sql<{ bytes: number }>`
-    select (page_count - freelist_count) * page_size as bytes
-    from pragma_page_count, pragma_freelist_count, pragma_page_size`.execute(store);
-  return (rows[0]?.bytes ?? 0) / REWRITTEN_BYTES_PER_MS;
-}
+const COMPACT_MAIN = join(PACKAGE_ROOT, 'dist/src/store/compact-main.js');
 
 /**
- * Rewrites SQLite's files without the bytes of deleted rows; `secure_delete` misses the copies that page
- * splits leave behind. Returns false if another process's open read kept the old pages in use.
+ * Rewrites SQLite's files without the bytes of deleted rows; `secure_delete` misses the copies that page splits
+ * leave behind. Reads go on meanwhile, and writes wait. Returns false if it must be done again: another process
+ * was using the old pages, or it was interrupted.
  */
-export async function compact(store: Store): Promise<boolean> {
-  if (!isSqlite(store)) return true;
-  await sql`vacuum`.execute(store);
-  return store.connection().execute(async (connection) => {
-    const { rows: waits } = await sql<{ timeout: number }>`pragma busy_timeout`.execute(connection);
-    // The checkpoint waits for readers on this thread, which also answers leases.
-    await sql`pragma busy_timeout = 250`.execute(connection);
-    try {
-      const { rows } = await sql<{ busy: number }>`pragma wal_checkpoint(truncate)`.execute(connection);
-      return rows[0]?.busy === 0;
-    } finally {
-      await sql`pragma busy_timeout = ${sql.lit(waits[0]?.timeout ?? 0)}`.execute(connection);
-    }
-  });
+export async function compact(store: Store, { givesWay = true } = {}): Promise<boolean> {
+  const connection = connectionOf(store);
+  if (!connection.sqlite) return true;
+  // One that began before the caller's delete does not count.
+  while (connection.rewrite) await connection.rewrite.ended;
+  // A process, since a thread that is inside SQLite cannot be stopped.
+  const child = startChild([process.execPath, COMPACT_MAIN, connection.sqlite.name], { env: {} });
+  const ended = child.ended.finally(() => (connection.rewrite = undefined));
+  connection.rewrite = { ended, interrupt: () => void (givesWay && child.stop('SIGKILL')) };
+  const ending = await ended;
+  const code = ending.kind === 'exited' ? ending.code : undefined;
+  if (code === COMPACT_EXITS.noSpace)
+    throw new DiskError('Rewriting the store takes free disk space of twice its size. Free some space.');
+  return code === COMPACT_EXITS.done;
+}
+
+export function isCompacting(store: Store): boolean {
+  return connectionOf(store).rewrite !== undefined;
+}
+
+/** Makes way for a write that cannot wait. SQLite rolls the rewrite back, and whoever asked for it asks again. */
+export function interruptCompaction(store: Store): void {
+  connectionOf(store).rewrite?.interrupt();
 }

@@ -1,4 +1,5 @@
 // A bundle is a head and a row for each trace, so that it is written, hashed and sent in pieces, and can grow.
+import { createHash } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type RawBuilder, type Selectable, sql } from 'kysely';
 import { NoAnswerError } from '../errors.ts';
@@ -134,4 +135,11 @@ async function* latestParts<Column extends 'bundle' | 'progress'>(
 
 function isIn({ incident_id, agent, take }: Take): RawBuilder<boolean> {
   return sql`incident_id = ${incident_id} and agent = ${agent} and take <= ${take}`;
+}
+
+/** The hash is of the text that is exported, so that `sha256sum` of the file agrees. */
+export async function hashOf(store: Store, head: Take & Pick<Part, 'bundle'>): Promise<string> {
+  const hash = createHash('sha256');
+  for await (const piece of bundleText(store, head)) hash.update(piece);
+  return hash.digest('hex');
 }

@@ -17,7 +17,11 @@ const CAUSES: [code: RegExp, cause: string][] = [
   ],
   [/^(08...|57P0.|25P03|E[A-Z_]+|closed)$/, 'The store did not answer. Check that PostgreSQL is up'],
 ];
+const DISK_FAILURE = /^(SQLITE_FULL|SQLITE_IOERR|53100|58030)/;
 const NUL_IN_TEXT = '22021';
+
+/** The store's disk is full, or failing. */
+export class DiskError extends NoAnswerError {}
 
 /** The same dialect, whose outages are told in Firebreak's words. A driver's own message may quote data. */
 export function explainingFailures(dialect: Dialect): Dialect {
@@ -58,5 +62,7 @@ export function rethrowExplained(error: unknown): never {
   const code = errorCode(error) ?? (isClosed ? 'closed' : '');
   if (code === NUL_IN_TEXT) throw new InputError('Text may not hold a NUL character.');
   const [, cause] = CAUSES.find(([pattern]) => pattern.test(code)) ?? [];
-  throw cause ? new NoAnswerError(`${cause}, then try again. Nothing was acknowledged (${code}).`) : error;
+  if (!cause) throw error;
+  const message = `${cause}, then try again. Nothing was acknowledged (${code}).`;
+  throw DISK_FAILURE.test(code) ? new DiskError(message) : new NoAnswerError(message);
 }

@@ -12,6 +12,17 @@ export interface HaltTables {
     placed_at: number;
   };
   replicas: ReplicaRow;
+  /** The audit entries of halts and resumes, until they have joined the chain. */
+  audit_outbox: OutboxRow;
+}
+
+export interface OutboxRow {
+  id: string;
+  at: number;
+  actor: string;
+  action: string;
+  object: string;
+  outcome: 'allowed' | 'override';
 }
 
 export interface AgentRow {

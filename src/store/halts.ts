@@ -1,9 +1,7 @@
 import { InputError } from '../errors.ts';
 import { covers, HaltScope, MAX_HALTED_TOOLS } from '../policy/halt.ts';
-import type { Store, Writing } from './database.ts';
+import type { LeaseStore, LeaseWriting } from './leases.ts';
 import type { HaltTables } from './halt-tables.ts';
-
-export { readReplicas } from './replicas.ts';
 
 /** One holder's halt of one agent. The agent is halted while it has any. */
 export interface Halt {
@@ -16,7 +14,12 @@ export interface Halt {
 }
 
 /** Adds a scope to what a holder halts. Nothing that was halted is let go. */
-export async function placeHalt(tx: Writing, agent: string, holder: string, scope: HaltScope): Promise<void> {
+export async function placeHalt(
+  tx: LeaseWriting,
+  agent: string,
+  holder: string,
+  scope: HaltScope,
+): Promise<void> {
   const earlier = await placedAs(tx, agent, holder, scope);
   if (earlier && covers(earlier, scope)) return;
   const sum = Array.isArray(scope) ? [...new Set([earlier ?? [], scope].flat())] : scope;
@@ -34,7 +37,7 @@ export async function placeHalt(tx: Writing, agent: string, holder: string, scop
 
 /** Releases all that a holder halts, or only one scope or some tools. Says whether anything was released. */
 export async function releaseHalt(
-  tx: Writing,
+  tx: LeaseWriting,
   agent: string,
   holder: string,
   only?: HaltScope,
@@ -66,10 +69,20 @@ export async function releaseHalt(
 }
 
 /** The halts in force, oldest first. A holder's `all` stands for its narrower ones until it is released. */
-export async function readHalts(store: Store, agent: string): Promise<Halt[]> {
-  const rows = await rowsOf(store, agent);
+export async function readHalts(leases: LeaseStore, agent: string): Promise<Halt[]> {
+  const rows = await rowsOf(leases, agent);
   const haltingAll = new Set(rows.filter(({ kind }) => kind === 'all').map(({ holder }) => holder));
   return rows.filter(({ kind, holder }) => kind === 'all' || !haltingAll.has(holder)).map(haltOf);
+}
+
+export async function agentsHaltedBy(leases: LeaseStore, holder: string): Promise<string[]> {
+  const rows = await leases
+    .selectFrom('halts')
+    .select('agent')
+    .distinct()
+    .where('holder', '=', holder)
+    .execute();
+  return rows.map(({ agent }) => agent);
 }
 
 export function haltsEveryWrite(scopes: readonly HaltScope[]): boolean {
@@ -77,13 +90,13 @@ export function haltsEveryWrite(scopes: readonly HaltScope[]): boolean {
 }
 
 /** Every agent that has asked for a lease or been halted, with its epoch. */
-export async function readEpochs(store: Store): Promise<Map<string, number>> {
-  const rows = await store.selectFrom('agents').select(['name', 'epoch']).execute();
+export async function readEpochs(leases: LeaseStore): Promise<Map<string, number>> {
+  const rows = await leases.selectFrom('agents').select(['name', 'epoch']).execute();
   return new Map(rows.map(({ name, epoch }) => [name, epoch]));
 }
 
-function rowsOf(store: Store, agent: string): Promise<HaltTables['halts'][]> {
-  return store.selectFrom('halts').selectAll().where('agent', '=', agent).orderBy('epoch').execute();
+function rowsOf(leases: LeaseStore, agent: string): Promise<HaltTables['halts'][]> {
+  return leases.selectFrom('halts').selectAll().where('agent', '=', agent).orderBy('epoch').execute();
 }
 
 function haltOf({ holder, scope, epoch, placed_at }: HaltTables['halts']): Halt {
@@ -96,7 +109,7 @@ function kindOf(scope: HaltScope): HaltTables['halts']['kind'] {
 
 /** The holder's scope of the same kind as this one. */
 async function placedAs(
-  tx: Writing,
+  tx: LeaseWriting,
   agent: string,
   holder: string,
   scope: HaltScope,
@@ -106,7 +119,7 @@ async function placedAs(
 }
 
 /** A replica with a lease may hear of a release and write, and be cut off before it says so. */
-async function noteFreed(tx: Writing, agent: string): Promise<void> {
+async function noteFreed(tx: LeaseWriting, agent: string): Promise<void> {
   await tx
     .updateTable('replicas')
     .set({ halted_until: Date.now() })
@@ -117,7 +130,7 @@ async function noteFreed(tx: Writing, agent: string): Promise<void> {
     .execute();
 }
 
-async function raiseEpoch(tx: Writing, agent: string): Promise<number> {
+async function raiseEpoch(tx: LeaseWriting, agent: string): Promise<number> {
   const { epoch } = await tx
     .insertInto('agents')
     .values({ name: agent, epoch: 1, beat: 0 })

@@ -69,3 +69,10 @@ export async function readFormerInputIds(store: Store, id: string): Promise<stri
     .execute();
   return rows.map((row) => row.inputs_id);
 }
+
+/** The incident that this episode of an alert opened or joined, if it has come before. */
+export async function incidentOfEpisode(store: Store, episode: string): Promise<string | undefined> {
+  return (
+    await store.selectFrom('alerts').select('incident_id').where('episode', '=', episode).executeTakeFirst()
+  )?.incident_id;
+}

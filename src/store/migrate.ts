@@ -11,10 +11,12 @@ import { proofs } from './migrations/0008-proofs.ts';
 import { replicas } from './migrations/0009-replicas.ts';
 import { writes } from './migrations/0010-writes.ts';
 import { receipts } from './migrations/0011-receipts.ts';
-import type { Tables } from './tables.ts';
+import { lane } from './migrations/0012-lane.ts';
+
+export type Migrations = Record<string, Migration>;
 
 /** The store's format version is the last of these. Once released, a migration never changes. */
-const MIGRATIONS: Record<string, Migration> = {
+export const MIGRATIONS: Migrations = {
   '0001-access': access,
   '0002-traces': traces,
   '0003-halts': halts,
@@ -26,10 +28,18 @@ const MIGRATIONS: Record<string, Migration> = {
   '0009-replicas': replicas,
   '0010-writes': writes,
   '0011-receipts': receipts,
+  '0012-lane': lane,
 };
 
-export async function migrate(db: Kysely<Tables>): Promise<void> {
-  const migrator = new Migrator({ db, provider: { getMigrations: () => Promise.resolve(MIGRATIONS) } });
+/** Those that shape the tables of leases and halts, which on SQLite have a file of their own. */
+export const LEASE_MIGRATIONS: Migrations = {
+  '0003-halts': halts,
+  '0009-replicas': replicas,
+  '0012-lane': lane,
+};
+
+export async function migrate<Tables>(db: Kysely<Tables>, migrations: Migrations): Promise<void> {
+  const migrator = new Migrator({ db, provider: { getMigrations: () => Promise.resolve(migrations) } });
   const { error } = await migrator.migrateToLatest();
   if (error instanceof Error && error.message.startsWith('corrupted migrations')) {
     throw new InputError('The store was written by a newer Firebreak. Upgrade this one to open it.');

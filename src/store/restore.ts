@@ -2,14 +2,17 @@ import { copyFileSync } from 'node:fs';
 import Sqlite from 'better-sqlite3';
 import { z } from 'zod';
 import { shownPath } from '../config/files.ts';
+import type { Project } from '../config/project.ts';
 import { errorCode, InputError } from '../errors.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import { LOCAL_ADMIN } from '../policy/roles.ts';
 import { audit, auditRows, readHead, verifyChain } from './audit.ts';
-import { BACKUP_VERSION, KEY_PROBE, NOT_BACKED_UP, removeDatabase } from './backup.ts';
+import { BACKUP_VERSION, KEY_PROBE, NOT_BACKED_UP, removeDatabase, type Source } from './backup.ts';
 import { withdrawCases } from './cases.ts';
 import { openStore, type Store, write, type Writing } from './database.ts';
 import { deleteTraces } from './events.ts';
+import { agentsIn, moveLeasesOut, raiseCounters } from './leases.ts';
+import { Readmission } from './readmission.ts';
 import { insertMissing, pagesOf, type Table, tablesOf } from './table-copy.ts';
 import type { EventRow } from './event-tables.ts';
 import type { AuditRow } from './tables.ts';
@@ -19,12 +22,16 @@ const Info = z.object({ version: z.int(), probe: z.string() });
 
 /** Rows of these are deleted on purpose, so a store that has outlived the backup knows better. */
 const RELEASED_BY_DELETING = new Set(['halts', 'replicas', 'evidence', 'kept_writes', 'backups']);
+/** These are not copied. They follow from the rows that are added to the others. */
+const BUILT_ANEW = new Set(['audit_head', 'events', 'traces', 'open_writes']);
 
 export interface Restored {
   /** The rows that the store lacked, by table. */
   rows: Record<string, number>;
   /** The backup's traces that have been purged since. */
   purgedTraces: number;
+  /** Its events that held something which today's policy does not allow. */
+  narrowedEvents: number;
 }
 
 export interface RestoreOptions {
@@ -40,8 +47,7 @@ export interface RestoreOptions {
  * no purge, hold, halt, revocation or audit entry is undone, and no step of an incident runs a second time.
  */
 export async function restore(
-  store: Store,
-  keyring: Keyring,
+  { store, leases, keyring, project }: Source & { project: Project },
   file: string,
   { actor, scratch, withoutKey }: RestoreOptions,
 ): Promise<Restored> {
@@ -56,13 +62,16 @@ export async function restore(
     }
     const backup = await openStore(scratch);
     try {
-      const purgedTraces = await dropPurged(store, backup);
+      const purgedTraces = await dropPurged(store, backup, keyring);
+      const readmission = new Readmission(project.config, keyring);
+      await write(backup, (tx) => readmission.narrowCopies(tx));
       const rows = await write(store, async (tx) => {
-        const merged = await merge(tx, backup);
+        const merged = { ...(await merge(tx, backup)), events: await readmission.addEvents(tx, backup) };
         await audit(tx, { actor, action: 'store.restore' });
         return merged;
       });
-      return { rows, purgedTraces };
+      const moved = await moveLeasesOut(store, leases);
+      return { rows: { ...rows, ...moved }, purgedTraces, narrowedEvents: readmission.narrowedEvents };
     } finally {
       await backup.destroy();
     }
@@ -95,18 +104,19 @@ function copyChecked(file: string, scratch: string): z.infer<typeof Info> {
 }
 
 /** Applies today's tombstones to the working copy, so that no purged byte reaches the store. */
-async function dropPurged(store: Store, backup: Store): Promise<number> {
-  const purged = { traceIds: new Set<string>(), pseudonyms: new Set<string>() };
+async function dropPurged(store: Store, backup: Store, keyring: Keyring): Promise<number> {
+  const purged = { traceIds: new Set<string>(), pseudonyms: new Set<string>(), values: new Set<string>() };
   async function judge(spans: Parameters<typeof findBuried>[1]): Promise<void> {
-    const { traceIds, pseudonyms } = await findBuried(store, spans);
+    const { traceIds, pseudonyms, values } = await findBuried(store, spans, keyring);
     for (const id of traceIds) purged.traceIds.add(id);
     for (const pseudonym of pseudonyms) purged.pseudonyms.add(pseudonym);
+    for (const value of values) purged.values.add(value);
   }
   for await (const page of pagesOf<EventRow>(backup, { name: 'events', key: ['trace_id', 'span_id'] }))
     await judge(page);
   const traceIds = [...purged.traceIds];
   await write(backup, async (tx) => {
-    await withdrawCases(tx, { traceIds, pseudonyms: [...purged.pseudonyms] });
+    await withdrawCases(tx, { traceIds, pseudonyms: [...purged.pseudonyms], values: [...purged.values] });
     // A case that is withdrawn today may have outlived its trace, and its links must not come back.
     for (const { id } of await store.selectFrom('cases').select('id').execute())
       await tx.deleteFrom('case_links').where('case_id', '=', id).execute();
@@ -120,7 +130,7 @@ async function dropPurged(store: Store, backup: Store): Promise<number> {
 async function merge(tx: Writing, backup: Store): Promise<Restored['rows']> {
   const hasOutlived = await leadsThrough(tx, backup);
   const isWanted = ({ name }: Table): boolean =>
-    !NOT_BACKED_UP.has(name) && name !== 'audit_head' && !(hasOutlived && RELEASED_BY_DELETING.has(name));
+    !NOT_BACKED_UP.has(name) && !BUILT_ANEW.has(name) && !(hasOutlived && RELEASED_BY_DELETING.has(name));
   const later = hasOutlived ? [] : await takeDivergedAudit(tx, backup);
   const rows: Restored['rows'] = {};
   for (const table of (await tablesOf(backup)).filter(isWanted)) {
@@ -139,15 +149,7 @@ async function merge(tx: Writing, backup: Store): Promise<Restored['rows']> {
         .where('revoked_at', 'is', null)
         .execute();
   }
-  // A halt is acknowledged only by a replica whose agent's epoch has reached the halt's. Beats must not repeat either.
-  for (const agent of await backup.selectFrom('agents').selectAll().execute())
-    for (const counter of ['epoch', 'beat'] as const)
-      await tx
-        .updateTable('agents')
-        .set({ [counter]: agent[counter] })
-        .where('name', '=', agent.name)
-        .where(counter, '<', agent[counter])
-        .execute();
+  await raiseCounters(tx, await agentsIn(backup));
   return rows;
 }
 

@@ -1,5 +1,5 @@
-import { sql } from 'kysely';
-import type { Store, Writing } from './database.ts';
+import { type QueryExecutorProvider, sql } from 'kysely';
+import type { Store } from './database.ts';
 
 const PAGE_ROWS = 500;
 /** One row of these is a whole trace. */
@@ -23,7 +23,7 @@ export async function tablesOf(sqlite: Store): Promise<Table[]> {
 }
 
 export async function* pagesOf<R extends object = Row>(
-  store: Store,
+  store: QueryExecutorProvider,
   { name, key }: Table,
 ): AsyncGenerator<R[]> {
   const columns = sql.join(key.map((column) => sql.ref(column)));
@@ -39,7 +39,11 @@ export async function* pagesOf<R extends object = Row>(
 }
 
 /** Inserts the rows that the table lacks, and says how many those were. */
-export async function insertMissing(tx: Writing, table: string, rows: readonly object[]): Promise<number> {
+export async function insertMissing(
+  tx: QueryExecutorProvider,
+  table: string,
+  rows: readonly object[],
+): Promise<number> {
   const [first] = rows;
   if (!first) return 0;
   const columns = sql.join(Object.keys(first).map((column) => sql.ref(column)));

@@ -2,11 +2,9 @@ import type { Role } from '../policy/roles.ts';
 import type { CaseTables } from './case-tables.ts';
 import type { EventTables } from './event-tables.ts';
 import type { GovernanceTables } from './governance-tables.ts';
-import type { HaltTables } from './halt-tables.ts';
 
 /** Times are milliseconds since 1970. Structured columns are JSON text. */
-export interface Tables extends CaseTables, EventTables, GovernanceTables, HaltTables {
-  write_lock: { id: number };
+export interface Tables extends CaseTables, EventTables, GovernanceTables {
   tokens: TokenRow;
   /** A `link` is spent once, for a `cookie`. Both stand in for a token, and end when it does. */
   sessions: { hash: string; kind: 'link' | 'cookie'; token_id: string; expires_at: number };

@@ -39,26 +39,17 @@ test('one agent that still runs outweighs another that is halted', () => {
   );
 });
 
-test('reviewed writes are not called settled while capture has a gap', () => {
-  const effects = [{ repeats: null, outcome: 'ok', disposition: 'rightful' }];
-  const agents = [{ name: 'bot', isTraced: true }];
-  expect(shown(whatDidItDo(incident(), { effects, gaps: [], agents }))).toBe('good: 1 write');
-  expect(shown(whatDidItDo(incident(), { effects, gaps: ['a'], agents }))).toBe('warn: 1 write');
-});
-
-test('an agent that left no trace is not taken to have done nothing', () => {
-  const effects = [{ repeats: null, outcome: 'ok', disposition: 'rightful' }];
-  const mailer = { name: 'mailer', isTraced: false };
-  expect(shown(whatDidItDo(incident(), { effects: [], gaps: [], agents: [mailer] }))).toBe(
-    'warn: Not captured',
-  );
-  const partly = whatDidItDo(incident(), {
-    effects,
-    gaps: [],
-    agents: [{ name: 'bot', isTraced: true }, mailer],
-  });
-  expect(shown(partly)).toBe('warn: 1 write');
-  expect(partly.detail).toContain('no trace of mailer');
+test.each([
+  [{ writes: 1 }, [], 'good: 1 write'],
+  [{ writes: 1 }, ['Capture has a gap.'], 'warn: 1 write'],
+  [{ writes: 1, undecided: 1 }, [], 'warn: 1 write'],
+  [{ writes: 2, possible: 1, undecided: 1 }, [], 'bad: 2 writes, 1 repeated'],
+  [{ writes: 0 }, [], 'quiet: 0 writes'],
+  [{ writes: 0 }, ['The window holds no trace of bot.'], 'warn: Not captured'],
+])('writes are called settled only if all are listed and reviewed (%#)', (counts, missing, expected) => {
+  const totals = { certain: 0, possible: 0, unknown: 0, undecided: 0, ...counts };
+  const finding = whatDidItDo(incident(), { totals, missing, complete: missing.length === 0 });
+  expect([shown(finding), finding.detail]).toEqual([expected, expect.stringContaining(missing.join())]);
 });
 
 const purged = step('purge-data', 'verified');
@@ -88,20 +79,18 @@ test('a bar lies inside the halt only if its writes did', () => {
   ]);
 });
 
-test("a team's clock counts overlapping waits once, and runs while one is open", () => {
-  const steps = [
-    { id: 'a', owner: 'us' },
-    { id: 'b', owner: 'us' },
-    { id: 'c', owner: 'them' },
+test("a team's clock counts overlapping turns once, and runs while one is open", () => {
+  const turns = [
+    ['them', 0, null],
+    ['us', 10, 20],
+    ['us', 15, 30],
+    ['us', 90, null],
   ];
-  const moves = [
-    [0, 'c', 'waiting'],
-    [10, 'a', 'waiting'],
-    [15, 'b', 'waiting'],
-    [20, 'a', 'running'],
-    [30, 'b', 'skipped'],
-    [90, 'a', 'failed'],
-  ];
-  const timeline = moves.map(([at, id, kind]) => ({ at, step: id, kind }));
-  expect(waitedMs({ steps, timeline, endedAt: null }, 'us', 100)).toBe(30);
+  expect(
+    waitedMs(
+      turns.map(([team, since, until]) => ({ team, since, until })),
+      'us',
+      100,
+    ),
+  ).toBe(30);
 });

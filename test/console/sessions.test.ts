@@ -16,7 +16,7 @@ const PERSON = { name: 'first-responder', role: 'responder' } as const;
 async function open() {
   const root = folderWith({ 'firebreak.yaml': `publicUrl: ${PUBLIC}\nagents: { mailer: {} }` });
   const services = await openServices(loadProject(root));
-  onTestFinished(() => services.store.destroy());
+  onTestFinished(() => services.close());
   const app = createApp(services);
   const get = async (url: string, headers = {}) => app.request(url, { headers });
   const post = async (url: string, headers = {}, body = {}) =>

@@ -17,7 +17,7 @@ const TRACES = Array.from({ length: 20 }, (_, at) => String(at + 1).padStart(32,
 async function storeWithTraces() {
   const services = await openServices(loadProject(folderWith({ 'firebreak.yaml': POLICY })));
   const { project, keyring, store } = services;
-  onTestFinished(() => store.destroy());
+  onTestFinished(() => services.close());
   const builder = new EventBuilder(project.config, keyring, 'shop');
   const events = TRACES.map((trace_id, at) =>
     builder.finish(

@@ -90,8 +90,8 @@ export async function shop(config = '', files = {}) {
   const model = await modelServer();
   const cli = (...args: string[]) => inThisProcess(root, args);
   async function inStore(change) {
-    const { store } = await openServices(loadProject(root));
-    return write(store, change).finally(() => store.destroy());
+    const services = await openServices(loadProject(root));
+    return write(services.store, change).finally(() => services.close());
   }
   const { token } = await inStore((tx) => createToken(tx, { name: 'case-reviewer', role: 'reviewer' }));
   return {

@@ -122,7 +122,7 @@ describe('forgetting', () => {
     await fb.pass(1000 * HOUR);
     const before = await gaps();
     await forgetOldReplicas(fb);
-    expect((await readReplicas(fb.store, 'bot')).map(({ name }) => name)).toEqual(['keyless', 'silent']);
+    expect((await readReplicas(fb.leases, 'bot')).map(({ name }) => name)).toEqual(['keyless', 'silent']);
     expect([before.length, await gaps()]).toEqual([2, before]);
   });
 
@@ -134,7 +134,7 @@ describe('forgetting', () => {
       await Promise.all(Array.from({ length: MAX_ENDED_REPLICAS }, (_, n) => fb.pod(`p${round}-${n}`).ask()));
       await fb.pass(LEASE_MS);
       await forgetOldReplicas(fb);
-      expect(await readReplicas(fb.store, 'bot')).toHaveLength(MAX_ENDED_REPLICAS);
+      expect(await readReplicas(fb.leases, 'bot')).toHaveLength(MAX_ENDED_REPLICAS);
     }
     expect(await gaps(START, START + 1000)).toEqual([
       expect.stringMatching(/^Replica earlier-replicas went silent/),

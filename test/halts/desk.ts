@@ -44,10 +44,10 @@ export async function openDesk(config: object = {}, database?: string, root?: st
     },
     /** Lets time pass as a server would see it, with only these replicas renewing. */
     async pass(ms: number, ...renewing: ReturnType<typeof pod>[]) {
-      await watchLeasesOnce(fb.store);
+      await watchLeasesOnce(fb.leases);
       vi.advanceTimersByTime(ms);
       for (const one of renewing) await one.renew();
-      await watchLeasesOnce(fb.store);
+      await watchLeasesOnce(fb.leases);
     },
     halt: (scope: unknown = 'writes') => fb.api('POST agents/bot/halt', { scope }),
     resume: (body: object = {}) => fb.api('POST agents/bot/resume', body),

@@ -72,7 +72,7 @@ test('a wrong password is named as the cause, and is not shown', async () => {
 test('servers that start together on an empty database migrate it once', async () => {
   const url = await postgres.newDatabase();
   const stores = await Promise.all([1, 2, 3].map(() => openStore(url)));
-  expect(await stores[0].selectFrom('write_lock').selectAll().execute()).toEqual([{ id: 1 }]);
+  expect(await stores[0].selectFrom('audit_head').select('seq').execute()).toEqual([{ seq: 0 }]);
   await Promise.all(stores.map((store) => store.destroy()));
 });
 
@@ -81,8 +81,8 @@ test('a backup moves a project from SQLite to PostgreSQL', async () => {
   const traces = await from.add(call('c-1'), call('c-2'));
   const id = await from.open({ agent: 'bot' });
   const file = `${from.root}/moving.db`;
-  await backUp(from.store, from.keyring, 'admin', file);
-  await restore(to.store, to.keyring, file, { actor: 'admin', scratch: `${to.root}/scratch.db` });
+  await backUp(from, 'admin', file);
+  await restore(to, file, { actor: 'admin', scratch: `${to.root}/scratch.db` });
   expect(await to.traces()).toEqual(new Set(traces));
   expect((await to.api(`GET incidents/${id}`)).steps).toEqual((await from.api(`GET incidents/${id}`)).steps);
 });

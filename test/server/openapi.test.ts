@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { readIncident } from '../../src/incidents/incident.ts';
+import { takeEvidence } from '../../src/incidents/take-evidence.ts';
 import { Role } from '../../src/policy/roles.ts';
 import { OPERATIONS } from '../../src/server/openapi/description.ts';
 import { call, HOUR, openApp } from '../store/app.ts';
@@ -34,6 +36,7 @@ test('its references resolve, and its schemas carry the limits that the routes a
   expect(description.paths['/api/v1/traces'].get.parameters).toMatchObject([
     { name: 'purpose', in: 'query', required: true, schema: { enum: expect.arrayContaining(['audit']) } },
     { name: 'limit', required: false, schema: { type: 'integer', maximum: 100_000, default: 50 } },
+    { name: 'after', required: false },
   ]);
   expect(description.paths['/api/v1/tokens'].post.requestBody.content['application/json']).toMatchObject({
     schema: { required: ['name', 'role'], properties: { role: { enum: Role.options } } },
@@ -55,7 +58,7 @@ test('each route asks for the right that the description says', async () => {
 });
 
 test('each route takes the body, and gives the answer, that the description says', async () => {
-  const { api, add, tokenFor } = await openApp();
+  const { api, add, tokenFor, services } = await openApp();
   const untried = new Set(OPERATIONS.map(({ route }) => route));
   async function ask(route: string, params: string[] = [], body?: object, token?: string) {
     const operation = OPERATIONS.find((one) => one.route === route);
@@ -113,6 +116,9 @@ test('each route takes the body, and gives the answer, that the description says
   await ask('POST incidents/:id/dispositions', [id], { disposition: 'rightful', all: true, reason });
   for (const part of ['', '/report', '/effects', '/effects/revealed', '/evidence', '/receipts'])
     await ask(`GET incidents/:id${part}`, [id]);
+  await takeEvidence(services, await readIncident(services.store, id), 'bot');
+  await ask('GET incidents/:id/evidence/:trace', [id, write.trace_id]);
+  await ask('POST incidents/:id/cases', [id], { traces: [write.trace_id], slice: 'attack' });
   await ask('POST incidents/:id/cancel', [id], { reason });
   const steps = [{ id: 'call', owner: 'on-call', action: 'manual' }];
   const brief = await ask('POST incidents', [], { runbook: { name: 'brief', steps } });

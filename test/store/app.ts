@@ -58,7 +58,7 @@ export function projectWith(config: object = {}, database?: string, files = {}) 
 /** The real API on a real store, in this process and with no Temporal. */
 export async function openApp(config: object = {}, database?: string, root = projectWith(config, database)) {
   const services = await openServices(loadProject(root), join(root, 'log'));
-  onTestFinished(() => services.store.destroy());
+  onTestFinished(() => services.close());
   const app = createApp(services);
 
   /** `'POST purges'`, as the local administrator unless a token is given. */

@@ -3,7 +3,8 @@ import Sqlite from 'better-sqlite3';
 import { sql } from 'kysely';
 import { expect, onTestFinished, test } from 'vitest';
 import { filesHolding } from '../support/folder.ts';
-import { call, HOUR, openApp, statesOf } from './app.ts';
+import { compact, isCompacting } from '../../src/store/compact.ts';
+import { call, openApp, statesOf } from './app.ts';
 import { storeSuite } from './suites/index.ts';
 
 storeSuite(async () => undefined);
@@ -42,29 +43,38 @@ test("while another connection's read keeps the old pages, the store is pending 
   expect(fb.leftovers()).toEqual([]);
 });
 
-test('a rewrite that would outlast a live lease waits until it is asked for', async () => {
+test('a purge rewrites the file while a replica is live, and leases and halts do not wait for the rewrite', async () => {
   const fb = await crowded({ agents: { bot: { leaseFor: '300ms' } } });
   await sql`create table ballast as select randomblob(6000000)`.execute(fb.store);
-  const replica = {
-    agent: 'bot',
-    replica: 'a',
-    epoch: null,
-    mode: 'enforce',
-    whenUnreachable: 'stop',
-    writesInFlight: 0,
-  };
-  await fb.api('POST leases', replica);
-  await fb.store
-    .updateTable('replicas')
-    .set({ lease_until: Date.now() + HOUR })
-    .execute();
-  const { id, stores } = await fb.purge({ subject: SUBJECT });
-  expect(stores).toMatchObject([{ state: 'pending', left: 0, detail: expect.stringContaining('--compact') }]);
-  expect(statesOf(await fb.api(`POST purges/${id}/passes`, { compact: true }))).toEqual({
-    firebreak: 'gone',
-  });
+  const lease = () => fb.api('POST leases', { agent: 'bot', replica: 'a', epoch: null });
+  await lease();
+  expect(statesOf(await fb.purge({ subject: SUBJECT }))).toEqual({ firebreak: 'gone' });
   expect(fb.leftovers()).toEqual([]);
+
+  const release = holdLock(fb.root);
+  const rewriting = compact(fb.store);
+  await fb.api('POST agents/bot/halt');
+  expect([(await lease()).halts, isCompacting(fb.store)]).toEqual([['writes'], true]);
+  release();
+  expect(await rewriting).toBe(true);
 });
+
+test('a rewrite gives way to a new incident', async () => {
+  const fb = await openApp();
+  const release = holdLock(fb.root);
+  const rewriting = compact(fb.store);
+  const opening = fb.open({ agent: 'bot' });
+  expect(await rewriting).toBe(false);
+  release();
+  expect(await opening).toMatch(/^inc-/);
+});
+
+function holdLock(root) {
+  const other = new Sqlite(join(root, '.firebreak/firebreak.db'));
+  onTestFinished(() => void other.close());
+  other.exec('begin immediate');
+  return () => other.exec('commit');
+}
 
 test('a full disk gives a clear error, acknowledges nothing that it lost, and heals with space', async () => {
   const fb = await openApp();
@@ -78,6 +88,11 @@ test('a full disk gives a clear error, acknowledges nothing that it lost, and he
   } while (answer.status === 200);
   expect(answer).toEqual({ status: 503, error: expect.stringContaining('disk is full') });
   expect([acknowledged.size > 0, await fb.traces()]).toEqual([true, acknowledged]);
+  expect(await fb.api('GET /healthz')).toEqual({
+    status: 503,
+    error: expect.stringContaining('disk is full'),
+  });
+  expect(await (await fb.app.request('/metrics')).text()).toContain('firebreak_store_up 0');
   await sql`pragma max_page_count = 100000`.execute(fb.store);
   await fb.add(...Array.from({ length: 50 }, () => call('c-1')));
 });

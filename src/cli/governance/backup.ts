@@ -22,9 +22,7 @@ export async function backup(
   }
   const name = `${timestamp(Date.now()).replaceAll(':', '')}.db`;
   const path = file === undefined ? writableStatePath(project, 'backups', name) : resolve(file);
-  const rows = await withServices(project, ({ store, keyring }) =>
-    backUp(store, keyring, LOCAL_ADMIN.name, path),
-  );
+  const rows = await withServices(project, (services) => backUp(services, LOCAL_ADMIN.name, path));
   print(flags, { file: path, rows }, () => [
     `Wrote ${shownPath(path)}: ${contentsOf(rows)}.`,
     ...(project.config.pseudonymKeys
@@ -38,13 +36,18 @@ export async function restoreBackup(file: string, flags: JsonFlag & { withoutKey
   const unlock = tryLock(project);
   if (!unlock) throw new ConflictError('A server is running in this project. Stop it, then restore.');
   const options = { ...flags, actor: LOCAL_ADMIN.name, scratch: writableStatePath(project, 'restoring.db') };
-  const restored = await withServices(project, ({ store, keyring }) =>
-    restore(store, keyring, resolve(file), options),
+  const restored = await withServices(project, (services) =>
+    restore(services, resolve(file), options),
   ).finally(unlock);
   print(flags, restored, () => [
     `Restored what the store lacked: ${contentsOf(restored.rows)}.`,
     ...(restored.purgedTraces > 0
       ? [`Left out ${count(restored.purgedTraces, 'trace')} that a purge has deleted since.`]
+      : []),
+    ...(restored.narrowedEvents > 0
+      ? [
+          `Left out what today's policy does not allow of ${count(restored.narrowedEvents, 'event')}. The backup itself still holds it.`,
+        ]
       : []),
   ]);
 }
@@ -59,7 +62,7 @@ function localProject(): Project {
 
 async function withServices<T>(project: Project, use: (services: Services) => Promise<T>): Promise<T> {
   const services = await openServices(project);
-  return use(services).finally(() => services.store.destroy());
+  return use(services).finally(() => services.close());
 }
 
 function contentsOf({ events = 0, incidents = 0, audit = 0 }: Record<string, number>): string {

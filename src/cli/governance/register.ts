@@ -83,7 +83,7 @@ function registerPurge(program: Command): void {
     'read every store again, and delete what is found',
     'purge retry purge-3f9a1c07be',
   )
-    .option('--compact', 'rewrite the SQLite file even if leases lapse meanwhile')
+    .option('--compact', 'let no new incident interrupt the rewrite of the SQLite file')
     .action(lazily(async () => (await load()).retry));
   command(
     purge,

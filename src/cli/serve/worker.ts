@@ -23,7 +23,7 @@ export async function work(flags: JsonFlag): Promise<void> {
     await Promise.race([stopping, worker.ended]);
     await worker.stop();
   } finally {
-    await services.store.destroy();
+    await services.close();
   }
   exitWhenFlushed();
 }

@@ -6,8 +6,8 @@ import type { TraceEvent } from '../../policy/event.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
 import { Name } from '../../policy/names.ts';
 import type { Client } from '../../server/client.ts';
-import { openServices } from '../../server/services.ts';
-import { type Store, write } from '../../store/database.ts';
+import { openStores } from '../../server/stores.ts';
+import { type Store, writeEvents } from '../../store/database.ts';
 import { addEvents } from '../../store/events.ts';
 import { readEvents } from '../../store/traces.ts';
 import { importFiles, type ImportResult } from '../../traces/import.ts';
@@ -71,17 +71,22 @@ async function importLocally(
   files: string[],
   builder: EventBuilder,
 ): Promise<ImportResult> {
-  const services = await openServices(project);
-  const { store } = services;
+  const stores = await openStores(project);
+  const { store } = stores;
+  const purging = purgingWith(stores);
   let isFirst = true;
   try {
     return await importFiles(files, builder, async (events) => {
       if (isFirst) await warnIfStoredOtherwise(store, events[0]);
       isFirst = false;
-      await write(store, async (tx) => addEvents(tx, await withoutPurged(tx, purgingWith(services), events)));
+      await writeEvents(
+        store,
+        events.map(({ agent }) => agent),
+        async (tx) => addEvents(tx, await withoutPurged(tx, purging, events)),
+      );
     });
   } finally {
-    await store.destroy();
+    await stores.close();
   }
 }
 

@@ -7,7 +7,7 @@ import {
   type UseQueryResult,
 } from '@tanstack/react-query';
 import type { DrillStatus } from '../../drills/status.ts';
-import type { AgentStatus } from '../../incidents/halting.ts';
+import type { AgentStatus } from '../../halts/status.ts';
 import { call, hasStatus } from './call.ts';
 
 /** How often a live view asks again. Nothing is asked while the tab is hidden. */

@@ -1,8 +1,9 @@
+import type { AgentStatus } from '../../halts/status.ts';
 import type { Review } from '../../incidents/effects.ts';
-import type { AgentStatus } from '../../incidents/halting.ts';
 import type { IncidentView, StepView } from '../../incidents/views.ts';
 import { describeScope } from '../../policy/halt-words.ts';
 import type { Receipt } from '../../traces/purge/receipt.ts';
+import { isEmptied } from '../../traces/purge/states.ts';
 import { count } from '../../wording.ts';
 import { firmestHalt, haltLook } from '../now/halts.ts';
 import { bad, busy, good, type Look, quiet, warn } from '../parts/status.tsx';
@@ -49,38 +50,29 @@ export function isItStopped(incident: IncidentView, statuses: AgentStatus[]): Fi
   });
 }
 
-export function whatDidItDo(incident: IncidentView, { effects, gaps, agents }: Review): Finding {
+export function whatDidItDo(incident: IncidentView, { totals, complete, missing }: Review): Finding {
   if (incident.agents.length === 0)
     return { look: quiet('No agent named'), detail: 'There are no writes to look for.' };
-  const repeated = effects.filter(({ repeats }) => repeats).length;
-  const unknown = effects.filter(({ outcome }) => outcome === 'unknown').length;
-  const undecided = effects.filter(({ disposition }) => !disposition).length;
-  const untraced = agents.filter(({ isTraced }) => !isTraced).map(({ name }) => name);
+  const { writes, certain, possible, unknown, undecided } = totals;
+  const repeated = certain + possible;
   const label =
-    count(effects.length, 'write') + (repeated > 0 ? `, ${repeated.toLocaleString('en-US')} repeated` : '');
-  const reviewed = effects.length === 0 ? 'No write was captured in the window.' : 'Each has been reviewed.';
+    count(writes, 'write') + (repeated > 0 ? `, ${repeated.toLocaleString('en-US')} repeated` : '');
+  const reviewed = writes === 0 ? 'No write was captured in the window.' : 'Each has been reviewed.';
   const detail = [
     undecided > 0 ? `${count(undecided, 'is', 'are')} still to review.` : reviewed,
-    unknown > 0 && `${count(unknown, 'has', 'have')} an unknown outcome.`,
-    gaps.length > 0 && `Capture has gaps in ${count(gaps.length, 'trace')}, so there may be more.`,
-    untraced.length > 0 &&
-      `The window holds no trace of ${untraced.join(' or ')}, so its writes are unknown.`,
-  ];
-  const doubtful =
-    effects.length === 0 && untraced.length > 0 ? warn('Not captured', 'question') : warn(label);
-  const unsettled = repeated > 0 && undecided > 0 ? bad(label, 'repeat') : doubtful;
-  const settled = effects.length === 0 ? quiet(label) : good(label);
-  return {
-    look: undecided > 0 || gaps.length > 0 || untraced.length > 0 ? unsettled : settled,
-    detail: detail.filter(Boolean).join(' '),
-  };
+    ...(unknown > 0 ? [`${count(unknown, 'has', 'have')} an unknown outcome.`] : []),
+    ...missing,
+  ].join(' ');
+  if (repeated > 0 && undecided > 0) return { look: bad(label, 'repeat'), detail };
+  if (writes === 0) return { look: complete ? quiet(label) : warn('Not captured', 'question'), detail };
+  return { look: complete && undecided === 0 ? good(label) : warn(label), detail };
 }
 
 export function whatIsLeaked({ steps }: IncidentView, receipts: Receipt[]): Finding {
   const findings = steps.flatMap((step) => {
     if (step.action === 'rotate-credentials') return [keysOf(step)];
     if (step.action !== 'purge-data') return [];
-    const receipt = receipts.findLast((candidate) => candidate.step === step.id);
+    const receipt = receipts.findLast((candidate) => candidate.step === step.id && !candidate.isSuperseded);
     return [receipt ? copiesOf(step, receipt) : unpurged(step)];
   });
   // A proven rotation says nothing of data, so it must not read as if nothing were left.
@@ -107,14 +99,13 @@ function unpurged({ state, endedAt, plan }: StepView): Finding {
 }
 
 function copiesOf(step: StepView, { stores, outOfReach }: Receipt): Finding {
-  const unclean = stores.filter(({ state }) => state !== 'gone' && state !== 'nothing-matched');
+  const unclean = stores.filter(({ state }) => !isEmptied(state));
   const beyond = outOfReach.length > 0 ? ' The receipt names what no purge can reach.' : '';
   const unmatched = stores.filter(({ needsAcceptance }) => needsAcceptance).map(({ name }) => name);
   if (unclean.length === 0 && unmatched.length > 0) {
     const detail = `Nothing matched in ${unmatched.join(', ')}, which is also what a wrong subject gives.`;
     return { look: warn('To be confirmed', 'question'), detail };
   }
-  // A store that could not be searched is on no receipt, and only the step's proof names it.
   if (unclean.length === 0 && step.state !== 'verified')
     return { look: warn('Not proven', 'tilde'), detail: step.proof ?? 'The purge is being read back.' };
   if (unclean.length === 0)

@@ -8,6 +8,7 @@ import { describeScope } from '../../policy/halt-words.ts';
 import { covers, HaltScope } from '../../policy/halt.ts';
 import { type Store, write } from '../../store/database.ts';
 import { placeHalt, readHalts } from '../../store/halts.ts';
+import { writeLeases } from '../../store/leases.ts';
 import { readAttempts } from '../../store/steps.ts';
 import { count } from '../../wording.ts';
 import { agentOf, type Incident } from '../incident.ts';
@@ -41,19 +42,19 @@ export const haltTools: Action<z.infer<typeof Args>, HaltScope> = {
   },
 
   async apply(context, scope) {
-    const { store, hints, incident, args } = context;
+    const { store, leases, hints, incident, args } = context;
     await write(store, async (tx) => {
       // Checked in the transaction, so that mending drift can never undo a resume.
       if (await hasResumed(tx, incident, args.agent)) return;
-      await placeHalt(tx, args.agent, incident.id, scope);
+      await writeLeases(leases, [args.agent], (halts) => placeHalt(halts, args.agent, incident.id, scope));
     });
     hints.emit('halts');
     await syncSwitches(context, args.agent, incident.id);
   },
 
   async verify(context, scope) {
-    const { store, incident, args } = context;
-    const halt = (await readHalts(store, args.agent)).find(
+    const { leases, incident, args } = context;
+    const halt = (await readHalts(leases, args.agent)).find(
       (one) => one.holder === incident.id && covers(one.scope, scope),
     );
     return halt

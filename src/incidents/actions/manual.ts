@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { Argv } from '../../config/fields.ts';
 import { connect } from '../../connectors/index.ts';
 import { allOf, type Observation } from '../../proof.ts';
-import { agentSettings } from '../containment.ts';
+import { agentSettings } from '../../halts/agents.ts';
 import { newRelease, readEvidence } from '../evidence.ts';
 import { valuesIn } from '../inputs.ts';
 import { type Action, type StepContext } from './action.ts';

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { count, timestamp } from '../../wording.ts';
-import { hashOf, readEvidence } from '../evidence.ts';
+import { hashOf } from '../../store/evidence.ts';
+import { readEvidence } from '../evidence.ts';
 import { lacking, takeEvidence } from '../take-evidence.ts';
 import { type Action, AgentArgs } from './action.ts';
 

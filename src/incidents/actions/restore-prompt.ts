@@ -147,7 +147,7 @@ async function hasChangedLately(context: Context, prompt: Prompt, live: string):
 async function observeReplicas(context: Context, label: string, sound: string[]): Promise<Observation> {
   const allowed = new Set(sound.map((version) => asReported(context, version)));
   const isStale = (replica: ReplicaRow): boolean => versionsOf(replica).some((one) => !allowed.has(one));
-  const all = await currentReplicas(context.store, context.args.agent);
+  const all = await currentReplicas(context.leases, context.args.agent);
   const live = all.filter(holdsLease);
   if (live.some(isStale))
     return {

@@ -5,6 +5,7 @@ import { allOf, type Observation } from '../../proof.ts';
 import { write } from '../../store/database.ts';
 import { readEpochs, readHalts, releaseHalt } from '../../store/halts.ts';
 import { updateIncident } from '../../store/incidents.ts';
+import { writeLeases } from '../../store/leases.ts';
 import { readSteps } from '../../store/steps.ts';
 import { count } from '../../wording.ts';
 import { ancestorsOf } from '../runbook.ts';
@@ -32,12 +33,12 @@ export const resumeTools: Action<AgentArgs, null> = {
   },
 
   async apply(context) {
-    const { store, hints, incident, args } = context;
+    const { store, leases, hints, incident, args } = context;
     await purgeBeforeResume(context, incident);
-    await write(store, async (tx) => {
-      if (await releaseHalt(tx, args.agent, incident.id))
-        await updateIncident(tx, incident.id, { window_end: Date.now() });
-    });
+    // The window is moved first, so that a crash in between leaves a halt to release and the move is made again.
+    if ((await readHalts(leases, args.agent)).some(({ holder }) => holder === incident.id))
+      await write(store, (tx) => updateIncident(tx, incident.id, { window_end: Date.now() }));
+    await writeLeases(leases, [args.agent], (tx) => releaseHalt(tx, args.agent, incident.id));
     hints.emit('halts');
     await syncSwitches(context, args.agent, incident.id);
   },
@@ -56,8 +57,8 @@ function switchProof({ state, isHeld, detail }: SwitchView): Observation {
 }
 
 async function leaseProof(services: Services, agent: string, holder: string): Promise<Observation> {
-  const { store } = services;
-  const holders = [...new Set((await readHalts(store, agent)).map((halt) => halt.holder))];
+  const { leases } = services;
+  const holders = [...new Set((await readHalts(leases, agent)).map((halt) => halt.holder))];
   if (holders.includes(holder)) return { status: 'refuted', detail: 'The halt is still in place.' };
   if (holders.length > 0) {
     return {
@@ -65,7 +66,7 @@ async function leaseProof(services: Services, agent: string, holder: string): Pr
       detail: `This incident let go. Tools stay halted by ${holders.join(', ')}.`,
     };
   }
-  const epoch = (await readEpochs(store)).get(agent) ?? 0;
+  const epoch = (await readEpochs(leases)).get(agent) ?? 0;
   const live = await liveReplicas(services, agent);
   const behind = live.filter((replica) => (replica.epoch ?? replica.joined_epoch) < epoch);
   if (behind.length > 0) return { status: 'pending', detail: `Not yet heard by ${namesOf(behind)}.` };

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { connect } from '../../connectors/index.ts';
 import { InputError } from '../../errors.ts';
 import { allOf, type Observation } from '../../proof.ts';
-import { agentSettings } from '../containment.ts';
+import { agentSettings } from '../../halts/agents.ts';
 import type { Services } from '../services.ts';
 import { type Action, AgentArgs, byHand } from './action.ts';
 

@@ -30,6 +30,7 @@ export async function postmortem(services: Services, id: string): Promise<Docume
         ? [`The step ${step.id} is ${step.state}, so nothing proves it.`]
         : [],
     ),
+    ...review.missing,
     ...view.halts.map((agent) => `This incident still halts ${agent}.`),
   ];
   return {

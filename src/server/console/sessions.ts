@@ -9,7 +9,7 @@ import { write, type Writing } from '../../store/database.ts';
 import { createSession, endSession, holderOfSession, LIFETIME_MS } from '../../store/sessions.ts';
 import { holderOfToken } from '../../store/tokens.ts';
 import { bodyOf, permit } from '../access.ts';
-import type { Env, Services } from '../context.ts';
+import type { Env, Services, Stores } from '../context.ts';
 import { linkFor } from './links.ts';
 import { checkCameFromConsole } from './origins.ts';
 
@@ -34,7 +34,7 @@ function cookieName(c: Context): string {
 }
 
 /** Names the caller of a request that has a session's cookie and no token. */
-export function recognizeCookie({ project, store }: Services): MiddlewareHandler<Env> {
+export function recognizeCookie({ project, store }: Stores): MiddlewareHandler<Env> {
   return async (c, next) => {
     const cookie = getCookie(c, cookieName(c));
     if (cookie === undefined || c.req.header('authorization')) return next();

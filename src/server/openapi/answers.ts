@@ -36,6 +36,10 @@ export const Receipt = z
     step: text.nullable(),
     requestedBy: text,
     requestedAt: time,
+    window: z.object({ since: time, until: time }).nullable(),
+    readAt: time.nullable().describe('The oldest reading among its stores.'),
+    canReadAgain: flag,
+    isSuperseded: flag.describe('Its step was planned anew, so it proves nothing of the incident.'),
     hasPassed: flag.describe('Whether every store has had its turn.'),
     stores: z.array(
       z.object({
@@ -46,6 +50,11 @@ export const Receipt = z
         detail: text,
         acceptedBy: text.nullable(),
         needsAcceptance: flag,
+        outside: count.nullable().describe('The matches outside the time range.'),
+        later: count.describe("The matches that turned up after the window's end, and need a person."),
+        uncovered: texts,
+        unsearched: z.array(z.object({ name: text, cause: text })),
+        readAt: time.nullable(),
       }),
     ),
     withdrawnCases: texts,

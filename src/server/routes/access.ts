@@ -4,6 +4,7 @@ import { parseOrThrow } from '../../config/problems.ts';
 import { NotFoundError } from '../../errors.ts';
 import { Name } from '../../policy/names.ts';
 import { LOCAL_ADMIN, Role } from '../../policy/roles.ts';
+import { emptyOutbox } from '../../store/audit-outbox.ts';
 import { audit, readAudit, verifyChain } from '../../store/audit.ts';
 import { write } from '../../store/database.ts';
 import { createToken, Lifetime, listTokens, revokeToken } from '../../store/tokens.ts';
@@ -32,7 +33,8 @@ export const Anchor = z
   )
   .transform((text) => ({ seq: Number.parseInt(text), hash: text.slice(-64) }));
 
-export function accessRoutes({ store }: Services): Hono<Env> {
+export function accessRoutes(services: Services): Hono<Env> {
+  const { store } = services;
   return new Hono<Env>()
     .post('/tokens', permit(store, 'tokens.manage'), async (c) => {
       const { lifetimeMs, ...holder } = await bodyOf(c, TokenRequest);
@@ -64,6 +66,7 @@ export function accessRoutes({ store }: Services): Hono<Env> {
     })
     .get('/audit', permit(store, 'audit.read'), async (c) => {
       const { limit, ...filter } = parseOrThrow(AuditQuery, c.req.query(), 'query');
+      await emptyOutbox(services);
       return c.json({ entries: await readAudit(store, limit, filter) });
     })
     .get('/audit/verification', permit(store, 'audit.read'), async (c) =>

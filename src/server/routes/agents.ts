@@ -7,7 +7,7 @@ import { agentStatus } from '../../halts/status.ts';
 import { HaltScope, LeaseRequest, ToolNames } from '../../policy/halt.ts';
 import { Name } from '../../policy/names.ts';
 import { bodyOf, checkSpeaksFor, permit } from '../access.ts';
-import type { Env, Services } from '../context.ts';
+import type { Env, Stores } from '../context.ts';
 import { LeaseDesk } from '../leases.ts';
 
 export const HaltRequest = z.object({ scope: HaltScope.default('writes') });
@@ -16,7 +16,7 @@ export const ResumeRequest = z
   .refine(({ scope, tools }) => !scope || !tools, 'takes `scope` or `tools`, not both');
 export const GoneRequest = z.object({ reason: z.string().trim().min(1).max(10_000) });
 
-export function agentRoutes(services: Services): Hono<Env> {
+export function agentRoutes(services: Stores): Hono<Env> {
   const { store } = services;
   const desk = new LeaseDesk(services);
   return new Hono<Env>()

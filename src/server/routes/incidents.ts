@@ -2,7 +2,7 @@ import { type Context, Hono } from 'hono';
 import { z } from 'zod';
 import { parseOrThrow } from '../../config/problems.ts';
 import { InputError } from '../../errors.ts';
-import { checkAgentIsKnown } from '../../incidents/containment.ts';
+import { checkAgentIsKnown } from '../../halts/agents.ts';
 import { correctIncident } from '../../incidents/correcting.ts';
 import { commitDecision } from '../../incidents/deciding.ts';
 import { decide, Decision, Reason, Verb } from '../../incidents/decisions.ts';

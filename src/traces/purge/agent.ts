@@ -1,17 +1,16 @@
 import { notOneOf } from '../../config/problems.ts';
 import { InputError } from '../../errors.ts';
+import { readEpochs } from '../../store/halts.ts';
 import type { Governing } from './context.ts';
 import type { Selecting } from './selector.ts';
 
 /** With a misspelt agent a purge would report a clean store, and a hold would keep nothing. */
-export async function checkAgent({ project, store }: Governing, { agent }: Selecting): Promise<void> {
+export async function checkAgent({ project, store, leases }: Governing, { agent }: Selecting): Promise<void> {
   const names = Object.keys(project.config.agents);
   if (agent === undefined || names.includes(agent)) return;
-  const stored = await store
-    .selectFrom('events')
-    .select('agent')
-    .union(store.selectFrom('agents').select('name as agent'))
-    .execute();
-  const known = [...new Set([...names, ...stored.map((row) => row.agent)])];
+  const stored = await store.selectFrom('traces').select('agent').distinct().execute();
+  const known = [
+    ...new Set([...names, ...(await readEpochs(leases)).keys(), ...stored.map((row) => row.agent)]),
+  ];
   if (!known.includes(agent)) throw new InputError(`The selector ${notOneOf('agent', agent, known)}`);
 }

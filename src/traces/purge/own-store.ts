@@ -4,6 +4,7 @@ import { OWN_BACKUPS } from '../../config/governance.ts';
 import { audit } from '../../store/audit.ts';
 import { readBackups } from '../../store/backup.ts';
 import { withdrawCases } from '../../store/cases.ts';
+import { compact } from '../../store/compact.ts';
 import { write, type Writing } from '../../store/database.ts';
 import { deleteTraces } from '../../store/events.ts';
 import { keepWrites } from '../../store/kept-writes.ts';
@@ -12,7 +13,6 @@ import { eraseFromKeptWrites, keptWritesIn } from '../../store/purged-copies.ts'
 import { listIn, noteWithdrawn, oweTurn } from '../../store/purges.ts';
 import { buryScope, buryTraces } from '../../store/tombstones.ts';
 import { highestClassOf } from '../../store/traces.ts';
-import { compactBetweenLeases, whyNotCompact } from './compaction.ts';
 import type { Purging } from './context.ts';
 import { eventFileGaps } from './event-file.ts';
 import { heldAmong, heldBy, readHolds } from './holds.ts';
@@ -22,8 +22,10 @@ import { buriedScope, findRecords, mentionsIn, type OwnRecords } from './own-rec
 import type { Outcome, Place, Turn } from './place.ts';
 import { isWindowAlone, scopeOf, type Selector, subjectsOf, valuesOf } from './selector.ts';
 
-/** Few enough that a lease never waits long for the write lock. */
+/** Few enough that no other write waits long for the write lock. */
 const TRACES_PER_DELETE = 200;
+const AWAITING_REWRITE =
+  'The rows are deleted. The file is still to be rewritten, since another process was using it or an incident came first.';
 
 /** Firebreak's own traces, the cases made from them, and what its incidents say of the subject. */
 export const ownStore: Place = {
@@ -58,10 +60,10 @@ export const ownStore: Place = {
     const empty = { ...coverage, state: 'empty', remaining } as const;
     if (before.found === 0 && row.emptied_at !== null) return empty;
     const waiting = await whyWaiting(turn, remaining);
-    const lingering =
-      (!waiting || remaining < before.found) && (await compactBetweenLeases(context, turn.mustCompact));
+    const needsRewrite = !waiting || remaining < before.found;
+    const isRewritten = needsRewrite && (await compact(context.store, { givesWay: !turn.mustCompact }));
     if (waiting) return { ...coverage, ...waiting };
-    return lingering ? { ...coverage, ...awaitingRewrite(turn, lingering) } : empty;
+    return isRewritten ? empty : { ...coverage, state: 'pending', remaining: 0, detail: AWAITING_REWRITE };
   },
 };
 
@@ -145,10 +147,9 @@ async function whyWaiting(turn: Turn, remaining: number): Promise<Outcome | unde
 
 /** The outcome of the last turn, if its cause still stands. It spares a purge that waits the scan of every event. */
 async function whyStillWaiting(turn: Turn): Promise<Outcome | undefined> {
-  const { context, row } = turn;
+  const { row } = turn;
   if (row.state !== 'pending' || row.read_at === null) return undefined;
-  const obstacle = row.remaining === 0 && (await whyNotCompact(context));
-  const waiting = obstacle ? awaitingRewrite(turn, obstacle) : await awaitingIncidents(turn);
+  const waiting = await awaitingIncidents(turn);
   return waiting?.remaining === row.remaining
     ? { ...waiting, outside: row.outside, uncovered: listIn(row.uncovered) }
     : undefined;
@@ -160,9 +161,4 @@ async function awaitingIncidents({ context: { store }, selector }: Turn): Promis
   if (users.length === 0) return undefined;
   const detail = `The subject is an input of ${[...new Set(users)].join(', ')}, and is erased once that has ended.`;
   return { state: 'pending', remaining: users.length, detail };
-}
-
-function awaitingRewrite({ purge }: Turn, obstacle: string): Outcome {
-  const advice = `\`firebreak purge retry ${purge.id} --compact\` does it now.`;
-  return { state: 'pending', remaining: 0, detail: `The rows are deleted. ${obstacle} ${advice}` };
 }

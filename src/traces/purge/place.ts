@@ -15,7 +15,7 @@ export interface Turn {
   cutOff: number;
   /** `due`: the workflow's own pass. `proof`: every store is read again. `retry`: deletes are sent again too. */
   reason: 'due' | 'proof' | 'retry';
-  /** Compact SQLite even if leases lapse meanwhile. */
+  /** Finish the rewrite of SQLite's file even if a new incident has to wait for it. */
   mustCompact: boolean;
   /** Call it before deleting, so that after a crash an empty store is `gone` and not `nothing-matched`. */
   noteFound(found: number): Promise<void>;

@@ -4,19 +4,23 @@ import { inBatches } from '../../batches.ts';
 import type { Keyring } from '../../policy/keyring.ts';
 import { Sensitivity } from '../../policy/policy.ts';
 import { audit } from '../../store/audit.ts';
-import { write, type Writing } from '../../store/database.ts';
+import { compact } from '../../store/compact.ts';
+import { type Store, write, type Writing } from '../../store/database.ts';
 import { deleteTraces } from '../../store/events.ts';
 import { forgetSelectors } from '../../store/purges.ts';
 import { holding } from '../../store/subjects.ts';
 import { tracesHaving } from '../../store/trace-scope.ts';
 import { rankOf } from '../../store/traces.ts';
-import { compactBetweenLeases } from './compaction.ts';
+import { UNIT_MS } from '../../time.ts';
 import type { Governing, Purging } from './context.ts';
 import { heldAmong, type Hold, readHolds } from './holds.ts';
 import { isWindowAlone, subjectsOf } from './selector.ts';
 
 export const RETENTION_EVERY_MS = 3_600_000;
 const ACTOR = 'retention';
+const LONG_REWRITE_MS = 3000;
+
+const rewrites = new WeakMap<Store, { isOwed: boolean; notBefore: number }>();
 
 export interface Expired {
   traces: number;
@@ -54,8 +58,20 @@ export async function expire(context: Purging, now = Date.now()): Promise<Expire
     }
   }
   const forgotten = await write(store, (tx) => forgetSelectors(tx, now - project.config.retention.evidence));
-  if (expired.traces + expired.evidence + forgotten > 0) await compactBetweenLeases(context);
+  await compactIfOwed(store, expired.traces + expired.evidence + forgotten > 0);
   return expired;
+}
+
+/** Writes wait while the file is rewritten, so one that takes long is rewritten once a day and not every hour. */
+async function compactIfOwed(store: Store, hasDeleted: boolean): Promise<void> {
+  const { isOwed = false, notBefore = 0 } = rewrites.get(store) ?? {};
+  rewrites.set(store, { isOwed: isOwed || hasDeleted, notBefore });
+  const began = performance.now();
+  if (!(isOwed || hasDeleted) || began < notBefore || !(await compact(store))) return;
+  rewrites.set(store, {
+    isOwed: false,
+    notBefore: performance.now() - began > LONG_REWRITE_MS ? began + UNIT_MS.d : 0,
+  });
 }
 
 async function lapseEvidence({ project, store, keyring }: Governing, now: number): Promise<number> {

@@ -3,20 +3,20 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Keyring } from '../../../src/policy/keyring.ts';
 import { backUp, forgetMissing } from '../../../src/store/backup.ts';
-import { write } from '../../../src/store/database.ts';
 import { readEvents } from '../../../src/store/events.ts';
 import { placeHalt, readHalts, releaseHalt } from '../../../src/store/halts.ts';
+import { writeLeases } from '../../../src/store/leases.ts';
 import { restore } from '../../../src/store/restore.ts';
 import { filesHolding, folderWith } from '../../support/folder.ts';
 import { call, type NewDatabase, openApp, statesOf } from '../app.ts';
 
-async function takeBackup({ store, keyring }, file = join(folderWith(), 'backup.db')) {
-  await backUp(store, keyring, 'admin', file);
+async function takeBackup(fb, file = join(folderWith(), 'backup.db')) {
+  await backUp(fb, 'admin', file);
   return file;
 }
 
-function restoreTo({ store, keyring, root }, file: string) {
-  return restore(store, keyring, file, { actor: 'admin', scratch: join(root, 'scratch.db') });
+function restoreTo(fb, file: string) {
+  return restore(fb, file, { actor: 'admin', scratch: join(fb.root, 'scratch.db') });
 }
 
 export function backupSuite(newDatabase: NewDatabase) {
@@ -33,7 +33,7 @@ export function backupSuite(newDatabase: NewDatabase) {
         await lost.tokenFor('viewer'),
         await lost.hold({ subject: 'c-1' }),
       ];
-      await write(lost.store, (tx) => placeHalt(tx, 'bot', incident, 'writes'));
+      await writeLeases(lost.leases, ['bot'], (tx) => placeHalt(tx, 'bot', incident, 'writes'));
       const file = await takeBackup(lost);
 
       const fb = await openApp({}, await newTarget());
@@ -41,7 +41,7 @@ export function backupSuite(newDatabase: NewDatabase) {
       await restoreTo(fb, file);
       expect(await readEvents(fb.store, {})).toEqual(await readEvents(lost.store, {}));
       expect(await fb.api(`GET incidents/${incident}`, {}, token)).toMatchObject({ state: 'open' });
-      expect(await readHalts(fb.store, 'bot')).toMatchObject([{ holder: incident }]);
+      expect(await readHalts(fb.leases, 'bot')).toMatchObject([{ holder: incident }]);
       expect((await fb.api('GET audit')).entries.map(({ action }) => action)).toEqual([
         'incidents.open',
         'tokens.create',
@@ -63,7 +63,7 @@ export function backupSuite(newDatabase: NewDatabase) {
       await fb.api('POST tokens', { name: 'a', role: 'viewer' }),
       await fb.hold({ subject: 'c-3' }),
     ];
-    await write(fb.store, (tx) => placeHalt(tx, 'bot', 'earlier', 'writes'));
+    await writeLeases(fb.leases, ['bot'], (tx) => placeHalt(tx, 'bot', 'earlier', 'writes'));
     const offSite = join(folderWith(), 'copy.db');
     copyFileSync(await takeBackup(fb), offSite);
 
@@ -72,7 +72,7 @@ export function backupSuite(newDatabase: NewDatabase) {
     await fb.api(`DELETE tokens/${token.id}`);
     await fb.api(`DELETE holds/${released}`);
     await fb.hold({ subject: 'c-4' });
-    await write(fb.store, (tx) =>
+    await writeLeases(fb.leases, ['bot'], (tx) =>
       releaseHalt(tx, 'bot', 'earlier').then(() => placeHalt(tx, 'bot', 'later', 'all')),
     );
     const { head } = await fb.api('GET audit/verification');
@@ -81,7 +81,7 @@ export function backupSuite(newDatabase: NewDatabase) {
     expect(await fb.traces()).toEqual(new Set([lost]));
     expect((await fb.api('GET agents', {}, token.token)).status).toBe(401);
     expect((await fb.api('GET holds')).holds).toMatchObject([{ scope: null }, { scope: { subject: 'c-4' } }]);
-    expect(await readHalts(fb.store, 'bot')).toMatchObject([{ holder: 'later' }]);
+    expect(await readHalts(fb.leases, 'bot')).toMatchObject([{ holder: 'later' }]);
     expect((await fb.api(`GET audit/verification?head=${head.seq}:${head.hash}`)).problems).toEqual([]);
     expect(filesHolding(fb.root, [fb.keyring.pseudonym('c-1')])).toEqual([]);
   });

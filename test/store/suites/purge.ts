@@ -120,7 +120,7 @@ export function purgeSuite(newDatabase: NewDatabase) {
     await write(fb.store, (tx) => putCase(tx, { id: 'case-1', state: 'confirmed', body, created_at: 1 }, []));
     const id = await fb.open({ agent: 'bot' });
     await fb.purge({ traces: [shared.trace_id] });
-    await backUp(fb.store, fb.keyring, 'admin', join(fb.root, 'backup.db'));
+    await backUp(fb, 'admin', join(fb.root, 'backup.db'));
     expect(filesHolding(fb.root, ['c-4711'])).toContainEqual(expect.stringContaining('backup.db'));
 
     expect((await fb.purge({ subject: 'c-4711' })).stores).toMatchObject([

@@ -1,1 +1,0 @@
-export type { AgentStatus } from '../halts/status.ts';

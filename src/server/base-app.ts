@@ -1,0 +1,51 @@
+import { Hono } from 'hono';
+import { except } from 'hono/combine';
+import { matchedRoutes } from 'hono/route';
+import {
+  ConflictError,
+  DeniedError,
+  errorCode,
+  InputError,
+  NoAnswerError,
+  NotFoundError,
+} from '../errors.ts';
+import { limitBody } from './body-limits.ts';
+import { refuseOtherOrigins } from './console/origins.ts';
+import { recognizeCookie } from './console/sessions.ts';
+import type { Env, Stores } from './context.ts';
+
+/** @param route The method and the pattern, such as `GET /api/v1/agents/:name`. */
+export type CountRequest = (route: string, status: number) => void;
+
+/** What every request passes through, and how its failure is told. It has one route, `/healthz`. */
+export function baseApp(stores: Stores, count: CountRequest): Hono<Env> {
+  return new Hono<Env>()
+    .use(async (c, next) => {
+      await next();
+      const route = matchedRoutes(c).find(({ method }) => method !== 'ALL');
+      count(route ? `${route.method} ${route.path}` : 'none', c.res.status);
+    })
+    // The OTLP receiver applies its limit itself, since its refusals have a format of their own.
+    .use(except('/v1/traces', limitBody))
+    .use(refuseOtherOrigins(stores.project))
+    .use('/api/*', recognizeCookie(stores))
+    .get('/healthz', async (c) => {
+      await stores.checkHealth();
+      return c.json({ ok: true });
+    })
+    .notFound((c) => c.json({ error: 'There is no such route. The API is under /api/v1.' }, 404))
+    .onError((error, c) => {
+      if (error instanceof NotFoundError) return c.json({ error: error.message }, 404);
+      if (error instanceof DeniedError) return c.json({ error: error.message }, 403);
+      if (error instanceof ConflictError) return c.json({ error: error.message }, 409);
+      if (error instanceof InputError) return c.json({ error: error.message }, 400);
+      if (error instanceof NoAnswerError) return c.json({ error: error.message }, 503);
+      // A foreign error's message may quote data, so only its kind is passed on.
+      const kind = errorCode(error) ?? error.name;
+      stores.log.error({ route: c.req.routePath, kind }, 'a request failed');
+      return c.json(
+        { error: `The server could not do that (${kind}). Nothing was acknowledged; try again.` },
+        500,
+      );
+    });
+}

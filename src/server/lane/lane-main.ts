@@ -1,0 +1,60 @@
+// The lane's thread. Nothing here may wait for the record's lock with the thread held, or read more than a few rows of it.
+import { createServer } from 'node:http';
+import { parentPort, workerData } from 'node:worker_threads';
+import { loadProject } from '../../config/project.ts';
+import { errorCode } from '../../errors.ts';
+import { listen } from '../../processes/listen.ts';
+import { neverCheckpoint } from '../../store/connection.ts';
+import { DiskWatch } from '../../store/health.ts';
+import { baseApp } from '../base-app.ts';
+import { closeAtOnce, listenerOf } from '../http.ts';
+import { agentRoutes } from '../routes/agents.ts';
+import { openStores } from '../stores.ts';
+import { forwarderTo } from './forward.ts';
+import type { FromLane, LaneOrders, ToLane } from './messages.ts';
+
+/** Leases, a halt, its proof and its release, and the probe on which a load balancer keeps leases coming. */
+const OWN_PATHS = /^\/(healthz|api\/v1\/(leases|agents\/[^/?]+(\/(halt|resume))?))(\?|$)/;
+const EVERY_ADDRESS = new Set(['0.0.0.0', '::']);
+
+const { root, logFile, host, port, mainPort, disk }: LaneOrders = workerData;
+// oxlint-disable-next-line unicorn/require-post-message-target-origin -- a thread has no origin
+const send = (message: FromLane): void => parentPort?.postMessage(message);
+
+const stores = await openStores(loadProject(root), logFile, new DiskWatch(disk));
+neverCheckpoint(stores.store);
+stores.hints.on('replicas', () => send({ kind: 'replicas' }));
+
+const answered: [string, number][] = [];
+const app = baseApp(stores, (route, status) => {
+  if (answered.push([route, status]) === 1)
+    setImmediate(() => send({ kind: 'answered', requests: answered.splice(0) }));
+}).route('/api/v1', agentRoutes(stores));
+
+const [answer, forward] = [listenerOf(app), forwarderTo(mainPort)];
+const server = createServer((request, response) =>
+  (OWN_PATHS.test(request.url ?? '') ? answer : forward)(request, response),
+);
+
+try {
+  const reachable = EVERY_ADDRESS.has(host) ? '127.0.0.1' : host;
+  const url = `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${await listen(server, host, port)}`;
+  // The console answers under the name that the server was told to listen on.
+  stores.project.config.publicUrl ??= url;
+  send({ kind: 'listening', url });
+  await new Promise<void>((stop) => {
+    parentPort?.on('message', (message: ToLane) =>
+      message === 'stop' ? stop() : stores.hints.emit('halts'),
+    );
+  });
+  await closeAtOnce(server);
+} catch (error) {
+  const cause = errorCode(error) === 'EADDRINUSE' ? 'it is in use' : errorCode(error);
+  send({
+    kind: 'refused',
+    message: `Cannot listen on ${host} port ${port} (${cause}). Choose another with --host or --port.`,
+  });
+}
+await stores.close();
+// In a thread this ends the thread alone, and with it any request to a cluster that is still under way.
+process.exit();

@@ -1,0 +1,43 @@
+import { EventEmitter } from 'node:events';
+import { destination, pino } from 'pino';
+import { type Project, writableStatePath } from '../config/project.ts';
+import { loadKeyring } from '../config/pseudonym-keys.ts';
+import { readSecret } from '../config/secrets.ts';
+import { InputError } from '../errors.ts';
+import { POSTGRES_URL } from '../store/connection.ts';
+import { openStore } from '../store/database.ts';
+import { checkHealth, DiskWatch } from '../store/health.ts';
+import { openLeases } from '../store/leases.ts';
+import type { Stores } from './context.ts';
+
+/** Opens a project's state. Logs go to stderr unless a file is named. */
+export async function openStores(
+  project: Project,
+  logFile?: string,
+  disk = new DiskWatch(),
+): Promise<Stores> {
+  const hints: Stores['hints'] = new EventEmitter();
+  const keyring = loadKeyring(project, { generate: true });
+  const location = storeLocation(project);
+  const store = await openStore(location, disk.noteFailure);
+  const leases = await openLeases(location, store, disk.noteFailure);
+  return {
+    project,
+    hints: hints.setMaxListeners(0),
+    keyring,
+    log: pino({ base: undefined }, destination({ dest: logFile ?? 2, sync: true })),
+    store,
+    leases,
+    disk,
+    checkHealth: async () => void (await Promise.all([checkHealth(store, disk), checkHealth(leases, disk)])),
+    close: async () => void (await Promise.all([store.destroy(), leases.destroy()])),
+  };
+}
+
+function storeLocation(project: Project): string {
+  const { database } = project.config;
+  if (!database) return writableStatePath(project, 'firebreak.db');
+  const url = readSecret(database, project.root);
+  if (POSTGRES_URL.test(url) && URL.canParse(url)) return url;
+  throw new InputError('`database` in firebreak.yaml must name a secret such as postgres://user@host/name.');
+}
