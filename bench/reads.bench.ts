@@ -120,12 +120,12 @@ function inPieces(name: string, { cpuMs, longestMs, p99Ms }: Cost): Figure[] {
 }
 
 async function costOf(work: () => Promise<unknown>): Promise<Cost> {
-  const began = cpuMs();
+  const began = cpuNow();
   const holds: number[] = [];
   let last = { cpu: began, wall: performance.now() };
   let ticker = setImmediate(tick);
   function tick(): void {
-    const next = { cpu: cpuMs(), wall: performance.now() };
+    const next = { cpu: cpuNow(), wall: performance.now() };
     // Each overstates a hold: CPU time has the collector's threads in it, and wall time has other processes.
     holds.push(Math.min(next.cpu - last.cpu, next.wall - last.wall));
     last = next;
@@ -143,7 +143,7 @@ async function costOf(work: () => Promise<unknown>): Promise<Cost> {
   };
 }
 
-function cpuMs(): number {
+function cpuNow(): number {
   const { user, system } = process.cpuUsage();
   return (user + system) / 1000;
 }

@@ -2,7 +2,7 @@
 import { actsOf } from '../policy/acts.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import { type Gap, gapsOf } from '../policy/gaps.ts';
-import { keyIdsIn, PSEUDONYM } from '../policy/keyring.ts';
+import { PSEUDONYM } from '../policy/keyring.ts';
 import type { Store } from '../store/database.ts';
 import type { TraceRow } from '../store/event-tables.ts';
 import { readTraces, tracesIn, type Window } from '../store/traces.ts';
@@ -30,12 +30,10 @@ export async function traceGapsIn(
   window: Window,
   isVouchedFor: (trace: TraceRow) => boolean,
 ): Promise<TraceGaps> {
-  const found: TraceGaps = { isTraced: false, broken: [], endless: [] };
+  const isTraced = !(await tracesIn(store, agent, window).next()).done;
+  const found: TraceGaps = { isTraced, broken: [], endless: [] };
   const doubtful = new Map<string, TraceRow>();
-  for await (const row of tracesIn(store, agent, window)) {
-    found.isTraced = true;
-    if (!row.is_whole) doubtful.set(row.id, row);
-  }
+  for await (const row of tracesIn(store, agent, window, 'not-known-whole')) doubtful.set(row.id, row);
   for await (const trace of readTraces(store, { ids: [...doubtful.keys()] })) {
     const row = doubtful.get(trace[0]?.trace_id ?? '');
     const gaps = gapsOf(trace);
@@ -94,7 +92,7 @@ export class Unchecked {
 
   addKeysOf({ work_id, second_work_id }: TraceEvent): void {
     // A purge leaves a job's pseudonym its shape, under no key.
-    const ids = [...keyIdsIn([work_id ?? '', second_work_id ?? ''])].filter((id) => id !== '000000');
+    const ids = [work_id, second_work_id].flatMap((id) => id?.split('_')[1] ?? []).filter((id) => id !== '000000');
     if (ids.length > 0) this.#keyrings.set(ids.join(), ids);
   }
 

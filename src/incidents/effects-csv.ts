@@ -5,7 +5,7 @@ import { mapText } from '../policy/data.ts';
 import { type Keyring, REFERENCE } from '../policy/keyring.ts';
 import type { Effect } from './effects.ts';
 
-const ROWS_PER_PIECE = 100;
+const ROWS_PER_PIECE = 50;
 
 const COLUMNS: Record<string, (effect: Effect) => string | null> = {
   effect: ({ id }) => id,

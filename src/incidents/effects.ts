@@ -19,7 +19,7 @@ import { captureOf } from './capture.ts';
 import { deliveryLagMs } from './delivery.ts';
 import { agentsOf, type Incident } from './incident.ts';
 
-const EFFECTS_PER_TURN = 5000;
+const EFFECTS_PER_TURN = 2000;
 
 /** What a person found of one write: it should stand, it was undone, it is a loss, or it never landed. */
 export const Disposition = z.enum(['rightful', 'reversed', 'accepted', 'no-effect']);
@@ -106,8 +106,9 @@ export async function reviewOf(
     for (const effect of effects) {
       const { id, trace, repeat, outcome, isChecked } = effect;
       effect.hasGap = gaps.has(trace);
-      effect.disposition = Disposition.nullable().parse(decided.get(id)?.disposition ?? null);
-      effect.decidedBy = decided.get(id)?.decided_by ?? null;
+      const decision = decided.get(id);
+      effect.disposition = decision ? Disposition.parse(decision.disposition) : null;
+      effect.decidedBy = decision?.decided_by ?? null;
       totals.writes++;
       if (repeat) totals[repeat]++;
       if (outcome === 'unknown') totals.unknown++;

@@ -22,7 +22,7 @@ import type { Services } from './services.ts';
 
 /** The rollback waits for the evidence, so one take copies no more than this. */
 const EVENTS_PER_TAKE = 100_000;
-const EVENTS_PER_WRITE = 500;
+const EVENTS_PER_WRITE = 300;
 const TRACES_PER_READ = 500;
 
 type Settings = Pick<Bundle, 'releases' | 'promptVersions' | 'livePromptVersion' | 'credentials' | 'missing'>;

@@ -3,7 +3,7 @@ import type { Context } from 'hono';
 import { stream } from 'hono/streaming';
 import { inBatches } from '../batches.ts';
 
-const ITEMS_PER_PIECE = 500;
+const ITEMS_PER_PIECE = 200;
 
 /** Answers with JSON that is made as the caller takes it. If making it fails, the text stops short and is no JSON. */
 export function sendJsonPieces(c: Context, pieces: AsyncIterable<string>): Response {

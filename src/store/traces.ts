@@ -7,9 +7,9 @@ import type { Store } from './database.ts';
 import type { TraceRow } from './event-tables.ts';
 
 // SQLite reads on the thread that answers requests, so each of these is a few milliseconds of work.
-const PAGE_EVENTS = 250;
-const PAGE_TRACES = 500;
-const TRACES_PER_READ = 20;
+const PAGE_EVENTS = 150;
+const PAGE_TRACES = 250;
+const TRACES_PER_READ = 14;
 
 /** Up to this many traces are found by their time and then sorted. More are quicker to find in id order. */
 const MAX_SORTED_TRACES = 10_000;
@@ -125,9 +125,11 @@ export async function* tracesIn(
   store: Store,
   agent: string | undefined,
   { since, until }: Window,
+  which: 'all' | 'not-known-whole' = 'all',
 ): AsyncGenerator<TraceRow> {
   const fits = (row: TraceRow): boolean => (agent ?? row.agent) === row.agent && row.last_at >= since;
-  const traces = store.selectFrom('traces').selectAll();
+  const all = store.selectFrom('traces').selectAll();
+  const traces = which === 'all' ? all : all.where(sql<boolean>`is_whole = 0`);
   const horizon = since - LONG_TRACE_MS;
   const long = await traces
     .where(sql<boolean>`last_at - started_at > ${sql.lit(LONG_TRACE_MS)}`)

@@ -6,7 +6,7 @@ import type { Store } from './database.ts';
 import type { EventRow } from './event-tables.ts';
 import { eventOf, type Window } from './traces.ts';
 
-const PAGE_WRITES = 200;
+const PAGE_WRITES = 120;
 /** Written out, since a planner uses a partial index only for a condition that it can read. */
 const IS_WRITE = sql<boolean>`is_write = 1`;
 
@@ -107,16 +107,17 @@ export async function withActs(store: Store, writes: readonly TraceEvent[]): Pro
 /** Those of these acts that may have more than one write. Most have not, and the index alone can tell. */
 export async function sharedActs(store: Store, acts: readonly string[]): Promise<string[]> {
   const shared = new Set<string | null>();
+  const kept = store.selectFrom('kept_writes').select('act');
+  const isAnyKept = acts.length > 0 && (await kept.limit(1).executeTakeFirst()) !== undefined;
   for (const some of inBatches([...new Set(acts)])) {
-    const rows = await store
+    const stored = store
       .selectFrom('events')
       .select('act')
       .where('act', 'in', some)
       .groupBy('act')
-      .having(({ fn }) => fn.countAll(), '>', 1)
-      .union(store.selectFrom('kept_writes').select('act').where('act', 'in', some))
-      .execute();
-    for (const { act } of rows) shared.add(act);
+      .having(sql<boolean>`count(*) > 1`);
+    const query = isAnyKept ? stored.union(kept.where('act', 'in', some)) : stored;
+    for (const { act } of await query.execute()) shared.add(act);
   }
   return [...shared].filter((act) => act !== null);
 }

@@ -29,7 +29,7 @@ const MIGRATIONS = Object.fromEntries(
 
 /** Rows as they were before writes were indexed: a purged first write, a lost reply, a retry, and their bundle. */
 async function writeReleased(file, keyring) {
-  const db = new Kysely<any>({ dialect: new SqliteDialect({ database: new Sqlite(file) }) });
+  const db = new Kysely({ dialect: new SqliteDialect({ database: new Sqlite(file) }) });
   await new Migrator({ db, provider: { getMigrations: async () => MIGRATIONS } }).migrateToLatest();
   const run = runsOf(keyring);
   const runs = [run('job', [{}]), run('job', [{ code: 'timeout' }], { imported: true }), run('job', [{}])];
@@ -79,7 +79,30 @@ async function writeReleased(file, keyring) {
   return { bundle, purged, stored };
 }
 
-async function expectWhole(fb, { bundle, purged, stored }) {
+async function upgraded() {
+  const root = projectWith(SHOP);
+  mkdirSync(join(root, '.firebreak'));
+  const keyring = loadKeyring(loadProject(root), { generate: false });
+  const written = await writeReleased(join(root, '.firebreak/firebreak.db'), keyring);
+  return { fb: await openShop({}, undefined, root), ...written };
+}
+
+async function restored() {
+  const fb = await openShop();
+  const file = join(fb.root, 'backup.db');
+  const written = await writeReleased(file, fb.keyring);
+  const backup = new Sqlite(file);
+  backup.exec(`create table backup_info as select 1 as version, '${fb.keyring.pseudonym('backup')}' as probe`);
+  backup.close();
+  await restore(fb.store, fb.keyring, file, { actor: 'admin', scratch: join(fb.root, 'scratch.db') });
+  return { fb, ...written };
+}
+
+test.each([
+  ['store', upgraded],
+  ['backup', restored],
+])('a released %s keeps its writes and traces, and its bundle byte for byte', async (_name, open) => {
+  const { fb, bundle, purged, stored } = await open();
   expect(await fb.review(ID)).toMatchObject({
     totals: { writes: 3, certain: 1, possible: 1 },
     complete: true,
@@ -95,27 +118,4 @@ async function expectWhole(fb, { bundle, purged, stored }) {
   expect(prove(await preserveEvidence.verify(context, null))).toMatchObject({ status: 'holds' });
   await fb.add(...fb.run('job', [{}], { at: Date.now() }).events);
   expect(await fb.counted()).toEqual({ certain: 1, possible: 0 });
-}
-
-test("a released store's writes, traces and bundle are all there after the upgrade, the bundle byte for byte", async () => {
-  const root = projectWith(SHOP);
-  mkdirSync(join(root, '.firebreak'));
-  const written = await writeReleased(
-    join(root, '.firebreak/firebreak.db'),
-    loadKeyring(loadProject(root), { generate: false }),
-  );
-  await expectWhole(await openShop({}, undefined, root), written);
-});
-
-test('so are those of a released backup, once it is restored', async () => {
-  const fb = await openShop();
-  const file = join(fb.root, 'backup.db');
-  const written = await writeReleased(file, fb.keyring);
-  const backup = new Sqlite(file);
-  backup.exec(
-    `create table backup_info as select 1 as version, '${fb.keyring.pseudonym('backup')}' as probe`,
-  );
-  backup.close();
-  await restore(fb.store, fb.keyring, file, { actor: 'admin', scratch: join(fb.root, 'scratch.db') });
-  await expectWhole(fb, written);
 });

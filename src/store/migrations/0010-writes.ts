@@ -14,6 +14,7 @@ export const writes: Migration = {
     await indexWrites(db);
     await summarizeTraces(db);
     await fillFromEvents(db);
+    await sql`create index doubtful_traces on traces (started_at, id) where is_whole = 0`.execute(db);
     await indexKeptWrites(db);
     await splitEvidence(db);
 

@@ -22,7 +22,7 @@ export function readsSuite(newDatabase: NewDatabase) {
       listed.push(...traces);
       after = next && `&after=${next}`;
     }
-    expect(listed.map(({ id }) => id).toSorted()).toEqual(calls.map((one) => one.trace_id).toSorted());
+    expect(new Set(listed.map(({ id }) => id))).toEqual(new Set(calls.map((one) => one.trace_id)));
     expect(listed.map(({ startedAt }) => now - startedAt)).toEqual([0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 10]);
     expect(listed.at(-1)).toMatchObject({ id: trace_id, events: 2 });
     expect(await fb.api('GET traces?purpose=audit&after=last')).toMatchObject({ status: 400 });
