@@ -6,19 +6,11 @@ import { insertRows } from './connection.ts';
 import type { Writing } from './database.ts';
 import { withEchoesFolded } from './echoes.ts';
 import type { EventRow, TraceRow } from './event-tables.ts';
-import { withoutBuried } from './tombstones.ts';
 import { beginTrace, type Growth, growTrace } from './trace-growth.ts';
 import { rankOf } from './traces.ts';
 import { type ActColumns, joinActs, spanKey, type StoredWrite, writeOf } from './writes.ts';
 
-export {
-  highestClassOf,
-  rankOf,
-  readEvents,
-  readTraces,
-  type TraceFilter,
-  type TraceSummary,
-} from './traces.ts';
+export { readEvents } from './traces.ts';
 
 const ROWS_PER_INSERT = 1000;
 const NO_ACT: ActColumns = { act: null, other_act: null };
@@ -31,16 +23,11 @@ export interface WriteChange {
 
 /**
  * Adds events. A finished one that is already stored stays as it is, so a sender can repeat but never
- * overwrite, and one that a tombstone refuses is left out.
+ * overwrite. It checks no tombstone: what comes from outside goes through `withoutPurged` first.
  */
 export async function addEvents(tx: Writing, events: readonly TraceEvent[]): Promise<WriteChange[]> {
-  const spans = settled(events).map((event) => {
-    const { trace_id, span_id, agent, started_at } = event;
-    return { trace_id, span_id, agent, started_at, body: JSON.stringify(event), event };
-  });
-  const allowed = (await withoutBuried(tx, spans)).map(({ event }) => event);
   const changes: WriteChange[] = [];
-  for (const batch of inBatches(allowed, ROWS_PER_INSERT)) changes.push(...(await addBatch(tx, batch)));
+  for (const batch of inBatches(settled(events), ROWS_PER_INSERT)) changes.push(...(await addBatch(tx, batch)));
   return changes;
 }
 

@@ -130,7 +130,7 @@ async function splitEvidence(db: Database): Promise<void> {
     .addColumn('progress', 'integer', (c) => c.notNull().defaultTo(0))
     .addColumn('hash', 'text', (c) => c.notNull())
     .addColumn('bundle', 'text', (c) => c.notNull())
-    .addPrimaryKeyConstraint('evidence_parts_key', ['incident_id', 'agent', 'trace_id', 'take'])
+    .addPrimaryKeyConstraint('evidence_parts_key', ['incident_id', 'trace_id', 'agent', 'take'])
     .execute();
 
   const { rows: bundles } = await sql<{ incident_id: string; agent: string; hash: string }>`

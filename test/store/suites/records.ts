@@ -1,7 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import { audit } from '../../../src/store/audit.ts';
 import { openStore, write } from '../../../src/store/database.ts';
-import { readEvents } from '../../../src/store/events.ts';
+import { readEvents } from '../../../src/store/traces.ts';
 import { placeHalt, readEpochs, readHalts, releaseHalt } from '../../../src/store/halts.ts';
 import { claimAttempt } from '../../../src/store/steps.ts';
 import { call, type NewDatabase, openApp } from '../app.ts';
