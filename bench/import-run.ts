@@ -35,10 +35,13 @@ async function insertRaw(): Promise<void> {
 }
 
 const began = performance.now();
+const cpuBefore = process.cpuUsage();
 await (mode === 'raw' ? insertRaw() : importTraces([path], { agent: 'bench' }));
+const { user, system } = process.cpuUsage(cpuBefore);
 console.log(
   JSON.stringify({
     seconds: (performance.now() - began) / 1000,
+    cpuSeconds: (user + system) / 1e6,
     peakMb: (process.resourceUsage().maxRSS * 1024) / 1e6,
   }),
 );

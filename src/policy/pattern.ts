@@ -40,7 +40,8 @@ export function regularExpression(frame = (source: string): string => source): z
         return new Pattern(expression);
       } catch (error) {
         const message = expression ? whyNotLinear(source, error) : 'is not a valid regular expression';
-        context.addIssue({ code: 'custom', message });
+        // With `continue`, a union reports this and not that none of its branches fits.
+        context.addIssue({ code: 'custom', message, continue: true });
         return z.NEVER;
       }
     });
