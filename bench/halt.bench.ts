@@ -7,7 +7,8 @@ import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/wo
 import type { IncidentSummary } from '../src/incidents/views.ts';
 import type { Child } from '../src/processes/child.ts';
 import { type Figure, median } from './figure.ts';
-import { type Deployment, until, withDeployment } from './halt/deployment.ts';
+import { type Deployment, withDeployment } from './halt/deployment.ts';
+import { until } from './served.ts';
 
 const WARM_UPS = 5;
 const RUNS = 20;

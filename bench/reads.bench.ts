@@ -1,35 +1,20 @@
-import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadProject } from '../src/config/project.ts';
 import { readIncident } from '../src/incidents/incident.ts';
 import { takeEvidence } from '../src/incidents/take-evidence.ts';
 import { isRecord } from '../src/policy/data.ts';
-import type { TraceEvent } from '../src/policy/event.ts';
-import { EventBuilder } from '../src/policy/event-builder.ts';
 import { LOCAL_ADMIN } from '../src/policy/roles.ts';
 import { withScratchFolder } from '../src/processes/scratch.ts';
 import { createApp } from '../src/server/app.ts';
 import type { Services } from '../src/server/context.ts';
 import { openServices } from '../src/server/services.ts';
-import { write } from '../src/store/database.ts';
-import { addEvents } from '../src/store/events.ts';
 import { UNIT_MS } from '../src/time.ts';
 import type { Figure } from './figure.ts';
+import { fill, POLICY } from './history.ts';
 
-const SPANS_PER_TRACE = 10;
 const FEW_TRACES = 10_000;
 const MANY_TRACES = 100_000;
-const TRACES_PER_WRITE = 1000;
-
-const POLICY = {
-  teams: { 'on-call': { members: ['responder'] } },
-  agents: { bench: {} },
-  tools: {
-    lookup: { effect: 'read', args: { order: 'pseudonym' } },
-    refund: { identity: ['order'], args: { order: 'pseudonym' }, result: { id: 'reference' } },
-  },
-};
 
 /** In CPU time, so that a busy machine gives the same figures. */
 interface Cost {
@@ -46,7 +31,7 @@ export function measure(): Promise<Figure[]> {
     try {
       return await figuresOf(services);
     } finally {
-      await services.store.destroy();
+      await services.close();
     }
   });
 }
@@ -146,44 +131,4 @@ async function costOf(work: () => Promise<unknown>): Promise<Cost> {
 function cpuNow(): number {
   const { user, system } = process.cpuUsage();
   return (user + system) / 1000;
-}
-
-/** A job each second, going back in time: a run, eight reads and a write. One job in a hundred is a redelivery. */
-async function fill(
-  { project, store, keyring }: Services,
-  now: number,
-  from: number,
-  to: number,
-): Promise<void> {
-  const builder = new EventBuilder(project.config, keyring, 'bench');
-  const lookup = builder.begin({ kind: 'tool', name: 'lookup', args: { order: 'order' } });
-  const traceOf = (index: number): TraceEvent[] => {
-    const trace_id = randomBytes(16).toString('hex');
-    const order = `order-${index % 100 === 1 ? index - 1 : index}`;
-    const job = builder.job({ workId: order });
-    const calls = [
-      builder.begin({ kind: 'run', name: 'bench', args: {} }, job),
-      ...Array.from({ length: SPANS_PER_TRACE - 2 }, () => ({ ...lookup, job })),
-      builder.begin({ kind: 'tool', name: 'refund', args: { order } }, job),
-    ];
-    return calls.map((call, seq) => {
-      const parent_id = seq > 0 ? spanId(0) : undefined;
-      const place = {
-        trace_id,
-        span_id: spanId(seq),
-        parent_id,
-        seq,
-        started_at: now - (index + 1) * UNIT_MS.s + seq,
-      };
-      return builder.finish(call, place, { code: 'ok', duration_ms: 1 }, { id: `re_${index}` });
-    });
-  };
-  for (let first = from; first < to; first += TRACES_PER_WRITE) {
-    const events = Array.from({ length: TRACES_PER_WRITE }, (_, index) => traceOf(first + index)).flat();
-    await write(store, (tx) => addEvents(tx, events));
-  }
-}
-
-function spanId(seq: number): string {
-  return String(seq + 1).padStart(16, '0');
 }

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
 import { loadProject } from '../../src/config/project.ts';
@@ -10,15 +9,11 @@ import type { AgentStatus } from '../../src/halts/status.ts';
 import type { IncidentView, StepView } from '../../src/incidents/views.ts';
 import { type Child, startChild } from '../../src/processes/child.ts';
 import { CleanUp } from '../../src/processes/clean-up.ts';
-import { adopt, reap } from '../../src/processes/groups.ts';
 import { withScratchFolder } from '../../src/processes/scratch.ts';
-import { Client } from '../../src/server/client.ts';
-import { readServerFile } from '../../src/server/server-file.ts';
-import { recordedDevServer } from '../../src/server/temporal/dev-server.ts';
+import type { Client } from '../../src/server/client.ts';
+import { BIN, serve, until } from '../served.ts';
 
-const BIN = fileURLToPath(new URL('../../src/cli/main.js', import.meta.url));
 const REPLICAS = fileURLToPath(new URL('replicas.js', import.meta.url));
-const PATIENCE_MS = 120_000;
 
 const agent = '$(inputs.agent)';
 const halt = { id: 'halt', action: 'halt-tools', with: { agent } };
@@ -71,18 +66,13 @@ export function withDeployment<T>(
     }
     try {
       const project = loadProject(root);
-      const serve = start(BIN, 'serve', '--port', '0', ...flags);
-      const { url, token } = await until(() => readServerFile(project));
-      const temporal = await until(() => recordedDevServer(project));
-      // Ctrl-C kills `serve` outright, which would leave its Temporal running.
-      adopt(temporal.pid);
-      // A `serve` that still ran would start another.
-      cleanUp.add(() => serve.stop().then(() => reap(temporal.pid)));
-      const api = Client.overHttp({ url, token });
+      const served = await serve(project, ['--port', '0', ...flags]);
+      cleanUp.add(() => served.stop());
+      const { url, token, api, temporal } = served;
       return await use({
         api,
         temporal: temporal.address,
-        pids: [serve.pid ?? NaN, temporal.pid],
+        pids: [served.pid, temporal.pid],
         async alert(alertname, name, startsAt = randomUUID()) {
           const body = JSON.stringify({
             alerts: [{ status: 'firing', labels: { alertname, agent: name }, startsAt }],
@@ -112,14 +102,6 @@ export function withDeployment<T>(
       await cleanUp.run();
     }
   });
-}
-
-export async function until<T>(look: () => T | Promise<T>, everyMs = 20): Promise<NonNullable<T>> {
-  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(everyMs)) {
-    const found = await look();
-    if (found) return found;
-  }
-  throw new Error(`This did not happen in time: ${look.toString()}`);
 }
 
 function writeProject(root: string, agents: object): void {

@@ -2,13 +2,15 @@ import { connect, createServer } from 'node:net';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { listen } from '../../src/processes/listen.ts';
 import { backUp } from '../../src/store/backup.ts';
-import { openStore } from '../../src/store/database.ts';
+import { openStore, write, writeEvents } from '../../src/store/database.ts';
 import { restore } from '../../src/store/restore.ts';
 import { call, openApp, projectWith } from '../store/app.ts';
 import { storeSuite } from '../store/suites/index.ts';
 import { firebreak } from '../support/cli.ts';
+import { PATIENCE } from '../support/server.ts';
 import { LOOPBACK } from './servers/daemon.ts';
-import { startPostgres } from './servers/postgres.ts';
+import { startPgBouncer } from './servers/pgbouncer.ts';
+import { query, startPostgres } from './servers/postgres.ts';
 
 let postgres;
 beforeAll(async () => void (postgres = await startPostgres()));
@@ -85,4 +87,53 @@ test('a backup moves a project from SQLite to PostgreSQL', async () => {
   await restore(to, file, { actor: 'admin', scratch: `${to.root}/scratch.db` });
   expect(await to.traces()).toEqual(new Set(traces));
   expect((await to.api(`GET incidents/${id}`)).steps).toEqual((await from.api(`GET incidents/${id}`)).steps);
+});
+
+test('the store works behind PgBouncer in transaction mode, and keeps its audit chain in order there', async () => {
+  const pooler = await startPgBouncer(await postgres.newDatabase());
+  onTestFinished(pooler.stop);
+  const servers = await Promise.all([openApp({}, pooler.url), openApp({}, pooler.url)]);
+  await Promise.all(
+    Array.from({ length: 30 }, async (_, n) => {
+      const fb = servers[n % 2];
+      await fb.add(call(`c-${n % 3}`, { agent: n % 4 ? 'bot' : 'other' }));
+      expect(await fb.api('POST leases', { agent: 'bot', replica: `r-${n}`, epoch: null })).toMatchObject({
+        status: 200,
+      });
+      expect(await fb.api('GET traces?purpose=audit')).toMatchObject({ status: 200 });
+    }),
+  );
+  const [one, other] = servers;
+  await one.api('POST agents/bot/halt');
+  expect((await other.api('GET agents/bot')).replicas).toHaveLength(30);
+  expect((await other.purge({ subject: 'c-1' })).stores).toMatchObject([{ state: 'gone', found: 10 }]);
+  expect((await one.api('GET audit?action=traces.read')).entries).toHaveLength(30);
+  expect((await one.api('GET audit/verification')).problems).toEqual([]);
+});
+
+test('only what needs order waits for it', async () => {
+  const url = await postgres.newDatabase();
+  const [one, other] = [await openApp({}, url), await openApp({}, url)];
+  const waiters = async () =>
+    (await query(url, "select 1 from pg_locks where locktype = 'advisory' and not granted")).length;
+  let waiting;
+
+  await write(one.store, async () => {
+    waiting = other.add(call('c-1'));
+    await expect.poll(waiters, PATIENCE).toBe(1);
+    expect(await other.api('POST agents/bot/halt')).toMatchObject({ status: 200 });
+    expect(await other.api('POST leases', { agent: 'bot', replica: 'a', epoch: null })).toMatchObject({
+      halts: ['writes'],
+    });
+    expect(await other.api('GET traces?purpose=audit')).toMatchObject({ traces: [] });
+  });
+  await waiting;
+
+  await writeEvents(one.store, ['bot'], async () => {
+    await other.add(call('c-2', { agent: 'other' }));
+    waiting = other.add(call('c-3'));
+    await expect.poll(waiters, PATIENCE).toBe(1);
+  });
+  await waiting;
+  expect((await one.traces()).size).toBe(3);
 });

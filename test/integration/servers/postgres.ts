@@ -8,15 +8,15 @@ import { secret } from '../../connectors/project.ts';
 import { dataFolder, freePort, LOOPBACK, startDaemon } from './daemon.ts';
 import { install } from './install.ts';
 
-const NOBODY = { uid: 65_534, gid: 65_534 };
+/** PostgreSQL and PgBouncer refuse to run as root. */
+export const UNPRIVILEGED = process.getuid() === 0 ? { uid: 65_534, gid: 65_534 } : {};
 
 /** A real PostgreSQL with pgvector. Start it in `beforeAll`, and `stop` it in `afterAll`. */
 export async function startPostgres() {
   const bin = await install('postgresql', 'pgvector');
   const folder = dataFolder('postgres');
-  // PostgreSQL refuses to run as root.
-  const user = process.getuid() === 0 ? NOBODY : {};
-  if (user === NOBODY) chownSync(folder, NOBODY.uid, NOBODY.gid);
+  const user = UNPRIVILEGED;
+  if (user.uid) chownSync(folder, user.uid, user.gid);
   const password = randomBytes(12).toString('hex');
   writeFileSync(join(folder, 'password'), password);
   const init = '-D data -U firebreak --pwfile password -A password -E UTF8 --no-locale --no-sync'.split(' ');

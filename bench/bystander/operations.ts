@@ -1,0 +1,109 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import type { IncidentView } from '../../src/incidents/views.ts';
+import type { Receipt } from '../../src/traces/purge/receipt.ts';
+import { type Served, until } from '../served.ts';
+
+const OTLP_BYTES = 61e6;
+
+/** What an operator or a sender does beside the healthy agent. Each prepares, and gives the part that is watched. */
+export type Operation = (served: Served, traces: number) => () => Promise<unknown>;
+
+const REVIEW = {
+  name: 'review',
+  steps: ['halt-tools', 'preserve-evidence', 'review-effects'].map((action) => ({
+    id: action,
+    owner: 'on-call',
+    action,
+    with: { agent: 'bench' },
+  })),
+};
+
+const command =
+  (...args: string[]): Operation =>
+  (served) =>
+  () =>
+    served.cli(...args);
+
+export const OPERATIONS: Record<string, Operation> = {
+  'traces diagnose': command('traces', 'diagnose', '--purpose', 'audit'),
+  'traces list': command('traces', 'list', '--purpose', 'audit'),
+
+  'evidence and review':
+    ({ api }) =>
+    async () => {
+      const { id } = await api.post<{ id: string }>('incidents', { runbook: REVIEW });
+      await until(
+        async () => (await api.get<IncidentView>(`incidents/${id}`)).steps.at(-1)?.state === 'waiting',
+        200,
+      );
+    },
+
+  'effects --since 30d': (served) => async () => {
+    const { incidents } = await served.api.get<{ incidents: { id: string }[] }>('incidents');
+    const id = incidents[0]?.id ?? '';
+    await served.cli('incident', 'effects', id, '--since', '30d');
+    await served.cli('incident', 'cancel', id, '--reason', 'Measured.');
+  },
+
+  'a backup, then a purge': (served, traces) => async () => {
+    await served.cli('backup');
+    const { id } = await served.api.post<Receipt>('purges', { selector: { subject: `order-${traces - 7}` } });
+    await until(
+      async () =>
+        (await served.api.get<Receipt>(`purges/${id}`)).stores.every(({ state }) => state === 'gone'),
+      500,
+    );
+  },
+
+  'one OTLP request of 61 MB': (served) => {
+    const body = gzipSync(otlpRequest());
+    return () =>
+      served.post(
+        '/v1/traces?agent=bench',
+        body,
+        { 'content-encoding': 'gzip', 'content-type': 'application/json' },
+        200,
+      );
+  },
+
+  '16 MB of brackets, with no token': (served) => {
+    const body = '['.repeat(16e6);
+    return () => served.post('/api/v1/session', body, { authorization: '' }, 413);
+  },
+
+  'a pattern that backtracks': (served) => {
+    const event = {
+      role: 'assistant',
+      tool_calls: [
+        { id: 'a', function: { name: 'greet', arguments: JSON.stringify({ name: `${'a'.repeat(60)}!` }) } },
+      ],
+    };
+    const file = join(served.root, 'chat.json');
+    writeFileSync(
+      file,
+      JSON.stringify([event, { role: 'tool', tool_call_id: 'a', content: 'x'.repeat(60_000) }]),
+    );
+    return () => served.cli('traces', 'import', file, '--agent', 'bench');
+  },
+};
+
+function otlpRequest(): string {
+  const now = Date.now();
+  const spanOf = (index: number): string =>
+    JSON.stringify({
+      traceId: `${now.toString(16)}${Math.floor(index / 10)
+        .toString(16)
+        .padStart(21, '0')}`,
+      spanId: (index + 1).toString(16).padStart(16, '0'),
+      name: 'execute_tool lookup',
+      startTimeUnixNano: `${now}000000`,
+      endTimeUnixNano: `${now}500000`,
+      attributes: [{ key: 'gen_ai.tool.name', value: { stringValue: 'lookup' } }],
+    });
+  const spans = Array.from({ length: Math.floor(OTLP_BYTES / (spanOf(0).length + 1)) }, (_, index) =>
+    spanOf(index),
+  );
+  return `{"resourceSpans":[{"scopeSpans":[{"spans":[${spans.join()}]}]}]}`;
+}

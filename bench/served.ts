@@ -1,0 +1,87 @@
+import { execFile } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { loadProject, type Project } from '../src/config/project.ts';
+import type { ServerAddress } from '../src/guard/server.ts';
+import { startChild } from '../src/processes/child.ts';
+import { adopt, reap } from '../src/processes/groups.ts';
+import { Client } from '../src/server/client.ts';
+import { readServerFile } from '../src/server/server-file.ts';
+import { recordedDevServer } from '../src/server/temporal/dev-server.ts';
+
+export const BIN = fileURLToPath(new URL('../src/cli/main.js', import.meta.url));
+const PATIENCE_MS = 600_000;
+
+/** A real `firebreak serve`. */
+export interface Served extends ServerAddress {
+  root: string;
+  api: Client;
+  pid: number;
+  temporal: { pid: number; address: string };
+  /** Runs a command as the local administrator. Any exit but 0 or a finding's 1 throws. */
+  cli(...args: string[]): Promise<void>;
+  post(path: string, body: string | Buffer, headers: Record<string, string>, status: number): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** Writes `firebreak.yaml`. With FIREBREAK_BENCH_DATABASE, the address of an empty database, the store is PostgreSQL. */
+export function writeProject(root: string, config: object): Project {
+  const postgres = {
+    database: { env: 'FIREBREAK_BENCH_DATABASE' },
+    pseudonymKeys: [{ env: 'FIREBREAK_BENCH_DATABASE' }],
+  };
+  writeFileSync(
+    join(root, 'firebreak.yaml'),
+    JSON.stringify({ ...config, ...(process.env.FIREBREAK_BENCH_DATABASE && postgres) }),
+  );
+  return loadProject(root);
+}
+
+export async function serve(project: Project, flags: string[] = ['--port', '0']): Promise<Served> {
+  const { root } = project;
+  const child = startChild([process.execPath, BIN, 'serve', ...flags], { cwd: root });
+  const { url, token } = await until(() => readServerFile(project));
+  const temporal = await until(() => recordedDevServer(project));
+  // Ctrl-C kills `serve` outright, which would leave its Temporal running.
+  adopt(temporal.pid);
+  return {
+    root,
+    url,
+    token,
+    temporal,
+    api: Client.overHttp({ url, token }),
+    pid: child.pid ?? NaN,
+    async cli(...args) {
+      const ending = await startChild([process.execPath, BIN, ...args], { cwd: root }).ended;
+      if (ending.kind !== 'exited' || ending.code > 1) throw new Error(`firebreak ${args.join(' ')} failed.`);
+    },
+    async post(path, body, headers, status) {
+      const response = await fetch(url + path, {
+        method: 'POST',
+        body,
+        headers: { authorization: `Bearer ${token}`, origin: url, ...headers },
+      });
+      await response.arrayBuffer();
+      if (response.status !== status) throw new Error(`${path} answered ${response.status}.`);
+    },
+    // A `serve` that still ran would start another Temporal.
+    stop: () => child.stop().then(() => reap(temporal.pid)),
+  };
+}
+
+/** What some processes hold in memory now, together. */
+export async function residentMb(...pids: number[]): Promise<number> {
+  const { stdout } = await promisify(execFile)('ps', ['-o', 'rss=', '-p', pids.join()]);
+  return stdout.split('\n').reduce((sum, kib) => sum + (Number(kib) * 1024) / 1e6, 0);
+}
+
+export async function until<T>(look: () => T | Promise<T>, everyMs = 20): Promise<NonNullable<T>> {
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(everyMs)) {
+    const found = await look();
+    if (found) return found;
+  }
+  throw new Error(`This did not happen in time: ${look.toString()}`);
+}
