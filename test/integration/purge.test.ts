@@ -25,23 +25,20 @@ test('ten years of Langfuse and pgvector are refused, and one dashed trace goes 
   const langfuse = await stubLangfuse(RECORDS);
   const vectors = await newEmbeddings(await postgres.newDatabase(), RECORDS);
   const run = commandsOn({ platform: langfuse.config, vectors: vectors.config });
-  const left = async () => (
-    langfuse.settle(),
-    [langfuse.left().toSorted(), (await vectors.left()).toSorted()]
-  );
+  async function left() {
+    langfuse.settle();
+    return [langfuse.left(), await vectors.left()].map((ids) => new Set(ids));
+  }
   for (const store of ['platform', 'vectors']) {
     expect(await run(`purge --since 3650d --store ${store} --yes`)).toMatchObject({
       code: 2,
       stderr: expect.stringContaining(`matches everything in ${store}`),
     });
   }
-  expect(await left()).toEqual([
-    ['kept', 'leaked'],
-    ['kept', 'leaked'],
-  ]);
+  expect(await left()).toEqual([new Set(['kept', 'leaked']), new Set(['kept', 'leaked'])]);
 
   const { id } = (await run('purge --trace 4bf92f35-77b3-4da6-a3ce-929d0e0e4736 --yes --json')).json();
-  expect(await left()).toEqual([['kept'], ['kept']]);
+  expect(await left()).toEqual([new Set(['kept']), new Set(['kept'])]);
   expect((await run(`purge retry ${id}`)).code).toBe(0);
 });
 
