@@ -49,7 +49,7 @@ export async function hasTombstones(store: Store): Promise<boolean> {
 export async function findBuried(
   store: Store,
   spans: readonly Span[],
-  keyring?: Keyring,
+  keyring: Keyring,
 ): Promise<Subjects & { traceIds: Set<string> }> {
   // A plain value is looked up by its pseudonym: a digest with no key would give a short id away.
   const pseudonymsOf = new Map<string, string[]>();
@@ -61,7 +61,7 @@ export async function findBuried(
     for (const pseudonym of span.body.match(ANY_PSEUDONYM) ?? []) trace.names.add(pseudonym);
     for (const value of plainValuesIn(jsonOrText(span.body))) {
       if (PSEUDONYM.test(withoutSeal(value))) continue;
-      const pseudonyms = pseudonymsOf.get(value) ?? keyring?.allPseudonyms(value) ?? [];
+      const pseudonyms = pseudonymsOf.get(value) ?? keyring.allPseudonyms(value);
       pseudonymsOf.set(value, pseudonyms);
       for (const pseudonym of pseudonyms) trace.names.add(pseudonym);
     }
@@ -87,14 +87,6 @@ export async function findBuried(
     names.some((name) => purged.has(name)) ? value : [],
   );
   return { traceIds, pseudonyms: [...purged], values };
-}
-
-/** The spans that may be stored. The rest of a refused trace is refused too, when it comes. */
-export async function withoutBuried<Row extends Span>(tx: Writing, spans: Row[]): Promise<Row[]> {
-  const { traceIds } = await findBuried(tx, spans);
-  const refused = spans.filter(({ trace_id }) => traceIds.has(trace_id));
-  for (const { trace_id, agent } of refused) await buryTraces(tx, [trace_id], agent);
-  return spans.filter(({ trace_id }) => !traceIds.has(trace_id));
 }
 
 async function tombstonesOf(store: Store, names: Set<string>): Promise<Map<string, TombstoneRow[]>> {

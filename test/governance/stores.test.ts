@@ -1,8 +1,10 @@
+import { readdirSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { passIfDue } from '../../src/traces/purge/pass.ts';
 import { stubLangfuse, stubStore } from '../connectors/stubs.ts';
 import { call, HOUR, openApp, statesOf } from '../store/app.ts';
 import { filesHolding } from '../support/folder.ts';
+import { exportsWith } from './stores.ts';
 
 const RECORDS = [
   { id: 'own', subject: 'c-1', recipient: 'c-1', trace: 'a'.repeat(32) },
@@ -65,6 +67,17 @@ test.each([
   await fb.hold(scope);
   expect(statesOf(await fb.purge({ subject: 'c-1', agent: 'bot', since: 2000 })).cache).toBe(state);
   expect(cache.left()).toHaveLength(state === 'held' ? 3 : 1);
+});
+
+test.each([
+  ['c-1 wrote to c-2.', 'held'],
+  ['c-1 wrote.', 'gone'],
+])('a file that says "%s" is %s when c-1 is purged and c-2 is held', async (text, state) => {
+  const path = exportsWith({ 'letter.md': text, 'other.md': 'c-2 wrote.' });
+  const fb = await appWith({ exports: { type: 'folder', path } });
+  await fb.hold({ subject: ['c-2', 'c-3'] });
+  expect(statesOf(await fb.purge({ subject: 'c-1' })).exports).toBe(state);
+  expect(readdirSync(path).includes('letter.md')).toBe(state === 'held');
 });
 
 test('a store that keeps no times is held whatever the window of the hold', async () => {

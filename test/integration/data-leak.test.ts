@@ -167,9 +167,7 @@ test('the data-leak runbook halts, rotates, restores, purges and resumes on ever
   const key = atob((await namespace.read(kubeSecret('keys', {}))).data.key);
   expect([issuer.accepts(old.key), issuer.accepts(key)]).toEqual([false, true]);
 
-  expect((await server.reaches(id, 'restore', 'unverified')).proof).toContain(
-    'no replica is there to report it',
-  );
+  expect((await server.reaches(id, 'restore', 'unverified')).proof).toContain('0 replicas reported it');
 
   await server.reaches(id, 'purge', 'waiting');
   expect(await vectors.left()).toHaveLength(3);
