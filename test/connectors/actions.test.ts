@@ -81,7 +81,7 @@ test('while the cluster is unreachable the lease is halted all the same, and the
   expect(await settings()).toEqual([0, 'true']);
 });
 
-test('a halt of everything says that a lapsed lease stops only writes', async () => {
+test('a halt of everything does not take a lapsed lease for a stopped replica', async () => {
   const server = await serve(
     folderWith({ 'firebreak.yaml': stringify({ agents: { bot: { leaseFor: '500ms' } } }) }),
   );
@@ -99,7 +99,7 @@ test('a halt of everything says that a lapsed lease stops only writes', async ()
     status: 200,
   });
   const proof = async () => (await server.api('agents/bot')).halts[0].proof.detail;
-  await expect.poll(proof, PATIENCE).toContain('A lapsed lease stops writes alone');
+  await expect.poll(proof, PATIENCE).toContain('perhaps still running (pod-1)');
 });
 
 test('a long credential is rotated though the first answer is lost, and no third is minted', async () => {
