@@ -4,10 +4,10 @@ import { type Project, writableStatePath } from '../config/project.ts';
 import { loadKeyring } from '../config/pseudonym-keys.ts';
 import { readSecret } from '../config/secrets.ts';
 import { InputError } from '../errors.ts';
-import { POSTGRES_URL } from '../store/connection.ts';
 import { openStore } from '../store/database.ts';
 import { checkHealth, DiskWatch } from '../store/health.ts';
 import { openLeases } from '../store/leases.ts';
+import { POSTGRES_URL } from '../store/postgres.ts';
 import type { Stores } from './context.ts';
 
 /** Opens a project's state. Logs go to stderr unless a file is named. */

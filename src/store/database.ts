@@ -1,6 +1,7 @@
 import type { Kysely, Transaction } from 'kysely';
-import { advisoryLock, connect, connectionOf, transact } from './connection.ts';
+import { connect, connectionOf, transact } from './connection.ts';
 import { MIGRATIONS } from './migrate.ts';
+import { advisoryLock } from './postgres.ts';
 import type { Tables } from './tables.ts';
 
 const MAX_AGENT_LOCKS = 50;

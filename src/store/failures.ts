@@ -1,6 +1,9 @@
 import type { DatabaseConnection, Dialect, Driver } from 'kysely';
 import { errorCode, InputError, NoAnswerError } from '../errors.ts';
 
+/** How long a write waits for a lock before the store is called too busy. */
+export const BUSY_TIMEOUT_MS = 10_000;
+
 /** SQLite's result codes, PostgreSQL's SQLSTATEs and the system's errors, by what the operator must do. */
 const CAUSES: [code: RegExp, cause: string][] = [
   [/^(SQLITE_FULL|53100)$/, "The store's disk is full. Free some space"],

@@ -1,9 +1,10 @@
 import { dirname, join } from 'node:path';
 import { type Kysely, type QueryExecutorProvider, sql, type Transaction } from 'kysely';
-import { advisoryLock, connect, POSTGRES_URL, transact } from './connection.ts';
+import { connect, transact } from './connection.ts';
 import { isSqlite, type Store, write } from './database.ts';
 import type { AgentRow, HaltTables } from './halt-tables.ts';
 import { LEASE_MIGRATIONS, MIGRATIONS } from './migrate.ts';
+import { advisoryLock, POSTGRES_URL } from './postgres.ts';
 import { insertMissing, pagesOf, type Table } from './table-copy.ts';
 
 /**

@@ -116,7 +116,7 @@ test('only what needs order waits for it', async () => {
   const [one, other] = [await openApp({}, url), await openApp({}, url)];
   const waiters = async () =>
     (await query(url, "select 1 from pg_locks where locktype = 'advisory' and not granted")).length;
-  let waiting;
+  let waiting: Promise<unknown>;
 
   await write(one.store, async () => {
     waiting = other.add(call('c-1'));

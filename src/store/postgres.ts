@@ -1,0 +1,87 @@
+import { Socket } from 'node:net';
+import {
+  Kysely,
+  PostgresAdapter,
+  PostgresDialect,
+  type QueryExecutorProvider,
+  type RawBuilder,
+  sql,
+} from 'kysely';
+import { BUSY_TIMEOUT_MS, explainingFailures } from './failures.ts';
+import { migrate, type Migrations } from './migrate.ts';
+
+export const POSTGRES_URL = /^postgres(ql)?:\/\//;
+
+const CONNECT_WITHIN_MS = 10_000;
+const SILENCE_LIMIT_MS = 30_000;
+
+export async function openPostgres<Tables>(url: string, migrations: Migrations): Promise<Kysely<Tables>> {
+  // Indexing a large table takes as long as it takes, so this connection has no limit on silence.
+  const migrating = await poolFor(url, 0);
+  await migrating
+    .connection()
+    .execute(async (connection) => {
+      await sql`begin`.execute(connection);
+      await sql`select ${advisoryLock('migrations')}`.execute(connection);
+      await migrate(connection, migrations);
+      await sql`commit`.execute(connection);
+    })
+    .finally(() => migrating.destroy());
+  return poolFor(url, SILENCE_LIMIT_MS);
+}
+
+async function poolFor<Tables>(connectionString: string, silenceLimitMs: number): Promise<Kysely<Tables>> {
+  const { Pool, TypeOverrides, types } = await import('pg');
+  const parsers = new TypeOverrides();
+  // Every bigint here is a time or a count, well within what a number holds.
+  parsers.setTypeParser(types.builtins.INT8, Number);
+  const pool = new Pool({
+    connectionString,
+    types: parsers,
+    application_name: 'firebreak',
+    connectionTimeoutMillis: CONNECT_WITHIN_MS,
+    stream() {
+      const socket = new Socket();
+      return socket.setTimeout(silenceLimitMs, () => socket.destroy());
+    },
+  });
+  // A lost connection fails its query, or is replaced if it was idle. Unheard, it would end the process.
+  pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
+  const dialect = {
+    ...explainingFailures(new PostgresDialect({ pool })),
+    createAdapter: () => new SessionlessAdapter(),
+  };
+  return new Kysely<Tables>({ dialect });
+}
+
+/** Kysely's migrator would lock a session, which PgBouncer lends for one transaction. `openPostgres` locks for it. */
+class SessionlessAdapter extends PostgresAdapter {
+  override get supportsTransactionalDdl(): boolean {
+    return false;
+  }
+
+  override async acquireMigrationLock(): Promise<void> {}
+
+  override async releaseMigrationLock(): Promise<void> {}
+}
+
+/** One of PostgreSQL's advisory locks, which is held until the transaction ends. */
+export function advisoryLock(name: string, mode: 'exclusive' | 'shared' = 'exclusive'): RawBuilder<unknown> {
+  const take = mode === 'shared' ? sql`pg_advisory_xact_lock_shared` : sql`pg_advisory_xact_lock`;
+  return sql`${take}(hashtextextended(${`firebreak ${name}`}, 0))`;
+}
+
+/**
+ * A server that freezes inside a transaction loses its locks before the others give up waiting for them.
+ * The limits are set here and not for the session, since PgBouncer lends a session for one transaction.
+ */
+export async function lockPostgres(
+  tx: QueryExecutorProvider,
+  locks: readonly RawBuilder<unknown>[],
+): Promise<void> {
+  const limits = [
+    sql`set_config('idle_in_transaction_session_timeout', ${String(BUSY_TIMEOUT_MS)}, true)`,
+    sql`set_config('lock_timeout', ${String(2 * BUSY_TIMEOUT_MS)}, true)`,
+  ];
+  await sql`select ${sql.join([...limits, ...locks])}`.execute(tx);
+}
