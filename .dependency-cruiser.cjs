@@ -1,38 +1,39 @@
-// From the top floor to the bottom. A folder imports only from floors below its own.
-const FLOORS = [
+// From the top layer to the bottom. A folder imports only from layers below its own.
+const LAYERS = [
   ['src/cli/', 'src/console/', 'scenarios/', 'examples/'],
   ['src/vitest.ts'],
   ['src/index.ts'],
   ['src/drills/'],
   ['src/server/'],
   ['workflows/'],
+  ['src/builtins/'],
   ['src/incidents/'],
-  ['src/datasets/'],
+  ['src/purges/', 'src/datasets/'],
   ['src/traces/', 'src/effects/', 'src/halts/'],
   ['src/chaos/'],
   ['stubs/'],
-  ['src/guard/', 'src/store/', 'src/connectors/'],
-  ['src/config/', 'src/processes/'],
+  ['src/guard/', 'src/store/', 'src/connectors/', 'src/plugin/', 'src/pods/'],
+  ['src/config/'],
   ['src/models/'],
   ['src/policy/'],
-  ['src/errors.ts', 'src/wording.ts', 'src/batches.ts', 'src/proof.ts'],
-  ['src/time.ts'],
+  // The small shared files, which may import each other.
+  ['src/(?!index|vitest)[^/]+$'],
 ];
 
 const anyOf = (paths) => `^(${paths.join('|')})`;
 
-const floorRules = FLOORS.flatMap((floor, index) =>
-  floor.map((folder) => ({
+const layerRules = LAYERS.flatMap((layer, index) =>
+  layer.map((folder) => ({
     name: 'imports-point-down',
     from: { path: `^${folder}` },
-    to: { path: anyOf(FLOORS.slice(0, index + 1).flat()), pathNot: `^${folder}` },
+    to: { path: anyOf(LAYERS.slice(0, index + 1).flat()), pathNot: `^${folder}` },
   })),
 );
 
 const rules = [
-  ...floorRules,
+  ...layerRules,
   { name: 'no-cycles', from: {}, to: { circular: true } },
-  { name: 'every-folder-has-a-floor', from: {}, to: { path: '^src/', pathNot: anyOf(FLOORS.flat()) } },
+  { name: 'every-folder-has-a-layer', from: {}, to: { path: '^src/', pathNot: anyOf(LAYERS.flat()) } },
   {
     name: 'policy-is-pure',
     from: { path: '^src/policy/' },

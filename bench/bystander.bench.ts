@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Project } from '../src/config/project.ts';
 import type { AgentStatus } from '../src/halts/status.ts';
-import { withScratchFolder } from '../src/processes/scratch.ts';
+import { withScratchFolder } from '../src/pods/scratch.ts';
 import { openServices } from '../src/server/services.ts';
 import type { Tally } from './bystander/agent.ts';
 import { OPERATIONS } from './bystander/operations.ts';

@@ -1,5 +1,5 @@
 import { type Browser, chromium } from 'playwright-core';
-import { findProgram } from '../src/processes/programs.ts';
+import { findProgram } from '../src/pods/programs.ts';
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
 const OFF = ['background-networking', 'component-update', 'sync', 'quic', 'gpu'];

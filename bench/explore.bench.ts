@@ -9,7 +9,7 @@ import {
   payments,
   scripted,
 } from '../src/index.ts';
-import { withScratchFolder } from '../src/processes/scratch.ts';
+import { withScratchFolder } from '../src/pods/scratch.ts';
 import { agent, FAULTS, MODEL, PAYMENTS, SCRIPT, tally } from './explore/agent.ts';
 import { testByHand } from './explore/by-hand.ts';
 import { type Figure, median } from './figure.ts';

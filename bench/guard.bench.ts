@@ -6,7 +6,7 @@ import { JsonTraceSerializer } from '@opentelemetry/otlp-transformer';
 import { BasicTracerProvider, BatchSpanProcessor, type SpanExporter } from '@opentelemetry/sdk-trace-base';
 import { Guard } from '../src/guard/guard.ts';
 import type { Sink } from '../src/guard/sinks.ts';
-import { withScratchFolder } from '../src/processes/scratch.ts';
+import { withScratchFolder } from '../src/pods/scratch.ts';
 import { type Figure, median } from './figure.ts';
 
 const ROUNDS = 9;

@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { Client, Connection } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import type { IncidentSummary } from '../src/incidents/views.ts';
-import type { Child } from '../src/processes/child.ts';
+import type { Child } from '../src/pods/child.ts';
 import { type Figure, median } from './figure.ts';
 import { type Deployment, withDeployment } from './halt/deployment.ts';
 import { until } from './served.ts';

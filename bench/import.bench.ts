@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { withScratchFolder } from '../src/processes/scratch.ts';
+import { withScratchFolder } from '../src/pods/scratch.ts';
 import { type Figure, median } from './figure.ts';
 import { POLICY, SPANS_PER_TRACE, writeTraceFile } from './import-files.ts';
 

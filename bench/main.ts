@@ -2,7 +2,7 @@ import { fork } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { columns, EXIT, print, tell } from '../src/cli/output.ts';
-import { suggest } from '../src/policy/names.ts';
+import { suggest } from '../src/names.ts';
 import type { Figure } from './figure.ts';
 
 // `npm run bench -- [NAME...] [--json]` runs each NAME.bench.ts in this folder, one at a time.

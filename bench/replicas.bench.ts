@@ -2,7 +2,7 @@ import { Agent, request } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LeaseGrant } from '../src/policy/halt.ts';
-import { withScratchFolder } from '../src/processes/scratch.ts';
+import { withScratchFolder } from '../src/pods/scratch.ts';
 import type { Figure } from './figure.ts';
 import { residentMb, serve, type Served, writeProject } from './served.ts';
 

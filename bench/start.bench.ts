@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { PACKAGE_ROOT } from '../src/config/shipped.ts';
-import { startChild } from '../src/processes/child.ts';
-import { withScratchFolder } from '../src/processes/scratch.ts';
+import { startChild } from '../src/pods/child.ts';
+import { withScratchFolder } from '../src/pods/scratch.ts';
 import { type Figure, median } from './figure.ts';
 
 const BIN = join(PACKAGE_ROOT, 'dist/src/cli/main.js');

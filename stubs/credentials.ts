@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { scalarText, valueAt } from '../src/policy/data.ts';
+import { scalarText, valueAt } from '../src/data.ts';
 import { type AnyStub, bearerOf, type Call, json, type Reply, type Stub } from './stub.ts';
 
 export interface Credentials extends Stub {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { jsonOrText } from '../src/policy/data.ts';
+import { jsonOrText } from '../src/data.ts';
 import { type Call, json, type Reply, type Stub } from './stub.ts';
 
 export interface Observation {

@@ -1,6 +1,6 @@
 import { getResponse, http, type HttpHandler } from 'msw';
 import { InputError } from '../src/errors.ts';
-import { suggest } from '../src/policy/names.ts';
+import { suggest } from '../src/names.ts';
 import type { Ledger } from './ledger.ts';
 import { Service } from './service.ts';
 import { type AnyStub, fromRequest, type Reply, type StubRequest, toResponse } from './stub.ts';

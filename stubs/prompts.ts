@@ -1,4 +1,4 @@
-import { scalarText, valueAt } from '../src/policy/data.ts';
+import { scalarText, valueAt } from '../src/data.ts';
 import { json, type Stub } from './stub.ts';
 
 export interface Prompts extends Stub {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { digest } from '../src/policy/digest.ts';
+import { digest } from '../src/digest.ts';
 import { bearerOf, type Call, json, type Reply, type Route, type Stub } from './stub.ts';
 
 /** What a key may do. Platforms often guard the deletion of one trace and of many apart, and forget one. */

@@ -6,7 +6,7 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { GovernanceActivities } from '../src/traces/purge/contract.ts';
+import type { GovernanceActivities } from '../src/purges/contract.ts';
 
 const { passPurge, applyRetention } = proxyActivities<GovernanceActivities>({
   startToCloseTimeout: '6h',

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import type { IncidentView } from '../../src/incidents/views.ts';
-import type { Receipt } from '../../src/traces/purge/receipt.ts';
+import type { Receipt } from '../../src/purges/receipt.ts';
 import { type Served, until } from '../served.ts';
 
 const OTLP_BYTES = 61e6;

@@ -7,9 +7,9 @@ import { loadProject } from '../../src/config/project.ts';
 import type { Received } from '../../src/incidents/alerts/triggers.ts';
 import type { AgentStatus } from '../../src/halts/status.ts';
 import type { IncidentView, StepView } from '../../src/incidents/views.ts';
-import { type Child, startChild } from '../../src/processes/child.ts';
-import { CleanUp } from '../../src/processes/clean-up.ts';
-import { withScratchFolder } from '../../src/processes/scratch.ts';
+import { type Child, startChild } from '../../src/pods/child.ts';
+import { CleanUp } from '../../src/pods/clean-up.ts';
+import { withScratchFolder } from '../../src/pods/scratch.ts';
 import type { Client } from '../../src/server/client.ts';
 import { BIN, serve, until } from '../served.ts';
 

@@ -1,7 +1,7 @@
 import type { Handled } from '../../stubs/idempotency.ts';
 import type { Ledger } from '../../stubs/ledger.ts';
 import type { Effect } from '../policy/policy.ts';
-import type { Ending } from '../processes/child.ts';
+import type { Ending } from '../pods/child.ts';
 import type { Injection } from './schedule.ts';
 
 /** One call as the stubs saw it. */

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { filesUnder } from '../config/files.ts';
-import { jsonOrText } from '../policy/data.ts';
+import { jsonOrText } from '../data.ts';
 import { TraceEvent } from '../policy/event.ts';
 
 /** Where a guard is told to write, unless the scenario names another file. */

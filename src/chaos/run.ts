@@ -7,7 +7,7 @@ import { RunFolders } from './run-folders.ts';
 import type { Scenario, ScenarioService } from './scenario.ts';
 import type { Schedule } from './schedule.ts';
 import { SecretWatch } from './secrets.ts';
-import type { PodSpec, Venue } from './stages/stage.ts';
+import type { PodSpec, Runtime } from './stages/stage.ts';
 import { asMistake } from './thrown.ts';
 import { tamperWithTraces } from './trace-tampering.ts';
 
@@ -30,7 +30,7 @@ interface Replica {
 /** An agent's work, once, under one schedule. */
 export class Run {
   readonly #scenario: Scenario;
-  readonly #venue: Venue;
+  readonly #runtime: Runtime;
   readonly #onOutput: RunSettings['onOutput'];
   readonly #folders: RunFolders;
   readonly #secrets: SecretWatch;
@@ -44,10 +44,10 @@ export class Run {
   #podCount = 0;
   #outputChars = 0;
 
-  constructor(scenario: Scenario, venue: Venue, schedule: Schedule, { folder, onOutput }: RunSettings) {
+  constructor(scenario: Scenario, runtime: Runtime, schedule: Schedule, { folder, onOutput }: RunSettings) {
     const { traces, secrets } = scenario;
     this.#scenario = scenario;
-    this.#venue = venue;
+    this.#runtime = runtime;
     this.#onOutput = onOutput;
     this.#folders = new RunFolders(folder);
     this.#secrets = new SecretWatch(secrets);
@@ -116,7 +116,7 @@ export class Run {
       deleteTraces: this.#traces && tamperWithTraces.bind(undefined, this.#traces),
     };
     const env = this.#environmentOf(replica);
-    const pod = await this.#venue.launch({
+    const pod = await this.#runtime.launch({
       env,
       replay: replica.replay,
       services: Object.entries(this.#services).map(([name, service]) => ({
@@ -144,7 +144,7 @@ export class Run {
 
   #overtake(frozen: Pod, { volumeDir }: Replica): void {
     frozen.freeze();
-    const cancel = this.#venue.after(this.#venue.maxFreezeMs, () => frozen.thaw());
+    const cancel = this.#runtime.after(this.#runtime.maxFreezeMs, () => frozen.thaw());
     const second = async (): Promise<void> => {
       // A halt at the same site is injected just after this fault, and is in place before the copy starts.
       await Promise.resolve().then(() => this.#halting);
@@ -202,7 +202,7 @@ export class Run {
     return {
       ...this.#secrets.markers,
       ...(traces && { [traces.keyEnv]: AGENT_TRACE_KEY }),
-      RUN_ID: this.#venue.runId,
+      RUN_ID: this.#runtime.runId,
       get EMPTY_DIR() {
         return emptyDir();
       },

@@ -7,7 +7,7 @@ import { type Problem, problem } from '../config/problems.ts';
 import type { Project } from '../config/project.ts';
 import { yamlFilesIn } from '../config/shipped.ts';
 import { readYamlFile } from '../config/yaml-file.ts';
-import { digest } from '../policy/digest.ts';
+import { digest } from '../digest.ts';
 import { FAULTS } from './faults/index.ts';
 import { END, Injection, type Schedule, slotOf } from './schedule.ts';
 import type { Violation } from './search/exploration.ts';

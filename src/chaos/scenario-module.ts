@@ -2,7 +2,7 @@ import { register } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import { shownPath } from '../config/files.ts';
 import { errorCode, InputError } from '../errors.ts';
-import { isRecord } from '../policy/data.ts';
+import { isRecord } from '../data.ts';
 import type { Scenario } from './scenario.ts';
 import { asMistake } from './thrown.ts';
 import { standInForFetch } from './transports/fetch.ts';

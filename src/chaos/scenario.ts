@@ -5,7 +5,7 @@ import { TraceRight } from '../../stubs/traces.ts';
 import { Duration, EnvName } from '../config/fields.ts';
 import { notOneOf, parseOrThrow, type Problem, problem } from '../config/problems.ts';
 import { InputError } from '../errors.ts';
-import { Name } from '../policy/names.ts';
+import { Name } from '../names.ts';
 import { FaultName, FAULTS } from './faults/index.ts';
 import type { PodEnvironment } from './pods/pod.ts';
 

@@ -1,5 +1,5 @@
 import type { StubRequest } from '../../stubs/stub.ts';
-import { digest } from '../policy/digest.ts';
+import { digest } from '../digest.ts';
 import type { Leak } from './history.ts';
 
 /** Longer than any form of a marker, so one that is split over two chunks of output is still seen. */

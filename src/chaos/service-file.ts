@@ -5,7 +5,7 @@ import { model, scripted } from '../../stubs/model.ts';
 import { type Call, json, type Route, type RouteContext } from '../../stubs/stub.ts';
 import { EnvName } from '../config/fields.ts';
 import { notOneOf, type Problem, problem } from '../config/problems.ts';
-import { isRecord, scalarText, valueAt } from '../policy/data.ts';
+import { isRecord, scalarText, valueAt } from '../data.ts';
 import { Effect } from '../policy/policy.ts';
 import { type ScenarioService, writesOf } from './scenario.ts';
 

@@ -1,7 +1,7 @@
 import { findProject, loadProject, type Project } from '../config/project.ts';
 import { NoAnswerError } from '../errors.ts';
 import { serverInEnvironment } from '../guard/server.ts';
-import { LOCAL_ADMIN } from '../policy/roles.ts';
+import { LOCAL_ADMIN } from '../roles.ts';
 import { Client } from '../server/client.ts';
 import { tryLock } from '../server/lock.ts';
 import { readServerFile } from '../server/server-file.ts';

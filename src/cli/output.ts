@@ -1,5 +1,5 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
-import { MARKS, type Verdict } from '../policy/verdict.ts';
+import { MARKS, type Verdict } from '../verdict.ts';
 
 export interface JsonFlag {
   json?: boolean;

@@ -62,7 +62,7 @@ export function createProgram(): Command {
 async function refuseMistypedSubcommand(group: Command, chosen: Command): Promise<void> {
   const [typed] = group.args;
   if (typed === undefined || typed.startsWith('-') || typed === chosen.name()) return;
-  const { suggest } = await import('../policy/names.ts');
+  const { suggest } = await import('../names.ts');
   const known = group.commands.map((command) => command.name());
   group.error(`error: unknown command '${typed}'\n(${suggest(typed, known)})`);
 }

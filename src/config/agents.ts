@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Name } from '../policy/names.ts';
+import { Name } from '../names.ts';
 import { AgentPolicy } from '../policy/policy.ts';
 import { Argv, Duration, EnvName } from './fields.ts';
 

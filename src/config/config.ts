@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { declared, Name } from '../policy/names.ts';
+import { declared, Name } from '../names.ts';
 import { ToolPolicy } from '../policy/policy.ts';
 import { AgentConfig } from './agents.ts';
 import { CONNECTOR_KINDS, ConnectorConfig, type ConnectorKind } from './connectors.ts';

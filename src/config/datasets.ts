@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Name } from '../policy/names.ts';
+import { Name } from '../names.ts';
 import { Sensitivity } from '../policy/policy.ts';
 import { Url } from './fields.ts';
 import { Secret } from './secrets.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { InputError } from '../errors.ts';
-import { valueAt } from '../policy/data.ts';
-import { suggest } from '../policy/names.ts';
+import { valueAt } from '../data.ts';
+import { suggest } from '../names.ts';
 
 /** One thing that is wrong with some input, and where. */
 export interface Problem {

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, extname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { NotFoundError } from '../errors.ts';
-import { suggest } from '../policy/names.ts';
+import { suggest } from '../names.ts';
 import { findUp, type Project } from './project.ts';
 
 /** Where this package is installed. */

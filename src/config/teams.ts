@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Name } from '../policy/names.ts';
+import { Name } from '../names.ts';
 import { Duration } from './fields.ts';
 
 export const Team = z.strictObject({

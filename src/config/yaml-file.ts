@@ -12,7 +12,7 @@ import {
 } from 'yaml';
 import type { z } from 'zod';
 import { InputError } from '../errors.ts';
-import { exactNumber } from '../policy/json.ts';
+import { exactNumber } from '../json.ts';
 import { readTextFile, shownPath } from './files.ts';
 import { parse, type Problem } from './problems.ts';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { ConfigOf } from '../config/connectors.ts';
-import { jsonOrText } from '../policy/data.ts';
+import { jsonOrText } from '../data.ts';
 import { bearer, call, PASSING_FAULTS, THROTTLED } from './http.ts';
 import type { Issuer, Declaration } from './kinds.ts';
 

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { readSecret, type Secret } from '../config/secrets.ts';
 import { InputError, NoAnswerError } from '../errors.ts';
-import { jsonOrText } from '../policy/data.ts';
+import { jsonOrText } from '../data.ts';
 import { Deferral, withBackOff } from './retries.ts';
 
 export const TIMEOUT_MS = 10_000;

@@ -1,7 +1,7 @@
 import type { ConnectorConfig } from '../config/connectors.ts';
 import type { Project } from '../config/project.ts';
 import { InputError } from '../errors.ts';
-import { declared } from '../policy/names.ts';
+import { declared } from '../names.ts';
 import { folder } from './folder.ts';
 import { httpIssuer } from './http-issuer.ts';
 import { httpStore } from './http-store.ts';

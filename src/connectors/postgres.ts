@@ -1,6 +1,6 @@
 import type { Client } from 'pg';
 import { errorCode, InputError, NoAnswerError } from '../errors.ts';
-import { declared } from '../policy/names.ts';
+import { declared } from '../names.ts';
 import { TIMEOUT_MS } from './http.ts';
 
 const STATEMENT_TIMEOUT_MS = 60_000;

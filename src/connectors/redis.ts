@@ -2,7 +2,7 @@ import type { Redis } from 'iovalkey';
 import { inBatches } from '../batches.ts';
 import { type ConfigOf, KEY_PLACEHOLDER } from '../config/connectors.ts';
 import { InputError, NoAnswerError } from '../errors.ts';
-import { declared } from '../policy/names.ts';
+import { declared } from '../names.ts';
 import { optionalClient, readAddress } from './clients.ts';
 import { chunksOf, isPlainText } from './content/bytes.ts';
 import { search } from './content/search.ts';

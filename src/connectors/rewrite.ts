@@ -15,7 +15,7 @@ import { basename, dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import { errorCode, NoAnswerError } from '../errors.ts';
-import { sha256 } from '../policy/digest.ts';
+import { sha256 } from '../digest.ts';
 import { type Chunks, unwrap } from './content/bytes.ts';
 import { type RowFilter, stretchesOf, withoutRows } from './content/line-files.ts';
 import { reading } from './content/search.ts';

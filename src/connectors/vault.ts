@@ -2,9 +2,9 @@ import { z } from 'zod';
 import type { ConfigOf, Vault } from '../config/connectors.ts';
 import { readSecret } from '../config/secrets.ts';
 import { InputError, NoAnswerError } from '../errors.ts';
-import { jsonOrText } from '../policy/data.ts';
-import { sha256 } from '../policy/digest.ts';
-import { declared } from '../policy/names.ts';
+import { jsonOrText } from '../data.ts';
+import { sha256 } from '../digest.ts';
+import { declared } from '../names.ts';
 import {
   call,
   type HttpAnswer,

@@ -3,7 +3,7 @@ import { Injection } from '../chaos/schedule.ts';
 import { Slice } from '../config/datasets.ts';
 import { FormatVersion } from '../config/fields.ts';
 import { TraceEvent, TraceId } from '../policy/event.ts';
-import { Name } from '../policy/names.ts';
+import { Name } from '../names.ts';
 import { Sensitivity } from '../policy/policy.ts';
 
 const MAX_INPUT_CHARS = 20_000;

@@ -1,11 +1,11 @@
 import type { Config } from '../config/config.ts';
 import { notOneOf } from '../config/problems.ts';
 import { InputError } from '../errors.ts';
-import { jsonOrText, scalarText } from '../policy/data.ts';
-import { digest } from '../policy/digest.ts';
+import { jsonOrText, scalarText } from '../data.ts';
+import { digest } from '../digest.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import type { Keyring } from '../policy/keyring.ts';
-import { declared } from '../policy/names.ts';
+import { declared } from '../names.ts';
 import { highestSensitivity, type Sensitivity } from '../policy/policy.ts';
 import { project } from '../policy/projection.ts';
 import type { ValueType } from '../policy/value-types.ts';
@@ -113,9 +113,9 @@ function* complaintsAbout({ agents, tools, datasets }: Config, one: Case): Gener
     else if (!canBeStored(type, text))
       yield `The output field ${field} is ${valuesOf(type)}, so no run could give the value that the case expects.`;
   }
-  const floor = sensitivityOf(run.recording);
-  if (highestSensitivity([floor, sensitivity]) !== sensitivity)
-    yield `The trace is ${floor}, so its case cannot be ${sensitivity}.`;
+  const least = sensitivityOf(run.recording);
+  if (highestSensitivity([least, sensitivity]) !== sensitivity)
+    yield `The trace is ${least}, so its case cannot be ${sensitivity}.`;
 }
 
 function isKeptAsItIs(type: string | object): boolean {

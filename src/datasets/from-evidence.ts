@@ -4,7 +4,7 @@ import type { TraceEvent } from '../policy/event.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import type { Store } from '../store/database.ts';
 import { bodyWithout } from '../store/kept-writes.ts';
-import { findBuried } from '../store/tombstones.ts';
+import { findTombstoned } from '../store/tombstones.ts';
 import { eventOf, highestClassOf } from '../store/traces.ts';
 import type { Amendment, Case, Evidence } from './case.ts';
 import { draftFromTrace, idOf } from './drafts.ts';
@@ -24,7 +24,7 @@ export async function draftFromEvidence(
   if (await highestClassOf(store, [draft.evidence.trace ?? ''])) return draft;
 
   const spans = recording.map((event) => ({ ...event, body: JSON.stringify(event) }));
-  const { values } = await findBuried(store, spans, keyring);
+  const { values } = await findTombstoned(store, spans, keyring);
   const erased = recording.map((event) => eventOf(bodyWithout({ pseudonyms: [], values }, event)));
   const unlinked = rekeyed(draftFromTrace({ config, keyring }, erased, amendment, evidence), randomUUID());
   // The purge has withdrawn, for good, any case that had the trace's own id.

@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import { readTextFile, shownPath, writeWhole } from '../config/files.ts';
 import { parse } from '../config/problems.ts';
 import { InputError } from '../errors.ts';
-import { jsonOrText } from '../policy/data.ts';
+import { jsonOrText } from '../data.ts';
 
 /** Reads a JSON file that Firebreak wrote. */
 export function readJsonFile<T>(path: string, schema: z.ZodType<T>): T {

@@ -8,8 +8,8 @@ import { shownPath } from '../config/files.ts';
 import type { Project } from '../config/project.ts';
 import { readYamlFile } from '../config/yaml-file.ts';
 import { InputError, NotFoundError } from '../errors.ts';
-import { digest } from '../policy/digest.ts';
-import { suggest } from '../policy/names.ts';
+import { digest } from '../digest.ts';
+import { suggest } from '../names.ts';
 import { Case, CaseId } from './case.ts';
 import { readJsonFile, writeJsonFile } from './json-file.ts';
 

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { type DatasetsConfig, type Gate, Slice } from '../config/datasets.ts';
 import { FormatVersion } from '../config/fields.ts';
-import { type Verdict, worstVerdict } from '../policy/verdict.ts';
+import { type Verdict, worstVerdict } from '../verdict.ts';
 import { count, percent } from '../wording.ts';
 import { CaseId } from './case.ts';
 import { type Interval, wilson } from './statistics.ts';
@@ -128,7 +128,7 @@ function sliceReport(slice: Slice, cases: readonly CaseResult[], gate: Gate = { 
     passed,
     regressed: regressed + howMany('inconclusive', 'pass') + incomparable,
   });
-  const doubts = [
+  const unknowns = [
     ...(size < gate.minCases ? [`It ran ${count(size, 'case')}, and needs ${gate.minCases}.`] : []),
     ...(atWorst.length > 0 && inconclusive > 0
       ? [`The gate turns on ${count(inconclusive, 'inconclusive case')}.`]
@@ -153,7 +153,7 @@ function sliceReport(slice: Slice, cases: readonly CaseResult[], gate: Gate = { 
     gate:
       atBest.length > 0
         ? { verdict: 'fail', reasons: atBest }
-        : { verdict: doubts.length > 0 ? 'inconclusive' : 'pass', reasons: doubts },
+        : { verdict: unknowns.length > 0 ? 'inconclusive' : 'pass', reasons: unknowns },
   };
 }
 

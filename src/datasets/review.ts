@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import type { Config } from '../config/config.ts';
 import { ConflictError, InputError, NotFoundError } from '../errors.ts';
-import { canonical } from '../policy/digest.ts';
+import { canonical } from '../digest.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import { audit } from '../store/audit.ts';
 import type { CaseRow, CaseState } from '../store/case-tables.ts';

@@ -1,4 +1,4 @@
-import { sha256 } from '../policy/digest.ts';
+import { sha256 } from '../digest.ts';
 
 /**
  * Draws `size` ids, each subset equally likely. Every id gets a lot from its hash with the seed and the lowest

@@ -1,6 +1,6 @@
 import type { Project } from '../config/project.ts';
 import { ConflictError } from '../errors.ts';
-import { digest } from '../policy/digest.ts';
+import { digest } from '../digest.ts';
 import { highestSensitivity } from '../policy/policy.ts';
 import type { CaseState } from '../store/case-tables.ts';
 import type { Case } from './case.ts';

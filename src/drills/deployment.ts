@@ -5,7 +5,7 @@ import { expand, type PodEnvironment } from '../chaos/pods/pod.ts';
 import { type ProcessPod, startProcessPod } from '../chaos/pods/process-pod.ts';
 import { InputError } from '../errors.ts';
 import type { ServerAddress } from '../guard/server.ts';
-import { allowlistedEnvironment } from '../processes/environment.ts';
+import { allowlistedEnvironment } from '../pods/environment.ts';
 import type { DrillAgent } from './agent-file.ts';
 import { withValues } from './references.ts';
 import type { World } from './world.ts';

@@ -4,7 +4,7 @@ import { Duration, FormatVersion, Text } from '../config/fields.ts';
 import type { Project } from '../config/project.ts';
 import type { Inputs } from '../incidents/incident.ts';
 import type { Runbook } from '../incidents/runbook.ts';
-import { Name } from '../policy/names.ts';
+import { Name } from '../names.ts';
 import { type DrillAgent, JobFields } from './agent-file.ts';
 import { FaultEntry } from './fault-entries.ts';
 

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { CONFIG_FILE, loadProject, type Project } from '../config/project.ts';
 import { readYamlFile } from '../config/yaml-file.ts';
 import type { Step } from '../incidents/runbook.ts';
-import { mapText, scalarText, valueAt } from '../policy/data.ts';
+import { mapText, scalarText, valueAt } from '../data.ts';
 import type { Drill } from './drill-file.ts';
 import type { Use } from './uses.ts';
 

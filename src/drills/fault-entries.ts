@@ -3,7 +3,7 @@ import { When } from '../chaos/faults/fault.ts';
 import { FAULTS } from '../chaos/faults/index.ts';
 import { notOneOf, type Problem, problem } from '../config/problems.ts';
 import type { Effect } from '../policy/policy.ts';
-import { Name } from '../policy/names.ts';
+import { Name } from '../names.ts';
 
 const CallFault = z.enum([
   'unavailable',

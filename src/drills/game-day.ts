@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError } from '../errors.ts';
 import { filledArgs, satisfies } from '../incidents/incident.ts';
 import type { IncidentView, StepView } from '../incidents/views.ts';
-import { scalarText, valueAt } from '../policy/data.ts';
+import { scalarText, valueAt } from '../data.ts';
 import { route } from '../server/client.ts';
 import { count, formatDuration } from '../wording.ts';
 import { raiseAlert } from './alerting.ts';

@@ -10,7 +10,7 @@ import { agentsOf, type Inputs } from '../incidents/incident.ts';
 import { completeInputs } from '../incidents/inputs.ts';
 import type { Runbook } from '../incidents/runbook.ts';
 import { readRunbook, runbookNamed } from '../incidents/runbook-files.ts';
-import { declared, suggest } from '../policy/names.ts';
+import { declared, suggest } from '../names.ts';
 import { type DrillAgent, readAgentFile } from './agent-file.ts';
 import { type Drill, DrillFile } from './drill-file.ts';
 import { checkFault } from './fault-entries.ts';

@@ -1,6 +1,6 @@
 import { notOneOf, type Problem, problem } from '../config/problems.ts';
 import { fill, referencesIn } from '../incidents/templates.ts';
-import { mapText, scalarText, valueAt } from '../policy/data.ts';
+import { mapText, scalarText, valueAt } from '../data.ts';
 
 /** Finds each `$(a.b)` in some data that neither is one of `known` nor reaches into one. */
 export function checkReferences(data: unknown, at: PropertyKey[], known: readonly string[]): Problem[] {

@@ -1,5 +1,5 @@
 import type { Cell, Document, Tone } from '../incidents/report/document.ts';
-import type { Verdict } from '../policy/verdict.ts';
+import type { Verdict } from '../verdict.ts';
 import { formatDuration } from '../wording.ts';
 import type { DrillStatus } from './status.ts';
 

@@ -1,5 +1,5 @@
 import type { Team } from '../config/teams.ts';
-import { declared } from '../policy/names.ts';
+import { declared } from '../names.ts';
 import { formatDuration } from '../wording.ts';
 import type { Score, Turn } from './status.ts';
 

@@ -1,6 +1,6 @@
 import { satisfies } from '../incidents/incident.ts';
 import type { IncidentView } from '../incidents/views.ts';
-import type { Verdict } from '../policy/verdict.ts';
+import type { Verdict } from '../verdict.ts';
 import { count, formatDuration, someOf } from '../wording.ts';
 import { hidesRepeats, repeatsAtStubs } from './facts.ts';
 import type { DrillFault, Score } from './status.ts';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import type { Project } from '../config/project.ts';
 import type { ServerAddress } from '../guard/server.ts';
-import type { Role } from '../policy/roles.ts';
-import type { CleanUp } from '../processes/clean-up.ts';
+import type { Role } from '../roles.ts';
+import type { CleanUp } from '../pods/clean-up.ts';
 import { Client } from '../server/client.ts';
 import { type RunningServer, startServer } from '../server/serve.ts';
 import type { NewToken } from '../store/tokens.ts';

@@ -1,4 +1,4 @@
-import type { Verdict } from '../policy/verdict.ts';
+import type { Verdict } from '../verdict.ts';
 
 export interface DrillFault {
   fault: string;

@@ -1,6 +1,6 @@
 import type { Team } from '../config/teams.ts';
 import type { IncidentView } from '../incidents/views.ts';
-import { declared } from '../policy/names.ts';
+import { declared } from '../names.ts';
 import type { Turn } from './status.ts';
 
 type Teams = Record<string, Pick<Team, 'members' | 'escalateTo'>>;

@@ -1,6 +1,6 @@
 import { AgentConfig } from '../config/agents.ts';
 import type { Config } from '../config/config.ts';
-import { declared } from '../policy/names.ts';
+import { declared } from '../names.ts';
 
 /** One job that a connector does for an agent. Each gets a stand-in of its own. */
 export interface Use {

@@ -3,7 +3,7 @@ import { json } from '../../stubs/stub.ts';
 import type { Receiver } from '../chaos/transports/transport.ts';
 import { PACKAGE_ROOT } from '../config/shipped.ts';
 import { NoAnswerError } from '../errors.ts';
-import { type Child, startChild } from '../processes/child.ts';
+import { type Child, startChild } from '../pods/child.ts';
 import type { TemporalTarget } from '../server/temporal/target.ts';
 
 const WORKER_MAIN = join(PACKAGE_ROOT, 'dist/src/drills/worker-main.js');

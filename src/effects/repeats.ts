@@ -1,8 +1,8 @@
 import { mayHaveLanded } from '../policy/acts.ts';
-import { mapText } from '../policy/data.ts';
+import { mapText } from '../data.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import { type Keyring, REFERENCE, withoutSeal } from '../policy/keyring.ts';
-import { declared } from '../policy/names.ts';
+import { declared } from '../names.ts';
 import type { Policy } from '../policy/policy.ts';
 
 /** How sure it is that a write did again what an earlier one had done. */

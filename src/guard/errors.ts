@@ -1,5 +1,5 @@
 import { errorCode } from '../errors.ts';
-import { isRecord } from '../policy/data.ts';
+import { isRecord } from '../data.ts';
 import type { Code, Refusal } from '../policy/event.ts';
 import { codeOfFailure } from '../policy/failure.ts';
 import { type Act, isWrite } from '../policy/halt.ts';

@@ -1,13 +1,13 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { parseOrThrow } from '../config/problems.ts';
 import { loadProject, statePath } from '../config/project.ts';
-import { scalarText } from '../policy/data.ts';
+import { scalarText } from '../data.ts';
 import { EventBuilder, type Job } from '../policy/event-builder.ts';
 import { type Act, isWrite } from '../policy/halt.ts';
 import { idempotencyKey as keyOfWrite } from '../policy/identity.ts';
-import { Name, suggest } from '../policy/names.ts';
-import { UNDECLARED } from '../policy/rulebook.ts';
-import { thisProcess } from '../processes/pid-space.ts';
+import { Name, suggest } from '../names.ts';
+import { UNDECLARED } from '../policy/lookup.ts';
+import { thisProcess } from '../pods/pid-space.ts';
 import type { Ask } from './adapters/adapter.ts';
 import { type ModelMiddleware, modelMiddleware } from './adapters/ai-sdk.ts';
 import { StepWatch } from './adapters/ai-sdk-steps.ts';

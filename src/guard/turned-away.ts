@@ -1,4 +1,4 @@
-import { digest } from '../policy/digest.ts';
+import { digest } from '../digest.ts';
 import type { Refusal } from '../policy/event.ts';
 import type { ProjectedCall } from '../policy/event-builder.ts';
 import type { Trace } from './trace.ts';

@@ -1,6 +1,6 @@
 import { AgentConfig } from '../config/agents.ts';
 import { NotFoundError } from '../errors.ts';
-import { declared, Name, suggest } from '../policy/names.ts';
+import { declared, Name, suggest } from '../names.ts';
 import { readEpochs } from '../store/halts.ts';
 import type { Reading } from './services.ts';
 

@@ -1,6 +1,6 @@
 import { NotFoundError } from '../errors.ts';
-import { Name } from '../policy/names.ts';
-import type { Caller } from '../policy/roles.ts';
+import { Name } from '../names.ts';
+import type { Caller } from '../roles.ts';
 import { audit } from '../store/audit.ts';
 import { write } from '../store/database.ts';
 import { keepErasable } from '../store/erasables.ts';

@@ -1,6 +1,6 @@
 import { ConflictError } from '../errors.ts';
 import type { HaltScope } from '../policy/halt.ts';
-import type { Caller } from '../policy/roles.ts';
+import type { Caller } from '../roles.ts';
 import { auditLater } from '../store/audit-outbox.ts';
 import { placeHalt, releaseHalt } from '../store/halts.ts';
 import { findIncident } from '../store/incidents.ts';
@@ -21,7 +21,7 @@ export async function haltAgent(
     await placeHalt(tx, agent, caller.name, scope);
     await auditLater(tx, { actor: caller.name, action: 'agents.halt', object: agent, outcome: 'allowed' });
   });
-  services.hints.emit('halts');
+  services.bus.emit('halts');
   await syncSwitches(services, agent, caller.name);
 }
 
@@ -48,7 +48,7 @@ export async function resumeAgent(
     });
     return true;
   });
-  services.hints.emit('halts');
+  services.bus.emit('halts');
   // Even if nothing was released, so that asking again finishes the job.
   await syncSwitches(services, agent, holder);
   return wasReleased;

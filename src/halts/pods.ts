@@ -3,7 +3,7 @@ import type { Project } from '../config/project.ts';
 import type { Declaration } from '../connectors/kinds.ts';
 import { Cluster } from '../connectors/kubernetes/cluster.ts';
 import { runningPods } from '../connectors/kubernetes/switches.ts';
-import { declared } from '../policy/names.ts';
+import { declared } from '../names.ts';
 import { agentSettings } from './agents.ts';
 
 /** A replica is named for its host, cut to this length, and a random suffix. */

@@ -1,4 +1,4 @@
-import { hasEnded } from '../processes/pid-space.ts';
+import { hasEnded } from '../pods/pid-space.ts';
 import { type LeaseStore, writeLeases } from '../store/leases.ts';
 import type { ReplicaRow } from '../store/halt-tables.ts';
 import { markGone, markLapsed, readLeases, readReplicas, type SeenLease } from '../store/replicas.ts';

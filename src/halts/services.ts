@@ -11,7 +11,7 @@ export interface Reading {
   keyring: Keyring;
 }
 
-/** What changing a halt takes. The hint has held polls answered at once. */
+/** What changing a halt takes. The event has held polls answered at once. */
 export interface Halting extends Reading {
-  hints: { emit(hint: 'halts'): unknown };
+  bus: { emit(event: 'halts'): unknown };
 }

@@ -1,5 +1,5 @@
 import { covers, type HaltScope } from '../policy/halt.ts';
-import { declared } from '../policy/names.ts';
+import { declared } from '../names.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { ReplicaRow } from '../store/halt-tables.ts';
 import type { Halt } from '../store/halts.ts';

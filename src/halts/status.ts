@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Caller, rolesWith } from '../policy/roles.ts';
+import { type Caller, rolesWith } from '../roles.ts';
 import { type Proof, prove } from '../proof.ts';
 import type { Store } from '../store/database.ts';
 import { readErasable } from '../store/erasables.ts';

@@ -1,7 +1,7 @@
 import { connect } from '../connectors/index.ts';
 import type { Switch, SwitchReading } from '../connectors/kinds.ts';
 import { InputError, NoAnswerError, safeMessage } from '../errors.ts';
-import { declared } from '../policy/names.ts';
+import { declared } from '../names.ts';
 import { readHalts } from '../store/halts.ts';
 import type { Reading } from './services.ts';
 

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { declared, suggest } from '../policy/names.ts';
+import { declared, suggest } from '../names.ts';
 import type { Store } from '../store/database.ts';
 import { searchEventNames } from '../store/event-names.ts';
 import { UNIT_MS } from '../time.ts';

@@ -46,5 +46,5 @@ export async function readProofsAgain(services: Services, incidentId: string): P
   );
   await Promise.all(ended.map((row) => new StepPass(services, incident, row).readAgain()));
   await write(services.store, (tx) => raiseRevision(tx, incident.id));
-  services.hints.emit('decided', incident.id);
+  services.bus.emit('decided', incident.id);
 }

@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
 import type { Project } from '../config/project.ts';
-import { killGroupStartedAt } from '../processes/groups.ts';
+import { killGroupStartedAt } from '../pods/groups.ts';
 import type { Store, Writing } from '../store/database.ts';
 import { readAttempts, readSteps, updateStep } from '../store/steps.ts';
 import { readIncidentRow } from './incident.ts';

@@ -1,5 +1,5 @@
 import { ConflictError, InputError } from '../errors.ts';
-import type { Caller } from '../policy/roles.ts';
+import type { Caller } from '../roles.ts';
 import type { Writing } from '../store/database.ts';
 import { keepErasable } from '../store/erasables.ts';
 import { findIncident, replaceInputs, updateIncident } from '../store/incidents.ts';

@@ -1,5 +1,5 @@
 import { ConflictError, DeniedError } from '../errors.ts';
-import type { Caller } from '../policy/roles.ts';
+import type { Caller } from '../roles.ts';
 import { audit } from '../store/audit.ts';
 import { write, type Writing } from '../store/database.ts';
 import { raiseRevision } from '../store/incidents.ts';
@@ -11,7 +11,7 @@ import type { Services } from './services.ts';
  * @param change May return `override`, if the caller acted for a team that they are not in.
  */
 export async function commitDecision(
-  { store, hints }: Services,
+  { store, bus }: Services,
   caller: Caller,
   incidentId: string,
   verb: string,
@@ -30,5 +30,5 @@ export async function commitDecision(
     if (error instanceof DeniedError) await write(store, (tx) => audit(tx, { ...entry, outcome: 'denied' }));
     throw error;
   }
-  hints.emit('decided', entry.object);
+  bus.emit('decided', entry.object);
 }

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { notOneOf } from '../config/problems.ts';
 import { ConflictError, DeniedError, InputError } from '../errors.ts';
-import { declared, Name } from '../policy/names.ts';
-import { type Caller, LOCAL_ADMIN } from '../policy/roles.ts';
+import { declared, Name } from '../names.ts';
+import { type Caller, LOCAL_ADMIN } from '../roles.ts';
 import type { Writing } from '../store/database.ts';
 import {
   claimAttempt,
@@ -21,7 +21,7 @@ import { asking } from './escalation.ts';
 import { type Incident, needsPerson, satisfies, stepOf } from './incident.ts';
 import { GivenInputs } from './inputs.ts';
 import { queueNotice } from './notices.ts';
-import { footingOf, notTheOwner } from './ownership.ts';
+import { authorityOf, notTheOwner } from './ownership.ts';
 import { planDigest } from './plans.ts';
 import type { Step } from './runbook.ts';
 import type { Services } from './services.ts';
@@ -151,13 +151,13 @@ export function verbsFor(row: StepRow, step: Step): Verb[] {
   return Verb.options.filter((verb) => RULES[verb].fits(row, step));
 }
 
-export function footingFor(
+export function authorityFor(
   { project }: Services,
   caller: Caller,
   row: StepRow,
   verb: Verb,
-): ReturnType<typeof footingOf> {
-  return footingOf(project, caller, RULES[verb].isLight ? [row.owner, row.escalated_to] : [row.owner]);
+): ReturnType<typeof authorityOf> {
+  return authorityOf(project, caller, RULES[verb].isLight ? [row.owner, row.escalated_to] : [row.owner]);
 }
 
 /** One person's decision on one step. */
@@ -173,10 +173,10 @@ export function decide(
   return commitDecision(services, caller, incidentId, verb, async (tx, incident) => {
     const step = stepOf(incident, stepId);
     const row = await readStep(tx, { incident_id: incident.id, id: step.id });
-    const footing = footingFor(services, caller, row, verb);
-    if (footing === 'denied') {
+    const authority = authorityFor(services, caller, row, verb);
+    if (authority === 'denied') {
       const takeOver =
-        footingFor(services, caller, row, 'assign') === 'denied'
+        authorityFor(services, caller, row, 'assign') === 'denied'
           ? ''
           : ` It has escalated to your team, so take it over first: firebreak incident assign ${incident.id} ${row.id} --to ${row.escalated_to}`;
       throw new DeniedError(notTheOwner(caller, row.owner, row.id) + takeOver);
@@ -192,7 +192,7 @@ export function decide(
 
     const details = [
       verb === 'assign' && `To ${decision.team}.`,
-      footing === 'override' && `An override, for ${row.owner}.`,
+      authority === 'override' && `An override, for ${row.owner}.`,
     ];
     const detail = details.filter(Boolean).join(' ') || null;
     await addToTimeline(tx, incident.id, {
@@ -203,7 +203,7 @@ export function decide(
       note: decision.reason,
     });
     await rule.apply({ ...decision, tx, services, caller, incident, row });
-    return footing;
+    return authority;
   });
 }
 

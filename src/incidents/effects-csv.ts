@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { stringify } from 'csv-stringify/sync';
 import { inBatches } from '../batches.ts';
-import { mapText } from '../policy/data.ts';
+import { mapText } from '../data.ts';
 import { type Keyring, REFERENCE } from '../policy/keyring.ts';
 import type { Effect } from './effects.ts';
 

@@ -5,7 +5,7 @@ import { Unchecked } from '../effects/coverage.ts';
 import { isRepeated, type Outcome, outcomeOf, type Repeat } from '../effects/repeats.ts';
 import { StoredRepeats } from '../effects/stored-repeats.ts';
 import type { Reading } from '../halts/services.ts';
-import { digest } from '../policy/digest.ts';
+import { digest } from '../digest.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import type { StoredFields } from '../policy/projection.ts';
 import type { Store } from '../store/database.ts';

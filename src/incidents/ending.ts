@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ConflictError } from '../errors.ts';
-import type { Caller } from '../policy/roles.ts';
+import type { Caller } from '../roles.ts';
 import type { Store, Writing } from '../store/database.ts';
 import { updateIncident } from '../store/incidents.ts';
 import { readSteps } from '../store/steps.ts';

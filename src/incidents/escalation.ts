@@ -1,5 +1,5 @@
 import type { Project } from '../config/project.ts';
-import { declared } from '../policy/names.ts';
+import { declared } from '../names.ts';
 import { write } from '../store/database.ts';
 import { readStep, type StepKey, updateStep } from '../store/steps.ts';
 import type { StepRow } from '../store/tables.ts';

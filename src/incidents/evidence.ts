@@ -2,8 +2,8 @@
 import { z } from 'zod';
 import { InputError } from '../errors.ts';
 import { liveReplicas } from '../halts/replicas.ts';
-import { jsonOrText } from '../policy/data.ts';
-import { sha256 } from '../policy/digest.ts';
+import { jsonOrText } from '../data.ts';
+import { sha256 } from '../digest.ts';
 import { TraceEvent } from '../policy/event.ts';
 import type { Store } from '../store/database.ts';
 import { type Part, readHeads, readPart, type Take } from '../store/evidence.ts';

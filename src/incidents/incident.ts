@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { NotFoundError } from '../errors.ts';
-import { mapText } from '../policy/data.ts';
-import { declared, suggest } from '../policy/names.ts';
+import { mapText } from '../data.ts';
+import { declared, suggest } from '../names.ts';
 import type { Store } from '../store/database.ts';
 import { readErasable } from '../store/erasables.ts';
 import { findIncident } from '../store/incidents.ts';

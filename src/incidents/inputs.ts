@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { notOneOf } from '../config/problems.ts';
 import { InputError } from '../errors.ts';
-import { declared } from '../policy/names.ts';
+import { declared } from '../names.ts';
 import type { Inputs } from './incident.ts';
 import type { Runbook } from './runbook.ts';
 

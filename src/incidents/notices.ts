@@ -3,7 +3,7 @@ import type { Project } from '../config/project.ts';
 import { under } from '../connectors/http.ts';
 import { connect } from '../connectors/index.ts';
 import { safeMessage } from '../errors.ts';
-import { declared } from '../policy/names.ts';
+import { declared } from '../names.ts';
 import { write, type Writing } from '../store/database.ts';
 import { readStep, type StepKey } from '../store/steps.ts';
 import type { NoticeRow } from '../store/tables.ts';

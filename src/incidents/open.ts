@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { canonical, digest } from '../policy/digest.ts';
+import { canonical, digest } from '../digest.ts';
 import { audit } from '../store/audit.ts';
 import { interruptCompaction, isCompacting } from '../store/compact.ts';
 import { type Store, write, type Writing } from '../store/database.ts';
@@ -38,7 +38,7 @@ export async function openIncidents(services: Services, openings: readonly Openi
     for (const opening of openings) opened.push(await openOrJoin(tx, services, opening));
     return opened;
   });
-  for (const { id, outcome } of results) if (outcome !== 'duplicate') services.hints.emit('decided', id);
+  for (const { id, outcome } of results) if (outcome !== 'duplicate') services.bus.emit('decided', id);
   return results;
 }
 

@@ -1,9 +1,9 @@
 import type { Project } from '../config/project.ts';
-import { declared } from '../policy/names.ts';
-import { type Caller, LOCAL_ADMIN } from '../policy/roles.ts';
+import { declared } from '../names.ts';
+import { type Caller, LOCAL_ADMIN } from '../roles.ts';
 
-/** On what footing a caller may act for one of these teams, if on any. */
-export function footingOf(
+/** By what authority a caller may act for one of these teams, if on any. */
+export function authorityOf(
   { config }: Project,
   caller: Caller,
   teams: readonly (string | null)[],

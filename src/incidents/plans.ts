@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseOrThrow } from '../config/problems.ts';
 import { safeMessage } from '../errors.ts';
-import { digest } from '../policy/digest.ts';
+import { digest } from '../digest.ts';
 import type { Store } from '../store/database.ts';
 import { readErasable } from '../store/erasables.ts';
 import type { StepRow } from '../store/tables.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Selecting } from '../traces/purge/selector.ts';
+import type { Selecting } from '../purges/selector.ts';
 import { valuesIn } from './inputs.ts';
 
 /** The `with` of a `purge-data` step. */

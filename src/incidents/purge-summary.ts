@@ -1,7 +1,7 @@
-import { masking } from '../traces/purge/names.ts';
-import type { PlannedStore, PurgePlan } from '../traces/purge/plan.ts';
-import { valuesOf } from '../traces/purge/selector.ts';
-import { describeRange } from '../traces/purge/states.ts';
+import { masking } from '../purges/names.ts';
+import type { PlannedStore, PurgePlan } from '../purges/plan.ts';
+import { valuesOf } from '../purges/selector.ts';
+import { describeRange } from '../purges/states.ts';
 import { count, someOf } from '../wording.ts';
 
 const MAX_NAMES = 100;

@@ -1,22 +1,22 @@
 import { OWN_BACKUPS, OWN_STORE } from '../config/governance.ts';
 import { DeniedError } from '../errors.ts';
 import { foreignKeys } from '../halts/coverage.ts';
-import type { Caller } from '../policy/roles.ts';
+import type { Caller } from '../roles.ts';
 import type { Store } from '../store/database.ts';
 import type { PurgeStoreRow } from '../store/governance-tables.ts';
 import type { OpenReview } from '../store/kept-writes.ts';
 import { readPurges } from '../store/purges.ts';
 import { readStep } from '../store/steps.ts';
 import { addToTimeline } from '../store/timeline.ts';
-import type { Governing, Purging } from '../traces/purge/context.ts';
-import { runPass } from '../traces/purge/pass.ts';
-import { acceptStore, listReceipts } from '../traces/purge/receipt.ts';
-import { MAX_RECEIPTS } from '../traces/purge/record.ts';
-import { namesAllOf } from '../traces/purge/selector.ts';
-import { isUnsettled } from '../traces/purge/states.ts';
+import type { Governing, Purging } from '../purges/context.ts';
+import { runPass } from '../purges/pass.ts';
+import { acceptStore, listReceipts } from '../purges/receipt.ts';
+import { MAX_RECEIPTS } from '../purges/record.ts';
+import { namesAllOf } from '../purges/selector.ts';
+import { isUnsettled } from '../purges/states.ts';
 import { commitDecision } from './deciding.ts';
 import { agentsOf, filledArgs, type Incident, readIncident, stepOf } from './incident.ts';
-import { footingOf, notTheOwner } from './ownership.ts';
+import { authorityOf, notTheOwner } from './ownership.ts';
 import { askedIn, PurgeArgs } from './purge-request.ts';
 import type { Services } from './services.ts';
 
@@ -74,12 +74,12 @@ export function acceptForStep(
 ): Promise<void> {
   return commitDecision(services, caller, purge.incident, 'accept', async (tx) => {
     const step = await readStep(tx, { incident_id: purge.incident, id: purge.step });
-    const footing = footingOf(services.project, caller, [step.owner, step.escalated_to]);
-    if (footing === 'denied') throw new DeniedError(notTheOwner(caller, step.owner, step.id));
+    const authority = authorityOf(services.project, caller, [step.owner, step.escalated_to]);
+    if (authority === 'denied') throw new DeniedError(notTheOwner(caller, step.owner, step.id));
     const state = await acceptStore(tx, purge.id, name, { actor: caller.name, reason });
     const entry = { step: step.id, actor: caller.name, kind: 'accepted', note: reason };
     await addToTimeline(tx, purge.incident, { ...entry, detail: `${name} is ${state}.` });
-    return footing;
+    return authority;
   });
 }
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { inBatches } from '../batches.ts';
 import { DeniedError, InputError } from '../errors.ts';
-import type { Caller } from '../policy/roles.ts';
+import type { Caller } from '../roles.ts';
 import type { Writing } from '../store/database.ts';
 import { readSteps } from '../store/steps.ts';
 import type { StepRow } from '../store/tables.ts';
@@ -12,7 +12,7 @@ import { commitDecision } from './deciding.ts';
 import { Reason } from './decisions.ts';
 import { Disposition, reviewOf, selectEffects } from './effects.ts';
 import { type Incident, readIncident, stepOf } from './incident.ts';
-import { footingOf, notTheOwner } from './ownership.ts';
+import { authorityOf, notTheOwner } from './ownership.ts';
 import type { Services } from './services.ts';
 
 export const Disposal = z.object({
@@ -50,14 +50,14 @@ export async function dispose(
   await commitDecision(services, caller, incidentId, 'dispose', async (tx, incident) => {
     const reviews = await reviewSteps(tx, incident);
     const [review] = reviews;
-    const footing = review
-      ? footingOf(
+    const authority = review
+      ? authorityOf(
           services.project,
           caller,
           reviews.map(({ owner }) => owner),
         )
       : 'allowed';
-    if (footing === 'denied')
+    if (authority === 'denied')
       throw new DeniedError(notTheOwner(caller, review?.owner ?? '', review?.id ?? ''));
 
     const decided = { disposition, decided_by: caller.name, decided_at: Date.now() };
@@ -78,7 +78,7 @@ export async function dispose(
     });
     for (const row of reviews)
       if (row.state !== 'skipped' && row.waiting_for !== 'approval') await discardPasses(tx, row);
-    return footing;
+    return authority;
   });
   return chosen.length;
 }

@@ -1,7 +1,7 @@
 import { notOneOf, parse, type Problem, problem } from '../config/problems.ts';
 import type { Project } from '../config/project.ts';
-import { mapText } from '../policy/data.ts';
-import { declared } from '../policy/names.ts';
+import { mapText } from '../data.ts';
+import { declared } from '../names.ts';
 import { ACTIONS } from './actions/index.ts';
 import { ancestorsOf, type Runbook, type Step } from './runbook.ts';
 import { foreignReferenceIn, referencesIn } from './templates.ts';

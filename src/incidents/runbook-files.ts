@@ -5,7 +5,7 @@ import type { Project } from '../config/project.ts';
 import { PACKAGE_ROOT, stemOf, yamlFilesIn } from '../config/shipped.ts';
 import { readYamlFile } from '../config/yaml-file.ts';
 import { InputError, NotFoundError } from '../errors.ts';
-import { suggest } from '../policy/names.ts';
+import { suggest } from '../names.ts';
 import { Runbook } from './runbook.ts';
 import { checkRunbook } from './runbook-check.ts';
 

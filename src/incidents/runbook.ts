@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Duration, FormatVersion, Text } from '../config/fields.ts';
-import { Name } from '../policy/names.ts';
+import { Name } from '../names.ts';
 import { UNIT_MS } from '../time.ts';
 
 const MAX_STEPS = 100;

@@ -5,8 +5,8 @@ import type { Keyring } from '../policy/keyring.ts';
 import type { Store } from '../store/database.ts';
 import type { LeaseStore } from '../store/leases.ts';
 
-/** Hints within one process that the store has changed. They save a wait; polling finds the same things. */
-export type Hints = EventEmitter<{ halts: []; replicas: []; decided: [incidentId: string] }>;
+/** Tells one process that the store has changed. It saves a wait; polling finds the same things. */
+export type EventBus = EventEmitter<{ halts: []; replicas: []; decided: [incidentId: string] }>;
 
 /** What a server and a worker both work with. */
 export interface Services {
@@ -15,5 +15,5 @@ export interface Services {
   leases: LeaseStore;
   keyring: Keyring;
   log: Logger;
-  hints: Hints;
+  bus: EventBus;
 }

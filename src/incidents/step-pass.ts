@@ -258,7 +258,7 @@ export class StepPass {
     const hint =
       this.#step.action === 'command' || this.#step.action === 'http'
         ? once(signal, 'abort')
-        : once(this.#services.hints, 'replicas', { signal });
+        : once(this.#services.bus, 'replicas', { signal });
     await hint.catch(() => {});
   }
 

@@ -3,7 +3,7 @@ import { connect } from '../connectors/index.ts';
 import { InputError, safeMessage } from '../errors.ts';
 import { agentSettings } from '../halts/agents.ts';
 import { currentReplicas } from '../halts/replicas.ts';
-import { digest } from '../policy/digest.ts';
+import { digest } from '../digest.ts';
 import { bySeq, durationOf, settled, type TraceEvent } from '../policy/event.ts';
 import type { Store } from '../store/database.ts';
 import type { TraceRow } from '../store/event-tables.ts';

@@ -1,5 +1,5 @@
-import type { Caller } from '../policy/roles.ts';
-import { rolesWith } from '../policy/roles.ts';
+import type { Caller } from '../roles.ts';
+import { rolesWith } from '../roles.ts';
 import type { Store } from '../store/database.ts';
 import { agentsHaltedBy } from '../store/halts.ts';
 import { readRelated } from '../store/incidents.ts';
@@ -7,7 +7,7 @@ import { readSteps, sentencesIn } from '../store/steps.ts';
 import type { IncidentState, StepRow, StepState } from '../store/tables.ts';
 import { readTimeline, type TimelineEntry } from '../store/timeline.ts';
 import { ACTIONS } from './actions/index.ts';
-import { footingFor, type Verb, verbsFor } from './decisions.ts';
+import { authorityFor, type Verb, verbsFor } from './decisions.ts';
 import {
   agentOf,
   agentsOf,
@@ -124,7 +124,7 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
       startedAt: row.started_at,
       endedAt: row.ended_at,
       takes,
-      mine: isResponder ? takes.filter((verb) => footingFor(services, reader, row, verb) !== 'denied') : [],
+      mine: isResponder ? takes.filter((verb) => authorityFor(services, reader, row, verb) !== 'denied') : [],
     };
   }
 

@@ -1,5 +1,5 @@
 // The messages that the Vercel AI SDK's `useChat` keeps, in versions 4 to 6. One part holds a call and its result.
-import { isRecord, valueAt } from '../policy/data.ts';
+import { isRecord, valueAt } from '../data.ts';
 import {
   call,
   DENIED,

@@ -1,5 +1,5 @@
 // Anthropic's Messages.
-import { valueAt } from '../policy/data.ts';
+import { valueAt } from '../data.ts';
 import { call, type Dialect, type Fields, recordsIn, result, returned } from './entries.ts';
 import {
   argumentText,

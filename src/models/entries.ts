@@ -1,5 +1,5 @@
 // What a conversation holds, whatever format it was written in.
-import { isRecord, scalarText } from '../policy/data.ts';
+import { isRecord, scalarText } from '../data.ts';
 
 export type Fields = Record<string, unknown>;
 

@@ -1,5 +1,5 @@
 // Google's Gemini, as its REST API spells it (`functionCall`) and as its Python SDK does (`function_call`).
-import { isRecord, valueAt } from '../policy/data.ts';
+import { isRecord, valueAt } from '../data.ts';
 import {
   call,
   type Dialect,

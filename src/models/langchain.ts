@@ -1,5 +1,5 @@
 // LangChain's messages, from `dumpd` or `toJSON`, from `messages_to_dict`, and from `model_dump`.
-import { isRecord, jsonOrText, valueAt } from '../policy/data.ts';
+import { isRecord, jsonOrText, valueAt } from '../data.ts';
 import {
   call,
   type Dialect,

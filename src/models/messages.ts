@@ -1,5 +1,5 @@
 // Reads a message of any dialect, and accounts for every part of it.
-import { isRecord, jsonOrText } from '../policy/data.ts';
+import { isRecord, jsonOrText } from '../data.ts';
 import { aiSdkUi } from './ai-sdk-ui.ts';
 import { aiSdk } from './ai-sdk.ts';
 import { anthropic } from './anthropic.ts';

@@ -1,5 +1,5 @@
 // OpenAI's Chat Completions.
-import { isRecord, jsonOrText, valueAt } from '../policy/data.ts';
+import { isRecord, jsonOrText, valueAt } from '../data.ts';
 import {
   call,
   type Dialect,

@@ -1,5 +1,5 @@
 // OpenAI's Responses. Its conversation is a list of items, of which only some are messages.
-import { valueAt } from '../policy/data.ts';
+import { valueAt } from '../data.ts';
 import {
   call,
   type Dialect,

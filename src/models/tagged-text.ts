@@ -1,8 +1,8 @@
 // Calls and results that are written into a message's text, as open models and their training sets do.
-import { isRecord, jsonOrText } from '../policy/data.ts';
+import { isRecord, jsonOrText } from '../data.ts';
 import { call, type Entry, NO_ENTRIES, result, returned, unplaced } from './entries.ts';
 import { callOf } from './openai-chat.ts';
-import { pythonOrText } from '../policy/python-literal.ts';
+import { pythonOrText } from '../python-literal.ts';
 
 /** Hermes and Qwen, Glaive, and Mistral. Prose about a tag has no data after it. */
 const CALL_TAG = /(?:<tool_call>|<functioncall>|\[TOOL_CALLS\])(?:\s|\\n)*(?=[[{])/;

@@ -1,5 +1,5 @@
 // A model's answer in any format that can be recorded and replayed.
-import { isRecord } from '../policy/data.ts';
+import { isRecord } from '../data.ts';
 import { MAX_ASKED_TOOLS, type Wire } from '../policy/event.ts';
 import type { RawAnswer } from '../policy/event-builder.ts';
 import { aiSdk } from './ai-sdk.ts';

@@ -1,4 +1,4 @@
-import { sha256 } from './digest.ts';
+import { sha256 } from '../digest.ts';
 import type { TraceEvent } from './event.ts';
 
 /** The job that a write belongs to, under each pseudonym key that its sender had. */

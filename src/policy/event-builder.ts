@@ -1,4 +1,4 @@
-import { sha256 } from './digest.ts';
+import { sha256 } from '../digest.ts';
 import {
   type Code,
   EVENT_VERSION,
@@ -10,11 +10,11 @@ import {
 } from './event.ts';
 import { storedIdentity } from './identity.ts';
 import { keepingPseudonyms, type Pseudonymizer } from './keyring.ts';
-import { declared } from './names.ts';
+import { declared } from '../names.ts';
 import { type Effect, highestSensitivity, type Policy, policyDigest, type ToolPolicy } from './policy.ts';
 import { declaredPaths, project, type Projection } from './projection.ts';
 import { codeOfResult, type Reply } from './returned-failure.ts';
-import { Rulebook, type Rules } from './rulebook.ts';
+import { PolicyLookup, type Rules } from './lookup.ts';
 import type { FieldTypes } from './value-types.ts';
 
 const MAX_RECORDERS = 100;
@@ -89,17 +89,17 @@ type Answer = Pick<TraceEvent, 'wire' | 'model_version' | 'asked' | 'input_token
 export class EventBuilder {
   readonly #policy: Policy;
   readonly #digest: string;
-  readonly #raw: Rulebook;
+  readonly #raw: PolicyLookup;
   /** For what was projected before, whose pseudonyms stay as they are. */
-  readonly #projected: Rulebook;
+  readonly #projected: PolicyLookup;
   readonly #recorders = new Map<string, string>();
 
   /** @param agent A name that an operator gave, which is kept even if the policy does not declare it. */
   constructor(policy: Policy, keys: Pseudonymizer, agent?: string) {
     this.#policy = policy;
     this.#digest = policyDigest(policy);
-    this.#raw = new Rulebook(policy, keys, agent);
-    this.#projected = new Rulebook(policy, keepingPseudonyms(keys), agent);
+    this.#raw = new PolicyLookup(policy, keys, agent);
+    this.#projected = new PolicyLookup(policy, keepingPseudonyms(keys), agent);
   }
 
   tool(name: string): ToolPolicy | undefined {
@@ -173,10 +173,10 @@ export class EventBuilder {
 
   /** Holds an event that was built elsewhere to this policy too, so that a sender cannot widen it. */
   admit(event: TraceEvent): TraceEvent {
-    const book = this.#projected;
-    const rules = book.rulesFor(event.echo ? 'tool' : event.kind, event.name, event.agent);
-    const args = projectAgain(event, 'args', rules.args, book.keys);
-    const result = projectAgain(event, 'result', rules.result, book.keys);
+    const lookup = this.#projected;
+    const rules = lookup.rulesFor(event.echo ? 'tool' : event.kind, event.name, event.agent);
+    const args = projectAgain(event, 'args', rules.args, lookup.keys);
+    const result = projectAgain(event, 'result', rules.result, lookup.keys);
     const {
       wire,
       model_version: model,
@@ -186,7 +186,7 @@ export class EventBuilder {
     } = event;
     const answer =
       event.kind === 'model'
-        ? projectAnswer({ wire, model, asked, inputTokens, outputTokens }, book)
+        ? projectAnswer({ wire, model, asked, inputTokens, outputTokens }, lookup)
         : undefined;
     const call = { rules, job: event, identity: event.identity, secondIdentity: event.second_identity, args };
     const admitted = assemble(call, event, event, result, answer, event.policy);
@@ -226,14 +226,17 @@ function pathIn(side: 'args' | 'result', path: string): string {
   return path === WHOLE_SIDE ? side : `${side}.${path}`;
 }
 
-function projectAnswer({ wire, model, asked, inputTokens, outputTokens }: RawAnswer, book: Rulebook): Answer {
+function projectAnswer(
+  { wire, model, asked, inputTokens, outputTokens }: RawAnswer,
+  lookup: PolicyLookup,
+): Answer {
   return {
     wire,
-    model_version: typeof model === 'string' ? book.rulesFor('model', model).name : undefined,
+    model_version: typeof model === 'string' ? lookup.rulesFor('model', model).name : undefined,
     asked: asked
       ?.filter((name) => typeof name === 'string')
       .slice(0, MAX_ASKED_TOOLS)
-      .map((name) => book.rulesFor('tool', name).name),
+      .map((name) => lookup.rulesFor('tool', name).name),
     input_tokens: tokens(inputTokens),
     output_tokens: tokens(outputTokens),
   };

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isRecord } from './data.ts';
+import { isRecord } from '../data.ts';
 import { PSEUDONYM } from './keyring.ts';
 import { Effect, Sensitivity } from './policy.ts';
 import type { StoredFields } from './projection.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Version } from './event.ts';
-import { Name } from './names.ts';
+import { Name } from '../names.ts';
 import type { Effect } from './policy.ts';
 
 export const MAX_HALTED_TOOLS = 100;

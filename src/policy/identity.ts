@@ -1,6 +1,6 @@
-import { isRecord, scalarText, valueAt } from './data.ts';
-import { canonical, sha256 } from './digest.ts';
-import { exactNumber } from './json.ts';
+import { isRecord, scalarText, valueAt } from '../data.ts';
+import { canonical, sha256 } from '../digest.ts';
+import { exactNumber } from '../json.ts';
 import type { Pseudonymizer } from './keyring.ts';
 import type { ToolPolicy } from './policy.ts';
 import type { StoredFields } from './projection.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { digest } from './digest.ts';
+import { digest } from '../digest.ts';
 import { FailsWhen } from './fails-when.ts';
 import { FieldTypes } from './value-types.ts';
 

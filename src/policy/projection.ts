@@ -1,5 +1,5 @@
-import { isRecord, scalarText } from './data.ts';
-import { numberIn } from './json.ts';
+import { isRecord, scalarText } from '../data.ts';
+import { numberIn } from '../json.ts';
 import type { Pseudonymizer } from './keyring.ts';
 import { type FieldTypes, PROSE, type ValueType, WHOLE_VALUE } from './value-types.ts';
 

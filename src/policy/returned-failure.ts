@@ -1,4 +1,4 @@
-import { isRecord, jsonOrText, scalarText, valueAt } from './data.ts';
+import { isRecord, jsonOrText, scalarText, valueAt } from '../data.ts';
 import type { Code } from './event.ts';
 import { type FieldRule, rulesIn } from './fails-when.ts';
 import { codeOfFailure } from './failure.ts';

@@ -4,7 +4,7 @@ import { agentSettings } from '../halts/agents.ts';
 import { agentsOf, type Incident } from '../incidents/incident.ts';
 import type { Services } from '../incidents/services.ts';
 import { highestSensitivity, Sensitivity } from '../policy/policy.ts';
-import type { Caller, Purpose } from '../policy/roles.ts';
+import type { Caller, Purpose } from '../roles.ts';
 import { auditAlone } from '../store/audit.ts';
 
 export type ReadingRight = 'traces.read' | 'traces.export';

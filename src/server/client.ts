@@ -1,6 +1,6 @@
 import { InputError, NoAnswerError } from '../errors.ts';
 import type { ServerAddress } from '../guard/server.ts';
-import { isRecord, jsonOrText } from '../policy/data.ts';
+import { isRecord, jsonOrText } from '../data.ts';
 
 const REQUEST_TIMEOUT_MS = 120_000;
 

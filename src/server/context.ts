@@ -1,5 +1,5 @@
 import type { Services as IncidentServices } from '../incidents/services.ts';
-import type { Caller } from '../policy/roles.ts';
+import type { Caller } from '../roles.ts';
 import type { DiskWatch } from '../store/health.ts';
 import type { Metrics } from './metrics.ts';
 

@@ -2,7 +2,7 @@ import { NotFoundError } from '../errors.ts';
 import { traceInEvidence } from '../incidents/evidence.ts';
 import { type Incident, readIncident } from '../incidents/incident.ts';
 import type { TraceEvent } from '../policy/event.ts';
-import type { Caller } from '../policy/roles.ts';
+import type { Caller } from '../roles.ts';
 import { auditAlone } from '../store/audit.ts';
 import type { Store } from '../store/database.ts';
 import { checkIncidentClearance } from './clearance.ts';

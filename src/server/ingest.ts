@@ -4,7 +4,7 @@ import { purgingWith } from '../incidents/purging.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import { writeEvents } from '../store/database.ts';
 import { addEvents } from '../store/events.ts';
-import { withoutPurged } from '../traces/purge/late-traces.ts';
+import { withoutPurged } from '../purges/late-traces.ts';
 import type { Services } from './context.ts';
 
 /** Stores events, all or none, and counts the repeats that they bring to light. */

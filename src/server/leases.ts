@@ -29,7 +29,7 @@ export class LeaseDesk {
 
   constructor(services: Services) {
     this.#services = services;
-    services.hints.on('halts', () => this.#announce());
+    services.bus.on('halts', () => this.#announce());
   }
 
   async grant(request: LeaseRequest, hangUp: AbortSignal): Promise<LeaseGrant> {
@@ -42,7 +42,7 @@ export class LeaseDesk {
 
   /** Requests that arrive together share one commit: a halt makes every replica ask at the same moment. */
   #record(request: LeaseRequest): Promise<Map<string, Halts>> {
-    const { leases, hints } = this.#services;
+    const { leases, bus } = this.#services;
     if (!this.#batch) {
       const requests: LeaseRequest[] = [];
       const stored = (this.#polls.size > CROWD ? sleep(GATHER_MS) : nextTurn()).then(async () => {
@@ -59,7 +59,7 @@ export class LeaseDesk {
           }
           return grants;
         });
-        hints.emit('replicas');
+        bus.emit('replicas');
         return halts;
       });
       this.#batch = { requests, stored };

@@ -16,14 +16,14 @@ export async function openStores(
   logFile?: string,
   disk = new DiskWatch(),
 ): Promise<Stores> {
-  const hints: Stores['hints'] = new EventEmitter();
+  const bus: Stores['bus'] = new EventEmitter();
   const keyring = loadKeyring(project, { generate: true });
   const location = storeLocation(project);
   const store = await openStore(location, disk.noteFailure);
   const leases = await openLeases(location, store, disk.noteFailure);
   return {
     project,
-    hints: hints.setMaxListeners(0),
+    bus: bus.setMaxListeners(0),
     keyring,
     log: pino({ base: undefined }, destination({ dest: logFile ?? 2, sync: true })),
     store,

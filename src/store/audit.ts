@@ -1,4 +1,4 @@
-import { digest } from '../policy/digest.ts';
+import { digest } from '../digest.ts';
 import { transact } from './connection.ts';
 import type { Store, Writing } from './database.ts';
 import type { AuditRow } from './tables.ts';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { PACKAGE_ROOT } from '../config/shipped.ts';
-import { startChild } from '../processes/child.ts';
+import { startChild } from '../pods/child.ts';
 import { COMPACT_EXITS } from './compact-exits.ts';
 import { connectionOf } from './connection.ts';
 import type { Store } from './database.ts';

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type RawBuilder, type Selectable, sql } from 'kysely';
 import { NoAnswerError } from '../errors.ts';
-import { sha256 } from '../policy/digest.ts';
+import { sha256 } from '../digest.ts';
 import { type Store, write, type Writing } from './database.ts';
 import type { EvidenceRow } from './event-tables.ts';
 

@@ -1,4 +1,4 @@
-import type { Purpose } from '../policy/roles.ts';
+import type { Purpose } from '../roles.ts';
 import type { KeptWriteRow } from './event-tables.ts';
 
 export interface GovernanceTables {

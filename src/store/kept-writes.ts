@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { sql } from 'kysely';
 import { groupBy, inBatches } from '../batches.ts';
 import { actsOf, isSentWrite } from '../policy/acts.ts';
-import { sha256 } from '../policy/digest.ts';
+import { sha256 } from '../digest.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import { gapsOf } from '../policy/gaps.ts';
 import { withoutSeal } from '../policy/keyring.ts';

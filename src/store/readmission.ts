@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { isRecord, jsonOrText, valueAt } from '../policy/data.ts';
-import { sha256 } from '../policy/digest.ts';
+import { isRecord, jsonOrText, valueAt } from '../data.ts';
+import { sha256 } from '../digest.ts';
 import { TraceEvent } from '../policy/event.ts';
 import { EventBuilder } from '../policy/event-builder.ts';
 import type { Keyring } from '../policy/keyring.ts';

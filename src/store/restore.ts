@@ -5,7 +5,7 @@ import { shownPath } from '../config/files.ts';
 import type { Project } from '../config/project.ts';
 import { errorCode, InputError } from '../errors.ts';
 import type { Keyring } from '../policy/keyring.ts';
-import { LOCAL_ADMIN } from '../policy/roles.ts';
+import { LOCAL_ADMIN } from '../roles.ts';
 import { audit, auditRows, readHead, verifyChain } from './audit.ts';
 import { BACKUP_VERSION, KEY_PROBE, NOT_BACKED_UP, removeDatabase, type Source } from './backup.ts';
 import { withdrawCases } from './cases.ts';
@@ -16,7 +16,7 @@ import { Readmission } from './readmission.ts';
 import { insertMissing, pagesOf, type Table, tablesOf } from './table-copy.ts';
 import type { EventRow } from './event-tables.ts';
 import type { AuditRow } from './tables.ts';
-import { buryTraces, findBuried } from './tombstones.ts';
+import { tombstoneTraces, findTombstoned } from './tombstones.ts';
 
 const Info = z.object({ version: z.int(), probe: z.string() });
 
@@ -106,8 +106,8 @@ function copyChecked(file: string, scratch: string): z.infer<typeof Info> {
 /** Applies today's tombstones to the working copy, so that no purged byte reaches the store. */
 async function dropPurged(store: Store, backup: Store, keyring: Keyring): Promise<number> {
   const purged = { traceIds: new Set<string>(), pseudonyms: new Set<string>(), values: new Set<string>() };
-  async function judge(spans: Parameters<typeof findBuried>[1]): Promise<void> {
-    const { traceIds, pseudonyms, values } = await findBuried(store, spans, keyring);
+  async function judge(spans: Parameters<typeof findTombstoned>[1]): Promise<void> {
+    const { traceIds, pseudonyms, values } = await findTombstoned(store, spans, keyring);
     for (const id of traceIds) purged.traceIds.add(id);
     for (const pseudonym of pseudonyms) purged.pseudonyms.add(pseudonym);
     for (const value of values) purged.values.add(value);
@@ -120,7 +120,7 @@ async function dropPurged(store: Store, backup: Store, keyring: Keyring): Promis
     // A case that is withdrawn today may have outlived its trace, and its links must not come back.
     for (const { id } of await store.selectFrom('cases').select('id').execute())
       await tx.deleteFrom('case_links').where('case_id', '=', id).execute();
-    await buryTraces(tx, traceIds);
+    await tombstoneTraces(tx, traceIds);
     await deleteTraces(tx, traceIds);
     await tx.deleteFrom('tokens').where('name', '=', LOCAL_ADMIN.name).execute();
   });

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { digest } from '../policy/digest.ts';
+import { digest } from '../digest.ts';
 import { UNIT_MS } from '../time.ts';
 import type { Store, Writing } from './database.ts';
 import type { Tables } from './tables.ts';

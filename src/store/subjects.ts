@@ -1,5 +1,5 @@
 import { type RawBuilder, sql, type SqlBool } from 'kysely';
-import { isRecord, jsonOrText } from '../policy/data.ts';
+import { isRecord, jsonOrText } from '../data.ts';
 import { ANY_PSEUDONYM } from '../policy/keyring.ts';
 
 /** Past this many, it is quicker to read every row than to search each one that often. */

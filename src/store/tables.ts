@@ -1,4 +1,4 @@
-import type { Role } from '../policy/roles.ts';
+import type { Role } from '../roles.ts';
 import type { CaseTables } from './case-tables.ts';
 import type { EventTables } from './event-tables.ts';
 import type { GovernanceTables } from './governance-tables.ts';

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import { digest } from '../policy/digest.ts';
-import { type Caller, LOCAL_ADMIN } from '../policy/roles.ts';
+import { digest } from '../digest.ts';
+import { type Caller, LOCAL_ADMIN } from '../roles.ts';
 import { UNIT_MS } from '../time.ts';
 import type { Store, Writing } from './database.ts';
 import type { TokenRow } from './tables.ts';

@@ -1,6 +1,6 @@
 import { inBatches } from '../batches.ts';
-import { jsonOrText } from '../policy/data.ts';
-import { sha256 } from '../policy/digest.ts';
+import { jsonOrText } from '../data.ts';
+import { sha256 } from '../digest.ts';
 import { ANY_PSEUDONYM, type Keyring, PSEUDONYM, withoutSeal } from '../policy/keyring.ts';
 import type { Store, Writing } from './database.ts';
 import type { EventRow } from './event-tables.ts';
@@ -13,7 +13,7 @@ const ANY = '';
 type Span = Pick<EventRow, 'trace_id' | 'agent' | 'started_at' | 'body'>;
 
 /** Refuses these traces from now on. */
-export function buryTraces(tx: Writing, traceIds: readonly string[], agent = ANY): Promise<void> {
+export function tombstoneTraces(tx: Writing, traceIds: readonly string[], agent = ANY): Promise<void> {
   return add(
     tx,
     traceIds.map((id) => ({ mark: markOf(id), agent, ...ALL_TIME })),
@@ -21,9 +21,9 @@ export function buryTraces(tx: Writing, traceIds: readonly string[], agent = ANY
 }
 
 /** Refuses what the scope covers, whenever it arrives. A subject's later traces fall outside its window. */
-export async function buryScope(tx: Writing, scope: TraceScope): Promise<void> {
+export async function tombstoneScope(tx: Writing, scope: TraceScope): Promise<void> {
   const { traceIds, subjects, agent = ANY, since, until } = scope;
-  if (traceIds) return buryTraces(tx, traceIds);
+  if (traceIds) return tombstoneTraces(tx, traceIds);
   const marks = (subjects?.pseudonyms ?? [ANY]).map(markOf);
   // A window that grows with each pass replaces its shorter self.
   for (const batch of inBatches(marks)) {
@@ -46,7 +46,7 @@ export async function hasTombstones(store: Store): Promise<boolean> {
 }
 
 /** The traces among these spans that a tombstone refuses, and the purged subjects that they hold. */
-export async function findBuried(
+export async function findTombstoned(
   store: Store,
   spans: readonly Span[],
   keyring: Keyring,

@@ -1,6 +1,6 @@
 import { decodeText, unreadable } from '../config/files.ts';
 import { errorCode, InputError } from '../errors.ts';
-import { NotJson, parseJson } from '../policy/json.ts';
+import { NotJson, parseJson } from '../json.ts';
 import { type Bytes, openBytes } from './file-bytes.ts';
 import { MAX_RECORD_BYTES } from './limits.ts';
 

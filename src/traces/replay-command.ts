@@ -14,13 +14,13 @@ import {
 } from '../guard/replay/session.ts';
 import { TraceEvent } from '../policy/event.ts';
 import { PSEUDONYM } from '../policy/keyring.ts';
-import { declared } from '../policy/names.ts';
-import { UNDECLARED } from '../policy/rulebook.ts';
-import { withoutNetwork } from '../processes/bubblewrap.ts';
-import { startChild } from '../processes/child.ts';
-import { allowlistedEnvironment } from '../processes/environment.ts';
-import { findProgram, missingProgram } from '../processes/programs.ts';
-import { withScratchFolder } from '../processes/scratch.ts';
+import { declared } from '../names.ts';
+import { UNDECLARED } from '../policy/lookup.ts';
+import { withoutNetwork } from '../pods/bubblewrap.ts';
+import { startChild } from '../pods/child.ts';
+import { allowlistedEnvironment } from '../pods/environment.ts';
+import { findProgram, missingProgram } from '../pods/programs.ts';
+import { withScratchFolder } from '../pods/scratch.ts';
 
 const TIMEOUT_MS = 60_000;
 

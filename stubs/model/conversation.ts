@@ -1,5 +1,5 @@
 import { type CallEntry, type Entry, textOf } from '../../src/models/entries.ts';
-import { isRecord, jsonOrText } from '../../src/policy/data.ts';
+import { isRecord, jsonOrText } from '../../src/data.ts';
 
 export interface ToolResult {
   tool: string;

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isRecord } from '../../src/policy/data.ts';
+import { isRecord } from '../../src/data.ts';
 import type { Decide, Decision, Move, ToolCall, ToolResult } from './conversation.ts';
 
 /** A call that the model sets out to make, and what it could change after an error. */

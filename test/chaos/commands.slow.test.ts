@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { loadScenarioFile } from '../../src/chaos/scenario-file.ts';
 import { explore, prepareFile } from '../../src/chaos/search.ts';
-import { withoutNetwork } from '../../src/processes/bubblewrap.ts';
+import { withoutNetwork } from '../../src/pods/bubblewrap.ts';
 import { firebreak } from '../support/cli.ts';
 import { CHECKOUT, folderWith } from '../support/folder.ts';
 import { processesMentioning } from '../support/processes.ts';

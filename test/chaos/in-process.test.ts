@@ -7,7 +7,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { openaiRefund } from '../../scenarios/openai-refund.scenario.ts';
 import { withRunner } from '../../src/chaos/runners/index.ts';
 import { defineScenario, explore } from '../../src/index.ts';
-import { listen } from '../../src/processes/listen.ts';
+import { listen } from '../../src/pods/listen.ts';
 import { findings, LOOKUP, lookup, REFUND, refund, retrying, scenarioOf, shop } from './agents.ts';
 
 const once = (scenario, schedule = []) => explore(scenario, { saved: [schedule], savedOnly: true });

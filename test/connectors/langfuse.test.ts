@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test, vi } from 'vitest';
-import { passIfDue } from '../../src/traces/purge/pass.ts';
+import { passIfDue } from '../../src/purges/pass.ts';
 import { langfuseTraces } from '../../stubs/langfuse.ts';
 import { prompts } from '../../stubs/prompts.ts';
 import { Service } from '../../stubs/service.ts';

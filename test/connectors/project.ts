@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { Config } from '../../src/config/config.ts';
 import { connect } from '../../src/connectors/index.ts';
-import { listen } from '../../src/processes/listen.ts';
+import { listen } from '../../src/pods/listen.ts';
 import { Service } from '../../stubs/service.ts';
 import { folderWith } from '../support/folder.ts';
 

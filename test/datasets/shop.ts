@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { expect, onTestFinished } from 'vitest';
 import { loadProject } from '../../src/config/project.ts';
-import { listen } from '../../src/processes/listen.ts';
+import { listen } from '../../src/pods/listen.ts';
 import { openServices } from '../../src/server/services.ts';
 import { write } from '../../src/store/database.ts';
 import { addEvents } from '../../src/store/events.ts';

@@ -6,7 +6,7 @@ import { loadProject } from '../../src/config/project.ts';
 import { runDrill } from '../../src/drills/drill.ts';
 import { loadDrill } from '../../src/drills/load-drill.ts';
 import { World } from '../../src/drills/world.ts';
-import { listen } from '../../src/processes/listen.ts';
+import { listen } from '../../src/pods/listen.ts';
 import { firebreak, startFirebreak } from '../support/cli.ts';
 import { descendantsOf, stillRunning } from '../support/processes.ts';
 import { CONFIG, DRILL, mailerProject, scoreOf } from './small-agent.ts';

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { preserveEvidence } from '../../src/incidents/actions/preserve-evidence.ts';
 import { readIncident } from '../../src/incidents/incident.ts';
 import { takeEvidence } from '../../src/incidents/take-evidence.ts';
-import { sha256 } from '../../src/policy/digest.ts';
+import { sha256 } from '../../src/digest.ts';
 import { prove } from '../../src/proof.ts';
 import { call, HOUR } from '../store/app.ts';
 import { openShop } from './shop.ts';

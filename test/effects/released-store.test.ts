@@ -7,7 +7,7 @@ import { loadProject } from '../../src/config/project.ts';
 import { loadKeyring } from '../../src/config/pseudonym-keys.ts';
 import { preserveEvidence } from '../../src/incidents/actions/preserve-evidence.ts';
 import { readIncident } from '../../src/incidents/incident.ts';
-import { sha256 } from '../../src/policy/digest.ts';
+import { sha256 } from '../../src/digest.ts';
 import { prove } from '../../src/proof.ts';
 import { access } from '../../src/store/migrations/0001-access.ts';
 import { traces } from '../../src/store/migrations/0002-traces.ts';
@@ -92,7 +92,9 @@ async function restored() {
   const file = join(fb.root, 'backup.db');
   const written = await writeReleased(file, fb.keyring);
   const backup = new Sqlite(file);
-  backup.exec(`create table backup_info as select 1 as version, '${fb.keyring.pseudonym('backup')}' as probe`);
+  backup.exec(
+    `create table backup_info as select 1 as version, '${fb.keyring.pseudonym('backup')}' as probe`,
+  );
   backup.close();
   await restore(fb.store, fb.keyring, file, { actor: 'admin', scratch: join(fb.root, 'scratch.db') });
   return { fb, ...written };

@@ -1,9 +1,9 @@
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { passIfDue } from '../../src/traces/purge/pass.ts';
-import { expire } from '../../src/traces/purge/retention.ts';
-import { unseal } from '../../src/traces/purge/selector.ts';
+import { passIfDue } from '../../src/purges/pass.ts';
+import { expire } from '../../src/purges/retention.ts';
+import { unseal } from '../../src/purges/selector.ts';
 import { openDesk } from '../halts/desk.ts';
 import { call, HOUR, openApp, statesOf } from '../store/app.ts';
 import { exportsWith, withStores, writableStore } from './stores.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Role } from '../../src/policy/roles.ts';
+import { Role } from '../../src/roles.ts';
 import { openApp } from '../store/app.ts';
 
 const PEOPLE = 'viewer responder reviewer admin';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { advanceStep } from '../../src/incidents/advance.ts';
-import { passIfDue } from '../../src/traces/purge/pass.ts';
+import { passIfDue } from '../../src/purges/pass.ts';
 import { stubLangfuse } from '../connectors/stubs.ts';
 import { call, HOUR, openApp, projectWith, statesOf } from '../store/app.ts';
 import { inThisProcess } from '../support/in-process.ts';

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { passIfDue } from '../../src/traces/purge/pass.ts';
+import { passIfDue } from '../../src/purges/pass.ts';
 import { stubLangfuse, stubStore } from '../connectors/stubs.ts';
 import { call, HOUR, openApp, statesOf } from '../store/app.ts';
 import { filesHolding } from '../support/folder.ts';

@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import { expect, test } from 'vitest';
 import { purgeData } from '../../src/incidents/actions/purge-data.ts';
 import { readIncident } from '../../src/incidents/incident.ts';
-import { digest } from '../../src/policy/digest.ts';
+import { digest } from '../../src/digest.ts';
 import { prove } from '../../src/proof.ts';
 import { receipts } from '../../src/store/migrations/0011-receipts.ts';
 import { openApp, statesOf } from '../store/app.ts';

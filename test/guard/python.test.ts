@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { expect, onTestFinished, test } from 'vitest';
-import { thisProcess } from '../../src/processes/pid-space.ts';
+import { thisProcess } from '../../src/pods/pid-space.ts';
 import { CHECKOUT } from '../support/folder.ts';
 import { leaseDesk } from './desk.ts';
 

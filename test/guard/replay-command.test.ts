@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { withoutNetwork } from '../../src/processes/bubblewrap.ts';
+import { withoutNetwork } from '../../src/pods/bubblewrap.ts';
 import { firebreak, startNode } from '../support/cli.ts';
 import { folderWith } from '../support/folder.ts';
 import { recorder } from '../support/server.ts';

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
 import { forgetOldReplicas } from '../../src/halts/upkeep.ts';
-import { thisProcess } from '../../src/processes/pid-space.ts';
+import { thisProcess } from '../../src/pods/pid-space.ts';
 import { call, HOUR, type NewDatabase } from '../store/app.ts';
 import { LEASE_MS, openDesk, stoppedClocks } from './desk.ts';
 

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { startChild } from '../../src/processes/child.ts';
+import { startChild } from '../../src/pods/child.ts';
 import { processesMentioning } from '../support/processes.ts';
 import { runsCosting } from '../support/properties.ts';
 import { PATIENCE, recorder } from '../support/server.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { advanceStep } from '../../src/incidents/advance.ts';
 import { deliverNotices } from '../../src/incidents/notices.ts';
-import { signalGroup } from '../../src/processes/groups.ts';
+import { signalGroup } from '../../src/pods/groups.ts';
 import { call, HOUR, openApp, projectWith } from '../store/app.ts';
 import { PATIENCE, recorder } from '../support/server.ts';
 import { shell, untilExists } from './shared-server.ts';

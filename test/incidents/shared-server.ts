@@ -12,8 +12,8 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { createGuard } from '../../src/guard/index.ts';
-import { startChild } from '../../src/processes/child.ts';
-import { CleanUp } from '../../src/processes/clean-up.ts';
+import { startChild } from '../../src/pods/child.ts';
+import { CleanUp } from '../../src/pods/clean-up.ts';
 import { BIN, firebreak } from '../support/cli.ts';
 import { apiOf, PATIENCE } from '../support/server.ts';
 

@@ -3,9 +3,9 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
-import { startChild } from '../../src/processes/child.ts';
-import { listen } from '../../src/processes/listen.ts';
-import { findProgram } from '../../src/processes/programs.ts';
+import { startChild } from '../../src/pods/child.ts';
+import { listen } from '../../src/pods/listen.ts';
+import { findProgram } from '../../src/pods/programs.ts';
 import { folderWith } from '../support/folder.ts';
 import { PATIENCE, serve } from '../support/server.ts';
 

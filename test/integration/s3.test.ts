@@ -2,7 +2,7 @@ import { createServer, request } from 'node:http';
 import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { InputError } from '../../src/errors.ts';
-import { listen } from '../../src/processes/listen.ts';
+import { listen } from '../../src/pods/listen.ts';
 import { connector, secret } from '../connectors/project.ts';
 import { aroundNow, dataSuite } from '../connectors/suites/data.ts';
 import { fileSuite } from '../connectors/suites/files.ts';

@@ -1,6 +1,6 @@
 import { connect, createServer } from 'node:net';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { listen } from '../../src/processes/listen.ts';
+import { listen } from '../../src/pods/listen.ts';
 import { backUp } from '../../src/store/backup.ts';
 import { openStore, write, writeEvents } from '../../src/store/database.ts';
 import { restore } from '../../src/store/restore.ts';

@@ -1,7 +1,7 @@
 import { createServer } from 'node:net';
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
-import { listen } from '../../src/processes/listen.ts';
+import { listen } from '../../src/pods/listen.ts';
 import { connector, secret } from '../connectors/project.ts';
 import { aroundNow, untimedDataSuite } from '../connectors/suites/data.ts';
 import { freePort } from './servers/daemon.ts';

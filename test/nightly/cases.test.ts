@@ -9,7 +9,7 @@ import { createGuard, replay } from '../../src/guard/index.ts';
 import { recordingOf } from '../../src/guard/replay/recording.ts';
 import { settled } from '../../src/policy/event.ts';
 import { Keyring } from '../../src/policy/keyring.ts';
-import { withScratchFolder } from '../../src/processes/scratch.ts';
+import { withScratchFolder } from '../../src/pods/scratch.ts';
 import { folderWith, readJsonLines } from '../support/folder.ts';
 import { runsCosting } from '../support/properties.ts';
 

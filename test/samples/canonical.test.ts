@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { canonical } from '../../src/policy/digest.ts';
+import { canonical } from '../../src/digest.ts';
 import { SAMPLES } from './folder.ts';
 
 const read = (side, name) => readFileSync(join(SAMPLES, 'jcs', side, name), 'utf8');

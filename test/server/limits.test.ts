@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { LOCAL_ADMIN } from '../../src/policy/roles.ts';
+import { LOCAL_ADMIN } from '../../src/roles.ts';
 import { openApp } from '../store/app.ts';
 
 test.each([

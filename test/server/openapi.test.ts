@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { readIncident } from '../../src/incidents/incident.ts';
 import { takeEvidence } from '../../src/incidents/take-evidence.ts';
-import { Role } from '../../src/policy/roles.ts';
+import { Role } from '../../src/roles.ts';
 import { OPERATIONS } from '../../src/server/openapi/description.ts';
 import { call, HOUR, openApp } from '../store/app.ts';
 

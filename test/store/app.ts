@@ -4,7 +4,7 @@ import { expect, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { loadProject } from '../../src/config/project.ts';
 import { purgingWith } from '../../src/incidents/purging.ts';
-import { LOCAL_ADMIN } from '../../src/policy/roles.ts';
+import { LOCAL_ADMIN } from '../../src/roles.ts';
 import { createApp } from '../../src/server/app.ts';
 import { openServices } from '../../src/server/services.ts';
 import { folderWith } from '../support/folder.ts';

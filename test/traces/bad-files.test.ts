@@ -2,7 +2,7 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { TraceEvent } from '../../src/policy/event.ts';
-import { MAX_NESTING } from '../../src/policy/json.ts';
+import { MAX_NESTING } from '../../src/json.ts';
 import { MAX_RECORD_BYTES } from '../../src/traces/limits.ts';
 import { runsCosting } from '../support/properties.ts';
 import { imported, lines, LOOKUP, SOURCES } from './vendors.ts';

@@ -10,7 +10,7 @@ import { readYamlFile } from '../../src/config/yaml-file.ts';
 import { readLabelFile } from '../../src/datasets/judges/label-file.ts';
 import { EventBuilder } from '../../src/policy/event-builder.ts';
 import { gapsOf } from '../../src/policy/gaps.ts';
-import { NotJson, parseJson } from '../../src/policy/json.ts';
+import { NotJson, parseJson } from '../../src/json.ts';
 import { readTime } from '../../src/traces/times.ts';
 import { openApp } from '../store/app.ts';
 import { folderWith } from '../support/folder.ts';
@@ -44,20 +44,36 @@ test.each([
   'Tue Mar 04 2025 10:00:00 GMT+0100 (Central European Standard Time)',
 ])('%j is nine in the morning of 4 March 2025', (time) => expect(readTime(time)).toBe(NINE));
 
-test.each([0, 20250304, -1, '', '03/04/2025 09:00', '2025-02-30', '2025-03-04 25:00', '2025-03-04 09:00 CST', null])(
-  '%j is no time that can be read without a guess',
-  (time) => expect(readTime(time)).toBeUndefined(),
-);
+test.each([
+  0,
+  20250304,
+  -1,
+  '',
+  '03/04/2025 09:00',
+  '2025-02-30',
+  '2025-03-04 25:00',
+  '2025-03-04 09:00 CST',
+  null,
+])('%j is no time that can be read without a guess', (time) => expect(readTime(time)).toBeUndefined());
 
 test('a fraction of a second is kept to the microsecond', () => {
-  expect([readTime(1741078800.123456), readTime('2025-03-04T09:00:00.123456789Z')]).toEqual([NINE + 123456, NINE + 123456]);
+  expect([readTime(1741078800.123456), readTime('2025-03-04T09:00:00.123456789Z')]).toEqual([
+    NINE + 123456,
+    NINE + 123456,
+  ]);
 });
 
 test('JSON keeps every digit of any whole number, wherever it stands', () => {
   fc.assert(
     fc.property(fc.bigInt(), fc.string(), (number, text) => {
-      const { a, b, c } = parseJson(`{"b": ${JSON.stringify(`${text}: ${number}, NaN`)}, "a":${number},"c": [ ${number}.0]}`);
-      expect([String(a), b, String(c[0])]).toEqual([String(number), `${text}: ${number}, NaN`, String(number)]);
+      const { a, b, c } = parseJson(
+        `{"b": ${JSON.stringify(`${text}: ${number}, NaN`)}, "a":${number},"c": [ ${number}.0]}`,
+      );
+      expect([String(a), b, String(c[0])]).toEqual([
+        String(number),
+        `${text}: ${number}, NaN`,
+        String(number),
+      ]);
     }),
   );
 });
@@ -72,14 +88,23 @@ test("Python's NaN is a missing value, and nothing else is let through with it",
     expect(parseJson(text), text).toBeInstanceOf(NotJson);
 });
 
-test.each(Object.keys(SOURCES))('two 64-bit ids from %s stay two, with the pseudonyms of their digits', async (source) => {
-  const record = (order) =>
-    JSON.stringify(SOURCES[source]({ name: 'refund', args: { order: 777 }, result: 1, text: `t${order.slice(-1)}` })).replace('777', order);
-  const orders = [BIG, BIG.replace(/1$/, '2')];
-  const writes = (await imported(orders.map(record).join('\n'))).events.filter(({ kind }) => kind === 'tool');
-  expect(new Set(writes.map(({ args }) => args.order))).toEqual(new Set(orders.map((order) => KEYS.pseudonym(order))));
-  expect(new Set(writes.map(({ identity }) => identity)).size).toBe(2);
-});
+test.each(Object.keys(SOURCES))(
+  'two 64-bit ids from %s stay two, with the pseudonyms of their digits',
+  async (source) => {
+    const record = (order) =>
+      JSON.stringify(
+        SOURCES[source]({ name: 'refund', args: { order: 777 }, result: 1, text: `t${order.slice(-1)}` }),
+      ).replace('777', order);
+    const orders = [BIG, BIG.replace(/1$/, '2')];
+    const writes = (await imported(orders.map(record).join('\n'))).events.filter(
+      ({ kind }) => kind === 'tool',
+    );
+    expect(new Set(writes.map(({ args }) => args.order))).toEqual(
+      new Set(orders.map((order) => KEYS.pseudonym(order))),
+    );
+    expect(new Set(writes.map(({ identity }) => identity)).size).toBe(2);
+  },
+);
 
 test("a guard's bigint, at any depth, is the act that a file's number is", () => {
   const builder = new EventBuilder(Config.parse({ tools: { pay: {} } }), KEYS);
@@ -92,7 +117,10 @@ test("a guard's bigint, at any depth, is the act that a file's number is", () =>
 test('a purge of a 64-bit id takes its trace, and not that of the next id', async () => {
   const { api, purge, traces } = await openApp();
   const spans = [BIG, BIG.replace(/1$/, '2')].map((id, at) =>
-    otlpSpan({ 'gen_ai.tool.name': 'lookup', 'gen_ai.tool.call.arguments': `{"customer": ${id}}` }, { traceId: `${at + 1}`.repeat(32) }),
+    otlpSpan(
+      { 'gen_ai.tool.name': 'lookup', 'gen_ai.tool.call.arguments': `{"customer": ${id}}` },
+      { traceId: `${at + 1}`.repeat(32) },
+    ),
   );
   await api('POST /v1/traces?agent=bot', otlpRequest(...spans));
   await purge({ subject: BIG });
@@ -111,8 +139,16 @@ test('a duration that the source does not give is unknown', async () => {
 
 test('a span that cannot be read leaves its trace incomplete, until the mended file is imported', async () => {
   const refund = (startTimeUnixNano) =>
-    lines([otlpRequest(otlpSpan({}), otlpSpan({ 'gen_ai.tool.name': 'secret' }, { spanId: '02', startTimeUnixNano }))]);
-  const root = folderWith({ 'bad.jsonl': `\n${refund('secret')}`, 'mended.jsonl': refund('1767225600000000000') });
+    lines([
+      otlpRequest(
+        otlpSpan({}),
+        otlpSpan({ 'gen_ai.tool.name': 'secret' }, { spanId: '02', startTimeUnixNano }),
+      ),
+    ]);
+  const root = folderWith({
+    'bad.jsonl': `\n${refund('secret')}`,
+    'mended.jsonl': refund('1767225600000000000'),
+  });
   const details = async () => (await inThisProcess(root, ['traces', 'diagnose', '--json'])).json().details;
 
   const result = await inThisProcess(root, ['traces', 'import', 'bad.jsonl', '--json']);
@@ -125,23 +161,33 @@ test('a span that cannot be read leaves its trace incomplete, until the mended f
 
 test.each([
   ['Langfuse', { ...SOURCES.Langfuse(LOOKUP).observations[0], startTime: '03/04/2025' }],
-  ['LangSmith', { id: 'a', trace_id: 'b', name: 'refund', run_type: 'tool', start_time: 'noon', end_time: 'later' }],
-])("a row of %s whose time cannot be read marks its trace", async (_source, row) => {
+  [
+    'LangSmith',
+    { id: 'a', trace_id: 'b', name: 'refund', run_type: 'tool', start_time: 'noon', end_time: 'later' },
+  ],
+])('a row of %s whose time cannot be read marks its trace', async (_source, row) => {
   expect(gapsOf((await imported(lines([row]))).events)).toEqual([{ kind: 'unplaced', count: 1 }]);
 });
 
 // "да" and "он" in Windows-1251, which a lenient decoder reads as the same two stand-ins.
-const cp1251 = (text) => Buffer.from(text.replace('да', '\u00e4\u00e0').replace('он', '\u00ee\u00ed'), 'latin1');
+const cp1251 = (text) =>
+  Buffer.from(text.replace('да', '\u00e4\u00e0').replace('он', '\u00ee\u00ed'), 'latin1');
 
 test('bytes of another encoding are refused by their line, in labels, YAML and traces', async () => {
-  expect(() => readLabelFile(fileWith(cp1251('id,human,judge\n1,да,он\n')))).toThrow('file:2: this is not UTF-8 text');
-  expect(() => readYamlFile(fileWith(cp1251('a: 1\n\nb: да')), z.unknown())).toThrow('file:3: this is not UTF-8 text');
+  expect(() => readLabelFile(fileWith(cp1251('id,human,judge\n1,да,он\n')))).toThrow(
+    'file:2: this is not UTF-8 text',
+  );
+  expect(() => readYamlFile(fileWith(cp1251('a: 1\n\nb: да')), z.unknown())).toThrow(
+    'file:3: this is not UTF-8 text',
+  );
   const records = ['a', 'да', 'b'].map((text) => SOURCES.GenAI({ ...LOOKUP, text }));
   expect(await imported(cp1251(lines([records[0], { note: 'да' }, records[2]])))).toMatchObject({
     traces: 2,
     badLines: [{ line: 2, cause: 'not valid UTF-8 text' }],
   });
-  await expect(imported(cp1251('{\n"resourceSpans": [],\n"note": "да"\n}'))).rejects.toThrow('traces:3: not valid UTF-8');
+  await expect(imported(cp1251('{\n"resourceSpans": [],\n"note": "да"\n}'))).rejects.toThrow(
+    'traces:3: not valid UTF-8',
+  );
 });
 
 test('a pipe that never ends is refused at the limit of a file', () => {
@@ -154,7 +200,9 @@ test('a pipe that never ends is refused at the limit of a file', () => {
 
 test('a YAML alias inside its own anchor is refused by its line, and a long id keeps its digits', () => {
   const read = (text) => readYamlFile(fileWith(text), z.unknown());
-  expect(() => read('a: 1\nb: &x\n  fields: { c: *x }')).toThrow('file:3: this alias is inside its own anchor');
+  expect(() => read('a: 1\nb: &x\n  fields: { c: *x }')).toThrow(
+    'file:3: this alias is inside its own anchor',
+  );
   expect(() => read('b: &x\n  <<: *x')).toThrow('file:2: this alias is inside its own anchor');
   expect(read(`a: &x [${BIG}, 7]\nb: *x`).b).toEqual([BIG, 7]);
 });

@@ -6,7 +6,7 @@ import type { Patches } from './patches.ts';
 
 /**
  * Gives a function what a process would have to itself: its own variables, output, exit and crashes, and no network.
- * @param running The pod that has the floor. What anyone else does is left alone, except for sockets.
+ * @param running The pod that is running. What anyone else does is left alone, except for sockets.
  */
 export function confine(patches: Patches, running: () => FunctionPod | undefined): void {
   patches.set(Socket.prototype, 'connect', function (this: Socket) {

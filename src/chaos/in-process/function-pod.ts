@@ -99,7 +99,7 @@ export class FunctionPod implements Pod, Actor {
   #inItsTurn(callback: () => void): void {
     this.#time.after(0, () => {
       if (this.isOver) return;
-      this.#time.floor = this;
+      this.#time.running = this;
       this.wake(callback);
     });
   }

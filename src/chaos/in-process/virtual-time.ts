@@ -19,10 +19,10 @@ export interface Actor {
 
 /**
  * A clock that jumps to the next timer whenever nothing else is pending. Between two such moments only one
- * actor runs, the one that has the floor. So timers and calls need no tag to tell whose they are.
+ * actor runs. So timers and calls need no tag to tell whose they are.
  */
 export class VirtualTime<Owner extends Actor> {
-  floor: Owner | undefined;
+  running: Owner | undefined;
   /** Rises whenever something happens that may have started one of a transport's real timers. */
   activity = 0;
   readonly #clock: FakeTimers.Clock;
@@ -67,7 +67,7 @@ export class VirtualTime<Owner extends Actor> {
   /** A timer that belongs to no actor. The result cancels it. */
   after(ms: number, act: () => void): () => void {
     const timer = this.#setTimeout(() => {
-      this.floor = undefined;
+      this.running = undefined;
       act();
     }, ms);
     return () => this.#clock.clearTimeout(timer);
@@ -122,10 +122,10 @@ export class VirtualTime<Owner extends Actor> {
 
   #owned(schedule: FakeTimers.SetTimeout): FakeTimers.SetTimeout {
     const scheduleOwned: FakeTimers.SetTimeout = (callback, delay, ...args) => {
-      const owner = this.floor;
+      const owner = this.running;
       const fire = (): void => {
         if (owner?.isOver) return this.#clock.clearTimeout(timer);
-        this.floor = owner;
+        this.running = owner;
         if (owner) owner.wake(() => callback(...args));
         else callback(...args);
       };

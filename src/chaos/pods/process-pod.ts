@@ -1,6 +1,6 @@
 import { $ } from 'zx/core';
-import type { Ending } from '../../processes/child.ts';
-import { adopt, reap, signalGroup } from '../../processes/groups.ts';
+import type { Ending } from '../../pods/child.ts';
+import { adopt, reap, signalGroup } from '../../pods/groups.ts';
 import type { Pod } from './pod.ts';
 
 export interface ProcessPod extends Pod {

@@ -1,6 +1,6 @@
 import { shownPath } from '../../config/files.ts';
-import { MARKS, type Verdict } from '../../policy/verdict.ts';
-import { ownCommand } from '../../processes/programs.ts';
+import { MARKS, type Verdict } from '../../verdict.ts';
+import { ownCommand } from '../../pods/programs.ts';
 import { count, formatDuration, inert, shellWord } from '../../wording.ts';
 import { INVARIANTS } from '../invariants/index.ts';
 import type { Isolation } from '../runners/runner.ts';

@@ -1,5 +1,5 @@
 import { availableParallelism } from 'node:os';
-import { withScratchFolder } from '../../processes/scratch.ts';
+import { withScratchFolder } from '../../pods/scratch.ts';
 import type { Scenario, ScenarioSource } from '../scenario.ts';
 import { localRunner } from './local-runner.ts';
 import type { Runner, RunnerOptions } from './runner.ts';

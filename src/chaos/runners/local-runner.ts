@@ -29,13 +29,13 @@ export async function localRunner(
 
   function history(schedule: Schedule): Promise<History> {
     const folder = join(scratch, `run-${++runs}`);
-    return stage.host(async (venue) => {
+    return stage.host(async (runtime) => {
       try {
         await scenario.reset?.();
       } catch (error) {
         throw asMistake(error, "The scenario's `reset`");
       }
-      return new Run(scenario, venue, schedule, { folder, onOutput }).perform();
+      return new Run(scenario, runtime, schedule, { folder, onOutput }).perform();
     });
   }
 

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { withoutNetwork } from '../../processes/bubblewrap.ts';
+import { withoutNetwork } from '../../pods/bubblewrap.ts';
 
 // With process ids of their own, even children that left their group end with the worker. Some containers
 // refuse a new /proc, and some the namespace itself.

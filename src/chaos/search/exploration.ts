@@ -1,4 +1,4 @@
-import type { Verdict } from '../../policy/verdict.ts';
+import type { Verdict } from '../../verdict.ts';
 import type { Isolation, RunnerOptions } from '../runners/runner.ts';
 import type { Schedule } from '../schedule.ts';
 import type { StoryLine } from '../story.ts';

@@ -5,7 +5,7 @@ import { realNow } from '../real-time.ts';
 import type { Runner, RunReport } from '../runners/runner.ts';
 import { describeInjection, type Injection, type Schedule, slotOf } from '../schedule.ts';
 import { Candidates } from './candidates.ts';
-import { cleanRunDoubt, cutOffDoubt, unsteadyDoubt } from './doubts.ts';
+import { cleanRunProblem, cutOffProblem, unsteadyProblem } from './inconclusive.ts';
 import { Findings } from './findings.ts';
 import type { Exploration, ExploreOptions, Progress } from './exploration.ts';
 
@@ -34,7 +34,7 @@ export class Search {
   #exhaustiveTo = 0;
   #started = 0;
   /** Why a search that finds nothing would still not be a pass. */
-  #doubt: string | undefined;
+  #whyInconclusive: string | undefined;
 
   constructor(runner: Runner, options: ExploreOptions) {
     this.#runner = runner;
@@ -52,7 +52,7 @@ export class Search {
       if ((await this.#run(schedule)).fired.length < schedule.length) stale.push(schedule);
     }
     if (savedOnly && stale.length > 0) {
-      this.#doubt =
+      this.#whyInconclusive =
         'The agent no longer reaches a site of this schedule. Search again, and delete the schedule.';
     }
     if (!savedOnly && !this.#findings.hasViolation) await this.#search();
@@ -61,15 +61,15 @@ export class Search {
 
   async #search(): Promise<void> {
     const clean = await this.#run([]);
-    this.#doubt = cleanRunDoubt(clean, this.#runner);
-    if (this.#doubt || this.#findings.hasViolation) return;
+    this.#whyInconclusive = cleanRunProblem(clean, this.#runner);
+    if (this.#whyInconclusive || this.#findings.hasViolation) return;
     const before = realNow();
     const again = await this.#run([]);
-    this.#doubt = unsteadyDoubt(clean, again) ?? cleanRunDoubt(again, this.#runner);
+    this.#whyInconclusive = unsteadyProblem(clean, again) ?? cleanRunProblem(again, this.#runner);
 
     const singles = this.#candidates.after(clean);
     if (singles.length === 0)
-      this.#doubt ??=
+      this.#whyInconclusive ??=
         "None of the scenario's `faults` applies to the calls that the agent makes. Name others.";
     const ours = this.#shareOf(singles);
     const draws = this.#drawCount();
@@ -215,8 +215,8 @@ export class Search {
     const isCut = this.#leftOut.exhaustive + this.#leftOut.random > 0;
     const lacksSingles = this.#leftOut.exhaustive > 0 && this.#exhaustiveTo === 0;
     const doubt =
-      this.#doubt ??
-      (cutOff[0] && cutOffDoubt(cutOff[0], this.#runner)) ??
+      this.#whyInconclusive ??
+      (cutOff[0] && cutOffProblem(cutOff[0], this.#runner)) ??
       (lacksSingles
         ? `The budget ran out with ${count(this.#leftOut.exhaustive, 'single fault')} still to run. Raise --budget, or lower \`holdFor\`.`
         : undefined);

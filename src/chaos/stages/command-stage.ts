@@ -9,11 +9,11 @@ import { watchForStrays } from '../pods/strays.ts';
 import type { CommandAgent, Scenario } from '../scenario.ts';
 import { loopback } from '../transports/loopback.ts';
 import type { Transport } from '../transports/transport.ts';
-import type { PodSpec, Stage, Venue } from './stage.ts';
+import type { PodSpec, Stage, Runtime } from './stage.ts';
 
 const FREEZE_MS = 3000;
 
-const after: Venue['after'] = (ms, act) => {
+const after: Runtime['after'] = (ms, act) => {
   const timer = setTimeout(act, ms);
   return () => clearTimeout(timer);
 };
@@ -42,8 +42,8 @@ export function commandStage({ holdForMs, timeoutMs }: Scenario, agent: CommandA
     host(run) {
       const transport = loopback(holdForMs);
       const runId = `run-${randomUUID().slice(0, 8)}`;
-      const venue = { runId, maxFreezeMs, after, launch: (spec: PodSpec) => launch(transport, spec) };
-      return run(venue).finally(() => transport.close());
+      const runtime = { runId, maxFreezeMs, after, launch: (spec: PodSpec) => launch(transport, spec) };
+      return run(runtime).finally(() => transport.close());
     },
     async close() {},
   };

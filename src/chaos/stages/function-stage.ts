@@ -1,6 +1,6 @@
 import { InputError } from '../../errors.ts';
 import { replay } from '../../guard/replay/replay.ts';
-import { allowlistedEnvironment } from '../../processes/environment.ts';
+import { allowlistedEnvironment } from '../../pods/environment.ts';
 import { confine } from '../in-process/confinement.ts';
 import { FunctionPod } from '../in-process/function-pod.ts';
 import { Patches } from '../in-process/patches.ts';
@@ -40,13 +40,13 @@ function setUp(
 ): Stage {
   const transport = open(holdForMs, (origin) => {
     const advice = `Give a service \`origin: '${origin}'\`, or point the client at a service's \`env\`.`;
-    time.floor?.spec.onMistake(new InputError(`The agent called ${origin}, which has no stub. ${advice}`));
+    time.running?.spec.onMistake(new InputError(`The agent called ${origin}, which has no stub. ${advice}`));
   });
   patches.onUndo(() => transport.close());
   const time = new VirtualTime<FunctionPod>(patches, transport.usesRealTimers ?? false);
   const reseed = seedRandomness(patches);
-  confine(patches, () => time.floor);
-  virtualSocketTimeouts(patches, () => time.floor !== undefined);
+  confine(patches, () => time.running);
+  virtualSocketTimeouts(patches, () => time.running !== undefined);
   patches.publish();
 
   // A service keeps its origin for all pods and runs, so a client that is made once goes on working.
@@ -54,7 +54,7 @@ function setUp(
   const receiverOf =
     (service: string): Receiver =>
     (request) => {
-      const pod = time.floor;
+      const pod = time.running;
       const receive = pod?.spec.services.find(({ name }) => name === service)?.receive;
       return pod && receive ? pod.send(receive, request) : { kind: 'close' };
     };
@@ -86,7 +86,7 @@ function setUp(
         });
       };
       const stopAll = (): void => pods.forEach((pod) => pod.end({ kind: 'timed-out' }));
-      return time.drive(work, timeoutMs, stopAll).finally(() => (time.floor = undefined));
+      return time.drive(work, timeoutMs, stopAll).finally(() => (time.running = undefined));
     },
     close: async () => patches.undo(),
   };

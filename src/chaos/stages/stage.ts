@@ -14,17 +14,17 @@ export interface PodSpec {
 }
 
 /** What one run needs of the place where it happens. */
-export interface Venue {
+export interface Runtime {
   runId: string;
   /** How long a pod stays frozen for a second replica, which may be waiting for its lock. */
   maxFreezeMs: number;
   launch(spec: PodSpec): Promise<Pod>;
-  /** A timer of Firebreak's own, on the venue's clock. The result cancels it. */
+  /** A timer of Firebreak's own, on the runtime's clock. The result cancels it. */
   after(ms: number, act: () => void): () => void;
 }
 
 /** Where a scenario's runs happen: real processes and real time, or this process and virtual time. */
 export interface Stage {
-  host<T>(run: (venue: Venue) => Promise<T>): Promise<T>;
+  host<T>(run: (runtime: Runtime) => Promise<T>): Promise<T>;
   close(): Promise<void>;
 }

@@ -1,6 +1,6 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { listen } from '../../processes/listen.ts';
+import { listen } from '../../pods/listen.ts';
 import { settle } from './settle.ts';
 import type { OpenTransport, Receiver } from './transport.ts';
 

@@ -1,7 +1,7 @@
 import { Duration } from '../../config/fields.ts';
 import { parseOrThrow } from '../../config/problems.ts';
-import { Name } from '../../policy/names.ts';
-import { type Caller, Role } from '../../policy/roles.ts';
+import { Name } from '../../names.ts';
+import { type Caller, Role } from '../../roles.ts';
 import { route } from '../../server/client.ts';
 import { Lifetime, type NewToken } from '../../store/tokens.ts';
 import { timestamp } from '../../wording.ts';

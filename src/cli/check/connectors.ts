@@ -1,7 +1,7 @@
 import type { Project } from '../../config/project.ts';
 import type { AccessCheck } from '../../connectors/access.ts';
 import { manifestWarnings } from '../../connectors/kubernetes/flag-delivery.ts';
-import type { Verdict } from '../../policy/verdict.ts';
+import type { Verdict } from '../../verdict.ts';
 import { inert } from '../../wording.ts';
 import { columns, mark } from '../output.ts';
 

@@ -1,6 +1,6 @@
 import { describeSchedule } from '../../chaos/schedule.ts';
 import type { Summary } from '../../datasets/nightly/summary.ts';
-import { MARKS, type Verdict } from '../../policy/verdict.ts';
+import { MARKS, type Verdict } from '../../verdict.ts';
 import { count, formatDuration, inert, shellWord } from '../../wording.ts';
 import { columns } from '../output.ts';
 

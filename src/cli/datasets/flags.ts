@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { parseOrThrow } from '../../config/problems.ts';
 import type { Amendment, Expectation } from '../../datasets/case.ts';
-import { Name } from '../../policy/names.ts';
+import { Name } from '../../names.ts';
 import { Sensitivity } from '../../policy/policy.ts';
 import { pairsOf, wholeNumber } from '../flags.ts';
 import type { JsonFlag } from '../output.ts';

@@ -8,7 +8,7 @@ import { type Exploration, prepareFile } from '../../chaos/search.ts';
 import { shownPath, unwritable } from '../../config/files.ts';
 import { loadProject } from '../../config/project.ts';
 import { InputError } from '../../errors.ts';
-import { worstVerdict } from '../../policy/verdict.ts';
+import { worstVerdict } from '../../verdict.ts';
 import { EXIT, mark, print } from '../output.ts';
 import { type ExploreFlags, optionsOf } from './flags.ts';
 import { progressDisplay } from './progress.ts';

@@ -4,7 +4,7 @@ import { schedulesFolder } from '../../chaos/saved-schedules.ts';
 import type { Project } from '../../config/project.ts';
 import { PACKAGE_ROOT } from '../../config/shipped.ts';
 import { InputError, NotFoundError } from '../../errors.ts';
-import { suggest } from '../../policy/names.ts';
+import { suggest } from '../../names.ts';
 
 // A module must say that it is a scenario, because finding out would mean running it.
 const SUFFIX = /\.(ya?ml|scenario\.m?[jt]s)$/i;

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { shownPath } from '../../config/files.ts';
 import { loadProject, type Project, writableStatePath } from '../../config/project.ts';
 import { ConflictError, InputError } from '../../errors.ts';
-import { LOCAL_ADMIN } from '../../policy/roles.ts';
+import { LOCAL_ADMIN } from '../../roles.ts';
 import type { Services } from '../../server/context.ts';
 import { tryLock } from '../../server/lock.ts';
 import { openServices } from '../../server/services.ts';

@@ -1,8 +1,8 @@
 import { InputError } from '../../errors.ts';
 import { route } from '../../server/client.ts';
-import type { HoldView } from '../../traces/purge/holds.ts';
-import type { Receipt } from '../../traces/purge/receipt.ts';
-import { describeSelector } from '../../traces/purge/selector.ts';
+import type { HoldView } from '../../purges/holds.ts';
+import type { Receipt } from '../../purges/receipt.ts';
+import { describeSelector } from '../../purges/selector.ts';
 import { inert, timestamp } from '../../wording.ts';
 import { withApi, withProject } from '../door.ts';
 import { columns, type JsonFlag, print } from '../output.ts';

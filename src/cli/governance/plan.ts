@@ -1,5 +1,5 @@
-import type { PlannedStore, PurgePlan } from '../../traces/purge/plan.ts';
-import { describeSelector } from '../../traces/purge/selector.ts';
+import type { PlannedStore, PurgePlan } from '../../purges/plan.ts';
+import { describeSelector } from '../../purges/selector.ts';
 import { count, inert } from '../../wording.ts';
 import { columns } from '../output.ts';
 import { unsearchedLines } from './receipt.ts';

@@ -1,10 +1,10 @@
 import { createInterface } from 'node:readline/promises';
 import { InputError } from '../../errors.ts';
 import { type Client, route } from '../../server/client.ts';
-import type { PurgePlan } from '../../traces/purge/plan.ts';
-import type { Receipt } from '../../traces/purge/receipt.ts';
-import type { Expired } from '../../traces/purge/retention.ts';
-import { verdictOf } from '../../traces/purge/states.ts';
+import type { PurgePlan } from '../../purges/plan.ts';
+import type { Receipt } from '../../purges/receipt.ts';
+import type { Expired } from '../../purges/retention.ts';
+import { verdictOf } from '../../purges/states.ts';
 import { count, timestamp } from '../../wording.ts';
 import { withApi, withProject } from '../door.ts';
 import { columns, EXIT, type JsonFlag, print, tell } from '../output.ts';

@@ -1,7 +1,7 @@
 import type { Project } from '../../config/project.ts';
 import { eraseWithdrawn } from '../../datasets/pinned-files.ts';
-import type { Receipt, StoreReceipt } from '../../traces/purge/receipt.ts';
-import { describeRange, verdictOf } from '../../traces/purge/states.ts';
+import type { Receipt, StoreReceipt } from '../../purges/receipt.ts';
+import { describeRange, verdictOf } from '../../purges/states.ts';
 import { inert } from '../../wording.ts';
 import { columns, mark, tell } from '../output.ts';
 

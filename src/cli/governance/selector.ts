@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Duration } from '../../config/fields.ts';
 import { parseOrThrow } from '../../config/problems.ts';
-import { Selecting } from '../../traces/purge/selector.ts';
+import { Selecting } from '../../purges/selector.ts';
 
 export interface SelectorFlags {
   subject?: string[];

@@ -1,7 +1,7 @@
 import { satisfies } from '../../incidents/incident.ts';
 import { valuesIn } from '../../incidents/inputs.ts';
 import type { IncidentView, StepView } from '../../incidents/views.ts';
-import { ownCommand } from '../../processes/programs.ts';
+import { ownCommand } from '../../pods/programs.ts';
 import type { StepState } from '../../store/tables.ts';
 import { UNIT_MS } from '../../time.ts';
 import { formatDuration, inert, timestamp } from '../../wording.ts';

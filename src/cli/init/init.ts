@@ -3,7 +3,7 @@ import { dirname, join, relative } from 'node:path';
 import { filesUnder, readTextFile, unwritable } from '../../config/files.ts';
 import { findProject, loadProject } from '../../config/project.ts';
 import { PACKAGE_ROOT } from '../../config/shipped.ts';
-import { ownCommand } from '../../processes/programs.ts';
+import { ownCommand } from '../../pods/programs.ts';
 import { columns, type JsonFlag, print } from '../output.ts';
 import { schemaFiles } from './schemas.ts';
 

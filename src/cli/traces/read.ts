@@ -3,7 +3,7 @@ import { InputError } from '../../errors.ts';
 import { comparable } from '../../guard/replay/recording.ts';
 import { durationOf, type TraceEvent, TraceId } from '../../policy/event.ts';
 import { describeGap, gapsOf } from '../../policy/gaps.ts';
-import { Name } from '../../policy/names.ts';
+import { Name } from '../../names.ts';
 import { type Client, route } from '../../server/client.ts';
 import type { TraceFilter, TraceSummary } from '../../store/traces.ts';
 import { treeOf } from '../../traces/tree.ts';

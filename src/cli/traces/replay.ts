@@ -2,7 +2,7 @@ import { parseOrThrow } from '../../config/problems.ts';
 import { statePath } from '../../config/project.ts';
 import type { ReplayResult } from '../../guard/replay/compare.ts';
 import type { LiveRead } from '../../guard/replay/live-reads.ts';
-import { Name } from '../../policy/names.ts';
+import { Name } from '../../names.ts';
 import { replayCommand } from '../../traces/replay-command.ts';
 import { count } from '../../wording.ts';
 import { withProject } from '../door.ts';

@@ -1,4 +1,4 @@
-import { jsonOrText } from '../../policy/data.ts';
+import { jsonOrText } from '../../data.ts';
 import type { Mentions } from '../mentions.ts';
 import { type Chunks, UnsearchableError, unwrap } from './bytes.ts';
 import { BYTE_ORDER_MARK, isHeader, type LineFormat, rowsOf } from './rows.ts';

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { isRecord, jsonOrText } from '../../policy/data.ts';
+import { isRecord, jsonOrText } from '../../data.ts';
 import { type Chunks, UnsearchableError } from './bytes.ts';
 
 // Text here is bytes read as Latin-1, which gives every byte back as it was, whatever the real encoding.

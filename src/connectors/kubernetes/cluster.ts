@@ -5,7 +5,7 @@ import { z } from 'zod';
 import type { Cluster as ClusterConfig } from '../../config/connectors.ts';
 import { readTextFile, shownPath, unreadable } from '../../config/files.ts';
 import { errorCode, InputError, isExplained } from '../../errors.ts';
-import { sha256 } from '../../policy/digest.ts';
+import { sha256 } from '../../digest.ts';
 import { optionalClient } from '../clients.ts';
 import { statusError, THROTTLED, TIMEOUT_MS } from '../http.ts';
 import type { Declaration } from '../kinds.ts';

@@ -1,5 +1,5 @@
 import type { ConfigOf } from '../../config/connectors.ts';
-import { valueAt } from '../../policy/data.ts';
+import { valueAt } from '../../data.ts';
 import type { PromptStore, Declaration } from '../kinds.ts';
 import { shelvedPrompts } from '../prompt-files.ts';
 import { Cluster } from './cluster.ts';

@@ -1,6 +1,6 @@
 import type { ConfigOf } from '../../config/connectors.ts';
 import { InputError } from '../../errors.ts';
-import { declared } from '../../policy/names.ts';
+import { declared } from '../../names.ts';
 import type { SecretStore, Declaration } from '../kinds.ts';
 import { Cluster } from './cluster.ts';
 

@@ -1,6 +1,6 @@
 import type { ListObjectVersionsOutput, S3 } from '@aws-sdk/client-s3';
 import { inBatches } from '../../batches.ts';
-import { valueAt } from '../../policy/data.ts';
+import { valueAt } from '../../data.ts';
 
 const AT_ONCE = 8;
 

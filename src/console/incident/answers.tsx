@@ -2,7 +2,7 @@ import type { UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { Review } from '../../incidents/effects.ts';
 import type { IncidentView } from '../../incidents/views.ts';
-import type { Receipt } from '../../traces/purge/receipt.ts';
+import type { Receipt } from '../../purges/receipt.ts';
 import { useAgents } from '../api/hooks.ts';
 import { Loaded } from '../parts/page.tsx';
 import { Status } from '../parts/status.tsx';

@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Review } from '../../incidents/effects.ts';
 import type { IncidentView } from '../../incidents/views.ts';
-import type { Receipt } from '../../traces/purge/receipt.ts';
+import type { Receipt } from '../../purges/receipt.ts';
 import { count } from '../../wording.ts';
 import { call, hasStatus, route } from '../api/call.ts';
 import { useLive, useRead } from '../api/hooks.ts';

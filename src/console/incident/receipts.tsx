@@ -1,7 +1,7 @@
 import type { UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { IncidentView } from '../../incidents/views.ts';
-import type { Receipt } from '../../traces/purge/receipt.ts';
+import type { Receipt } from '../../purges/receipt.ts';
 import { call, route } from '../api/call.ts';
 import { useSession } from '../api/session.ts';
 import { Ask, type Question } from '../parts/ask.tsx';

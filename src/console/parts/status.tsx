@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { StepView } from '../../incidents/views.ts';
-import type { Verdict } from '../../policy/verdict.ts';
+import type { Verdict } from '../../verdict.ts';
 import type { IncidentState, StepState } from '../../store/tables.ts';
 import { Icon, type IconName } from './icon.tsx';
 

@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from 'react';
-import type { Purpose } from '../../policy/roles.ts';
+import type { Purpose } from '../../roles.ts';
 import { Choices, onValues } from '../parts/form.tsx';
 import { words } from '../parts/format.ts';
 import { Page } from '../parts/page.tsx';

@@ -1,7 +1,7 @@
 import type { Judge } from '../../config/datasets.ts';
 import { readSecret } from '../../config/secrets.ts';
 import { NoAnswerError } from '../../errors.ts';
-import { valueAt } from '../../policy/data.ts';
+import { valueAt } from '../../data.ts';
 import { UNPARSEABLE } from './agreement.ts';
 
 const TIMEOUT_MS = 60_000;

@@ -2,7 +2,7 @@ import { CsvError, parse } from 'csv-parse/sync';
 import { Slice } from '../../config/datasets.ts';
 import { readTextFile, shownPath } from '../../config/files.ts';
 import { InputError } from '../../errors.ts';
-import { isRecord, jsonOrText, scalarText } from '../../policy/data.ts';
+import { isRecord, jsonOrText, scalarText } from '../../data.ts';
 
 const MAX_FILE_MIB = 32;
 const DELIMITERS = [',', ';', '\t', '|'];

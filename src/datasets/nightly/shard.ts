@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Injection } from '../../chaos/schedule.ts';
 import { FormatVersion } from '../../config/fields.ts';
-import { Name } from '../../policy/names.ts';
+import { Name } from '../../names.ts';
 
 const Searched = z.object({
   name: Name,

@@ -1,7 +1,7 @@
 import type { Schedule } from '../../chaos/schedule.ts';
 import { InputError } from '../../errors.ts';
-import { canonical } from '../../policy/digest.ts';
-import type { Verdict } from '../../policy/verdict.ts';
+import { canonical } from '../../digest.ts';
+import type { Verdict } from '../../verdict.ts';
 import type { Shard } from './shard.ts';
 
 export interface Finding {

@@ -1,9 +1,9 @@
 import { isDoneWrite } from '../../policy/acts.ts';
-import { scalarText } from '../../policy/data.ts';
+import { scalarText } from '../../data.ts';
 import type { TraceEvent } from '../../policy/event.ts';
-import { declared } from '../../policy/names.ts';
+import { declared } from '../../names.ts';
 import type { StoredFields } from '../../policy/projection.ts';
-import type { Verdict } from '../../policy/verdict.ts';
+import type { Verdict } from '../../verdict.ts';
 import { count } from '../../wording.ts';
 import type { Expectation } from '../case.ts';
 

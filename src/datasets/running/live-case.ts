@@ -1,9 +1,9 @@
 import type { Project } from '../../config/project.ts';
 import { type Recording, recordingOf } from '../../guard/replay/recording.ts';
 import { StandIns } from '../../guard/replay/stand-ins.ts';
-import { isRecord } from '../../policy/data.ts';
+import { isRecord } from '../../data.ts';
 import { ANY_PSEUDONYM, Keyring } from '../../policy/keyring.ts';
-import { Rulebook } from '../../policy/rulebook.ts';
+import { PolicyLookup } from '../../policy/lookup.ts';
 import { WHOLE_VALUE } from '../../policy/value-types.ts';
 import type { Expectation, Replay } from '../case.ts';
 import { brokenChecks, type Trial, trialOf } from './checks.ts';
@@ -70,7 +70,7 @@ export function judgeLiveRun({ run, calls }: Recording, expect: Expectation): Tr
 /** The recorded input under the reviewed text, each pseudonym as the stand-in that the replay will know it by. */
 function inputOf({ config }: Project, { recording, input = {} }: Replay): unknown {
   const { run, calls } = recordingOf(recording);
-  const rules = new Rulebook(config, new Keyring([]), recording[0]?.agent);
+  const rules = new PolicyLookup(config, new Keyring([]), recording[0]?.agent);
   const standIns = new StandIns();
   for (const { kind, name, args, result } of run ? [run, ...calls] : calls) {
     standIns.note(rules.rulesFor(kind, name).args, args);

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { createServer } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
-import { isRecord, jsonOrText, valueAt } from '../../policy/data.ts';
-import { listen } from '../../processes/listen.ts';
+import { isRecord, jsonOrText, valueAt } from '../../data.ts';
+import { listen } from '../../pods/listen.ts';
 
 export interface LiveModel {
   url: string;

@@ -4,7 +4,7 @@ import { type Divergence, findDivergence } from '../../guard/replay/divergence.t
 import type { ReplayPlan } from '../../guard/replay/plan.ts';
 import { comparable, type Recording, recordingOf } from '../../guard/replay/recording.ts';
 import type { TraceEvent } from '../../policy/event.ts';
-import { withScratchFolder } from '../../processes/scratch.ts';
+import { withScratchFolder } from '../../pods/scratch.ts';
 import { replayCommand } from '../../traces/replay-command.ts';
 import type { Expectation, Replay } from '../case.ts';
 import {

@@ -1,6 +1,6 @@
 import type { Project } from '../../config/project.ts';
 import { isExplained } from '../../errors.ts';
-import { worstVerdict } from '../../policy/verdict.ts';
+import { worstVerdict } from '../../verdict.ts';
 import type { Case } from '../case.ts';
 import { askJudge } from '../judges/ask.ts';
 import { judgeNamed, whyJudgeIsAdvisory } from '../judges/calibrations.ts';

@@ -8,7 +8,7 @@ import { readSchedule } from '../../chaos/saved-schedules.ts';
 import { loadScenarioFile } from '../../chaos/scenario-file.ts';
 import { isModule } from '../../chaos/scenario-module.ts';
 import type { Scenario, ScenarioSource } from '../../chaos/scenario.ts';
-import { cleanRunDoubt, cutOffDoubt } from '../../chaos/search/doubts.ts';
+import { cleanRunProblem, cutOffProblem } from '../../chaos/search/inconclusive.ts';
 import { shownPath } from '../../config/files.ts';
 import { notOneOf } from '../../config/problems.ts';
 import type { Project } from '../../config/project.ts';
@@ -91,8 +91,8 @@ function doubtAbout(
   expect: Expectation,
   runner: Runner,
 ): string | undefined {
-  if (wasCutOff(report.ending)) return cutOffDoubt(report, runner);
+  if (wasCutOff(report.ending)) return cutOffProblem(report, runner);
   if (report.fired.length < schedule.length)
     return 'The agent no longer reaches a site of this schedule, so its fault never fired. Search again for a new case.';
-  return schedule.length === 0 && expect.outcome === 'any' ? cleanRunDoubt(report, runner) : undefined;
+  return schedule.length === 0 && expect.outcome === 'any' ? cleanRunProblem(report, runner) : undefined;
 }

@@ -1,5 +1,5 @@
-import { valueAt } from '../../policy/data.ts';
-import { UNDECLARED } from '../../policy/rulebook.ts';
+import { valueAt } from '../../data.ts';
+import { UNDECLARED } from '../../policy/lookup.ts';
 import type { Scope } from '../scope.ts';
 import { Span, type Trace } from '../trace.ts';
 

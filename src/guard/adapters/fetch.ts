@@ -2,7 +2,7 @@ import { createParser } from 'eventsource-parser';
 import { openaiChat } from '../../models/openai-chat.ts';
 import type { Chunk, Decision } from '../../models/wire.ts';
 import { type ApiWire, buildAnswer, buildStream } from '../../models/wires.ts';
-import { jsonOrText, valueAt } from '../../policy/data.ts';
+import { jsonOrText, valueAt } from '../../data.ts';
 import { RecordedError, RefusedError } from '../errors.ts';
 import { StatusError } from '../server.ts';
 import { type Ask, eitherSignal } from './adapter.ts';

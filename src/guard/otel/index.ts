@@ -2,7 +2,7 @@ import type { ReadableSpan, SpanExporter } from '@opentelemetry/sdk-trace-base';
 import { parseOrThrow } from '../../config/problems.ts';
 import { loadProject } from '../../config/project.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
-import { Name } from '../../policy/names.ts';
+import { Name } from '../../names.ts';
 import { type GuardOptions, keyringOf, onceEach } from '../options.ts';
 import { rebuildSpan, resourceOf } from './rebuild.ts';
 

@@ -1,5 +1,5 @@
 import type { ReadableSpan } from '@opentelemetry/sdk-trace-base';
-import { jsonOrText } from '../../policy/data.ts';
+import { jsonOrText } from '../../data.ts';
 import { TraceEvent } from '../../policy/event.ts';
 import type { EventBuilder } from '../../policy/event-builder.ts';
 import { failureOf, readSpan } from '../../policy/spans/conventions.ts';

@@ -1,6 +1,6 @@
 import { bySeq, type TraceEvent } from '../../policy/event.ts';
 import { keyIdsIn } from '../../policy/keyring.ts';
-import { type Verdict, worstVerdict } from '../../policy/verdict.ts';
+import { type Verdict, worstVerdict } from '../../verdict.ts';
 import { type Divergence, findDivergence } from './divergence.ts';
 import type { LiveRead } from './live-reads.ts';
 import { replayabilityOf } from './obstacles.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isRecord, mapText, scalarText } from '../../policy/data.ts';
+import { isRecord, mapText, scalarText } from '../../data.ts';
 import type { TraceEvent } from '../../policy/event.ts';
 import type { EventBuilder } from '../../policy/event-builder.ts';
 import { type Keyring, type Pseudonymizer, withoutSeal } from '../../policy/keyring.ts';

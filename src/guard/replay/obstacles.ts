@@ -1,7 +1,7 @@
 import type { TraceEvent } from '../../policy/event.ts';
 import { describeGap, gapsOf } from '../../policy/gaps.ts';
 import { PSEUDONYM } from '../../policy/keyring.ts';
-import { UNDECLARED } from '../../policy/rulebook.ts';
+import { UNDECLARED } from '../../policy/lookup.ts';
 import { askedBy, recordingOf } from './recording.ts';
 
 export interface Replayability {

@@ -1,5 +1,5 @@
-import { mapText } from '../../policy/data.ts';
-import { canonical } from '../../policy/digest.ts';
+import { mapText } from '../../data.ts';
+import { canonical } from '../../digest.ts';
 import { bySeq, settled, type TraceEvent } from '../../policy/event.ts';
 import { withoutSeal } from '../../policy/keyring.ts';
 import type { StoredValue } from '../../policy/projection.ts';

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { errorCode } from '../../errors.ts';
-import { digest } from '../../policy/digest.ts';
+import { digest } from '../../digest.ts';
 import type { TraceEvent } from '../../policy/event.ts';
 import { callKey } from './recording.ts';
 

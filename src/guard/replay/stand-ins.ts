@@ -1,6 +1,6 @@
-import { isRecord } from '../../policy/data.ts';
+import { isRecord } from '../../data.ts';
 import { keepingPseudonyms, PSEUDONYM, type Pseudonymizer, withoutSeal } from '../../policy/keyring.ts';
-import { declared } from '../../policy/names.ts';
+import { declared } from '../../names.ts';
 import type { StoredFields, StoredValue } from '../../policy/projection.ts';
 import { type FieldTypes, PROSE, type Shape, type ValueType, WHOLE_VALUE } from '../../policy/value-types.ts';
 

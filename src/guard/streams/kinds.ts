@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { ReadableStream as WebStream } from 'node:stream/web';
 import type { StreamKind } from '../../policy/event.ts';
-import { isRecord } from '../../policy/data.ts';
+import { isRecord } from '../../data.ts';
 
 function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
   return isRecord(value) && Symbol.asyncIterator in value;

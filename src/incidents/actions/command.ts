@@ -2,7 +2,7 @@ import { hostname } from 'node:os';
 import { z } from 'zod';
 import { Argv } from '../../config/fields.ts';
 import { InputError } from '../../errors.ts';
-import { signalGroup } from '../../processes/groups.ts';
+import { signalGroup } from '../../pods/groups.ts';
 import { shellWord } from '../../wording.ts';
 import type { Action } from './action.ts';
 import { checkCommand, commandProof, runProgram } from './programs.ts';

@@ -42,13 +42,13 @@ export const haltTools: Action<z.infer<typeof Args>, HaltScope> = {
   },
 
   async apply(context, scope) {
-    const { store, leases, hints, incident, args } = context;
+    const { store, leases, bus, incident, args } = context;
     await write(store, async (tx) => {
       // Checked in the transaction, so that mending drift can never undo a resume.
       if (await hasResumed(tx, incident, args.agent)) return;
       await writeLeases(leases, [args.agent], (halts) => placeHalt(halts, args.agent, incident.id, scope));
     });
-    hints.emit('halts');
+    bus.emit('halts');
     await syncSwitches(context, args.agent, incident.id);
   },
 

@@ -1,8 +1,8 @@
 import { basename, resolve } from 'node:path';
 import { InputError, NoAnswerError } from '../../errors.ts';
 import type { Project } from '../../config/project.ts';
-import { type Ending, startChild } from '../../processes/child.ts';
-import { findProgram, missingProgram } from '../../processes/programs.ts';
+import { type Ending, startChild } from '../../pods/child.ts';
+import { findProgram, missingProgram } from '../../pods/programs.ts';
 import type { Observation } from '../../proof.ts';
 import { formatDuration } from '../../wording.ts';
 import { referencesIn } from '../templates.ts';

@@ -33,13 +33,13 @@ export const resumeTools: Action<AgentArgs, null> = {
   },
 
   async apply(context) {
-    const { store, leases, hints, incident, args } = context;
+    const { store, leases, bus, incident, args } = context;
     await purgeBeforeResume(context, incident);
     // The window is moved first, so that a crash in between leaves a halt to release and the move is made again.
     if ((await readHalts(leases, args.agent)).some(({ holder }) => holder === incident.id))
       await write(store, (tx) => updateIncident(tx, incident.id, { window_end: Date.now() }));
     await writeLeases(leases, [args.agent], (tx) => releaseHalt(tx, args.agent, incident.id));
-    hints.emit('halts');
+    bus.emit('halts');
     await syncSwitches(context, args.agent, incident.id);
   },
 

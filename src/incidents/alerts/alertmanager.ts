@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Text } from '../../config/fields.ts';
-import { canonical } from '../../policy/digest.ts';
+import { canonical } from '../../digest.ts';
 import type { AlertSource } from './alert.ts';
 
 const Labels = z

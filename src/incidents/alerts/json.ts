@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { scalarText } from '../../policy/data.ts';
+import { scalarText } from '../../data.ts';
 import type { AlertSource } from './alert.ts';
 
 const MAX_PATH_CHARACTERS = 256;
@@ -10,16 +10,14 @@ const MAX_PATH_CHARACTERS = 256;
  * bodies are one episode, and to take a new one for an old one would leave an agent running. So each is new.
  */
 export const json: AlertSource = {
-  Body: z
-    .record(z.string(), z.unknown())
-    .transform((body) => [
-      {
-        episode: randomUUID(),
-        labels: Object.fromEntries(leavesOf(body, '')),
-        annotations: {},
-        isPayload: true,
-      },
-    ]),
+  Body: z.record(z.string(), z.unknown()).transform((body) => [
+    {
+      episode: randomUUID(),
+      labels: Object.fromEntries(leavesOf(body, '')),
+      annotations: {},
+      isPayload: true,
+    },
+  ]),
 };
 
 function leavesOf(data: object, prefix: string): [path: string, value: string][] {

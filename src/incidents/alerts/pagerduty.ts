@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isRecord, scalarText, valueAt } from '../../policy/data.ts';
+import { isRecord, scalarText, valueAt } from '../../data.ts';
 import type { AlertSource } from './alert.ts';
 import { isHmacOf } from './signature.ts';
 

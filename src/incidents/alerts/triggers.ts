@@ -1,5 +1,5 @@
 import { InputError, NoAnswerError } from '../../errors.ts';
-import { declared } from '../../policy/names.ts';
+import { declared } from '../../names.ts';
 import type { Inputs } from '../incident.ts';
 import { completeInputs, type GivenInputs } from '../inputs.ts';
 import { type Opened, openIncidents, type Opening } from '../open.ts';

@@ -1,9 +1,9 @@
-import { jsonOrText, scalarText } from '../data.ts';
+import { jsonOrText, scalarText } from '../../data.ts';
 import type { Code } from '../event.ts';
 import type { RawCall } from '../event-builder.ts';
 import { codeOfFailure } from '../failure.ts';
-import { declared } from '../names.ts';
-import { UNDECLARED } from '../rulebook.ts';
+import { declared } from '../../names.ts';
+import { UNDECLARED } from '../lookup.ts';
 import type { SpanReading } from './raw-span.ts';
 import { argumentsIn, toolMessageIn } from './tool-data.ts';
 

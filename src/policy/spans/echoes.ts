@@ -3,7 +3,7 @@
 import type { TraceEvent } from '../event.ts';
 import { PSEUDONYM } from '../keyring.ts';
 import { highestSensitivity } from '../policy.ts';
-import { UNDECLARED } from '../rulebook.ts';
+import { UNDECLARED } from '../lookup.ts';
 
 /** How far above a span its echo is looked for. */
 const MAX_LEVELS = 32;

@@ -1,6 +1,6 @@
 import { InputError } from '../../errors.ts';
-import { jsonOrText } from '../data.ts';
-import { sha256 } from '../digest.ts';
+import { jsonOrText } from '../../data.ts';
+import { sha256 } from '../../digest.ts';
 import type { Code, TraceEvent } from '../event.ts';
 import {
   type EventBuilder,

@@ -1,6 +1,6 @@
 // Libraries record a tool's arguments and result inside envelopes of their own.
-import { isRecord, jsonOrText, scalarText } from '../data.ts';
-import { pythonOrText } from '../python-literal.ts';
+import { isRecord, jsonOrText, scalarText } from '../../data.ts';
+import { pythonOrText } from '../../python-literal.ts';
 
 /** LangChain's reply to a tool call. */
 export interface ToolMessage {

@@ -1,4 +1,4 @@
-import type { Caller } from '../../policy/roles.ts';
+import type { Caller } from '../../roles.ts';
 import { audit } from '../../store/audit.ts';
 import { write, type Writing } from '../../store/database.ts';
 import { createSession, LIFETIME_MS } from '../../store/sessions.ts';

@@ -2,8 +2,8 @@ import { type Context, Hono, type MiddlewareHandler } from 'hono';
 import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
 import { z } from 'zod';
 import { DeniedError } from '../../errors.ts';
-import { footingOf } from '../../incidents/ownership.ts';
-import { type Caller, rolesWith } from '../../policy/roles.ts';
+import { authorityOf } from '../../incidents/ownership.ts';
+import { type Caller, rolesWith } from '../../roles.ts';
 import { audit } from '../../store/audit.ts';
 import { write, type Writing } from '../../store/database.ts';
 import { createSession, endSession, holderOfSession, LIFETIME_MS } from '../../store/sessions.ts';
@@ -58,7 +58,7 @@ export function sessionRoutes({ project, store }: Services): Hono<Env> {
         mayAct,
         mayHalt: rolesWith('agents.halt').includes(caller.role),
         teams,
-        actsFor: teams.filter((team) => mayAct && footingOf(project, caller, [team]) !== 'denied'),
+        actsFor: teams.filter((team) => mayAct && authorityOf(project, caller, [team]) !== 'denied'),
         isDrill: project.config.drill,
         now: Date.now(),
       } satisfies Session);

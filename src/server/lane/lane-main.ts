@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { parentPort, workerData } from 'node:worker_threads';
 import { loadProject } from '../../config/project.ts';
 import { errorCode } from '../../errors.ts';
-import { listen } from '../../processes/listen.ts';
+import { listen } from '../../pods/listen.ts';
 import { neverCheckpoint } from '../../store/connection.ts';
 import { DiskWatch } from '../../store/health.ts';
 import { baseApp } from '../base-app.ts';
@@ -23,7 +23,7 @@ const send = (message: FromLane): void => parentPort?.postMessage(message);
 
 const stores = await openStores(loadProject(root), logFile, new DiskWatch(disk));
 neverCheckpoint(stores.store);
-stores.hints.on('replicas', () => send({ kind: 'replicas' }));
+stores.bus.on('replicas', () => send({ kind: 'replicas' }));
 
 const answered: [string, number][] = [];
 const app = baseApp(stores, (route, status) => {
@@ -43,9 +43,7 @@ try {
   stores.project.config.publicUrl ??= url;
   send({ kind: 'listening', url });
   await new Promise<void>((stop) => {
-    parentPort?.on('message', (message: ToLane) =>
-      message === 'stop' ? stop() : stores.hints.emit('halts'),
-    );
+    parentPort?.on('message', (message: ToLane) => (message === 'stop' ? stop() : stores.bus.emit('halts')));
   });
   await closeAtOnce(server);
 } catch (error) {

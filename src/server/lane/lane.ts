@@ -18,7 +18,7 @@ export interface Lane {
 }
 
 export async function startLane(
-  { project, hints, metrics, disk }: Services,
+  { project, bus, metrics, disk }: Services,
   orders: Omit<LaneOrders, 'root' | 'disk'>,
 ): Promise<Lane> {
   const workerData: LaneOrders = { ...orders, root: project.root, disk: disk.shared };
@@ -37,18 +37,18 @@ export async function startLane(
         case 'refused':
           return reject(new InputError(message.message));
         case 'replicas':
-          return void hints.emit('replicas');
+          return void bus.emit('replicas');
         case 'answered':
           return message.requests.forEach(([route, status]) => metrics.countRequest(route, status));
       }
     });
   });
-  hints.on('halts', announceHalts);
+  bus.on('halts', announceHalts);
   return {
     url,
     failure: ended,
     async stop() {
-      hints.off('halts', announceHalts);
+      bus.off('halts', announceHalts);
       send('stop');
       await ended.catch(() => {});
     },

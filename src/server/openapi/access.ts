@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Role } from '../../policy/roles.ts';
+import { Role } from '../../roles.ts';
 import { SignIn } from '../console/sessions.ts';
 import { Anchor, AuditQuery, TokenRequest } from '../routes/access.ts';
 import { count, details, flag, text, texts, time } from './answers.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Case, CaseId } from '../../datasets/case.ts';
-import { Purpose } from '../../policy/roles.ts';
+import { Purpose } from '../../roles.ts';
 import { Confirmation, Draw, Ids, Sources, State } from '../routes/datasets.ts';
 import { count, flag, text, texts, time } from './answers.ts';
 import type { Operations } from './operation.ts';

@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { createRequire } from 'node:module';
 import { z } from 'zod';
-import { rolesWith } from '../../policy/roles.ts';
+import { rolesWith } from '../../roles.ts';
 import { ACCESS, SERVER } from './access.ts';
 import { AGENTS } from './agents.ts';
 import { Failure, text } from './answers.ts';

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { Right } from '../../policy/roles.ts';
+import type { Right } from '../../roles.ts';
 
 /** One route, as the description tells of it. */
 export interface Operation {

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { Code, TraceEvent, TraceId } from '../../policy/event.ts';
-import { Name } from '../../policy/names.ts';
+import { Name } from '../../names.ts';
 import { Sensitivity } from '../../policy/policy.ts';
-import { Purpose } from '../../policy/roles.ts';
+import { Purpose } from '../../roles.ts';
 import { MAX_BATCH_EVENTS } from '../../traces/limits.ts';
 import { DeletionPurpose } from '../routes/governance.ts';
 import { Batch, DiagnosisRequest, ExportRequest, Limit as TraceLimit, ListCursor } from '../routes/traces.ts';

@@ -5,7 +5,7 @@ import { stateGone } from '../../halts/gone.ts';
 import { haltAgent, resumeAgent } from '../../halts/halting.ts';
 import { agentStatus } from '../../halts/status.ts';
 import { HaltScope, LeaseRequest, ToolNames } from '../../policy/halt.ts';
-import { Name } from '../../policy/names.ts';
+import { Name } from '../../names.ts';
 import { bodyOf, checkSpeaksFor, permit } from '../access.ts';
 import type { Env, Stores } from '../context.ts';
 import { LeaseDesk } from '../leases.ts';

@@ -8,9 +8,9 @@ import { loadOutline } from '../../incidents/outline.ts';
 import { purgingWith } from '../../incidents/purging.ts';
 import type { Services } from '../../incidents/services.ts';
 import type { Checkpoint } from '../../incidents/step-pass.ts';
-import type { GovernanceActivities } from '../../traces/purge/contract.ts';
-import { passIfDue } from '../../traces/purge/pass.ts';
-import { expire, RETENTION_EVERY_MS } from '../../traces/purge/retention.ts';
+import type { GovernanceActivities } from '../../purges/contract.ts';
+import { passIfDue } from '../../purges/pass.ts';
+import { expire, RETENTION_EVERY_MS } from '../../purges/retention.ts';
 
 export const HEARTBEAT_MS = 200;
 

@@ -3,8 +3,8 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { Project } from '../../config/project.ts';
 import { InputError, NoAnswerError } from '../../errors.ts';
-import { startChild } from '../../processes/child.ts';
-import { findProgram, missingProgram } from '../../processes/programs.ts';
+import { startChild } from '../../pods/child.ts';
+import { findProgram, missingProgram } from '../../pods/programs.ts';
 
 const INSTALL_TIMEOUT_MS = 300_000;
 

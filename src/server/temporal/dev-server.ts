@@ -8,11 +8,11 @@ import { z } from 'zod';
 import { shownPath } from '../../config/files.ts';
 import { type Project, statePath, writableStatePath } from '../../config/project.ts';
 import { NoAnswerError } from '../../errors.ts';
-import { jsonOrText } from '../../policy/data.ts';
-import { type Child, startChild } from '../../processes/child.ts';
-import { allowlistedEnvironment } from '../../processes/environment.ts';
-import { signalGroup } from '../../processes/groups.ts';
-import { listen } from '../../processes/listen.ts';
+import { jsonOrText } from '../../data.ts';
+import { type Child, startChild } from '../../pods/child.ts';
+import { allowlistedEnvironment } from '../../pods/environment.ts';
+import { signalGroup } from '../../pods/groups.ts';
+import { listen } from '../../pods/listen.ts';
 
 const READY_WITHIN_MS = 60_000;
 const RESTART_AFTER_MS = 1000;

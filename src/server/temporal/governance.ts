@@ -1,6 +1,6 @@
 import { safeMessage } from '../../errors.ts';
 import { readDuePurges } from '../../store/purges.ts';
-import { RETENTION_EVERY_MS } from '../../traces/purge/retention.ts';
+import { RETENTION_EVERY_MS } from '../../purges/retention.ts';
 import type { Services } from '../context.ts';
 import { openSignaller } from './signaller.ts';
 import type { TemporalTarget } from './target.ts';

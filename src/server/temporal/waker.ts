@@ -12,7 +12,7 @@ const FULL_SWEEP_EVERY = 300;
  * Has each incident's workflow look at the store after a decision, starting the workflow if there is none.
  * The decision is already committed, so a signal that is lost costs only the wait for the next sweep.
  */
-export function startWaker({ store, hints, log }: Services, target: TemporalTarget): () => Promise<void> {
+export function startWaker({ store, bus, log }: Services, target: TemporalTarget): () => Promise<void> {
   const signaller = openSignaller(target);
   const inFlight = new Map<string, Promise<void>>();
 
@@ -50,12 +50,12 @@ export function startWaker({ store, hints, log }: Services, target: TemporalTarg
     );
   }
 
-  hints.on('decided', wake);
+  bus.on('decided', wake);
   const timer = setInterval(sweep, SWEEP_EVERY_MS);
   sweep();
   return async () => {
     clearInterval(timer);
-    hints.off('decided', wake);
+    bus.off('decided', wake);
     await Promise.all(inFlight.values());
     await signaller.close();
   };

@@ -60,11 +60,11 @@ export async function startWorker(
     void advanceHalts(services, id, (step) => advance(id, step)).catch((error: unknown) =>
       services.log.error({ incident: id }, `A halt is left to its workflow. ${safeMessage(error)}`),
     );
-  services.hints.on('decided', haltAtOnce);
+  services.bus.on('decided', haltAtOnce);
   return {
     ended,
     async stop() {
-      services.hints.off('decided', haltAtOnce);
+      services.bus.off('decided', haltAtOnce);
       if (worker.getState() === 'RUNNING') worker.shutdown();
       await Promise.race([ended.catch(() => {}), sleep(STOP_WITHIN_MS, undefined, { ref: false })]);
     },

@@ -1,7 +1,7 @@
 import { type Kysely, type Migration, sql } from 'kysely';
 import { actsOf, isSentWrite } from '../../policy/acts.ts';
-import { isRecord, jsonOrText } from '../../policy/data.ts';
-import { sha256 } from '../../policy/digest.ts';
+import { isRecord, jsonOrText } from '../../data.ts';
+import { sha256 } from '../../digest.ts';
 import { TraceEvent } from '../../policy/event.ts';
 import { gapsOf } from '../../policy/gaps.ts';
 

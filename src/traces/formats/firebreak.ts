@@ -1,5 +1,5 @@
 import { InputError } from '../../errors.ts';
-import { isRecord } from '../../policy/data.ts';
+import { isRecord } from '../../data.ts';
 import { EVENT_VERSION, TraceEvent } from '../../policy/event.ts';
 import { parsed, type TraceFormat } from './format.ts';
 

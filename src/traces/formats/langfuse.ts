@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { InputError } from '../../errors.ts';
-import { isRecord, jsonOrText, scalarText, valueAt } from '../../policy/data.ts';
+import { isRecord, jsonOrText, scalarText, valueAt } from '../../data.ts';
 import { type Attributes, failureOf, readSpan, readToolSpan } from '../../policy/spans/conventions.ts';
 import { isPythonCall, toolMessageIn } from '../../policy/spans/tool-data.ts';
 import { EndMicros, type Found, Micros, parsedSpan, type TraceFormat, VendorId } from './format.ts';

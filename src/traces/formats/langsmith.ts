@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { InputError } from '../../errors.ts';
-import { isRecord, jsonOrText, scalarText, valueAt } from '../../policy/data.ts';
+import { isRecord, jsonOrText, scalarText, valueAt } from '../../data.ts';
 import type { RawCall } from '../../policy/event-builder.ts';
 import { codeOfFailure } from '../../policy/failure.ts';
-import { UNDECLARED } from '../../policy/rulebook.ts';
+import { UNDECLARED } from '../../policy/lookup.ts';
 import type { SpanReading } from '../../policy/spans/raw-span.ts';
 import { argumentsIn, toolMessageIn } from '../../policy/spans/tool-data.ts';
 import { readTime } from '../times.ts';

@@ -1,5 +1,5 @@
 import { InputError } from '../../errors.ts';
-import { isRecord, jsonOrText, scalarText } from '../../policy/data.ts';
+import { isRecord, jsonOrText, scalarText } from '../../data.ts';
 import { type Attributes, failureOf, readSpan } from '../../policy/spans/conventions.ts';
 import { EVENT_ATTRIBUTE } from '../../policy/spans/outgoing.ts';
 import { readEvent } from './firebreak.ts';

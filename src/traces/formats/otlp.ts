@@ -1,4 +1,4 @@
-import { isRecord, valueAt } from '../../policy/data.ts';
+import { isRecord, valueAt } from '../../data.ts';
 import type { Attributes } from '../../policy/spans/conventions.ts';
 import { readTime } from '../times.ts';
 import type { Found, TraceFormat } from './format.ts';

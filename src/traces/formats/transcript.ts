@@ -1,6 +1,6 @@
 import type { Fields } from '../../models/entries.ts';
 import { isMessage } from '../../models/messages.ts';
-import { isRecord } from '../../policy/data.ts';
+import { isRecord } from '../../data.ts';
 import type { Reader, TraceFormat } from './format.ts';
 import { ClaudeCodeLog, isClaudeCodeLine } from './transcript/claude-code.ts';
 import { CodexLog, isCodexLine } from './transcript/codex.ts';

@@ -1,8 +1,8 @@
 import { InputError } from '../../errors.ts';
-import { sha256 } from '../../policy/digest.ts';
+import { sha256 } from '../../digest.ts';
 import type { TraceEvent } from '../../policy/event.ts';
 import type { EventBuilder } from '../../policy/event-builder.ts';
-import { UNDECLARED } from '../../policy/rulebook.ts';
+import { UNDECLARED } from '../../policy/lookup.ts';
 import { storedId } from '../../policy/spans/raw-span.ts';
 
 export interface UnplacedAt {

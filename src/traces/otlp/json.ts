@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { decodeText } from '../../config/files.ts';
 import { InputError } from '../../errors.ts';
-import { isRecord } from '../../policy/data.ts';
-import { MAX_NESTING, NotJson, parseJson, TOO_DEEP } from '../../policy/json.ts';
+import { isRecord } from '../../data.ts';
+import { MAX_NESTING, NotJson, parseJson, TOO_DEEP } from '../../json.ts';
 import { LISTS } from '../formats/otlp.ts';
 import { checkHeadSize, type Encoding, type Level, type Run, SLICE_BYTES, type Split } from './slices.ts';
 

@@ -1,4 +1,4 @@
-import { isRecord } from '../../policy/data.ts';
+import { isRecord } from '../../data.ts';
 import { ISO_DATE } from '../../policy/projection.ts';
 
 const MAX_DEPTH = 4;

@@ -1,7 +1,7 @@
 import { Document, isScalar, visit } from 'yaml';
 import { InputError } from '../../errors.ts';
-import { jsonOrText } from '../../policy/data.ts';
-import { UNDECLARED } from '../../policy/rulebook.ts';
+import { jsonOrText } from '../../data.ts';
+import { UNDECLARED } from '../../policy/lookup.ts';
 import type { RawSpan } from '../../policy/spans/raw-span.ts';
 import { BadLines, readFiles } from '../read-files.ts';
 import { draftFields, wordsOf } from './draft-types.ts';

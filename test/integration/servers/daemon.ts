@@ -3,8 +3,8 @@ import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { startChild } from '../../../src/processes/child.ts';
-import { listen } from '../../../src/processes/listen.ts';
+import { startChild } from '../../../src/pods/child.ts';
+import { listen } from '../../../src/pods/listen.ts';
 
 export const LOOPBACK = '127.0.0.1';
 const START_TIMEOUT_MS = 120_000;

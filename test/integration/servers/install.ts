@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, rmSync, statSync, symlinkSync, chmo
 import { tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { findProgram } from '../../../src/processes/programs.ts';
+import { findProgram } from '../../../src/pods/programs.ts';
 
 // Not under the home folder: where the tests run as root, PostgreSQL runs as nobody and must read its programs.
 const CACHE = join(tmpdir(), `firebreak-servers-${userInfo().uid}`);

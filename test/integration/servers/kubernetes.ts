@@ -2,7 +2,7 @@ import { generateKeyPairSync, randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CoreV1Api, KubeConfig, KubernetesObjectApi } from '@kubernetes/client-node';
-import { CleanUp } from '../../../src/processes/clean-up.ts';
+import { CleanUp } from '../../../src/pods/clean-up.ts';
 import { kubeconfigOf } from '../../connectors/kubernetes-objects.ts';
 import { dataFolder, freePort, LOOPBACK, startDaemon } from './daemon.ts';
 import { install } from './install.ts';

@@ -1,6 +1,6 @@
 import { chownSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { findProgram } from '../../../src/processes/programs.ts';
+import { findProgram } from '../../../src/pods/programs.ts';
 import { dataFolder, freePort, LOOPBACK, startDaemon } from './daemon.ts';
 import { query, UNPRIVILEGED } from './postgres.ts';
 

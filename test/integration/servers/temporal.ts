@@ -4,7 +4,7 @@ import { connect, createSecureServer } from 'node:http2';
 import { join } from 'node:path';
 import { Connection } from '@temporalio/client';
 import { loadProject } from '../../../src/config/project.ts';
-import { listen } from '../../../src/processes/listen.ts';
+import { listen } from '../../../src/pods/listen.ts';
 import { findTemporal } from '../../../src/server/temporal/binary.ts';
 import { dataFolder, freePort, LOOPBACK, startDaemon } from './daemon.ts';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { write } from '../../../src/store/database.ts';
-import { expire } from '../../../src/traces/purge/retention.ts';
+import { expire } from '../../../src/purges/retention.ts';
 import { call, HOUR, type NewDatabase, openApp, statesOf } from '../app.ts';
 
 export function holdsSuite(newDatabase: NewDatabase) {

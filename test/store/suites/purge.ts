@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { sha256 } from '../../../src/policy/digest.ts';
+import { sha256 } from '../../../src/digest.ts';
 import { backUp } from '../../../src/store/backup.ts';
 import { putCase, readCaseRow } from '../../../src/store/cases.ts';
 import { write } from '../../../src/store/database.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { readIncident } from '../../../src/incidents/incident.ts';
 import { takeEvidence } from '../../../src/incidents/take-evidence.ts';
-import { sha256 } from '../../../src/policy/digest.ts';
+import { sha256 } from '../../../src/digest.ts';
 import { write } from '../../../src/store/database.ts';
 import { deleteTraces } from '../../../src/store/events.ts';
 import { readTraces } from '../../../src/store/traces.ts';

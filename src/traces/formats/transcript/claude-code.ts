@@ -1,7 +1,7 @@
 // Claude Code's session files, and what it and the Agent SDK print with `--output-format stream-json`.
 import { DENIED, type Entry, type Fields, idOf } from '../../../models/entries.ts';
 import { looksLikeCall, readMessage } from '../../../models/messages.ts';
-import { isRecord, valueAt } from '../../../policy/data.ts';
+import { isRecord, valueAt } from '../../../data.ts';
 import type { Found } from '../format.ts';
 import type { Unplaced } from '../unplaced.ts';
 import { type Log, Sessions } from './log.ts';

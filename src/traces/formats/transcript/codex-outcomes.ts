@@ -7,7 +7,7 @@ import {
   type Outcome,
   returned,
 } from '../../../models/entries.ts';
-import { isRecord, jsonOrText, valueAt } from '../../../policy/data.ts';
+import { isRecord, jsonOrText, valueAt } from '../../../data.ts';
 
 const REFUSAL =
   /^((exec command |patch )?rejected by (user|configuration)|patch rejected: |user (rejected|cancelled) MCP tool call|automatic approval review denied)/;

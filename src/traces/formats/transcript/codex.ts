@@ -8,8 +8,8 @@ import {
   NO_ENTRIES,
 } from '../../../models/entries.ts';
 import { looksLikeCall, readMessage } from '../../../models/messages.ts';
-import { isRecord } from '../../../policy/data.ts';
-import { sha256 } from '../../../policy/digest.ts';
+import { isRecord } from '../../../data.ts';
+import { sha256 } from '../../../digest.ts';
 import { readTime } from '../../times.ts';
 import type { Found } from '../format.ts';
 import type { Unplaced } from '../unplaced.ts';

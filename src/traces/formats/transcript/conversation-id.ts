@@ -1,5 +1,5 @@
 import { type Fields, type Message, recordsIn } from '../../../models/entries.ts';
-import { isRecord } from '../../../policy/data.ts';
+import { isRecord } from '../../../data.ts';
 import type { Conversation } from './record.ts';
 import { traceIdOf } from './timeline.ts';
 

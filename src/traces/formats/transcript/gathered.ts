@@ -3,7 +3,7 @@
 import { createHash, type Hash } from 'node:crypto';
 import { type Fields, idOf, type Message, NO_ENTRIES, unplaced } from '../../../models/entries.ts';
 import { looksLikeCall, readMessage } from '../../../models/messages.ts';
-import { isRecord } from '../../../policy/data.ts';
+import { isRecord } from '../../../data.ts';
 import { readTime } from '../../times.ts';
 import type { Found } from '../format.ts';
 import type { Unplaced } from '../unplaced.ts';

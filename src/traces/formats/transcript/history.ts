@@ -1,7 +1,7 @@
 // The marks by which a conversation is known when a later record holds it again.
 import { hash } from 'node:crypto';
 import { type Entry, type Message, type Role, textOf } from '../../../models/entries.ts';
-import { jsonOrText } from '../../../policy/data.ts';
+import { jsonOrText } from '../../../data.ts';
 import { sortingKeys } from './conversation-id.ts';
 import type { Conversation } from './record.ts';
 

@@ -2,7 +2,7 @@
 import { InputError } from '../../../errors.ts';
 import { type Fields, idOf, recordsIn } from '../../../models/entries.ts';
 import { isMessage, messagesOfAnswer } from '../../../models/messages.ts';
-import { isRecord, jsonOrText, scalarText, valueAt } from '../../../policy/data.ts';
+import { isRecord, jsonOrText, scalarText, valueAt } from '../../../data.ts';
 import { readTime } from '../../times.ts';
 
 export interface Conversation {

@@ -1,8 +1,8 @@
 import type { CallEntry, Entry, Message, Outcome, ResultEntry } from '../../../models/entries.ts';
-import { jsonOrText, valueAt } from '../../../policy/data.ts';
-import { sha256 } from '../../../policy/digest.ts';
+import { jsonOrText, valueAt } from '../../../data.ts';
+import { sha256 } from '../../../digest.ts';
 import type { RawCall } from '../../../policy/event-builder.ts';
-import { UNDECLARED } from '../../../policy/rulebook.ts';
+import { UNDECLARED } from '../../../policy/lookup.ts';
 import type { RawSpan } from '../../../policy/spans/raw-span.ts';
 import { readTime } from '../../times.ts';
 import type { Found } from '../format.ts';

@@ -1,7 +1,7 @@
-import type { Keyring } from '../../policy/keyring.ts';
-import type { Purpose } from '../../policy/roles.ts';
-import { audit } from '../../store/audit.ts';
-import type { Writing } from '../../store/database.ts';
+import type { Keyring } from '../policy/keyring.ts';
+import type { Purpose } from '../roles.ts';
+import { audit } from '../store/audit.ts';
+import type { Writing } from '../store/database.ts';
 import {
   addPurge,
   oweTurn,
@@ -10,7 +10,7 @@ import {
   readPurgeStores,
   supersede,
   updatePurge,
-} from '../../store/purges.ts';
+} from '../store/purges.ts';
 import type { Governing } from './context.ts';
 import { PASS_LEASE_MS } from './pass-lock.ts';
 import type { PlannedStore, PurgePlan } from './plan.ts';

@@ -1,18 +1,18 @@
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { draftOf, isBackup, readBackups } from '../../store/backup.ts';
-import { withdrawCases } from '../../store/cases.ts';
-import { compact } from '../../store/compact.ts';
-import { openStore, type Store, write } from '../../store/database.ts';
-import { deleteTraces } from '../../store/events.ts';
-import { eraseMentions } from '../../store/mentions.ts';
-import { deleteCopies, eraseFromKeptWrites } from '../../store/purged-copies.ts';
-import { buryScope, buryTraces } from '../../store/tombstones.ts';
+import { draftOf, isBackup, readBackups } from '../store/backup.ts';
+import { withdrawCases } from '../store/cases.ts';
+import { compact } from '../store/compact.ts';
+import { openStore, type Store, write } from '../store/database.ts';
+import { deleteTraces } from '../store/events.ts';
+import { eraseMentions } from '../store/mentions.ts';
+import { deleteCopies, eraseFromKeptWrites } from '../store/purged-copies.ts';
+import { tombstoneScope, tombstoneTraces } from '../store/tombstones.ts';
 import type { Governing } from './context.ts';
 import { heldAmong, heldBy, type Hold, readHolds } from './holds.ts';
 import { maskEarlierReceipts } from './names.ts';
 import { holdsAgainst, linksOf } from './overlap.ts';
-import { buriedScope, findRecords, mentionsIn, type OwnRecords } from './own-records.ts';
+import { scopeToTombstone, findRecords, mentionsIn, type OwnRecords } from './own-records.ts';
 import type { Place, Turn } from './place.ts';
 import { isWindowAlone, type Selector } from './selector.ts';
 
@@ -95,8 +95,8 @@ async function clearBackup(turn: Turn, backup: Store): Promise<Hold[]> {
   const links = linksOf(keyring, selector);
   await write(backup, async (tx) => {
     // If the store is lost, this backup's tombstones are all that a restore has.
-    await buryScope(tx, buriedScope(turn));
-    await buryTraces(tx, traceIds);
+    await tombstoneScope(tx, scopeToTombstone(turn));
+    await tombstoneTraces(tx, traceIds);
     await withdrawCases(tx, { traceIds });
     await withdrawCases(tx, links, purge.requested_at);
     await eraseMentions(tx, await mentionsIn(tx, selector));

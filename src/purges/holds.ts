@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import { ConflictError, NotFoundError } from '../../errors.ts';
-import type { Keyring } from '../../policy/keyring.ts';
-import { audit } from '../../store/audit.ts';
-import { type Store, write } from '../../store/database.ts';
-import { keepErasable } from '../../store/erasables.ts';
-import { ALL_TIME, END_OF_TIME, findTraces } from '../../store/trace-scope.ts';
+import { ConflictError, NotFoundError } from '../errors.ts';
+import type { Keyring } from '../policy/keyring.ts';
+import { audit } from '../store/audit.ts';
+import { type Store, write } from '../store/database.ts';
+import { keepErasable } from '../store/erasables.ts';
+import { ALL_TIME, END_OF_TIME, findTraces } from '../store/trace-scope.ts';
 import { checkAgent } from './agent.ts';
 import type { Governing } from './context.ts';
 import type { Outcome } from './place.ts';

@@ -1,7 +1,7 @@
-import { safeMessage } from '../../errors.ts';
-import { audit } from '../../store/audit.ts';
-import { write, type Writing } from '../../store/database.ts';
-import type { PurgeRow, PurgeStoreRow } from '../../store/governance-tables.ts';
+import { safeMessage } from '../errors.ts';
+import { audit } from '../store/audit.ts';
+import { write, type Writing } from '../store/database.ts';
+import type { PurgeRow, PurgeStoreRow } from '../store/governance-tables.ts';
 import {
   findPurge,
   lastReleaseOfHold,
@@ -11,7 +11,7 @@ import {
   supersede,
   updatePurge,
   updatePurgeStore,
-} from '../../store/purges.ts';
+} from '../store/purges.ts';
 import type { Purging } from './context.ts';
 import { isExpiring } from './expiring-store.ts';
 import { lineAfterCount, lineAfterTurn } from './line.ts';

@@ -6,9 +6,9 @@ import type { Runner, RunReport } from '../runners/runner.ts';
 import { describeSchedule, END } from '../schedule.ts';
 
 /** What is wrong with a run that had no fault, if faults would tell nothing on top of it. */
-export function cleanRunDoubt(clean: RunReport, runner: Runner): string | undefined {
+export function cleanRunProblem(clean: RunReport, runner: Runner): string | undefined {
   const { ending } = clean;
-  if (wasCutOff(ending)) return cutOffDoubt(clean, runner);
+  if (wasCutOff(ending)) return cutOffProblem(clean, runner);
   if (!claimsSuccess(clean)) {
     const how =
       ending.kind === 'exited'
@@ -34,7 +34,7 @@ export function cleanRunDoubt(clean: RunReport, runner: Runner): string | undefi
 }
 
 /** Calls that run in parallel may arrive in either order, so only which calls were made is compared. */
-export function unsteadyDoubt(first: RunReport, second: RunReport): string | undefined {
+export function unsteadyProblem(first: RunReport, second: RunReport): string | undefined {
   if (first.replays.length > 0 && second.replays.length === 0) {
     return "Only the first clean run left a recording. Make the guard inside `agent`, so that it writes to each run's own file.";
   }
@@ -47,7 +47,7 @@ export function unsteadyDoubt(first: RunReport, second: RunReport): string | und
   );
 }
 
-export function cutOffDoubt({ ending, fired }: RunReport, { outline }: Runner): string {
+export function cutOffProblem({ ending, fired }: RunReport, { outline }: Runner): string {
   const under = `with ${describeSchedule(fired)}`;
   if (ending.kind !== 'flooded') {
     const key = outline.kind === 'command' ? 'agent.timeout' : 'timeout';

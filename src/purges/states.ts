@@ -1,6 +1,6 @@
 // What a receipt's lines amount to. The console loads this too.
-import { allOf, judge, type Judgement, type Observation } from '../../proof.ts';
-import type { StoreState } from '../../store/governance-tables.ts';
+import { allOf, judge, type Judgement, type Observation } from '../proof.ts';
+import type { StoreState } from '../store/governance-tables.ts';
 
 export function isEmptied(state: StoreState): boolean {
   return state === 'gone' || state === 'nothing-matched';

@@ -1,8 +1,8 @@
 // How a store's turn becomes its line of the receipt.
-import { digest } from '../../policy/digest.ts';
-import { judge, type Observation, prove } from '../../proof.ts';
-import type { PurgeStoreRow, StoreState } from '../../store/governance-tables.ts';
-import { count } from '../../wording.ts';
+import { digest } from '../digest.ts';
+import { judge, type Observation, prove } from '../proof.ts';
+import type { PurgeStoreRow, StoreState } from '../store/governance-tables.ts';
+import { count } from '../wording.ts';
 import type { Governing } from './context.ts';
 import { maskedItems } from './names.ts';
 import type { Coverage, Outcome } from './place.ts';

@@ -1,11 +1,11 @@
 // What a selector matches in a store of Firebreak's, be it the live one or a backup.
-import type { Keyring } from '../../policy/keyring.ts';
-import { casesHolding } from '../../store/cases.ts';
-import type { Store } from '../../store/database.ts';
-import type { KeptWriteRow } from '../../store/event-tables.ts';
-import { findMentions, type Mention } from '../../store/mentions.ts';
-import { keptWritesIn } from '../../store/purged-copies.ts';
-import { ALL_TIME, findTraces, type TraceScope } from '../../store/trace-scope.ts';
+import type { Keyring } from '../policy/keyring.ts';
+import { casesHolding } from '../store/cases.ts';
+import type { Store } from '../store/database.ts';
+import type { KeptWriteRow } from '../store/event-tables.ts';
+import { findMentions, type Mention } from '../store/mentions.ts';
+import { keptWritesIn } from '../store/purged-copies.ts';
+import { ALL_TIME, findTraces, type TraceScope } from '../store/trace-scope.ts';
 import { linksOf } from './overlap.ts';
 import type { Turn } from './place.ts';
 import { isWindowAlone, scopeOf, type Selector, valuesOf } from './selector.ts';
@@ -58,6 +58,6 @@ export function mentionsIn(store: Store, selector: Selector): Promise<Mention[]>
 }
 
 /** A tombstone never reaches into the future, so the subject's later traces are stored. */
-export function buriedScope({ context, selector, cutOff }: Turn): TraceScope {
+export function scopeToTombstone({ context, selector, cutOff }: Turn): TraceScope {
   return scopeOf(context.keyring, { ...selector, until: cutOff });
 }

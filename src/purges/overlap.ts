@@ -1,9 +1,9 @@
-import type { DataStore, Selector as StoreSelector } from '../../connectors/kinds.ts';
-import { canSelect } from '../../connectors/selector.ts';
-import type { Keyring } from '../../policy/keyring.ts';
-import { casesHolding, type PurgedValues } from '../../store/cases.ts';
-import type { Store } from '../../store/database.ts';
-import { ALL_TIME, findTraces } from '../../store/trace-scope.ts';
+import type { DataStore, Selector as StoreSelector } from '../connectors/kinds.ts';
+import { canSelect } from '../connectors/selector.ts';
+import type { Keyring } from '../policy/keyring.ts';
+import { casesHolding, type PurgedValues } from '../store/cases.ts';
+import type { Store } from '../store/database.ts';
+import { ALL_TIME, findTraces } from '../store/trace-scope.ts';
 import { heldAmong, type Hold, readHolds } from './holds.ts';
 import { isWindowAlone, scopeOf, type Selector, subjectsOf, valuesOf } from './selector.ts';
 

@@ -1,6 +1,6 @@
 import type { TraceEvent } from './event.ts';
 import type { Pseudonymizer } from './keyring.ts';
-import { declared } from './names.ts';
+import { declared } from '../names.ts';
 import { highestSensitivity, type Policy, type ToolPolicy } from './policy.ts';
 import type { FieldTypes } from './value-types.ts';
 
@@ -18,7 +18,7 @@ export interface Rules extends Pick<TraceEvent, 'kind' | 'agent' | 'name' | 'eff
 }
 
 /** Looks calls up in the policy. Names are values too, so an undeclared one becomes a pseudonym. */
-export class Rulebook {
+export class PolicyLookup {
   readonly keys: Pseudonymizer;
   readonly #policy: Policy;
   readonly #agent: string | undefined;

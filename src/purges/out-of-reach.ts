@@ -1,6 +1,6 @@
-import { isSqlite } from '../../store/database.ts';
-import { incidentsWithEvidence } from '../../store/purged-copies.ts';
-import { formatDuration } from '../../wording.ts';
+import { isSqlite } from '../store/database.ts';
+import { incidentsWithEvidence } from '../store/purged-copies.ts';
+import { formatDuration } from '../wording.ts';
 import type { Purging } from './context.ts';
 import { linksOf } from './overlap.ts';
 import { placeNamed } from './places.ts';

@@ -1,9 +1,9 @@
-import type { Project } from '../../config/project.ts';
-import type { ExpiringStore } from '../../connectors/kinds.ts';
-import { declared } from '../../policy/names.ts';
-import { write } from '../../store/database.ts';
-import { readPurgeStores, updatePurgeStore } from '../../store/purges.ts';
-import { formatDuration } from '../../wording.ts';
+import type { Project } from '../config/project.ts';
+import type { ExpiringStore } from '../connectors/kinds.ts';
+import { declared } from '../names.ts';
+import { write } from '../store/database.ts';
+import { readPurgeStores, updatePurgeStore } from '../store/purges.ts';
+import { formatDuration } from '../wording.ts';
 import type { Place } from './place.ts';
 
 export function isExpiring({ config }: Project, name: string): boolean {

@@ -1,6 +1,6 @@
-import { notOneOf } from '../../config/problems.ts';
-import { InputError } from '../../errors.ts';
-import { readEpochs } from '../../store/halts.ts';
+import { notOneOf } from '../config/problems.ts';
+import { InputError } from '../errors.ts';
+import { readEpochs } from '../store/halts.ts';
 import type { Governing } from './context.ts';
 import type { Selecting } from './selector.ts';
 

@@ -1,24 +1,24 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { inBatches } from '../../batches.ts';
-import { OWN_BACKUPS } from '../../config/governance.ts';
-import { audit } from '../../store/audit.ts';
-import { readBackups } from '../../store/backup.ts';
-import { withdrawCases } from '../../store/cases.ts';
-import { compact } from '../../store/compact.ts';
-import { write, type Writing } from '../../store/database.ts';
-import { deleteTraces } from '../../store/events.ts';
-import { keepWrites } from '../../store/kept-writes.ts';
-import { erasablesInUse, eraseMentions } from '../../store/mentions.ts';
-import { eraseFromKeptWrites, keptWritesIn } from '../../store/purged-copies.ts';
-import { listIn, noteWithdrawn, oweTurn } from '../../store/purges.ts';
-import { buryScope, buryTraces } from '../../store/tombstones.ts';
-import { highestClassOf } from '../../store/traces.ts';
+import { inBatches } from '../batches.ts';
+import { OWN_BACKUPS } from '../config/governance.ts';
+import { audit } from '../store/audit.ts';
+import { readBackups } from '../store/backup.ts';
+import { withdrawCases } from '../store/cases.ts';
+import { compact } from '../store/compact.ts';
+import { write, type Writing } from '../store/database.ts';
+import { deleteTraces } from '../store/events.ts';
+import { keepWrites } from '../store/kept-writes.ts';
+import { erasablesInUse, eraseMentions } from '../store/mentions.ts';
+import { eraseFromKeptWrites, keptWritesIn } from '../store/purged-copies.ts';
+import { listIn, noteWithdrawn, oweTurn } from '../store/purges.ts';
+import { tombstoneScope, tombstoneTraces } from '../store/tombstones.ts';
+import { highestClassOf } from '../store/traces.ts';
 import type { Purging } from './context.ts';
 import { eventFileGaps } from './event-file.ts';
 import { heldAmong, heldBy, readHolds } from './holds.ts';
 import { maskEarlierReceipts } from './names.ts';
 import { holdsAgainst, linksOf } from './overlap.ts';
-import { buriedScope, findRecords, mentionsIn, type OwnRecords } from './own-records.ts';
+import { scopeToTombstone, findRecords, mentionsIn, type OwnRecords } from './own-records.ts';
 import type { Outcome, Place, Turn } from './place.ts';
 import { isWindowAlone, scopeOf, type Selector, subjectsOf, valuesOf } from './selector.ts';
 
@@ -45,7 +45,7 @@ export const ownStore: Place = {
       findRecords(context.store, context.keyring, selector, purge.requested_at);
     // The tombstone comes first, so no span slips in behind the scan.
     await unlessHeld(turn, async (tx) => {
-      await buryScope(tx, buriedScope(turn));
+      await tombstoneScope(tx, scopeToTombstone(turn));
       await maskEarlierReceipts(tx, selector);
     });
     const before = await find();
@@ -86,7 +86,7 @@ async function deleteUnheld(turn: Turn, matching: readonly string[]): Promise<vo
       const traceIds = batch.filter((id) => !held.has(id));
       if (traceIds.length === 0) return;
       await keepWrites(tx, await context.openReviews(tx), traceIds, subjects);
-      await buryTraces(tx, traceIds);
+      await tombstoneTraces(tx, traceIds);
       const object = await highestClassOf(tx, traceIds);
       await audit(tx, { actor: purge.requested_by, action: 'traces.delete', object, purpose: purge.purpose });
       await deleteTraces(tx, traceIds);

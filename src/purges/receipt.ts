@@ -1,10 +1,10 @@
-import type { Survey } from '../../connectors/kinds.ts';
-import { ConflictError, NotFoundError } from '../../errors.ts';
-import { suggest } from '../../policy/names.ts';
-import type { Store, Writing } from '../../store/database.ts';
-import { keepErasable } from '../../store/erasables.ts';
-import type { PurgeRow, PurgeStoreRow, StoreState } from '../../store/governance-tables.ts';
-import { listIn, readPurge, readPurges, readPurgeStores, updatePurgeStore } from '../../store/purges.ts';
+import type { Survey } from '../connectors/kinds.ts';
+import { ConflictError, NotFoundError } from '../errors.ts';
+import { suggest } from '../names.ts';
+import type { Store, Writing } from '../store/database.ts';
+import { keepErasable } from '../store/erasables.ts';
+import type { PurgeRow, PurgeStoreRow, StoreState } from '../store/governance-tables.ts';
+import { listIn, readPurge, readPurges, readPurgeStores, updatePurgeStore } from '../store/purges.ts';
 import { unsearchedIn } from './names.ts';
 import { isUnsettled } from './states.ts';
 

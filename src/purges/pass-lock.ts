@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Store, write } from '../../store/database.ts';
-import { readPurge, updatePurge } from '../../store/purges.ts';
+import { type Store, write } from '../store/database.ts';
+import { readPurge, updatePurge } from '../store/purges.ts';
 
 /** A pass that has not been heard of for this long is taken for dead, and another begins. */
 export const PASS_LEASE_MS = 15_000;

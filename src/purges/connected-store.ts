@@ -1,10 +1,10 @@
-import type { DataStore, Selector as StoreSelector } from '../../connectors/kinds.ts';
-import { canSelect, termsOf } from '../../connectors/selector.ts';
-import { declared } from '../../policy/names.ts';
-import { write } from '../../store/database.ts';
-import { updatePurgeStore } from '../../store/purges.ts';
-import { ALL_TIME, END_OF_TIME } from '../../store/trace-scope.ts';
-import { formatDuration } from '../../wording.ts';
+import type { DataStore, Selector as StoreSelector } from '../connectors/kinds.ts';
+import { canSelect, termsOf } from '../connectors/selector.ts';
+import { declared } from '../names.ts';
+import { write } from '../store/database.ts';
+import { updatePurgeStore } from '../store/purges.ts';
+import { ALL_TIME, END_OF_TIME } from '../store/trace-scope.ts';
+import { formatDuration } from '../wording.ts';
 import { heldBy, type Hold, readHolds } from './holds.ts';
 import { holdsAgainst, sharesRecords } from './overlap.ts';
 import type { Coverage, Outcome, Place, Search, Turn } from './place.ts';

@@ -1,8 +1,8 @@
-import type { Project } from '../../config/project.ts';
-import type { Keyring } from '../../policy/keyring.ts';
-import type { Store } from '../../store/database.ts';
-import type { OpenReview } from '../../store/kept-writes.ts';
-import type { LeaseStore } from '../../store/leases.ts';
+import type { Project } from '../config/project.ts';
+import type { Keyring } from '../policy/keyring.ts';
+import type { Store } from '../store/database.ts';
+import type { OpenReview } from '../store/kept-writes.ts';
+import type { LeaseStore } from '../store/leases.ts';
 import type { Selector } from './selector.ts';
 
 /** What purges, holds and retention work with. */

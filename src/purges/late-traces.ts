@@ -1,11 +1,11 @@
-import { groupBy, inBatches } from '../../batches.ts';
-import { bySeq, settled, type TraceEvent } from '../../policy/event.ts';
-import { audit } from '../../store/audit.ts';
-import type { Writing } from '../../store/database.ts';
-import { deleteTraces } from '../../store/events.ts';
-import { keepWritesOf } from '../../store/kept-writes.ts';
-import { buryTraces, findBuried, hasTombstones } from '../../store/tombstones.ts';
-import { highestClassOf, readEvents } from '../../store/traces.ts';
+import { groupBy, inBatches } from '../batches.ts';
+import { bySeq, settled, type TraceEvent } from '../policy/event.ts';
+import { audit } from '../store/audit.ts';
+import type { Writing } from '../store/database.ts';
+import { deleteTraces } from '../store/events.ts';
+import { keepWritesOf } from '../store/kept-writes.ts';
+import { tombstoneTraces, findTombstoned, hasTombstones } from '../store/tombstones.ts';
+import { highestClassOf, readEvents } from '../store/traces.ts';
 import type { Purging } from './context.ts';
 import { heldAmong, readHolds } from './holds.ts';
 
@@ -20,7 +20,7 @@ export async function withoutPurged(
   if (!(await hasTombstones(tx))) return [...events];
   const { keyring } = context;
   const spans = events.map((event) => ({ ...event, body: JSON.stringify(event) }));
-  const { traceIds, ...subjects } = await findBuried(tx, spans, keyring);
+  const { traceIds, ...subjects } = await findTombstoned(tx, spans, keyring);
   if (traceIds.size === 0) return [...events];
 
   const refused = events.filter(({ trace_id }) => traceIds.has(trace_id));
@@ -36,7 +36,7 @@ export async function withoutPurged(
         settled([...(stored.get(id) ?? []), ...(late.get(id) ?? [])]).toSorted(bySeq),
       );
       await keepWritesOf(tx, reviews, traces, subjects);
-      await buryTraces(tx, ids, agent);
+      await tombstoneTraces(tx, ids, agent);
       await deleteEarlier(tx, [...stored.keys()], agent);
     }
   }

@@ -1,6 +1,6 @@
-import { OWN_BACKUPS, OWN_STORE } from '../../config/governance.ts';
-import type { Project } from '../../config/project.ts';
-import { connectStore } from '../../connectors/index.ts';
+import { OWN_BACKUPS, OWN_STORE } from '../config/governance.ts';
+import type { Project } from '../config/project.ts';
+import { connectStore } from '../connectors/index.ts';
 import { connectedStore } from './connected-store.ts';
 import { expiringStore } from './expiring-store.ts';
 import { ownBackups } from './own-backups.ts';

@@ -1,7 +1,7 @@
 import { readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { errorCode } from '../errors.ts';
-import { sha256 } from '../policy/digest.ts';
+import { sha256 } from '../digest.ts';
 import type { ReplicaProcess } from '../policy/halt.ts';
 
 let space: string | null | undefined;

@@ -1,10 +1,10 @@
 import { createReadStream, existsSync } from 'node:fs';
 import { createInterface } from 'node:readline';
-import { shownPath } from '../../config/files.ts';
-import { statePath } from '../../config/project.ts';
-import { jsonOrText } from '../../policy/data.ts';
-import { TraceEvent } from '../../policy/event.ts';
-import { holding } from '../../store/subjects.ts';
+import { shownPath } from '../config/files.ts';
+import { statePath } from '../config/project.ts';
+import { jsonOrText } from '../data.ts';
+import { TraceEvent } from '../policy/event.ts';
+import { holding } from '../store/subjects.ts';
 import type { Governing } from './context.ts';
 import { scopeOf, type Selector } from './selector.ts';
 

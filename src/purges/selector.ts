@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { InputError } from '../../errors.ts';
-import { TraceId } from '../../policy/event.ts';
-import { type Keyring, PSEUDONYM, withoutSeal } from '../../policy/keyring.ts';
-import { Name } from '../../policy/names.ts';
-import type { Subjects } from '../../store/subjects.ts';
-import { END_OF_TIME, type TraceScope } from '../../store/trace-scope.ts';
-import { count } from '../../wording.ts';
+import { InputError } from '../errors.ts';
+import { TraceId } from '../policy/event.ts';
+import { type Keyring, PSEUDONYM, withoutSeal } from '../policy/keyring.ts';
+import { Name } from '../names.ts';
+import type { Subjects } from '../store/subjects.ts';
+import { END_OF_TIME, type TraceScope } from '../store/trace-scope.ts';
+import { count } from '../wording.ts';
 
 const SEAL_PREFIX = 'selector:';
 
