@@ -4,13 +4,10 @@ import { actsOf, isSentWrite } from '../policy/acts.ts';
 import { settled, type TraceEvent } from '../policy/event.ts';
 import { insertRows } from './connection.ts';
 import type { Writing } from './database.ts';
-import { withEchoesFolded } from './echoes.ts';
-import type { EventRow, TraceRow } from './event-tables.ts';
+import type { EventRow } from './event-tables.ts';
 import { beginTrace, type Growth, growTrace } from './trace-growth.ts';
 import { rankOf } from './traces.ts';
 import { type ActColumns, joinActs, spanKey, type StoredWrite, writeOf } from './writes.ts';
-
-export { readEvents } from './traces.ts';
 
 const ROWS_PER_INSERT = 1000;
 const NO_ACT: ActColumns = { act: null, other_act: null };
@@ -27,14 +24,13 @@ export interface WriteChange {
  */
 export async function addEvents(tx: Writing, events: readonly TraceEvent[]): Promise<WriteChange[]> {
   const changes: WriteChange[] = [];
-  for (const batch of inBatches(settled(events), ROWS_PER_INSERT)) changes.push(...(await addBatch(tx, batch)));
+  for (const batch of inBatches(settled(events), ROWS_PER_INSERT))
+    changes.push(...(await addBatch(tx, batch)));
   return changes;
 }
 
 async function addBatch(tx: Writing, batch: readonly TraceEvent[]): Promise<WriteChange[]> {
-  const { events, replaced } = await withEchoesFolded(tx, batch);
-  const traces = groupBy(events, ({ trace_id }) => trace_id);
-  const reformed = groupBy(replaced, ({ trace_id }) => trace_id);
+  const traces = groupBy(batch, ({ trace_id }) => trace_id);
   const rows = await tx
     .selectFrom('traces')
     .selectAll()
@@ -42,9 +38,9 @@ async function addBatch(tx: Writing, batch: readonly TraceEvent[]): Promise<Writ
     .execute();
   const known = groupBy(rows, ({ id }) => id);
   const growths: Growth[] = [];
-  for (const [id, trace] of traces) {
+  for (const [id, events] of traces) {
     const before = known.get(id);
-    growths.push(before ? await growTrace(tx, id, before, trace, reformed.get(id) ?? []) : beginTrace(trace));
+    growths.push(before ? await growTrace(tx, id, before, events) : beginTrace(events));
   }
 
   const acts = await joinActs(
@@ -53,21 +49,21 @@ async function addBatch(tx: Writing, batch: readonly TraceEvent[]): Promise<Writ
       changed.filter(isSentWrite).map((event) => ({ event, acts: actsOf(event, job) })),
     ),
   );
-  const eventRows: EventRow[] = [];
+  const [added, replaced]: [EventRow[], EventRow[]] = [[], []];
   const changes: WriteChange[] = [];
   for (const { changed, stored } of growths) {
     for (const event of changed) {
       const columns = acts.get(event) ?? NO_ACT;
       const was = stored?.get(spanKey(event));
-      eventRows.push(rowOf(event, columns));
+      (was ? replaced : added).push(rowOf(event, columns));
       if (columns.act ?? was?.act)
         changes.push({ before: was?.act ? writeOf(was) : undefined, after: { event, act: columns.act } });
     }
   }
-  for (const some of inBatches(eventRows, ROWS_PER_INSERT))
-    await insertRows(tx, some, (part) => upsertEvents(tx, part));
+  if (added.length > 0) await insertRows(tx, added, (some) => tx.insertInto('events').values(some));
+  for (const some of inBatches(replaced)) await insertRows(tx, some, (part) => upsertEvents(tx, part));
   for (const some of inBatches(growths.flatMap((growth) => growth.rows)))
-    await insertRows(tx, some, (part) => upsertTraces(tx, part));
+    await insertRows(tx, some, (part) => tx.insertInto('traces').values(part));
   return changes;
 }
 
@@ -100,24 +96,6 @@ function upsertEvents(tx: Writing, rows: readonly EventRow[]): Compilable {
         other_act: eb.ref('excluded.other_act'),
         sensitivity: eb.ref('excluded.sensitivity'),
         body: eb.ref('excluded.body'),
-      })),
-    );
-}
-
-function upsertTraces(tx: Writing, rows: readonly TraceRow[]): Compilable {
-  return tx
-    .insertInto('traces')
-    .values(rows)
-    .onConflict((conflict) =>
-      conflict.columns(['id', 'agent']).doUpdateSet((eb) => ({
-        started_at: eb.ref('excluded.started_at'),
-        last_at: eb.ref('excluded.last_at'),
-        events: eb.ref('excluded.events'),
-        unfinished: eb.ref('excluded.unfinished'),
-        sensitivity: eb.ref('excluded.sensitivity'),
-        work_id: eb.ref('excluded.work_id'),
-        second_work_id: eb.ref('excluded.second_work_id'),
-        is_whole: eb.ref('excluded.is_whole'),
       })),
     );
 }

@@ -2,7 +2,9 @@
 import { isSentWrite, type JobIds } from '../policy/acts.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import { gapsOf } from '../policy/gaps.ts';
+import { foldEchoes } from '../policy/spans/echoes.ts';
 import type { Writing } from './database.ts';
+import { withEchoesFolded } from './echoes.ts';
 import type { EventRow, TraceRow } from './event-tables.ts';
 import { eventOf, rankOf } from './traces.ts';
 import { spanKey } from './writes.ts';
@@ -13,7 +15,7 @@ const MAX_CHECKED_EVENTS = 1000;
 type StoredSpan = Pick<EventRow, 'agent' | 'act' | 'unfinished' | 'body'>;
 
 export interface Growth {
-  /** The trace's rows, with the batch counted in. */
+  /** The rows to insert for the trace, with the batch counted in. Those that they stand for are deleted. */
   rows: TraceRow[];
   /** The events to store: new ones, ends of spans that had begun, and new forms of stored ones. */
   changed: TraceEvent[];
@@ -23,20 +25,22 @@ export interface Growth {
 }
 
 /** Most traces of an import come whole, and cost no query. */
-export function beginTrace(events: TraceEvent[]): Growth {
+export function beginTrace(spans: TraceEvent[]): Growth {
+  const folded = foldEchoes(spans);
+  const events = folded.size > 0 ? spans.map((span) => folded.get(span) ?? span) : spans;
   const job = jobOf(events);
   const rows = summarize([], events, undefined, job, gapsOf(events).length === 0);
   return { rows, changed: events, stored: undefined, job };
 }
 
-/** @param reformed New forms of stored events. Of `events`, one that is stored and finished stays as it is. */
+/** A span that is stored and finished stays as it is, unless another span now tells of the same call. */
 export async function growTrace(
   tx: Writing,
   id: string,
   before: TraceRow[],
-  events: readonly TraceEvent[],
-  reformed: readonly TraceEvent[],
+  arrived: readonly TraceEvent[],
 ): Promise<Growth> {
+  const { events, replaced: reformed } = await withEchoesFolded(tx, arrived);
   const spans = tx
     .selectFrom('events')
     .select(['trace_id', 'span_id', 'agent', 'act', 'unfinished', 'body'])
@@ -62,18 +66,28 @@ export async function growTrace(
     : jobOf(changed);
   const isNewlyNamed = job !== undefined && !named;
   const hasEnded = fresh.some(endsTrace) && before.every((row) => row.events <= MAX_CHECKED_EVENTS);
-  if (!hasEnded && !isNewlyNamed && reformed.length === 0)
-    return { rows: summarize(before, fresh, stored, job, false), changed, stored, job };
-
-  for (const span of await spans.execute()) stored.set(spanKey(span), span);
+  const isReread = hasEnded || isNewlyNamed || reformed.length > 0;
+  if (isReread) for (const span of await spans.execute()) stored.set(spanKey(span), span);
   const keys = new Set(changed.map(spanKey));
-  const others = [...stored].flatMap(([key, { body }]) => (keys.has(key) ? [] : [eventOf(body)]));
+  const others = isReread
+    ? [...stored].flatMap(([key, { body }]) => (keys.has(key) ? [] : [eventOf(body)]))
+    : [];
   const whole = [...others, ...changed];
-  // A span's new form may be another agent's, which can leave a row with no event.
-  await tx.deleteFrom('traces').where('id', '=', id).execute();
-  const rows = summarize([], whole, undefined, job, gapsOf(whole).length === 0);
+  const isClaimedWhole = before.some((row) => row.is_whole === 1);
+  const rows = isReread
+    ? summarize([], whole, undefined, job, gapsOf(whole).length === 0)
+    : summarize(before, fresh, stored, job, false);
+
+  // Another agent's counts are not ours to write: on PostgreSQL, its events may be arriving at this moment.
+  const agents = [
+    ...new Set(changed.flatMap((event) => [event.agent, stored.get(spanKey(event))?.agent ?? event.agent])),
+  ];
+  await tx.deleteFrom('traces').where('id', '=', id).where('agent', 'in', agents).execute();
+  if (isClaimedWhole && rows.some((row) => row.is_whole === 0))
+    await tx.updateTable('traces').set({ is_whole: 0 }).where('id', '=', id).execute();
   // Writes that came before their trace named its job are of another act now.
-  return { rows, changed: isNewlyNamed ? [...changed, ...others.filter(isSentWrite)] : changed, stored, job };
+  if (isNewlyNamed) changed.push(...others.filter(isSentWrite));
+  return { rows: rows.filter(({ agent }) => agents.includes(agent)), changed, stored, job };
 }
 
 function jobOf(events: readonly TraceEvent[]): JobIds | undefined {

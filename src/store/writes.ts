@@ -33,7 +33,9 @@ export async function joinActs(
   writes: readonly { event: TraceEvent; acts: string[] }[],
 ): Promise<Map<TraceEvent, ActColumns>> {
   const joined = new Map<string, string>();
-  for (const digests of inBatches(writes.flatMap(({ acts }) => acts))) {
+  const twice = store.selectFrom('events').select('other_act').where('other_act', 'is not', null).limit(1);
+  const hasRotated = writes.length > 0 && (await twice.executeTakeFirst()) !== undefined;
+  for (const digests of hasRotated ? inBatches(writes.flatMap(({ acts }) => acts)) : []) {
     const rows = await store
       .selectFrom('events')
       .select(['act', 'other_act'])

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Keyring } from '../../../src/policy/keyring.ts';
 import { backUp, forgetMissing } from '../../../src/store/backup.ts';
-import { readEvents } from '../../../src/store/events.ts';
+import { readEvents } from '../../../src/store/traces.ts';
 import { placeHalt, readHalts, releaseHalt } from '../../../src/store/halts.ts';
 import { writeLeases } from '../../../src/store/leases.ts';
 import { restore } from '../../../src/store/restore.ts';

@@ -19,6 +19,21 @@ export function recordsSuite(newDatabase: NewDatabase) {
     ]);
   });
 
+  test("a trace that two agents share keeps each one's count, and one's gap leaves neither known whole", async () => {
+    const fb = await openApp({}, await newDatabase());
+    const [trace_id] = await fb.add(call('c-1', { seq: 0 }));
+    const rows = () =>
+      fb.store.selectFrom('traces').select(['agent', 'events', 'is_whole']).orderBy('agent').execute();
+    expect(await rows()).toEqual([{ agent: 'bot', events: 1, is_whole: 1 }]);
+    const late = call('c-1', { trace_id, agent: 'other', seq: 5 });
+    await fb.add(late, late);
+    await fb.add(late, call('c-1', { trace_id, agent: 'other', seq: 6 }));
+    expect(await rows()).toEqual([
+      { agent: 'bot', events: 1, is_whole: 0 },
+      { agent: 'other', events: 2, is_whole: 0 },
+    ]);
+  });
+
   test('a trace that is longer than a page is read back whole', async () => {
     const fb = await openApp({}, await newDatabase());
     const [trace_id] = await fb.add(call('c-1'));
