@@ -18,7 +18,7 @@ import { drillReport } from './report.ts';
 import { responseTimes } from './response-times.ts';
 import { scorecardOf } from './scorecard.ts';
 import { setStage, type StageOptions } from './stage.ts';
-import type { DrillFault, DrillStatus, Score } from './status.ts';
+import type { DrillFault, DrillStatus, Score } from '../server/drill-status.ts';
 
 export interface DrillOptions extends Audience, Omit<StageOptions, 'onFailure' | 'tell'> {
   /** Stops the drill early. What has happened by then is still scored. */

@@ -12,7 +12,7 @@ import { Injector, type Targets } from './injector.ts';
 import { Owners } from './owners.ts';
 import type { Ending, Observations } from './scorecard.ts';
 import type { Stage } from './stage.ts';
-import type { DrillStatus } from './status.ts';
+import type { DrillStatus } from '../server/drill-status.ts';
 import { type TraceDeletion, tryToDeleteTraces } from './trace-deletion.ts';
 import { turnsOf } from './turns.ts';
 import { WORKER } from './world.ts';

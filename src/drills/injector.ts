@@ -1,7 +1,7 @@
 import type { Injection } from '../chaos/schedule.ts';
 import type { Drill } from './drill-file.ts';
 import { describeFault, FaultEntry } from './fault-entries.ts';
-import type { DrillFault } from './status.ts';
+import type { DrillFault } from '../server/drill-status.ts';
 import { placesOf, type World } from './world.ts';
 
 /** What the faults that need no call act on. */

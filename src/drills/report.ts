@@ -1,7 +1,7 @@
 import type { Cell, Document, Tone } from '../incidents/report/document.ts';
 import type { Verdict } from '../verdict.ts';
 import { formatDuration } from '../wording.ts';
-import type { DrillStatus } from './status.ts';
+import type { DrillStatus } from '../server/drill-status.ts';
 
 const TONES: Record<Verdict, Tone> = { pass: 'good', fail: 'bad', inconclusive: 'doubt' };
 

@@ -1,7 +1,7 @@
 import type { Team } from '../config/teams.ts';
 import { declared } from '../names.ts';
 import { formatDuration } from '../wording.ts';
-import type { Score, Turn } from './status.ts';
+import type { Score, Turn } from '../server/drill-status.ts';
 
 /** A line for each time that a team was asked: how long until one of its members answered, against its `ackWithin`. */
 export function responseTimes(

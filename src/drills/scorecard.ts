@@ -3,7 +3,7 @@ import type { IncidentView } from '../incidents/views.ts';
 import type { Verdict } from '../verdict.ts';
 import { count, formatDuration, someOf } from '../wording.ts';
 import { hidesRepeats, repeatsAtStubs } from './facts.ts';
-import type { DrillFault, Score } from './status.ts';
+import type { DrillFault, Score } from '../server/drill-status.ts';
 import type { TraceDeletion } from './trace-deletion.ts';
 import { WORKER, type Write } from './world.ts';
 

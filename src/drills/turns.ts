@@ -1,7 +1,7 @@
 import type { Team } from '../config/teams.ts';
 import type { IncidentView } from '../incidents/views.ts';
 import { declared } from '../names.ts';
-import type { Turn } from './status.ts';
+import type { Turn } from '../server/drill-status.ts';
 
 type Teams = Record<string, Pick<Team, 'members' | 'escalateTo'>>;
 

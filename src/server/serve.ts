@@ -11,7 +11,7 @@ import { createApp } from './app.ts';
 import type { Services } from './context.ts';
 import { closeAtOnce, listenerOf, patientServer } from './http.ts';
 import { type Lane, startLane } from './lane/lane.ts';
-import { tryLock } from './lock.ts';
+import { tryLock } from '../store/server-lock.ts';
 import { removeServerFile, writeServerFile } from './server-file.ts';
 import { openServices } from './services.ts';
 import { findTemporal } from './temporal/binary.ts';

@@ -1,7 +1,7 @@
 import type { ChainCheck } from '../../store/audit.ts';
 import type { AuditRow } from '../../store/tables.ts';
 import { count, inert, timestamp } from '../../wording.ts';
-import { withApi } from '../door.ts';
+import { withApi } from '../api.ts';
 import { momentSince } from '../flags.ts';
 import { columns, EXIT, type JsonFlag, mark, print } from '../output.ts';
 

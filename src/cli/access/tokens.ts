@@ -5,7 +5,7 @@ import { type Caller, Role } from '../../roles.ts';
 import { route } from '../../server/client.ts';
 import { Lifetime, type NewToken } from '../../store/tokens.ts';
 import { timestamp } from '../../wording.ts';
-import { withApi } from '../door.ts';
+import { withApi } from '../api.ts';
 import { columns, type JsonFlag, print, tell } from '../output.ts';
 
 interface ListedToken extends Caller {

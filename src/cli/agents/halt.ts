@@ -6,7 +6,7 @@ import { covers, type HaltScope } from '../../policy/halt.ts';
 import { judge } from '../../proof.ts';
 import { route } from '../../server/client.ts';
 import { inert } from '../../wording.ts';
-import { requireServer } from '../door.ts';
+import { requireServer } from '../api.ts';
 import { EXIT, type JsonFlag, mark, print } from '../output.ts';
 import { describeHalt } from './status.ts';
 

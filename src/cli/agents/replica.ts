@@ -2,7 +2,7 @@ import { InputError } from '../../errors.ts';
 import type { AgentStatus } from '../../halts/status.ts';
 import { route } from '../../server/client.ts';
 import { count } from '../../wording.ts';
-import { withApi } from '../door.ts';
+import { withApi } from '../api.ts';
 import { type JsonFlag, print } from '../output.ts';
 import { describeHalt } from './status.ts';
 

@@ -2,7 +2,7 @@ import type { AgentStatus } from '../../halts/status.ts';
 import { describeScope } from '../../policy/halt-words.ts';
 import { judge } from '../../proof.ts';
 import { count, inert, someOf } from '../../wording.ts';
-import { withApi } from '../door.ts';
+import { withApi } from '../api.ts';
 import { columns, type JsonFlag, mark, paint, print } from '../output.ts';
 
 const MAX_REPLICAS_SHOWN = 20;

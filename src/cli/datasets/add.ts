@@ -11,7 +11,7 @@ import { TraceId } from '../../policy/event.ts';
 import { route } from '../../server/client.ts';
 import type { Filed } from '../../server/routes/datasets.ts';
 import { count } from '../../wording.ts';
-import { withApi, withProject } from '../door.ts';
+import { withApi, withProject } from '../api.ts';
 import { wholeNumber } from '../flags.ts';
 import { mark, print } from '../output.ts';
 import { selectionOf } from '../traces/read.ts';

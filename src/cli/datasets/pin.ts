@@ -3,7 +3,7 @@ import type { CaseSummary } from '../../datasets/review.ts';
 import { type CaseSource, pin } from '../../datasets/versions.ts';
 import { type Client, route } from '../../server/client.ts';
 import { count } from '../../wording.ts';
-import { withProject } from '../door.ts';
+import { withProject } from '../api.ts';
 import { type JsonFlag, print } from '../output.ts';
 
 export async function pinCases(flags: JsonFlag): Promise<void> {

@@ -6,7 +6,7 @@ import { InputError } from '../../errors.ts';
 import { comparable, recordingOf } from '../../guard/replay/recording.ts';
 import { route } from '../../server/client.ts';
 import { count, inert } from '../../wording.ts';
-import { withApi } from '../door.ts';
+import { withApi } from '../api.ts';
 import { pairsOf } from '../flags.ts';
 import { columns, type JsonFlag, print } from '../output.ts';
 import { amendmentOf, type CaseFlags } from './flags.ts';

@@ -8,7 +8,7 @@ import { type CaseResult, EarlierReport, isFitForBaseline, reportOf } from '../.
 import { runCase, type RunSettings } from '../../datasets/running/run-case.ts';
 import { type Member, membersOf } from '../../datasets/versions.ts';
 import { InputError, NotFoundError } from '../../errors.ts';
-import { withProject } from '../door.ts';
+import { withProject } from '../api.ts';
 import { wholeNumber } from '../flags.ts';
 import { EXIT, type JsonFlag, print, tell } from '../output.ts';
 import { describeReport } from './describe-report.ts';

@@ -4,7 +4,7 @@ import { loadProject, type Project, writableStatePath } from '../../config/proje
 import { ConflictError, InputError } from '../../errors.ts';
 import { LOCAL_ADMIN } from '../../roles.ts';
 import type { Services } from '../../server/context.ts';
-import { tryLock } from '../../server/lock.ts';
+import { tryLock } from '../../store/server-lock.ts';
 import { openServices } from '../../server/services.ts';
 import { backUp, forgetMissing } from '../../store/backup.ts';
 import { restore } from '../../store/restore.ts';

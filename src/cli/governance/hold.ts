@@ -4,7 +4,7 @@ import type { HoldView } from '../../purges/holds.ts';
 import type { Receipt } from '../../purges/receipt.ts';
 import { describeSelector } from '../../purges/selector.ts';
 import { inert, timestamp } from '../../wording.ts';
-import { withApi, withProject } from '../door.ts';
+import { withApi, withProject } from '../api.ts';
 import { columns, type JsonFlag, print } from '../output.ts';
 import { erasePinned, receiptLines } from './receipt.ts';
 import { selectingOf, type SelectorFlags } from './selector.ts';

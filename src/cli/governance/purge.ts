@@ -6,7 +6,7 @@ import type { Receipt } from '../../purges/receipt.ts';
 import type { Expired } from '../../purges/retention.ts';
 import { verdictOf } from '../../purges/states.ts';
 import { count, timestamp } from '../../wording.ts';
-import { withApi, withProject } from '../door.ts';
+import { withApi, withProject } from '../api.ts';
 import { columns, EXIT, type JsonFlag, print, tell } from '../output.ts';
 import { planLines } from './plan.ts';
 import { erasePinned, outOfReachLines, receiptLines } from './receipt.ts';

@@ -2,7 +2,7 @@ import { ConflictError, InputError } from '../../errors.ts';
 import type { IncidentView, StepView } from '../../incidents/views.ts';
 import { route } from '../../server/client.ts';
 import { inert } from '../../wording.ts';
-import { findServer, withApi } from '../door.ts';
+import { findServer, withApi } from '../api.ts';
 import { inputsOf } from '../flags.ts';
 import { columns, type JsonFlag, print, tell } from '../output.ts';
 import { describeIncident, stepRow } from './describe.ts';

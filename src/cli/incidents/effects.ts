@@ -2,7 +2,7 @@ import { InputError } from '../../errors.ts';
 import { type Effect, type Review, summarizeEffects } from '../../incidents/effects.ts';
 import { route } from '../../server/client.ts';
 import { count, inert, timestamp } from '../../wording.ts';
-import { withApi } from '../door.ts';
+import { withApi } from '../api.ts';
 import { sinceMsOf } from '../flags.ts';
 import { columns, type JsonFlag, mark, print, tell } from '../output.ts';
 

@@ -4,7 +4,7 @@ import { shownPath, unwritable } from '../../config/files.ts';
 import { findProject, statePath } from '../../config/project.ts';
 import { errorCode, InputError } from '../../errors.ts';
 import { route } from '../../server/client.ts';
-import { withApi } from '../door.ts';
+import { withApi } from '../api.ts';
 import { type JsonFlag, print } from '../output.ts';
 
 export function report(id: string, flags: JsonFlag & { out?: string }): Promise<void> {

@@ -1,7 +1,7 @@
 import type { IncidentSummary, IncidentView } from '../../incidents/views.ts';
 import { route } from '../../server/client.ts';
 import { timestamp } from '../../wording.ts';
-import { withApi } from '../door.ts';
+import { withApi } from '../api.ts';
 import { columns, type JsonFlag, print } from '../output.ts';
 import { describeIncident, describeTimeline } from './describe.ts';
 

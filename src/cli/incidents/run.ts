@@ -14,7 +14,7 @@ import type { Runbook } from '../../incidents/runbook.ts';
 import { listRunbooks, readRunbook, runbookNamed } from '../../incidents/runbook-files.ts';
 import { Client } from '../../server/client.ts';
 import { inert } from '../../wording.ts';
-import { findServer, requireServer, withApi } from '../door.ts';
+import { findServer, requireServer, withApi } from '../api.ts';
 import { inputsOf, sinceMsOf } from '../flags.ts';
 import { exitWhenFlushed } from '../interrupt.ts';
 import { columns, EXIT, type JsonFlag, mark, print, tell } from '../output.ts';

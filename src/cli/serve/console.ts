@@ -1,4 +1,4 @@
-import { requireServer } from '../door.ts';
+import { requireServer } from '../api.ts';
 import { type JsonFlag, print } from '../output.ts';
 
 export function describeLink(link: string): string {

@@ -4,7 +4,7 @@ import { route } from '../../server/client.ts';
 import { type Diagnosis, hasFinding } from '../../traces/diagnose.ts';
 import type { Examination } from '../../traces/examine.ts';
 import { count, formatDuration, inert } from '../../wording.ts';
-import { withApi } from '../door.ts';
+import { withApi } from '../api.ts';
 import { mark, print } from '../output.ts';
 import { fetchTrace, type SelectionFlags, selectionOf, treeLines, tellWithheld } from './read.ts';
 

@@ -6,7 +6,7 @@ import { type Client, route } from '../../server/client.ts';
 import type { ExportPage } from '../../server/routes/traces.ts';
 import { otlpRequest } from '../../traces/otlp/request.ts';
 import { count } from '../../wording.ts';
-import { withApi } from '../door.ts';
+import { withApi } from '../api.ts';
 import { print } from '../output.ts';
 import { type SelectionFlags, selectionOf, tellWithheld } from './read.ts';
 

@@ -13,7 +13,7 @@ import { readEvents } from '../../store/traces.ts';
 import { importFiles, type ImportResult } from '../../traces/import.ts';
 import { withoutPurged } from '../../purges/late-traces.ts';
 import { count } from '../../wording.ts';
-import { findServer, withApi } from '../door.ts';
+import { findServer, withApi } from '../api.ts';
 import { type JsonFlag, print, tell } from '../output.ts';
 import { reportBadLines } from './bad-lines.ts';
 

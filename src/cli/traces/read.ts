@@ -8,7 +8,7 @@ import { type Client, route } from '../../server/client.ts';
 import type { TraceFilter, TraceSummary } from '../../store/traces.ts';
 import { treeOf } from '../../traces/tree.ts';
 import { count, formatDuration, inert, timestamp } from '../../wording.ts';
-import { withApi } from '../door.ts';
+import { withApi } from '../api.ts';
 import { momentSince } from '../flags.ts';
 import { columns, type JsonFlag, mark, print, tell } from '../output.ts';
 

@@ -5,7 +5,7 @@ import type { LiveRead } from '../../guard/replay/live-reads.ts';
 import { Name } from '../../names.ts';
 import { replayCommand } from '../../traces/replay-command.ts';
 import { count } from '../../wording.ts';
-import { withProject } from '../door.ts';
+import { withProject } from '../api.ts';
 import { EXIT, mark, print } from '../output.ts';
 import { fetchTrace, type ReadFlags } from './read.ts';
 

@@ -6,7 +6,7 @@ import {
   type UseQueryOptions,
   type UseQueryResult,
 } from '@tanstack/react-query';
-import type { DrillStatus } from '../../drills/status.ts';
+import type { DrillStatus } from '../../server/drill-status.ts';
 import type { AgentStatus } from '../../halts/status.ts';
 import { call, hasStatus } from './call.ts';
 

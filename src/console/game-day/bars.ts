@@ -1,4 +1,4 @@
-import type { DrillStatus } from '../../drills/status.ts';
+import type { DrillStatus } from '../../server/drill-status.ts';
 
 export interface Bar {
   from: number;

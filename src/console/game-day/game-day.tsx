@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { DrillStatus } from '../../drills/status.ts';
+import type { DrillStatus } from '../../server/drill-status.ts';
 import { route } from '../api/call.ts';
 import { useDrill } from '../api/hooks.ts';
 import { useNow, useSession } from '../api/session.ts';

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Turn } from '../../drills/status.ts';
+import type { Turn } from '../../server/drill-status.ts';
 import type { IncidentView } from '../../incidents/views.ts';
 import { route } from '../api/call.ts';
 import { useLive } from '../api/hooks.ts';

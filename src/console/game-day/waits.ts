@@ -1,4 +1,4 @@
-import type { Turn } from '../../drills/status.ts';
+import type { Turn } from '../../server/drill-status.ts';
 
 /** For how long a team has been asked about any step. Turns that overlap count once. */
 export function waitedMs(turns: readonly Turn[], team: string, now: number): number {

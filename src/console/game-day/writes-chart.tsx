@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { DrillStatus } from '../../drills/status.ts';
+import type { DrillStatus } from '../../server/drill-status.ts';
 import { count } from '../../wording.ts';
 import { clock, length, percent } from '../parts/format.ts';
 import { Panel } from '../parts/page.tsx';

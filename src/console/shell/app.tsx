@@ -17,7 +17,7 @@ import { Purposeful } from '../trace/purpose.tsx';
 import { Trace } from '../trace/trace.tsx';
 import { Traces } from '../trace/traces.tsx';
 import { Frame } from './frame.tsx';
-import { Door, SignIn } from './sign-in.tsx';
+import { SignedOut, SignIn } from './sign-in.tsx';
 
 /** Null: nobody is signed in. */
 async function readSession(): Promise<SignedIn | null> {
@@ -62,7 +62,7 @@ export function App(): ReactNode {
   if (!session.data) {
     const isSpendingLink = signingIn.isPending && 'link' in signingIn.variables;
     return (
-      <Door>
+      <SignedOut>
         <Loaded query={session} what="the console">
           {() =>
             isSpendingLink ? (
@@ -76,7 +76,7 @@ export function App(): ReactNode {
             )
           }
         </Loaded>
-      </Door>
+      </SignedOut>
     );
   }
   return (

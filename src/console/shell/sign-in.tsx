@@ -4,9 +4,9 @@ import { Field, onValues } from '../parts/form.tsx';
 import { Problem } from '../parts/page.tsx';
 
 /** The page for whoever is not signed in. The address stays, so a notice's link still ends at its step. */
-export function Door({ children }: { children: ReactNode }): ReactNode {
+export function SignedOut({ children }: { children: ReactNode }): ReactNode {
   return (
-    <main className="door stack">
+    <main className="signed-out stack">
       <title>Sign in · Firebreak</title>
       <h1 className="brand">
         <img src={mark} alt="" />

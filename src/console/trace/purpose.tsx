@@ -11,14 +11,14 @@ const PURPOSES: Record<Purpose, string> = {
   audit: 'Checking what was done, and by whom.',
 };
 
-export interface Reading {
+export interface PurposeProps {
   purpose: string;
   /** Says what the reads are recorded as, and lets the reader change it. */
   notice: ReactNode;
 }
 
 /** Reads nothing until the reader has said why. It asks again each time that they come back to traces. */
-export function Purposeful({ children }: { children: (reading: Reading) => ReactNode }): ReactNode {
+export function Purposeful({ children }: { children: (reading: PurposeProps) => ReactNode }): ReactNode {
   const [purpose, setPurpose] = useState<string>();
   if (purpose) {
     return children({

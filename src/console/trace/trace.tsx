@@ -10,7 +10,7 @@ import { Particulars } from '../parts/particulars.tsx';
 import { type Column, Table } from '../parts/rows.tsx';
 import { bad, good, type Look, quiet, Status, warn } from '../parts/status.tsx';
 import { Moment } from '../parts/text.tsx';
-import type { Reading } from './purpose.tsx';
+import type { PurposeProps } from './purpose.tsx';
 import { REPEAT_LOOKS } from './repeats.ts';
 
 const MAX_INDENT = 8;
@@ -33,7 +33,7 @@ function spanLook({ refused, unfinished, code }: Span): Look {
   return OUTCOME_LOOKS[unfinished ? 'unfinished' : code];
 }
 
-export function Trace({ id, purpose, notice }: { id: string } & Reading): ReactNode {
+export function Trace({ id, purpose, notice }: { id: string } & PurposeProps): ReactNode {
   const trace = useRead<Waterfall>(route`traces/${id}?view=waterfall&purpose=${purpose}`);
   if (hasStatus(trace.error, 404)) {
     return (

@@ -7,7 +7,7 @@ import { useRead } from '../api/hooks.ts';
 import { Empty, Loaded, Page, Panel } from '../parts/page.tsx';
 import { type Column, Filter, Table } from '../parts/rows.tsx';
 import { Moment } from '../parts/text.tsx';
-import type { Reading } from './purpose.tsx';
+import type { PurposeProps } from './purpose.tsx';
 
 const MAX_TRACES = 10_000;
 
@@ -31,7 +31,7 @@ const COLUMNS: Column<TraceSummary>[] = [
   { name: 'Started', width: '8rem', cell: ({ startedAt }) => <Moment at={startedAt} /> },
 ];
 
-export function Traces({ purpose, notice }: Reading): ReactNode {
+export function Traces({ purpose, notice }: PurposeProps): ReactNode {
   const listing = useRead<{ traces: TraceSummary[] }>(`traces?limit=${MAX_TRACES}&purpose=${purpose}`);
   const [filter, setFilter] = useState('');
   const shown = listing.data?.traces.filter(({ id, agent }) =>

@@ -3,7 +3,7 @@ import { NoAnswerError } from '../errors.ts';
 import { serverInEnvironment } from '../guard/server.ts';
 import { LOCAL_ADMIN } from '../roles.ts';
 import { Client } from '../server/client.ts';
-import { tryLock } from '../server/lock.ts';
+import { tryLock } from '../store/server-lock.ts';
 import { readServerFile } from '../server/server-file.ts';
 
 /** The server that the environment names, or else the one that is running in this project. A broken config hides neither. */
