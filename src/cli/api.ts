@@ -1,4 +1,5 @@
-import { findProject, loadProject, type Project } from '../config/project.ts';
+import { loadProject, type Project } from '../config/project.ts';
+import { findProject } from '../config/project-folder.ts';
 import { NoAnswerError } from '../errors.ts';
 import { serverInEnvironment } from '../guard/server.ts';
 import { LOCAL_ADMIN } from '../roles.ts';

@@ -1,24 +1,20 @@
 import { z } from 'zod';
 import { declared, Name } from '../names.ts';
-import { ToolPolicy } from '../policy/policy.ts';
 import { AgentConfig } from './agents.ts';
 import { CONNECTOR_KINDS, ConnectorConfig, type ConnectorKind } from './connectors.ts';
 import { DatasetsConfig } from './datasets.ts';
-import { FormatVersion, Url } from './fields.ts';
+import { Url } from './fields.ts';
 import { Access, OWN_BACKUPS, OWN_STORE, Retention } from './governance.ts';
+import { PolicyConfig } from './policy-config.ts';
 import { notOneOf, type Problem, problem } from './problems.ts';
 import { Secret } from './secrets.ts';
 import { DEFAULT_TEAMS, Team } from './teams.ts';
 
 /** `firebreak.yaml`. Its `agents`, `tools`, `models` and `stages` are the policy. */
 export const Config = z.strictObject({
-  version: FormatVersion,
+  ...PolicyConfig.shape,
   teams: z.record(Name, Team).default(DEFAULT_TEAMS),
   agents: z.record(Name, AgentConfig).default({}),
-  tools: z.record(z.string().min(1).max(128), ToolPolicy).default({}),
-  models: z.array(z.string().min(1).max(128)).default([]),
-  stages: z.array(z.string().min(1).max(128)).default([]),
-  pseudonymKeys: z.array(Secret).min(1).optional(),
   connectors: z.record(Name, ConnectorConfig).default({}),
   datasets: DatasetsConfig.prefault({}),
   access: Access.prefault({}),

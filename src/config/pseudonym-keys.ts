@@ -2,7 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, linkSync, rmSync, writeFileSync } from 'node:fs';
 import { errorCode } from '../errors.ts';
 import { Keyring } from '../policy/keyring.ts';
-import { type Project, statePath, writableStatePath } from './project.ts';
+import type { PolicyProject } from './policy-config.ts';
+import { statePath, writableStatePath } from './project-folder.ts';
 import { readSecret } from './secrets.ts';
 
 const KEY_FILE = 'pseudonym.key';
@@ -11,7 +12,7 @@ const KEY_FILE = 'pseudonym.key';
  * The configured keys, or else the one in the state folder.
  * @param generate Whether to make that one if it is missing. Beside a remote server it would match nothing.
  */
-export function loadKeyring(project: Project, { generate }: { generate: boolean }): Keyring {
+export function loadKeyring(project: PolicyProject, { generate }: { generate: boolean }): Keyring {
   const { pseudonymKeys } = project.config;
   if (pseudonymKeys) return new Keyring(pseudonymKeys.map((key) => readSecret(key, project.root)));
   const file = statePath(project, KEY_FILE);

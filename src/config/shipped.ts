@@ -3,7 +3,8 @@ import { basename, extname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { NotFoundError } from '../errors.ts';
 import { suggest } from '../names.ts';
-import { findUp, type Project } from './project.ts';
+import type { Project } from './project.ts';
+import { findUp } from './project-folder.ts';
 
 /** Where this package is installed. */
 export const PACKAGE_ROOT = findUp(fileURLToPath(new URL('.', import.meta.url)), ['package.json']) ?? '.';

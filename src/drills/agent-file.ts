@@ -4,7 +4,8 @@ import { checkService, ScriptStep, ServiceEntry } from '../chaos/service-file.ts
 import { Argv, Duration, EnvName, FormatVersion, Text } from '../config/fields.ts';
 import { shownPath } from '../config/files.ts';
 import { notOneOf, type Problem, problem } from '../config/problems.ts';
-import { CONFIG_FILE, loadProject, type Project } from '../config/project.ts';
+import { loadProject, type Project } from '../config/project.ts';
+import { CONFIG_FILE } from '../config/project-folder.ts';
 import { readYamlFile } from '../config/yaml-file.ts';
 import { declared, Name } from '../names.ts';
 import { findProgram, missingProgram } from '../pods/programs.ts';

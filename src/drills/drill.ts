@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { filesUnder } from '../config/files.ts';
-import { writableStatePath } from '../config/project.ts';
+import { writableStatePath } from '../config/project-folder.ts';
 import { isRepeated } from '../effects/repeats.ts';
 import { NoAnswerError, safeMessage } from '../errors.ts';
 import type { Review } from '../incidents/effects.ts';

@@ -1,6 +1,7 @@
 // The worker of a drill, as a process of its own so that it can be killed for real.
 import { text } from 'node:stream/consumers';
-import { loadProject, statePath } from '../config/project.ts';
+import { loadProject } from '../config/project.ts';
+import { statePath } from '../config/project-folder.ts';
 import { openServices } from '../server/services.ts';
 import { startWorker } from '../server/temporal/worker.ts';
 import type { WorkerOrders } from './worker-process.ts';

@@ -15,6 +15,11 @@ const REFUSALS: Record<Refusal, string> = {
   'replay-miss': 'the recording has no such call',
 };
 
+// `firebreak` and `firebreak-guard` each have these classes, and an agent's libraries may use both. The brands make
+// `instanceof` hold for an error from either.
+const REFUSED = Symbol.for('firebreak.RefusedError');
+const RECORDED = Symbol.for('firebreak.RecordedError');
+
 /** The guard did not let a call through. Retrying at once will not help. */
 export class RefusedError extends Error {
   override readonly name = 'RefusedError';
@@ -23,6 +28,11 @@ export class RefusedError extends Error {
   constructor(refusal: Refusal) {
     super(`Firebreak refused this call: ${REFUSALS[refusal]}.`);
     this.refusal = refusal;
+    Object.defineProperty(this, REFUSED, { value: true });
+  }
+
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return value instanceof Error && REFUSED in value;
   }
 }
 
@@ -37,6 +47,11 @@ export class RecordedError extends Error {
     this.name = code === 'timeout' ? 'TimeoutError' : 'RecordedError';
     this.code = code;
     this.wasRetried = wasRetried;
+    Object.defineProperty(this, RECORDED, { value: true });
+  }
+
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return value instanceof Error && RECORDED in value;
   }
 }
 

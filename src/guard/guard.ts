@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { parseOrThrow } from '../config/problems.ts';
-import { loadProject, statePath } from '../config/project.ts';
+import { loadPolicy } from '../config/policy-config.ts';
+import { statePath } from '../config/project-folder.ts';
 import { scalarText } from '../data.ts';
 import { EventBuilder, type Job } from '../policy/event-builder.ts';
 import { type Act, isWrite } from '../policy/halt.ts';
@@ -42,7 +43,7 @@ import {
 import { PromptsInUse } from './prompts.ts';
 import type { Cast, Player } from './replay/player.ts';
 import { Replayer } from './replay/replayer.ts';
-import { currentSession, type ReplaySession, sessionOfProcess } from './replay/session.ts';
+import { currentSession, playerOf, type ReplaySession, sessionOfProcess } from './replay/session.ts';
 import type { Scope } from './scope.ts';
 import { fileSink, serverSink, type Sink } from './sinks.ts';
 import { ToolShape } from './streams/tool-shape.ts';
@@ -71,7 +72,7 @@ export class Guard {
   /** @param sink Takes the events in place of the server or the file. */
   constructor(options: GuardOptions, sink?: Sink) {
     const agent = parseOrThrow(Name, options.agent, 'agent');
-    const project = loadProject(options.project);
+    const project = loadPolicy(options.project);
     const server = this.#session ? undefined : serverOf(options);
     const waitMs = leaseWaitOf(options);
     this.#agent = agent;
@@ -108,7 +109,7 @@ export class Guard {
     options: RunOptions<Input>,
     body: (input: Input, context: RunContext) => Promise<Output>,
   ): Promise<Output> {
-    const player = this.#session?.playerFor(this.#cast) ?? this.#scope.getStore()?.player;
+    const player = playerOf(this.#session, this.#cast) ?? this.#scope.getStore()?.player;
     const workId = scalarText(options.workId);
     const ownVersion = scalarText(options.promptVersion);
     const promptVersion = player ? player.promptVersion(ownVersion) : ownVersion;
@@ -223,7 +224,7 @@ export class Guard {
 
   #currentScope(): Scope {
     const scope = this.#scope.getStore();
-    const player = this.#session?.playerFor(this.#cast);
+    const player = playerOf(this.#session, this.#cast);
     if (scope && (!player || scope.player === player)) return scope;
     // A queue or an emitter can lose a call's context. During a replay, such a call must not go live.
     return this.#replayer.runOf(player) ?? this.#newScope(player, NO_JOB);

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { z } from 'zod';
 import { parseOrThrow } from '../config/problems.ts';
-import type { Project } from '../config/project.ts';
+import type { PolicyProject } from '../config/policy-config.ts';
 import { loadKeyring } from '../config/pseudonym-keys.ts';
 import { errorCode, InputError } from '../errors.ts';
 import { Keyring } from '../policy/keyring.ts';
@@ -62,7 +62,11 @@ export function serverOf(options: GuardOptions): ServerAddress | undefined {
 }
 
 /** The project's pseudonym keys. A folder in which none can be made, as in a read-only image, stops no agent. */
-export function keyringOf(project: Project, generate: boolean, warn: (message: string) => void): Keyring {
+export function keyringOf(
+  project: PolicyProject,
+  generate: boolean,
+  warn: (message: string) => void,
+): Keyring {
   let keyring = new Keyring([]);
   try {
     keyring = loadKeyring(project, { generate });

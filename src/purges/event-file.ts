@@ -1,7 +1,7 @@
 import { createReadStream, existsSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { shownPath } from '../config/files.ts';
-import { statePath } from '../config/project.ts';
+import { statePath } from '../config/project-folder.ts';
 import { jsonOrText } from '../data.ts';
 import { TraceEvent } from '../policy/event.ts';
 import { holding } from '../store/subjects.ts';

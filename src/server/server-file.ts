@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { z } from 'zod';
 import { writeWhole } from '../config/files.ts';
-import { type ProjectFolder, statePath, writableStatePath } from '../config/project.ts';
+import { type ProjectFolder, statePath, writableStatePath } from '../config/project-folder.ts';
 import type { ServerAddress } from '../guard/server.ts';
 
 const FILE = 'server.json';

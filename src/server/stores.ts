@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { destination, pino } from 'pino';
-import { type Project, writableStatePath } from '../config/project.ts';
+import type { Project } from '../config/project.ts';
+import { writableStatePath } from '../config/project-folder.ts';
 import { loadKeyring } from '../config/pseudonym-keys.ts';
 import { readSecret } from '../config/secrets.ts';
 import { InputError } from '../errors.ts';

@@ -1,5 +1,5 @@
 import Sqlite from 'better-sqlite3';
-import { type ProjectFolder, writableStatePath } from '../config/project.ts';
+import { type ProjectFolder, writableStatePath } from '../config/project-folder.ts';
 import { errorCode } from '../errors.ts';
 
 /**

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { EnvName, Url } from '../../config/fields.ts';
 import { parseOrThrow } from '../../config/problems.ts';
-import { type Project, writableStatePath } from '../../config/project.ts';
+import type { Project } from '../../config/project.ts';
+import { writableStatePath } from '../../config/project-folder.ts';
 import { readJsonFile, writeJsonFile } from '../../datasets/json-file.ts';
 import { currentVersion, readVersion } from '../../datasets/pinned-files.ts';
 import { type CaseResult, EarlierReport, isFitForBaseline, reportOf } from '../../datasets/report.ts';

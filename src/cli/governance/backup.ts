@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { shownPath } from '../../config/files.ts';
-import { loadProject, type Project, writableStatePath } from '../../config/project.ts';
+import { loadProject, type Project } from '../../config/project.ts';
+import { writableStatePath } from '../../config/project-folder.ts';
 import { ConflictError, InputError } from '../../errors.ts';
 import { LOCAL_ADMIN } from '../../roles.ts';
 import type { Services } from '../../server/context.ts';

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { shownPath, unwritable } from '../../config/files.ts';
-import { findProject, statePath } from '../../config/project.ts';
+import { findProject, statePath } from '../../config/project-folder.ts';
 import { errorCode, InputError } from '../../errors.ts';
 import { route } from '../../server/client.ts';
 import { withApi } from '../api.ts';

@@ -1,7 +1,8 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { z } from 'zod';
-import { loadProject, type Project, writableStatePath } from '../../config/project.ts';
+import { loadProject, type Project } from '../../config/project.ts';
+import { writableStatePath } from '../../config/project-folder.ts';
 import { readYamlFile } from '../../config/yaml-file.ts';
 import type { Alert } from '../../incidents/alerts/alert.ts';
 import { alertmanager } from '../../incidents/alerts/alertmanager.ts';

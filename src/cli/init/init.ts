@@ -1,7 +1,8 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { filesUnder, readTextFile, unwritable } from '../../config/files.ts';
-import { findProject, loadProject } from '../../config/project.ts';
+import { loadProject } from '../../config/project.ts';
+import { findProject } from '../../config/project-folder.ts';
 import { PACKAGE_ROOT } from '../../config/shipped.ts';
 import { ownCommand } from '../../pods/programs.ts';
 import { columns, type JsonFlag, print } from '../output.ts';

@@ -1,5 +1,5 @@
 import { parseOrThrow } from '../../config/problems.ts';
-import { statePath } from '../../config/project.ts';
+import { statePath } from '../../config/project-folder.ts';
 import type { ReplayResult } from '../../guard/replay/compare.ts';
 import type { LiveRead } from '../../guard/replay/live-reads.ts';
 import { Name } from '../../names.ts';

@@ -1,6 +1,6 @@
 import type { ReadableSpan, SpanExporter } from '@opentelemetry/sdk-trace-base';
 import { parseOrThrow } from '../../config/problems.ts';
-import { loadProject } from '../../config/project.ts';
+import { loadPolicy } from '../../config/policy-config.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
 import { Name } from '../../names.ts';
 import { type GuardOptions, keyringOf, onceEach } from '../options.ts';
@@ -15,7 +15,7 @@ export function withPolicy(
   options: Pick<GuardOptions, 'agent' | 'project' | 'onWarning'>,
 ): SpanExporter {
   const agent = parseOrThrow(Name, options.agent, 'agent');
-  const project = loadProject(options.project);
+  const project = loadPolicy(options.project);
   const warn = onceEach(options);
   const keyring = keyringOf(project, !process.env.FIREBREAK_URL, warn);
   const builder = new EventBuilder(project.config, keyring, agent);

@@ -4,7 +4,8 @@ import { count } from '../../wording.ts';
 import { compare, type ReplayResult } from './compare.ts';
 import type { LiveRead } from './live-reads.ts';
 import type { ReplayPlan } from './plan.ts';
-import { replayScope, ReplaySession } from './session.ts';
+import type { Latch } from './player.ts';
+import { replayScope } from './session.ts';
 
 /**
  * Runs `agent` against a recording. Inside it, `guard.run` is handed the recorded input, and guarded models
@@ -18,12 +19,12 @@ export async function replay(plan: ReplayPlan, agent: () => unknown): Promise<Re
     );
   const events: TraceEvent[] = [];
   const liveReads: LiveRead[] = [];
-  const session = new ReplaySession(plan, {
+  const latch: Latch = {
     event: (event) => events.push(event),
     liveRead: (read) => liveReads.push(read),
-  });
+  };
   try {
-    await replayScope.run(session, agent);
+    await replayScope.run({ plan, latch }, agent);
   } catch (error) {
     // A run that throws is recorded as failed, and compared like any other. This one never began.
     if (events.length === 0) throw error;

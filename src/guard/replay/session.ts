@@ -6,23 +6,23 @@ import { type Cast, type Latch, Player } from './player.ts';
 
 export { ReplayPlan };
 
-/** One replay. Its player is made when a guard first joins, since only a guard knows the policy and the keys. */
-export class ReplaySession {
-  readonly #plan: ReplayPlan;
-  readonly #latch: Latch;
-  #player: Player | undefined;
-
-  constructor(plan: ReplayPlan, latch: Latch) {
-    this.#plan = plan;
-    this.#latch = latch;
-  }
-
-  playerFor(cast: Cast): Player {
-    return (this.#player ??= new Player(this.#plan, this.#latch, cast));
-  }
+/** One replay. A guard from either package may join it, so it has data and callbacks, and no methods. */
+export interface ReplaySession {
+  plan: ReplayPlan;
+  latch: Latch;
+  player?: Player;
 }
 
-export const replayScope = new AsyncLocalStorage<ReplaySession>();
+/** The player is made when a guard first joins, since only a guard knows the policy and the keys. */
+export function playerOf(session: ReplaySession | undefined, cast: Cast): Player | undefined {
+  return session && (session.player ??= new Player(session.plan, session.latch, cast));
+}
+
+// `firebreak` and `firebreak-guard` each load this module. With a scope of its own, a guard would miss a replay that
+// the other began, and write for real.
+const SCOPE = Symbol.for('firebreak.replay');
+const shared: object & { [SCOPE]?: AsyncLocalStorage<ReplaySession> } = globalThis;
+export const replayScope = (shared[SCOPE] ??= new AsyncLocalStorage<ReplaySession>());
 
 /** The replay that the current function is part of. */
 export function currentSession(): ReplaySession | undefined {
@@ -42,5 +42,5 @@ export function sessionOfProcess(): ReplaySession | undefined {
   const plan = ReplayPlan.parse(JSON.parse(readFileSync(join(folder, PLAN_FILE), 'utf8')));
   const appendTo = (file: string) => (line: object) =>
     appendFileSync(join(folder, file), `${JSON.stringify(line)}\n`);
-  return new ReplaySession(plan, { event: appendTo(EVENTS_FILE), liveRead: appendTo(LIVE_READS_FILE) });
+  return { plan, latch: { event: appendTo(EVENTS_FILE), liveRead: appendTo(LIVE_READS_FILE) } };
 }
