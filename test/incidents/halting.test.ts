@@ -273,7 +273,7 @@ describe('containment', () => {
     const { may } = await replica('drifter');
     const id = await fb.run(haltThenResume('drifter'));
     await fb.reaches(id, 'halt', 'verified');
-    const store = new Sqlite(join(fb.root, '.firebreak/firebreak.db'), { timeout: PATIENCE.timeout });
+    const store = new Sqlite(join(fb.root, '.firebreak/leases.db'), { timeout: PATIENCE.timeout });
     store
       .exec(
         "DELETE FROM halts WHERE agent = 'drifter'; UPDATE agents SET epoch = epoch + 1 WHERE name = 'drifter'",
