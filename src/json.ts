@@ -3,8 +3,12 @@
 export const MAX_NESTING = 500;
 export const TOO_DEEP = `nested more deeply than the limit of ${MAX_NESTING} levels`;
 
-/** Any number of up to 15 digits survives as a double, and so does a whole one of 16 that is below 9e15. */
-const MAY_LOSE_DIGITS = /(?:^|[:,[])\s*-?(?:[\d.]{17}|9\d{15})/;
+/**
+ * Any number of up to 15 digits survives as a double, and so does a whole one of 16 that is below 9e15.
+ * With its first digits spelled out, V8 skips through other text three times as fast.
+ */
+const MAY_LOSE_DIGITS = new RegExp(`[-:,[\\s]\\d${'[\\d.]'.repeat(7)}(?:[\\d.]{9}|(?<=9\\d{7})\\d{8})`);
+const BARE_NUMBER = /^\d/;
 const STRING_OR_ODD_NUMBER = /"|NaN|-?Infinity|-?\d[\d.eE+-]{15,}/g;
 const LONG_NUMBER = /^-?(?=[\d.]{16})(0|[1-9]\d*)(\.\d+)?$/;
 
@@ -26,7 +30,7 @@ export class NotJson {
  */
 export function parseJson(text: string): unknown {
   if (nestsTooDeeply(text)) return new NotJson(TOO_DEEP);
-  if (MAY_LOSE_DIGITS.test(text)) return parseStrictly(withOddNumbersSpelled(text));
+  if (MAY_LOSE_DIGITS.test(text) || BARE_NUMBER.test(text)) return parseStrictly(withOddNumbersSpelled(text));
   const data = parseStrictly(text);
   return data instanceof NotJson && /NaN|Infinity/.test(text)
     ? parseStrictly(withOddNumbersSpelled(text))

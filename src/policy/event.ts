@@ -133,6 +133,8 @@ export function bySeq(a: TraceEvent, b: TraceEvent): number {
 
 /** Each span once: the first event of its end, or else the note that it began. */
 export function settled(events: readonly TraceEvent[]): TraceEvent[] {
+  // Spans seldom share an id, and to see that costs far less than to join two ids for each.
+  if (new Set(events.map(({ span_id }) => span_id)).size === events.length) return [...events];
   const spans = new Map<string, TraceEvent>();
   for (const event of events) {
     const key = event.trace_id + event.span_id;

@@ -40,7 +40,7 @@ export class Tally {
       this.#young.set(id, trace);
       this.#traces.add(id);
     }
-    trace.push(event);
+    if (event.kind !== 'model') trace.push(event);
     if (++this.#added % OPEN_EVENTS === 0) this.#countOld();
   }
 

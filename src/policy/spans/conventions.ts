@@ -130,7 +130,7 @@ export function readToolSpan(facts: SpanFacts, attribute: Attributes): SpanReadi
   call.args = argumentsIn((event && attribute('tool.parameters')) ?? first(attribute, KEYS.args));
   const output = first(attribute, KEYS.result);
   const message = toolMessageIn(output);
-  const conventions = KINDS.map(([key]) => (attribute(key) === undefined ? '-' : '+')).join('');
+  const conventions = KINDS.reduce((bits, [key]) => 2 * bits + Number(attribute(key) !== undefined), 0);
   const reading: SpanReading = {
     call,
     result: message ? message.content : output,

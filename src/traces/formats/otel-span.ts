@@ -36,21 +36,29 @@ export function readOtelSpan(span: OtelSpan): Found {
     return unreadSpan("a span's start or end is not a time that can be read", { ...span, agent });
   const name = scalarText(span.name) ?? '';
   const origin = `${scalarText(span.scope)} ${scalarText(span.side)}`;
+  const reading = readSpan({ name, agent, origin, isRoot: parentId === undefined }, attribute);
   return {
     traceId,
     spanId,
     parentId,
     start,
     end: end === 'not yet' ? undefined : end,
-    failure: errors && failureOf(attribute, errors),
-    ...readSpan({ name, agent, origin, isRoot: parentId === undefined }, attribute),
+    call: reading.call,
+    failure: errors ? failureOf(attribute, errors) : reading.failure,
+    returnedFailure: reading.returnedFailure,
+    result: reading.result,
+    answer: reading.answer,
+    recorder: reading.recorder,
+    callId: reading.callId,
+    opening: reading.opening,
   };
 }
 
 /** An id of zeros is how OpenTelemetry says that there is none. */
 export function idOf(id: unknown): string | undefined {
-  const text = scalarText(id)?.replace(/^0x/i, '');
-  return text === undefined || /^0*$/.test(text) ? undefined : text;
+  const text = scalarText(id);
+  if (!text?.startsWith('0')) return text || undefined;
+  return /^(0x)?0*$/i.test(text) ? undefined : text.replace(/^0x/i, '');
 }
 
 /** Whether a status code says that the span failed, as a number or by any of its names. */

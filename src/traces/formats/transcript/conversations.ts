@@ -1,47 +1,68 @@
 // Records that each hold a whole conversation. In a log of requests, each holds the one before it again.
 import { InputError } from '../../../errors.ts';
 import { readMessage } from '../../../models/messages.ts';
-import { readTime } from '../../times.ts';
 import type { Found } from '../format.ts';
 import { conversationId } from './conversation-id.ts';
 import { type History, historyOf } from './history.ts';
 import { Recent } from './recent.ts';
-import { type Conversation, conversationOf } from './record.ts';
-import { Timeline } from './timeline.ts';
+import { conversationOf } from './record.ts';
+import { firstTime, Timeline } from './timeline.ts';
 
-const MAX_REMEMBERED = 50_000;
+/** A conversation that has been read, perhaps from several records. */
+interface Known {
+  timeline: Timeline;
+  /** Those of its longest record. */
+  sums: number[];
+  /** The number of sums in its shortest. */
+  shortest: number;
+}
+
+const MAX_CONVERSATIONS = 20_000;
+const MAX_WITH_ONE_OPENING = 256;
+const MAX_IDS = 100_000;
 
 export class Conversations {
   readonly #read = new Set<string>();
-  /** The trace of each conversation that ended with this prefix, of each minted call, and of each answer. */
-  readonly #traces = new Recent<Timeline>(MAX_REMEMBERED);
-  /** The prefixes that a conversation has gone past, for a log that has its newest request first. */
-  readonly #passed = new Recent<true>(4 * MAX_REMEMBERED);
+  readonly #byOpening = new Recent<Known[]>(MAX_CONVERSATIONS);
+  /** By the ids of their minted calls and of their answers. */
+  readonly #byId = new Recent<Timeline>(MAX_IDS);
   readonly #holding = new Set<Timeline>();
 
   read(record: unknown, line: number): Found[] {
     const conversation = conversationOf(record);
     if (conversation instanceof InputError) return [conversation];
+    const { workId, model, time, isRequest, previousAnswerId, answerId, hasUnreadAnswer } = conversation;
     const messages = conversation.messages.map((raw) => readMessage(raw));
     const traceId = conversationId(conversation, messages);
     if (this.#read.has(traceId)) return [];
     this.#read.add(traceId);
 
     const history = historyOf(conversation, messages);
-    if (history && this.#passed.delete(history.prefixes.at(-1))) return [];
-    const { workId, model, time, isRequest, answerId, hasUnreadAnswer } = conversation;
-    const [earlier, isNew] = (history && this.#earlier(conversation, history)) ?? [undefined, () => true];
-    const start =
-      time ?? messages.map((message) => readTime(message.time)).find((known) => known !== undefined);
-    const timeline = earlier ?? new Timeline({ traceId, workId, model, start, repeatsResults: isRequest });
+    const alike = this.#byOpening.get(history?.opening) ?? [];
+    if (history && claimsStartOf(alike, history)) return [];
+    const extended = history && extendedBy(alike, history);
+    // A history that was trimmed or edited extends nothing, and is known by its calls.
+    const knownCalls = history?.minted.filter(({ key }) => this.#byId.get(key)) ?? [];
+    const earlier =
+      this.#byId.get(previousAnswerId) ?? this.#byId.get(knownCalls.at(-1)?.key) ?? extended?.timeline;
+    const timeline =
+      earlier ??
+      new Timeline({ traceId, workId, model, start: time ?? firstTime(messages), repeatsResults: isRequest });
     if (earlier) timeline.resume(time);
 
-    for (const [at, message] of messages.entries())
-      if (isNew(at)) timeline.add(message, { line, position: at + 1 });
+    const continued = extended?.timeline === timeline ? extended : undefined;
+    const lastRead = (continued && history?.places[continued.sums.length - 1]) ?? -1;
+    const repeated = new Set(knownCalls.map(({ place }) => place));
+    const lastRepeated = knownCalls.at(-1)?.place ?? -1;
+    messages.forEach((message, at) => {
+      const isNew = at > lastRead && !repeated.has(at) && (at > lastRepeated || message.entries.length > 0);
+      if (isNew) timeline.add(message, { line, position: at + 1 });
+    });
     if (hasUnreadAnswer) timeline.mark('the response is in an unknown form', { line });
 
-    if (history) this.#remember(history, timeline, isNew);
-    if (answerId) this.#traces.set(answerId, timeline);
+    if (history)
+      this.#remember(history, alike, continued ?? { timeline, sums: [], shortest: history.sums.length });
+    if (answerId) this.#byId.set(answerId, timeline);
     if (timeline.hasHeldCalls) this.#holding.add(timeline);
     return timeline.flush();
   }
@@ -50,37 +71,32 @@ export class Conversations {
     return [...this.#holding].flatMap((timeline) => timeline.neverApproved());
   }
 
-  /** The trace that a conversation continues, and which of its messages that trace has not seen. */
-  #earlier(
-    { previousAnswerId }: Conversation,
-    { messages, prefixes, minted, isNamed }: History,
-  ): [Timeline, (at: number) => boolean] | undefined {
-    // Records that have no name and say the same may be one job done twice. So only a longer one continues
-    // another, and only one does.
-    const last = prefixes.findLastIndex(
-      (prefix) => (isNamed || prefix !== prefixes.at(-1)) && this.#traces.get(prefix),
-    );
-    const extended = this.#traces.get(prefixes[last]);
-    if (!isNamed) this.#traces.delete(prefixes[last]);
-
-    // A history that was trimmed or edited is no longer a prefix, and is known by its calls.
-    const isKnown = minted.map((keys) => keys.length > 0 && keys.every((key) => this.#traces.get(key)));
-    const lastKnown = isKnown.lastIndexOf(true);
-    const timeline =
-      this.#traces.get(previousAnswerId) ?? this.#traces.get(minted[lastKnown]?.[0]) ?? extended;
-    if (!timeline) return undefined;
-    const seen = timeline === extended ? last : -1;
-    return [
-      timeline,
-      (at) => at > seen && !isKnown[at] && (at > lastKnown || messages[at]?.entries.length !== 0),
-    ];
+  #remember({ opening, sums, minted }: History, alike: Known[], known: Known): void {
+    if (sums.length === 0) return;
+    if (known.sums.length === 0 && alike.push(known) > MAX_WITH_ONE_OPENING) alike.shift();
+    known.sums = sums;
+    this.#byOpening.set(opening, alike);
+    for (const { key } of minted) this.#byId.set(key, known.timeline);
   }
+}
 
-  #remember({ prefixes, minted }: History, timeline: Timeline, isNew: (at: number) => boolean): void {
-    const whole = prefixes.at(-1);
-    if (whole) this.#traces.set(whole, timeline);
-    for (const key of minted.flat()) this.#traces.set(key, timeline);
-    for (const [at, prefix] of prefixes.entries())
-      if (prefix && prefix !== whole && isNew(at)) this.#passed.set(prefix, true);
-  }
+/** Records that have no name and say the same may be one job done twice, so only a longer one extends another. */
+function extendedBy(alike: readonly Known[], { sums, isNamed }: History): Known | undefined {
+  const longest = sums.length - (isNamed ? 0 : 1);
+  return alike
+    .filter((known) => known.sums.length <= longest && known.sums.at(-1) === sums[known.sums.length - 1])
+    .toSorted((a, b) => a.sums.length - b.sums.length)
+    .at(-1);
+}
+
+/** Takes a record as an earlier request of a conversation that was read, as in a log that has its newest first. */
+function claimsStartOf(alike: readonly Known[], { sums, isNamed }: History): boolean {
+  const known = alike.findLast(
+    (other) =>
+      (isNamed || sums.length < other.shortest) &&
+      other.sums.length > sums.length &&
+      other.sums[sums.length - 1] === sums.at(-1),
+  );
+  if (known) known.shortest = Math.min(known.shortest, sums.length);
+  return known !== undefined;
 }

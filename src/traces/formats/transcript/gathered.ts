@@ -4,13 +4,12 @@ import { createHash, type Hash } from 'node:crypto';
 import { type Fields, idOf, type Message, NO_ENTRIES, unplaced } from '../../../models/entries.ts';
 import { looksLikeCall, readMessage } from '../../../models/messages.ts';
 import { isRecord } from '../../../data.ts';
-import { readTime } from '../../times.ts';
 import type { Found } from '../format.ts';
 import type { Unplaced } from '../unplaced.ts';
 import { callOfEvent } from './codex-outcomes.ts';
 import { sortingKeys } from './conversation-id.ts';
 import type { Log } from './log.ts';
-import { Timeline } from './timeline.ts';
+import { firstTime, Timeline } from './timeline.ts';
 
 interface Gathered {
   digest: Hash;
@@ -68,7 +67,7 @@ export class GatheredLog implements Log {
       const traceId = digest.digest('hex').slice(0, 32);
       if (this.#read.has(traceId)) return [];
       this.#read.add(traceId);
-      const start = messages.map(({ message }) => readTime(message.time)).find((time) => time !== undefined);
+      const start = firstTime(messages.map(({ message }) => message));
       const timeline = new Timeline({ traceId, workId, start });
       for (const { message, line } of messages) timeline.add(message, { line });
       return [...timeline.flush(), ...timeline.neverApproved()];

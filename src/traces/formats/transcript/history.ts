@@ -1,21 +1,26 @@
 // The marks by which a conversation is known when a later record holds it again.
-import { hash } from 'node:crypto';
-import { type Entry, type Message, type Role, textOf } from '../../../models/entries.ts';
+import { crc32 } from 'node:zlib';
+import { type CallEntry, type Message, textOf } from '../../../models/entries.ts';
 import { jsonOrText } from '../../../data.ts';
 import { sortingKeys } from './conversation-id.ts';
 import type { Conversation } from './record.ts';
 
 export interface History {
-  messages: readonly Message[];
-  /** For each message, a digest of the conversation up to it. Empty while nothing has been said. */
-  prefixes: string[];
-  /** For each message of a request, the keys of those calls whose ids a provider minted. */
-  minted: string[][];
+  /** Its labels and its first words, which any record that continues it shares. */
+  opening: string;
+  /** For each message that says something, a checksum of the conversation up to it. */
+  sums: number[];
+  /** Where those messages are in the record. */
+  places: number[];
+  /** The calls of a request whose ids a provider minted. */
+  minted: { key: string; place: number }[];
   /** The record says which conversation it is of. */
   isNamed: boolean;
 }
 
 const NAMES = /^((conversation|session|thread|chat|trace|run)_?)?id$/i;
+/** Beside an answer, these may name the one request. */
+const REQUEST_NAMES = /^(id|trace|run)/i;
 /** Conversations that differ in these are not one, though several may share them. */
 const OWNERS = /^((work|task|user|customer)_?id|trial)$/i;
 /** A provider mints a long id for each call. A short one is a count, which every conversation starts again. */
@@ -23,68 +28,51 @@ const MIN_MINTED_ID_LENGTH = 16;
 
 /** Nothing for a record that gives no reason to think that another continues it. */
 export function historyOf(conversation: Conversation, messages: readonly Message[]): History | undefined {
-  const { labels, isRequest, hasAnswer, previousAnswerId } = conversation;
-  // Beside an answer, `id` and the like may be those of the one request.
-  const names = Object.keys(labels).filter(
-    (key) => NAMES.test(key) && labels[key] !== null && !(hasAnswer && /^(id|trace|run)/i.test(key)),
-  );
-  const hasCallIds = messages.some(({ entries }) =>
-    entries.some((entry) => entry.kind === 'call' && entry.id),
-  );
-  if (!isRequest && names.length === 0 && !hasCallIds) return undefined;
+  const { labels, isRequest, isExchange, previousAnswerId = '' } = conversation;
+  const keys = Object.keys(labels).filter((key) => labels[key] !== null);
+  const names = keys.filter((key) => NAMES.test(key) && !(isExchange && REQUEST_NAMES.test(key)));
+  const isNamed = names.length > 0;
+  if (!isRequest && !isNamed && !messages.some(hasCallId)) return undefined;
 
-  const keys = [...names, ...Object.keys(labels).filter((key) => OWNERS.test(key))].toSorted();
-  const scope = JSON.stringify(keys.map((key) => [key, labels[key]]));
-  let prefix = '';
-  const prefixes = messages.map(({ role, content, entries }) => {
-    // A system prompt often holds the time, and the words beside a call are often not sent back.
-    const said =
-      role === 'system'
-        ? ''
-        : entries.map((entry) => wordsOf(entry, role, isRequest)).join() || textOf(content);
-    if (said !== '') prefix = digest(`${prefix || scope + previousAnswerId}${role}${said}`);
-    return prefix;
-  });
-  return {
-    messages,
-    prefixes,
-    minted: isRequest ? mintedKeys(messages, scope) : [],
-    isNamed: names.length > 0,
-  };
-}
-
-function mintedKeys(messages: readonly Message[], scope: string): string[][] {
+  const owners = [...names, ...keys.filter((key) => OWNERS.test(key))].toSorted();
+  const scope = owners.map((key) => JSON.stringify([key, labels[key]])).join();
+  const history: History = { opening: '', sums: [], places: [], minted: [], isNamed };
   const counts = new Map<string, number>();
-  return messages.map(({ entries }) =>
-    entries.flatMap((entry) => {
-      if (entry.kind !== 'call' || (entry.id?.length ?? 0) < MIN_MINTED_ID_LENGTH) return [];
-      const key = digest(JSON.stringify([scope, entry.id, entry.name, canonical(entry.args)]));
-      const count = (counts.get(key) ?? 0) + 1;
-      counts.set(key, count);
-      return [`${key} ${count}`];
-    }),
-  );
+  let sum = 0;
+  messages.forEach(({ role, content, entries }, place) => {
+    // A system prompt often holds the time, and the words beside a call are often not sent back.
+    let said = role === 'system' || entries.length > 0 ? '' : textOf(content);
+    for (const entry of entries) {
+      if (entry.kind === 'call') {
+        const words = wordsOf(entry, isExchange);
+        said += words;
+        if (!isRequest || (entry.id?.length ?? 0) < MIN_MINTED_ID_LENGTH) continue;
+        const key = `${scope}${entry.id} ${crc32(words)}`;
+        const count = (counts.get(key) ?? 0) + 1;
+        counts.set(key, count);
+        history.minted.push({ key: count === 1 ? key : `${key} ${count}`, place });
+      } else if (entry.kind === 'result') {
+        // What a provider's own tool found may be sent back in another form than it came in.
+        said += `${entry.id} ${role === 'model' ? '' : asText(entry.outcome?.value)}`;
+      } else said += JSON.stringify(entry);
+    }
+    if (said === '') return;
+    history.sums.push((sum = crc32(said, sum)));
+    history.places.push(place);
+  });
+  history.opening = `${scope}${previousAnswerId} ${history.sums[0]}`;
+  return history;
 }
 
-function wordsOf(entry: Entry, role: Role, isRequest: boolean): string {
-  // A client may give a call an id that the answer lacked. The id counts once a result bears it.
-  if (entry.kind === 'call')
-    return `${entry.name} ${isRequest ? canonical(entry.args) : asText(entry.args)} ${entry.outcome && entry.id}`;
-  // What a provider's own tool found may be sent back in another form than it came in.
-  if (entry.kind === 'result' && role === 'model') return `${entry.id}`;
-  if (entry.kind === 'result') return `${entry.id} ${entry.outcome?.code} ${asText(entry.outcome?.value)}`;
-  return JSON.stringify(entry);
+function hasCallId({ entries }: Message): boolean {
+  return entries.some((entry) => entry.kind === 'call' && entry.id !== undefined);
 }
 
-/** A client parses an answer's arguments, and writes them again in its own way. */
-function canonical(args: unknown): string {
-  return JSON.stringify(jsonOrText(args), sortingKeys);
+/** A client may write an answer's arguments back in its own way, and add an id. The id counts once a result bears it. */
+function wordsOf({ id, name, args, outcome }: CallEntry, isExchange: boolean): string {
+  return `${name} ${isExchange ? JSON.stringify(jsonOrText(args), sortingKeys) : asText(args)} ${outcome && id}`;
 }
 
 function asText(value: unknown): string {
   return typeof value === 'string' ? value : JSON.stringify(value);
-}
-
-function digest(text: string): string {
-  return hash('sha256', text, 'base64');
 }

@@ -16,10 +16,4 @@ export class Recent<Value> {
     if (this.#newer.size >= this.#size) [this.#older, this.#newer] = [this.#newer, new Map()];
     this.#newer.set(key, value);
   }
-
-  /** @returns Whether it was there. */
-  delete(key: string | undefined): boolean {
-    const wasOlder = this.#older.delete(key);
-    return this.#newer.delete(key) || wasOlder;
-  }
 }

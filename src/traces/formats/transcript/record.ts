@@ -19,7 +19,8 @@ export interface Conversation {
   /** With OpenAI's Responses, a request may name the answer or the stored conversation that it follows, in place of the history. */
   previousAnswerId: string | undefined;
   answerId: string | undefined;
-  hasAnswer: boolean;
+  /** It has a place for an answer beside the request. */
+  isExchange: boolean;
   /** The answer is in no known form, and speaks of a call. */
   hasUnreadAnswer: boolean;
 }
@@ -40,6 +41,7 @@ const LISTS = [
 /** Where proxies, batch files, Bedrock's invocation logs and LangGraph's threads keep the list's owner. */
 const REQUESTS = ['request.body', 'request', 'request_body', 'body', 'input.inputBodyJson', 'values'];
 const ANSWERS = ['response.body', 'response', 'response_body', 'output.outputBodyJson'];
+const ANSWER_KEYS = ['response', 'response_body', 'output', 'choices', 'candidates'];
 const SPEAKS_OF_A_CALL = /tool_?(call|use)|function_?call/i;
 
 export function isConversation(record: unknown): boolean {
@@ -51,30 +53,32 @@ export function isConversation(record: unknown): boolean {
 export function conversationOf(record: unknown): Conversation | InputError {
   const labels = isRecord(record) ? record : { messages: record };
   const request = requestOf(labels);
-  const answer = answerOf(labels);
+  const mayHaveAnswer = ANSWER_KEYS.some((key) => key in labels);
+  const answer = mayHaveAnswer ? answerOf(labels) : undefined;
   if (!request && ('messages' in labels || !answer))
     return new InputError('messages: missing or not allowed');
 
   const written = labels.timestamp ?? labels.created_at ?? labels.createdAt ?? labels.created ?? '';
-  const time = readTime(written);
+  const time = written === '' ? undefined : readTime(written);
   if (time === undefined && written !== '')
     return new InputError('timestamp: not a time that can be read without a guess. Write it as ISO 8601');
 
   const { body = {}, messages = [] } = request ?? {};
   const model = idOf(body.model ?? body.modelId ?? labels.model ?? labels.modelId ?? answer?.body.model);
   const stored = 'input' in body ? idOf(valueAt(body, 'conversation.id') ?? body.conversation) : undefined;
-  const isAsked = model !== undefined || body !== labels || 'contents' in body || 'input' in body;
+  const isExchange = body !== labels || answer !== undefined || 'response' in labels;
+  const isAsked = model !== undefined || 'contents' in body || 'input' in body;
   return {
     messages: answer ? [...messages, ...answer.messages] : messages,
     labels,
     model,
     workId: scalarText(labels.work_id),
     time,
-    isRequest: isAsked || answer !== undefined,
+    isRequest: isAsked || isExchange,
     previousAnswerId: stored ?? idOf(body.previous_response_id ?? answer?.body.previous_response_id),
     answerId: stored ?? idOf(answer?.body.id),
-    hasAnswer: answer !== undefined,
-    hasUnreadAnswer: !answer && ANSWERS.some((path) => mayHoldCall(valueAt(labels, path))),
+    isExchange,
+    hasUnreadAnswer: mayHaveAnswer && !answer && ANSWERS.some((path) => mayHoldCall(valueAt(labels, path))),
   };
 }
 

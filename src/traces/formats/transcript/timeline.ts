@@ -59,6 +59,7 @@ export class Timeline {
   #open: Call[] = [];
   /** The turns, calls and results that have been read, by their message's id. */
   readonly #seen = new Set<string>();
+  readonly #answered = new Set<string | undefined>();
   #clock: number | undefined;
   #lastTime: number | undefined;
 
@@ -67,7 +68,7 @@ export class Timeline {
   }
 
   add(message: Message, source: Source): void {
-    const time = readTime(message.time);
+    const time = timeOf(message);
     if (time !== undefined && time !== this.#lastTime) this.#clock = this.#lastTime = time;
     const run = this.#begin();
     if (time !== undefined && time > run.start) Object.assign(run, { end: time, untimed: false });
@@ -152,7 +153,7 @@ export class Timeline {
       case 'approval': {
         const call = this.#open.findLast(({ approvalId }) => approvalId && approvalId === entry.id);
         if (call) call.isHeld = !entry.isApproved;
-        return call || !entry.isApproved || this.#seen.has(`answered ${entry.id}`)
+        return call || !entry.isApproved || this.#answered.has(entry.id)
           ? undefined
           : 'an approval has no call';
       }
@@ -168,11 +169,7 @@ export class Timeline {
   #call(entry: CallEntry, message: Message, time: number | undefined, at: number): void {
     const { id, name, outcome } = entry;
     const args = jsonOrText(entry.args);
-    // Models reuse call ids, even within a message, so an id alone does not make a repeat.
-    const twins = message.entries
-      .slice(Math.max(0, at - MAX_OPEN_CALLS), at)
-      .filter((other) => other.kind === 'call' && other.id === id);
-    const key = `call ${id} ${name} ${twins.length}`;
+    const key = message.id === undefined ? '' : `call ${id} ${name} ${twinsBefore(message.entries, at)}`;
     const isNew = this.#isFirst(message, key);
     const isCopyOf = (open: Call): boolean =>
       !isNew || open.approvalId !== undefined || Boolean(id && outcome && open.turn === this.#turn);
@@ -194,7 +191,7 @@ export class Timeline {
 
   #result({ id, name, outcome, isForAll }: ResultEntry, message: Message, time: number | undefined): boolean {
     const byId = id === undefined ? [] : this.#open.filter((call) => call.id === id);
-    const isCopy = !this.#isFirst(message, `result ${id}`) || this.#seen.has(`answered ${id}`);
+    const isCopy = !this.#isFirst(message, `result ${id}`) || this.#answered.has(id);
     if (byId.length === 0 && isCopy && id !== undefined) return true;
     const fitting =
       byId.length > 0
@@ -219,32 +216,27 @@ export class Timeline {
   #settle(call: Call, { code, value, durationMs }: Outcome, time: number | undefined): void {
     const { span } = call;
     this.#open.splice(this.#open.indexOf(call), 1);
-    if (this.#options.repeatsResults) this.#seen.add(`answered ${call.id}`);
+    if (this.#options.repeatsResults) this.#answered.add(call.id);
     const measured =
       time !== undefined && call.time !== undefined && time >= call.time ? time - call.time : undefined;
     const duration = durationMs === undefined ? measured : durationMs * 1000;
     const mayHaveLanded = code === 'failed' && CUT_OFF.test(JSON.stringify(value ?? '').slice(0, 2000));
-    this.#found.push({
-      ...span,
-      end: span.start + (duration ?? 0),
-      untimed: duration === undefined,
-      result: value,
-      failure: code === 'denied' || mayHaveLanded ? code : undefined,
-      returnedFailure: code === 'failed',
-    });
+    span.end = span.start + (duration ?? 0);
+    span.untimed = duration === undefined;
+    span.result = value;
+    span.failure = code === 'denied' || mayHaveLanded ? code : undefined;
+    span.returnedFailure = code === 'failed';
+    this.#found.push(span);
   }
 
   #begin(): RawSpan {
     if (this.#run) return this.#run;
     this.#clock ??= this.#options.start ?? Date.now() * 1000;
-    const run = this.#span('run', '', undefined, 'run');
-    return (this.#run = { ...run, end: run.start, untimed: true });
+    return (this.#run = this.#span('run', '', undefined, 'run'));
   }
 
   #beginTurn(message: Message, key: string): void {
-    const span = this.#span('model', message.model ?? this.#options.model ?? UNDECLARED, message, key);
-    // A log says when an answer came, and not when it was asked for.
-    this.#found.push({ ...span, end: span.start, untimed: true });
+    this.#found.push(this.#span('model', message.model ?? this.#options.model ?? UNDECLARED, message, key));
     this.#turn++;
     this.#hasTurnCalls = false;
   }
@@ -265,9 +257,12 @@ export class Timeline {
       spanId: isLog ? spanIdOf(`${message?.id} ${key}`) : (++this.#spans).toString(16),
       parentId: this.#run?.spanId,
       start,
-      end: undefined,
+      // A log says when an answer came, and not when it was asked for.
+      end: kind === 'tool' ? undefined : start,
+      untimed: true,
       call: { kind, name, args, workId },
       failure: undefined,
+      returnedFailure: false,
       result: undefined,
     };
   }
@@ -296,4 +291,19 @@ function spanIdOf(key: string): string {
 
 export function traceIdOf(key: string): string {
   return sha256(key).slice(0, 32);
+}
+
+export function firstTime(messages: readonly Message[]): number | undefined {
+  return messages.map(timeOf).find((time) => time !== undefined);
+}
+
+function timeOf({ time }: Message): number | undefined {
+  return time === undefined ? undefined : readTime(time);
+}
+
+/** Models reuse call ids, even within a message, so an id alone does not make a repeat. */
+function twinsBefore(entries: readonly Entry[], at: number): number {
+  const [made, ...before] = entries.slice(Math.max(0, at - MAX_OPEN_CALLS), at + 1).toReversed();
+  return before.filter((other) => other.kind === 'call' && made?.kind === 'call' && other.id === made.id)
+    .length;
 }
