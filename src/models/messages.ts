@@ -63,6 +63,9 @@ export function isMessage(value: unknown): value is Fields {
  */
 export function readMessage(raw: unknown, readsText = true): Message {
   if (!isRecord(raw)) return { role: 'user', entries: [unplaced('a message is not an object')] };
+  // The Claude Agent SDK and its like put each message in an envelope.
+  if (isRecord(raw.message) && raw.content === undefined)
+    return readMessage({ role: raw.role ?? raw.type, timestamp: raw.timestamp, ...raw.message }, readsText);
   const message = firstOf((dialect) => dialect.readMessage?.(raw)) ?? strangerOf(raw);
   const entries = entriesOf(message, readsText);
   return {
@@ -102,6 +105,8 @@ function strangerOf(raw: Fields): Message {
   const speaker = raw.role ?? raw.from;
   if (typeof speaker === 'string' && !CALL_WORDS.test(speaker))
     return { role: 'user', content: raw.content ?? raw.value, entries: callsOf(raw) };
+  if ('subtype' in raw && (raw.type === 'system' || raw.type === 'result'))
+    return { role: 'system', entries: NO_ENTRIES };
   const cause =
     raw.type === 'item_reference'
       ? 'an item is only a reference to one that OpenAI stores'

@@ -1,12 +1,15 @@
 import { isRecord, jsonOrText, scalarText, valueAt } from '../data.ts';
 import type { Code } from './event.ts';
 import { type FieldRule, rulesIn } from './fails-when.ts';
-import { codeOfFailure } from './failure.ts';
 import { Pattern } from './pattern.ts';
 import type { ToolPolicy } from './policy.ts';
 import { textOfBlocks } from './spans/tool-data.ts';
 
 const RECORDED = 'Error (recorded failure)';
+/** An error of these kinds does not say that the write was turned down: it may have been cut off after the commit. */
+const CUT_OFF =
+  /time[ _]?d?[ _]?out|deadline|abort|interrupt|(request|call|operation|context|task) (was )?cancell?ed|CancelledError|ECONNRESET|EPIPE|broken pipe|socket hang up|disconnected|connection.{0,20}(reset|closed|lost|error)|fetch failed|bad gateway|internal server error|(status|code|http|error)\W{0,3}50[024]\b/i;
+const MAX_REASON_LENGTH = 2000;
 
 /** What a trace says of a result, beside the result itself. */
 export interface Reply {
@@ -17,7 +20,7 @@ export interface Reply {
 
 /**
  * How a tool call ended, given that it returned. A failure that a result reports had no effect, unless it
- * is one of waiting too long. It never throws, even if a getter does.
+ * tells of being cut off, which is a `timeout`. It never throws, even if a getter does.
  */
 export function codeOfResult(tool: ToolPolicy | undefined, result: unknown, reply?: Reply): Code {
   try {
@@ -49,10 +52,14 @@ export function codeOfResult(tool: ToolPolicy | undefined, result: unknown, repl
     ]);
     // A record's own keys, such as `timeout_ms`, say nothing of why it failed.
     const labels = records.length > 0 && jsonOrText(said) !== said ? reasons : [said ?? data, ...reasons];
-    return codeOfFailure(undefined, labels) === 'timeout' ? 'timeout' : 'failed';
+    return labels.some(tellsOfCutOff) ? 'timeout' : 'failed';
   } catch {
     return 'ok';
   }
+}
+
+function tellsOfCutOff(reason: unknown): boolean {
+  return typeof reason === 'string' && CUT_OFF.test(reason.slice(0, MAX_REASON_LENGTH));
 }
 
 function flagsFailure({ isError, is_error, status }: Record<string, unknown>, ownsStatus: boolean): boolean {

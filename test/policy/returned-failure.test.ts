@@ -20,6 +20,9 @@ test.each([
   [undefined, 'The timeout is now 5 s.', 'ok'],
   ['^Error', 'Error: declined', 'failed'],
   ['^Error', 'Error: read timeout', 'timeout'],
+  ['^Error', 'Error: read ECONNRESET', 'timeout'],
+  ['^Error', 'Error: Request failed with status code 502', 'timeout'],
+  ['^Error', 'Error: the order of 500 is cancelled', 'failed'],
   ['^Error', blocks('Error: declined'), 'failed'],
   ['^Error', 'No Error', 'ok'],
   [NOT_OK, { ok: false }, 'failed'],
@@ -36,13 +39,17 @@ test.each([
   expect(codeOfResult(toolWith(failsWhen), result)).toBe(code);
 });
 
-test.each([[undefined], ['^Error'], [NOT_OK], [{ field: 'error' }], [{ field: 'a.b', matches: '^4' }], [[NOT_OK, 'x']]])(
-  'with failsWhen %j, a replay has a result that fails',
-  (failsWhen) => {
-    const tool = toolWith(failsWhen);
-    expect(codeOfResult(tool, resultThatFails(tool, { id: 1 }))).toBe('failed');
-  },
-);
+test.each([
+  [undefined],
+  ['^Error'],
+  [NOT_OK],
+  [{ field: 'error' }],
+  [{ field: 'a.b', matches: '^4' }],
+  [[NOT_OK, 'x']],
+])('with failsWhen %j, a replay has a result that fails', (failsWhen) => {
+  const tool = toolWith(failsWhen);
+  expect(codeOfResult(tool, resultThatFails(tool, { id: 1 }))).toBe('failed');
+});
 
 // A backtracking engine would not finish either of these.
 test('patterns that backtrack without end in JavaScript give their answer', () => {
@@ -50,7 +57,10 @@ test('patterns that backtrack without end in JavaScript give their answer', () =
     failsWhen: '(.*)*(error|failed)\\d',
     args: { name: { pattern: '([A-Za-z]+ ?)+' } },
   }).tools.pay;
-  expect([args.name.pattern.test(`${'a'.repeat(63)}!`), args.name.pattern.test('Ab cd')]).toEqual([false, true]);
+  expect([args.name.pattern.test(`${'a'.repeat(63)}!`), args.name.pattern.test('Ab cd')]).toEqual([
+    false,
+    true,
+  ]);
   expect(failsWhen.test(`${'x'.repeat(60_000)}error`)).toBe(false);
 });
 
@@ -59,11 +69,16 @@ test.each([
   [{ failsWhen: [{ field: 'a', matches: '(a)\\1' }] }, 'matches has a backreference'],
   [{ failsWhen: ['('] }, 'is not a valid regular expression'],
   [{ failsWhen: { field: 'ok', is: false } }, 'is not a known key'],
-  [{ args: { id: { pattern: '(a{100}){100}' } } }, 'pattern has a part that RE2 refuses (invalid repeat count)'],
+  [
+    { args: { id: { pattern: '(a{100}){100}' } } },
+    'pattern has a part that RE2 refuses (invalid repeat count)',
+  ],
 ])('%j is refused with the cause', (tool, cause) => {
   expect(() => configWith(tool)).toThrow(cause);
 });
 
 test('a policy with patterns has the digest that its stored events carry', () => {
-  expect(policyDigest(configWith({ failsWhen: '^Error/', args: { id: { pattern: 'o-\\d+' } } }))).toBe('ca7fbdbba43da688');
+  expect(policyDigest(configWith({ failsWhen: '^Error/', args: { id: { pattern: 'o-\\d+' } } }))).toBe(
+    'ca7fbdbba43da688',
+  );
 });

@@ -9,6 +9,7 @@ import { MockLanguageModelV3 } from 'ai/test';
 import { describe, expect, test } from 'vitest';
 import { buildStream } from '../../src/models/wires.ts';
 import { gapsOf } from '../../src/policy/gaps.ts';
+import { mayHaveLanded } from '../../src/policy/acts.ts';
 import { imported, KEYS, lines } from './vendors.ts';
 
 const json = JSON.stringify;
@@ -267,12 +268,9 @@ test('a marked error rules a write out, unless it speaks of being cut off', asyn
     user({ type: 'tool_result', tool_use_id: 'a', is_error: true, content }),
   ];
   const calls = toolsIn(
-    await imported(json([...turn('Declined.'), ...turn('Error: the request timed out')])),
+    await imported(json([...turn('Declined.'), ...turn('The request timed out'), ...turn('socket hang up')])),
   );
-  expect(calls.map(({ code, returned_failure }) => [code, returned_failure])).toEqual([
-    ['failed', true],
-    ['failed', undefined],
-  ]);
+  expect(calls.map(mayHaveLanded)).toEqual([false, true, true]);
 });
 
 test('results that have no ids find their calls by name, and one observation answers a list of calls', async () => {
@@ -338,4 +336,15 @@ test('a plain chat keeps the ids under which stores already hold it', async () =
   expect(events.map(({ trace_id, span_id, kind }) => [trace_id, Number(span_id), kind])).toEqual(
     ['run', 'model', 'tool'].map((kind, at) => ['7a77655d062944b1555aea956a7a9e08', at + 1, kind]),
   );
+});
+
+test('a list of messages in envelopes is read through them', async () => {
+  const messages = [
+    { type: 'system', subtype: 'init' },
+    { type: 'assistant', message: assistant({ type: 'tool_use', id: 'a', name: 'refund', input: args }) },
+    { type: 'user', message: user({ type: 'tool_result', tool_use_id: 'a', content: 'done' }) },
+    { role: 'assistant', message: { content: [{ type: 'tool_use', id: 'b', name: 'refund', input: args }] } },
+    { type: 'result', subtype: 'success' },
+  ];
+  expect(await imported(json({ messages }))).toMatchObject({ toolCalls: 2, failedCalls: 1, badLineCount: 0 });
 });

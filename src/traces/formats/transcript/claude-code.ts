@@ -98,8 +98,9 @@ export class ClaudeCodeLog implements Log {
     const { parentUuid, isSidechain } = record;
     const uuid = idOf(record.uuid);
     const chain = `${session} ${isSidechain === true}`;
-    const known =
-      parentUuid === null ? undefined : (this.#traceOfLine.get(idOf(parentUuid)) ?? this.#latest.get(chain));
+    // No chain begins with a result, whatever a line says of its parent.
+    const isFirst = parentUuid === null && valueAt(record, 'message.content.0.type') !== 'tool_result';
+    const known = isFirst ? undefined : (this.#traceOfLine.get(idOf(parentUuid)) ?? this.#latest.get(chain));
     // Only a UUID is sure to name one line among all sessions, and printed output has no chain.
     const isRoot = uuid?.length === UUID_LENGTH && 'sessionId' in record;
     const traceId =

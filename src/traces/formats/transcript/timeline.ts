@@ -42,9 +42,6 @@ interface Call {
 
 /** Past this many calls with no result, the oldest is taken as never answered. */
 const MAX_OPEN_CALLS = 1000;
-/** An error of these kinds does not say that the write was turned down: it may have been cut off after the commit. */
-const CUT_OFF =
-  /timed? ?out|deadline|abort|interrupt|cancell?ed|ECONNRESET|EPIPE|socket hang up|connection.{0,20}(reset|closed|lost|error)|fetch failed|\b50[024]\b/i;
 
 /** Turns the messages of one trace into spans, pairing each result with its call. */
 export class Timeline {
@@ -220,11 +217,10 @@ export class Timeline {
     const measured =
       time !== undefined && call.time !== undefined && time >= call.time ? time - call.time : undefined;
     const duration = durationMs === undefined ? measured : durationMs * 1000;
-    const mayHaveLanded = code === 'failed' && CUT_OFF.test(JSON.stringify(value ?? '').slice(0, 2000));
     span.end = span.start + (duration ?? 0);
     span.untimed = duration === undefined;
     span.result = value;
-    span.failure = code === 'denied' || mayHaveLanded ? code : undefined;
+    span.failure = code === 'denied' ? code : undefined;
     span.returnedFailure = code === 'failed';
     this.#found.push(span);
   }
