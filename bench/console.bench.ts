@@ -57,7 +57,7 @@ export async function measure(): Promise<Figure[]> {
 function timeList(browser: Browser, rows: number): Promise<{ openMs: number; jumpMs: number }> {
   return withScratchFolder(async (folder) => {
     const services = await openServices(loadProject(folder));
-    const runbook = runbookNamed(services.project, 'repeated-writes');
+    const runbook = runbookNamed(services.project, services.plugins, 'repeated-writes');
     const openings = Array.from({ length: rows }, (_, row) => ({
       runbook,
       inputs: { agent: `a${row}` },

@@ -31,7 +31,18 @@ export function parse<T>(
   data: unknown,
   prefix: readonly PropertyKey[] = [],
 ): Parsed<T> {
-  const result = schema.safeParse(data, { error: complaintAbout });
+  return parsedOf(schema.safeParse(data, { error: complaintAbout }), prefix);
+}
+
+export async function parseAsync<T>(
+  schema: z.ZodType<T>,
+  data: unknown,
+  prefix: readonly PropertyKey[] = [],
+): Promise<Parsed<T>> {
+  return parsedOf(await schema.safeParseAsync(data, { error: complaintAbout }), prefix);
+}
+
+function parsedOf<T>(result: z.ZodSafeParseResult<T>, prefix: readonly PropertyKey[]): Parsed<T> {
   if (result.success) return { ok: true, value: result.data };
   const problems = result.error.issues.flatMap((issue) => problemsOf(issue, prefix));
   return { ok: false, problems: problems.slice(0, MAX_PROBLEMS) };
@@ -39,7 +50,10 @@ export function parse<T>(
 
 /** Parses input that has no file and line, such as a flag or a request's body. */
 export function parseOrThrow<T>(schema: z.ZodType<T>, data: unknown, what: string): T {
-  const parsed = parse(schema, data, [what]);
+  return valueOrThrow(parse(schema, data, [what]));
+}
+
+export function valueOrThrow<T>(parsed: Parsed<T>): T {
   if (parsed.ok) return parsed.value;
   throw new InputError(parsed.problems.map(({ message }) => message).join('\n'));
 }
@@ -76,7 +90,7 @@ function complaintAbout(issue: z.core.$ZodRawIssue): string | undefined {
 }
 
 // The typed value is never repeated: it could be a secret in the wrong place.
-function choose(typed: unknown, known: string[]): string {
+export function choose(typed: unknown, known: string[]): string {
   const hint = typeof typed === 'string' ? suggest(typed, known) : '';
   return `must be one of ${known.join(', ')}.${hint.startsWith('Did') ? ` ${hint}` : ''}`;
 }

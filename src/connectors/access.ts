@@ -5,7 +5,7 @@ import type { Project } from '../config/project.ts';
 import { InputError, safeMessage } from '../errors.ts';
 import { count } from '../wording.ts';
 import { connect } from './index.ts';
-import type { Checkable } from './kinds.ts';
+import type { Checkable } from '../plugin/kinds.ts';
 
 /** What reads alone showed of one connector. */
 export interface AccessCheck {

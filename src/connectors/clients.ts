@@ -1,6 +1,6 @@
 import { readSecret, type Secret } from '../config/secrets.ts';
 import { errorCode, InputError } from '../errors.ts';
-import type { Declaration } from './kinds.ts';
+import type { Declaration } from '../plugin/kinds.ts';
 
 /** Waits for the import of a vendor's client, which only those who use that vendor install. */
 export async function optionalClient<T>(who: string, name: string, loading: Promise<T>): Promise<T> {

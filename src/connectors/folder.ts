@@ -6,7 +6,7 @@ import { unreadable } from '../config/files.ts';
 import { errorCode, InputError, isExplained } from '../errors.ts';
 import { surveyOf, type Verdict, verdictOn, WHOLE } from './content/verdict.ts';
 import { checkWritable } from './files.ts';
-import type { DataStore, Selector, Declaration, Survey } from './kinds.ts';
+import type { DataStore, Selector, Declaration, Survey } from '../plugin/kinds.ts';
 import { Mentions } from './mentions.ts';
 import { holding, removeRows, WORK_FOLDER } from './rewrite.ts';
 import { EVERY_PART, recordsIn, termsFor } from './selector.ts';

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { ConfigOf } from '../config/connectors.ts';
 import { jsonOrText } from '../data.ts';
 import { bearer, call, PASSING_FAULTS, THROTTLED } from './http.ts';
-import type { Issuer, Declaration } from './kinds.ts';
+import type { Issuer, Declaration } from '../plugin/kinds.ts';
 
 const Minted = z.object({ key: z.string().min(1) });
 const Scopes = z.object({ scopes: z.array(z.string().max(128)).max(200) }).catch({ scopes: [] });

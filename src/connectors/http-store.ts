@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { ConfigOf } from '../config/connectors.ts';
 import { bearer, call, type HttpAnswer, PASSING_FAULTS, THROTTLED, under } from './http.ts';
-import type { DataStore, Selector, Declaration } from './kinds.ts';
+import type { DataStore, Selector, Declaration } from '../plugin/kinds.ts';
 import { type Term, termsFor, valuesFor } from './selector.ts';
 
 const Found = z.object({ count: z.int().min(0) });

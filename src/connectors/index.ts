@@ -5,7 +5,7 @@ import { declared } from '../names.ts';
 import { folder } from './folder.ts';
 import { httpIssuer } from './http-issuer.ts';
 import { httpStore } from './http-store.ts';
-import type { DataStore, ExpiringStore, Kinds, Declaration } from './kinds.ts';
+import type { DataStore, ExpiringStore, Kinds, Declaration } from '../plugin/kinds.ts';
 import { kubernetesPrompts } from './kubernetes/prompts.ts';
 import { kubernetesSecret } from './kubernetes/secret.ts';
 import { kubernetesFlag, kubernetesScale } from './kubernetes/switches.ts';

@@ -3,7 +3,7 @@ import { inBatches } from '../batches.ts';
 import type { ConfigOf } from '../config/connectors.ts';
 import { InputError } from '../errors.ts';
 import { readAddress } from './clients.ts';
-import type { DataStore, Selector, Declaration } from './kinds.ts';
+import type { DataStore, Selector, Declaration } from '../plugin/kinds.ts';
 import { wholeWords } from './mentions.ts';
 import { withPostgres } from './postgres.ts';
 import { boundsOf, EVERY_PART, termsFor, valuesFor } from './selector.ts';

@@ -4,7 +4,7 @@ import type { ConfigOf } from '../config/connectors.ts';
 import { readTextFile, unreadable } from '../config/files.ts';
 import { InputError } from '../errors.ts';
 import { checkWritable, replaceFile } from './files.ts';
-import type { PromptRef, PromptStore, Declaration } from './kinds.ts';
+import type { PromptRef, PromptStore, Declaration } from '../plugin/kinds.ts';
 
 /** Named texts: a folder's files, or a ConfigMap's keys, which a pod sees as files. */
 export interface Shelf {

@@ -8,7 +8,7 @@ import { chunksOf, isPlainText } from './content/bytes.ts';
 import { search } from './content/search.ts';
 import { surveyOf, type Verdict, WHOLE } from './content/verdict.ts';
 import { TIMEOUT_MS } from './http.ts';
-import type { DataStore, Selector, Declaration, Survey } from './kinds.ts';
+import type { DataStore, Selector, Declaration, Survey } from '../plugin/kinds.ts';
 import { Mentions } from './mentions.ts';
 import { recordsIn, type Term, termsFor, valuesFor } from './selector.ts';
 

@@ -1,6 +1,6 @@
 import { SelectorPart } from '../config/connectors.ts';
 import { InputError } from '../errors.ts';
-import type { DataStore, Selector, Survey } from './kinds.ts';
+import type { DataStore, Selector, Survey } from '../plugin/kinds.ts';
 
 const UUID = /^([\da-f]{8})-?([\da-f]{4})-?([\da-f]{4})-?([\da-f]{4})-?([\da-f]{12})$/;
 /** ClickHouse, in which Langfuse keeps its traces, has the nearest end of time. */

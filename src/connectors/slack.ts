@@ -1,7 +1,7 @@
 import type { ConfigOf } from '../config/connectors.ts';
 import { readSecret } from '../config/secrets.ts';
 import { call, THROTTLED } from './http.ts';
-import type { Notifier, Declaration } from './kinds.ts';
+import type { Notifier, Declaration } from '../plugin/kinds.ts';
 
 const MAX_BLOCK_CHARACTERS = 3000;
 

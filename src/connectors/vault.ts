@@ -14,7 +14,7 @@ import {
   THROTTLED,
   under,
 } from './http.ts';
-import type { Issuer, SecretStore, Declaration } from './kinds.ts';
+import type { Issuer, SecretStore, Declaration } from '../plugin/kinds.ts';
 import { LoginRefusedError, withPostgres } from './postgres.ts';
 
 /** A node answers 412 while it has yet to catch up with the leader, and has then done nothing. */

@@ -1,6 +1,6 @@
 import type { ConfigOf } from '../config/connectors.ts';
 import { bearer, call, THROTTLED } from './http.ts';
-import type { Notifier, Declaration } from './kinds.ts';
+import type { Notifier, Declaration } from '../plugin/kinds.ts';
 
 /** Posts each notice as JSON, with its id as the idempotency key. */
 export function webhook({ url, token }: ConfigOf<'webhook'>, { name, root }: Declaration): Notifier {

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { shippedPlugins } from '../builtins/index.ts';
 import { notOneOf, type Problem, problem } from '../config/problems.ts';
 import type { Project } from '../config/project.ts';
 import { findFile } from '../config/shipped.ts';
@@ -51,7 +52,9 @@ export function loadDrill(home: Project, nameOrPath: string, variant?: string): 
     const owners = withTeamsOf(agent.project, home);
     const runbookFile = beside(file.runbook);
     const runbook = attempt('runbook', () =>
-      runbookFile ? readRunbook(owners, runbookFile) : runbookNamed(owners, file.runbook),
+      runbookFile
+        ? readRunbook(owners, shippedPlugins(owners), runbookFile)
+        : runbookNamed(owners, shippedPlugins(owners), file.runbook),
     );
     const inputs =
       runbook && attempt(file.inputs ? 'inputs' : 'alert', () => inputsOf(file, runbook), InputError);

@@ -1,6 +1,6 @@
 import type { ConfigOf } from '../config/connectors.ts';
 import type { Project } from '../config/project.ts';
-import type { Declaration } from '../connectors/kinds.ts';
+import type { Declaration } from '../plugin/kinds.ts';
 import { Cluster } from '../connectors/kubernetes/cluster.ts';
 import { runningPods } from '../connectors/kubernetes/switches.ts';
 import { declared } from '../names.ts';

@@ -1,5 +1,5 @@
 import { connect } from '../connectors/index.ts';
-import type { Switch, SwitchReading } from '../connectors/kinds.ts';
+import type { Switch, SwitchReading } from '../plugin/kinds.ts';
 import { InputError, NoAnswerError, safeMessage } from '../errors.ts';
 import { declared } from '../names.ts';
 import { readHalts } from '../store/halts.ts';

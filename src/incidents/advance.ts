@@ -9,12 +9,12 @@ import { type Checkpoint, StepPass } from './step-pass.ts';
 
 /** Places an incident's first halts without waiting for its workflow, which then finds them done. */
 export async function advanceHalts(
-  { store }: Services,
+  { store, plugins }: Services,
   incidentId: string,
   advance: (stepId: string) => Promise<void>,
 ): Promise<void> {
   const { steps } = runbookOf(await readIncidentRow(store, incidentId));
-  const halts = steps.filter(({ action, needs }) => action === 'halt-tools' && needs.length === 0);
+  const halts = steps.filter(({ action, needs }) => plugins.action(action).contains && needs.length === 0);
   await Promise.all(halts.map(({ id }) => advance(id)));
 }
 
@@ -42,7 +42,8 @@ export async function readProofsAgain(services: Services, incidentId: string): P
   const incident = await readIncident(services.store, incidentId);
   if (incident.state !== 'open') return;
   const ended = (await readSteps(services.store, incident.id)).filter(
-    ({ id, state }) => (state === 'verified' || state === 'unverified') && isReadAgain(stepOf(incident, id)),
+    ({ id, state }) =>
+      (state === 'verified' || state === 'unverified') && isReadAgain(services.plugins, stepOf(incident, id)),
   );
   await Promise.all(ended.map((row) => new StepPass(services, incident, row).readAgain()));
   await write(services.store, (tx) => raiseRevision(tx, incident.id));

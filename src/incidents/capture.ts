@@ -9,7 +9,7 @@ import { purgedTracesIn } from '../store/kept-writes.ts';
 import type { Window } from '../store/traces.ts';
 import { count } from '../wording.ts';
 import { undelivered } from './delivery.ts';
-import type { Incident } from './incident.ts';
+import type { IncidentFacts } from '../plugin/action.ts';
 
 /** A guard's first run may begin before its first request for a lease is heard. */
 const JOINING_MS = 10_000;
@@ -29,7 +29,7 @@ export interface Capture {
  */
 export async function captureOf(
   sources: Reading,
-  incident: Incident,
+  incident: IncidentFacts,
   agent: string,
   { deliveredBy, ...window }: Window & { deliveredBy: number },
 ): Promise<Capture> {
@@ -86,7 +86,11 @@ function mostAtOnce(replicas: readonly ReplicaRow[], { since, until }: Window): 
 }
 
 /** Retention spares the window of an open incident, but not what had expired before it opened. */
-function reachesPastRetention(sources: Reading, { windowStart, openedAt }: Incident, agent: string): boolean {
+function reachesPastRetention(
+  sources: Reading,
+  { windowStart, openedAt }: IncidentFacts,
+  agent: string,
+): boolean {
   const { retention, tools } = sources.project.config;
   const { sensitivity } = agentSettings(sources, agent);
   return [

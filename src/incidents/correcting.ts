@@ -5,14 +5,13 @@ import { keepErasable } from '../store/erasables.ts';
 import { findIncident, replaceInputs, updateIncident } from '../store/incidents.ts';
 import { readAttempts, readStep, updateStep, voidAttempts } from '../store/steps.ts';
 import { addToTimeline } from '../store/timeline.ts';
-import { ACTIONS } from './actions/index.ts';
 import { commitDecision } from './deciding.ts';
 import { agentOf, type Incident, readIncidentRow } from './incident.ts';
 import { completeInputs, type GivenInputs } from './inputs.ts';
 import { joinKeyOf } from './open.ts';
-import { contextOf } from './plans.ts';
 import type { Step } from './runbook.ts';
 import type { Services } from './services.ts';
+import { actionOf } from './step-action.ts';
 import { referencesIn } from './templates.ts';
 import { sendBack } from './transitions.ts';
 
@@ -78,8 +77,7 @@ async function redo(tx: Writing, services: Services, incident: Incident, step: S
     throw new ConflictError(
       `The step ${step.id} is running with the old value. Try again once it has ended.`,
     );
-  if (ACTIONS[step.action].isRepeatable(contextOf(services, incident, step).args))
-    await voidAttempts(tx, row);
+  if ((await actionOf(services, incident, step)).isRepeatable) await voidAttempts(tx, row);
   await updateStep(tx, row, { plan_id: null, approved_by: null });
   await sendBack(tx, services.project, row);
 }

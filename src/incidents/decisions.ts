@@ -3,6 +3,7 @@ import { notOneOf } from '../config/problems.ts';
 import { ConflictError, DeniedError, InputError } from '../errors.ts';
 import { declared, Name } from '../names.ts';
 import { type Caller, LOCAL_ADMIN } from '../roles.ts';
+import type { Traits } from '../plugin/action.ts';
 import type { Writing } from '../store/database.ts';
 import {
   claimAttempt,
@@ -14,7 +15,6 @@ import {
 } from '../store/steps.ts';
 import type { StepRow } from '../store/tables.ts';
 import { addToTimeline } from '../store/timeline.ts';
-import { ACTIONS } from './actions/index.ts';
 import { correctInputs } from './correcting.ts';
 import { commitDecision } from './deciding.ts';
 import { asking } from './escalation.ts';
@@ -23,7 +23,6 @@ import { GivenInputs } from './inputs.ts';
 import { queueNotice } from './notices.ts';
 import { authorityOf, notTheOwner } from './ownership.ts';
 import { planDigest } from './plans.ts';
-import type { Step } from './runbook.ts';
 import type { Services } from './services.ts';
 import { moveStep, sendBack } from './transitions.ts';
 
@@ -56,7 +55,7 @@ interface Rule {
   past: string;
   /** A team that the step has escalated to may do it too, and it needs no reason. */
   isLight?: boolean;
-  fits(row: StepRow, step: Step): boolean;
+  fits(row: StepRow, action: Traits): boolean;
   apply(deciding: Deciding): Promise<void>;
 }
 
@@ -117,16 +116,17 @@ const RULES: Record<Verb, Rule> = {
   done: {
     past: 'done',
     // A review ends by itself, when each write has a disposition. Its owner can only accept what it cannot list.
-    fits: (row, { action }) =>
+    fits: (row, action) =>
       needsPerson(row.state) &&
       !awaitsApproval(row) &&
       row.plan_id !== null &&
-      (!ACTIONS[action].waitsForProof || (row.uncovered !== null && row.uncovered !== row.accepted)),
+      (!action.waitsForProof || (row.uncovered !== null && row.uncovered !== row.accepted)),
     async apply(deciding) {
       const { tx, row, caller, incident } = deciding;
       const step = stepOf(incident, row.id);
       if (step.approval === 'second-person' && row.approved_by === null) checkSecondPerson(caller, incident);
-      if (ACTIONS[step.action].waitsForProof) await updateStep(tx, row, { accepted: row.uncovered });
+      if (deciding.services.plugins.action(step.action).waitsForProof)
+        await updateStep(tx, row, { accepted: row.uncovered });
       const attempt = await claimAttempt(tx, row, (await readAttempts(tx, row)).length + 1);
       if (attempt) await updateAttempt(tx, attempt, { outcome: 'applied', ended_at: Date.now() });
       await sendOn(deciding);
@@ -147,8 +147,8 @@ const RULES: Record<Verb, Rule> = {
 };
 
 /** What the step's state allows, whoever asks. */
-export function verbsFor(row: StepRow, step: Step): Verb[] {
-  return Verb.options.filter((verb) => RULES[verb].fits(row, step));
+export function verbsFor(row: StepRow, action: Traits): Verb[] {
+  return Verb.options.filter((verb) => RULES[verb].fits(row, action));
 }
 
 export function authorityFor(
@@ -181,10 +181,11 @@ export function decide(
           : ` It has escalated to your team, so take it over first: firebreak incident assign ${incident.id} ${row.id} --to ${row.escalated_to}`;
       throw new DeniedError(notTheOwner(caller, row.owner, row.id) + takeOver);
     }
-    if (!rule.fits(row, step)) {
+    const action = services.plugins.action(step.action);
+    if (!rule.fits(row, action)) {
       const now = `${row.state}${row.waiting_for ? ` for ${row.waiting_for}` : ''}`;
       throw new ConflictError(
-        `The step ${row.id} is ${now}, so it takes ${verbsFor(row, step).join(', ') || 'no decision'}.`,
+        `The step ${row.id} is ${now}, so it takes ${verbsFor(row, action).join(', ') || 'no decision'}.`,
       );
     }
     if (!rule.isLight && !decision.reason)

@@ -17,6 +17,7 @@ import { lastWriteBefore, spanKey, type StoredWrite, writesIn } from '../store/w
 import { count } from '../wording.ts';
 import { captureOf } from './capture.ts';
 import { deliveryLagMs } from './delivery.ts';
+import type { IncidentFacts } from '../plugin/action.ts';
 import { agentsOf, type Incident } from './incident.ts';
 
 const EFFECTS_PER_TURN = 2000;
@@ -81,10 +82,14 @@ export function selectEffects(effects: readonly Effect[], { ids, repeats, tool }
 }
 
 /** What the incident's agents wrote in its window. It may take a while and may write, so call it outside `write`. */
-export async function reviewOf(
+export function reviewOf(sources: Reading, incident: Incident): Promise<Review> {
+  return reviewOfAgents(sources, incident, agentsOf(incident));
+}
+
+export async function reviewOfAgents(
   sources: Reading,
-  incident: Incident,
-  agents: readonly string[] = agentsOf(incident),
+  incident: IncidentFacts,
+  agents: readonly string[],
 ): Promise<Review> {
   const decided = await readDispositions(sources.store, incident.id);
   const parts: AgentReview[] = [];
@@ -154,7 +159,7 @@ interface AgentReview extends Pick<Review, 'effects' | 'gaps' | 'missing'> {
   isTraced: boolean;
 }
 
-async function reviewAgent(sources: Reading, incident: Incident, agent: string): Promise<AgentReview> {
+async function reviewAgent(sources: Reading, incident: IncidentFacts, agent: string): Promise<AgentReview> {
   const { store } = sources;
   const window = windowOf(incident);
   const deliveredBy =
@@ -195,7 +200,7 @@ async function reviewAgent(sources: Reading, incident: Incident, agent: string):
 /** The window's writes: those that are stored, then those that a purge set aside for this incident. */
 async function* writesOf(
   store: Store,
-  incident: Incident,
+  incident: IncidentFacts,
   agent: string,
   onKept?: (traceId: string) => void,
 ): AsyncGenerator<(StoredWrite & { hasGap?: boolean })[]> {
@@ -215,7 +220,7 @@ async function* writesOf(
   }
 }
 
-function windowOf({ windowStart, windowEnd }: Incident): Window {
+function windowOf({ windowStart, windowEnd }: IncidentFacts): Window {
   return { since: windowStart, until: windowEnd ?? END_OF_TIME };
 }
 

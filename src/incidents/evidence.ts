@@ -7,7 +7,7 @@ import { sha256 } from '../digest.ts';
 import { TraceEvent } from '../policy/event.ts';
 import type { Store } from '../store/database.ts';
 import { type Part, readHeads, readPart, type Take } from '../store/evidence.ts';
-import type { Incident } from './incident.ts';
+import type { IncidentFacts } from '../plugin/action.ts';
 import type { Services } from './services.ts';
 
 /** A bundle less its traces. */
@@ -68,7 +68,7 @@ export async function traceInEvidence(
 /** The release that every live replica runs, if there is one and the evidence does not have it. */
 export async function newRelease(
   services: Services,
-  incident: Incident,
+  incident: IncidentFacts,
   agent: string,
 ): Promise<string | undefined> {
   const before = (await readEvidence(services.store, incident.id, agent))?.bundle?.releases ?? [];

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { canonical, digest } from '../digest.ts';
+import type { Plugins } from '../plugin/registry.ts';
 import { audit } from '../store/audit.ts';
 import { interruptCompaction, isCompacting } from '../store/compact.ts';
 import { type Store, write, type Writing } from '../store/database.ts';
@@ -55,22 +56,22 @@ export async function findEarlier(
 ): Promise<{ incident: Incident; takesJoins: boolean } | undefined> {
   const row = await findIncident(store, 'join_key', joinKeyOf(services, runbook, inputs));
   const incident = row && (await readIncident(store, row.id));
-  return incident && { incident, takesJoins: await isResponding(store, incident) };
+  return incident && { incident, takesJoins: await isResponding(store, services.plugins, incident) };
 }
 
 /** False once an incident has let its agent go, or has done all that it ever will and holds nothing. */
-async function isResponding(store: Store, incident: Incident): Promise<boolean> {
+async function isResponding(store: Store, plugins: Plugins, incident: Incident): Promise<boolean> {
   const steps = (await readSteps(store, incident.id)).map((row) => ({
     ...row,
-    action: stepOf(incident, row.id).action,
+    action: plugins.action(stepOf(incident, row.id).action),
   }));
   for (const step of steps)
     if (
-      step.action === 'resume-tools' &&
+      step.action.endsContainment &&
       (step.state === 'running' || (await readAttempts(store, step)).length > 0)
     )
       return false;
-  const halts = steps.filter(({ action }) => action === 'halt-tools');
+  const halts = steps.filter(({ action }) => action.contains);
   return halts.length > 0
     ? halts.every(({ state }) => state !== 'skipped')
     : !steps.every(({ state }) => satisfies(state));
@@ -98,7 +99,7 @@ async function openOrJoin(tx: Writing, services: Services, opening: Opening): Pr
   if (joined) {
     if (!alert) await addToTimeline(tx, id, { kind: 'joined', actor: startedBy });
     if (opening.sinceMs !== undefined) {
-      await widen(tx, services.project, joined, Math.max(0, Date.now() - opening.sinceMs), startedBy);
+      await widen(tx, services, joined, Math.max(0, Date.now() - opening.sinceMs), startedBy);
       await raiseRevision(tx, id);
     }
   }

@@ -1,17 +1,14 @@
 import { z } from 'zod';
-import { parseOrThrow } from '../config/problems.ts';
 import { safeMessage } from '../errors.ts';
 import { digest } from '../digest.ts';
+import type { Plan } from '../plugin/action.ts';
 import type { Store } from '../store/database.ts';
 import { readErasable } from '../store/erasables.ts';
 import type { StepRow } from '../store/tables.ts';
-import type { Plan, StepContext } from './actions/action.ts';
-import { ACTIONS } from './actions/index.ts';
-import { filledArgs, type Incident, type Inputs } from './incident.ts';
+import type { Incident, Inputs } from './incident.ts';
 import type { Runbook, Step } from './runbook.ts';
 import type { Services } from './services.ts';
-
-const DEFAULT_TIMEOUT_MS = 30_000;
+import { actionOf } from './step-action.ts';
 
 const StoredPlan = z.object({
   summary: z.string(),
@@ -19,17 +16,6 @@ const StoredPlan = z.object({
   byHand: z.boolean().optional(),
   needsApproval: z.boolean().optional(),
 });
-
-export function contextOf(services: Services, incident: Incident, step: Step): StepContext<unknown> {
-  const action = ACTIONS[step.action];
-  return {
-    ...services,
-    incident,
-    stepId: step.id,
-    args: parseOrThrow(action.Args, filledArgs(incident, step.with), 'with'),
-    timeoutMs: step.timeout?.ms ?? action.defaultTimeoutMs ?? DEFAULT_TIMEOUT_MS,
-  };
-}
 
 export function readPlan(store: Store, step: StepRow): Promise<Plan | undefined> {
   return readErasable(store, step.plan_id, StoredPlan);
@@ -80,7 +66,7 @@ export function previewPlans(
     runbook.steps.map(async (step) => {
       const { id, owner, action, approval, needs } = step;
       try {
-        const plan = await ACTIONS[action].plan(contextOf(services, incident, step));
+        const plan = await (await actionOf(services, incident, step)).plan();
         return { id, owner, action, approval: approvalOf(step, plan), needs, plan: plan.summary };
       } catch (error) {
         return { id, owner, action, approval, needs, error: safeMessage(error) };

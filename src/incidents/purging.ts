@@ -2,6 +2,7 @@ import { OWN_BACKUPS, OWN_STORE } from '../config/governance.ts';
 import { DeniedError } from '../errors.ts';
 import { foreignKeys } from '../halts/coverage.ts';
 import type { Caller } from '../roles.ts';
+import type { IncidentFacts } from '../plugin/action.ts';
 import type { Store } from '../store/database.ts';
 import type { PurgeStoreRow } from '../store/governance-tables.ts';
 import type { OpenReview } from '../store/kept-writes.ts';
@@ -15,7 +16,7 @@ import { MAX_RECEIPTS } from '../purges/record.ts';
 import { namesAllOf } from '../purges/selector.ts';
 import { isUnsettled } from '../purges/states.ts';
 import { commitDecision } from './deciding.ts';
-import { agentsOf, filledArgs, type Incident, readIncident, stepOf } from './incident.ts';
+import { agentsOf, filledArgs, readIncident, stepOf } from './incident.ts';
 import { authorityOf, notTheOwner } from './ownership.ts';
 import { askedIn, PurgeArgs } from './purge-request.ts';
 import type { Services } from './services.ts';
@@ -41,7 +42,7 @@ export function purgingWith({ project, store, leases, keyring }: Governing): Pur
  * Deletes what was written since the last pass. It must come before tools resume: afterwards, a store that keeps no
  * times could not tell such a copy from a customer's new session. It waits for no store that is in trouble.
  */
-export async function purgeBeforeResume(services: Governing, incident: Incident): Promise<void> {
+export async function purgeBeforeResume(services: Governing, incident: IncidentFacts): Promise<void> {
   if (incident.windowEnd !== null) return;
   const only = ({ name, emptied_at, state }: PurgeStoreRow): boolean =>
     emptied_at !== null && !isUnsettled(state) && name !== OWN_STORE && name !== OWN_BACKUPS;

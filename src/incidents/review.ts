@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { inBatches } from '../batches.ts';
 import { DeniedError, InputError } from '../errors.ts';
 import type { Caller } from '../roles.ts';
+import type { Plugins } from '../plugin/registry.ts';
 import type { Writing } from '../store/database.ts';
 import { readSteps } from '../store/steps.ts';
 import type { StepRow } from '../store/tables.ts';
@@ -48,7 +49,7 @@ export async function dispose(
   const chosen = selected.filter((effect) => ids.length > 0 || effect.disposition === null);
 
   await commitDecision(services, caller, incidentId, 'dispose', async (tx, incident) => {
-    const reviews = await reviewSteps(tx, incident);
+    const reviews = await reviewSteps(tx, services.plugins, incident);
     const [review] = reviews;
     const authority = review
       ? authorityOf(
@@ -91,12 +92,12 @@ export function widenWindow(
   sinceMs: number,
 ): Promise<void> {
   return commitDecision(services, caller, incidentId, 'widen', (tx, incident) =>
-    widen(tx, services.project, incident, Math.max(0, Date.now() - sinceMs), caller.name),
+    widen(tx, services, incident, Math.max(0, Date.now() - sinceMs), caller.name),
   );
 }
 
-async function reviewSteps(tx: Writing, incident: Incident): Promise<StepRow[]> {
+async function reviewSteps(tx: Writing, plugins: Plugins, incident: Incident): Promise<StepRow[]> {
   return (await readSteps(tx, incident.id)).filter(
-    ({ id }) => stepOf(incident, id).action === 'review-effects',
+    ({ id }) => plugins.action(stepOf(incident, id).action).reviewsEffects,
   );
 }

@@ -1,6 +1,6 @@
+import type { AttemptTrace } from '../plugin/action.ts';
 import { judge, type Proof } from '../proof.ts';
 import type { AttemptRow, StepState } from '../store/tables.ts';
-import type { Action } from './actions/action.ts';
 import type { Transition } from './transitions.ts';
 
 /** Applies that Firebreak makes unasked, for one request by a person. */
@@ -19,7 +19,7 @@ export interface Situation {
   /** Why the outcome is unknown, if the attempt said. */
   cause: string | null;
   /** What is known of an attempt that was cut off. */
-  trace: ReturnType<NonNullable<Action['traceAttempt']>>;
+  trace: AttemptTrace;
   reading: Reading;
   attempts: number;
   /** Since the attempt ended, or was claimed if it never did. */

@@ -1,20 +1,22 @@
-import { notOneOf, parse, type Problem, problem } from '../config/problems.ts';
+import { choose, notOneOf, type Problem, problem } from '../config/problems.ts';
 import type { Project } from '../config/project.ts';
 import { mapText } from '../data.ts';
 import { declared } from '../names.ts';
-import { ACTIONS } from './actions/index.ts';
+import type { Plugins } from '../plugin/registry.ts';
+import { validateNow } from '../plugin/schemas.ts';
 import { ancestorsOf, type Runbook, type Step } from './runbook.ts';
 import { foreignReferenceIn, referencesIn } from './templates.ts';
 
 /** Finds all that is wrong with a runbook and can be known before it runs. */
-export function checkRunbook(runbook: Runbook, project: Project): Problem[] {
+export function checkRunbook(runbook: Runbook, project: Project, plugins: Plugins): Problem[] {
   const graph = runbook.steps.flatMap((step, index) => graphProblems(runbook.steps, step, ['steps', index]));
   return [
     ...triggerProblems(runbook),
     ...graph,
     ...runbook.steps.flatMap((step, index) => [
       ...stepProblems(runbook, step, ['steps', index], project),
-      ...(graph.length === 0 ? orderProblems(runbook.steps, step, ['steps', index]) : []),
+      ...actionProblems(step, ['steps', index], project, plugins),
+      ...(graph.length === 0 ? orderProblems(runbook.steps, step, ['steps', index], plugins) : []),
     ]),
   ];
 }
@@ -77,24 +79,31 @@ function stepProblems({ inputs }: Runbook, step: Step, path: PropertyKey[], proj
       problems.push(problem([...path, 'with', ...inner], notOneOf('reference', reference, known)));
     }
   });
-  const action = ACTIONS[step.action];
-  const args = parse(action.Args, step.with, [...path, 'with']);
-  if (!args.ok) return [...problems, ...args.problems];
-  const complaints = action.check?.(args.value, project) ?? [];
-  return [...problems, ...complaints.map(([key, complaint]) => problem([...path, 'with', key], complaint))];
+  return problems;
 }
 
-function orderProblems(steps: Step[], step: Step, path: PropertyKey[]): Problem[] {
+function actionProblems(step: Step, path: PropertyKey[], { root }: Project, plugins: Plugins): Problem[] {
+  if (!plugins.actionNames.includes(step.action))
+    return [problem([...path, 'action'], choose(step.action, plugins.actionNames))];
+  const action = plugins.action(step.action);
+  if (!action.args) return [];
+  const args = validateNow(action.args, step.with, [...path, 'with']);
+  if (!args.ok) return args.problems;
+  const complaints = action.check?.(args.value, { root, connectors: (kind) => plugins.connectorNames(kind) });
+  return (complaints ?? []).map(([key, complaint]) => problem([...path, 'with', key], complaint));
+}
+
+function orderProblems(steps: Step[], step: Step, path: PropertyKey[], plugins: Plugins): Problem[] {
   const ancestors = ancestorsOf(steps, step);
-  if (step.action === 'halt-tools') {
-    const delay = steps.find(({ id, action }) => ancestors.has(id) && action !== 'halt-tools');
+  const { contains, follows = [], requires } = plugins.action(step.action);
+  if (contains) {
+    const delay = steps.find(({ id, action }) => ancestors.has(id) && action !== step.action);
     if (delay)
       return [problem(path, `makes a halt wait for "${delay.id}". Put it first, or give it \`needs: []\``)];
     return step.approval === 'none'
       ? []
       : [problem([...path, 'approval'], 'makes a halt wait for a person. Remove it')];
   }
-  const { follows = [], requires } = ACTIONS[step.action];
   if (requires && !steps.some(({ action }) => action === requires)) {
     return [problem(path, `is out of order: ${step.action} needs a ${requires} step before it. Add one`)];
   }

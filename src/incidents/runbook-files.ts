@@ -6,6 +6,7 @@ import { PACKAGE_ROOT, stemOf, yamlFilesIn } from '../config/shipped.ts';
 import { readYamlFile } from '../config/yaml-file.ts';
 import { InputError, NotFoundError } from '../errors.ts';
 import { suggest } from '../names.ts';
+import type { Plugins } from '../plugin/registry.ts';
 import { Runbook } from './runbook.ts';
 import { checkRunbook } from './runbook-check.ts';
 
@@ -13,14 +14,14 @@ export type RunbookFile = { file: string; isShipped: boolean } & (
   { runbook: Runbook; error?: undefined } | { runbook?: undefined; error: InputError }
 );
 
-export function readRunbook(project: Project, file: string): Runbook {
-  return readYamlFile(file, Runbook, (runbook) => checkRunbook(runbook, project));
+export function readRunbook(project: Project, plugins: Plugins, file: string): Runbook {
+  return readYamlFile(file, Runbook, (runbook) => checkRunbook(runbook, project, plugins));
 }
 
 const lastRead = new WeakMap<Project, { stamp: string; files: RunbookFile[] }>();
 
 /** The project's runbooks, then the shipped ones that they do not replace. An edit needs no restart. */
-export function listRunbooks(project: Project): RunbookFile[] {
+export function listRunbooks(project: Project, plugins: Plugins): RunbookFile[] {
   const [own = [], shipped = []] = [project.root, PACKAGE_ROOT].map((root) =>
     yamlFilesIn(join(root, 'runbooks')),
   );
@@ -31,7 +32,7 @@ export function listRunbooks(project: Project): RunbookFile[] {
 
   const read = (file: string, isShipped: boolean): RunbookFile => {
     try {
-      return { file, isShipped, runbook: readRunbook(project, file) };
+      return { file, isShipped, runbook: readRunbook(project, plugins, file) };
     } catch (error) {
       if (error instanceof InputError) return { file, isShipped, error };
       throw error;
@@ -45,8 +46,8 @@ export function listRunbooks(project: Project): RunbookFile[] {
 }
 
 /** The runbook with this `name`, or in a file of this name. */
-export function runbookNamed(project: Project, name: string): Runbook {
-  const files = listRunbooks(project);
+export function runbookNamed(project: Project, plugins: Plugins, name: string): Runbook {
+  const files = listRunbooks(project, plugins);
   const found =
     files.find(({ runbook }) => runbook?.name === name) ?? files.find(({ file }) => stemOf(file) === name);
   if (found?.error) throw found.error;

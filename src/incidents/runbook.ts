@@ -1,27 +1,10 @@
 import { z } from 'zod';
 import { Duration, FormatVersion, Text } from '../config/fields.ts';
+import { PHASES } from '../plugin/action.ts';
 import { Name } from '../names.ts';
 import { UNIT_MS } from '../time.ts';
 
 const MAX_STEPS = 100;
-
-export const ActionName = z.enum([
-  'halt-tools',
-  'preserve-evidence',
-  'rotate-credentials',
-  'restore-prompt',
-  'purge-data',
-  'review-effects',
-  'add-regression',
-  'resume-tools',
-  'command',
-  'http',
-  'manual',
-]);
-export type ActionName = z.infer<typeof ActionName>;
-
-export const Phase = z.enum(['contain', 'preserve', 'roll-back', 'recover', 'follow-up']);
-export type Phase = z.infer<typeof Phase>;
 
 /** A duration as it is typed, or in milliseconds as an incident stores it. */
 const StoredDuration = z
@@ -35,8 +18,8 @@ const Step = z.strictObject({
   id: Name,
   title: z.string().max(200).optional(),
   owner: Name,
-  action: ActionName,
-  phase: Phase.optional(),
+  action: Name,
+  phase: z.enum(PHASES).optional(),
   needs: z.preprocess((needs) => (typeof needs === 'string' ? [needs] : needs), z.array(Name)).optional(),
   approval: z.enum(['none', 'owner', 'second-person']).default('none'),
   guidance: z.string().max(10_000).optional(),

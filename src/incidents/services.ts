@@ -1,6 +1,7 @@
 import type { EventEmitter } from 'node:events';
 import type { Logger } from 'pino';
 import type { Project } from '../config/project.ts';
+import type { Plugins } from '../plugin/registry.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import type { Store } from '../store/database.ts';
 import type { LeaseStore } from '../store/leases.ts';
@@ -15,5 +16,6 @@ export interface Services {
   leases: LeaseStore;
   keyring: Keyring;
   log: Logger;
+  plugins: Plugins;
   bus: EventBus;
 }

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError, safeMessage } from '../errors.ts';
+import type { Plan } from '../plugin/action.ts';
 import { prove } from '../proof.ts';
 import { write, type Writing } from '../store/database.ts';
 import { keepErasable } from '../store/erasables.ts';
@@ -15,16 +16,15 @@ import {
 } from '../store/steps.ts';
 import type { AttemptRow, StepRow } from '../store/tables.ts';
 import { addToTimeline } from '../store/timeline.ts';
-import type { Action, Plan, StepContext } from './actions/action.ts';
-import { ACTIONS } from './actions/index.ts';
 import { lookAgain } from './ageing.ts';
 import { whileOpen } from './cancelling.ts';
 import { type Incident, readIncident, readIncidentRow, stepOf } from './incident.ts';
 import { queueNotice } from './notices.ts';
-import { approvalOf, contextOf, readPlan } from './plans.ts';
+import { approvalOf, readPlan } from './plans.ts';
 import { nextMove, type Reading, type Situation } from './rules.ts';
 import type { Step } from './runbook.ts';
 import type { Services } from './services.ts';
+import { actionOf, type StepAction } from './step-action.ts';
 import { moveStep, planAnew, type Transition } from './transitions.ts';
 
 /** A proof is polled for in this process for so long. After that the workflow's timers take over. */
@@ -41,7 +41,6 @@ export type Checkpoint = (stepId: string) => void | Promise<void>;
 export class StepPass {
   readonly #services: Services;
   readonly #step: Step;
-  readonly #action: Action;
   readonly #checkpoint: Checkpoint | undefined;
   #incident: Incident;
   #row: StepRow;
@@ -50,7 +49,6 @@ export class StepPass {
     this.#services = services;
     this.#incident = incident;
     this.#step = stepOf(incident, row.id);
-    this.#action = ACTIONS[this.#step.action];
     this.#row = row;
     this.#checkpoint = checkpoint;
   }
@@ -81,7 +79,7 @@ export class StepPass {
     const plan = await readPlan(store, this.#row);
     const attempt = (await readAttempts(store, this.#row)).at(-1);
     if (!plan || !attempt || (await this.#dropIfOutdated(plan))) return;
-    if (this.#action.verifiesOnWorker?.(this.#context().args) && attempt.host !== hostname()) return;
+    if ((await this.#action()).verifiesOnWorker && attempt.host !== hostname()) return;
     const situation = await this.#look(plan, attempt, 'applied', 1);
     if (!situation) return;
     const move = nextMove(situation);
@@ -99,7 +97,7 @@ export class StepPass {
     if (stored && !(await this.#dropIfOutdated(stored))) return stored;
     for (let tries = 1; ; tries++) {
       try {
-        const plan = await this.#action.plan(this.#context());
+        const plan = await (await this.#action()).plan();
         await this.#write(async (tx, row) => {
           if (row.plan_id === this.#row.plan_id)
             await updateStep(tx, row, { plan_id: await keepErasable(tx, plan), approved_by: null });
@@ -152,36 +150,32 @@ export class StepPass {
     outcome: Situation['outcome'],
     attempts: number,
   ): Promise<Situation | undefined> {
-    const action = this.#action;
-    const context = this.#context();
-    const mustLast = await action.mustLast?.(context);
+    const action = await this.#action();
+    const mustLast = await action.mustLast();
     if (mustLast === false) return undefined;
     // Asked before verify, so that a command that ends between the two is not taken for undone.
-    const trace = outcome === null ? (action.traceAttempt?.(attempt) ?? 'may-be-running') : 'over';
+    const trace = outcome === null ? action.traceAttempt(attempt) : 'over';
     const reading = await this.#read(plan);
     const { state, proof, accepted } = this.#row;
-    const isRepeatable = action.isRepeatable(context.args);
+    const { isRepeatable } = action;
     return {
       state,
       outcome,
       cause: outcome === 'unknown' || state === 'unknown' ? proof : null,
-      trace: !action.traceAttempt && isRepeatable ? 'over' : trace,
+      trace: trace ?? (isRepeatable ? 'over' : 'may-be-running'),
       reading,
       attempts,
       ageMs: Date.now() - (attempt.ended_at ?? attempt.claimed_at),
-      timeoutMs: context.timeoutMs,
+      timeoutMs: action.timeoutMs,
       isRepeatable,
       mustLast: mustLast ?? false,
-      waitsForProof: action.waitsForProof ?? false,
+      waitsForProof: action.traits.waitsForProof ?? false,
       accepted: sentencesIn(accepted),
     };
   }
 
   async #dropIfOutdated(plan: Plan): Promise<boolean> {
-    // If the question gets no answer, neither does verify, which says so.
-    const ask = async (): Promise<boolean | undefined> =>
-      this.#action.isOutdated?.(this.#context(), this.#action.Target.parse(plan.target));
-    if (!(await ask().catch(() => false))) return false;
+    if (!(await (await this.#action()).isOutdated(plan.target))) return false;
     await this.#write((tx, row) => planAnew(tx, this.#services.project, row));
     return true;
   }
@@ -217,10 +211,9 @@ export class StepPass {
         });
         if (!isMine) throw new InputError('Another worker took the step over, or the incident has ended.');
       };
-      const requestId = `${attempt.incident_id}.${attempt.step_id}`;
-      const target = this.#action.Target.parse(plan.target);
+      const action = await this.#action();
       await whileOpen(store, attempt.incident_id, (signal) =>
-        this.#action.apply({ ...this.#context(), requestId, signal, recordProcess }, target),
+        action.apply(plan.target, { signal, recordProcess }),
       );
     } catch (error) {
       outcome = error instanceof InputError ? 'failed' : 'unknown';
@@ -231,7 +224,8 @@ export class StepPass {
     return this.#write(async (tx, row) => {
       await updateAttempt(tx, attempt, { outcome, ended_at: ended.ended_at });
       const incident = await readIncident(tx, row.incident_id);
-      if (incident.windowEnd !== this.#incident.windowEnd) await lookAgain(tx, incident, row.id);
+      if (incident.windowEnd !== this.#incident.windowEnd)
+        await lookAgain(tx, this.#services.plugins, incident, row.id);
       this.#incident = { ...this.#incident, windowEnd: incident.windowEnd };
       if ((await readAttempts(tx, row)).length > number) return undefined;
       await updateStep(tx, row, { proof: cause, check_at: ended.ended_at });
@@ -239,13 +233,13 @@ export class StepPass {
     });
   }
 
-  #context(): StepContext<unknown> {
-    return contextOf(this.#services, this.#incident, this.#step);
+  #action(): Promise<StepAction> {
+    return actionOf(this.#services, this.#incident, this.#step);
   }
 
   async #read(plan: Plan): Promise<Reading> {
     try {
-      return prove(await this.#action.verify(this.#context(), this.#action.Target.parse(plan.target)));
+      return prove(await (await this.#action()).verify(plan.target));
     } catch (error) {
       const detail = `The proof could not be read: ${safeMessage(error)}`;
       return { status: 'unreadable', detail, uncovered: [], at: Date.now() };
@@ -255,10 +249,9 @@ export class StepPass {
   /** Settles when a replica reports, or after a pause that grows with the wait. */
   async #nextHint(waitedMs: number): Promise<void> {
     const signal = AbortSignal.timeout(Math.min(50 + waitedMs, 500));
-    const hint =
-      this.#step.action === 'command' || this.#step.action === 'http'
-        ? once(signal, 'abort')
-        : once(this.#services.bus, 'replicas', { signal });
+    const hint = !this.#services.plugins.action(this.#step.action).watchesReplicas
+      ? once(signal, 'abort')
+      : once(this.#services.bus, 'replicas', { signal });
     await hint.catch(() => {});
   }
 

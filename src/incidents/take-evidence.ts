@@ -1,9 +1,9 @@
 import { inBatches } from '../batches.ts';
-import { connect } from '../connectors/index.ts';
 import { InputError, safeMessage } from '../errors.ts';
 import { agentSettings } from '../halts/agents.ts';
 import { currentReplicas } from '../halts/replicas.ts';
 import { digest } from '../digest.ts';
+import type { Traits } from '../plugin/action.ts';
 import { bySeq, durationOf, settled, type TraceEvent } from '../policy/event.ts';
 import type { Store } from '../store/database.ts';
 import type { TraceRow } from '../store/event-tables.ts';
@@ -17,7 +17,6 @@ import { captureOf } from './capture.ts';
 import { awaitDelivery } from './delivery.ts';
 import { type Bundle, heldEvents, readEvidence } from './evidence.ts';
 import type { Incident } from './incident.ts';
-import type { ActionName } from './runbook.ts';
 import type { Services } from './services.ts';
 
 /** The rollback waits for the evidence, so one take copies no more than this. */
@@ -148,17 +147,17 @@ async function settingsOf(
   agent: string,
   earlier: Bundle | undefined,
 ): Promise<Settings> {
-  const { project, store } = services;
+  const { plugins } = services;
   const { prompt, credentials } = agentSettings(services, agent);
   const missing: string[] = [];
   async function read<T>(
     what: string,
-    changedBy: ActionName,
+    setting: Traits['changes'],
     look: () => Promise<T>,
   ): Promise<T | undefined> {
     try {
-      if (earlier && (await wasAttempted(store, incident, changedBy)))
-        throw new InputError(`It was not read before ${changedBy} ran.`);
+      const changedBy = earlier && (await attemptedChange(services, incident, setting));
+      if (changedBy) throw new InputError(`It was not read before ${changedBy} ran.`);
       return await look();
     } catch (error) {
       missing.push(`${what} is missing: ${safeMessage(error)}`);
@@ -170,9 +169,9 @@ async function settingsOf(
     credentials.map(
       async ({ issuer, secret }) =>
         earlier?.credentials.find((one) => one.secret === secret) ??
-        read(`The scope of ${secret}`, 'rotate-credentials', async () => {
-          const credential = await connect(project, 'secret', secret).read();
-          const { scopes } = await connect(project, 'issuer', issuer).probe(credential);
+        read(`The scope of ${secret}`, 'credentials', async () => {
+          const credential = await plugins.connect('secret', secret).read();
+          const { scopes } = await plugins.connect('issuer', issuer).probe(credential);
           return { secret, fingerprint: digest(credential).slice(0, 8), scopes };
         }),
     ),
@@ -180,8 +179,8 @@ async function settingsOf(
   const livePromptVersion =
     earlier?.livePromptVersion ??
     (prompt &&
-      (await read('The live prompt version', 'restore-prompt', () =>
-        connect(project, 'prompts', prompt.connector).live(prompt),
+      (await read('The live prompt version', 'prompt', () =>
+        plugins.connect('prompts', prompt.connector).live(prompt),
       )));
   const replicas = (await currentReplicas(services.leases, agent))
     .filter((replica) => replica.lease_until >= incident.windowStart)
@@ -197,8 +196,15 @@ async function settingsOf(
   };
 }
 
-async function wasAttempted(store: Store, incident: Incident, action: ActionName): Promise<boolean> {
-  for (const { id } of incident.runbook.steps.filter((step) => step.action === action))
-    if ((await readAttempts(store, { incident_id: incident.id, id })).length > 0) return true;
-  return false;
+/** The action that may have changed this setting already, if any. */
+async function attemptedChange(
+  { store, plugins }: Services,
+  incident: Incident,
+  setting: Traits['changes'],
+): Promise<string | undefined> {
+  for (const { id, action } of incident.runbook.steps.filter(
+    (step) => plugins.action(step.action).changes === setting,
+  ))
+    if ((await readAttempts(store, { incident_id: incident.id, id })).length > 0) return action;
+  return undefined;
 }

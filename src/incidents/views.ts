@@ -1,12 +1,12 @@
 import type { Caller } from '../roles.ts';
 import { rolesWith } from '../roles.ts';
+import type { Phase } from '../plugin/action.ts';
 import type { Store } from '../store/database.ts';
 import { agentsHaltedBy } from '../store/halts.ts';
 import { readRelated } from '../store/incidents.ts';
 import { readSteps, sentencesIn } from '../store/steps.ts';
 import type { IncidentState, StepRow, StepState } from '../store/tables.ts';
 import { readTimeline, type TimelineEntry } from '../store/timeline.ts';
-import { ACTIONS } from './actions/index.ts';
 import { authorityFor, type Verb, verbsFor } from './decisions.ts';
 import {
   agentOf,
@@ -20,7 +20,7 @@ import {
 } from './incident.ts';
 import { type Mask, maskOf, WITHHELD } from './masking.ts';
 import { approvalOf, planDigest, readPlan } from './plans.ts';
-import type { Phase, Step } from './runbook.ts';
+import type { Step } from './runbook.ts';
 import type { Services } from './services.ts';
 
 const MAX_ALERTS_SHOWN = 10;
@@ -93,16 +93,17 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
 
   async function viewStep(step: Step, row: StepRow): Promise<StepView> {
     const plan = await readPlan(store, row);
+    const action = services.plugins.action(step.action);
     const mayQuote =
-      step.action === 'command' &&
+      action.quotesArgs !== false &&
       privateReferences.some((reference) => JSON.stringify(step.with).includes(reference));
-    const takes = incident.state === 'open' ? verbsFor(row, step) : [];
+    const takes = incident.state === 'open' ? verbsFor(row, action) : [];
     return {
       id: step.id,
       title: step.title ?? step.id,
       owner: row.owner,
       action: step.action,
-      phase: step.phase ?? ACTIONS[step.action].phase,
+      phase: step.phase ?? action.phase ?? 'roll-back',
       agent: agentOf(incident, step) ?? null,
       needs: step.needs,
       approval: approvalOf(step, plan),

@@ -1,4 +1,4 @@
-import type { DataStore, Selector as StoreSelector } from '../connectors/kinds.ts';
+import type { DataStore, Selector as StoreSelector } from '../plugin/kinds.ts';
 import { canSelect, termsOf } from '../connectors/selector.ts';
 import { declared } from '../names.ts';
 import { write } from '../store/database.ts';

@@ -1,5 +1,5 @@
 import type { Project } from '../config/project.ts';
-import type { ExpiringStore } from '../connectors/kinds.ts';
+import type { ExpiringStore } from '../plugin/kinds.ts';
 import { declared } from '../names.ts';
 import { write } from '../store/database.ts';
 import { readPurgeStores, updatePurgeStore } from '../store/purges.ts';

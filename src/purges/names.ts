@@ -1,6 +1,6 @@
 // A file's or a key's name can hold the subject, and a receipt never does.
 import { z } from 'zod';
-import type { Survey } from '../connectors/kinds.ts';
+import type { Survey } from '../plugin/kinds.ts';
 import type { Writing } from '../store/database.ts';
 import { ERASED, literal } from '../store/mentions.ts';
 import { readLinesWithNames, updatePurgeStore } from '../store/purges.ts';

@@ -1,4 +1,4 @@
-import type { DataStore, Selector as StoreSelector } from '../connectors/kinds.ts';
+import type { DataStore, Selector as StoreSelector } from '../plugin/kinds.ts';
 import { canSelect } from '../connectors/selector.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import { casesHolding, type PurgedValues } from '../store/cases.ts';

@@ -1,4 +1,4 @@
-import type { Match, Survey } from '../connectors/kinds.ts';
+import type { Match, Survey } from '../plugin/kinds.ts';
 import type { PurgeRow, PurgeStoreRow } from '../store/governance-tables.ts';
 import type { Purging } from './context.ts';
 import type { Selector } from './selector.ts';

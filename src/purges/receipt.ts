@@ -1,4 +1,4 @@
-import type { Survey } from '../connectors/kinds.ts';
+import type { Survey } from '../plugin/kinds.ts';
 import { ConflictError, NotFoundError } from '../errors.ts';
 import { suggest } from '../names.ts';
 import type { Store, Writing } from '../store/database.ts';

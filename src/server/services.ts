@@ -1,3 +1,4 @@
+import { shippedPlugins } from '../builtins/index.ts';
 import type { Project } from '../config/project.ts';
 import type { Services } from './context.ts';
 import { Metrics } from './metrics.ts';
@@ -5,5 +6,11 @@ import { openStores } from './stores.ts';
 
 /** All that the whole API works with. The lane does without the metrics, which are slow to load. */
 export async function openServices(project: Project, logFile?: string): Promise<Services> {
-  return { ...(await openStores(project, logFile)), metrics: new Metrics(project.config) };
+  const plugins = shippedPlugins(project, () => services);
+  const services: Services = {
+    ...(await openStores(project, logFile)),
+    plugins,
+    metrics: new Metrics(project.config),
+  };
+  return services;
 }

@@ -2,6 +2,8 @@ import { EventEmitter } from 'node:events';
 import { destination, pino } from 'pino';
 import type { Project } from '../config/project.ts';
 import { writableStatePath } from '../config/project-folder.ts';
+import { connect } from '../connectors/index.ts';
+import { Plugins } from '../plugin/registry.ts';
 import { loadKeyring } from '../config/pseudonym-keys.ts';
 import { readSecret } from '../config/secrets.ts';
 import { InputError } from '../errors.ts';
@@ -29,6 +31,7 @@ export async function openStores(
     log: pino({ base: undefined }, destination({ dest: logFile ?? 2, sync: true })),
     store,
     leases,
+    plugins: new Plugins(project, [], (kind, name) => connect(project, kind, name)),
     disk,
     checkHealth: async () => void (await Promise.all([checkHealth(store, disk), checkHealth(leases, disk)])),
     close: async () => void (await Promise.all([store.destroy(), leases.destroy()])),

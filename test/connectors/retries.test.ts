@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { call, PASSING_FAULTS } from '../../src/connectors/http.ts';
 import { InputError, NoAnswerError } from '../../src/errors.ts';
-import { http } from '../../src/incidents/actions/http.ts';
+import { http } from '../../src/builtins/actions/http.ts';
 import { fakeNetwork, inFakeTime } from './fake-network.ts';
 import { connector, secret } from './project.ts';
 
@@ -57,7 +57,7 @@ test.each([
 ])("a runbook's %s is sent once, though it is answered %i", async (method, code) => {
   const { url, bodies } = answering(status(code, '1'));
   const applying = http.apply(
-    { args: http.Args.parse({ method, url }), requestId: 'r', timeoutMs: 1000 },
+    { args: http.args.parse({ method, url }), requestId: 'r', timeoutMs: 1000 },
     null,
   );
   await expect(inFakeTime(applying)).rejects.toThrow(NoAnswerError);

@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { preserveEvidence } from '../../src/incidents/actions/preserve-evidence.ts';
 import { readIncident } from '../../src/incidents/incident.ts';
 import { takeEvidence } from '../../src/incidents/take-evidence.ts';
 import { sha256 } from '../../src/digest.ts';
@@ -22,7 +21,8 @@ async function openCase(config = {}) {
     id,
     context,
     take: async (most?) => takeEvidence(fb.services, await readIncident(fb.store, id), 'bot', most),
-    proof: async () => prove(await preserveEvidence.verify(await context(), null)),
+    proof: async () =>
+      prove(await fb.services.plugins.action('preserve-evidence').verify(await context(), null)),
     async held() {
       const [{ bundle, hash }] = (await fb.api(`GET incidents/${id}/evidence`)).evidence;
       expect(sha256(bundle)).toBe(hash);
@@ -94,15 +94,19 @@ test('a wider window outdates the step, and its take adds to the bundle without 
     fb.run('c', [{}]),
   ];
   await fb.add(...old.events, ...purged.events, ...growing.begun);
-  const { target } = await preserveEvidence.plan(await fb.context());
+  const { target } = await fb.services.plugins.action('preserve-evidence').plan(await fb.context());
   await fb.take();
-  expect(await preserveEvidence.isOutdated(await fb.context(), target)).toBe(false);
+  expect(await fb.services.plugins.action('preserve-evidence').isOutdated(await fb.context(), target)).toBe(
+    false,
+  );
 
   await fb.purge({ traces: [purged.id] });
   await fb.add(...growing.events);
   await fb.api(`POST incidents/${fb.id}/window`, { sinceMs: 72 * HOUR });
   for (const planned of [target, null])
-    expect(await preserveEvidence.isOutdated(await fb.context(), planned)).toBe(true);
+    expect(
+      await fb.services.plugins.action('preserve-evidence').isOutdated(await fb.context(), planned),
+    ).toBe(true);
   await fb.take();
   expect(await fb.held()).toEqual(new Set([old.id, purged.id, growing.id]));
   expect((await fb.api(`GET incidents/${fb.id}/evidence/${growing.id}`)).events).toMatchObject([

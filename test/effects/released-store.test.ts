@@ -5,7 +5,6 @@ import { Kysely, Migrator, SqliteDialect } from 'kysely';
 import { expect, test } from 'vitest';
 import { loadProject } from '../../src/config/project.ts';
 import { loadKeyring } from '../../src/config/pseudonym-keys.ts';
-import { preserveEvidence } from '../../src/incidents/actions/preserve-evidence.ts';
 import { readIncident } from '../../src/incidents/incident.ts';
 import { sha256 } from '../../src/digest.ts';
 import { prove } from '../../src/proof.ts';
@@ -117,7 +116,9 @@ test.each([
   ]);
   expect((await fb.api(`GET incidents/${ID}/evidence/${purged.id}`)).events).toHaveLength(2);
   const context = { ...fb.services, incident: await readIncident(fb.store, ID), args: { agent: 'bot' } };
-  expect(prove(await preserveEvidence.verify(context, null))).toMatchObject({ status: 'holds' });
+  expect(prove(await fb.services.plugins.action('preserve-evidence').verify(context, null))).toMatchObject({
+    status: 'holds',
+  });
   await fb.add(...fb.run('job', [{}], { at: Date.now() }).events);
   expect(await fb.counted()).toEqual({ certain: 1, possible: 0 });
 });

@@ -1,6 +1,5 @@
 import { sql } from 'kysely';
 import { expect, test } from 'vitest';
-import { purgeData } from '../../src/incidents/actions/purge-data.ts';
 import { readIncident } from '../../src/incidents/incident.ts';
 import { digest } from '../../src/digest.ts';
 import { prove } from '../../src/proof.ts';
@@ -32,17 +31,19 @@ test("an open incident's purge from before receipts had readings is read again, 
   expect(await fb.api(`GET purges/${id}`)).toMatchObject({ readAt: 5, window: null, canReadAgain: false });
 
   cache.put('written since');
-  const target = purgeData.Target.parse({
+  const target = fb.services.plugins.action('purge-data').target.parse({
     selector: { subject: 'c-1', agent: 'bot', since: incident.windowStart, until: incident.openedAt },
     stores: ['firebreak', 'cache'].map((name) => ({ name, found: 0, detail: '' })),
     skipped: ['blind'],
     holds: [],
     outOfReach: [],
   });
-  const args = purgeData.Args.parse({ agent: 'bot', subject: 'c-1' });
+  const args = fb.services.plugins.action('purge-data').args.parse({ agent: 'bot', subject: 'c-1' });
   const context = { ...fb.services, incident, stepId: 'purge', args };
-  expect(await purgeData.isOutdated(context, target)).toBe(false);
-  expect(prove(await purgeData.verify(context, target)).status).toBe('partial');
+  expect(await fb.services.plugins.action('purge-data').isOutdated(context, target)).toBe(false);
+  expect(prove(await fb.services.plugins.action('purge-data').verify(context, target)).status).toBe(
+    'partial',
+  );
   const receipt = await fb.api(`GET purges/${id}`);
   expect(statesOf(receipt)).toEqual({ firebreak: 'nothing-matched', cache: 'gone', blind: 'partial' });
   expect([receipt.stores[0].acceptedBy, receipt.stores[1].found, cache.left()]).toEqual(['ann', 3, []]);

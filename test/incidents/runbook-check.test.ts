@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { shippedPlugins } from '../../src/builtins/index.ts';
 import { loadProject } from '../../src/config/project.ts';
 import { Runbook } from '../../src/incidents/runbook.ts';
 import { listRunbooks, readRunbook, runbookNamed } from '../../src/incidents/runbook-files.ts';
@@ -12,9 +13,11 @@ const step = (id, action, rest = '') =>
   `  - { id: ${id}, owner: on-call, action: ${action}${rest && `, ${rest}`} }\n`;
 const on = (id, action, rest = '') => step(id, action, `with: { agent: bot }${rest && `, ${rest}`}`);
 
+const withPlugins = (project) => [project, shippedPlugins(project)];
+
 function read(text) {
   const root = folderWith({ 'runbooks/mine.yaml': text });
-  return readRunbook(loadProject(root), join(root, 'runbooks/mine.yaml'));
+  return readRunbook(...withPlugins(loadProject(root)), join(root, 'runbooks/mine.yaml'));
 }
 
 test.each([
@@ -111,7 +114,9 @@ test('a step follows the one above it unless it gives needs', () => {
 });
 
 test('the shipped runbooks are sound, guide each owner, and survive being stored', () => {
-  const runbooks = listRunbooks(loadProject(folderWith())).map(({ runbook, error }) => runbook ?? error);
+  const runbooks = listRunbooks(...withPlugins(loadProject(folderWith()))).map(
+    ({ runbook, error }) => runbook ?? error,
+  );
   expect(runbooks.map(({ name }) => name)).toEqual([
     'bad-prompt',
     'data-leak',
@@ -128,9 +133,11 @@ test('the shipped runbooks are sound, guide each owner, and survive being stored
 test("a project's runbook replaces the shipped one of its name, and two of its own cannot share one", () => {
   const mine = `name: data-leak\nsteps:\n${step('mine', 'manual')}`;
   const project = loadProject(folderWith({ 'runbooks/a.yaml': mine, 'runbooks/b.yaml': mine }));
-  expect(runbookNamed(project, 'data-leak').steps).toMatchObject([{ id: 'mine' }]);
-  expect(() => runbookNamed(project, 'b')).toThrow(/b\.yaml:1: .*a\.yaml is also named "data-leak"/);
-  expect(() => runbookNamed(project, 'bad-promt')).toThrow('Did you mean "bad-prompt"?');
+  expect(runbookNamed(...withPlugins(project), 'data-leak').steps).toMatchObject([{ id: 'mine' }]);
+  expect(() => runbookNamed(...withPlugins(project), 'b')).toThrow(
+    /b\.yaml:1: .*a\.yaml is also named "data-leak"/,
+  );
+  expect(() => runbookNamed(...withPlugins(project), 'bad-promt')).toThrow('Did you mean "bad-prompt"?');
 });
 
 test('an unknown connector is refused with its line', () => {

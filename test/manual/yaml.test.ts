@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
+import { shippedPlugins } from '../../src/builtins/index.ts';
 import { readSchedule } from '../../src/chaos/saved-schedules.ts';
 import { loadScenarioFile } from '../../src/chaos/scenario-file.ts';
 import { loadProject } from '../../src/config/project.ts';
@@ -12,9 +13,10 @@ import { blocksOf, PAGES } from './blocks.ts';
 const SCRIPTS = { 'drain.sh': '#!/bin/sh', 'is-drained.sh': '#!/bin/sh', 'agent.py': '' };
 const fileOf = (value) => join(folderWith({ 'a.yaml': stringify(value), ...SCRIPTS }), 'a.yaml');
 const projectOf = (config) => loadProject(folderWith({ 'firebreak.yaml': stringify(config), ...SCRIPTS }));
+const withPlugins = (project) => [project, shippedPlugins(project)];
 const runbookOf = (keys) =>
   readRunbook(
-    projectOf({ agents: { 'support-bot': {} } }),
+    ...withPlugins(projectOf({ agents: { 'support-bot': {} } })),
     fileOf({ name: 'a', inputs: { agent: {}, trace: {} }, ...keys }),
   );
 

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { shippedPlugins } from '../../builtins/index.ts';
 import { loadScenarioFile } from '../../chaos/scenario-file.ts';
 import { isModule } from '../../chaos/scenario-module.ts';
 import { loadProject } from '../../config/project.ts';
@@ -15,7 +16,7 @@ import { accessLines, haltFlagWarnings, verdictOf } from './connectors.ts';
 
 export async function check(flags: JsonFlag & { live?: boolean }): Promise<void> {
   const project = loadProject();
-  const runbooks = listRunbooks(project).filter(({ isShipped }) => !isShipped);
+  const runbooks = listRunbooks(project, shippedPlugins(project)).filter(({ isShipped }) => !isShipped);
   const errors = runbooks.flatMap(({ error }) => error?.message ?? []);
   const warnings = widePatterns(project.config).map(({ message }) => message);
 

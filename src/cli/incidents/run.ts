@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { loadProject, type Project } from '../../config/project.ts';
 import { writableStatePath } from '../../config/project-folder.ts';
+import { shippedPlugins } from '../../builtins/index.ts';
 import { readYamlFile } from '../../config/yaml-file.ts';
 import type { Alert } from '../../incidents/alerts/alert.ts';
 import { alertmanager } from '../../incidents/alerts/alertmanager.ts';
@@ -73,10 +74,15 @@ async function requestOf(project: Project, nameOrPath: string, flags: Flags): Pr
       sinceMs,
     };
   }
-  const runbook = isFile ? readRunbook(project, resolve(nameOrPath)) : runbookNamed(project, nameOrPath);
+  const runbook = isFile
+    ? readRunbook(project, shippedPlugins(project), resolve(nameOrPath))
+    : runbookNamed(project, shippedPlugins(project), nameOrPath);
   const inputs = completeInputs(runbook, alerts ? inputsForRun(runbook, alerts, given) : given);
   const isInProject =
-    !isFile || listRunbooks(project).some(({ file, error }) => !error && file === resolve(nameOrPath));
+    !isFile ||
+    listRunbooks(project, shippedPlugins(project)).some(
+      ({ file, error }) => !error && file === resolve(nameOrPath),
+    );
   return { runbook: isInProject ? runbook.name : runbook, inputs, sinceMs };
 }
 

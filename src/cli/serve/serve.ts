@@ -1,3 +1,4 @@
+import { shippedPlugins } from '../../builtins/index.ts';
 import { loadProject } from '../../config/project.ts';
 import { InputError } from '../../errors.ts';
 import { listRunbooks } from '../../incidents/runbook-files.ts';
@@ -16,7 +17,7 @@ export async function serve(
 ): Promise<void> {
   const port = portOf(flags.port);
   const project = loadProject();
-  const errors = listRunbooks(project).flatMap(({ error, isShipped }) =>
+  const errors = listRunbooks(project, shippedPlugins(project)).flatMap(({ error, isShipped }) =>
     error && !isShipped ? [error.message] : [],
   );
   if (errors.length > 0) throw new InputError(errors.join('\n'));

@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import type { Selector, Survey } from '../kinds.ts';
+import type { Selector, Survey } from '../../plugin/kinds.ts';
 import type { Mentions } from '../mentions.ts';
 import { MAX_BYTES, TOO_LARGE, UnsearchableError, unwrap, ZIP } from './bytes.ts';
 import { countRows, type RowFilter } from './line-files.ts';

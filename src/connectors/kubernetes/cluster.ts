@@ -8,7 +8,7 @@ import { errorCode, InputError, isExplained } from '../../errors.ts';
 import { sha256 } from '../../digest.ts';
 import { optionalClient } from '../clients.ts';
 import { statusError, THROTTLED, TIMEOUT_MS } from '../http.ts';
-import type { Declaration } from '../kinds.ts';
+import type { Declaration } from '../../plugin/kinds.ts';
 import { Deferral, withBackOff } from '../retries.ts';
 
 const RESTARTED_FOR = 'firebreak/restarted-for';

@@ -5,7 +5,7 @@ import type { ConfigOf } from '../../config/connectors.ts';
 import { readTextFile, shownPath } from '../../config/files.ts';
 import { parse } from '../../config/problems.ts';
 import { InputError } from '../../errors.ts';
-import type { Declaration } from '../kinds.ts';
+import type { Declaration } from '../../plugin/kinds.ts';
 
 type Flag = ConfigOf<'kubernetes-flag'>;
 

@@ -1,6 +1,6 @@
 import type { ConfigOf } from '../../config/connectors.ts';
 import { valueAt } from '../../data.ts';
-import type { PromptStore, Declaration } from '../kinds.ts';
+import type { PromptStore, Declaration } from '../../plugin/kinds.ts';
 import { shelvedPrompts } from '../prompt-files.ts';
 import { Cluster } from './cluster.ts';
 

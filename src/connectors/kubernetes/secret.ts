@@ -1,7 +1,7 @@
 import type { ConfigOf } from '../../config/connectors.ts';
 import { InputError } from '../../errors.ts';
 import { declared } from '../../names.ts';
-import type { SecretStore, Declaration } from '../kinds.ts';
+import type { SecretStore, Declaration } from '../../plugin/kinds.ts';
 import { Cluster } from './cluster.ts';
 
 /** One key of a Kubernetes Secret. */

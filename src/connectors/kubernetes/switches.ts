@@ -5,7 +5,7 @@ import { InputError } from '../../errors.ts';
 import { jsonOrText } from '../../data.ts';
 import { sha256 } from '../../digest.ts';
 import { count } from '../../wording.ts';
-import type { Declaration, Switch } from '../kinds.ts';
+import type { Declaration, Switch } from '../../plugin/kinds.ts';
 import { Cluster, type Kind, type Objects, type Patch } from './cluster.ts';
 import { flagWarnings } from './flag-delivery.ts';
 

@@ -2,7 +2,7 @@ import type { ConfigOf } from '../../config/connectors.ts';
 import { readSecret } from '../../config/secrets.ts';
 import { UNIT_MS } from '../../time.ts';
 import { call, type HttpAnswer, type HttpCall, PASSING_FAULTS, under } from '../http.ts';
-import type { Declaration } from '../kinds.ts';
+import type { Declaration } from '../../plugin/kinds.ts';
 import { waitUntil } from '../retries.ts';
 
 const SMALLEST_PLAN_PER_MINUTE = 30;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { ConfigOf } from '../../config/connectors.ts';
-import type { Declaration, PromptRef, PromptStore } from '../kinds.ts';
+import type { Declaration, PromptRef, PromptStore } from '../../plugin/kinds.ts';
 import { langfuseApi } from './api.ts';
 
 const Prompt = z.object({ version: z.int(), updatedAt: z.string().optional() });

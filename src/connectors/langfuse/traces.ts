@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { inBatches } from '../../batches.ts';
 import type { ConfigOf } from '../../config/connectors.ts';
 import { InputError } from '../../errors.ts';
-import type { DataStore, Declaration, Selector } from '../kinds.ts';
+import type { DataStore, Declaration, Selector } from '../../plugin/kinds.ts';
 import { boundsOf, EVERY_PART, termsFor, valuesFor } from '../selector.ts';
 import { langfuseApi } from './api.ts';
 

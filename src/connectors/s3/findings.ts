@@ -2,7 +2,7 @@ import type { S3 } from '@aws-sdk/client-s3';
 import { UnsearchableError } from '../content/bytes.ts';
 import { formatByName } from '../content/rows.ts';
 import { lineFormatOf, type StoredFile, type Verdict, verdictOn, WHOLE } from '../content/verdict.ts';
-import type { Selector } from '../kinds.ts';
+import type { Selector } from '../../plugin/kinds.ts';
 import type { Mentions } from '../mentions.ts';
 import { BEGUN_AT, bodyOf } from './rewrite.ts';
 import { statusOf, type Version } from './versions.ts';

@@ -5,7 +5,7 @@ import { InputError } from '../../errors.ts';
 import { optionalClient } from '../clients.ts';
 import { surveyOf } from '../content/verdict.ts';
 import { statusError, TIMEOUT_MS } from '../http.ts';
-import type { DataStore, Selector, Declaration, Survey } from '../kinds.ts';
+import type { DataStore, Selector, Declaration, Survey } from '../../plugin/kinds.ts';
 import { Mentions } from '../mentions.ts';
 import { EVERY_PART, recordsIn, termsFor } from '../selector.ts';
 import { type Finding, findingsIn } from './findings.ts';

@@ -1,6 +1,6 @@
 import { type ReactNode, useEffect, useState } from 'react';
 import { useSearchParams } from 'wouter';
-import type { Phase } from '../../incidents/runbook.ts';
+import type { Phase } from '../../plugin/action.ts';
 import type { IncidentView, StepView } from '../../incidents/views.ts';
 import { Asked } from '../parts/asked.tsx';
 import { length } from '../parts/format.ts';

@@ -39,7 +39,7 @@ export async function receiveAlerts(
   alerts: readonly Alert[],
   sender: string,
 ): Promise<Received> {
-  const files = listRunbooks(services.project);
+  const files = listRunbooks(services.project, services.plugins);
   const openings: Opening[] = [];
   const ignored = new Set<string>();
   let isInDoubt = false;

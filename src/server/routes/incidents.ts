@@ -38,7 +38,7 @@ export const Closing = z.object({ reason: Reason.optional() });
 export const Cancelling = z.object({ reason: Reason });
 
 export function incidentRoutes(services: Services): Hono<Env> {
-  const { project, store } = services;
+  const { project, plugins, store } = services;
   const [mayRead, mayAct] = [permit(store, 'incidents.read'), permit(store, 'incidents.act')];
   const view = async (c: Context<Env>, id: string): Promise<Response> =>
     c.json(await viewIncident(services, c.var.caller, id));
@@ -47,12 +47,12 @@ export function incidentRoutes(services: Services): Hono<Env> {
     const request = await bodyOf(c, RunRequest);
     if (typeof request.runbook !== 'string') {
       await checkRight(store, c.var.caller, 'runbooks.supply');
-      const problems = checkRunbook(request.runbook, project);
+      const problems = checkRunbook(request.runbook, project, plugins);
       if (problems.length > 0)
         throw new InputError(problems.map(({ message }) => `On the server, ${message}`).join('\n'));
     }
     const runbook =
-      typeof request.runbook === 'string' ? runbookNamed(project, request.runbook) : request.runbook;
+      typeof request.runbook === 'string' ? runbookNamed(project, plugins, request.runbook) : request.runbook;
     const inputs = completeInputs(runbook, request.inputs);
     for (const agent of agentsOf({ id: '', runbook, inputs })) await checkAgentIsKnown(services, agent);
     return { runbook, inputs, startedBy: c.var.caller.name, sinceMs: request.sinceMs };
@@ -60,7 +60,7 @@ export function incidentRoutes(services: Services): Hono<Env> {
 
   return new Hono<Env>()
     .get('/runbooks', mayRead, (c) => {
-      const runbooks = listRunbooks(project).flatMap(({ runbook, isShipped }) => {
+      const runbooks = listRunbooks(project, plugins).flatMap(({ runbook, isShipped }) => {
         if (!runbook) return [];
         const { name, description, inputs, triggers } = runbook;
         return [{ name, description, inputs, triggers, isShipped }];

@@ -1,19 +1,21 @@
 import { z } from 'zod';
 import { count, timestamp } from '../../wording.ts';
 import { hashOf } from '../../store/evidence.ts';
-import { readEvidence } from '../evidence.ts';
-import { lacking, takeEvidence } from '../take-evidence.ts';
-import { type Action, AgentArgs } from './action.ts';
+import { readEvidence } from '../../incidents/evidence.ts';
+import { readIncident } from '../../incidents/incident.ts';
+import { lacking, takeEvidence } from '../../incidents/take-evidence.ts';
+import { AgentArgs, ownAction } from './own-action.ts';
 
 /** Where the window started when the step was planned. A stored plan may not say. */
 const Target = z.object({ since: z.int() }).nullable();
 
-export const preserveEvidence: Action<AgentArgs, z.infer<typeof Target>> = {
-  Args: AgentArgs,
-  Target,
+export const preserveEvidence = ownAction<AgentArgs, z.infer<typeof Target>>({
+  name: 'preserve-evidence',
+  args: AgentArgs,
+  target: Target,
   phase: 'preserve',
   follows: ['halt-tools'],
-  isRepeatable: () => true,
+  repeatable: true,
 
   plan: async ({ incident, args }) => ({
     summary: `Bundle the traces of ${args.agent} since ${new Date(incident.windowStart).toISOString()}, with its versions and credential scopes.`,
@@ -25,7 +27,8 @@ export const preserveEvidence: Action<AgentArgs, z.infer<typeof Target>> = {
     return since !== undefined && incident.windowStart < since;
   },
 
-  apply: (context) => takeEvidence(context, context.incident, context.args.agent),
+  apply: async (context) =>
+    takeEvidence(context, await readIncident(context.store, context.incident.id), context.args.agent),
 
   async verify({ store, incident, args }) {
     const evidence = await readEvidence(store, incident.id, args.agent);
@@ -45,4 +48,4 @@ export const preserveEvidence: Action<AgentArgs, z.infer<typeof Target>> = {
       ],
     };
   },
-};
+});

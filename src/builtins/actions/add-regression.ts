@@ -18,8 +18,8 @@ import { readCaseRow } from '../../store/cases.ts';
 import { write } from '../../store/database.ts';
 import { readEvents } from '../../store/traces.ts';
 import { agentSettings } from '../../halts/agents.ts';
-import { newRelease, readEvidence, traceInEvidence } from '../evidence.ts';
-import { type Action, AgentArgs, byHand, type StepContext } from './action.ts';
+import { newRelease, readEvidence, traceInEvidence } from '../../incidents/evidence.ts';
+import { AgentArgs, byHand, ownAction, type OwnContext } from './own-action.ts';
 
 const Args = AgentArgs.extend({
   ...Amendment.shape,
@@ -27,7 +27,7 @@ const Args = AgentArgs.extend({
   trace: z.string().optional(),
   schedule: z.string().optional(),
 });
-type Context = StepContext<z.infer<typeof Args>>;
+type Context = OwnContext<z.infer<typeof Args>>;
 
 const Source = z.object({
   from: z.enum(['trace', 'schedule', 'scenario']),
@@ -36,14 +36,15 @@ const Source = z.object({
 });
 type Source = z.infer<typeof Source>;
 
-export const addRegression: Action<z.infer<typeof Args>, Source | null> = {
-  Args,
-  Target: Source.nullable(),
+export const addRegression = ownAction<z.infer<typeof Args>, Source | null>({
+  name: 'add-regression',
+  args: Args,
+  target: Source.nullable(),
   phase: 'follow-up',
-  defaultTimeoutMs: 5 * 60_000,
+  timeout: '5m',
   follows: ['halt-tools', 'preserve-evidence', 'restore-prompt'],
   lasts: false,
-  isRepeatable: () => true,
+  repeatable: true,
   check: ({ trace, schedule }) =>
     trace && schedule ? [['schedule', 'cannot be given with `trace`. Keep one']] : [],
 
@@ -91,7 +92,7 @@ export const addRegression: Action<z.infer<typeof Args>, Source | null> = {
       ? { status: 'holds', detail: `${filed}, and passes on ${mended}.` }
       : { status: 'partial', detail: `${filed}, and its verdict on ${mended} is ${verdict}.` };
   },
-};
+});
 
 async function draftOf(context: Context, source: Source): Promise<Case> {
   const { project, store, keyring, incident, args } = context;

@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { Text } from '../../config/fields.ts';
-import { connect } from '../../connectors/index.ts';
 import { InputError } from '../../errors.ts';
 import { agentSettings } from '../../halts/agents.ts';
 import { currentReplicas, holdsLease, isSilent, namesOf } from '../../halts/replicas.ts';
@@ -12,7 +11,7 @@ import { addRollback, promptVersionsNear, readRollbacks } from '../../store/roll
 import type { RollbackRow } from '../../store/tables.ts';
 import { UNIT_MS } from '../../time.ts';
 import { count } from '../../wording.ts';
-import { type Action, AgentArgs, byHand, type StepContext } from './action.ts';
+import { AgentArgs, byHand, ownAction, type OwnContext } from './own-action.ts';
 
 /** A change this long before the window starts may still be the incident's cause. */
 const NEAR_WINDOW_MS = UNIT_MS.h;
@@ -21,7 +20,7 @@ const Args = AgentArgs.extend({
   /** Default: the newest version before the live one that no incident has rolled back. */
   version: Text.default(''),
 });
-type Context = StepContext<z.infer<typeof Args>>;
+type Context = OwnContext<z.infer<typeof Args>>;
 
 const Prompt = z.object({ connector: z.string(), name: z.string(), label: z.string() });
 type Prompt = z.infer<typeof Prompt>;
@@ -29,14 +28,17 @@ type Prompt = z.infer<typeof Prompt>;
 const Target = Prompt.extend({ version: z.string(), from: z.string().optional() });
 type Target = z.infer<typeof Target>;
 
-export const restorePrompt: Action<z.infer<typeof Args>, Target | null> = {
-  Args,
-  Target: Target.nullable(),
+export const restorePrompt = ownAction<z.infer<typeof Args>, Target | null>({
+  name: 'restore-prompt',
+  args: Args,
+  target: Target.nullable(),
   phase: 'roll-back',
+  changes: 'prompt',
+  watchesReplicas: true,
   // Langfuse's SDK caches a prompt for 60 s, and serves it once more while it refreshes.
-  defaultTimeoutMs: 120_000,
+  timeout: '2m',
   follows: ['halt-tools'],
-  isRepeatable: () => true,
+  repeatable: true,
 
   async plan(context) {
     const { args } = context;
@@ -68,7 +70,7 @@ export const restorePrompt: Action<z.infer<typeof Args>, Target | null> = {
 
   async apply(context, target) {
     if (!target) return;
-    const { project, store, incident } = context;
+    const { store, incident } = context;
     const { connector, name: prompt, version } = target;
     const { live, withdrawnBy } = await readHistory(context, target);
     if (live === version) return;
@@ -80,7 +82,7 @@ export const restorePrompt: Action<z.infer<typeof Args>, Target | null> = {
     await write(store, (tx) =>
       addRollback(tx, { connector, prompt, withdrawn: live, restored: version, incident_id: incident.id }),
     );
-    await connect(project, 'prompts', connector).makeLive(target, version);
+    await context.connect('prompts', connector).makeLive(target, version);
   },
 
   async verify(context, target) {
@@ -98,7 +100,7 @@ export const restorePrompt: Action<z.infer<typeof Args>, Target | null> = {
         : `Version ${live} is live`;
     return observeReplicas(context, label, [live, target.version]);
   },
-};
+});
 
 interface History {
   live: string;
@@ -109,8 +111,8 @@ interface History {
   withdrawnBy: (version: string) => string | undefined;
 }
 
-async function readHistory({ project, store }: Context, prompt: Prompt): Promise<History> {
-  const prompts = connect(project, 'prompts', prompt.connector);
+async function readHistory({ connect, store }: Context, prompt: Prompt): Promise<History> {
+  const prompts = connect('prompts', prompt.connector);
   const [live, versions] = await Promise.all([prompts.live(prompt), prompts.versions(prompt)]);
   const rollbacks = await readRollbacks(store, prompt.connector, prompt.name);
   return {
@@ -134,14 +136,14 @@ async function doubtAbout(context: Context, prompt: Prompt, history: History): P
 
 /** What the agent ran outranks the store's date, which a checkout or an edit of another field moves too. */
 async function hasChangedLately(context: Context, prompt: Prompt, live: string): Promise<boolean> {
-  const { project, store, incident, args } = context;
+  const { store, incident, args } = context;
   const since = incident.windowStart - NEAR_WINDOW_MS;
   const reported = asReported(context, live);
   if ((await promptVersionsNear(store, args.agent, 'after', since)).some((one) => one !== reported))
     return true;
   if ((await promptVersionsNear(store, args.agent, 'before', since)).some((one) => one === reported))
     return false;
-  return ((await connect(project, 'prompts', prompt.connector).changedAt?.(prompt)) ?? -Infinity) >= since;
+  return ((await context.connect('prompts', prompt.connector).changedAt?.(prompt)) ?? -Infinity) >= since;
 }
 
 async function observeReplicas(context: Context, label: string, sound: string[]): Promise<Observation> {

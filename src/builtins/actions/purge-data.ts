@@ -10,16 +10,16 @@ import { write } from '../../store/database.ts';
 import { findPurge } from '../../store/purges.ts';
 import { readStep } from '../../store/steps.ts';
 import { runPass } from '../../purges/pass.ts';
-import { planPurge, storeNames } from '../../purges/plan.ts';
+import { planPurge } from '../../purges/plan.ts';
 import { readReceipt, type StoreReceipt } from '../../purges/receipt.ts';
 import { recordPurge, takeUp } from '../../purges/record.ts';
 import { namesAllOf, Selecting, Selector, valuesOf } from '../../purges/selector.ts';
 import { describeRange, isEmptied } from '../../purges/states.ts';
 import { count } from '../../wording.ts';
-import { askedIn, PurgeArgs } from '../purge-request.ts';
-import { summaryOf } from '../purge-summary.ts';
-import { purgingWith } from '../purging.ts';
-import { type Action, byHand, type StepContext } from './action.ts';
+import { askedIn, PurgeArgs } from '../../incidents/purge-request.ts';
+import { summaryOf } from '../../incidents/purge-summary.ts';
+import { purgingWith } from '../../incidents/purging.ts';
+import { byHand, ownAction, type OwnContext } from './own-action.ts';
 
 const Planned = z.object({
   /** Each plan has a purge of its own. A stored plan with no id is its step's first. */
@@ -31,16 +31,17 @@ const Planned = z.object({
 });
 type Planned = z.infer<typeof Planned>;
 
-export const purgeData: Action<PurgeArgs, Planned | null> = {
-  Args: PurgeArgs,
-  Target: Planned.nullable(),
+export const purgeData = ownAction<PurgeArgs, Planned | null>({
+  name: 'purge-data',
+  args: PurgeArgs,
+  target: Planned.nullable(),
   phase: 'roll-back',
   follows: ['halt-tools', 'preserve-evidence'],
   requires: 'preserve-evidence',
-  isRepeatable: () => true,
+  repeatable: true,
 
-  check({ stores = [] }, project) {
-    const known = storeNames(project);
+  check({ stores = [] }, { connectors }) {
+    const known = [OWN_STORE, OWN_BACKUPS, ...connectors('data'), ...connectors('expiring')];
     const unknown = stores.filter((name) => !known.includes(name) && !name.includes('$('));
     return unknown.map((name) => ['stores', notOneOf('store', name, known)]);
   },
@@ -104,9 +105,9 @@ export const purgeData: Action<PurgeArgs, Planned | null> = {
       : [];
     return allOf([...stores.map(observationOf), ...range]);
   },
-};
+});
 
-function purgeIdOf({ incident, stepId }: StepContext<unknown>, { id }: Planned): string {
+function purgeIdOf({ incident, stepId }: OwnContext<unknown>, { id }: Planned): string {
   return id ?? `purge-${digest([incident.id, stepId]).slice(0, 10)}`;
 }
 
@@ -114,7 +115,7 @@ function isConnected(name: string): boolean {
   return name !== OWN_STORE && name !== OWN_BACKUPS;
 }
 
-function connectedStores(context: StepContext<PurgeArgs>): string[] {
+function connectedStores(context: OwnContext<PurgeArgs>): string[] {
   const { agent, stores } = context.args;
   return [...new Set(stores ?? agentSettings(context, agent).stores)].filter(isConnected);
 }

@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { Text } from '../../config/fields.ts';
 import { readSecret, Secret } from '../../config/secrets.ts';
 import { call } from '../../connectors/http.ts';
-import { referencesIn } from '../templates.ts';
-import type { Action, StepContext } from './action.ts';
+import { referencesIn } from '../../incidents/templates.ts';
+import { defineAction, type StepContext } from '../../plugin/action.ts';
 
 const Address = z.string().regex(/^https?:\/\/[^/?#]/, 'must be an http or https address');
 
@@ -30,11 +30,13 @@ type Args = z.infer<typeof Args>;
 
 const CLIENT_STATUSES = Array.from({ length: 200 }, (_, index) => 300 + index);
 
-export const http: Action<Args, null> = {
-  Args,
-  Target: z.null(),
+export const http = defineAction<Args, null>({
+  name: 'http',
+  args: Args,
+  target: z.null(),
   phase: 'roll-back',
-  isRepeatable: ({ idempotent }) => idempotent,
+  quotesArgs: false,
+  repeatable: ({ idempotent }) => idempotent,
 
   verifiesOnWorker: ({ headers }) => Object.values(headers).some((value) => typeof value !== 'string'),
   check: ({ url, verify }) =>
@@ -62,13 +64,13 @@ export const http: Action<Args, null> = {
       detail: `The check answered HTTP ${status}${hasText ? '' : ', without the expected text'}.`,
     };
   },
-};
+});
 
-function headersOf({ args, project }: StepContext<Args>): Record<string, string> {
+function headersOf({ args, root }: StepContext<Args>): Record<string, string> {
   return Object.fromEntries(
     Object.entries(args.headers).map(([name, value]) => [
       name.toLowerCase(),
-      typeof value === 'string' ? value : readSecret(value, project.root),
+      typeof value === 'string' ? value : readSecret(value, root),
     ]),
   );
 }

@@ -11,21 +11,24 @@ import { placeHalt, readHalts } from '../../store/halts.ts';
 import { writeLeases } from '../../store/leases.ts';
 import { readAttempts } from '../../store/steps.ts';
 import { count } from '../../wording.ts';
-import { agentOf, type Incident } from '../incident.ts';
-import { type Action, AgentArgs } from './action.ts';
+import { agentOf, readIncident } from '../../incidents/incident.ts';
+import { AgentArgs, ownAction } from './own-action.ts';
 
 const Args = AgentArgs.extend({
   scope: z.enum(['writes', 'all']).default('writes'),
   tools: z.array(z.string().min(1)).min(1).optional(),
 });
 
-export const haltTools: Action<z.infer<typeof Args>, HaltScope> = {
-  Args,
-  Target: HaltScope,
+export const haltTools = ownAction<z.infer<typeof Args>, HaltScope>({
+  name: 'halt-tools',
+  args: Args,
+  target: HaltScope,
   phase: 'contain',
+  contains: true,
+  watchesReplicas: true,
   // Longer than the longest lease, so that a dead replica's can lapse.
-  defaultTimeoutMs: 65_000,
-  isRepeatable: () => true,
+  timeout: '65s',
+  repeatable: true,
 
   async plan(context) {
     const { agent, scope, tools } = context.args;
@@ -45,7 +48,7 @@ export const haltTools: Action<z.infer<typeof Args>, HaltScope> = {
     const { store, leases, bus, incident, args } = context;
     await write(store, async (tx) => {
       // Checked in the transaction, so that mending drift can never undo a resume.
-      if (await hasResumed(tx, incident, args.agent)) return;
+      if (await hasResumed(tx, incident.id, args.agent)) return;
       await writeLeases(leases, [args.agent], (halts) => placeHalt(halts, args.agent, incident.id, scope));
     });
     bus.emit('halts');
@@ -62,10 +65,11 @@ export const haltTools: Action<z.infer<typeof Args>, HaltScope> = {
       : { status: 'refuted', detail: 'The halt is not in place.' };
   },
 
-  mustLast: async ({ store, incident, args }) => !(await hasResumed(store, incident, args.agent)),
-};
+  mustLast: async ({ store, incident, args }) => !(await hasResumed(store, incident.id, args.agent)),
+});
 
-async function hasResumed(store: Store, incident: Incident, agent: string): Promise<boolean> {
+async function hasResumed(store: Store, incidentId: string, agent: string): Promise<boolean> {
+  const incident = await readIncident(store, incidentId);
   for (const step of incident.runbook.steps) {
     if (step.action !== 'resume-tools' || agentOf(incident, step) !== agent) continue;
     if ((await readAttempts(store, { incident_id: incident.id, id: step.id })).length > 0) return true;

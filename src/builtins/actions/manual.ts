@@ -1,11 +1,10 @@
 import { z } from 'zod';
 import { Argv } from '../../config/fields.ts';
-import { connect } from '../../connectors/index.ts';
 import { allOf, type Observation } from '../../proof.ts';
 import { agentSettings } from '../../halts/agents.ts';
-import { newRelease, readEvidence } from '../evidence.ts';
-import { valuesIn } from '../inputs.ts';
-import { type Action, type StepContext } from './action.ts';
+import { newRelease, readEvidence } from '../../incidents/evidence.ts';
+import { valuesIn } from '../../incidents/inputs.ts';
+import { ownAction, type OwnContext } from './own-action.ts';
 import { checkCommand, commandProof } from './programs.ts';
 
 const Args = z.strictObject({
@@ -18,13 +17,14 @@ const Args = z.strictObject({
 });
 type Args = z.infer<typeof Args>;
 
-export const manual: Action<Args, null> = {
-  Args,
-  Target: z.null(),
+export const manual = ownAction<Args, null>({
+  name: 'manual',
+  args: Args,
+  target: z.null(),
   phase: 'follow-up',
-  isRepeatable: () => false,
+  watchesReplicas: true,
   verifiesOnWorker: ({ verify }) => verify !== undefined,
-  check: ({ verify, cwd }, project) => checkCommand('verify', verify, cwd, project),
+  check: ({ verify, cwd }, { root }) => checkCommand('verify', verify, cwd, root),
   plan: async () => ({ summary: 'The owner does this, then marks it done.', target: null, byHand: true }),
   apply: async () => {},
 
@@ -36,9 +36,9 @@ export const manual: Action<Args, null> = {
       ...(tells ? [await outreachProof(context, tells)] : []),
     ]);
   },
-};
+});
 
-async function deployProof(context: StepContext<Args>, agent: string): Promise<Observation> {
+async function deployProof(context: OwnContext<Args>, agent: string): Promise<Observation> {
   if (!(await readEvidence(context.store, context.incident.id, agent))?.bundle?.releases.length) {
     return {
       status: 'none',
@@ -52,13 +52,13 @@ async function deployProof(context: StepContext<Args>, agent: string): Promise<O
 }
 
 async function outreachProof(
-  context: StepContext<Args>,
+  context: OwnContext<Args>,
   { agent, subject }: NonNullable<Args['tells']>,
 ): Promise<Observation> {
   const { outreach } = agentSettings(context, agent);
   if (!outreach || !subject.trim())
     return { status: 'none', detail: 'There is no `outreach` store or no subject to look for.' };
-  const store = connect(context.project, 'data', outreach);
+  const store = context.connect('data', outreach);
   const subjects = valuesIn(subject);
   let untold = 0;
   for (const one of subjects)

@@ -1,21 +1,23 @@
 import { z } from 'zod';
 import { write } from '../../store/database.ts';
 import { count } from '../../wording.ts';
-import { awaitDelivery } from '../delivery.ts';
-import { describeEffects, reviewOf, summarizeEffects } from '../effects.ts';
-import { readIncident } from '../incident.ts';
-import { type Action, AgentArgs } from './action.ts';
+import { awaitDelivery } from '../../incidents/delivery.ts';
+import { describeEffects, reviewOfAgents, summarizeEffects } from '../../incidents/effects.ts';
+import { readIncident } from '../../incidents/incident.ts';
+import { AgentArgs, ownAction } from './own-action.ts';
 
-export const reviewEffects: Action<AgentArgs, null> = {
-  Args: AgentArgs,
-  Target: z.null(),
+export const reviewEffects = ownAction<AgentArgs, null>({
+  name: 'review-effects',
+  args: AgentArgs,
+  target: z.null(),
   phase: 'follow-up',
+  reviewsEffects: true,
   follows: ['halt-tools'],
   waitsForProof: true,
-  isRepeatable: () => true,
+  repeatable: true,
 
   plan: async (context) => ({
-    summary: `Give each write a disposition. ${describeEffects(await reviewOf(context, context.incident, [context.args.agent]))}`,
+    summary: `Give each write a disposition. ${describeEffects(await reviewOfAgents(context, context.incident, [context.args.agent]))}`,
     target: null,
   }),
 
@@ -36,11 +38,11 @@ export const reviewEffects: Action<AgentArgs, null> = {
     // The pass that closed the window began with it open.
     const incident = await readIncident(context.store, context.incident.id);
     if (incident.windowEnd !== null) await awaitDelivery(context, agent, incident.windowEnd);
-    const review = await reviewOf(context, incident, [agent]);
+    const review = await reviewOfAgents(context, incident, [agent]);
     const { writes, undecided } = review.totals;
     const [seen, uncovered] = [summarizeEffects(review), review.missing];
     return undecided > 0
       ? { status: 'refuted', detail: `${seen} ${count(undecided, 'has', 'have')} no disposition.`, uncovered }
       : { status: 'holds', detail: writes > 0 ? `${seen} Each has a disposition.` : seen, uncovered };
   },
-};
+});

@@ -1,12 +1,11 @@
 import { basename, resolve } from 'node:path';
 import { InputError, NoAnswerError } from '../../errors.ts';
-import type { Project } from '../../config/project.ts';
 import { type Ending, startChild } from '../../pods/child.ts';
 import { findProgram, missingProgram } from '../../pods/programs.ts';
 import type { Observation } from '../../proof.ts';
 import { formatDuration } from '../../wording.ts';
-import { referencesIn } from '../templates.ts';
-import type { Applying, StepContext } from './action.ts';
+import { referencesIn } from '../../incidents/templates.ts';
+import type { ApplyContext, StepContext } from '../../plugin/action.ts';
 
 // The shell only holds the program back until its pid is stored. A worker that dies before then closes the
 // pipe, and the program never starts: so an attempt with no pid is known to have done nothing.
@@ -25,13 +24,13 @@ export function checkCommand(
   key: string,
   argv: string[] | undefined,
   cwd: string | undefined,
-  project: Project,
+  root: string,
 ): [string, string][] {
   const [program, ...args] = argv ?? [];
   if (program === undefined) return [];
   if (referencesIn(program).length > 0)
     return [[key, 'lets an input choose the program. Name the program itself']];
-  if (!findProgram(program, resolve(project.root, cwd ?? '.'))) return [[key, missingProgram(program)]];
+  if (!findProgram(program, resolve(root, cwd ?? '.'))) return [[key, missingProgram(program)]];
   const flag = CODE_FLAGS.find(([name]) => name.test(basename(program)))?.[1];
   const code = args.find((_arg, index) => flag?.test(args[index - 1] ?? ''));
   return code !== undefined && referencesIn(code).some((reference) => reference.startsWith('inputs.'))
@@ -41,12 +40,12 @@ export function checkCommand(
 
 /** Runs a program to its end. Its output is discarded, since it could hold anything. */
 export async function runProgram(
-  { project, incident, stepId, args, timeoutMs }: Context,
+  { root, incident, stepId, args, timeoutMs }: Context,
   argv: string[],
-  { recordProcess, signal }: Partial<Applying<unknown>> = {},
+  { recordProcess, signal }: Partial<ApplyContext> = {},
 ): Promise<number> {
   const [program = ''] = argv;
-  const cwd = resolve(project.root, args.cwd ?? '.');
+  const cwd = resolve(root, args.cwd ?? '.');
   if (!findProgram(program, cwd)) throw new InputError(`The step ${missingProgram(program)}`);
   const env = { ...process.env, FIREBREAK_INCIDENT: incident.id, FIREBREAK_STEP: stepId };
   const child = startChild([...GATE, ...argv], { cwd, env, timeoutMs, stdio: ['pipe', 'ignore', 'ignore'] });

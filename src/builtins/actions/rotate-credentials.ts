@@ -1,29 +1,30 @@
 import { z } from 'zod';
-import { connect } from '../../connectors/index.ts';
 import { InputError } from '../../errors.ts';
 import { allOf, type Observation } from '../../proof.ts';
 import { agentSettings } from '../../halts/agents.ts';
-import type { Services } from '../services.ts';
-import { type Action, AgentArgs, byHand } from './action.ts';
+import type { Services } from '../../incidents/services.ts';
+import { AgentArgs, byHand, ownAction, type OwnContext } from './own-action.ts';
 
 /** `old` is the credential to withdraw, sealed under the pseudonym key: the proof has to present it. */
 const Rotation = z.object({ issuer: z.string(), secret: z.string(), old: z.array(z.string()) });
 type Rotation = z.infer<typeof Rotation>;
 
-export const rotateCredentials: Action<AgentArgs, Rotation[]> = {
-  Args: AgentArgs,
-  Target: z.array(Rotation),
+export const rotateCredentials = ownAction<AgentArgs, Rotation[]>({
+  name: 'rotate-credentials',
+  args: AgentArgs,
+  target: z.array(Rotation),
   phase: 'roll-back',
+  changes: 'credentials',
   follows: ['halt-tools', 'preserve-evidence'],
-  isRepeatable: () => true,
+  repeatable: true,
 
   async plan(context) {
-    const { project, args } = context;
+    const { args } = context;
     const { credentials } = agentSettings(context, args.agent);
     if (credentials.length === 0) return byHand(args.agent, 'credentials', []);
     const target = await Promise.all(
       credentials.map(async ({ issuer, secret }) => {
-        const credential = await connect(project, 'secret', secret).read();
+        const credential = await context.connect('secret', secret).read();
         return { issuer, secret, old: seal(context, credential) };
       }),
     );
@@ -36,8 +37,8 @@ export const rotateCredentials: Action<AgentArgs, Rotation[]> = {
   // Each call is made only if what it would change is still unchanged, so any prefix can be run again.
   async apply(context, rotations) {
     for (const rotation of rotations) {
-      const issuer = connect(context.project, 'issuer', rotation.issuer);
-      const secret = connect(context.project, 'secret', rotation.secret);
+      const issuer = context.connect('issuer', rotation.issuer);
+      const secret = context.connect('secret', rotation.secret);
       const old = unseal(context, rotation);
       if ((await secret.read()) === old)
         await secret.write(await issuer.mint(`${context.requestId}.${rotation.secret}`));
@@ -48,12 +49,12 @@ export const rotateCredentials: Action<AgentArgs, Rotation[]> = {
 
   verify: async (context, rotations) =>
     allOf(await Promise.all(rotations.map((one) => proofOf(context, one)))),
-};
+});
 
-async function proofOf(services: Services, rotation: Rotation): Promise<Observation> {
-  const issuer = connect(services.project, 'issuer', rotation.issuer);
-  const current = await connect(services.project, 'secret', rotation.secret).read();
-  if ((await issuer.probe(unseal(services, rotation))).works) {
+async function proofOf(context: OwnContext<unknown>, rotation: Rotation): Promise<Observation> {
+  const issuer = context.connect('issuer', rotation.issuer);
+  const current = await context.connect('secret', rotation.secret).read();
+  if ((await issuer.probe(unseal(context, rotation))).works) {
     return { status: 'refuted', detail: `${rotation.issuer} still accepts the old key.` };
   }
   return (await issuer.probe(current)).works

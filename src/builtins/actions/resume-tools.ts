@@ -2,32 +2,32 @@ import { z } from 'zod';
 import { liveReplicas, namesOf } from '../../halts/replicas.ts';
 import { type SwitchView, syncSwitches, viewSwitches } from '../../halts/switches.ts';
 import { allOf, type Observation } from '../../proof.ts';
-import { write } from '../../store/database.ts';
+import { type Store, write } from '../../store/database.ts';
 import { readEpochs, readHalts, releaseHalt } from '../../store/halts.ts';
 import { updateIncident } from '../../store/incidents.ts';
 import { writeLeases } from '../../store/leases.ts';
 import { readSteps } from '../../store/steps.ts';
 import { count } from '../../wording.ts';
-import { ancestorsOf } from '../runbook.ts';
-import { stepOf } from '../incident.ts';
-import { purgeBeforeResume } from '../purging.ts';
-import type { Services } from '../services.ts';
-import { type Action, AgentArgs } from './action.ts';
+import { ancestorsOf } from '../../incidents/runbook.ts';
+import { readIncident, stepOf } from '../../incidents/incident.ts';
+import { purgeBeforeResume } from '../../incidents/purging.ts';
+import type { Services } from '../../incidents/services.ts';
+import { AgentArgs, ownAction } from './own-action.ts';
 
-export const resumeTools: Action<AgentArgs, null> = {
-  Args: AgentArgs,
-  Target: z.null(),
+export const resumeTools = ownAction<AgentArgs, null>({
+  name: 'resume-tools',
+  args: AgentArgs,
+  target: z.null(),
   phase: 'recover',
+  endsContainment: true,
+  watchesReplicas: true,
   follows: ['halt-tools', 'rotate-credentials', 'restore-prompt', 'purge-data'],
   requires: 'halt-tools',
   lasts: false,
-  isRepeatable: () => true,
+  repeatable: true,
 
   async plan({ store, incident, stepId, args }) {
-    const before = ancestorsOf(incident.runbook.steps, stepOf(incident, stepId));
-    const unproven = (await readSteps(store, incident.id))
-      .filter(({ id, state }) => before.has(id) && state !== 'verified')
-      .map(({ id, state }) => `${id} is ${state}`);
+    const unproven = await unprovenBefore(store, incident.id, stepId);
     const warning = unproven.length > 0 ? ` Mind that ${unproven.join(', and ')}.` : '';
     return { summary: `Release this incident's halt of ${args.agent}.${warning}`, target: null };
   },
@@ -48,7 +48,18 @@ export const resumeTools: Action<AgentArgs, null> = {
     const switches = await viewSwitches(context, args.agent, incident.id);
     return allOf([await leaseProof(context, args.agent, incident.id), ...switches.map(switchProof)]);
   },
-};
+});
+
+async function unprovenBefore(store: Store, incidentId: string, stepId: string): Promise<string[]> {
+  const rows = await readSteps(store, incidentId);
+  // A preview has no incident in the store.
+  if (rows.length === 0) return [];
+  const incident = await readIncident(store, incidentId);
+  const before = ancestorsOf(incident.runbook.steps, stepOf(incident, stepId));
+  return rows
+    .filter(({ id, state }) => before.has(id) && state !== 'verified')
+    .map(({ id, state }) => `${id} is ${state}`);
+}
 
 function switchProof({ state, isHeld, detail }: SwitchView): Observation {
   if (isHeld) return { status: 'refuted', detail };

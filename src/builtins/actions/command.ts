@@ -4,7 +4,7 @@ import { Argv } from '../../config/fields.ts';
 import { InputError } from '../../errors.ts';
 import { signalGroup } from '../../pods/groups.ts';
 import { shellWord } from '../../wording.ts';
-import type { Action } from './action.ts';
+import { defineAction } from '../../plugin/action.ts';
 import { checkCommand, commandProof, runProgram } from './programs.ts';
 
 const Args = z.strictObject({
@@ -16,17 +16,18 @@ const Args = z.strictObject({
   idempotent: z.boolean().default(false),
 });
 
-export const command: Action<z.infer<typeof Args>, null> = {
-  Args,
-  Target: z.null(),
+export const command = defineAction<z.infer<typeof Args>, null>({
+  name: 'command',
+  args: Args,
+  target: z.null(),
   phase: 'roll-back',
-  defaultTimeoutMs: 600_000,
-  isRepeatable: ({ idempotent }) => idempotent,
+  timeout: '10m',
+  repeatable: ({ idempotent }) => idempotent,
 
   verifiesOnWorker: ({ verify }) => verify !== undefined,
-  check: ({ run, verify, cwd }, project) => [
-    ...checkCommand('run', run, cwd, project),
-    ...checkCommand('verify', verify, cwd, project),
+  check: ({ run, verify, cwd }, { root }) => [
+    ...checkCommand('run', run, cwd, root),
+    ...checkCommand('verify', verify, cwd, root),
   ],
 
   plan: async ({ args }) => ({
@@ -46,13 +47,13 @@ export const command: Action<z.infer<typeof Args>, null> = {
     return verify ? commandProof(context, verify) : { status: 'none', detail: 'The step has no `verify`.' };
   },
 
-  traceAttempt({ pid, host, worker_pid }) {
+  traceAttempt({ pid, host, workerPid }) {
     if (pid === null) return 'never-began';
     // A worker that only missed a heartbeat will still record how the command ended.
-    if (host !== hostname() || (worker_pid !== process.pid && isAlive(worker_pid))) return 'may-be-running';
+    if (host !== hostname() || (workerPid !== process.pid && isAlive(workerPid))) return 'may-be-running';
     return signalGroup(pid, 0) ? 'orphaned' : 'over';
   },
-};
+});
 
 function isAlive(pid: number): boolean {
   try {

@@ -1,0 +1,40 @@
+import type { Project } from '../config/project.ts';
+import { connect } from '../connectors/index.ts';
+import type { Services } from '../incidents/services.ts';
+import { Plugins } from '../plugin/registry.ts';
+import { addRegression } from './actions/add-regression.ts';
+import { command } from './actions/command.ts';
+import { haltTools } from './actions/halt-tools.ts';
+import { http } from './actions/http.ts';
+import { manual } from './actions/manual.ts';
+import { preserveEvidence } from './actions/preserve-evidence.ts';
+import { purgeData } from './actions/purge-data.ts';
+import { restorePrompt } from './actions/restore-prompt.ts';
+import { resumeTools } from './actions/resume-tools.ts';
+import { reviewEffects } from './actions/review-effects.ts';
+import { rotateCredentials } from './actions/rotate-credentials.ts';
+
+/**
+ * A registry of all that Firebreak ships.
+ * @param services Asked for only when a step runs. Reading and checking files needs none.
+ */
+export function shippedPlugins(project: Project, services: () => Services = noServices): Plugins {
+  const actions = [
+    haltTools(services),
+    preserveEvidence(services),
+    rotateCredentials(services),
+    restorePrompt(services),
+    purgeData(services),
+    reviewEffects(services),
+    addRegression(services),
+    resumeTools(services),
+    command,
+    http,
+    manual(services),
+  ];
+  return new Plugins(project, actions, (kind, name) => connect(project, kind, name));
+}
+
+function noServices(): never {
+  throw new Error('This registry is for reading files, and cannot run a step.');
+}

@@ -1,0 +1,75 @@
+import { Duration } from '../config/fields.ts';
+import { type Parsed, valueOrThrow } from '../config/problems.ts';
+import type { ApplyContext, AttemptTrace, Plan, StepContext, Traits } from '../plugin/action.ts';
+import { validate } from '../plugin/schemas.ts';
+import type { Observation } from '../proof.ts';
+import type { AttemptRow } from '../store/tables.ts';
+import { filledArgs, type Incident } from './incident.ts';
+import type { Step } from './runbook.ts';
+import type { Services } from './services.ts';
+
+/** A step's action, given the step's arguments and the incident as it stood. */
+export interface StepAction {
+  traits: Traits;
+  timeoutMs: number;
+  isRepeatable: boolean;
+  verifiesOnWorker: boolean;
+  plan(signal?: AbortSignal): Promise<Plan>;
+  /** An InputError means that it failed. After any other error, nobody knows. */
+  apply(target: unknown, attempt: Pick<ApplyContext, 'signal' | 'recordProcess'>): Promise<void>;
+  verify(target: unknown, signal?: AbortSignal): Promise<Observation>;
+  /** False also if the question gets no answer: then neither does verify, which says so. */
+  isOutdated(target: unknown): Promise<boolean>;
+  /** Undefined if the action does not say. False if its effect has been undone on purpose. */
+  mustLast(): Promise<boolean | undefined>;
+  /** Undefined if the action cannot tell. */
+  traceAttempt(attempt: AttemptRow): AttemptTrace | undefined;
+}
+
+/** It never rejects. If the action is missing or the arguments are wrong, plan, apply and verify throw the cause. */
+export async function actionOf(
+  { project, plugins }: Pick<Services, 'project' | 'plugins'>,
+  incident: Incident,
+  step: Step,
+): Promise<StepAction> {
+  const action = plugins.action(step.action);
+  const filled = filledArgs(incident, step.with);
+  const args: Parsed<unknown> = action.args
+    ? await validate(action.args, filled, ['with'])
+    : { ok: true, value: filled };
+  const timeoutMs = step.timeout?.ms ?? Duration.parse(action.timeout ?? '30s');
+  const { id, startedBy, openedAt, windowStart, windowEnd } = incident;
+  const context = (signal = new AbortController().signal): StepContext => ({
+    args: valueOrThrow(args),
+    incident: { id, startedBy, openedAt, windowStart, windowEnd },
+    stepId: step.id,
+    requestId: `${id}.${step.id}`,
+    timeoutMs,
+    signal,
+    root: project.root,
+    connect: (kind, name) => plugins.connect(kind, name),
+  });
+  const stored = async (target: unknown): Promise<unknown> =>
+    action.target ? valueOrThrow(await validate(action.target, target, ['target'])) : target;
+  const { repeatable = false } = action;
+
+  return {
+    traits: action,
+    timeoutMs,
+    isRepeatable: args.ok && (typeof repeatable === 'boolean' ? repeatable : repeatable(args.value)),
+    verifiesOnWorker: args.ok && (action.verifiesOnWorker?.(args.value) ?? false),
+    plan: async (signal) => action.plan(context(signal)),
+    apply: async (target, { signal, recordProcess }) =>
+      action.apply({ ...context(signal), recordProcess }, await stored(target)),
+    verify: async (target, signal) => action.verify(context(signal), await stored(target)),
+    async isOutdated(target) {
+      try {
+        return (await action.isOutdated?.(context(), await stored(target))) ?? false;
+      } catch {
+        return false;
+      }
+    },
+    mustLast: async () => (args.ok ? action.mustLast?.(context()) : undefined),
+    traceAttempt: ({ pid, host, worker_pid }) => action.traceAttempt?.({ pid, host, workerPid: worker_pid }),
+  };
+}
