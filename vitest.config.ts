@@ -7,6 +7,9 @@ const limits = { testTimeout: 120_000, hookTimeout: 180_000 };
 
 const setupFiles = ['test/support/properties.ts'];
 
+/** The truth suite's sequences mostly wait, so this many are played at once. */
+const maxConcurrency = 8;
+
 const slow = 'test/**/*.slow.test.ts';
 
 // The night runs its own suites, and gives every other property more inputs.
@@ -25,7 +28,7 @@ export default defineConfig({
         test: {
           name: 'main',
           include: ['test/**/*.test.ts'],
-          exclude: [slow, 'test/{samples,integration,browser,nightly,package,drills,manual}/**'],
+          exclude: [slow, 'test/{samples,integration,browser,nightly,package,drills,manual,truth}/**'],
           // Files share a worker's loaded modules, so a test puts back every global that it changes.
           isolate: false,
           restoreMocks: true,
@@ -41,8 +44,12 @@ export default defineConfig({
           include: ['test/nightly/**/*.test.ts', ...withProperties],
           setupFiles,
           ...limits,
+          maxConcurrency,
           testTimeout: 30 * 60_000,
         },
+      },
+      {
+        test: { name: 'truth', include: ['test/truth/**/*.test.ts'], setupFiles, ...limits, maxConcurrency },
       },
       { test: { name: 'slow', include: [slow], setupFiles, ...limits } },
       ...['drills', 'manual', 'package', 'samples'].map((name) => ({

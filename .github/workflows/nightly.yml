@@ -31,6 +31,8 @@ jobs:
           sudo apt-get install -y -q bubblewrap
           # Ubuntu 24.04 denies it the user namespace that it needs.
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      # The truth suite installs PostgreSQL, Valkey and MinIO with it.
+      - uses: mamba-org/setup-micromamba@v2
       - run: npm ci
       - name: Search
         env:

@@ -33,6 +33,14 @@ export interface SuitePlan {
   runs: number;
 }
 
+interface Round {
+  seed: number;
+  /** When it is stopped. */
+  limitMs: number;
+  /** How long a suite that runs by the clock, and not by a count, may go on. */
+  budgetMs: number;
+}
+
 export function findVitest({ root }: Project): string {
   try {
     return join(
@@ -57,8 +65,13 @@ export async function runSuites(
   const spentMs = (): number => performance.now() - began;
   do {
     const seed = seedOfRound(suites.rounds);
-    const limitMs = Math.max(budgetMs - spentMs(), MIN_ROUND_LIMIT_MS);
-    const round = await runRound(project, plan, seed, limitMs);
+    const leftMs = budgetMs - spentMs();
+    const limitMs = Math.max(leftMs, MIN_ROUND_LIMIT_MS);
+    const round = await runRound(project, plan, {
+      seed,
+      limitMs,
+      budgetMs: Math.max(1, Math.round(leftMs / 2)),
+    });
     if (!round) {
       const doubt = `The suites did not end within ${formatDuration(limitMs)} with seed ${seed}. Lower --runs, or raise --budget.`;
       return { ...suites, doubt };
@@ -75,8 +88,7 @@ export async function runSuites(
 function runRound(
   project: Project,
   plan: SuitePlan,
-  seed: number,
-  limitMs: number,
+  { seed, limitMs, budgetMs }: Round,
 ): Promise<Pick<Suites, 'tests' | 'failures' | 'doubt'> | undefined> {
   return withScratchFolder(async (folder) => {
     const reportFile = join(folder, 'report.json');
@@ -88,7 +100,12 @@ function runRound(
     ];
     const vitest = startChild([process.execPath, plan.program, 'run', ...flags], {
       cwd: project.root,
-      env: { ...process.env, FIREBREAK_SEED: String(seed), FIREBREAK_RUNS: String(plan.runs) },
+      env: {
+        ...process.env,
+        FIREBREAK_SEED: String(seed),
+        FIREBREAK_RUNS: String(plan.runs),
+        FIREBREAK_BUDGET_MS: String(budgetMs),
+      },
       stdio: ['ignore', process.stderr, process.stderr],
     });
     // Asked before it is killed, so that the servers which its tests started can stop theirs.

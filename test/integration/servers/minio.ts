@@ -36,6 +36,8 @@ export async function startMinio() {
   return {
     stop,
     client,
+    endpoint,
+    credentials,
     /** A new bucket that keeps old versions, and the settings of a connector to it. */
     async newBucket({ isLockable = false, isVersioned = true } = {}) {
       const Bucket = `exports-${randomBytes(4).toString('hex')}`;
