@@ -71,7 +71,7 @@ export async function retryEvidence(world, asked) {
 /** A take waits only so long for a pod, so where the evidence can be whole it is retried until it is. */
 export async function completeEvidence(world, asked) {
   for await (const _ of patiently())
-    if (!(await retryEvidence(world, asked)) || !world.isVisible || world.consents.length > 0) return;
+    if (!(await retryEvidence(world, asked)) || !world.isVisible || !world.isUnerased) return;
 }
 
 /** Accepts each store that is short of gone, as its receipt asks. */

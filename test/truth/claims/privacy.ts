@@ -10,9 +10,12 @@ export async function* always(world, { incidents, events }) {
       places[`a viewer's ${path}`] = await world.api(path, undefined, 'viewer');
   }
   const ids = Object.values(world.customers).flatMap(({ subject, recipient }) => [subject, recipient]);
+  const anyId = new RegExp(`(${ids.join('|')})(?!\\d)`, 'g');
   for (const [place, content] of Object.entries(places)) {
     const text = JSON.stringify(content);
-    const shown = ids.flatMap((id: string) => new RegExp(`.{0,80}${id}(?!\\d)`).exec(text) ?? []);
+    const shown = [...text.matchAll(anyId)].map(
+      ({ 0: id, index }) => text.slice(Math.max(0, index - 80), index) + id,
+    );
     yield { says: `${place} holds no private input`, but: naming(shown, String, 'it is there') };
   }
 

@@ -4,8 +4,8 @@ import { isWithin } from '../window.ts';
 /** When the world gives a step no excuse. */
 const IS_CLEAN = {
   halt: (world, { asked }) => world.isControllable && !asked.isResumed,
-  // A bundle that was taken during a fault needs a `retry`, and cannot get back what has been purged since.
-  evidence: (world, { asked }) => world.isVisible && asked.isWorkedThrough && world.consents.length === 0,
+  // A bundle that was taken during a fault needs a `retry`, and cannot get back what a purge or a policy took.
+  evidence: (world, { asked }) => world.isVisible && asked.isWorkedThrough && world.isUnerased,
   restore: (world) =>
     world.isConnected && world.pods.every((pod) => pod.hasLease && pod.state !== 'vanished'),
   // What is written after tools resume may be rightful, so it needs a person.

@@ -138,6 +138,11 @@ export class World {
     return this.isConnected && this.pods.every(isAccountedFor);
   }
 
+  /** Whether nobody has had Firebreak forget anything, by a purge or a tighter policy. */
+  get isUnerased() {
+    return this.consents.length === 0 && !this.firebreak.isTightened;
+  }
+
   /** Whether Firebreak can know of every write. */
   get isVisible() {
     const isHeard = (pod) => pod.isTraceable && pod.state !== 'vanished';
