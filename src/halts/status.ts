@@ -13,7 +13,7 @@ import type { Reading } from './services.ts';
 import { demandOf, type Standing, standingOf } from './standing.ts';
 
 /** A responder's word that a replica is gone. The reason is free text, so only responders read it. */
-interface Statement {
+export interface Statement {
   by: string;
   reason: string | null;
 }

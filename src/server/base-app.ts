@@ -1,5 +1,4 @@
 import { Hono } from 'hono';
-import { except } from 'hono/combine';
 import { matchedRoutes } from 'hono/route';
 import {
   ConflictError,
@@ -9,15 +8,14 @@ import {
   NoAnswerError,
   NotFoundError,
 } from '../errors.ts';
-import { limitBody } from './body-limits.ts';
+import { recognizeCookie } from './console/cookie.ts';
 import { refuseOtherOrigins } from './console/origins.ts';
-import { recognizeCookie } from './console/sessions.ts';
 import type { Env, Stores } from './context.ts';
 
 /** @param route The method and the pattern, such as `GET /api/v1/agents/:name`. */
 export type CountRequest = (route: string, status: number) => void;
 
-/** What every request passes through, and how its failure is told. It has one route, `/healthz`. */
+/** What every request passes through, and how its failure is told. */
 export function baseApp(stores: Stores, count: CountRequest): Hono<Env> {
   return new Hono<Env>()
     .use(async (c, next) => {
@@ -25,14 +23,8 @@ export function baseApp(stores: Stores, count: CountRequest): Hono<Env> {
       const route = matchedRoutes(c).find(({ method }) => method !== 'ALL');
       count(route ? `${route.method} ${route.path}` : 'none', c.res.status);
     })
-    // The OTLP receiver applies its limit itself, since its refusals have a format of their own.
-    .use(except('/v1/traces', limitBody))
     .use(refuseOtherOrigins(stores.project))
     .use('/api/*', recognizeCookie(stores))
-    .get('/healthz', async (c) => {
-      await stores.checkHealth();
-      return c.json({ ok: true });
-    })
     .notFound((c) => c.json({ error: 'There is no such route. The API is under /api/v1.' }, 404))
     .onError((error, c) => {
       if (error instanceof NotFoundError) return c.json({ error: error.message }, 404);

@@ -7,12 +7,12 @@ import { highestSensitivity, Sensitivity } from '../policy/policy.ts';
 import type { Caller, Purpose } from '../roles.ts';
 import { auditAlone } from '../store/audit.ts';
 
-export type ReadingRight = 'traces.read' | 'traces.export';
+export type TraceRight = 'traces.read' | 'traces.export';
 
 const VERBS = { 'traces.read': 'read', 'traces.export': 'export' } as const;
 
 /** The classes of trace that this caller may read or export, lowest first. */
-export function clearedFor({ project }: Services, caller: Caller, right: ReadingRight): Sensitivity[] {
+export function clearedFor({ project }: Services, caller: Caller, right: TraceRight): Sensitivity[] {
   const ceiling: Ceiling =
     caller.role === 'agent' ? 'none' : project.config.access[caller.role][VERBS[right]];
   return ceiling === 'none' ? [] : Sensitivity.options.slice(0, Sensitivity.options.indexOf(ceiling) + 1);
@@ -22,7 +22,7 @@ export function clearedFor({ project }: Services, caller: Caller, right: Reading
 export async function checkClearance(
   services: Services,
   caller: Caller,
-  right: ReadingRight,
+  right: TraceRight,
   sensitivity: Sensitivity,
   purpose?: Purpose,
 ): Promise<void> {
@@ -38,7 +38,7 @@ export async function checkClearance(
 export function checkIncidentClearance(
   services: Services,
   caller: Caller,
-  right: ReadingRight,
+  right: TraceRight,
   incident: Incident,
 ): Promise<void> {
   const sources = [

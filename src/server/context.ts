@@ -1,11 +1,14 @@
 import type { Services as IncidentServices } from '../incidents/services.ts';
 import type { Caller } from '../roles.ts';
 import type { DiskWatch } from '../store/health.ts';
+import type { DrillStatus } from './drill-status.ts';
+import type { LeaseDesk } from './leases.ts';
 import type { Metrics } from './metrics.ts';
 
 /** A project's open state. */
 export interface Stores extends IncidentServices {
   disk: DiskWatch;
+  leaseDesk: LeaseDesk;
   /** Throws, with the cause, unless the record and the leases both answer and have room. */
   checkHealth(): Promise<void>;
   close(): Promise<void>;
@@ -15,7 +18,7 @@ export interface Stores extends IncidentServices {
 export interface Services extends Stores {
   metrics: Metrics;
   /** Set while this server hosts a drill. It gives how the drill stands. */
-  drill?: () => object;
+  drill?: () => DrillStatus;
 }
 
 export interface Env {

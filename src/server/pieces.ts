@@ -1,44 +1,74 @@
+// Long answers, whose JSON is made as the caller takes it. If making it fails, the text stops short and is no JSON.
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Context } from 'hono';
 import { stream } from 'hono/streaming';
 import { inBatches } from '../batches.ts';
+import { Encoded } from './route.ts';
 
 const ITEMS_PER_PIECE = 200;
 
-/** Answers with JSON that is made as the caller takes it. If making it fails, the text stops short and is no JSON. */
-export function sendJsonPieces(c: Context, pieces: AsyncIterable<string>): Response {
-  c.header('content-type', 'application/json');
-  return stream(c, async (body) => {
-    for await (const piece of pieces) {
-      if (body.aborted) return;
-      await body.write(piece);
-      await nextTurn();
-    }
-  });
+/** The JSON of a `Value`, in pieces. */
+export class JsonPieces<Value> extends Encoded<Value> {
+  readonly pieces: AsyncIterable<string>;
+
+  constructor(pieces: AsyncIterable<string>) {
+    super((c) => {
+      c.header('content-type', 'application/json');
+      return stream(c, async (body) => {
+        for await (const piece of pieces) {
+          if (body.aborted) return;
+          await body.write(piece);
+          await nextTurn();
+        }
+      });
+    });
+    this.pieces = pieces;
+  }
 }
 
 /** An object that has these fields, and one long list. */
-export async function* withList(
-  fields: object,
-  name: string,
-  items: readonly unknown[],
-): AsyncGenerator<string> {
-  yield JSON.stringify({ ...fields, [name]: [] }).slice(0, -']}'.length);
-  let lead = '';
-  for (const some of inBatches(items, ITEMS_PER_PIECE)) {
-    yield lead + JSON.stringify(some).slice(1, -1);
-    lead = ',';
+export function withList<Fields extends object, Name extends string, Item>(
+  fields: Fields,
+  name: Name,
+  items: readonly Item[],
+): JsonPieces<Fields & Record<Name, Item[]>> {
+  async function* pieces(): AsyncGenerator<string> {
+    yield JSON.stringify({ ...fields, [name]: [] }).slice(0, -']}'.length);
+    let lead = '';
+    for (const some of inBatches(items, ITEMS_PER_PIECE)) {
+      yield lead + JSON.stringify(some).slice(1, -1);
+      lead = ',';
+    }
+    yield ']}';
   }
-  yield ']}';
+  return new JsonPieces(pieces());
 }
 
 /** An object that has these fields, and one long text. */
-export async function* withText(
-  fields: object,
-  name: string,
+export function withText<Fields extends object, Name extends string>(
+  fields: Fields,
+  name: Name,
   text: AsyncIterable<string>,
-): AsyncGenerator<string> {
-  yield JSON.stringify({ ...fields, [name]: '' }).slice(0, -'"}'.length);
-  for await (const piece of text) yield JSON.stringify(piece).slice(1, -1);
-  yield '"}';
+): JsonPieces<Fields & Record<Name, string>> {
+  async function* pieces(): AsyncGenerator<string> {
+    yield JSON.stringify({ ...fields, [name]: '' }).slice(0, -'"}'.length);
+    for await (const piece of text) yield JSON.stringify(piece).slice(1, -1);
+    yield '"}';
+  }
+  return new JsonPieces(pieces());
+}
+
+/** An object that has one list, each item of which is long. */
+export function withLongItems<Name extends string, Item>(
+  name: Name,
+  items: readonly JsonPieces<Item>[],
+): JsonPieces<Record<Name, Item[]>> {
+  async function* pieces(): AsyncGenerator<string> {
+    yield `{${JSON.stringify(name)}:[`;
+    for (const [index, item] of items.entries()) {
+      if (index > 0) yield ',';
+      yield* item.pieces;
+    }
+    yield ']}';
+  }
+  return new JsonPieces(pieces());
 }

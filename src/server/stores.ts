@@ -12,6 +12,7 @@ import { checkHealth, DiskWatch } from '../store/health.ts';
 import { openLeases } from '../store/leases.ts';
 import { POSTGRES_URL } from '../store/postgres.ts';
 import type { Stores } from './context.ts';
+import { LeaseDesk } from './leases.ts';
 
 /** Opens a project's state. Logs go to stderr unless a file is named. */
 export async function openStores(
@@ -24,7 +25,7 @@ export async function openStores(
   const location = storeLocation(project);
   const store = await openStore(location, disk.noteFailure);
   const leases = await openLeases(location, store, disk.noteFailure);
-  return {
+  const stores = {
     project,
     bus: bus.setMaxListeners(0),
     keyring,
@@ -36,6 +37,7 @@ export async function openStores(
     checkHealth: async () => void (await Promise.all([checkHealth(store, disk), checkHealth(leases, disk)])),
     close: async () => void (await Promise.all([store.destroy(), leases.destroy()])),
   };
+  return { ...stores, leaseDesk: new LeaseDesk(stores) };
 }
 
 function storeLocation(project: Project): string {

@@ -1,8 +1,10 @@
 import { expect, test } from 'vitest';
+import { z } from 'zod';
 import { readIncident } from '../../src/incidents/incident.ts';
 import { takeEvidence } from '../../src/incidents/take-evidence.ts';
 import { Role } from '../../src/roles.ts';
-import { OPERATIONS } from '../../src/server/openapi/description.ts';
+import type { Route } from '../../src/server/route.ts';
+import { ROUTES } from '../../src/server/routes/index.ts';
 import { call, HOUR, openApp } from '../store/app.ts';
 
 async function openDescribed() {
@@ -15,6 +17,19 @@ async function openDescribed() {
     })),
   );
   return { ...opened, description, described };
+}
+
+/** A described schema as a parser. It refuses a field that is not described, which a client should not do. */
+function parserOf({ components }, schema) {
+  const whole = JSON.stringify({ ...schema, $defs: components.schemas }).replaceAll(
+    '#/components/schemas/',
+    '#/$defs/',
+  );
+  return z.fromJSONSchema(
+    JSON.parse(whole, (_, part) =>
+      part?.type === 'object' && part.properties ? { additionalProperties: false, ...part } : part,
+    ),
+  );
 }
 
 test("the description has every route but the console's pages, and no other", async () => {
@@ -58,10 +73,12 @@ test('each route asks for the right that the description says', async () => {
 });
 
 test('each route takes the body, and gives the answer, that the description says', async () => {
-  const { api, add, tokenFor, services } = await openApp();
-  const untried = new Set(OPERATIONS.map(({ route }) => route));
+  const { api, add, tokenFor, services, description, described } = await openDescribed();
+  const declared = Object.values<readonly Route[]>(ROUTES).flat();
+  const untried = new Set(declared.map(({ name }) => name));
   async function ask(route: string, params: string[] = [], body?: object, token?: string) {
-    const operation = OPERATIONS.find((one) => one.route === route);
+    const operation = declared.find(({ name }) => name === route);
+    const { responses } = described.find((one) => one.route.replace('/api/v1/', '') === route);
     const rest = [...params];
     const query = operation.query?.purpose ? '?purpose=audit' : '';
     const { status, ...answer } = await api(
@@ -75,8 +92,8 @@ test('each route takes the body, and gives the answer, that the description says
       undefined,
     ]);
     expect([route, operation.body?.safeParse(body ?? {}).error]).toEqual([route, undefined]);
-    // Parsing drops what a schema leaves out, so a field that is not described fails too.
-    expect([route, operation.answer.parse(answer)]).toEqual([route, answer]);
+    const { schema } = responses[status].content['application/json'];
+    expect([route, parserOf(description, schema).safeParse(answer).error]).toEqual([route, undefined]);
     untried.delete(route);
     return answer;
   }
@@ -151,4 +168,23 @@ test('each route takes the body, and gives the answer, that the description says
 
   // These take a scraper, a browser and a drill, and have tests of their own.
   expect([...untried]).toEqual(['GET /metrics', 'POST session', 'GET drill']);
+});
+
+test("an answer's schema has its type's fields and comments, and refuses another shape", async () => {
+  const { description } = await openDescribed();
+  const { schema } = description.paths['/api/v1/incidents'].post.responses[201].content['application/json'];
+  const fits = (answer: object) => parserOf(description, schema).safeParse(answer).success;
+  expect(fits({ id: 'inc-1', outcome: 'joined' })).toBe(true);
+  for (const wrong of [
+    { id: 'inc-1' },
+    { id: 1, outcome: 'joined' },
+    { id: 'inc-1', outcome: 'lost' },
+    { id: 'inc-1', outcome: 'joined', more: 1 },
+  ])
+    expect(fits(wrong)).toBe(false);
+  expect(description.components.schemas.Session.properties.actsFor).toEqual({
+    type: 'array',
+    items: { type: 'string' },
+    description: 'The teams whose steps this person may decide.',
+  });
 });

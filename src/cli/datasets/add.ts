@@ -9,7 +9,7 @@ import { checkRoutesOf, readFinding } from '../../datasets/running/scenario-case
 import { InputError, NotFoundError } from '../../errors.ts';
 import { TraceId } from '../../policy/event.ts';
 import { route } from '../../server/client.ts';
-import type { Filed } from '../../server/routes/datasets.ts';
+import type { FiledCase } from '../../server/routes/datasets.ts';
 import { count } from '../../wording.ts';
 import { withApi, withProject } from '../api.ts';
 import { wholeNumber } from '../flags.ts';
@@ -43,7 +43,7 @@ export async function add(sources: string[], flags: AddFlags): Promise<void> {
     for (const file of sources.filter((source) => !isTrace(source)))
       schedules.push(await scheduleIn(project, file, flags));
     const path = flags.evidence === undefined ? 'cases' : route`incidents/${flags.evidence}/cases`;
-    return api.post<{ cases: Filed[] }>(path, {
+    return api.post<{ cases: FiledCase[] }>(path, {
       ...amendmentOf(flags),
       traces: sources.filter(isTrace).map((id) => id.toLowerCase()),
       schedules,
@@ -61,7 +61,7 @@ async function addSample(sources: string[], size: string, flags: AddFlags): Prom
   const { agent, since } = selectionOf([], { ...flags, purpose: 'evaluation' });
   const draw = { size: wholeNumber(size, '--sample', 1, 1000), seed: seedOf(flags.seed), agent, since };
   const answer = await withApi((api) =>
-    api.post<{ cases: Filed[]; population: number }>('cases/sample', { ...amendment, ...draw }),
+    api.post<{ cases: FiledCase[]; population: number }>('cases/sample', { ...amendment, ...draw }),
   );
   print(flags, answer, () => [
     `Drew ${draw.size} of ${count(answer.population, 'trace')} with seed ${draw.seed}.`,
@@ -89,7 +89,7 @@ async function scheduleIn(
   return finding;
 }
 
-function describe({ id, isNew, state, slice, failureClass, sensitivity, obstacles }: Filed): string[] {
+function describe({ id, isNew, state, slice, failureClass, sensitivity, obstacles }: FiledCase): string[] {
   return [
     isNew
       ? `Added ${id}: ${slice}, ${failureClass}, ${sensitivity}.`

@@ -3,7 +3,7 @@ import { pipeline } from 'node:stream/promises';
 import { shownPath } from '../../config/files.ts';
 import { errorCode, InputError } from '../../errors.ts';
 import { type Client, route } from '../../server/client.ts';
-import type { ExportPage } from '../../server/routes/traces.ts';
+import type { Api } from '../../server/routes/index.ts';
 import { otlpRequest } from '../../traces/otlp/request.ts';
 import { count } from '../../wording.ts';
 import { withApi } from '../api.ts';
@@ -27,7 +27,7 @@ export async function exportTraces(ids: string[], flags: ExportFlags): Promise<v
         events,
         next,
         withheld = 0,
-      } = await api.post<ExportPage>(route`traces/export?purpose=${flags.purpose}`, {
+      } = await api.post<Api['POST traces/export']['answer']>(route`traces/export?purpose=${flags.purpose}`, {
         ...selection,
         after,
       });

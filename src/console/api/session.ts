@@ -1,5 +1,5 @@
 import { createContext, use, useEffect, useState } from 'react';
-import type { Session } from '../../server/console/sessions.ts';
+import type { Session } from '../../server/routes/sessions.ts';
 
 export interface SignedIn extends Session {
   /** How far the server's clock is ahead of this device's. */

@@ -1,7 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useEffect } from 'react';
 import { Link, Route, Switch } from 'wouter';
-import type { Session } from '../../server/console/sessions.ts';
+import type { Session } from '../../server/routes/sessions.ts';
 import { call, hasStatus } from '../api/call.ts';
 import { LIVE_MS, queries, useRead } from '../api/hooks.ts';
 import { SessionContext, type SignedIn } from '../api/session.ts';

@@ -1,15 +1,11 @@
-import type { MiddlewareHandler } from 'hono';
-import { z } from 'zod';
 import { isRepeated, outcomeOf, type Repeat } from '../../effects/repeats.ts';
 import { type Sources, StoredRepeats } from '../../effects/stored-repeats.ts';
 import { isSentWrite } from '../../policy/acts.ts';
-import { TraceEvent } from '../../policy/event.ts';
+import type { TraceEvent } from '../../policy/event.ts';
 import { describeGap } from '../../policy/gaps.ts';
 import { withActs } from '../../store/writes.ts';
 import { type Examination, examine } from '../../traces/examine.ts';
 import { treeOf } from '../../traces/tree.ts';
-
-const Trace = z.object({ events: z.array(TraceEvent) });
 
 export interface Span extends TraceEvent {
   depth: number;
@@ -28,20 +24,8 @@ export interface Waterfall extends Omit<Examination, 'gaps'> {
   spans: Span[];
 }
 
-/**
- * `?view=waterfall` gives a trace in the order that it is drawn, with its diagnosis. It reshapes the answer
- * of the ordinary read, so it shows no other trace's events, and leaves no less in the audit log.
- */
-export function asWaterfall(sources: Sources): MiddlewareHandler {
-  return async (c, next) => {
-    await next();
-    if (c.req.query('view') !== 'waterfall' || !c.res.ok) return;
-    const trace = Trace.safeParse(await c.res.clone().json());
-    if (trace.success) c.res = c.json(await waterfallOf(sources, trace.data.events));
-  };
-}
-
-async function waterfallOf(sources: Sources, events: readonly TraceEvent[]): Promise<Waterfall> {
+/** A trace in the order that it is drawn, with its diagnosis. It shows no other trace's events. */
+export async function waterfallOf(sources: Sources, events: readonly TraceEvent[]): Promise<Waterfall> {
   const examination = examine(events);
   const writes = await withActs(sources.store, events.filter(isSentWrite));
   const repeats = await new StoredRepeats(sources).read(writes);

@@ -8,13 +8,17 @@ import { neverCheckpoint } from '../../store/connection.ts';
 import { DiskWatch } from '../../store/health.ts';
 import { baseApp } from '../base-app.ts';
 import { closeAtOnce, listenerOf } from '../http.ts';
-import { agentRoutes } from '../routes/agents.ts';
+import { mount } from '../mount.ts';
+import { addressOf } from '../route.ts';
+import { haltRoutes } from '../routes/agents.ts';
+import { healthRoute } from '../routes/server.ts';
 import { openStores } from '../stores.ts';
 import { forwarderTo } from './forward.ts';
 import type { FromLane, LaneOrders, ToLane } from './messages.ts';
 
-/** Leases, a halt, its proof and its release, and the probe on which a load balancer keeps leases coming. */
-const OWN_PATHS = /^\/(healthz|api\/v1\/(leases|agents\/[^/?]+(\/(halt|resume))?))(\?|$)/;
+const OWN_ROUTES = [healthRoute, ...haltRoutes];
+const patterns = OWN_ROUTES.map((route) => addressOf(route).path.replaceAll(/:\w+/g, '[^/?]+'));
+const OWN_PATHS = new RegExp(`^(${patterns.join('|')})(\\?|$)`);
 const EVERY_ADDRESS = new Set(['0.0.0.0', '::']);
 
 const { root, logFile, host, port, mainPort, disk }: LaneOrders = workerData;
@@ -29,7 +33,8 @@ const answered: [string, number][] = [];
 const app = baseApp(stores, (route, status) => {
   if (answered.push([route, status]) === 1)
     setImmediate(() => send({ kind: 'answered', requests: answered.splice(0) }));
-}).route('/api/v1', agentRoutes(stores));
+});
+mount(app, stores, OWN_ROUTES);
 
 const [answer, forward] = [listenerOf(app), forwarderTo(mainPort)];
 const server = createServer((request, response) =>

@@ -1,21 +1,15 @@
 import { STATUS_CODES } from 'node:http';
 import { createRequire } from 'node:module';
+import { join } from 'node:path';
 import { z } from 'zod';
+import { PACKAGE_ROOT } from '../../config/shipped.ts';
 import { rolesWith } from '../../roles.ts';
-import { ACCESS, SERVER } from './access.ts';
-import { AGENTS } from './agents.ts';
-import { Failure, text } from './answers.ts';
-import { DATASETS } from './datasets.ts';
-import { EFFECTS } from './effects.ts';
-import { GOVERNANCE } from './governance.ts';
-import { HOOKS } from './hooks.ts';
-import { INCIDENTS } from './incidents.ts';
-import type { Operation } from './operation.ts';
-import { TRACES } from './traces.ts';
+import { addressOf, DEFAULT_MAX_BODY_BYTES, type Route } from '../route.ts';
+import { ROUTES } from '../routes/index.ts';
+import { answerSchemas, type Schema } from './answer-schemas.ts';
 
 const manifest: { version: string } = createRequire(import.meta.url)('firebreak/package.json');
 
-const TAGS = { SERVER, ACCESS, AGENTS, INCIDENTS, EFFECTS, HOOKS, TRACES, GOVERNANCE, DATASETS };
 const JSON_TYPE = 'application/json';
 const PARAMETER = /:(\w+)/g;
 
@@ -30,18 +24,20 @@ const FAILURES = {
   503: 'The store, or another system, did not answer. Nothing was acknowledged.',
 };
 
-export const OPERATIONS = Object.entries(TAGS).flatMap(([tag, operations]) =>
-  Object.entries(operations).map(([route, operation]) => {
-    const [method = '', path = ''] = route.split(' ');
-    const whole = path.startsWith('/') ? path : `/api/v1/${path}`;
-    return { ...operation, route, method, path: whole, tag: tag.toLowerCase() };
-  }),
-);
+const Failure = z
+  .object({ error: z.string().describe('The cause and the next step. It never quotes a payload.') })
+  .meta({ id: 'Error' });
 
-/** The OpenAPI 3.1 description of every route but the console's pages, as JSON. */
-export const DESCRIPTION = describeApi();
+/** The OpenAPI 3.1 description of every route, as JSON. It reads the source, so only the build can make it. */
+export function describeApi(): string {
+  const { answers, components } = answerSchemas(
+    PACKAGE_ROOT,
+    join(PACKAGE_ROOT, 'src/server/routes/index.ts'),
+  );
+  const tagged = Object.entries<readonly Route[]>(ROUTES).flatMap(([tag, routes]) =>
+    routes.map((route) => ({ tag, route })),
+  );
 
-function describeApi(): string {
   // Each schema's place is filled at the end, in one conversion, so that those with an id are written once.
   const slots: { schema: z.ZodType; slot: object }[] = [];
   function slotFor(schema: z.ZodType): object {
@@ -51,12 +47,13 @@ function describeApi(): string {
   }
 
   const paths: Record<string, Record<string, object>> = {};
-  for (const { route, method, path, tag, ...operation } of OPERATIONS) {
+  for (const { tag, route } of tagged) {
+    const { method, path } = addressOf(route);
     (paths[path.replaceAll(PARAMETER, '{$1}')] ??= {})[method.toLowerCase()] = {
-      operationId: route.toLowerCase().replaceAll(/\W+/g, '-'),
+      operationId: route.name.toLowerCase().replaceAll(/\W+/g, '-'),
       tags: [tag],
-      ...describeAccess(operation),
-      ...describeExchange(path, operation, slotFor),
+      ...describeAccess(route),
+      ...describeExchange(route, answers[route.name], slotFor),
     };
   }
   const content = { [JSON_TYPE]: { schema: slotFor(Failure) } };
@@ -64,20 +61,23 @@ function describeApi(): string {
     status,
     { description, content },
   ]);
-  const signatures = OPERATIONS.flatMap(({ signature: name }) =>
-    name ? [[name, { type: 'apiKey', in: 'header', name, description: 'An HMAC of the body.' }]] : [],
-  );
+  const signatures = tagged
+    .flatMap(({ route }) => route.signature?.header ?? [])
+    .map((name) => [name, { type: 'apiKey', in: 'header', name, description: 'An HMAC of the body.' }]);
 
   const all = z.object(Object.fromEntries(slots.map(({ schema }, index) => [index, schema])));
   const { properties, $defs } = z.toJSONSchema(all, { io: 'input', unrepresentable: 'any' });
   for (const [index, { slot }] of slots.entries()) Object.assign(slot, properties?.[index]);
+  const shared = Object.keys($defs ?? {}).find((name) => name in components);
+  if (shared)
+    throw new Error(`A request's schema and an answer's type are both named ${shared}. Rename one.`);
 
   return JSON.stringify({
     openapi: '3.1.0',
     info: { title: 'Firebreak', version: manifest.version, license: { name: 'MIT', identifier: 'MIT' } },
     paths,
     components: {
-      schemas: $defs,
+      schemas: { ...$defs, ...components },
       responses: Object.fromEntries(responses),
       securitySchemes: {
         token: { type: 'http', scheme: 'bearer', description: 'From `firebreak token create`.' },
@@ -87,40 +87,45 @@ function describeApi(): string {
   }).replaceAll('"#/$defs/', '"#/components/schemas/');
 }
 
-function describeAccess({ summary, notes, right, signature }: Operation): object {
-  if (!right) return { summary, description: notes, security: [] };
+function describeAccess({ summary, notes, right, signature }: Route): object {
+  if (right === 'none') return { summary, description: notes, security: [] };
   const roles = rolesWith(right);
   return {
     summary,
     description: `Takes the right \`${right}\`. Roles: ${roles.join(', ')}. ${notes ?? ''}`.trim(),
-    security: [{ token: [] }, ...(signature ? [{ [signature]: [] }] : [])],
+    security: [{ token: [] }, ...(signature ? [{ [signature.header]: [] }] : [])],
     'x-right': right,
     'x-roles': roles,
   };
 }
 
 function describeExchange(
-  path: string,
-  { right, params, query = {}, body, answer, statuses = [200], mediaTypes = [JSON_TYPE] }: Operation,
+  route: Route,
+  answer: Schema | undefined,
   slotFor: (schema: z.ZodType) => object,
 ): object {
-  const contentOf = (schema: z.ZodType): object =>
-    Object.fromEntries(mediaTypes.map((type) => [type, { schema: slotFor(schema) }]));
+  const { right, params, query = {}, body, statuses = [200], mediaTypes = [JSON_TYPE] } = route;
+  const contentOf = (schema?: object): object =>
+    Object.fromEntries(mediaTypes.map((type) => [type, { schema }]));
   const parameter = (place: string, name: string, schema: z.ZodType): object => ({
     name,
     in: place,
     required: !schema.safeParse(undefined).success,
     schema: slotFor(schema),
   });
-  const failures = right || body ? Object.keys(FAILURES) : ['500', '503'];
+  const failures = right !== 'none' || body ? Object.keys(FAILURES) : ['500', '503'];
   return {
     parameters: [
-      ...[...path.matchAll(PARAMETER)].map(([, name = '']) =>
-        parameter('path', name, params?.[name] ?? text),
+      ...[...route.name.matchAll(PARAMETER)].map(([, name = '']) =>
+        parameter('path', name, params?.[name] ?? z.string()),
       ),
       ...Object.entries(query).map(([name, schema]) => parameter('query', name, schema)),
     ],
-    requestBody: body && { required: true, content: contentOf(body) },
+    requestBody: body && {
+      required: true,
+      content: contentOf(slotFor(body)),
+      'x-max-bytes': route.maxBodyBytes ?? DEFAULT_MAX_BODY_BYTES,
+    },
     responses: Object.fromEntries([
       ...statuses.map((status) => [
         status,

@@ -1,6 +1,4 @@
-import { Hono } from 'hono';
 import { z } from 'zod';
-import { parseOrThrow } from '../../config/problems.ts';
 import { NotFoundError } from '../../errors.ts';
 import { Name } from '../../names.ts';
 import { LOCAL_ADMIN, Role } from '../../roles.ts';
@@ -9,23 +7,9 @@ import { audit, readAudit, verifyChain } from '../../store/audit.ts';
 import { write } from '../../store/database.ts';
 import { createToken, Lifetime, listTokens, revokeToken } from '../../store/tokens.ts';
 import { UNIT_MS } from '../../time.ts';
-import { bodyOf, permit } from '../access.ts';
-import type { Env, Services } from '../context.ts';
+import { route } from '../route.ts';
 
-export const TokenRequest = z.object({
-  name: Name.refine((name) => name !== LOCAL_ADMIN.name, 'is reserved for the local administrator'),
-  role: Role,
-  lifetimeMs: Lifetime.default(90 * UNIT_MS.d),
-});
-
-export const AuditQuery = z.object({
-  limit: z.coerce.number().int().min(1).max(100_000).default(100),
-  actor: Name.optional(),
-  action: Name.optional(),
-  outcome: z.enum(['allowed', 'denied', 'override']).optional(),
-  since: z.coerce.number().int().optional(),
-});
-export const Anchor = z
+const Anchor = z
   .string()
   .regex(
     /^[1-9]\d{0,14}:[0-9a-f]{64}$/,
@@ -33,43 +17,65 @@ export const Anchor = z
   )
   .transform((text) => ({ seq: Number.parseInt(text), hash: text.slice(-64) }));
 
-export function accessRoutes(services: Services): Hono<Env> {
-  const { store } = services;
-  return new Hono<Env>()
-    .post('/tokens', permit(store, 'tokens.manage'), async (c) => {
-      const { lifetimeMs, ...holder } = await bodyOf(c, TokenRequest);
-      const created = await write(store, async (tx) => {
+export const accessRoutes = [
+  route('POST tokens', {
+    summary: 'Make a token, which is shown once',
+    right: 'tokens.manage',
+    body: z.object({
+      name: Name.refine((name) => name !== LOCAL_ADMIN.name, 'is reserved for the local administrator'),
+      role: Role,
+      lifetimeMs: Lifetime.default(90 * UNIT_MS.d),
+    }),
+    statuses: [201],
+    handle: ({ services: { store }, caller, body: { lifetimeMs, ...holder } }) =>
+      write(store, async (tx) => {
         const token = await createToken(tx, holder, lifetimeMs);
-        await audit(tx, { actor: c.var.caller.name, action: 'tokens.create', object: token.id });
+        await audit(tx, { actor: caller.name, action: 'tokens.create', object: token.id });
         return token;
-      });
-      return c.json(created, 201);
-    })
-    .get('/tokens', permit(store, 'tokens.manage'), async (c) => {
-      const tokens = (await listTokens(store)).map(({ created_at, expires_at, revoked_at, ...token }) => ({
+      }),
+  }),
+  route('GET tokens', {
+    summary: 'List tokens',
+    right: 'tokens.manage',
+    handle: async ({ services: { store } }) => ({
+      tokens: (await listTokens(store)).map(({ created_at, expires_at, revoked_at, ...token }) => ({
         ...token,
         createdAt: created_at,
         expiresAt: expires_at,
         revokedAt: revoked_at,
-      }));
-      return c.json({ tokens });
-    })
-    .delete('/tokens/:id', permit(store, 'tokens.manage'), async (c) => {
-      const id = c.req.param('id');
-      await write(store, async (tx) => {
-        if (!(await revokeToken(tx, id))) {
+      })),
+    }),
+  }),
+  route('DELETE tokens/:id', {
+    summary: 'Revoke a token',
+    right: 'tokens.manage',
+    handle: ({ services: { store }, caller, params: { id } }) =>
+      write(store, async (tx) => {
+        if (!(await revokeToken(tx, id)))
           throw new NotFoundError('No valid token has that id. `firebreak token list` shows the ids.');
-        }
-        await audit(tx, { actor: c.var.caller.name, action: 'tokens.revoke', object: id });
-      });
-      return c.json({ id });
-    })
-    .get('/audit', permit(store, 'audit.read'), async (c) => {
-      const { limit, ...filter } = parseOrThrow(AuditQuery, c.req.query(), 'query');
+        await audit(tx, { actor: caller.name, action: 'tokens.revoke', object: id });
+        return { id };
+      }),
+  }),
+  route('GET audit', {
+    summary: 'List the newest audit entries',
+    right: 'audit.read',
+    query: {
+      limit: z.coerce.number().int().min(1).max(100_000).default(100),
+      actor: Name.optional(),
+      action: Name.optional(),
+      outcome: z.enum(['allowed', 'denied', 'override']).optional(),
+      since: z.coerce.number().int().optional(),
+    },
+    async handle({ services, query: { limit, ...filter } }) {
       await emptyOutbox(services);
-      return c.json({ entries: await readAudit(store, limit, filter) });
-    })
-    .get('/audit/verification', permit(store, 'audit.read'), async (c) =>
-      c.json(await verifyChain(store, parseOrThrow(Anchor.optional(), c.req.query('head'), 'head'))),
-    );
-}
+      return { entries: await readAudit(services.store, limit, filter) };
+    },
+  }),
+  route('GET audit/verification', {
+    summary: 'Look for an edited or missing audit entry',
+    right: 'audit.read',
+    query: { head: Anchor.optional() },
+    handle: ({ services, query }) => verifyChain(services.store, query.head),
+  }),
+];

@@ -1,4 +1,3 @@
-import { Hono } from 'hono';
 import { z } from 'zod';
 import { checkAgentIsKnown, knownAgents } from '../../halts/agents.ts';
 import { stateGone } from '../../halts/gone.ts';
@@ -6,54 +5,76 @@ import { haltAgent, resumeAgent } from '../../halts/halting.ts';
 import { agentStatus } from '../../halts/status.ts';
 import { HaltScope, LeaseRequest, ToolNames } from '../../policy/halt.ts';
 import { Name } from '../../names.ts';
-import { bodyOf, checkSpeaksFor, permit } from '../access.ts';
-import type { Env, Stores } from '../context.ts';
-import { LeaseDesk } from '../leases.ts';
+import { checkSpeaksFor } from '../access.ts';
+import { KIB, laneRoute, route } from '../route.ts';
 
-export const HaltRequest = z.object({ scope: HaltScope.default('writes') });
-export const ResumeRequest = z
-  .object({ holder: Name.optional(), scope: HaltScope.optional(), tools: ToolNames.optional() })
-  .refine(({ scope, tools }) => !scope || !tools, 'takes `scope` or `tools`, not both');
-export const GoneRequest = z.object({ reason: z.string().trim().min(1).max(10_000) });
+/** Leases, a halt, its proof and its release. */
+export const haltRoutes = [
+  laneRoute('POST leases', {
+    summary: "Renew a replica's lease, and learn its halts",
+    notes: 'A long poll: it is held until the halts change, or for a third of the lease.',
+    right: 'leases.hold',
+    body: LeaseRequest,
+    maxBodyBytes: 8 * KIB,
+    handle({ services, caller, body, c }) {
+      checkSpeaksFor(caller, body.agent);
+      return services.leaseDesk.grant(body, c.req.raw.signal);
+    },
+  }),
+  laneRoute('GET agents/:name', {
+    summary: 'Read an agent',
+    right: 'agents.read',
+    async handle({ services, caller, params: { name } }) {
+      await checkAgentIsKnown(services, name);
+      return agentStatus(services, caller, name);
+    },
+  }),
+  laneRoute('POST agents/:name/halt', {
+    summary: "Halt an agent in the caller's name",
+    notes:
+      "Scopes add up. It does not wait for the replicas. Read the agent until the halt's proof is no longer `pending`.",
+    right: 'agents.halt',
+    body: z.object({ scope: HaltScope.default('writes') }),
+    maxBodyBytes: 64 * KIB,
+    async handle({ services, caller, params: { name }, body }) {
+      await haltAgent(services, caller, name, body.scope);
+      return { holder: caller.name, ...(await agentStatus(services, caller, name)) };
+    },
+  }),
+  laneRoute('POST agents/:name/resume', {
+    summary: "Release one holder's halt",
+    notes: 'With `scope` or `tools`, it releases only that, and the rest of the halt stays.',
+    right: 'agents.halt',
+    body: z
+      .object({ holder: Name.optional(), scope: HaltScope.optional(), tools: ToolNames.optional() })
+      .refine(({ scope, tools }) => !scope || !tools, 'takes `scope` or `tools`, not both'),
+    maxBodyBytes: 64 * KIB,
+    async handle({ services, caller, params: { name }, body: { holder, scope, tools } }) {
+      const released = await resumeAgent(services, caller, name, { holder, only: tools ?? scope });
+      return { released, ...(await agentStatus(services, caller, name)) };
+    },
+  }),
+];
 
-export function agentRoutes(services: Stores): Hono<Env> {
-  const { store } = services;
-  const desk = new LeaseDesk(services);
-  return new Hono<Env>()
-    .post('/leases', permit(store, 'leases.hold'), async (c) => {
-      const request = await bodyOf(c, LeaseRequest);
-      checkSpeaksFor(c.var.caller, request.agent);
-      return c.json(await desk.grant(request, c.req.raw.signal));
-    })
-    .get('/agents', permit(store, 'agents.read'), async (c) => {
+export const agentRoutes = [
+  ...haltRoutes,
+  route('GET agents', {
+    summary: 'List agents, with their replicas and halts',
+    right: 'agents.read',
+    async handle({ services, caller }) {
       const names = await knownAgents(services);
-      return c.json({
-        agents: await Promise.all(names.map((name) => agentStatus(services, c.var.caller, name))),
-      });
-    })
-    .get('/agents/:name', permit(store, 'agents.read'), async (c) => {
-      await checkAgentIsKnown(services, c.req.param('name'));
-      return c.json(await agentStatus(services, c.var.caller, c.req.param('name')));
-    })
-    .post('/agents/:name/halt', permit(store, 'agents.halt'), async (c) => {
-      const { scope } = await bodyOf(c, HaltRequest);
-      await haltAgent(services, c.var.caller, c.req.param('name'), scope);
-      return c.json({
-        holder: c.var.caller.name,
-        ...(await agentStatus(services, c.var.caller, c.req.param('name'))),
-      });
-    })
-    .post('/agents/:name/resume', permit(store, 'agents.halt'), async (c) => {
-      const { holder, scope, tools } = await bodyOf(c, ResumeRequest);
-      const released = await resumeAgent(services, c.var.caller, c.req.param('name'), {
-        holder,
-        only: tools ?? scope,
-      });
-      return c.json({ released, ...(await agentStatus(services, c.var.caller, c.req.param('name'))) });
-    })
-    .post('/agents/:name/replicas/:replica/gone', permit(store, 'agents.halt'), async (c) => {
-      const { name, replica } = c.req.param();
-      await stateGone(services, c.var.caller, name, replica, (await bodyOf(c, GoneRequest)).reason);
-      return c.json(await agentStatus(services, c.var.caller, name));
-    });
-}
+      return { agents: await Promise.all(names.map((name) => agentStatus(services, caller, name))) };
+    },
+  }),
+  route('POST agents/:name/replicas/:replica/gone', {
+    summary: 'State that a replica no longer runs',
+    notes: "It is shown as the caller's word, and is void if the replica is heard again.",
+    right: 'agents.halt',
+    body: z.object({ reason: z.string().trim().min(1).max(10_000) }),
+    maxBodyBytes: 64 * KIB,
+    async handle({ services, caller, params: { name, replica }, body }) {
+      await stateGone(services, caller, name, replica, body.reason);
+      return agentStatus(services, caller, name);
+    },
+  }),
+];

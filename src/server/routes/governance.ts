@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { type Context, Hono } from 'hono';
+import type { Context } from 'hono';
 import { z } from 'zod';
-import { parseOrThrow } from '../../config/problems.ts';
 import { Reason } from '../../incidents/decisions.ts';
 import { readIncidentRow } from '../../incidents/incident.ts';
 import { acceptForStep, purgingWith } from '../../incidents/purging.ts';
@@ -17,8 +16,9 @@ import { acceptStore, listReceipts, readReceipt, type Receipt } from '../../purg
 import { MAX_RECEIPTS, recordPurge, type Request } from '../../purges/record.ts';
 import { expire } from '../../purges/retention.ts';
 import { Selecting } from '../../purges/selector.ts';
-import { bodyOf, checkRight, permit } from '../access.ts';
-import type { Env, Services } from '../context.ts';
+import { checkRight } from '../access.ts';
+import type { Services } from '../context.ts';
+import { route } from '../route.ts';
 
 const Stores = z.array(Name).min(1).optional();
 const ConfirmedStore = z.object({
@@ -27,7 +27,7 @@ const ConfirmedStore = z.object({
   matches: z.array(z.object({ name: z.string(), isWhole: z.boolean() })).default([]),
 });
 
-export const PlanRequest = z
+const PlanRequest = z
   .object({
     selector: Selecting.optional(),
     stores: Stores,
@@ -40,7 +40,7 @@ export const PlanRequest = z
     ({ selector, stores, after }) => after === undefined || !(selector ?? stores),
     '`after` takes no selector and no stores',
   );
-export const PurgeRequest = z.object({
+const PurgeRequest = z.object({
   selector: Selecting,
   stores: Stores,
   confirmed: z
@@ -48,95 +48,129 @@ export const PurgeRequest = z.object({
     .optional()
     .describe("A plan's `stores`. A purge that would take more is refused."),
 });
-export const HoldRequest = z.object({ owner: Name, reason: Reason, scope: Selecting });
-export const Limit = z.coerce.number().int().min(1).max(MAX_RECEIPTS).default(50);
-export const PassRequest = z.object({ compact: z.boolean().default(false) });
 export const DeletionPurpose = Purpose.default('incident');
-export const Acceptance = z.object({ reason: Reason });
 
 /** Purges, their receipts, legal holds and retention. */
-export function governanceRoutes(services: Services): Hono<Env> {
-  const { store } = services;
-  const purging = purgingWith(services);
-  const mayRead = permit(store, 'incidents.read');
-  const mayDelete = permit(store, 'traces.delete', async (c) => {
-    // Finding a subject's traces is work that a refused caller may not cause, so only named ones have a class.
-    const named = PurgeRequest.safeParse(await c.req.json().catch(() => {})).data?.selector.traces;
-    return named && highestClassOf(store, named);
-  });
-  const mayHold = permit(store, 'holds.manage');
-  const actorOf = (c: Context<Env>): string => c.var.caller.name;
-
-  return new Hono<Env>()
-    .post('/purges/plan', mayDelete, async (c) => {
-      const { selector = {}, stores, after } = await bodyOf(c, PlanRequest);
+export const governanceRoutes = [
+  route('POST purges/plan', {
+    summary: 'Count what a purge would delete',
+    right: 'traces.delete',
+    objectOf: classOfNamedTraces,
+    query: { purpose: DeletionPurpose },
+    body: PlanRequest,
+    async handle({ services, caller, body: { selector = {}, stores, after } }) {
+      const purging = purgingWith(services);
       const plan = await (after === undefined
         ? planPurge(purging, selector, stores)
         : planAfter(purging, after));
-      await auditAlone(store, { actor: actorOf(c), action: 'purges.plan' });
-      return c.json(plan);
-    })
-    .post('/purges', mayDelete, async (c) => {
-      const { selector, stores, confirmed } = await bodyOf(c, PurgeRequest);
-      return c.json(await purgeNow(services, deleterOf(c), selector, stores, confirmed), 201);
-    })
-    .get('/purges', mayRead, async (c) =>
-      c.json({ receipts: await listReceipts(store, parseOrThrow(Limit, c.req.query('limit'), 'limit')) }),
-    )
-    .get('/purges/:id', mayRead, async (c) => c.json(await readReceipt(store, c.req.param('id'))))
-    .post('/purges/:id/passes', mayDelete, async (c) => {
-      const { compact } = await bodyOf(c, PassRequest);
-      const { id } = await readReceipt(store, c.req.param('id'));
-      await auditAlone(store, { actor: actorOf(c), action: 'purges.retry', object: id });
-      await runPass(purging, id, { reason: 'retry', mustCompact: compact });
-      return c.json(await readReceipt(store, id));
-    })
-    .post('/purges/:id/stores/:name/accept', permit(store, 'incidents.act'), async (c) => {
-      const { reason } = await bodyOf(c, Acceptance);
-      const { id, incident, step } = await readReceipt(store, c.req.param('id'));
-      const name = c.req.param('name');
+      await auditAlone(services.store, { actor: caller.name, action: 'purges.plan' });
+      return plan;
+    },
+  }),
+  route('POST purges', {
+    summary: 'Record a purge, and run its first pass',
+    right: 'traces.delete',
+    objectOf: classOfNamedTraces,
+    query: { purpose: DeletionPurpose },
+    body: PurgeRequest,
+    statuses: [201],
+    handle: ({ services, caller, query: { purpose }, body: { selector, stores, confirmed } }) =>
+      purgeNow(services, { actor: caller.name, purpose }, selector, stores, confirmed),
+  }),
+  route('GET purges', {
+    summary: 'List the newest receipts',
+    right: 'incidents.read',
+    query: { limit: z.coerce.number().int().min(1).max(MAX_RECEIPTS).default(50) },
+    handle: async ({ services, query }) => ({ receipts: await listReceipts(services.store, query.limit) }),
+  }),
+  route('GET purges/:id', {
+    summary: 'Read a receipt',
+    right: 'incidents.read',
+    handle: ({ services, params }) => readReceipt(services.store, params.id),
+  }),
+  route('POST purges/:id/passes', {
+    summary: 'Read every store again, and delete what is found in the window',
+    right: 'traces.delete',
+    body: z.object({ compact: z.boolean().default(false) }),
+    async handle({ services, caller, params, body }) {
+      const { store } = services;
+      const { id } = await readReceipt(store, params.id);
+      await auditAlone(store, { actor: caller.name, action: 'purges.retry', object: id });
+      await runPass(purgingWith(services), id, { reason: 'retry', mustCompact: body.compact });
+      return readReceipt(store, id);
+    },
+  }),
+  route('POST purges/:id/stores/:name/accept', {
+    summary: 'Answer for a store that is short of gone',
+    notes: 'Outside an incident it also takes `traces.delete`.',
+    right: 'incidents.act',
+    body: z.object({ reason: Reason }),
+    async handle({ services, caller, params, body: { reason } }) {
+      const { store } = services;
+      const { id, incident, step } = await readReceipt(store, params.id);
       if (incident && step) {
-        await acceptForStep(services, c.var.caller, { id, incident, step }, name, reason);
+        await acceptForStep(services, caller, { id, incident, step }, params.name, reason);
       } else {
-        await checkRight(store, c.var.caller, 'traces.delete');
+        await checkRight(store, caller, 'traces.delete');
         await write(store, async (tx) => {
-          await acceptStore(tx, id, name, { actor: actorOf(c), reason });
-          await audit(tx, { actor: actorOf(c), action: 'purges.accept', object: id });
+          await acceptStore(tx, id, params.name, { actor: caller.name, reason });
+          await audit(tx, { actor: caller.name, action: 'purges.accept', object: id });
         });
       }
-      return c.json(await readReceipt(store, id));
-    })
-    .get('/incidents/:id/receipts', mayRead, async (c) => {
-      const { id } = await readIncidentRow(store, c.req.param('id'));
-      return c.json({ receipts: await listReceipts(store, MAX_RECEIPTS, id) });
-    })
-    .post('/retention', mayDelete, async (c) => {
-      await auditAlone(store, { actor: actorOf(c), action: 'retention.run' });
-      return c.json(await expire(purging));
-    })
-    .post('/holds', mayHold, async (c) =>
-      c.json({ id: await placeHold(purging, actorOf(c), await bodyOf(c, HoldRequest)) }, 201),
-    )
-    .get('/holds', mayHold, async (c) => {
-      await auditAlone(store, { actor: actorOf(c), action: 'holds.read' });
-      return c.json({ holds: await listHolds(purging) });
-    })
-    .delete('/holds/:id', mayHold, async (c) => {
+      return readReceipt(store, id);
+    },
+  }),
+  route('GET incidents/:id/receipts', {
+    summary: "List an incident's receipts",
+    right: 'incidents.read',
+    async handle({ services: { store }, params }) {
+      const { id } = await readIncidentRow(store, params.id);
+      return { receipts: await listReceipts(store, MAX_RECEIPTS, id) };
+    },
+  }),
+  route('POST retention', {
+    summary: 'Apply retention now',
+    right: 'traces.delete',
+    async handle({ services, caller }) {
+      await auditAlone(services.store, { actor: caller.name, action: 'retention.run' });
+      return expire(purgingWith(services));
+    },
+  }),
+  route('POST holds', {
+    summary: 'Place a legal hold',
+    right: 'holds.manage',
+    body: z.object({ owner: Name, reason: Reason, scope: Selecting }),
+    statuses: [201],
+    handle: async ({ services, caller, body }) => ({
+      id: await placeHold(purgingWith(services), caller.name, body),
+    }),
+  }),
+  route('GET holds', {
+    summary: 'List holds',
+    right: 'holds.manage',
+    async handle({ services, caller }) {
+      await auditAlone(services.store, { actor: caller.name, action: 'holds.read' });
+      return { holds: await listHolds(purgingWith(services)) };
+    },
+  }),
+  route('DELETE holds/:id', {
+    summary: 'Release a hold, and finish the purges that waited',
+    right: 'holds.manage',
+    async handle({ services, caller, params }) {
       const receipts: Receipt[] = [];
-      for (const id of await releaseHold(store, actorOf(c), c.req.param('id'))) {
-        await runPass(purging, id);
-        receipts.push(await readReceipt(store, id));
+      for (const id of await releaseHold(services.store, caller.name, params.id)) {
+        await runPass(purgingWith(services), id);
+        receipts.push(await readReceipt(services.store, id));
       }
-      return c.json({ id: c.req.param('id'), receipts });
-    });
-}
+      return { id: params.id, receipts };
+    },
+  }),
+];
 
-/** Who asks for a deletion, and why. */
-export function deleterOf(c: Context<Env>): { actor: string; purpose: Purpose } {
-  return {
-    actor: c.var.caller.name,
-    purpose: parseOrThrow(DeletionPurpose, c.req.query('purpose'), 'purpose'),
-  };
+/** Finding a subject's traces is work that a refused caller may not cause, so only named ones have a class. */
+async function classOfNamedTraces({ store }: Services, c: Context): Promise<string | undefined> {
+  const named = PurgeRequest.safeParse(await c.req.json().catch(() => {})).data?.selector.traces;
+  return named && highestClassOf(store, named);
 }
 
 /** Records a purge and runs its first pass. Its workflow does the rest. */

@@ -1,45 +1,80 @@
-import { Hono, type MiddlewareHandler } from 'hono';
-import { readSecret, type Secret } from '../../config/secrets.ts';
-import type { AlertSource } from '../../incidents/alerts/alert.ts';
-import { ALERT_SOURCES } from '../../incidents/alerts/index.ts';
+import { readSecret } from '../../config/secrets.ts';
+import type { Alert, AlertSource } from '../../incidents/alerts/alert.ts';
+import { alertmanager } from '../../incidents/alerts/alertmanager.ts';
+import { datadog } from '../../incidents/alerts/datadog.ts';
+import { grafana } from '../../incidents/alerts/grafana.ts';
+import { json } from '../../incidents/alerts/json.ts';
+import { pagerDuty } from '../../incidents/alerts/pagerduty.ts';
 import { receiveAlerts } from '../../incidents/alerts/triggers.ts';
-import { bodyOf, permit } from '../access.ts';
-import type { Env, Services } from '../context.ts';
+import type { Caller } from '../../roles.ts';
+import type { Services } from '../context.ts';
+import { type Checked, MIB, type Route, route } from '../route.ts';
 
 /** Webhooks. The 2xx is sent only once the incident is committed. */
-export function hookRoutes(services: Services): Hono<Env> {
-  const { project, store } = services;
-  const secrets: Record<string, Secret | undefined> = project.config.hooks;
+export const hookRoutes = [
+  route('POST /hooks/alertmanager', {
+    summary: "Receive Alertmanager's webhook",
+    right: 'incidents.act',
+    body: alertmanager.Body,
+    maxBodyBytes: 16 * MIB,
+    handle: receive,
+  }),
+  route('POST /hooks/grafana', {
+    summary: "Receive Grafana's webhook",
+    right: 'incidents.act',
+    signature: signedBy('grafana', grafana, 'X-Grafana-Alerting-Signature'),
+    body: grafana.Body,
+    handle: receive,
+  }),
+  route('POST /hooks/pagerduty', {
+    summary: "Receive PagerDuty's webhook",
+    right: 'incidents.act',
+    signature: signedBy('pagerduty', pagerDuty, 'X-PagerDuty-Signature'),
+    body: pagerDuty.Body,
+    handle: receive,
+  }),
+  route('POST /hooks/datadog', {
+    summary: "Receive Datadog's webhook",
+    right: 'incidents.act',
+    body: datadog.Body,
+    handle: receive,
+  }),
+  route('POST /hooks/json', {
+    summary: "Receive any sender's JSON, each value of which is a label named by its path",
+    notes: 'Requests with one `Idempotency-Key` are acted on once.',
+    right: 'incidents.act',
+    body: json.Body,
+    handle: receive,
+  }),
+];
 
-  /** A sender is known by its signature, or else by a responder's token. */
-  function authenticate(name: string, source: AlertSource): MiddlewareHandler<Env> {
-    const byToken = permit(store, 'incidents.act');
-    return async (c, next) => {
-      const secret = secrets[name];
-      if (!secret || c.req.header('authorization')) return byToken(c, next);
+function receive({
+  services,
+  caller,
+  body,
+  c,
+}: Checked<Services, Caller, unknown, unknown, Alert[]>): ReturnType<typeof receiveAlerts> {
+  // A sender of plain JSON can say that two requests are one.
+  const key = c.req.header('idempotency-key');
+  const alerts = body.map((alert) =>
+    key && alert.isPayload ? { ...alert, episode: `${caller.name} ${key}` } : alert,
+  );
+  return receiveAlerts(services, alerts, caller.name);
+}
+
+/** Where `hooks` has a sender's secret, a request with no token is known by its signature. */
+function signedBy(name: 'grafana' | 'pagerduty', source: AlertSource, header: string): Route['signature'] {
+  const error = `The signature is missing, or is not that of hooks.${name} in firebreak.yaml.`;
+  return {
+    header,
+    async check({ project }, c, next) {
+      const secret = project.config.hooks[name];
+      if (!secret || c.req.header('authorization')) return next();
       const body = Buffer.from(await c.req.arrayBuffer());
-      if (!source.isSigned?.(readSecret(secret, project.root), body, (header) => c.req.header(header))) {
-        return c.json(
-          { error: `The signature is missing, or is not that of hooks.${name} in firebreak.yaml.` },
-          401,
-        );
-      }
+      if (!source.isSigned?.(readSecret(secret, project.root), body, (named) => c.req.header(named)))
+        return c.json({ error }, 401);
       c.set('caller', { name, role: 'responder' });
       return next();
-    };
-  }
-
-  const app = new Hono<Env>();
-  for (const [name, source] of Object.entries(ALERT_SOURCES)) {
-    app.post(`/${name}`, authenticate(name, source), async (c) => {
-      const alerts = await bodyOf(c, source.Body);
-      // A sender of plain JSON can say that two requests are one.
-      const key = c.req.header('idempotency-key');
-      const keyed = alerts.map((alert) =>
-        key && alert.isPayload ? { ...alert, episode: `${c.var.caller.name} ${key}` } : alert,
-      );
-      return c.json(await receiveAlerts(services, keyed, c.var.caller.name));
-    });
-  }
-  return app;
+    },
+  };
 }

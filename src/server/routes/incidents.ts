@@ -1,7 +1,6 @@
-import { type Context, Hono } from 'hono';
+import assert from 'node:assert';
 import { z } from 'zod';
-import { parseOrThrow } from '../../config/problems.ts';
-import { InputError } from '../../errors.ts';
+import { InputError, NotFoundError } from '../../errors.ts';
 import { checkAgentIsKnown } from '../../halts/agents.ts';
 import { correctIncident } from '../../incidents/correcting.ts';
 import { commitDecision } from '../../incidents/deciding.ts';
@@ -18,94 +17,104 @@ import { Runbook } from '../../incidents/runbook.ts';
 import { checkRunbook } from '../../incidents/runbook-check.ts';
 import { listRunbooks, runbookNamed } from '../../incidents/runbook-files.ts';
 import { listIncidents, viewIncident } from '../../incidents/views.ts';
+import type { Caller } from '../../roles.ts';
 import { addToTimeline } from '../../store/timeline.ts';
-import { bodyOf, checkRight, permit } from '../access.ts';
-import type { Env, Services } from '../context.ts';
+import { checkRight } from '../access.ts';
+import type { Services } from '../context.ts';
+import { route } from '../route.ts';
 
-export const RunRequest = z.object({
-  /** A name, or from an administrator a whole runbook. */
-  runbook: z.union([z.string(), Runbook]),
-  inputs: GivenInputs.default({}),
-  sinceMs: z.int().min(0).optional(),
-});
-export const Listing = z.object({
-  limit: z.coerce.number().int().min(1).max(100_000).default(1000),
-  state: z.enum(['open', 'closed', 'cancelled']).optional(),
-});
-export const Note = z.object({ text: Reason, step: z.string().optional() });
-export const Correction = z.object({ inputs: GivenInputs, reason: Reason });
-export const Closing = z.object({ reason: Reason.optional() });
-export const Cancelling = z.object({ reason: Reason });
+const RunRequest = z
+  .object({
+    /** A name, or from an administrator a whole runbook. */
+    runbook: z.union([z.string(), Runbook]),
+    inputs: GivenInputs.default({}),
+    sinceMs: z.int().min(0).optional(),
+  })
+  .meta({ id: 'RunRequest' });
 
-export function incidentRoutes(services: Services): Hono<Env> {
-  const { project, plugins, store } = services;
-  const [mayRead, mayAct] = [permit(store, 'incidents.read'), permit(store, 'incidents.act')];
-  const view = async (c: Context<Env>, id: string): Promise<Response> =>
-    c.json(await viewIncident(services, c.var.caller, id));
-
-  async function openingOf(c: Context<Env>): Promise<Opening> {
-    const request = await bodyOf(c, RunRequest);
-    if (typeof request.runbook !== 'string') {
-      await checkRight(store, c.var.caller, 'runbooks.supply');
-      const problems = checkRunbook(request.runbook, project, plugins);
-      if (problems.length > 0)
-        throw new InputError(problems.map(({ message }) => `On the server, ${message}`).join('\n'));
-    }
-    const runbook =
-      typeof request.runbook === 'string' ? runbookNamed(project, plugins, request.runbook) : request.runbook;
-    const inputs = completeInputs(runbook, request.inputs);
-    for (const agent of agentsOf({ id: '', runbook, inputs })) await checkAgentIsKnown(services, agent);
-    return { runbook, inputs, startedBy: c.var.caller.name, sinceMs: request.sinceMs };
-  }
-
-  return new Hono<Env>()
-    .get('/runbooks', mayRead, (c) => {
-      const runbooks = listRunbooks(project, plugins).flatMap(({ runbook, isShipped }) => {
+export const incidentRoutes = [
+  route('GET runbooks', {
+    summary: 'List runbooks',
+    right: 'incidents.read',
+    handle: ({ services }) => ({
+      runbooks: listRunbooks(services.project, services.plugins).flatMap(({ runbook, isShipped }) => {
         if (!runbook) return [];
         const { name, description, inputs, triggers } = runbook;
         return [{ name, description, inputs, triggers, isShipped }];
-      });
-      return c.json({ runbooks });
-    })
-    .post('/plans', mayAct, async (c) => {
-      const opening = await openingOf(c);
+      }),
+    }),
+  }),
+  route('POST plans', {
+    summary: 'Say what each step would change, and change nothing',
+    notes: 'A whole runbook in place of a name also takes `runbooks.supply`.',
+    right: 'incidents.act',
+    body: RunRequest,
+    async handle({ services, caller, body }): Promise<Preview> {
+      const opening = await openingOf(services, caller, body);
       const { runbook, inputs, sinceMs } = opening;
-      const earlier = await findEarlier(store, services, opening);
-      return c.json({
+      const earlier = await findEarlier(services.store, services, opening);
+      return {
         runbook: runbook.name,
         joins: earlier?.takesJoins ? earlier.incident.id : null,
         steps: await previewPlans(services, runbook, inputs, sinceMs),
-      } satisfies Preview);
-    })
-    .post('/incidents', mayAct, async (c) => {
-      const [opened] = await openIncidents(services, [await openingOf(c)]);
-      return c.json(opened, opened?.outcome === 'opened' ? 201 : 200);
-    })
-    .get('/incidents', mayRead, async (c) => {
-      const { limit, state } = parseOrThrow(Listing, c.req.query(), 'query');
-      return c.json({ incidents: await listIncidents(store, limit, state) });
-    })
-    .get('/incidents/:id', mayRead, (c) => view(c, c.req.param('id')))
-    .get('/incidents/:id/report', mayRead, async (c) => {
-      const document = await postmortem(services, c.req.param('id'));
-      return c.json({ markdown: toMarkdown(document), html: await toHtml(document) });
-    })
-    .post('/incidents/:id/steps/:step/:verb', mayAct, async (c) => {
-      const { id, step, verb } = c.req.param();
-      await decide(
-        services,
-        c.var.caller,
-        id,
-        step,
-        parseOrThrow(Verb, verb, 'the decision'),
-        await bodyOf(c, Decision),
-      );
-      return view(c, id);
-    })
-    .post('/incidents/:id/notes', mayAct, async (c) => {
-      const { text, step } = await bodyOf(c, Note);
-      const { caller } = c.var;
-      await commitDecision(services, caller, c.req.param('id'), 'note', (tx, incident) =>
+      };
+    },
+  }),
+  route('POST incidents', {
+    summary: 'Open an incident, or join the open one with the same runbook and inputs',
+    notes: 'A whole runbook in place of a name also takes `runbooks.supply`.',
+    right: 'incidents.act',
+    body: RunRequest,
+    statuses: [200, 201],
+    async handle({ services, caller, body, c }) {
+      const [opened] = await openIncidents(services, [await openingOf(services, caller, body)]);
+      assert(opened);
+      if (opened.outcome === 'opened') c.status(201);
+      return opened;
+    },
+  }),
+  route('GET incidents', {
+    summary: 'List incidents, the open ones first',
+    right: 'incidents.read',
+    query: {
+      limit: z.coerce.number().int().min(1).max(100_000).default(1000),
+      state: z.enum(['open', 'closed', 'cancelled']).optional(),
+    },
+    handle: async ({ services, query: { limit, state } }) => ({
+      incidents: await listIncidents(services.store, limit, state),
+    }),
+  }),
+  route('GET incidents/:id', {
+    summary: 'Read an incident',
+    right: 'incidents.read',
+    handle: ({ services, caller, params }) => viewIncident(services, caller, params.id),
+  }),
+  route('GET incidents/:id/report', {
+    summary: 'Draft a postmortem',
+    right: 'incidents.read',
+    async handle({ services, params }) {
+      const document = await postmortem(services, params.id);
+      return { markdown: toMarkdown(document), html: await toHtml(document) };
+    },
+  }),
+  route('POST incidents/:id/steps/:step/:verb', {
+    summary: 'Decide a step',
+    notes:
+      "A step's `mine` lists the decisions that the caller may make. To approve, send its plan's `digest` as `plan`.",
+    right: 'incidents.act',
+    params: { verb: Verb.describe('the decision') },
+    body: Decision,
+    async handle({ services, caller, params: { id, step, verb }, body }) {
+      await decide(services, caller, id, step, verb, body);
+      return viewIncident(services, caller, id);
+    },
+  }),
+  route('POST incidents/:id/notes', {
+    summary: 'Add a note to the timeline',
+    right: 'incidents.act',
+    body: z.object({ text: Reason, step: z.string().optional() }),
+    async handle({ services, caller, params: { id }, body: { text, step } }) {
+      await commitDecision(services, caller, id, 'note', (tx, incident) =>
         addToTimeline(tx, incident.id, {
           kind: 'note',
           actor: caller.name,
@@ -113,20 +122,61 @@ export function incidentRoutes(services: Services): Hono<Env> {
           note: text,
         }),
       );
-      return view(c, c.req.param('id'));
-    })
-    .post('/incidents/:id/inputs', mayAct, async (c) => {
-      await correctIncident(services, c.var.caller, c.req.param('id'), await bodyOf(c, Correction));
-      return view(c, c.req.param('id'));
-    })
-    .post('/incidents/:id/close', mayAct, async (c) => {
-      const { reason } = await bodyOf(c, Closing);
-      await closeIncident(services, c.var.caller, c.req.param('id'), reason);
-      return view(c, c.req.param('id'));
-    })
-    .post('/incidents/:id/cancel', mayAct, async (c) => {
-      const { reason } = await bodyOf(c, Cancelling);
-      await cancelIncident(services, c.var.caller, c.req.param('id'), reason);
-      return view(c, c.req.param('id'));
-    });
+      return viewIncident(services, caller, id);
+    },
+  }),
+  route('POST incidents/:id/inputs', {
+    summary: 'Correct inputs, and send back the steps that used them',
+    right: 'incidents.act',
+    body: z.object({ inputs: GivenInputs, reason: Reason }),
+    async handle({ services, caller, params: { id }, body }) {
+      await correctIncident(services, caller, id, body);
+      return viewIncident(services, caller, id);
+    },
+  }),
+  route('POST incidents/:id/close', {
+    summary: 'Read every proof again, and close the incident if nothing is left open',
+    right: 'incidents.act',
+    body: z.object({ reason: Reason.optional() }),
+    async handle({ services, caller, params: { id }, body }) {
+      await closeIncident(services, caller, id, body.reason);
+      return viewIncident(services, caller, id);
+    },
+  }),
+  route('POST incidents/:id/cancel', {
+    summary: 'Abandon an incident and stop its commands; its halts stay',
+    right: 'incidents.act',
+    body: z.object({ reason: Reason }),
+    async handle({ services, caller, params: { id }, body }) {
+      await cancelIncident(services, caller, id, body.reason);
+      return viewIncident(services, caller, id);
+    },
+  }),
+  route('GET drill', {
+    summary: 'Say how the drill that this server hosts stands',
+    right: 'incidents.read',
+    handle({ services: { drill } }) {
+      if (drill) return drill();
+      throw new NotFoundError('No drill is running. Start one with `firebreak drill --manual`.');
+    },
+  }),
+];
+
+async function openingOf(
+  services: Services,
+  caller: Caller,
+  request: z.infer<typeof RunRequest>,
+): Promise<Opening> {
+  const { project, plugins, store } = services;
+  if (typeof request.runbook !== 'string') {
+    await checkRight(store, caller, 'runbooks.supply');
+    const problems = checkRunbook(request.runbook, project, plugins);
+    if (problems.length > 0)
+      throw new InputError(problems.map(({ message }) => `On the server, ${message}`).join('\n'));
+  }
+  const runbook =
+    typeof request.runbook === 'string' ? runbookNamed(project, plugins, request.runbook) : request.runbook;
+  const inputs = completeInputs(runbook, request.inputs);
+  for (const agent of agentsOf({ id: '', runbook, inputs })) await checkAgentIsKnown(services, agent);
+  return { runbook, inputs, startedBy: caller.name, sinceMs: request.sinceMs };
 }

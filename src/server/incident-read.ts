@@ -15,7 +15,7 @@ const RIGHTS = {
 } as const;
 
 /** An incident's effects and evidence come from traces, so a read of them is cleared and on record first. */
-export async function beginIncidentReading(
+export async function beginIncidentRead(
   services: Services,
   caller: Caller,
   id: string,

@@ -1,5 +1,4 @@
-import { type Context, Hono, type MiddlewareHandler } from 'hono';
-import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
+import { deleteCookie, setCookie } from 'hono/cookie';
 import { z } from 'zod';
 import { DeniedError } from '../../errors.ts';
 import { authorityOf } from '../../incidents/ownership.ts';
@@ -8,13 +7,13 @@ import { audit } from '../../store/audit.ts';
 import { write, type Writing } from '../../store/database.ts';
 import { createSession, endSession, holderOfSession, LIFETIME_MS } from '../../store/sessions.ts';
 import { holderOfToken } from '../../store/tokens.ts';
-import { bodyOf, permit } from '../access.ts';
-import type { Env, Services, Stores } from '../context.ts';
-import { linkFor } from './links.ts';
-import { checkCameFromConsole } from './origins.ts';
+import { cookieName } from '../console/cookie.ts';
+import { linkFor } from '../console/links.ts';
+import { checkCameFromConsole } from '../console/origins.ts';
+import { KIB, route } from '../route.ts';
 
 const Secret = z.string().trim().max(200);
-export const SignIn = z.union([z.object({ link: Secret }), z.object({ token: Secret })]);
+const SignIn = z.union([z.object({ link: Secret }), z.object({ token: Secret })]);
 
 /** Who is signed in, and what the console needs to know on every page. */
 export interface Session extends Caller {
@@ -28,32 +27,14 @@ export interface Session extends Caller {
   now: number;
 }
 
-/** Browsers share cookies among the ports of a host, and a drill runs beside the real server. */
-function cookieName(c: Context): string {
-  return `firebreak-${new URL(c.req.url).port || 'session'}`;
-}
-
-/** Names the caller of a request that has a session's cookie and no token. */
-export function recognizeCookie({ project, store }: Stores): MiddlewareHandler<Env> {
-  return async (c, next) => {
-    const cookie = getCookie(c, cookieName(c));
-    if (cookie === undefined || c.req.header('authorization')) return next();
-    checkCameFromConsole(project, c);
-    const holder = await holderOfSession(store, 'cookie', cookie);
-    if (holder) c.set('caller', { name: holder.name, role: holder.role });
-    await next();
-    c.header('cache-control', 'no-store');
-  };
-}
-
-export function sessionRoutes({ project, store }: Services): Hono<Env> {
-  const isPerson = permit(store, 'incidents.read');
-  return new Hono<Env>()
-    .get('/session', isPerson, (c) => {
-      const { caller } = c.var;
+export const sessionRoutes = [
+  route('GET session', {
+    summary: 'Say who the caller is',
+    right: 'incidents.read',
+    handle({ services: { project }, caller }): Session {
       const teams = Object.keys(project.config.teams);
       const mayAct = rolesWith('incidents.act').includes(caller.role);
-      return c.json({
+      return {
         ...caller,
         mayAct,
         mayHalt: rolesWith('agents.halt').includes(caller.role),
@@ -61,33 +42,50 @@ export function sessionRoutes({ project, store }: Services): Hono<Env> {
         actsFor: teams.filter((team) => mayAct && authorityOf(project, caller, [team]) !== 'denied'),
         isDrill: project.config.drill,
         now: Date.now(),
-      } satisfies Session);
-    })
-    .post('/session', async (c) => {
+      };
+    },
+  }),
+  route('POST session', {
+    summary: 'Sign in to the console',
+    notes: "It sets a cookie, and works only from the console's own pages.",
+    right: 'none',
+    body: SignIn,
+    maxBodyBytes: KIB,
+    statuses: [201],
+    async handle({ services: { project, store }, body, c }) {
       checkCameFromConsole(project, c);
-      const given = await bodyOf(c, SignIn);
-      const { name, cookie } = await write(store, (tx) => signIn(tx, given));
+      const { name, cookie } = await write(store, (tx) => signIn(tx, body));
       setCookie(c, cookieName(c), cookie, {
         httpOnly: true,
         sameSite: 'Strict',
         secure: c.req.header('origin')?.startsWith('https:'),
         maxAge: LIFETIME_MS.cookie / 1000,
       });
-      return c.json({ name }, 201);
-    })
-    .delete('/session', async (c) => {
+      return { name };
+    },
+  }),
+  route('DELETE session', {
+    summary: 'Sign out of the console',
+    right: 'none',
+    async handle({ services: { store }, c }) {
       const cookie = deleteCookie(c, cookieName(c));
       if (cookie !== undefined) await write(store, (tx) => endSession(tx, cookie));
-      return c.json({});
-    })
-    .post('/session/links', isPerson, async (c) => {
+      return {};
+    },
+  }),
+  route('POST session/links', {
+    summary: 'Make a one-time link that signs the caller in',
+    right: 'incidents.read',
+    statuses: [201],
+    async handle({ services: { project, store }, c }) {
       const holder = await holderOfToken(store, c.req.header('authorization')?.split(' ')[1] ?? '');
       // Otherwise a stolen cookie could renew itself for ever.
       if (!holder) throw new DeniedError('A sign-in link takes a token. Run `firebreak console`.');
       const page = new URL('/', project.config.publicUrl ?? c.req.url);
-      return c.json({ link: await write(store, (tx) => linkFor(tx, holder, page)) }, 201);
-    });
-}
+      return { link: await write(store, (tx) => linkFor(tx, holder, page)) };
+    },
+  }),
+];
 
 async function signIn(tx: Writing, given: z.infer<typeof SignIn>): Promise<{ name: string; cookie: string }> {
   const holder =

@@ -1,0 +1,23 @@
+import type { Context, MiddlewareHandler } from 'hono';
+import { getCookie } from 'hono/cookie';
+import { holderOfSession } from '../../store/sessions.ts';
+import type { Env, Stores } from '../context.ts';
+import { checkCameFromConsole } from './origins.ts';
+
+/** Browsers share cookies among the ports of a host, and a drill runs beside the real server. */
+export function cookieName(c: Context): string {
+  return `firebreak-${new URL(c.req.url).port || 'session'}`;
+}
+
+/** Names the caller of a request that has a session's cookie and no token. */
+export function recognizeCookie({ project, store }: Stores): MiddlewareHandler<Env> {
+  return async (c, next) => {
+    const cookie = getCookie(c, cookieName(c));
+    if (cookie === undefined || c.req.header('authorization')) return next();
+    checkCameFromConsole(project, c);
+    const holder = await holderOfSession(store, 'cookie', cookie);
+    if (holder) c.set('caller', { name: holder.name, role: holder.role });
+    await next();
+    c.header('cache-control', 'no-store');
+  };
+}
