@@ -12,7 +12,7 @@ const LAYERS = [
   ['src/traces/', 'src/effects/', 'src/halts/'],
   ['src/chaos/'],
   ['stubs/'],
-  ['src/guard/', 'src/store/', 'src/connectors/', 'src/plugin/', 'src/pods/'],
+  ['src/guard/', 'src/store/', 'src/plugin/', 'src/pods/'],
   ['src/config/'],
   ['src/models/'],
   ['src/policy/'],

@@ -1,6 +1,13 @@
+/** Marks what an error says of an outcome. Unlike its class, the mark is the same in every installed copy of Firebreak. */
+export const OUTCOME = Symbol.for('firebreak.outcome');
+
 /** The input or the usage is wrong. The message names the cause and the next step, never a payload. */
 export class InputError extends Error {
   override readonly name: string = 'InputError';
+
+  get [OUTCOME](): string {
+    return 'failed';
+  }
 }
 
 /** The thing that the caller named does not exist. */
@@ -21,6 +28,10 @@ export class ConflictError extends InputError {
 /** Something that Firebreak needs did not answer, so the outcome is not known. */
 export class NoAnswerError extends Error {
   override readonly name = 'NoAnswerError';
+
+  get [OUTCOME](): string {
+    return 'unknown';
+  }
 }
 
 /** A system error's code, such as `ENOENT`. Unlike its message, the code never quotes data. */

@@ -1,5 +1,4 @@
 import type { Project } from '../config/project.ts';
-import { connect } from '../connectors/index.ts';
 import type { Services } from '../incidents/services.ts';
 import { Plugins } from '../plugin/registry.ts';
 import { addRegression } from './actions/add-regression.ts';
@@ -13,13 +12,14 @@ import { restorePrompt } from './actions/restore-prompt.ts';
 import { resumeTools } from './actions/resume-tools.ts';
 import { reviewEffects } from './actions/review-effects.ts';
 import { rotateCredentials } from './actions/rotate-credentials.ts';
+import { CONNECTORS } from './connectors/index.ts';
 
 /**
- * A registry of all that Firebreak ships.
+ * A registry of all that Firebreak ships. Its `load` adds the project's own plug-ins.
  * @param services Asked for only when a step runs. Reading and checking files needs none.
  */
 export function shippedPlugins(project: Project, services: () => Services = noServices): Plugins {
-  const actions = [
+  return new Plugins(project, [
     haltTools(services),
     preserveEvidence(services),
     rotateCredentials(services),
@@ -31,8 +31,8 @@ export function shippedPlugins(project: Project, services: () => Services = noSe
     command,
     http,
     manual(services),
-  ];
-  return new Plugins(project, actions, (kind, name) => connect(project, kind, name));
+    ...CONNECTORS,
+  ]);
 }
 
 function noServices(): never {

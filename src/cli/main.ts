@@ -1,6 +1,8 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { errorCode, InputError, isExplained, safeMessage } from '../errors.ts';
+import { hasRunPlugin } from '../plugin/background.ts';
+import { exitWhenFlushed } from './interrupt.ts';
 import { EXIT, tell } from './output.ts';
 import { createProgram } from './program.ts';
 
@@ -14,6 +16,8 @@ try {
 } catch (error) {
   process.exitCode = report(error);
 }
+// A plug-in may have left a connection or a timer open.
+if (hasRunPlugin()) exitWhenFlushed();
 
 function report(error: unknown): number {
   if (error instanceof CommanderError) {

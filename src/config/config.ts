@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { declared, Name } from '../names.ts';
 import { AgentConfig } from './agents.ts';
-import { CONNECTOR_KINDS, ConnectorConfig, type ConnectorKind } from './connectors.ts';
 import { DatasetsConfig } from './datasets.ts';
 import { Url } from './fields.ts';
 import { Access, OWN_BACKUPS, OWN_STORE, Retention } from './governance.ts';
@@ -15,7 +14,10 @@ export const Config = z.strictObject({
   ...PolicyConfig.shape,
   teams: z.record(Name, Team).default(DEFAULT_TEAMS),
   agents: z.record(Name, AgentConfig).default({}),
-  connectors: z.record(Name, ConnectorConfig).default({}),
+  /** Files or packages that add actions and types of connector. */
+  plugins: z.array(z.string().min(1)).default([]),
+  /** The other keys of each are checked by the schema of its type. */
+  connectors: z.record(Name, z.looseObject({ type: z.string().min(1) })).default({}),
   datasets: DatasetsConfig.prefault({}),
   access: Access.prefault({}),
   retention: Retention.prefault({}),
@@ -32,13 +34,8 @@ export const Config = z.strictObject({
 export type Config = z.infer<typeof Config>;
 
 /** Finds names that point at nothing. */
-export function checkConfig({ teams, agents, connectors, database, pseudonymKeys }: Config): Problem[] {
-  const connector = (kind: ConnectorKind, name: string, path: PropertyKey[]): Problem[] => {
-    const type = declared(connectors, name)?.type;
-    if (!type) return [problem(path, notOneOf('connector', name, Object.keys(connectors)))];
-    const fitting: readonly string[] = CONNECTOR_KINDS[kind];
-    return fitting.includes(type) ? [] : [problem(path, `needs a connector of type ${fitting.join(' or ')}`)];
-  };
+export function checkConfig(config: Config): Problem[] {
+  const { teams, connectors, database, pseudonymKeys } = config;
   return [
     ...(database && !pseudonymKeys
       ? [problem(['database'], 'needs `pseudonymKeys` too, since every server must make the same pseudonyms')]
@@ -51,18 +48,38 @@ export function checkConfig({ teams, agents, connectors, database, pseudonymKeys
         ? []
         : [problem(['teams', name, 'escalateTo'], notOneOf('team', escalateTo, Object.keys(teams)))],
     ),
-    ...Object.entries(teams).flatMap(([name, { notify }]) =>
-      notify.flatMap((notifier, index) => connector('notifier', notifier, ['teams', name, 'notify', index])),
+    ...connectorUses(config)
+      .filter(({ name }) => !declared(connectors, name))
+      .map(({ name, path }) => problem(path, notOneOf('connector', name, Object.keys(connectors)))),
+  ];
+}
+
+/** A place in the config that names a connector, and the kinds of connector that fit there. */
+interface ConnectorUse {
+  name: string;
+  kinds: ('switch' | 'issuer' | 'secret' | 'prompts' | 'data' | 'expiring' | 'notifier')[];
+  path: PropertyKey[];
+}
+
+export function connectorUses({ teams, agents }: Config): ConnectorUse[] {
+  const use = (name: string, kinds: ConnectorUse['kinds'], ...path: PropertyKey[]): ConnectorUse => ({
+    name,
+    kinds,
+    path,
+  });
+  return [
+    ...Object.entries(teams).flatMap(([team, { notify }]) =>
+      notify.map((name, index) => use(name, ['notifier'], 'teams', team, 'notify', index)),
     ),
-    ...Object.entries(agents).flatMap(([name, { switches, credentials, prompt, stores, outreach }]) => [
-      ...(outreach ? connector('data', outreach, ['agents', name, 'outreach']) : []),
-      ...switches.flatMap((one, index) => connector('switch', one, ['agents', name, 'switches', index])),
+    ...Object.entries(agents).flatMap(([agent, { switches, credentials, prompt, stores, outreach }]) => [
+      ...(outreach ? [use(outreach, ['data'], 'agents', agent, 'outreach')] : []),
+      ...switches.map((name, index) => use(name, ['switch'], 'agents', agent, 'switches', index)),
       ...credentials.flatMap(({ issuer, secret }, index) => [
-        ...connector('issuer', issuer, ['agents', name, 'credentials', index, 'issuer']),
-        ...connector('secret', secret, ['agents', name, 'credentials', index, 'secret']),
+        use(issuer, ['issuer'], 'agents', agent, 'credentials', index, 'issuer'),
+        use(secret, ['secret'], 'agents', agent, 'credentials', index, 'secret'),
       ]),
-      ...(prompt ? connector('prompts', prompt.connector, ['agents', name, 'prompt', 'connector']) : []),
-      ...stores.flatMap((store, index) => connector('store', store, ['agents', name, 'stores', index])),
+      ...(prompt ? [use(prompt.connector, ['prompts'], 'agents', agent, 'prompt', 'connector')] : []),
+      ...stores.map((name, index) => use(name, ['data', 'expiring'], 'agents', agent, 'stores', index)),
     ]),
   ];
 }

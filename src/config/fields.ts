@@ -22,6 +22,8 @@ export const Argv = z
   .array(Text, 'must be a list of a program and its arguments, such as [python3, agent.py]')
   .min(1, 'must name a program');
 
+export const Path = z.string().min(1);
+
 export const EnvName = z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable');
 
 export const Url = z.url({ protocol: /^https?$/, error: 'must be an http or https address' });

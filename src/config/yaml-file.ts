@@ -23,8 +23,7 @@ import { parse, type Problem } from './problems.ts';
  */
 export function readYamlFile<T>(path: string, schema: z.ZodType<T>, check?: (value: T) => Problem[]): T {
   const lineCounter = new LineCounter();
-  // YAML counts a lone CR as a line end, and the parser does not.
-  const text = readTextFile(path).replaceAll(/\r\n?/g, '\n');
+  const text = textOf(path);
   const documents = parseAllDocuments(text, { lineCounter, prettyErrors: false, merge: true });
   const at = (offset: number): string =>
     `${shownPath(path)}:${Math.max(1, lineCounter.linePos(offset).line)}`;
@@ -32,9 +31,7 @@ export function readYamlFile<T>(path: string, schema: z.ZodType<T>, check?: (val
   if (text.includes('\0')) throw new InputError(`${at(0)}: this is not UTF-8 text. Save it as UTF-8.`);
   const [syntax] = documents.flatMap(({ errors }) => errors);
   if (syntax) throw new InputError(`${at(syntax.pos[0])}: this is not valid YAML. ${causeOf(syntax)}.`);
-  const [document = new Document(), second] = documents.filter(
-    ({ contents }) => !isScalar(contents) || contents.value !== null,
-  );
+  const [document = new Document(), second] = documents.filter(hasContents);
   if (second)
     throw new InputError(
       `${at(second.range[0])}: a second document starts here. Remove the ---, or split the file.`,
@@ -56,6 +53,28 @@ export function readYamlFile<T>(path: string, schema: z.ZodType<T>, check?: (val
   if (parsed.ok && problems.length === 0) return parsed.value;
   const lines = problems.map((problem) => `${at(offsetOf(document, problem.path))}: ${problem.message}`);
   throw new InputError(lines.join('\n'));
+}
+
+/** Problems that were found after a file was read, each with the file and line. */
+export function messagesIn(path: string, problems: Problem[]): string[] {
+  if (problems.length === 0) return [];
+  const lineCounter = new LineCounter();
+  const [document = new Document()] = parseAllDocuments(textOf(path), { lineCounter, merge: true }).filter(
+    hasContents,
+  );
+  return problems.map((problem) => {
+    const { line } = lineCounter.linePos(offsetOf(document, problem.path));
+    return `${shownPath(path)}:${Math.max(1, line)}: ${problem.message}`;
+  });
+}
+
+/** YAML counts a lone CR as a line end, and the parser does not. */
+function textOf(path: string): string {
+  return readTextFile(path).replaceAll(/\r\n?/g, '\n');
+}
+
+function hasContents({ contents }: Document): boolean {
+  return !isScalar(contents) || contents.value !== null;
 }
 
 function causeOf({ code, message }: YAMLError): string {

@@ -75,7 +75,13 @@ function withTeamsOf({ config: theirs }: Project, { root, config }: Project): Pr
   const agents = { ...config.agents, ...theirs.agents };
   return {
     root,
-    config: { ...config, teams, agents, connectors: { ...config.connectors, ...theirs.connectors } },
+    config: {
+      ...config,
+      plugins: [...config.plugins, ...theirs.plugins],
+      teams,
+      agents,
+      connectors: { ...config.connectors, ...theirs.connectors },
+    },
   };
 }
 

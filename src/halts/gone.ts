@@ -40,11 +40,11 @@ export async function stateGone(
 
 /** An agent's replicas, after marking the silent ones whose pod a Kubernetes switch of the agent shows to be gone. */
 export async function replicasAfterAskingCluster(services: Reading, agent: string): Promise<ReplicaRow[]> {
-  const { project, leases } = services;
+  const { leases } = services;
   const replicas = await currentReplicas(leases, agent);
   const silent = replicas.filter(isSilent);
   const names = silent.map(({ name }) => name);
-  const gone = new Set(await withoutPod(project, agent, names));
+  const gone = new Set(await withoutPod(services, agent, names));
   if (gone.size === 0) return replicas;
   await writeLeases(leases, [agent], async (tx) => {
     for (const replica of silent)

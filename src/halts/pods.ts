@@ -1,10 +1,6 @@
-import type { ConfigOf } from '../config/connectors.ts';
-import type { Project } from '../config/project.ts';
-import type { Declaration } from '../plugin/kinds.ts';
-import { Cluster } from '../connectors/kubernetes/cluster.ts';
-import { runningPods } from '../connectors/kubernetes/switches.ts';
-import { declared } from '../names.ts';
-import { agentSettings } from './agents.ts';
+import type { Switch } from '../plugin/kinds.ts';
+import type { Reading } from './services.ts';
+import { switchesOf } from './switches.ts';
 
 /** A replica is named for its host, cut to this length, and a random suffix. */
 const MAX_HOST_LENGTH = 50;
@@ -13,24 +9,20 @@ const REPLICA_SUFFIX = /-[0-9a-f]{6}$/;
 const POD_SUFFIX = /^-[^-aeiou]{1,10}-[a-z0-9]{5}$/;
 const CUT_POD_SUFFIX = /^-[^-aeiou]{1,10}(-[a-z0-9]{0,5})?$/;
 
-type KubernetesSwitch = ConfigOf<'kubernetes-flag' | 'kubernetes-scale'>;
-
 /** Those of some replicas that ran in a pod of a Deployment that the agent's switches name, where it no longer runs. */
 export async function withoutPod(
-  project: Project,
+  services: Reading,
   agent: string,
   replicas: readonly string[],
 ): Promise<string[]> {
-  const switches = agentSettings({ project }, agent).switches.flatMap((name) => {
-    const config = declared(project.config.connectors, name);
-    if (config?.type !== 'kubernetes-flag' && config?.type !== 'kubernetes-scale') return [];
-    const own = replicas.filter((replica) => isPodOf(config.deployment, hostOf(replica)));
-    return own.length > 0 ? [{ name, config, own }] : [];
+  const switches = switchesOf(services, agent).flatMap(({ deployment }) => {
+    const own = replicas.filter((replica) => deployment && isPodOf(deployment.name, hostOf(replica)));
+    return deployment && own.length > 0 ? [{ deployment, own }] : [];
   });
   // Deployments in two clusters may share a name, so one that lists the pod outweighs one that does not.
   const perhapsRunning = await Promise.all(
-    switches.map(async ({ name, config, own }) => {
-      const hosts = await runningHosts(config, { name, root: project.root });
+    switches.map(async ({ deployment, own }) => {
+      const hosts = await runningHosts(deployment);
       return own.filter((replica) => hosts?.has(hostOf(replica)) ?? true);
     }),
   );
@@ -39,14 +31,9 @@ export async function withoutPod(
 }
 
 /** Nothing, if the cluster will not say. Its replicas then stay silent, which the proof reports. */
-async function runningHosts(
-  config: KubernetesSwitch,
-  declaration: Declaration,
-): Promise<Set<string> | undefined> {
-  const cluster = new Cluster(config, declaration);
+async function runningHosts(deployment: NonNullable<Switch['deployment']>): Promise<Set<string> | undefined> {
   try {
-    const pods = await runningPods(cluster, await cluster.get('Deployment', config.deployment));
-    return new Set(pods.map(({ metadata }) => asHost(metadata?.name ?? '')));
+    return new Set((await deployment.runningPods()).map(asHost));
   } catch {
     return undefined;
   }

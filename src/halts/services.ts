@@ -1,4 +1,5 @@
 import type { Project } from '../config/project.ts';
+import type { Plugins } from '../plugin/registry.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import type { Store } from '../store/database.ts';
 import type { LeaseStore } from '../store/leases.ts';
@@ -9,6 +10,7 @@ export interface Reading {
   store: Store;
   leases: LeaseStore;
   keyring: Keyring;
+  plugins: Plugins;
 }
 
 /** What changing a halt takes. The event has held polls answered at once. */

@@ -1,4 +1,3 @@
-import { connect } from '../connectors/index.ts';
 import type { Switch, SwitchReading } from '../plugin/kinds.ts';
 import { InputError, NoAnswerError, safeMessage } from '../errors.ts';
 import { declared } from '../names.ts';
@@ -12,9 +11,20 @@ export interface SwitchView {
   detail: string;
 }
 
-export function switchesOf({ project }: Pick<Reading, 'project'>, agent: string): Switch[] {
+export function switchesOf(
+  { project, plugins }: Pick<Reading, 'project' | 'plugins'>,
+  agent: string,
+): Switch[] {
   const names = declared(project.config.agents, agent)?.switches ?? [];
-  return names.map((name) => connect(project, 'switch', name));
+  return names.map((name) => {
+    try {
+      return plugins.connect('switch', name);
+    } catch (error) {
+      // The lease is halted all the same, and so is every other switch.
+      const fail = (): Promise<never> => Promise.reject(error);
+      return { effect: `The switch ${name} cannot be used.`, hold: fail, release: fail, read: fail };
+    }
+  });
 }
 
 /** Makes an agent's switches agree with the store on whether this holder halts it. One that fails stops no other. */

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Project } from '../config/project.ts';
-import { under } from '../connectors/http.ts';
-import { connect } from '../connectors/index.ts';
+import { under } from '../plugin/http.ts';
 import { safeMessage } from '../errors.ts';
 import { declared } from '../names.ts';
 import { write, type Writing } from '../store/database.ts';
@@ -56,13 +55,17 @@ export async function deliverNotices(services: Services, incidentId: string): Pr
   );
 }
 
-async function deliver({ project, store }: Services, incident: Incident, row: NoticeRow): Promise<void> {
+async function deliver(
+  { project, store, plugins }: Services,
+  incident: Incident,
+  row: NoticeRow,
+): Promise<void> {
   const { id, step_id: step, team, connector } = row;
   const { publicUrl } = project.config;
   const runbook = incident.runbook.name;
   let failure: string | undefined;
   try {
-    await connect(project, 'notifier', connector).send({
+    await plugins.connect('notifier', connector).send({
       id,
       thread: row.thread ?? id,
       incident: incident.id,

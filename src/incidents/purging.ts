@@ -21,8 +21,8 @@ import { authorityOf, notTheOwner } from './ownership.ts';
 import { askedIn, PurgeArgs } from './purge-request.ts';
 import type { Services } from './services.ts';
 
-export function purgingWith({ project, store, leases, keyring }: Governing): Purging {
-  const governing = { project, store, leases, keyring };
+export function purgingWith({ project, store, leases, keyring, plugins }: Governing): Purging {
+  const governing = { project, store, leases, keyring, plugins };
   return {
     ...governing,
     openReviews,

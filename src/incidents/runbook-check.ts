@@ -2,8 +2,9 @@ import { choose, notOneOf, type Problem, problem } from '../config/problems.ts';
 import type { Project } from '../config/project.ts';
 import { mapText } from '../data.ts';
 import { declared } from '../names.ts';
+import type { Action } from '../plugin/action.ts';
 import type { Plugins } from '../plugin/registry.ts';
-import { validateNow } from '../plugin/schemas.ts';
+import { validate, validateNow } from '../plugin/schemas.ts';
 import { ancestorsOf, type Runbook, type Step } from './runbook.ts';
 import { foreignReferenceIn, referencesIn } from './templates.ts';
 
@@ -82,22 +83,60 @@ function stepProblems({ inputs }: Runbook, step: Step, path: PropertyKey[], proj
   return problems;
 }
 
-function actionProblems(step: Step, path: PropertyKey[], { root }: Project, plugins: Plugins): Problem[] {
-  if (!plugins.actionNames.includes(step.action))
-    return [problem([...path, 'action'], choose(step.action, plugins.actionNames))];
+/** A plug-in's steps are left to `pluginStepProblems`, so that no plug-in can keep a runbook from placing its halt. */
+function actionProblems(step: Step, path: PropertyKey[], project: Project, plugins: Plugins): Problem[] {
+  if (!plugins.isShippedAction(step.action))
+    return project.config.plugins.length > 0 ? [] : [unknownAction(step, path, plugins)];
   const action = plugins.action(step.action);
-  if (!action.args) return [];
-  const args = validateNow(action.args, step.with, [...path, 'with']);
-  if (!args.ok) return args.problems;
-  const complaints = action.check?.(args.value, { root, connectors: (kind) => plugins.connectorNames(kind) });
-  return (complaints ?? []).map(([key, complaint]) => problem([...path, 'with', key], complaint));
+  const args = action.args && validateNow(action.args, step.with, [...path, 'with']);
+  return args?.ok ? complaintsOf(action, args.value, path, project, plugins) : (args?.problems ?? []);
+}
+
+/** What is wrong with a step whose action is not a shipped one. It fails that step, and no other. */
+export async function pluginStepProblems(
+  step: Step,
+  path: PropertyKey[],
+  project: Project,
+  plugins: Plugins,
+): Promise<Problem[]> {
+  if (plugins.isShippedAction(step.action)) return [];
+  if (!plugins.actionNames.includes(step.action)) return [unknownAction(step, path, plugins)];
+  const action = plugins.action(step.action);
+  if (!action.args) return complaintsOf(action, step.with, path, project, plugins);
+  const args = await validate(action.args, step.with, [...path, 'with']);
+  if (args.ok) return complaintsOf(action, args.value, path, project, plugins);
+  // Text with a reference in it is judged once it has been filled in.
+  const unfilled = new Set<string>();
+  mapText(step.with, (text, inner) => {
+    if (referencesIn(text).length > 0) unfilled.add([...path, 'with', ...inner].join());
+  });
+  const isKnownKey = ({ message }: Problem): boolean => !message.includes('is not a known key');
+  return args.problems.filter((one) => !(unfilled.has(one.path.join()) && isKnownKey(one)));
+}
+
+function unknownAction(step: Step, path: PropertyKey[], plugins: Plugins): Problem {
+  return problem([...path, 'action'], choose(step.action, plugins.actionNames));
+}
+
+function complaintsOf(
+  action: Action,
+  args: unknown,
+  path: PropertyKey[],
+  { root }: Project,
+  plugins: Plugins,
+): Problem[] {
+  const complaints = action.check?.(args, { root, connectors: (kind) => plugins.connectorNames(kind) }) ?? [];
+  return complaints.map(([key, complaint]) => problem([...path, 'with', ...(key ? [key] : [])], complaint));
 }
 
 function orderProblems(steps: Step[], step: Step, path: PropertyKey[], plugins: Plugins): Problem[] {
   const ancestors = ancestorsOf(steps, step);
   const { contains, follows = [], requires } = plugins.action(step.action);
   if (contains) {
-    const delay = steps.find(({ id, action }) => ancestors.has(id) && action !== step.action);
+    // A plug-in's halt may follow a shipped one, and never the reverse.
+    const isHalt = (action: string): boolean =>
+      action === step.action || (plugins.isShippedAction(action) && plugins.action(action).contains === true);
+    const delay = steps.find(({ id, action }) => ancestors.has(id) && !isHalt(action));
     if (delay)
       return [problem(path, `makes a halt wait for "${delay.id}". Put it first, or give it \`needs: []\``)];
     return step.approval === 'none'

@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import { shownPath } from '../config/files.ts';
 import type { Project } from '../config/project.ts';
 import { PACKAGE_ROOT, stemOf, yamlFilesIn } from '../config/shipped.ts';
-import { readYamlFile } from '../config/yaml-file.ts';
+import { messagesIn, readYamlFile } from '../config/yaml-file.ts';
 import { InputError, NotFoundError } from '../errors.ts';
 import { suggest } from '../names.ts';
 import type { Plugins } from '../plugin/registry.ts';
 import { Runbook } from './runbook.ts';
-import { checkRunbook } from './runbook-check.ts';
+import { checkRunbook, pluginStepProblems } from './runbook-check.ts';
 
 export type RunbookFile = { file: string; isShipped: boolean } & (
   { runbook: Runbook; error?: undefined } | { runbook?: undefined; error: InputError }
@@ -18,7 +18,7 @@ export function readRunbook(project: Project, plugins: Plugins, file: string): R
   return readYamlFile(file, Runbook, (runbook) => checkRunbook(runbook, project, plugins));
 }
 
-const lastRead = new WeakMap<Project, { stamp: string; files: RunbookFile[] }>();
+const lastRead = new WeakMap<Plugins, { stamp: string; files: RunbookFile[] }>();
 
 /** The project's runbooks, then the shipped ones that they do not replace. An edit needs no restart. */
 export function listRunbooks(project: Project, plugins: Plugins): RunbookFile[] {
@@ -26,7 +26,7 @@ export function listRunbooks(project: Project, plugins: Plugins): RunbookFile[] 
     yamlFilesIn(join(root, 'runbooks')),
   );
   const stamp = own.map((file) => `${file} ${statSync(file).ctimeMs}`).join('\n');
-  const cached = lastRead.get(project);
+  const cached = lastRead.get(plugins);
   if (cached?.stamp === stamp && cached.files.every(({ error, isShipped }) => isShipped || !error))
     return cached.files;
 
@@ -41,8 +41,20 @@ export function listRunbooks(project: Project, plugins: Plugins): RunbookFile[] 
   const files = own.map((file) => read(file, false)).map(refuseSecondOfName);
   const taken = files.flatMap(namesOf);
   files.push(...shipped.filter((file) => !taken.includes(stemOf(file))).map((file) => read(file, true)));
-  lastRead.set(project, { stamp, files });
+  lastRead.set(plugins, { stamp, files });
   return files;
+}
+
+/** All that is wrong with a project's plug-ins and with the steps that use them, each with its file and line. */
+export async function pluginProblems(project: Project, plugins: Plugins): Promise<string[]> {
+  const messages = plugins.problems();
+  for (const { file, runbook } of listRunbooks(project, plugins)) {
+    const found = runbook?.steps.map((step, index) =>
+      pluginStepProblems(step, ['steps', index], project, plugins),
+    );
+    messages.push(...messagesIn(file, (await Promise.all(found ?? [])).flat()));
+  }
+  return messages;
 }
 
 /** The runbook with this `name`, or in a file of this name. */

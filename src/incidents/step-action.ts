@@ -1,10 +1,12 @@
 import { Duration } from '../config/fields.ts';
 import { type Parsed, valueOrThrow } from '../config/problems.ts';
+import { InputError } from '../errors.ts';
 import type { ApplyContext, AttemptTrace, Plan, StepContext, Traits } from '../plugin/action.ts';
-import { validate } from '../plugin/schemas.ts';
+import { validate, validateNow } from '../plugin/schemas.ts';
 import type { Observation } from '../proof.ts';
 import type { AttemptRow } from '../store/tables.ts';
 import { filledArgs, type Incident } from './incident.ts';
+import { pluginStepProblems } from './runbook-check.ts';
 import type { Step } from './runbook.ts';
 import type { Services } from './services.ts';
 
@@ -33,9 +35,10 @@ export async function actionOf(
   step: Step,
 ): Promise<StepAction> {
   const action = plugins.action(step.action);
+  const check = plugins.isShippedAction(step.action) ? validateNow : validate;
   const filled = filledArgs(incident, step.with);
   const args: Parsed<unknown> = action.args
-    ? await validate(action.args, filled, ['with'])
+    ? await check(action.args, filled, ['with'])
     : { ok: true, value: filled };
   const timeoutMs = step.timeout?.ms ?? Duration.parse(action.timeout ?? '30s');
   const { id, startedBy, openedAt, windowStart, windowEnd } = incident;
@@ -50,7 +53,7 @@ export async function actionOf(
     connect: (kind, name) => plugins.connect(kind, name),
   });
   const stored = async (target: unknown): Promise<unknown> =>
-    action.target ? valueOrThrow(await validate(action.target, target, ['target'])) : target;
+    action.target ? valueOrThrow(await check(action.target, target, ['target'])) : target;
   const { repeatable = false } = action;
 
   return {
@@ -58,7 +61,11 @@ export async function actionOf(
     timeoutMs,
     isRepeatable: args.ok && (typeof repeatable === 'boolean' ? repeatable : repeatable(args.value)),
     verifiesOnWorker: args.ok && (action.verifiesOnWorker?.(args.value) ?? false),
-    plan: async (signal) => action.plan(context(signal)),
+    async plan(signal) {
+      const problems = action.check ? await pluginStepProblems(step, [], project, plugins) : [];
+      if (problems.length > 0) throw new InputError(problems.map(({ message }) => message).join('\n'));
+      return action.plan(context(signal));
+    },
     apply: async (target, { signal, recordProcess }) =>
       action.apply({ ...context(signal), recordProcess }, await stored(target)),
     verify: async (target, signal) => action.verify(context(signal), await stored(target)),

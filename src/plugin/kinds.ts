@@ -1,5 +1,3 @@
-import type { SelectorPart } from '../config/connectors.ts';
-
 /** What `check --live` can ask of a connector beyond its ordinary reads. */
 export interface Checkable {
   /** Asks, without writing, whether its writes would be allowed. Throws if not, and gives any warnings. */
@@ -14,6 +12,8 @@ export interface Switch extends Checkable {
   /** The last holder to let go puts back what the first one found. */
   release(holder: string): Promise<void>;
   read(): Promise<SwitchReading>;
+  /** The Kubernetes Deployment that runs the agent. A silent replica whose pod it no longer runs is gone. */
+  deployment?: { name: string; runningPods(): Promise<string[]> };
 }
 
 export interface SwitchReading {
@@ -69,6 +69,8 @@ export interface Selector {
   since: number;
   until: number;
 }
+
+export type SelectorPart = 'subject' | 'recipient' | 'traces' | 'window';
 
 /** One file, key or object that a selector matches. */
 export interface Match {
@@ -141,10 +143,14 @@ export interface Kinds {
   notifier: Notifier;
 }
 
+export type Kind = keyof Kinds;
+
 /** Where a connector is declared, which each is told besides its own settings. */
 export interface Declaration {
   /** Its name in `firebreak.yaml`, for errors. */
   name: string;
   /** The folder that relative paths start from. */
   root: string;
+  /** Reads a setting written as `{ env: NAME }` or `{ file: PATH }`. Ask each time, so that a rotation is picked up. */
+  readSecret: (setting: unknown) => string;
 }

@@ -1,17 +1,28 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
 import { parse, parseAsync, type Parsed, problem } from '../config/problems.ts';
+import { safeMessage } from '../errors.ts';
+import { callWithin } from './calls.ts';
+
+const SCHEMA_TIMEOUT_MS = 5000;
 
 type Path = readonly PropertyKey[];
 
-/** Checks data against any Standard Schema. `prefix` is where the data sits in a larger whole. */
+/** Checks data against a plug-in's Standard Schema, and never rejects. `prefix` is where the data sits. */
 export async function validate<T>(
   schema: StandardSchemaV1<unknown, T>,
   data: unknown,
   prefix: Path,
 ): Promise<Parsed<T>> {
-  if (isZod(schema)) return parseAsync(schema, data, prefix);
-  return parsedOf(await schema['~standard'].validate(data), data, prefix);
+  const check = async (): Promise<Parsed<T>> =>
+    isZod(schema)
+      ? parseAsync(schema, data, prefix)
+      : parsedOf(await schema['~standard'].validate(data), data, prefix);
+  try {
+    return await callWithin('its schema', SCHEMA_TIMEOUT_MS, z.custom<Parsed<T>>(), check);
+  } catch (error) {
+    return { ok: false, problems: [problem(prefix, `could not be checked. ${safeMessage(error)}`)] };
+  }
 }
 
 /** The same, for a shipped schema. Those are zod's, and never wait. */

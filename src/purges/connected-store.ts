@@ -1,5 +1,5 @@
 import type { DataStore, Selector as StoreSelector } from '../plugin/kinds.ts';
-import { canSelect, termsOf } from '../connectors/selector.ts';
+import { canSelect, termsOf } from '../plugin/selector.ts';
 import { declared } from '../names.ts';
 import { write } from '../store/database.ts';
 import { updatePurgeStore } from '../store/purges.ts';

@@ -1,4 +1,5 @@
 import type { Project } from '../config/project.ts';
+import type { Plugins } from '../plugin/registry.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import type { Store } from '../store/database.ts';
 import type { OpenReview } from '../store/kept-writes.ts';
@@ -11,6 +12,7 @@ export interface Governing {
   store: Store;
   leases: LeaseStore;
   keyring: Keyring;
+  plugins: Plugins;
 }
 
 /** The same, and what a purge must know of incidents and replicas. */

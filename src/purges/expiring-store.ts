@@ -1,14 +1,8 @@
-import type { Project } from '../config/project.ts';
 import type { ExpiringStore } from '../plugin/kinds.ts';
-import { declared } from '../names.ts';
 import { write } from '../store/database.ts';
 import { readPurgeStores, updatePurgeStore } from '../store/purges.ts';
 import { formatDuration } from '../wording.ts';
 import type { Place } from './place.ts';
-
-export function isExpiring({ config }: Project, name: string): boolean {
-  return declared(config.connectors, name)?.type === 'backups';
-}
 
 /** A provider's backups. They copy the other stores, so their time runs from when the last of those was emptied. */
 export function expiringStore({ keptForMs }: ExpiringStore): Place {
@@ -18,10 +12,10 @@ export function expiringStore({ keptForMs }: ExpiringStore): Place {
       return { found: null, matches: [], outside: null, uncovered: [], unsearched: [], warning };
     },
 
-    async clear({ context: { project, store }, row }) {
+    async clear({ context: { plugins, store }, row }) {
       const awaiting = { state: 'awaiting-expiry', remaining: null } as const;
       const originals = (await readPurgeStores(store, row.purge_id)).filter(
-        ({ name }) => !isExpiring(project, name),
+        ({ name }) => !plugins.does('expiring', name),
       );
       const times = originals.map(({ emptied_at }) => emptied_at);
       if (!times.every((time) => time !== null))

@@ -31,7 +31,7 @@ export async function outOfReach(
     ...(isNarrowed
       ? ["Incidents' inputs and notes. A purge of the subject with no window or agent erases those."]
       : []),
-    ...new Set(names.flatMap((name) => placeNamed(project, name).outOfReach ?? [])),
+    ...new Set(names.flatMap((name) => placeNamed(context.plugins, name).outOfReach ?? [])),
     ...(isSqlite(store) ? [] : ["PostgreSQL's dead rows, write-ahead log, replicas and dumps."]),
     ...ALWAYS,
   ];

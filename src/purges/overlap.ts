@@ -1,5 +1,5 @@
 import type { DataStore, Selector as StoreSelector } from '../plugin/kinds.ts';
-import { canSelect } from '../connectors/selector.ts';
+import { canSelect } from '../plugin/selector.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import { casesHolding, type PurgedValues } from '../store/cases.ts';
 import type { Store } from '../store/database.ts';

@@ -13,7 +13,6 @@ import {
   updatePurgeStore,
 } from '../store/purges.ts';
 import type { Purging } from './context.ts';
-import { isExpiring } from './expiring-store.ts';
 import { lineAfterCount, lineAfterTurn } from './line.ts';
 import { alone, PASS_LEASE_MS } from './pass-lock.ts';
 import type { Outcome, Turn } from './place.ts';
@@ -53,7 +52,7 @@ export async function passIfDue(context: Purging, id: string): Promise<number | 
 }
 
 async function pass(context: Purging, id: string, options: PassOptions): Promise<void> {
-  const { project, store } = context;
+  const { plugins, store } = context;
   const { reason = 'due', mustCompact = false, only = () => true } = options;
   const began = { at: Date.now(), tick: performance.now() };
   if ((await readPurge(store, id)).selector === null) return;
@@ -62,7 +61,7 @@ async function pass(context: Purging, id: string, options: PassOptions): Promise
 
   const releasedAt = await lastReleaseOfHold(store);
   // A provider's backups expire only after the originals have gone, so they are judged last, and always.
-  const isLast = ({ name }: PurgeStoreRow): boolean => isExpiring(project, name);
+  const isLast = ({ name }: PurgeStoreRow): boolean => plugins.does('expiring', name);
   const hasTurn = (row: PurgeStoreRow): boolean =>
     isLast(row) || (only(row) && (reason !== 'due' || isOwedTurn(row, releasedAt)));
   for (const done = new Set<string>(); ;) {
@@ -116,7 +115,7 @@ async function takeTurn(
   let outcome: Outcome = { state: 'unreachable', remaining: null, detail: KEY_IS_GONE };
   try {
     if (aim)
-      outcome = await placeNamed(context.project, row.name).clear({ ...aim, context, purge, row, noteFound });
+      outcome = await placeNamed(context.plugins, row.name).clear({ ...aim, context, purge, row, noteFound });
   } catch (error) {
     outcome.detail = safeMessage(error);
   }

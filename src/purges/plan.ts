@@ -1,15 +1,13 @@
-import { CONNECTOR_KINDS } from '../config/connectors.ts';
 import { OWN_BACKUPS, OWN_STORE } from '../config/governance.ts';
 import { notOneOf } from '../config/problems.ts';
-import type { Project } from '../config/project.ts';
 import { ConflictError, InputError, safeMessage } from '../errors.ts';
 import { declared } from '../names.ts';
+import type { Plugins } from '../plugin/registry.ts';
 import { readBackups } from '../store/backup.ts';
 import { readPurge, readPurgeStores } from '../store/purges.ts';
 import { END_OF_TIME, findTraces, latestStart } from '../store/trace-scope.ts';
 import { checkAgent } from './agent.ts';
 import type { Governing, Purging } from './context.ts';
-import { isExpiring } from './expiring-store.ts';
 import { gapsOf } from './line.ts';
 import { outOfReach } from './out-of-reach.ts';
 import { holdsAgainst } from './overlap.ts';
@@ -44,16 +42,16 @@ export async function planPurge(
   selecting: Selecting,
   only?: readonly string[],
 ): Promise<PurgePlan> {
-  const { project, store, keyring } = context;
+  const { plugins, store, keyring } = context;
   await checkAgent(context, selecting);
   const selector = await fixWindow(context, selecting);
-  const wanted = only ? checkStores(project, only) : await defaultStores(context, selector);
+  const wanted = only ? checkStores(plugins, only) : await defaultStores(context, selector);
   const searched = await Promise.all(wanted.map((name) => searchStore(context, name, selector)));
   const skipped = searched.filter(({ found, uncovered }) => found === null && uncovered.length > 0);
   const stores = searched.filter((one) => !skipped.includes(one));
   if (stores.length === 0)
     throw new InputError(skipped.map(({ name, uncovered }) => `${name}: ${uncovered.join(' ')}`).join('\n'));
-  if (isWindowAlone(selector)) refuseEverything(project, stores);
+  if (isWindowAlone(selector)) refuseEverything(plugins, stores);
 
   return {
     selector,
@@ -81,7 +79,7 @@ export async function planAfter(context: Purging, id: string): Promise<PurgePlan
 
 /** Refuses a plan that would take anything which the confirmed one did not name. */
 export function checkConfirmed(
-  project: Project,
+  plugins: Plugins,
   { stores }: PurgePlan,
   confirmed: readonly Confirmed[],
 ): void {
@@ -92,7 +90,7 @@ export function checkConfirmed(
     const isNamed = matches.every((match) =>
       match.isWhole ? wholeByName.get(match.name) : wholeByName.has(match.name),
     );
-    return !isNamed || ((found ?? 0) > (agreed.found ?? 0) && !placeNamed(project, name).fillsLate);
+    return !isNamed || ((found ?? 0) > (agreed.found ?? 0) && !placeNamed(plugins, name).fillsLate);
   });
   if (grown.length === 0) return;
   const names = grown.map(({ name }) => name).join(', ');
@@ -102,12 +100,6 @@ export function checkConfirmed(
 }
 
 /** Every name that a purge can be limited to. */
-export function storeNames({ config }: Project): string[] {
-  const types: readonly string[] = CONNECTOR_KINDS.store;
-  const connected = Object.entries(config.connectors).filter(([, { type }]) => types.includes(type));
-  return [OWN_STORE, OWN_BACKUPS, ...connected.map(([name]) => name)];
-}
-
 async function fixWindow({ store, keyring }: Governing, selecting: Selecting): Promise<Selector> {
   if (isWindowAlone(selecting) && !selecting.since) {
     throw new InputError(
@@ -126,8 +118,13 @@ async function fixWindow({ store, keyring }: Governing, selecting: Selecting): P
   return { ...selector, until: Math.max(selector.until, await latestStart(store, ahead)) };
 }
 
-function checkStores(project: Project, names: readonly string[]): string[] {
-  const known = storeNames(project);
+function checkStores(plugins: Plugins, names: readonly string[]): string[] {
+  const known = [
+    OWN_STORE,
+    OWN_BACKUPS,
+    ...plugins.connectorNames('data'),
+    ...plugins.connectorNames('expiring'),
+  ];
   const unknown = names.find((name) => !known.includes(name));
   if (unknown !== undefined) throw new InputError(`The purge ${notOneOf('store', unknown, known)}`);
   return known.filter((name) => names.includes(name));
@@ -142,7 +139,7 @@ async function defaultStores({ project, store }: Governing, { agent }: Selector)
 }
 
 async function searchStore(context: Purging, name: string, selector: Selector): Promise<PlannedStore> {
-  const place = placeNamed(context.project, name);
+  const place = placeNamed(context.plugins, name);
   try {
     const search = await place.search(context, selector);
     const { found, outside, matches, unsearched, warning = '' } = search;
@@ -156,10 +153,10 @@ async function searchStore(context: Purging, name: string, selector: Selector): 
 }
 
 /** A window alone must be shown to spare something in every store. A count that failed shows nothing. */
-function refuseEverything(project: Project, stores: readonly PlannedStore[]): void {
+function refuseEverything(plugins: Plugins, stores: readonly PlannedStore[]): void {
   const advice = 'name a subject, or leave that store out with --store.';
   for (const { name, found, outside, detail } of stores) {
-    if (name === OWN_BACKUPS || isExpiring(project, name)) continue;
+    if (name === OWN_BACKUPS || plugins.does('expiring', name)) continue;
     if (found === null)
       throw new InputError(
         `${name} could not be counted, so the window may match everything in it. ${detail} Try again, ${advice}`,

@@ -51,6 +51,7 @@ export async function startServer(project: Project, options: ServeOptions): Prom
     removeServerFile(project);
     const services = await openServices(project, options.logFile);
     cleanUp.add(() => services.close());
+    for (const message of services.plugins.problems()) options.tell(message);
     cleanUp.add(startUpkeep(services));
 
     // Guards get their leases, and so their halts, even while Temporal is still being installed.

@@ -6,10 +6,9 @@ import { openStores } from './stores.ts';
 
 /** All that the whole API works with. The lane does without the metrics, which are slow to load. */
 export async function openServices(project: Project, logFile?: string): Promise<Services> {
-  const plugins = shippedPlugins(project, () => services);
+  const plugins = await shippedPlugins(project, () => services).load();
   const services: Services = {
-    ...(await openStores(project, logFile)),
-    plugins,
+    ...(await openStores(project, plugins, logFile)),
     metrics: new Metrics(project.config),
   };
   return services;

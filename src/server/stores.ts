@@ -2,11 +2,10 @@ import { EventEmitter } from 'node:events';
 import { destination, pino } from 'pino';
 import type { Project } from '../config/project.ts';
 import { writableStatePath } from '../config/project-folder.ts';
-import { connect } from '../connectors/index.ts';
-import { Plugins } from '../plugin/registry.ts';
 import { loadKeyring } from '../config/pseudonym-keys.ts';
 import { readSecret } from '../config/secrets.ts';
 import { InputError } from '../errors.ts';
+import type { Plugins } from '../plugin/registry.ts';
 import { openStore } from '../store/database.ts';
 import { checkHealth, DiskWatch } from '../store/health.ts';
 import { openLeases } from '../store/leases.ts';
@@ -17,6 +16,7 @@ import { LeaseDesk } from './leases.ts';
 /** Opens a project's state. Logs go to stderr unless a file is named. */
 export async function openStores(
   project: Project,
+  plugins: Plugins,
   logFile?: string,
   disk = new DiskWatch(),
 ): Promise<Stores> {
@@ -32,7 +32,7 @@ export async function openStores(
     log: pino({ base: undefined }, destination({ dest: logFile ?? 2, sync: true })),
     store,
     leases,
-    plugins: new Plugins(project, [], (kind, name) => connect(project, kind, name)),
+    plugins,
     disk,
     checkHealth: async () => void (await Promise.all([checkHealth(store, disk), checkHealth(leases, disk)])),
     close: async () => void (await Promise.all([store.destroy(), leases.destroy()])),

@@ -21,7 +21,6 @@ test.each([
   ],
   ['teams:\n  a: { ackWithin: 5 }', ':2: teams.a.ackWithin must be a duration'],
   ['teams:\n  a: { escalateTo: b }', ':2: teams.a.escalateTo names an unknown team, "b"'],
-  ['connectors:\n  c: { type: foldr }', ':2: connectors.c.type must be one of'],
   ['version: 2', ':1: version must be 1'],
   ['tools:\n\tt: {}', ':2: this is not valid YAML.'],
   ['tools: {}\n---\nagents: {}', ':2: a second document starts here.'],

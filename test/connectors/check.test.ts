@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { flagWarnings } from '../../src/connectors/kubernetes/flag-delivery.ts';
+import { flagWarnings } from '../../src/builtins/connectors/kubernetes/flag-delivery.ts';
 import { firebreak } from '../support/cli.ts';
 import { CHECKOUT, folderWith } from '../support/folder.ts';
 import { configMap, deployment, FLAGS_MOUNT, FLAGS_VOLUME } from './kubernetes-objects.ts';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { optionalClient } from '../../src/connectors/clients.ts';
+import { optionalClient } from '../../src/builtins/connectors/clients.ts';
 import { InputError, NoAnswerError } from '../../src/errors.ts';
 import { json } from '../../stubs/stub.ts';
 import { folderWith } from '../support/folder.ts';

@@ -11,7 +11,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { Mentions } from '../../src/connectors/mentions.ts';
+import { Mentions } from '../../src/builtins/connectors/mentions.ts';
 import { folderWith } from '../support/folder.ts';
 import { connector } from './project.ts';
 import { aroundNow } from './suites/data.ts';

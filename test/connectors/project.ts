@@ -2,8 +2,9 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
+import { CONNECTORS } from '../../src/builtins/connectors/index.ts';
 import { Config } from '../../src/config/config.ts';
-import { connect } from '../../src/connectors/index.ts';
+import { Plugins } from '../../src/plugin/registry.ts';
 import { listen } from '../../src/pods/listen.ts';
 import { Service } from '../../stubs/service.ts';
 import { folderWith } from '../support/folder.ts';
@@ -15,11 +16,8 @@ export function secret(value: string) {
 
 /** A connector, from settings as `firebreak.yaml` would give them. */
 export function connector(kind, settings: object) {
-  return connect(
-    { root: folderWith(), config: Config.parse({ connectors: { vendor: settings } }) },
-    kind,
-    'vendor',
-  );
+  const project = { root: folderWith(), config: Config.parse({ connectors: { vendor: settings } }) };
+  return new Plugins(project, CONNECTORS).connect(kind, 'vendor');
 }
 
 /** Serves a stub on loopback until the test ends. `hangUp` makes it drop every request, or answer again. */

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { call, PASSING_FAULTS } from '../../src/connectors/http.ts';
+import { call, PASSING_FAULTS } from '../../src/plugin/http.ts';
 import { InputError, NoAnswerError } from '../../src/errors.ts';
 import { http } from '../../src/builtins/actions/http.ts';
 import { fakeNetwork, inFakeTime } from './fake-network.ts';

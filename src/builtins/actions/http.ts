@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Text } from '../../config/fields.ts';
 import { readSecret, Secret } from '../../config/secrets.ts';
-import { call } from '../../connectors/http.ts';
+import { call } from '../../plugin/http.ts';
 import { referencesIn } from '../../incidents/templates.ts';
 import { defineAction, type StepContext } from '../../plugin/action.ts';
 

@@ -4,20 +4,24 @@ import { loadScenarioFile } from '../../chaos/scenario-file.ts';
 import { isModule } from '../../chaos/scenario-module.ts';
 import { loadProject } from '../../config/project.ts';
 import { yamlFilesIn } from '../../config/shipped.ts';
-import { checkAccess } from '../../connectors/access.ts';
+import { checkAccess } from './access.ts';
 import { DRILLS_FOLDER, loadDrill } from '../../drills/load-drill.ts';
 import { InputError } from '../../errors.ts';
-import { listRunbooks } from '../../incidents/runbook-files.ts';
+import { listRunbooks, pluginProblems } from '../../incidents/runbook-files.ts';
 import { widePatterns } from '../../policy/wide-patterns.ts';
-import { count } from '../../wording.ts';
+import { count, inert } from '../../wording.ts';
 import { scenariosIn } from '../explore/scenario-files.ts';
 import { EXIT, type JsonFlag, mark, print } from '../output.ts';
-import { accessLines, haltFlagWarnings, verdictOf } from './connectors.ts';
+import { accessLines, verdictOf } from './connectors.ts';
 
 export async function check(flags: JsonFlag & { live?: boolean }): Promise<void> {
   const project = loadProject();
-  const runbooks = listRunbooks(project, shippedPlugins(project)).filter(({ isShipped }) => !isShipped);
-  const errors = runbooks.flatMap(({ error }) => error?.message ?? []);
+  const plugins = await shippedPlugins(project).load();
+  const runbooks = listRunbooks(project, plugins).filter(({ isShipped }) => !isShipped);
+  const errors = [
+    ...runbooks.flatMap(({ error }) => error?.message ?? []),
+    ...(await pluginProblems(project, plugins)),
+  ];
   const warnings = widePatterns(project.config).map(({ message }) => message);
 
   function readAll<T>(folder: string, read: (file: string) => T): T[] {
@@ -42,8 +46,8 @@ export async function check(flags: JsonFlag & { live?: boolean }): Promise<void>
       `Not checked: ${count(modules.length, 'scenario module')}. Loading one runs it, so only \`explore\` does.`,
     );
   }
-  warnings.push(...haltFlagWarnings(project, flags));
-  const connectors = flags.live ? await checkAccess(project) : undefined;
+  warnings.push(...plugins.warnings({ live: flags.live ?? false }).map(inert));
+  const connectors = flags.live ? await checkAccess(project, plugins) : undefined;
   print(
     flags,
     { runbooks: runbooks.length, scenarios: scenarios.length, drills: drills.length, warnings, connectors },

@@ -1,22 +1,9 @@
-import type { Project } from '../../config/project.ts';
-import type { AccessCheck } from '../../connectors/access.ts';
-import { manifestWarnings } from '../../connectors/kubernetes/flag-delivery.ts';
+import type { AccessCheck } from './access.ts';
 import type { Verdict } from '../../verdict.ts';
 import { inert } from '../../wording.ts';
 import { columns, mark } from '../output.ts';
 
 const VERDICTS = { ok: 'pass', refused: 'fail', unreachable: 'inconclusive' } as const;
-
-/** What the manifests say of each Kubernetes halt flag. With `--live` the cluster is asked as well. */
-export function haltFlagWarnings({ root, config }: Project, { live }: { live?: boolean }): string[] {
-  return Object.entries(config.connectors).flatMap(([name, flag]) => {
-    if (flag.type !== 'kubernetes-flag') return [];
-    if (flag.manifest) return manifestWarnings(flag, flag.manifest, { name, root }).map(inert);
-    return live
-      ? []
-      : `How pods get the halt flag of ${name} was not checked. Give it a \`manifest\`, or add --live.`;
-  });
-}
 
 export function accessLines(connectors: readonly AccessCheck[]): string[] {
   if (connectors.length === 0) return ['firebreak.yaml declares no connector to test.'];

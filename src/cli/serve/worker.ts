@@ -5,7 +5,7 @@ import { recordedDevServer } from '../../server/temporal/dev-server.ts';
 import { externalTemporal } from '../../server/temporal/target.ts';
 import { startWorker } from '../../server/temporal/worker.ts';
 import { exitWhenFlushed, interrupted } from '../interrupt.ts';
-import { type JsonFlag, print } from '../output.ts';
+import { type JsonFlag, print, tell } from '../output.ts';
 
 export async function work(flags: JsonFlag): Promise<void> {
   const project = loadProject();
@@ -16,6 +16,7 @@ export async function work(flags: JsonFlag): Promise<void> {
       'No server is running in this project. Start `firebreak serve --no-worker` first, or set TEMPORAL_ADDRESS.',
     );
   const services = await openServices(project);
+  for (const message of services.plugins.problems()) tell(message);
   try {
     const worker = await startWorker(services, cluster ?? { address, namespace: 'default' });
     const stopping = interrupted();

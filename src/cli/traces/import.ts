@@ -1,7 +1,9 @@
+import { CONNECTORS } from '../../builtins/connectors/index.ts';
 import { parseOrThrow } from '../../config/problems.ts';
 import { loadProject, type Project } from '../../config/project.ts';
 import { loadKeyring } from '../../config/pseudonym-keys.ts';
 import { purgingWith } from '../../incidents/purging.ts';
+import { Plugins } from '../../plugin/registry.ts';
 import type { TraceEvent } from '../../policy/event.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
 import { Name } from '../../names.ts';
@@ -71,7 +73,7 @@ async function importLocally(
   files: string[],
   builder: EventBuilder,
 ): Promise<ImportResult> {
-  const stores = await openStores(project);
+  const stores = await openStores(project, await new Plugins(project, CONNECTORS).load());
   const { store } = stores;
   const purging = purgingWith(stores);
   let isFirst = true;

@@ -1,8 +1,10 @@
 // The lane's thread. Nothing here may wait for the record's lock with the thread held, or read more than a few rows of it.
 import { createServer } from 'node:http';
 import { parentPort, workerData } from 'node:worker_threads';
+import { CONNECTORS } from '../../builtins/connectors/index.ts';
 import { loadProject } from '../../config/project.ts';
 import { errorCode } from '../../errors.ts';
+import { Plugins } from '../../plugin/registry.ts';
 import { listen } from '../../pods/listen.ts';
 import { neverCheckpoint } from '../../store/connection.ts';
 import { DiskWatch } from '../../store/health.ts';
@@ -25,7 +27,12 @@ const { root, logFile, host, port, mainPort, disk }: LaneOrders = workerData;
 // oxlint-disable-next-line unicorn/require-post-message-target-origin -- a thread has no origin
 const send = (message: FromLane): void => parentPort?.postMessage(message);
 
-const stores = await openStores(loadProject(root), logFile, new DiskWatch(disk));
+const project = loadProject(root);
+const plugins = new Plugins(project, CONNECTORS);
+// A plug-in's code shares this thread only where a halt needs its switch, and leases never wait for it to load.
+const switches = Object.values(project.config.agents).flatMap((agent) => agent.switches);
+if (!switches.every((name) => plugins.isShippedConnector(name))) void plugins.load();
+const stores = await openStores(project, plugins, logFile, new DiskWatch(disk));
 neverCheckpoint(stores.store);
 stores.bus.on('replicas', () => send({ kind: 'replicas' }));
 

@@ -183,7 +183,7 @@ export async function purgeNow(
 ): Promise<Receipt> {
   const purging = purgingWith(services);
   const plan = await planPurge(purging, selector, stores);
-  if (confirmed) checkConfirmed(services.project, plan, confirmed);
+  if (confirmed) checkConfirmed(services.plugins, plan, confirmed);
   const id = `purge-${randomBytes(5).toString('hex')}`;
   await write(services.store, (tx) => recordPurge(tx, purging, { id, ...requester }, plan));
   await runPass(purging, id);
