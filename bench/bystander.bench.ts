@@ -1,23 +1,23 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { tell } from '../src/cli/output.ts';
 import type { Project } from '../src/config/project.ts';
 import type { AgentStatus } from '../src/halts/status.ts';
-import { withScratchFolder } from '../src/pods/scratch.ts';
-import { openServices } from '../src/server/services.ts';
 import type { Tally } from './bystander/agent.ts';
 import { OPERATIONS } from './bystander/operations.ts';
 import type { Figure } from './figure.ts';
-import { fill, POLICY, SPANS_PER_TRACE } from './history.ts';
-import { residentMb, serve, type Served, until, writeProject } from './served.ts';
+import { fill, POLICY, sizes } from './history.ts';
+import { withProject } from './project.ts';
+import { residentMb, serve, type Served, until } from './served.ts';
 
-const TRACES = [10_000, 100_000];
 const QUIET_MS = 5000;
+const RECOVERY_MS = 7000;
 const HALT_EVERY_MS = 500;
 
 const CONFIG = {
   ...POLICY,
-  agents: { ...POLICY.agents, healthy: {}, faulty: {} },
+  agents: { ...POLICY.agents, healthy: {}, faulty: {}, sender: {} },
   tools: {
     ...POLICY.tools,
     greet: { failsWhen: '.*(error|failed).*', args: { name: { pattern: '([A-Za-z]+ ?)+' } } },
@@ -25,32 +25,29 @@ const CONFIG = {
 };
 
 interface Watched extends Tally {
+  tookMs: number;
   haltMs: number;
   memoryMb: number;
 }
 
 /** A healthy guard beside each heavy thing that a server is asked to do. The baseline is the same server at rest. */
-export function measure(): Promise<Figure[]> {
-  return withScratchFolder(async (root) => {
-    const project = writeProject(root, CONFIG);
-    const now = Date.now();
-    const figures: Figure[] = [];
-    for (const [index, traces] of TRACES.entries()) {
-      const services = await openServices(project);
-      await fill(services, now, TRACES[index - 1] ?? 0, traces).finally(() => services.close());
-      figures.push(...(await beside(project, traces)));
-    }
-    return figures;
-  });
+export async function measure(): Promise<Figure[]> {
+  const figures: Figure[] = [];
+  for (const size of sizes(100_000, 1_000_000)) {
+    await withProject(CONFIG, async (project) => {
+      await fill(project, size);
+      figures.push(...(await beside(project, `${size.toLocaleString('en-US')} events`)));
+    });
+  }
+  return figures;
 }
 
-async function beside(project: Project, traces: number): Promise<Figure[]> {
+async function beside(project: Project, events: string): Promise<Figure[]> {
   let served = await serve(project);
   const { token } = await served.api.post<{ token: string }>('tokens', { name: 'pods', role: 'admin' });
   const agent = fork(new URL('bystander/agent.js', import.meta.url), [served.url, token], {
     cwd: project.root,
   });
-  const events = `${(traces * SPANS_PER_TRACE).toLocaleString('en-US')} events`;
   try {
     await until(async () =>
       (await served.api.get<AgentStatus>('agents/faulty')).replicas.some(({ isLive }) => isLive),
@@ -58,23 +55,31 @@ async function beside(project: Project, traces: number): Promise<Figure[]> {
     await watch(served, agent, () => sleep(HALT_EVERY_MS));
     const quiet = await watch(served, agent, () => sleep(QUIET_MS));
     const figures: Figure[] = [];
-    for (const [name, prepare] of Object.entries(OPERATIONS))
-      figures.push(
-        ...figuresOf(`${events}, ${name}`, await watch(served, agent, prepare(served, traces)), quiet),
-      );
+    for (const [name, prepare] of Object.entries(OPERATIONS)) {
+      const watched = await watch(served, agent, prepare(served));
+      tell(`  ${events}, ${name}: ${watched.refused} refused in ${Math.round(watched.tookMs / 1000)} s`);
+      figures.push(...figuresOf(`${events}, ${name}`, watched, quiet));
+    }
 
+    agent.send('block');
+    figures.push(...(await recovery(`${events}, the agent blocks for 5.5 s`, agent)));
     await served.stop();
     served = await serve(project, ['--port', new URL(served.url).port]);
-    await sleep(QUIET_MS);
-    const { refused } = await tallyOf(agent);
-    return [
-      ...figures,
-      { name: `${events}, a restart: refused`, unit: 'writes', value: refused, target: '0' },
-    ];
+    return [...figures, ...(await recovery(`${events}, a restart`, agent))];
   } finally {
     agent.kill();
     await served.stop();
   }
+}
+
+async function recovery(name: string, agent: ChildProcess): Promise<Figure[]> {
+  await sleep(RECOVERY_MS);
+  const tally = await tallyOf(agent);
+  return [refusals(name, tally), { name: `${name}: slowest write`, unit: 'ms', value: tally.slowestWriteMs }];
+}
+
+function refusals(name: string, { writes, refused }: Tally): Figure {
+  return { name: `${name}: refused`, unit: `of ${writes + refused} writes`, value: refused, target: '0' };
 }
 
 /** Runs `work`, and meanwhile halts another agent twice a second and samples the server's memory. */
@@ -93,14 +98,16 @@ async function watch(served: Served, agent: ChildProcess, work: () => Promise<un
     } while (!ended.signal.aborted);
   }
   await tallyOf(agent);
+  const began = performance.now();
   await Promise.all([
     work().finally(() => ended.abort()),
     sample('haltMs', HALT_EVERY_MS, () => timeHalt(served)),
     sample('memoryMb', 200, () => residentMb(served.pid)),
   ]);
+  const tookMs = performance.now() - began;
   const tally = await tallyOf(agent);
   if (tally.writes + tally.refused === 0) throw new Error('The healthy agent made no call.');
-  return { ...tally, ...peaks };
+  return { ...tally, ...peaks, tookMs };
 }
 
 async function timeHalt({ api }: Served): Promise<number> {
@@ -130,12 +137,8 @@ function figuresOf(name: string, watched: Watched, quiet: Watched): Figure[] {
     target,
   });
   return [
-    {
-      name: `${name}: refused`,
-      unit: `of ${watched.writes + watched.refused} writes`,
-      value: watched.refused,
-      target: '0',
-    },
+    refusals(name, watched),
+    { name: `${name}: took`, unit: 's', value: watched.tookMs / 1000 },
     compared('longest lease delay', 'leaseDelayMs', 'ms'),
     compared('slowest verified halt', 'haltMs', 'ms', 'under 250 ms'),
     compared('peak memory', 'memoryMb', 'MB', 'under 400 MB'),

@@ -1,29 +1,28 @@
-import { randomBytes } from 'node:crypto';
-import { copyFileSync, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { copyFileSync } from 'node:fs';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import Sqlite from 'better-sqlite3';
-import { loadProject } from '../src/config/project.ts';
+import type { Project } from '../src/config/project.ts';
 import { statePath } from '../src/config/project-folder.ts';
-import type { Keyring } from '../src/policy/keyring.ts';
 import { purgeNow } from '../src/server/routes/governance.ts';
 import { openServices } from '../src/server/services.ts';
 import { type Figure, median } from './figure.ts';
+import { CUSTOMERS, fill, POLICY, SPANS_PER_TRACE } from './history.ts';
+import { POSTGRES, withProject } from './project.ts';
 
-const TRACES = 20_000;
-const EVENTS_PER_TRACE = 10;
-const SUBJECTS = 200;
+const EVENTS = 200_000;
 const ROUNDS = 3;
 
 /** Purges one subject of 200 from 200,000 events, beside the least that SQLite needs to leave no byte of it. */
 export async function measure(): Promise<Figure[]> {
-  const project = loadProject(mkdtempSync(join(tmpdir(), 'firebreak-bench-')));
+  return POSTGRES ? [] : withProject(POLICY, figuresOf);
+}
+
+async function figuresOf(project: Project): Promise<Figure[]> {
+  await fill(project, EVENTS);
+  const twin = statePath(project, 'twin.db');
+  copyFileSync(statePath(project, 'firebreak.db'), twin);
   const services = await openServices(project);
   try {
-    const [file, twin] = [statePath(project, 'firebreak.db'), statePath(project, 'twin.db')];
-    fill(file, services.keyring);
-    copyFileSync(file, twin);
     const rounds = { purge: [] as number[], stall: [] as number[], bare: [] as number[] };
     for (let round = 0; round < ROUNDS; round++) {
       const subject = `c-${round}`;
@@ -36,37 +35,22 @@ export async function measure(): Promise<Figure[]> {
       await new Promise((resolve) => setTimeout(resolve, 5));
       stalls.disable();
       rounds.stall.push(stalls.max / 1e6);
-      if (store?.state !== 'gone' || store.found !== TRACES / SUBJECTS)
+      if (store?.state !== 'gone' || store.found !== EVENTS / SPANS_PER_TRACE / CUSTOMERS)
         throw new Error('The purge fell short.');
     }
     const baseline = { name: 'one DELETE, VACUUM and checkpoint', value: median(rounds.bare) };
     return [
       { name: 'purge a subject from 200,000 events', unit: 'ms', value: median(rounds.purge), baseline },
-      { name: "that purge's longest hold on the server", unit: 'ms', value: median(rounds.stall), baseline },
+      {
+        name: "that purge's longest hold on the main thread",
+        unit: 'ms',
+        value: median(rounds.stall),
+        baseline,
+      },
     ];
   } finally {
     await services.close();
-    rmSync(project.root, { recursive: true });
   }
-}
-
-function fill(file: string, keyring: Keyring): void {
-  const database = new Sqlite(file);
-  const insert = database.prepare(
-    "insert into events (trace_id, span_id, agent, started_at, unfinished, body) values (?, ?, 'bench', ?, 0, ?)",
-  );
-  database.transaction(() => {
-    for (let trace = 0; trace < TRACES; trace++) {
-      const id = randomBytes(16).toString('hex');
-      const body = JSON.stringify({
-        rest: 'x'.repeat(400),
-        customer: keyring.pseudonym(`c-${trace % SUBJECTS}`),
-      });
-      for (let span = 0; span < EVENTS_PER_TRACE; span++) insert.run(id, String(span), trace, body);
-    }
-  })();
-  database.pragma('wal_checkpoint(truncate)');
-  database.close();
 }
 
 function deleteAndVacuum(file: string, pseudonym: string): number {

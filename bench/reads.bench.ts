@@ -1,134 +1,58 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { loadProject } from '../src/config/project.ts';
-import { readIncident } from '../src/incidents/incident.ts';
-import { takeEvidence } from '../src/incidents/take-evidence.ts';
-import { isRecord } from '../src/data.ts';
-import { LOCAL_ADMIN } from '../src/roles.ts';
-import { withScratchFolder } from '../src/pods/scratch.ts';
-import { createApp } from '../src/server/app.ts';
-import type { Services } from '../src/server/context.ts';
-import { openServices } from '../src/server/services.ts';
+import { withKeptProject } from './project.ts';
 import { UNIT_MS } from '../src/time.ts';
-import type { Figure } from './figure.ts';
-import { fill, POLICY } from './history.ts';
+import { type Figure, median } from './figure.ts';
+import { fill, POLICY, sizes } from './history.ts';
+import { serve, type Served } from './served.ts';
 
-const FEW_TRACES = 10_000;
-const MANY_TRACES = 100_000;
+const WARM_UPS = 5;
+const ROUNDS = 15;
 
-/** In CPU time, so that a busy machine gives the same figures. */
-interface Cost {
-  cpuMs: number;
-  /** Of the stretches for which the event loop was held: the longest, and the one that 99 in 100 stay under. */
-  longestMs: number;
-  p99Ms: number;
-}
-
-export function measure(): Promise<Figure[]> {
-  return withScratchFolder(async (root) => {
-    writeFileSync(join(root, 'firebreak.yaml'), JSON.stringify(POLICY));
-    const services = await openServices(loadProject(root), join(root, 'log'));
-    try {
-      return await figuresOf(services);
-    } finally {
-      await services.close();
+/** What the console asks of a real server, by the size of its store. The baseline is the size before. */
+export async function measure(): Promise<Figure[]> {
+  const figures: Figure[] = [];
+  let before: { events: string; times: Record<string, number> } | undefined;
+  for (const size of sizes(100_000, 1_000_000, 10_000_000)) {
+    const events = `${size.toLocaleString('en-US')} events`;
+    const times = await withKeptProject(String(size), POLICY, async (project) => {
+      const newest = await fill(project, size);
+      const served = await serve(project, ['--port', '0', '--no-worker']);
+      return timesOf(served, newest).finally(() => served.stop());
+    });
+    for (const [read, value] of Object.entries(times)) {
+      figures.push({
+        name: `${read}, in ${events}`,
+        unit: 'ms',
+        value,
+        baseline: before && { name: before.events, value: before.times[read] ?? NaN },
+        target: size > 1_000_000 ? 'at most 2×' : 'under 300 ms',
+      });
     }
-  });
+    before = { events, times };
+  }
+  return figures;
 }
 
-async function figuresOf(services: Services): Promise<Figure[]> {
-  const app = createApp(services);
-  async function send(path: string, body?: object): Promise<Response> {
-    const init = body && { method: 'POST', body: JSON.stringify(body) };
-    const response = await app.request(`/api/v1/${path}`, init, { caller: LOCAL_ADMIN });
-    if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
-    return response;
-  }
-  const read = (path: string, body?: object): Promise<Cost> =>
-    costOf(async () => (await send(path, body)).body?.pipeTo(new WritableStream()));
-
-  const now = Date.now();
-  await fill(services, now, 0, FEW_TRACES);
+async function timesOf(served: Served, newest: number): Promise<Record<string, number>> {
+  const { api } = served;
   const steps = [{ id: 'review', owner: 'on-call', action: 'review-effects', with: { agent: 'bench' } }];
-  const opened: unknown = await (await send('incidents', { runbook: { name: 'bench', steps } })).json();
-  const id = isRecord(opened) ? String(opened.id) : '';
-  await send(`incidents/${id}/window`, { sinceMs: UNIT_MS.h });
-  const [page, effects] = ['traces?purpose=audit', `incidents/${id}/effects`];
-  await Promise.all([read(page), read(effects)]);
-  const few = { page: await read(page), effects: await read(effects) };
-
-  await fill(services, now, FEW_TRACES, MANY_TRACES);
-  globalThis.gc?.();
-  const figures = [
-    bounded('a page of 50 traces', await read(page), few.page),
-    bounded("an hour's effects (3,600 writes)", await read(effects), few.effects),
-  ];
-  await send(`incidents/${id}/window`, { sinceMs: 30 * UNIT_MS.d });
-  const incident = await readIncident(services.store, id);
-  return [
-    ...figures,
-    ...inPieces('effects of 100,000 writes', await read(effects)),
-    ...inPieces('their CSV', await read(`${effects}/revealed`)),
-    ...inPieces(
-      'taking evidence of 100,000 events',
-      await costOf(() => takeEvidence(services, incident, 'bench')),
-    ),
-    ...inPieces('reading that evidence', await read(`incidents/${id}/evidence`)),
-    ...inPieces('a page of an export', await read('traces/export?purpose=audit', {})),
-    ...inPieces('diagnosis of 1,000,000 events', await read('traces/diagnosis?purpose=audit', {})),
-    {
-      name: 'peak memory',
-      unit: 'MB',
-      value: (process.resourceUsage().maxRSS * 1024) / 1e6,
-      target: 'under 400 MB',
-    },
-  ];
-}
-
-function bounded(name: string, many: Cost, few: Cost): Figure {
-  const baseline = { name: '100,000 events', value: few.cpuMs };
-  return {
-    name: `${name}, in 1,000,000 events`,
-    unit: 'ms',
-    value: many.cpuMs,
-    baseline,
-    target: 'under 300 ms',
+  const { id } = await api.post<{ id: string }>('incidents', { runbook: { name: 'bench', steps } });
+  await api.post(`incidents/${id}/window`, { sinceMs: Date.now() - newest + UNIT_MS.h });
+  const { totals } = await api.get<{ totals: { writes: number } }>(`incidents/${id}/effects`);
+  if (Math.abs(totals.writes - 3600) > 10) throw new Error(`The hour has ${totals.writes} writes.`);
+  const times = {
+    'a page of 50 traces': await timeOf(() => served.download('traces?purpose=audit')),
+    "an hour's effects (3,600 writes)": await timeOf(() => served.download(`incidents/${id}/effects`)),
   };
+  await served.cli('incident', 'cancel', id, '--reason', 'Measured.');
+  return times;
 }
 
-function inPieces(name: string, { cpuMs, longestMs, p99Ms }: Cost): Figure[] {
-  return [
-    { name, unit: 's', value: cpuMs / UNIT_MS.s },
-    { name: `${name}: p99 hold of the event loop`, unit: 'ms', value: p99Ms, target: 'a few ms' },
-    { name: `${name}: longest hold`, unit: 'ms', value: longestMs },
-  ];
-}
-
-async function costOf(work: () => Promise<unknown>): Promise<Cost> {
-  const began = cpuNow();
-  const holds: number[] = [];
-  let last = { cpu: began, wall: performance.now() };
-  let ticker = setImmediate(tick);
-  function tick(): void {
-    const next = { cpu: cpuNow(), wall: performance.now() };
-    // Each overstates a hold: CPU time has the collector's threads in it, and wall time has other processes.
-    holds.push(Math.min(next.cpu - last.cpu, next.wall - last.wall));
-    last = next;
-    clearImmediate(ticker);
-    ticker = setImmediate(tick);
+async function timeOf(read: () => Promise<unknown>): Promise<number> {
+  const samples: number[] = [];
+  while (samples.length < WARM_UPS + ROUNDS) {
+    const began = performance.now();
+    await read();
+    samples.push(performance.now() - began);
   }
-  await work();
-  tick();
-  clearImmediate(ticker);
-  holds.sort((a, b) => a - b);
-  return {
-    cpuMs: last.cpu - began,
-    longestMs: holds.at(-1) ?? 0,
-    p99Ms: holds[Math.floor(holds.length * 0.99)] ?? 0,
-  };
-}
-
-function cpuNow(): number {
-  const { user, system } = process.cpuUsage();
-  return (user + system) / 1000;
+  return median(samples.slice(WARM_UPS));
 }

@@ -2,9 +2,9 @@ import { Agent, request } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LeaseGrant } from '../src/policy/halt.ts';
-import { withScratchFolder } from '../src/pods/scratch.ts';
 import type { Figure } from './figure.ts';
-import { residentMb, serve, type Served, writeProject } from './served.ts';
+import { withProject } from './project.ts';
+import { residentMb, serve, type Served } from './served.ts';
 
 const FLEETS = [1000, 2500, 5000, 7500, 10_000];
 const JOINS_PER_SECOND = 1000;
@@ -13,8 +13,8 @@ const HELD_FOR_MS = 20_000;
 
 /** How many replicas one server holds with no lapse. They speak the protocol over `node:http`, which is light. */
 export function measure(): Promise<Figure[]> {
-  return withScratchFolder(async (root) => {
-    const served = await serve(writeProject(root, { agents: { fleet: {} } }));
+  return withProject({ agents: { fleet: {} } }, async (project) => {
+    const served = await serve(project);
     const fleet = new Fleet(served);
     try {
       let held = { size: 0, memoryMb: 0, spareMs: 0 };

@@ -1,10 +1,8 @@
 import { execFile } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { loadProject, type Project } from '../src/config/project.ts';
+import type { Project } from '../src/config/project.ts';
 import type { ServerAddress } from '../src/guard/server.ts';
 import { startChild } from '../src/pods/child.ts';
 import { adopt, reap } from '../src/pods/groups.ts';
@@ -23,21 +21,10 @@ export interface Served extends ServerAddress {
   temporal: { pid: number; address: string };
   /** Runs a command as the local administrator. Any exit but 0 or a finding's 1 throws. */
   cli(...args: string[]): Promise<void>;
+  /** Reads an answer of the API to its end, and keeps none of it. */
+  download(path: string): Promise<void>;
   post(path: string, body: string | Buffer, headers: Record<string, string>, status: number): Promise<void>;
   stop(): Promise<void>;
-}
-
-/** Writes `firebreak.yaml`. With FIREBREAK_BENCH_DATABASE, the address of an empty database, the store is PostgreSQL. */
-export function writeProject(root: string, config: object): Project {
-  const postgres = {
-    database: { env: 'FIREBREAK_BENCH_DATABASE' },
-    pseudonymKeys: [{ env: 'FIREBREAK_BENCH_DATABASE' }],
-  };
-  writeFileSync(
-    join(root, 'firebreak.yaml'),
-    JSON.stringify({ ...config, ...(process.env.FIREBREAK_BENCH_DATABASE && postgres) }),
-  );
-  return loadProject(root);
 }
 
 export async function serve(project: Project, flags: string[] = ['--port', '0']): Promise<Served> {
@@ -55,8 +42,18 @@ export async function serve(project: Project, flags: string[] = ['--port', '0'])
     api: Client.overHttp({ url, token }),
     pid: child.pid ?? NaN,
     async cli(...args) {
-      const ending = await startChild([process.execPath, BIN, ...args], { cwd: root }).ended;
+      const ending = await startChild([process.execPath, BIN, ...args], {
+        cwd: root,
+        stdio: ['ignore', 'ignore', 'inherit'],
+      }).ended;
       if (ending.kind !== 'exited' || ending.code > 1) throw new Error(`firebreak ${args.join(' ')} failed.`);
+    },
+    async download(path) {
+      const response = await fetch(`${url}/api/v1/${path}`, {
+        headers: { authorization: `Bearer ${token}` },
+      });
+      if (!response.ok) throw new Error(`${path} answered ${response.status}.`);
+      await response.body?.pipeTo(new WritableStream());
     },
     async post(path, body, headers, status) {
       const response = await fetch(url + path, {

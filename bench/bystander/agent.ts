@@ -1,4 +1,5 @@
 // `agent.js URL TOKEN` is a healthy agent that writes ten times a second. Each message gets its tally, which starts anew.
+// The message `block` holds its event loop for longer than a lease.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createGuard } from '../../src/guard/index.ts';
 
@@ -7,6 +8,7 @@ export interface Tally {
   refused: number;
   /** The longest that the server took to answer a request for a lease that it was not to hold. */
   leaseDelayMs: number;
+  slowestWriteMs: number;
 }
 
 const [url = '', token = ''] = process.argv.slice(2);
@@ -15,10 +17,16 @@ const healthy = createGuard({ agent: 'healthy', server, onWarning() {} });
 // It is there to be halted.
 createGuard({ agent: 'faulty', server, onWarning() {} });
 
-let tally: Tally = { writes: 0, refused: 0, leaseDelayMs: 0 };
-process.on('message', () => {
-  process.send?.(tally);
-  tally = { writes: 0, refused: 0, leaseDelayMs: 0 };
+const NONE: Tally = { writes: 0, refused: 0, leaseDelayMs: 0, slowestWriteMs: 0 };
+let tally = { ...NONE };
+/** A tally waits for these, so that none is refused unseen. */
+const underWay = new Set<Promise<unknown>>();
+process.on('message', (message) => {
+  if (message === 'block') return void Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5500);
+  void Promise.all(underWay).then(() => {
+    process.send?.(tally);
+    tally = { ...NONE };
+  });
 });
 
 const refund = healthy.tool('refund', (_args: { order: string }) => ({ id: 'r' }));
@@ -26,12 +34,18 @@ let jobs = 0;
 setInterval(() => {
   // One run in ten is a canary's.
   const job = { input: {}, workId: `job-${++jobs}`, promptVersion: jobs % 10 === 0 ? '2' : '1' };
-  healthy
+  const began = performance.now();
+  const run: Promise<unknown> = healthy
     .run(job, () => refund({ order: job.workId }))
     .then(
       () => tally.writes++,
       () => tally.refused++,
-    );
+    )
+    .finally(() => {
+      tally.slowestWriteMs = Math.max(tally.slowestWriteMs, performance.now() - began);
+      underWay.delete(run);
+    });
+  underWay.add(run);
 }, 100);
 
 for (;;) {

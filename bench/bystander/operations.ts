@@ -1,14 +1,18 @@
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
+import { loadProject } from '../../src/config/project.ts';
+import { loadKeyring } from '../../src/config/pseudonym-keys.ts';
+import { startChild } from '../../src/pods/child.ts';
 import type { IncidentView } from '../../src/incidents/views.ts';
 import type { Receipt } from '../../src/purges/receipt.ts';
 import { type Served, until } from '../served.ts';
 
 const OTLP_BYTES = 61e6;
+const SUBJECT = 'c-7';
 
 /** What an operator or a sender does beside the healthy agent. Each prepares, and gives the part that is watched. */
-export type Operation = (served: Served, traces: number) => () => Promise<unknown>;
+export type Operation = (served: Served) => () => Promise<unknown>;
 
 const REVIEW = {
   name: 'review',
@@ -30,6 +34,31 @@ export const OPERATIONS: Record<string, Operation> = {
   'traces diagnose': command('traces', 'diagnose', '--purpose', 'audit'),
   'traces list': command('traces', 'list', '--purpose', 'audit'),
 
+  'traces export --since 3h': command(
+    'traces',
+    'export',
+    '--purpose',
+    'audit',
+    '--since',
+    '3h',
+    '--output',
+    'export.jsonl',
+  ),
+
+  'a backup, then a purge': (served) => async () => {
+    const pseudonym = loadKeyring(loadProject(served.root), { generate: false }).pseudonym(SUBJECT) ?? '';
+    rmSync(join(served.root, 'export.jsonl'));
+    await served.cli('backup');
+    if (!(await isInAnyFile(served, pseudonym))) throw new Error('There is nothing to purge.');
+    const { id } = await served.api.post<Receipt>('purges', { selector: { subject: SUBJECT } });
+    await until(
+      async () =>
+        (await served.api.get<Receipt>(`purges/${id}`)).stores.every(({ state }) => state === 'gone'),
+      500,
+    );
+    if (await isInAnyFile(served, pseudonym)) throw new Error('The purge has left bytes behind.');
+  },
+
   'evidence and review':
     ({ api }) =>
     async () => {
@@ -40,28 +69,21 @@ export const OPERATIONS: Record<string, Operation> = {
       );
     },
 
-  'effects --since 30d': (served) => async () => {
-    const { incidents } = await served.api.get<{ incidents: { id: string }[] }>('incidents');
-    const id = incidents[0]?.id ?? '';
-    await served.cli('incident', 'effects', id, '--since', '30d');
-    await served.cli('incident', 'cancel', id, '--reason', 'Measured.');
-  },
+  'effects --since 30d': (served) => async () =>
+    served.cli('incident', 'effects', await incidentOf(served), '--since', '30d'),
 
-  'a backup, then a purge': (served, traces) => async () => {
-    await served.cli('backup');
-    const { id } = await served.api.post<Receipt>('purges', { selector: { subject: `order-${traces - 7}` } });
-    await until(
-      async () =>
-        (await served.api.get<Receipt>(`purges/${id}`)).stores.every(({ state }) => state === 'gone'),
-      500,
-    );
+  'their CSV, and the evidence': (served) => async () => {
+    const id = await incidentOf(served);
+    await served.download(`incidents/${id}/effects/revealed`);
+    await served.download(`incidents/${id}/evidence`);
+    await served.cli('incident', 'cancel', id, '--reason', 'Measured.');
   },
 
   'one OTLP request of 61 MB': (served) => {
     const body = gzipSync(otlpRequest());
     return () =>
       served.post(
-        '/v1/traces?agent=bench',
+        '/v1/traces?agent=sender',
         body,
         { 'content-encoding': 'gzip', 'content-type': 'application/json' },
         200,
@@ -85,9 +107,19 @@ export const OPERATIONS: Record<string, Operation> = {
       file,
       JSON.stringify([event, { role: 'tool', tool_call_id: 'a', content: 'x'.repeat(60_000) }]),
     );
-    return () => served.cli('traces', 'import', file, '--agent', 'bench');
+    return () => served.cli('traces', 'import', file, '--agent', 'sender');
   },
 };
+
+async function incidentOf({ api }: Served): Promise<string> {
+  const { incidents } = await api.get<{ incidents: { id: string }[] }>('incidents');
+  return incidents[0]?.id ?? '';
+}
+
+async function isInAnyFile({ root }: Served, text: string): Promise<boolean> {
+  const ending = await startChild(['grep', '-rqF', text, root], {}).ended;
+  return ending.kind === 'exited' && ending.code === 0;
+}
 
 function otlpRequest(): string {
   const now = Date.now();
