@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { PACKAGE_ROOT } from '../src/config/shipped.ts';
-import { startChild } from '../src/pods/child.ts';
 import { withScratchFolder } from '../src/pods/scratch.ts';
 import { type Figure, median } from './figure.ts';
+import { timeNode } from './time-node.ts';
 
 const BIN = join(PACKAGE_ROOT, 'dist/src/cli/main.js');
 const ROUNDS = 15;
@@ -10,13 +10,16 @@ const DRILLS = 3;
 
 /** What a new user waits for. Each is a whole process, from its start to its exit. */
 export async function measure(): Promise<Figure[]> {
-  const importing = (name: string): string[] => ['--input-type=module', '--eval', `import '${name}'`];
-  const programs = [importing('node:os'), [BIN, '--version'], [BIN, '--help'], importing('firebreak/guard')];
+  const programs = [
+    ['--input-type=module', '--eval', ''],
+    [BIN, '--version'],
+    [BIN, '--help'],
+  ];
   const samples: number[][] = programs.map(() => []);
   for (let round = 0; round < ROUNDS; round++) {
     for (const [index, args] of programs.entries()) samples[index]?.push(await timeNode(args, PACKAGE_ROOT));
   }
-  const [bare = NaN, version = NaN, help = NaN, guard = NaN] = samples.map(median);
+  const [bare = NaN, version = NaN, help = NaN] = samples.map(median);
 
   const drills: number[] = [];
   for (let run = 0; run < DRILLS; run++)
@@ -26,14 +29,6 @@ export async function measure(): Promise<Figure[]> {
   return [
     { name: 'firebreak --version', value: version, ...beside, target: 'under 300 ms' },
     { name: 'firebreak --help', value: help, ...beside, target: 'under 300 ms' },
-    { name: 'importing firebreak/guard', value: guard, ...beside },
     { name: 'firebreak drill', unit: 's', value: median(drills) / 1000, target: 'under 45 s' },
   ];
-}
-
-async function timeNode(args: string[], cwd: string): Promise<number> {
-  const began = performance.now();
-  const ending = await startChild([process.execPath, ...args], { cwd }).ended;
-  if (ending.kind === 'exited' && ending.code === 0) return performance.now() - began;
-  throw new Error(`node ${args.join(' ')} did not exit 0.`);
 }

@@ -37,11 +37,8 @@ const Tokens = z.int().min(0).max(MAX_TOKENS);
 // The policy walks these and copies what it declares, so nothing deeper is read here.
 const Fields = z.custom<StoredFields>(isRecord);
 
-/**
- * One span. This schema checks the envelope; only the policy can check names, `args`, `result` and
- * `dropped`, so an event from outside also goes through `EventBuilder.admit`.
- */
-export const TraceEvent = z.compile(
+/** The schema of `TraceEvent`, built on first use: a guard needs it only in a replay, and should start fast. */
+export const LazyTraceEvent = z.lazy(() =>
   z.object({
     v: z.literal(EVENT_VERSION),
     trace_id: TraceId,
@@ -114,6 +111,12 @@ export const TraceEvent = z.compile(
     sensitivity: Sensitivity,
   }),
 );
+
+/**
+ * One span. This schema checks the envelope; only the policy can check names, `args`, `result` and
+ * `dropped`, so an event from outside also goes through `EventBuilder.admit`.
+ */
+export const TraceEvent = /* @__PURE__ */ z.compile(/* @__PURE__ */ LazyTraceEvent.unwrap());
 export type TraceEvent = z.infer<typeof TraceEvent>;
 
 /** Why something is not an event, by field name alone: the value could be a secret. */

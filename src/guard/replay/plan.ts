@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { TraceEvent } from '../../policy/event.ts';
+import { LazyTraceEvent } from '../../policy/event.ts';
 
 /** What to replay, and how. */
 export const ReplayPlan = z.object({
   v: z.literal(1).optional(),
   /** The events of one trace. */
-  recording: z.array(TraceEvent),
+  recording: z.array(LazyTraceEvent),
   /** The folder where writes land. Without one, they are refused. */
   sandbox: z.string().optional(),
   /** Also call today's read tools, and compare their answers with the recorded ones. */

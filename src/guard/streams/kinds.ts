@@ -1,5 +1,4 @@
 import { Readable } from 'node:stream';
-import { ReadableStream as WebStream } from 'node:stream/web';
 import type { StreamKind } from '../../policy/event.ts';
 import { isRecord } from '../../data.ts';
 
@@ -11,7 +10,7 @@ function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
 export function streamKindOf(result: unknown): StreamKind | undefined {
   try {
     if (!isAsyncIterable(result)) return undefined;
-    if (result instanceof WebStream) return result.locked ? undefined : 'web';
+    if (result instanceof ReadableStream) return result.locked ? undefined : 'web';
     if (result instanceof Readable) return 'node';
     if (!Object.isExtensible(result)) return undefined;
     // A page of a list is iterable too, but it holds its items, and is usually never iterated.
@@ -25,7 +24,7 @@ export function streamKindOf(result: unknown): StreamKind | undefined {
 /** A stream of this kind that gives these values. An iterator also returns the last. */
 export function streamOf(kind: StreamKind, values: unknown[]): AsyncIterable<unknown> {
   if (kind === 'node') return Readable.from(values);
-  if (kind === 'web') return WebStream.from(values);
+  if (kind === 'web') return ReadableStream.from(values);
   return (async function* () {
     yield* values;
     return values.at(-1);
