@@ -1,7 +1,7 @@
 import type { Handled } from '../../stubs/idempotency.ts';
 import type { Ledger } from '../../stubs/ledger.ts';
 import type { Effect } from '../policy/policy.ts';
-import type { Ending } from '../pods/child.ts';
+import type { Exit } from '../pods/child.ts';
 import type { Injection } from './schedule.ts';
 
 /** One call as the stubs saw it. */
@@ -28,7 +28,7 @@ export interface SeenCall {
 
 /** How a pod ended. One that passes a limit is stopped. */
 export type PodEnding =
-  Ending | { kind: 'threw'; what: string } | { kind: 'flooded'; with: 'output' | 'calls' };
+  Exit | { kind: 'threw'; what: string } | { kind: 'flooded'; with: 'output' | 'calls' };
 
 /** A secret's marker, seen where it may not be. */
 export interface Leak {

@@ -1,7 +1,8 @@
 import { AGENT_TRACE_KEY, type TracePlatform, tracePlatform } from '../../stubs/traces.ts';
 import { Engine, type Sender } from './engine.ts';
 import { type History, type PodEnding, type Replayed, wasCutOff } from './history.ts';
-import { expand, type Pod, type PodEnvironment } from './pods/pod.ts';
+import type { Pod, PodEnvironment } from './pod.ts';
+import { expand } from '../template.ts';
 import { DEFAULT_RECORDING, distinctWrites, readIfThere, recordingsIn, writesIn } from './recordings.ts';
 import { RunFolders } from './run-folders.ts';
 import type { Scenario, ScenarioService } from './scenario.ts';

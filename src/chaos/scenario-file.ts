@@ -10,7 +10,8 @@ import { Name } from '../names.ts';
 import { startChild } from '../pods/child.ts';
 import { allowlistedEnvironment } from '../pods/environment.ts';
 import { findProgram, missingProgram } from '../pods/programs.ts';
-import { expand, type PodEnvironment } from './pods/pod.ts';
+import type { PodEnvironment } from './pod.ts';
+import { expand, namesIn } from '../template.ts';
 import { crossCheck, HoldFor, type Scenario, SHARED_KEYS } from './scenario.ts';
 import { checkService, ServiceEntry, toService } from './service-file.ts';
 
@@ -58,7 +59,10 @@ function toScenario(file: ScenarioFile, path: string, extraEnv: Record<string, s
   const cwd = dirname(path);
   const env = { ...allowlistedEnvironment(agent.passEnv), ...agent.env, ...extraEnv };
   // A halt file outside the run's own folders would still be there for the next run.
-  const lastingHalt = halt?.file && !/\$\((EMPTY_DIR|VOLUME_DIR)\)/.test(halt.file) ? halt.file : undefined;
+  const isInRunFolder = namesIn(halt?.file ?? '').some(
+    (name) => name === 'EMPTY_DIR' || name === 'VOLUME_DIR',
+  );
+  const lastingHalt = isInRunFolder ? undefined : halt?.file;
   const lastingFlags: string[] = [];
 
   async function runCommand(key: string, argv: string[], podEnv: PodEnvironment = {}): Promise<void> {

@@ -7,7 +7,7 @@ import { notOneOf, parseOrThrow, type Problem, problem } from '../config/problem
 import { InputError } from '../errors.ts';
 import { Name } from '../names.ts';
 import { FaultName, FAULTS } from './faults/index.ts';
-import type { PodEnvironment } from './pods/pod.ts';
+import type { PodEnvironment } from './pod.ts';
 
 /** A stub, and how the agent finds it. */
 export type ScenarioService = AnyStub & {

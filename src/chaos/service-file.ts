@@ -6,6 +6,7 @@ import { type Call, json, type Route, type RouteContext } from '../../stubs/stub
 import { EnvName } from '../config/fields.ts';
 import { notOneOf, type Problem, problem } from '../config/problems.ts';
 import { isRecord, scalarText, valueAt } from '../data.ts';
+import { namesIn, substitute } from '../template.ts';
 import { Effect } from '../policy/policy.ts';
 import { type ScenarioService, writesOf } from './scenario.ts';
 
@@ -129,7 +130,7 @@ function withId(body: unknown, prefix: string | undefined, index: number): unkno
   return prefix !== undefined && isRecord(body) ? { ...body, id: `${prefix}${index + 1}` } : body;
 }
 
-const FIELD = /\$\(((?:body|params|query)\.[^)]+)\)/g;
+const FIELD = /^(body|params|query)\../;
 
 /** A reply with the call's fields in place. A field that stands alone keeps its type. */
 function filled(template: unknown, call: Call): unknown {
@@ -138,7 +139,9 @@ function filled(template: unknown, call: Call): unknown {
     return Object.fromEntries(Object.entries(template).map(([key, value]) => [key, filled(value, call)]));
   }
   if (typeof template !== 'string') return template;
-  const [first] = template.matchAll(FIELD);
-  if (first?.[0] === template) return valueAt(call, first[1] ?? '') ?? null;
-  return template.replaceAll(FIELD, (_whole, field: string) => scalarText(valueAt(call, field)) ?? '');
+  const [first = ''] = namesIn(template);
+  if (FIELD.test(first) && template === `$(${first})`) return valueAt(call, first) ?? null;
+  return substitute(template, (name) =>
+    FIELD.test(name) ? (scalarText(valueAt(call, name)) ?? '') : undefined,
+  );
 }

@@ -1,11 +1,14 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expand, type PodEnvironment } from '../chaos/pods/pod.ts';
-import { type ProcessPod, startProcessPod } from '../chaos/pods/process-pod.ts';
+import type { PodEnvironment } from '../chaos/pod.ts';
+import { expand } from '../template.ts';
+import { startProcessPod } from '../pods/process-pod.ts';
 import { InputError } from '../errors.ts';
 import type { ServerAddress } from '../guard/server.ts';
+import type { Child } from '../pods/child.ts';
 import { allowlistedEnvironment } from '../pods/environment.ts';
+import { Supervisor } from '../pods/supervisor.ts';
 import type { DrillAgent } from './agent-file.ts';
 import { withValues } from './references.ts';
 import type { World } from './world.ts';
@@ -18,7 +21,7 @@ const MAX_FALSE_STARTS = 3;
 interface Slot {
   name: string;
   env: PodEnvironment;
-  process?: ProcessPod;
+  supervisor?: Supervisor;
   isRetired: boolean;
   isGone?: boolean;
   /** Settles once it is retired and its last process has ended. */
@@ -71,9 +74,9 @@ export class Deployment {
   kill(name: string, { wipeEmptyDir }: { wipeEmptyDir: boolean }): void {
     const slot = this.#live.find((one) => one.name === name);
     if (!slot) return;
-    slot.isRetired = wipeEmptyDir;
-    slot.process?.kill();
-    if (wipeEmptyDir) this.#add(name).catch(this.#settings.onFailure);
+    if (!wipeEmptyDir) return slot.supervisor?.child.kill();
+    void retire(slot, 'SIGKILL');
+    this.#add(name).catch(this.#settings.onFailure);
   }
 
   /** Starts pods of the mended release, and asks the old ones to stop once those are ready. */
@@ -85,7 +88,7 @@ export class Deployment {
     await this.start(old.length);
     const deadline = Date.now() + READY_WITHIN_MS;
     while (!this.isReady && Date.now() < deadline) await sleep(RESTART_AFTER_MS);
-    await Promise.all(old.map((slot) => this.#terminate(slot)));
+    await Promise.all(old.map((slot) => retire(slot, 'SIGTERM')));
   }
 
   /** Makes or removes the halt file of each pod that is running now. */
@@ -101,11 +104,7 @@ export class Deployment {
 
   async stop(): Promise<void> {
     this.#isStopped = true;
-    for (const slot of this.#slots) {
-      slot.isRetired = true;
-      slot.process?.kill();
-    }
-    await Promise.all(this.#slots.map(async ({ gone }) => gone));
+    await Promise.all(this.#slots.map((slot) => retire(slot, 'SIGKILL')));
   }
 
   get #live(): Slot[] {
@@ -153,27 +152,28 @@ export class Deployment {
 
   async #keepRunning(slot: Slot, env: PodEnvironment): Promise<void> {
     const { agent, world, onOutput } = this.#settings;
-    for (let starts = 1; !slot.isRetired; starts++) {
-      const show = onOutput && ((text: string) => onOutput(slot.name, text));
-      slot.process = startProcessPod(agent.command, agent.project.root, env, show);
-      const ending = await slot.process.ended;
-      if (slot.isRetired) break;
-      if (ending.kind === 'exited' && starts >= MAX_FALSE_STARTS && !world.hasHeardFrom(slot.name)) {
-        throw new InputError(
-          `${agent.name} exits with code ${ending.code} before it asks ${agent.queue.env} for a job. Add --show-output to see what it prints.`,
-        );
-      }
-      await sleep(RESTART_AFTER_MS);
+    const show = onOutput && ((text: string) => onOutput(slot.name, text));
+    const start = (): Child =>
+      startProcessPod(agent.command, { cwd: agent.project.root, env, onOutput: show });
+    if (!slot.isRetired) {
+      slot.supervisor = new Supervisor(start, {
+        afterMs: RESTART_AFTER_MS,
+        onExit(exit, starts) {
+          if (exit.kind !== 'exited' || starts < MAX_FALSE_STARTS || world.hasHeardFrom(slot.name)) return;
+          throw new InputError(
+            `${agent.name} exits with code ${exit.code} before it asks ${agent.queue.env} for a job. Add --show-output to see what it prints.`,
+          );
+        },
+      });
+      await slot.supervisor.done;
     }
     slot.isGone = true;
     rmSync(slot.env.EMPTY_DIR ?? '', { recursive: true, force: true });
   }
+}
 
-  async #terminate(slot: Slot): Promise<void> {
-    slot.isRetired = true;
-    slot.process?.terminate();
-    const insist = setTimeout(() => slot.process?.kill(), TERMINATE_WITHIN_MS);
-    await slot.gone;
-    clearTimeout(insist);
-  }
+async function retire(slot: Slot, signal: NodeJS.Signals): Promise<void> {
+  slot.isRetired = true;
+  await slot.supervisor?.stop(signal, TERMINATE_WITHIN_MS);
+  await slot.gone;
 }

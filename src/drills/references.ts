@@ -1,5 +1,5 @@
 import { notOneOf, type Problem, problem } from '../config/problems.ts';
-import { fill, referencesIn } from '../incidents/templates.ts';
+import { fill, referencesIn } from '../template.ts';
 import { mapText, scalarText, valueAt } from '../data.ts';
 
 /** Finds each `$(a.b)` in some data that neither is one of `known` nor reaches into one. */

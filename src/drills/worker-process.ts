@@ -3,7 +3,8 @@ import { json } from '../../stubs/stub.ts';
 import type { Receiver } from '../chaos/transports/transport.ts';
 import { PACKAGE_ROOT } from '../config/shipped.ts';
 import { NoAnswerError } from '../errors.ts';
-import { type Child, startChild } from '../pods/child.ts';
+import { startChild } from '../pods/child.ts';
+import { Supervisor } from '../pods/supervisor.ts';
 import type { TemporalTarget } from '../server/temporal/target.ts';
 
 const WORKER_MAIN = join(PACKAGE_ROOT, 'dist/src/drills/worker-main.js');
@@ -19,9 +20,7 @@ export interface WorkerOrders {
 export class WorkerProcess {
   isReady = false;
   readonly #killAt = new Map<string, () => void>();
-  #child: Child | undefined;
-  #isStopped = false;
-  #running: Promise<void> = Promise.resolve();
+  #supervisor: Supervisor | undefined;
 
   /** Answers the worker. It waits for this at each step, so a kill here lands before the step is on record. */
   readonly receive: Receiver = ({ target }) => {
@@ -36,7 +35,17 @@ export class WorkerProcess {
   };
 
   start(orders: WorkerOrders, onFailure: (error: unknown) => void): void {
-    this.#running = this.#keepRunning(orders).catch(onFailure);
+    const argv = [process.execPath, WORKER_MAIN, JSON.stringify(orders)];
+    this.#supervisor = new Supervisor(() => startChild(argv, { stdio: ['pipe', 'ignore', 'ignore'] }), {
+      afterMs: 0,
+      onExit({ kind }) {
+        if (kind === 'killed') return;
+        throw new NoAnswerError(
+          `The drill's worker stopped by itself. See ${join(orders.folder, '.firebreak/worker.log')}.`,
+        );
+      },
+    });
+    this.#supervisor.done.catch(onFailure);
   }
 
   killAt(step: string, onKill: () => void): void {
@@ -45,24 +54,11 @@ export class WorkerProcess {
 
   kill(): void {
     this.isReady = false;
-    void this.#child?.stop('SIGKILL');
+    this.#supervisor?.child.kill();
   }
 
-  stop(): Promise<void> {
-    this.#isStopped = true;
-    this.kill();
-    return this.#running;
-  }
-
-  async #keepRunning(orders: WorkerOrders): Promise<void> {
-    while (!this.#isStopped) {
-      const argv = [process.execPath, WORKER_MAIN, JSON.stringify(orders)];
-      this.#child = startChild(argv, { stdio: ['pipe', 'ignore', 'ignore'] });
-      const { kind } = await this.#child.ended;
-      if (kind === 'killed') continue;
-      throw new NoAnswerError(
-        `The drill's worker stopped by itself. See ${join(orders.folder, '.firebreak/worker.log')}.`,
-      );
-    }
+  async stop(): Promise<void> {
+    this.isReady = false;
+    await this.#supervisor?.stop();
   }
 }

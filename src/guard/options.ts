@@ -6,6 +6,7 @@ import type { PolicyProject } from '../config/policy-config.ts';
 import { loadKeyring } from '../config/pseudonym-keys.ts';
 import { errorCode, InputError } from '../errors.ts';
 import { Keyring } from '../policy/keyring.ts';
+import { MAX_TIMER_MS } from '../time.ts';
 import type { ToolOptions } from './calls.ts';
 import { type ServerAddress, serverInEnvironment } from './server.ts';
 
@@ -30,8 +31,6 @@ export interface GuardOptions {
   onWarning?: (message: string) => void;
 }
 
-/** A timer that is given more than this, or no number, fires at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 /** The most that an event can count. */
 export const MAX_RETRIES = 3;
 const ToolLimits = z.strictObject({

@@ -12,7 +12,7 @@ import { joinKeyOf } from './open.ts';
 import type { Step } from './runbook.ts';
 import type { Services } from './services.ts';
 import { actionOf } from './step-action.ts';
-import { referencesIn } from './templates.ts';
+import { referencesIn } from '../template.ts';
 import { sendBack } from './transitions.ts';
 
 /** A responder's correction of an open incident's inputs. */

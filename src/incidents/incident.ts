@@ -7,7 +7,7 @@ import { readErasable } from '../store/erasables.ts';
 import { findIncident } from '../store/incidents.ts';
 import type { IncidentRow, IncidentState, StepRow, StepState } from '../store/tables.ts';
 import { Runbook, type Step } from './runbook.ts';
-import { fill } from './templates.ts';
+import { fill } from '../template.ts';
 
 export const Inputs = z.record(z.string(), z.string());
 export type Inputs = z.infer<typeof Inputs>;

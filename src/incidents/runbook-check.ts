@@ -6,7 +6,7 @@ import type { Action } from '../plugin/action.ts';
 import type { Plugins } from '../plugin/registry.ts';
 import { validate, validateNow } from '../plugin/schemas.ts';
 import { ancestorsOf, type Runbook, type Step } from './runbook.ts';
-import { foreignReferenceIn, referencesIn } from './templates.ts';
+import { foreignReferenceIn, referencesIn } from '../template.ts';
 
 /** Finds all that is wrong with a runbook and can be known before it runs. */
 export function checkRunbook(runbook: Runbook, project: Project, plugins: Plugins): Problem[] {

@@ -1,3 +1,4 @@
+import { backOffMs } from '../back-off.ts';
 import { NoAnswerError } from '../errors.ts';
 
 const MAX_TRIES = 5;
@@ -37,7 +38,7 @@ export async function withBackOff<T>(
     if (!(answer instanceof Deferral)) return answer;
     if (answer.afterMs > 0) notBefore.set(route, Date.now() + answer.afterMs);
     if (tries === MAX_TRIES) throw new NoAnswerError(`${who} answered HTTP ${answer.status}.`);
-    await waitUntil(Date.now() + FIRST_BACK_OFF_MS * 2 ** (tries - 1) * (0.5 + Math.random() / 2));
+    await waitUntil(Date.now() + backOffMs(tries, FIRST_BACK_OFF_MS) * (0.5 + Math.random() / 2));
   }
 }
 

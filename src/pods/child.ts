@@ -1,59 +1,115 @@
-import { spawn, type SpawnOptions } from 'node:child_process';
-import type { Writable } from 'node:stream';
+import { type ChildProcess, spawn, type SpawnOptions } from 'node:child_process';
 import { errorCode } from '../errors.ts';
+import { MAX_TIMER_MS } from '../time.ts';
 import { adopt, reap, signalGroup } from './groups.ts';
 
-export type Ending =
+export type Exit =
   | { kind: 'exited'; code: number }
   | { kind: 'killed' }
   | { kind: 'timed-out' }
   | { kind: 'not-started'; reason: string };
 
-export interface Child {
-  pid: number | undefined;
-  stdin: Writable | null;
-  ended: Promise<Ending>;
-  /** Signals the child and all that it spawned, and waits for the end. */
-  stop(signal?: NodeJS.Signals): Promise<Ending>;
-}
-
 export interface ChildOptions extends Pick<SpawnOptions, 'cwd' | 'env' | 'stdio'> {
-  timeoutMs?: number;
+  /** It is killed after this long. */
+  timeoutMs?: number | undefined;
+  /** Is handed what it prints, which is otherwise discarded. */
+  onOutput?: ((text: string) => void) | undefined;
 }
 
 const STOP_GRACE_MS = 3000;
+/** How long output may trail an exit. Only a process that left the group can hold the pipes open longer. */
+const DRAIN_MS = 500;
 
-/** Starts a program with no shell in between. Its output is discarded unless `stdio` says otherwise. */
-export function startChild(argv: readonly string[], { timeoutMs, ...options }: ChildOptions = {}): Child {
-  const [program = '', ...args] = argv;
-  const child = spawn(program, args, { stdio: 'ignore', ...options, detached: true });
-  const { pid } = child;
-  if (pid !== undefined) adopt(pid);
+/** A process that leads a group of its own. Signals reach all that it spawned, and none of that outlives it. */
+export class Child {
+  readonly process: ChildProcess;
+  readonly ended: Promise<Exit>;
+  readonly #timeoutMs: number | undefined;
+  #deadline: NodeJS.Timeout | undefined;
+  #isRunning: boolean;
+  #isLate = false;
 
-  let isRunning = pid !== undefined;
-  const signal = (name: NodeJS.Signals): void => {
-    if (isRunning && pid !== undefined) signalGroup(pid, name);
-  };
-  const deadline = timeoutMs === undefined ? undefined : AbortSignal.timeout(timeoutMs);
-  deadline?.addEventListener('abort', () => signal('SIGKILL'));
-
-  const ended = new Promise<Ending>((settle) => {
-    child.once('error', (error) => settle({ kind: 'not-started', reason: errorCode(error) ?? 'unknown' }));
-    child.once('exit', (code) => {
-      isRunning = false;
-      if (pid !== undefined) reap(pid);
-      settle(code === null ? { kind: deadline?.aborted ? 'timed-out' : 'killed' } : { kind: 'exited', code });
+  /** @param process Spawned as `detached`, in this very turn. */
+  constructor(process: ChildProcess, { timeoutMs, onOutput }: ChildOptions) {
+    this.process = process;
+    this.#timeoutMs = timeoutMs;
+    this.#isRunning = process.pid !== undefined;
+    if (process.pid !== undefined) adopt(process.pid);
+    process.stdin?.on('error', () => {});
+    this.#startClock();
+    const exit = new Promise<Exit>((settle) => {
+      process.on('error', (error) => settle({ kind: 'not-started', reason: errorCode(error) ?? 'unknown' }));
+      process.once('exit', (code) => {
+        this.#isRunning = false;
+        clearTimeout(this.#deadline);
+        if (process.pid !== undefined) reap(process.pid);
+        settle(code === null ? { kind: this.#isLate ? 'timed-out' : 'killed' } : { kind: 'exited', code });
+      });
     });
-  });
+    this.ended = onOutput ? readOutput(process, onOutput).then(() => exit) : exit;
+  }
 
-  return {
-    pid,
-    stdin: child.stdin?.on('error', () => {}) ?? null,
-    ended,
-    stop(name = 'SIGTERM') {
-      signal(name);
-      const insist = setTimeout(() => signal('SIGKILL'), STOP_GRACE_MS);
-      return ended.finally(() => clearTimeout(insist));
-    },
-  };
+  get pid(): number | undefined {
+    return this.process.pid;
+  }
+
+  /** Ends it at once, with no chance to clean up. */
+  kill(): void {
+    this.#signal('SIGKILL');
+  }
+
+  /** Asks it to end, kills it if it has not within the grace, and waits for the end. */
+  stop(signal: NodeJS.Signals = 'SIGTERM', graceMs = STOP_GRACE_MS): Promise<Exit> {
+    this.#signal(signal);
+    const insist = setTimeout(() => this.kill(), graceMs);
+    return this.ended.finally(() => clearTimeout(insist));
+  }
+
+  /** Stops it where it stands. Its time starts again when it is thawed. */
+  freeze(): void {
+    clearTimeout(this.#deadline);
+    this.#signal('SIGSTOP');
+  }
+
+  thaw(): void {
+    this.#startClock();
+    this.#signal('SIGCONT');
+  }
+
+  #startClock(): void {
+    clearTimeout(this.#deadline);
+    if (!this.#isRunning || this.#timeoutMs === undefined) return;
+    this.#deadline = setTimeout(
+      () => {
+        this.#isLate = true;
+        this.kill();
+      },
+      Math.min(this.#timeoutMs, MAX_TIMER_MS),
+    );
+  }
+
+  #signal(name: NodeJS.Signals): void {
+    if (this.#isRunning && this.pid !== undefined) signalGroup(this.pid, name);
+  }
+}
+
+/** Starts a program with no shell in between. */
+export function startChild(argv: readonly string[], options: ChildOptions = {}): Child {
+  const [program = '', ...args] = argv;
+  const { timeoutMs: _timeoutMs, onOutput, ...how } = options;
+  const output = onOutput ? 'pipe' : 'ignore';
+  return new Child(
+    spawn(program, args, { stdio: ['ignore', output, output], ...how, detached: true }),
+    options,
+  );
+}
+
+function readOutput(process: ChildProcess, onOutput: (text: string) => void): Promise<void> {
+  const pipes = [process.stdout, process.stderr];
+  for (const pipe of pipes) pipe?.on('data', (chunk: Buffer) => onOutput(chunk.toString()));
+  let drain: NodeJS.Timeout | undefined;
+  process.once('exit', () => {
+    drain = setTimeout(() => setImmediate(() => pipes.forEach((pipe) => pipe?.destroy())), DRAIN_MS);
+  });
+  return new Promise((closed) => process.once('close', () => closed(clearTimeout(drain))));
 }

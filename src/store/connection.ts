@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Sqlite from 'better-sqlite3';
 import type { Compilable, Kysely, RawBuilder, Transaction } from 'kysely';
+import { backOffMs } from '../back-off.ts';
 import { BUSY_TIMEOUT_MS, DiskError, rethrowExplained } from './failures.ts';
 import type { Migrations } from './migrate.ts';
 import { lockPostgres, openPostgres, POSTGRES_URL } from './postgres.ts';
@@ -53,7 +54,7 @@ export async function transact<Tables, T>(
   change: (tx: Transaction<Tables>) => Promise<T>,
 ): Promise<T> {
   const connection = connectionOf(db);
-  for (let pauseMs = 1, waitedMs = 0; ; pauseMs = Math.min(2 * pauseMs, MAX_PAUSE_MS)) {
+  for (let tries = 1, waitedMs = 0; ; tries++) {
     await connection.rewrite?.ended;
     const done = await db
       .transaction()
@@ -68,6 +69,7 @@ export async function transact<Tables, T>(
         throw error;
       });
     if (done) return done.result;
+    const pauseMs = backOffMs(tries, 1, MAX_PAUSE_MS);
     await sleep(pauseMs);
     waitedMs += pauseMs;
   }

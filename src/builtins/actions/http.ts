@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { Text } from '../../config/fields.ts';
 import { readSecret, Secret } from '../../config/secrets.ts';
 import { call } from '../../plugin/http.ts';
-import { referencesIn } from '../../incidents/templates.ts';
+import { referencesIn } from '../../template.ts';
 import { defineAction, type StepContext } from '../../plugin/action.ts';
 
 const Address = z.string().regex(/^https?:\/\/[^/?#]/, 'must be an http or https address');

@@ -1,10 +1,10 @@
 import { basename, resolve } from 'node:path';
 import { InputError, NoAnswerError } from '../../errors.ts';
-import { type Ending, startChild } from '../../pods/child.ts';
+import { type Exit, startChild } from '../../pods/child.ts';
 import { findProgram, missingProgram } from '../../pods/programs.ts';
 import type { Observation } from '../../proof.ts';
 import { formatDuration } from '../../wording.ts';
-import { referencesIn } from '../../incidents/templates.ts';
+import { referencesIn } from '../../template.ts';
 import type { ApplyContext, StepContext } from '../../plugin/action.ts';
 
 // The shell only holds the program back until its pid is stored. A worker that dies before then closes the
@@ -50,12 +50,12 @@ export async function runProgram(
   const env = { ...process.env, FIREBREAK_INCIDENT: incident.id, FIREBREAK_STEP: stepId };
   const child = startChild([...GATE, ...argv], { cwd, env, timeoutMs, stdio: ['pipe', 'ignore', 'ignore'] });
   // A polite signal would let it go on to its effect.
-  signal?.addEventListener('abort', () => void child.stop('SIGKILL'));
+  signal?.addEventListener('abort', () => child.kill());
   try {
     if (child.pid !== undefined) await recordProcess?.(child.pid);
-    child.stdin?.write('\n');
+    child.process.stdin?.write('\n');
   } finally {
-    child.stdin?.end();
+    child.process.stdin?.end();
   }
   return exitCodeOf(await child.ended, program, timeoutMs);
 }
@@ -66,7 +66,7 @@ export async function commandProof(context: Context, argv: string[]): Promise<Ob
   return { status: code === 0 ? 'holds' : 'refuted', detail: `The check "${argv[0]}" exited ${code}.` };
 }
 
-function exitCodeOf(ending: Ending, program: string, timeoutMs: number): number {
+function exitCodeOf(ending: Exit, program: string, timeoutMs: number): number {
   switch (ending.kind) {
     case 'exited':
       return ending.code;

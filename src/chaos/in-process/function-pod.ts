@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import type { PodEnding } from '../history.ts';
-import type { Pod } from '../pods/pod.ts';
+import type { Pod } from '../pod.ts';
 import type { PodSpec } from '../stages/stage.ts';
 import { describeThrown } from '../thrown.ts';
 import type { Outcome, Receiver } from '../transports/transport.ts';

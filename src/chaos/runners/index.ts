@@ -1,9 +1,9 @@
+import { withoutNetwork } from '../../pods/bubblewrap.ts';
 import { availableParallelism } from 'node:os';
 import { withScratchFolder } from '../../pods/scratch.ts';
 import type { Scenario, ScenarioSource } from '../scenario.ts';
 import { localRunner } from './local-runner.ts';
 import type { Runner, RunnerOptions } from './runner.ts';
-import { sandboxed } from './sandbox.ts';
 import { workerPool } from './worker-pool.ts';
 
 /** Lends out the best runner that a scenario can have here. A module is given as its source, and not imported. */
@@ -28,7 +28,7 @@ function open(
   const { agent } = scenario;
   if (agent.kind === 'function') return localRunner(scenario, { scratch, showOutput, lanes: 1 });
   const lanes = agent.sharesState ? 1 : (workers ?? 2 * cores);
-  return agent.isolation === 'auto' && sandboxed(['true'])
+  return agent.isolation === 'auto' && withoutNetwork(['true'])
     ? workerPool({ source: agent.source, scratch, showOutput }, lanes)
     : localRunner(scenario, { scratch, showOutput, lanes });
 }

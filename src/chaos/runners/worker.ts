@@ -1,15 +1,14 @@
-import { type ChildProcess, spawn } from 'node:child_process';
 import { join } from 'node:path';
 import { shownPath } from '../../config/files.ts';
 import { PACKAGE_ROOT } from '../../config/shipped.ts';
 import { InputError, NoAnswerError } from '../../errors.ts';
+import { withoutNetwork } from '../../pods/bubblewrap.ts';
+import { type Child, startChild } from '../../pods/child.ts';
 import { allowlistedEnvironment } from '../../pods/environment.ts';
-import { adopt, reap } from '../../pods/groups.ts';
 import { isModule } from '../scenario-module.ts';
 import type { ScenarioSource } from '../scenario.ts';
 import type { Schedule } from '../schedule.ts';
 import type { Outline, RunReport } from './runner.ts';
-import { sandboxed } from './sandbox.ts';
 
 export interface Load {
   source: ScenarioSource;
@@ -33,24 +32,19 @@ const ARGV = [process.execPath, join(PACKAGE_ROOT, 'dist/src/chaos/runners/worke
 /** A process that hosts a scenario's stubs and its agent, with no network where bubblewrap is installed. */
 export class Worker {
   readonly isSandboxed: boolean;
-  readonly #child: ChildProcess;
-  readonly #exited: Promise<void>;
+  readonly #child: Child;
   readonly #waiting = new Map<number, (answer?: Answer) => void>();
   #asked = 0;
 
   constructor({ source, showOutput }: Load) {
-    const sandbox = sandboxed(ARGV);
-    const [program = '', ...args] = sandbox ?? ARGV;
+    const sandbox = withoutNetwork(ARGV);
     // A module's agent runs in the worker itself. A command gets its own environment, from `passEnv`.
     const env = isModule(source.file) ? allowlistedEnvironment(NODE_SETTINGS) : process.env;
     const stderr = showOutput || env.FIREBREAK_DEBUG ? 'inherit' : 'ignore';
     this.isSandboxed = sandbox !== undefined;
-    this.#child = spawn(program, args, { env, detached: true, stdio: ['ignore', 'ignore', stderr, 'ipc'] });
-    if (this.#child.pid !== undefined) adopt(this.#child.pid);
-    this.#child.on('message', (answer: Answer) => this.#waiting.get(answer.id)?.(answer));
-    this.#exited = new Promise<unknown>((resolve) =>
-      this.#child.once('exit', resolve).on('error', resolve),
-    ).then(() => this.#waiting.forEach((settle) => settle()));
+    this.#child = startChild(sandbox ?? ARGV, { env, stdio: ['ignore', 'ignore', stderr, 'ipc'] });
+    this.#child.process.on('message', (answer: Answer) => this.#waiting.get(answer.id)?.(answer));
+    void this.#child.ended.then(() => this.#waiting.forEach((settle) => settle()));
   }
 
   /** The worker's answer, or nothing if it gave none within `limitMs`. */
@@ -65,7 +59,7 @@ export class Worker {
         else if (answer.mistake === undefined) resolve(answer);
         else reject(new InputError(answer.mistake));
       });
-      this.#child.send({ ...request, id }, (error) => error && died());
+      this.#child.process.send({ ...request, id }, (error) => error && died());
     }).finally(() => {
       clearTimeout(timer);
       this.#waiting.delete(id);
@@ -73,8 +67,7 @@ export class Worker {
   }
 
   async close(): Promise<void> {
-    if (this.#child.pid !== undefined) reap(this.#child.pid);
-    await this.#exited;
+    await this.#child.stop('SIGKILL');
   }
 }
 

@@ -2,10 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { EVENTS_FILE, PLAN_FILE, REPLAY_VARIABLE } from '../../guard/replay/session.ts';
-import type { PodEnding } from '../history.ts';
-import { expand, type Pod } from '../pods/pod.ts';
-import { startProcessPod } from '../pods/process-pod.ts';
-import { watchForStrays } from '../pods/strays.ts';
+import type { Pod } from '../pod.ts';
+import { expand } from '../../template.ts';
+import { startProcessPod } from '../../pods/process-pod.ts';
 import type { CommandAgent, Scenario } from '../scenario.ts';
 import { loopback } from '../transports/loopback.ts';
 import type { Transport } from '../transports/transport.ts';
@@ -31,11 +30,9 @@ export function commandStage({ holdForMs, timeoutMs }: Scenario, agent: CommandA
       env[REPLAY_VARIABLE] = replay.folder;
     }
     const own = Object.entries(agent.env).map(([name, value]) => [name, expand(value, env)]);
-    const strays = watchForStrays();
-    const variables = { ...Object.fromEntries(own), ...env, ...strays.tag };
+    const variables = { ...Object.fromEntries(own), ...env };
     const command = agent.command.map((word) => expand(word, variables));
-    const pod = startProcessPod(command, agent.cwd, variables, onOutput);
-    return withDeadline({ ...pod, ended: pod.ended.finally(() => strays.end()) }, timeoutMs);
+    return startProcessPod(command, { cwd: agent.cwd, env: variables, timeoutMs, onOutput });
   }
 
   return {
@@ -46,34 +43,5 @@ export function commandStage({ holdForMs, timeoutMs }: Scenario, agent: CommandA
       return run(runtime).finally(() => transport.close());
     },
     async close() {},
-  };
-}
-
-/** Kills a pod that outlives its time. One that was frozen starts its time again. */
-function withDeadline(pod: Pod, timeoutMs: number): Pod {
-  let isLate = false;
-  let isOver = false;
-  const start = (): (() => void) =>
-    after(timeoutMs, () => {
-      isLate = true;
-      pod.kill();
-    });
-  let cancel = start();
-  return {
-    ended: pod.ended.then((ending): PodEnding => {
-      isOver = true;
-      cancel();
-      return isLate ? { kind: 'timed-out' } : ending;
-    }),
-    kill: () => pod.kill(),
-    freeze() {
-      cancel();
-      pod.freeze();
-    },
-    thaw() {
-      cancel();
-      if (!isOver) cancel = start();
-      pod.thaw();
-    },
   };
 }

@@ -7,7 +7,7 @@ import { Patches } from '../in-process/patches.ts';
 import { seedRandomness } from '../in-process/seeded-randomness.ts';
 import { virtualSocketTimeouts } from '../in-process/socket-timeouts.ts';
 import { VirtualTime } from '../in-process/virtual-time.ts';
-import { expand } from '../pods/pod.ts';
+import { expand } from '../../template.ts';
 import type { FunctionAgent, Scenario } from '../scenario.ts';
 import { TRANSPORTS } from '../transports/index.ts';
 import { type OpenTransport, type Receiver, unreachableOrigin } from '../transports/transport.ts';

@@ -1,5 +1,5 @@
 import type { ReplayPlan } from '../../guard/replay/session.ts';
-import type { Pod, PodEnvironment } from '../pods/pod.ts';
+import type { Pod, PodEnvironment } from '../pod.ts';
 import type { Receiver } from '../transports/transport.ts';
 
 export interface PodSpec {

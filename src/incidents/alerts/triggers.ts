@@ -6,7 +6,7 @@ import { type Opened, openIncidents, type Opening } from '../open.ts';
 import type { Runbook } from '../runbook.ts';
 import { listRunbooks } from '../runbook-files.ts';
 import type { Services } from '../services.ts';
-import { fill, referencesIn } from '../templates.ts';
+import { fill, referencesIn } from '../../template.ts';
 import type { Alert } from './alert.ts';
 
 export interface Received {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { onExit } from 'signal-exit';
-import { signalGroup } from '../../pods/groups.ts';
+import { signalGroup } from './groups.ts';
 
 /** A daemon leaves its parent's process group, but keeps its environment. On Linux that is enough to find it. */
 export interface Strays {

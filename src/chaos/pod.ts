@@ -1,4 +1,4 @@
-import type { PodEnding } from '../history.ts';
+import type { PodEnding } from './history.ts';
 
 /** One life of an agent's process. */
 export interface Pod {
@@ -12,10 +12,3 @@ export interface Pod {
 
 /** The variables that a pod starts with: `RUN_ID`, `EMPTY_DIR`, `VOLUME_DIR` and each stub's address. */
 export type PodEnvironment = Record<string, string>;
-
-/** Fills in `$(NAME)` as Kubernetes does: a name that is not a variable stays as it is. */
-export function expand(text: string, env: PodEnvironment): string {
-  return text.replaceAll(/\$\((\w+)\)/g, (whole, name: string) =>
-    Object.hasOwn(env, name) ? (env[name] ?? whole) : whole,
-  );
-}
