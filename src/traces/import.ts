@@ -2,8 +2,9 @@ import type { TraceEvent } from '../policy/event.ts';
 import type { EventBuilder } from '../policy/event-builder.ts';
 import { toEvents } from './formats/format.ts';
 import { MAX_BATCH_EVENTS } from './limits.ts';
-import { BadLines, readFiles } from './read-files.ts';
+import { BadLines, readFiles, type Reading } from './read-files.ts';
 import { type Counts, Tally } from './tally.ts';
+import { UntoldCalls } from './untold-calls.ts';
 
 export interface ImportResult extends Counts {
   badLineCount: number;
@@ -21,20 +22,24 @@ export async function importFiles(
 ): Promise<ImportResult> {
   const tally = new Tally(builder);
   const bad = new BadLines();
+  const untold = new UntoldCalls(builder);
   const batch: TraceEvent[] = [];
   let previous: TraceEvent | undefined;
-  try {
-    for await (const readings of readFiles(files)) {
-      for (const reading of readings) {
-        const { events, errors } = toEvents(reading.found, builder, previous);
-        for (const error of errors) bad.add(reading, error);
-        for (const event of events) {
-          previous = event;
-          tally.add(event);
-          if (batch.push(event) === MAX_BATCH_EVENTS) await keep(batch.splice(0));
-        }
+  const take = async (readings: readonly Reading[]): Promise<void> => {
+    for (const reading of readings) {
+      const { events, errors } = toEvents(reading.found, builder, previous);
+      for (const error of errors) bad.add(reading, error);
+      untold.add(reading, events);
+      for (const event of events) {
+        previous = event;
+        tally.add(event);
+        if (batch.push(event) === MAX_BATCH_EVENTS) await keep(batch.splice(0));
       }
     }
+  };
+  try {
+    for await (const readings of readFiles(files)) await take(readings);
+    await take(untold.end());
   } finally {
     // A later file that cannot be read must not cost an earlier one its last events.
     if (batch.length > 0) await keep(batch);

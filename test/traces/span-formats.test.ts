@@ -104,3 +104,27 @@ test("the span with which Google's ADK sums up parallel calls is none itself", a
   const merged = otlpSpan({ 'gen_ai.operation.name': 'execute_tool', 'gen_ai.tool.name': '(merged tools)' });
   expect(await toolsIn(lines([otlpRequest(merged)]))).toEqual([]);
 });
+
+const asking = (name) => ({ role: 'assistant', tool_calls: [{ id: 'c', function: { name, arguments: '{}' } }] });
+const modelSpan = (attributes) => otlpRequest(otlpSpan({ 'gen_ai.operation.name': 'chat', ...attributes }));
+
+test.each([
+  ['GenAI', (name) => modelSpan({ 'gen_ai.output.messages': json([{ role: 'assistant', parts: [{ type: 'tool_call', name }] }]) })],
+  ['OpenInference', (name) => modelSpan({ 'output.value': json({ choices: [{ message: asking(name) }] }) })],
+  ['OpenLLMetry', (name) => modelSpan({ 'gen_ai.completion.0.tool_calls.0.name': 'lookup', 'gen_ai.completion.0.tool_calls.1.name': name })],
+  ['Langfuse', (name) => observation({ type: 'GENERATION', output: asking(name) })],
+  ['LangSmith', (name) => ({ id: 'b', trace_id: TRACE, name: 'chat', run_type: 'llm', start_time: 1767225600, end_time: 1767225601, outputs: { choices: [{ message: asking(name) }] } })],
+])('in %s, a write that a model asked for and no span tells of leaves the trace incomplete', async (_source, recordOf) => {
+  const alone = await imported(lines([recordOf('refund')]));
+  expect(alone).toMatchObject({ traces: 1, toolCalls: 0, incompleteTraces: 1, badLines: [{ line: 1 }] });
+  const tool = otlpRequest(otlpSpan(ATTRIBUTES, { spanId: 'e' }));
+  for (const records of [[recordOf('lookup')], [recordOf('refund'), tool], [tool, recordOf('refund')]])
+    expect(await imported(lines(records))).toMatchObject({ incompleteTraces: 0, badLineCount: 0 });
+});
+
+test('a span whose input and output were moved into a log record is still a call', async () => {
+  const side = (content) => ({ messages: [{ content }] });
+  const body = { input: side("{'order': 'o-1'}"), output: side(json(message)) };
+  const span = { trace_id: TRACE, span_id: 'b', start_time: 1767225600, end_time: 1767225601, attributes: {} };
+  expect(await toolsIn(json({ ...span, span_events: [{ body }] }))).toMatchObject([{ ...REFUND, code: 'ok' }]);
+});

@@ -71,6 +71,11 @@ const KEYS = {
     ...OUTPUT,
   ],
   model: ['gen_ai.request.model', 'llm.model_name', 'ai.model.id', 'langfuse.observation.model.name'],
+  said: ['gen_ai.output.messages', ...OUTPUT],
+  firstAsked: [
+    'llm.output_messages.0.message.tool_calls.0.tool_call.function.name',
+    'gen_ai.completion.0.tool_calls.0.name',
+  ],
   modelVersion: ['gen_ai.response.model', 'ai.response.model'],
   inputTokens: ['gen_ai.usage.input_tokens', 'gen_ai.usage.prompt_tokens', 'llm.token_count.prompt'],
   outputTokens: [
@@ -107,7 +112,7 @@ export function readSpan(facts: SpanFacts, attribute: Attributes): SpanReading {
       // Langfuse keeps every attribute as text.
       const inputTokens = jsonOrText(first(attribute, KEYS.inputTokens));
       const outputTokens = jsonOrText(first(attribute, KEYS.outputTokens));
-      return { call, result: undefined, answer: { model, inputTokens, outputTokens } };
+      return { call, result: undefined, answer: { model, inputTokens, outputTokens }, said: saidIn(attribute) };
     }
     case 'run':
       call.args = jsonOrText(first(attribute, INPUT));
@@ -141,6 +146,17 @@ export function readToolSpan(facts: SpanFacts, attribute: Attributes): SpanReadi
   };
   if (event === 'error') reading.failure = failureOf(attribute, [attribute('exception.type')]);
   return reading;
+}
+
+/** OpenInference and OpenLLMetry spread an answer over many attributes, and may hold it whole in none. */
+function saidIn(attribute: Attributes): unknown {
+  const name = first(attribute, KEYS.firstAsked);
+  if (name === undefined) return first(attribute, KEYS.said);
+  const nameAt = (at: number): unknown =>
+    first(attribute, KEYS.firstAsked.map((key) => key.replace('calls.0', `calls.${at}`)));
+  const calls = [{ name }];
+  for (let next = nameAt(1); next !== undefined; next = nameAt(calls.length)) calls.push({ name: next });
+  return { role: 'assistant', tool_calls: calls };
 }
 
 function callOf(kind: Kind, { name, agent }: SpanFacts, attribute: Attributes): RawCall {

@@ -20,6 +20,8 @@ export interface SpanReading {
   returnedFailure?: boolean | undefined;
   result: unknown;
   answer?: RawAnswer | undefined;
+  /** A model's answer as its span holds it. None of it is kept. */
+  said?: unknown;
   /** What made a tool's span, in a source where several may tell of one call. */
   recorder?: string | undefined;
   /** The id that the model gave the call. */

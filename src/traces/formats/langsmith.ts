@@ -123,7 +123,8 @@ function callOf(run: Run): SpanReading {
         output('usage_metadata.output_tokens') ??
         output('llm_output.token_usage.completion_tokens'),
     };
-    return { call: call('model', metadata('ls_model_name') ?? UNDECLARED), result: undefined, answer };
+    const said = output('generations.0.0.message') ?? run.outputs;
+    return { call: call('model', metadata('ls_model_name') ?? UNDECLARED), result: undefined, answer, said };
   }
   if (run.parent_run_id) return { call: call('stage', run.name), result: undefined };
   return { call: call('run', run.name, run.inputs), result: run.outputs };

@@ -48,6 +48,7 @@ export function readOtelSpan(span: OtelSpan): Found {
     returnedFailure: reading.returnedFailure,
     result: reading.result,
     answer: reading.answer,
+    said: reading.said,
     recorder: reading.recorder,
     callId: reading.callId,
     opening: reading.opening,

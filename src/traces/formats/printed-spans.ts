@@ -1,5 +1,6 @@
 import { isRecord, valueAt } from '../../data.ts';
 import type { Attributes } from '../../policy/spans/conventions.ts';
+import { toolMessageIn } from '../../policy/spans/tool-data.ts';
 import { readTime } from '../times.ts';
 import type { Found, TraceFormat } from './format.ts';
 import { idOf, isErrorCode, readEach, readOtelSpan, recordsIn } from './otel-span.ts';
@@ -29,6 +30,8 @@ function spanOf(span: Record<string, unknown>): Found {
   const exceptions = recordsIn(span.events ?? span.span_events).map(({ attributes }) =>
     attributesOf(attributes)('exception.type'),
   );
+  const own = attributesOf(span.attributes);
+  const moved = movedToEvents(span.span_events);
   return readOtelSpan({
     traceId: idOf(context.trace_id),
     spanId: idOf(context.span_id),
@@ -40,11 +43,18 @@ function spanOf(span: Record<string, unknown>): Found {
     service: attributesOf(valueAt(span.resource, 'attributes') ?? span.resource)('service.name'),
     scope: valueAt(span.instrumentation_scope ?? span.scope, 'name'),
     side: span.kind,
-    attribute: attributesOf(span.attributes),
+    attribute: (key) => own(key) ?? moved[key],
     errors: isErrorCode(status.status_code ?? status.code ?? span.status)
       ? [...exceptions, status.description ?? status.message]
       : undefined,
   });
+}
+
+/** The AWS Distro for OpenTelemetry moves a span's input and output into a log record, which may be all that is saved. */
+function movedToEvents(events: unknown): Record<string, unknown> {
+  const body = recordsIn(events).find((event) => isRecord(event.body))?.body;
+  const [input, output] = ['input', 'output'].map((side) => valueAt(body, `${side}.messages.0.content`));
+  return { 'input.value': input, 'output.value': output, 'tool.name': toolMessageIn(output)?.name };
 }
 
 /** Phoenix keeps the same attributes as nested objects. */
