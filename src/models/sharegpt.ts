@@ -8,7 +8,7 @@ export const sharegpt: Dialect = {
     const speaker = turn.from ?? turn.role;
     if (typeof speaker !== 'string') return undefined;
     const content = turn.value ?? turn.content;
-    switch (speaker.toLowerCase().replace('-', '_')) {
+    switch (speaker.normalize('NFKC').trim().toLowerCase().replace('-', '_').replace(/\.$/, '')) {
       case 'system':
       case 'developer':
         return { role: 'system', content, entries: NO_ENTRIES };

@@ -66,6 +66,7 @@ test.each([
   ['a printed tool message', { ...IN_NODE, output: "content='no' name='refund' tool_call_id='c' status='error'" }, 'failed'],
   ['a message that says error', { ...IN_NODE, output: serialized({ ...message, status: 'error' }) }, 'failed'],
   ['a message whose text fails', { ...IN_NODE, output: { ...message, content: 'Error: no' } }, 'failed'],
+  ['a type that is new', { ...IN_NODE, type: 'ACTION', output: message }, 'ok'],
   ['a tool that threw', { ...IN_NODE, level: 'ERROR', statusMessage: 'ReadTimeout' }, 'timeout'],
   ['a tool that a node called itself', { ...IN_NODE, metadata: { langgraph_node: 'pay' }, output: 'done' }, 'ok'],
   ['@observe', { input: { args: [], kwargs: { order: 'o-1' } }, output: 'done' }, 'ok'],

@@ -348,3 +348,8 @@ test('a list of messages in envelopes is read through them', async () => {
   ];
   expect(await imported(json({ messages }))).toMatchObject({ toolCalls: 2, failedCalls: 1, badLineCount: 0 });
 });
+
+test.each(['Assistant', ' assistant ', 'assistant.'])('the role %j is the model', async (role) => {
+  const { events } = await imported(json([user('Hello'), { role, content: 'Hello' }]));
+  expect(events.map(({ kind }) => kind)).toEqual(['run', 'model']);
+});

@@ -16,6 +16,7 @@ const Observation = z.looseObject({
 });
 type Observation = z.infer<typeof Observation>;
 
+const NEVER_TOOLS = new Set(['EVENT', 'AGENT', 'CHAIN', 'RETRIEVER', 'EVALUATOR', 'GUARDRAIL']);
 /** The steps that LangChain and LangGraph run inside a node, beside its tools. */
 const PLUMBING = /^(Runnable|Channel|Branch|_)|(PromptTemplate|Parser|Retriever)$/;
 
@@ -71,7 +72,7 @@ function spanOf(row: unknown): Found {
   const hasFailed = scalarText(observation.level)?.toUpperCase() === 'ERROR';
 
   const reading = readSpan(facts, attribute);
-  const isPlain = type === 'SPAN' && reading.call.kind !== 'tool' && reading.call.kind !== 'model';
+  const isPlain = !NEVER_TOOLS.has(type) && reading.call.kind !== 'tool' && reading.call.kind !== 'model';
   const likeness = isPlain
     ? toolLikeness(name, metadata, { input, output, hasResult: !hasFailed && endTime !== undefined })
     : 'none';
