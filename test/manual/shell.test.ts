@@ -21,7 +21,7 @@ function shellIn(root, env = {}) {
 const linesOf = (guide, text) => blockWith(guide, 'sh', text).trim().split('\n');
 
 test('traces: draft a policy, import, diagnose and export', async () => {
-  const root = folderWith({ 'chats.jsonl': lines([SOURCES['an OpenAI transcript'](LOOKUP)]) });
+  const root = folderWith({ 'chat.json': lines([SOURCES['an OpenAI transcript'](LOOKUP)]) });
   const run = shellIn(root);
   const diagnosis = await run(blockWith('traces', 'sh', 'policy suggest'));
   expect(diagnosis).toMatch(/read lookup .* → \{"days":25\}/);
@@ -29,6 +29,14 @@ test('traces: draft a policy, import, diagnose and export', async () => {
   const otlp = await run(blockWith('traces', 'sh', 'traces export').replace('TRACE', trace));
   expect(readJsonLines(join(root, 'events.jsonl'))).toHaveLength(3);
   expect(otlp).toContain('"name":"execute_tool lookup"');
+});
+
+test.each([
+  ['traces', /Imported 1 trace with 2 tool calls \(0 failed\)\.[^]*repeated write[^]*refund/i],
+  ['transcripts', /Imported 1 trace with 1 tool call \(1 failed\)\./],
+])('%s: the opening example prints what the page says', async (guide, printed) => {
+  const root = folderWith({ 'chat.json': blockWith(guide, 'json', 'refund') });
+  expect(await shellIn(root)(blockWith(guide, 'sh', 'import chat.json'))).toMatch(printed);
 });
 
 test('datasets: add, confirm, pin and run', async () => {

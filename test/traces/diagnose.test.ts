@@ -55,7 +55,7 @@ test('the first failure is the cause, and not the spans that failed because of i
 
 test('time is split between the model and tools, and calls that overlap count once', () => {
   const events = trace('t', [RUN, ['gpt', 'model', 0, 30], ['a', 'tool', 30, 40], ['b', 'tool', 40, 50]]);
-  expect(examine(events).time).toEqual({ totalMs: 100, modelMs: 30, toolMs: 60, otherMs: 10 });
+  expect(examine(events).time).toEqual({ totalMs: 100, modelMs: 30, toolMs: 60, otherMs: 10, untimed: 0 });
 });
 
 test('a timeout is hidden only if the same call then succeeded', () => {

@@ -5,7 +5,13 @@ const json = JSON.stringify;
 const TRACE = 'ab'.repeat(16);
 const ATTRIBUTES = { 'gen_ai.tool.name': 'refund', 'gen_ai.tool.call.arguments': '{"order":"o-1"}' };
 const REFUND = { kind: 'tool', name: 'refund', args: { order: KEYS.pseudonym('o-1') } };
-const TIMED_OUT = { ...REFUND, trace_id: TRACE, parent_id: '000000000000000a', code: 'timeout', duration_ms: 40 };
+const TIMED_OUT = {
+  ...REFUND,
+  trace_id: TRACE,
+  parent_id: '000000000000000a',
+  code: 'timeout',
+  duration_ms: 40,
+};
 const toolsIn = async (content) => (await imported(content)).events.filter(({ kind }) => kind === 'tool');
 const tags = (values) => Object.entries(values).map(([key, value]) => ({ key, type: typeof value, value }));
 
@@ -57,28 +63,61 @@ const observation = (fields) => ({
   ...fields,
 });
 const message = { content: 'done', name: 'refund', tool_call_id: 'c', status: 'success' };
-const serialized = (kwargs) => ({ lc: 1, type: 'constructor', id: ['langchain_core', 'messages', 'ToolMessage'], kwargs });
+const serialized = (kwargs) => ({
+  lc: 1,
+  type: 'constructor',
+  id: ['langchain_core', 'messages', 'ToolMessage'],
+  kwargs,
+});
 const IN_NODE = { metadata: { langgraph_node: 'tools' }, input: { order: 'o-1' } };
 
 test.each([
   ["Python's tool message", { input: "{'order': 'o-1'}", output: { ...message, type: 'tool' } }, 'ok'],
   ["JavaScript's tool message", { ...IN_NODE, output: json(serialized(message)) }, 'ok'],
-  ['a printed tool message', { ...IN_NODE, output: "content='no' name='refund' tool_call_id='c' status='error'" }, 'failed'],
-  ['a message that says error', { ...IN_NODE, output: serialized({ ...message, status: 'error' }) }, 'failed'],
+  [
+    'a printed tool message',
+    { ...IN_NODE, output: "content='no' name='refund' tool_call_id='c' status='error'" },
+    'failed',
+  ],
+  [
+    'a message that says error',
+    { ...IN_NODE, output: serialized({ ...message, status: 'error' }) },
+    'failed',
+  ],
   ['a message whose text fails', { ...IN_NODE, output: { ...message, content: 'Error: no' } }, 'failed'],
   ['a type that is new', { ...IN_NODE, type: 'ACTION', output: message }, 'ok'],
   ['a tool that threw', { ...IN_NODE, level: 'ERROR', statusMessage: 'ReadTimeout' }, 'timeout'],
-  ['a tool that a node called itself', { ...IN_NODE, metadata: { langgraph_node: 'pay' }, output: 'done' }, 'ok'],
+  [
+    'a tool that a node called itself',
+    { ...IN_NODE, metadata: { langgraph_node: 'pay' }, output: 'done' },
+    'ok',
+  ],
   ['@observe', { input: { args: [], kwargs: { order: 'o-1' } }, output: 'done' }, 'ok'],
-  ['@observe as a tool', { type: 'TOOL', input: json({ args: [{ order: 'o-1' }], kwargs: {} }), output: 'done' }, 'ok'],
+  [
+    '@observe as a tool',
+    { type: 'TOOL', input: json({ args: [{ order: 'o-1' }], kwargs: {} }), output: 'done' },
+    'ok',
+  ],
   [
     "version 4's flattened metadata",
-    { name: 'x', metadata: { 'attributes.gen_ai.tool.name': 'refund', 'attributes.gen_ai.tool.call.arguments': '{"order":"o-1"}' } },
+    {
+      name: 'x',
+      metadata: {
+        'attributes.gen_ai.tool.name': 'refund',
+        'attributes.gen_ai.tool.call.arguments': '{"order":"o-1"}',
+      },
+    },
     'ok',
   ],
   [
     'flattened arguments',
-    { name: 'x', metadata: { 'attributes.gen_ai.tool.name': 'refund', 'attributes.gen_ai.tool.call.arguments.order': 'o-1' } },
+    {
+      name: 'x',
+      metadata: {
+        'attributes.gen_ai.tool.name': 'refund',
+        'attributes.gen_ai.tool.call.arguments.order': 'o-1',
+      },
+    },
     'ok',
   ],
 ])('a Langfuse span with %s is a tool call', async (_form, fields, code) => {
@@ -97,7 +136,9 @@ test.each([
 });
 
 test('a positional argument is given no name, so its write has no identity', async () => {
-  const [write] = await toolsIn(lines([observation({ input: { args: ['customer-1'], kwargs: { cents: 5 } } })]));
+  const [write] = await toolsIn(
+    lines([observation({ input: { args: ['customer-1'], kwargs: { cents: 5 } } })]),
+  );
   expect([write.args, write.identity]).toEqual([{ cents: 5 }, undefined]);
 });
 
@@ -106,26 +147,64 @@ test("the span with which Google's ADK sums up parallel calls is none itself", a
   expect(await toolsIn(lines([otlpRequest(merged)]))).toEqual([]);
 });
 
-const asking = (name) => ({ role: 'assistant', tool_calls: [{ id: 'c', function: { name, arguments: '{}' } }] });
+const asking = (name) => ({
+  role: 'assistant',
+  tool_calls: [{ id: 'c', function: { name, arguments: '{}' } }],
+});
 const modelSpan = (attributes) => otlpRequest(otlpSpan({ 'gen_ai.operation.name': 'chat', ...attributes }));
 
 test.each([
-  ['GenAI', (name) => modelSpan({ 'gen_ai.output.messages': json([{ role: 'assistant', parts: [{ type: 'tool_call', name }] }]) })],
+  [
+    'GenAI',
+    (name) =>
+      modelSpan({
+        'gen_ai.output.messages': json([{ role: 'assistant', parts: [{ type: 'tool_call', name }] }]),
+      }),
+  ],
   ['OpenInference', (name) => modelSpan({ 'output.value': json({ choices: [{ message: asking(name) }] }) })],
-  ['OpenLLMetry', (name) => modelSpan({ 'gen_ai.completion.0.tool_calls.0.name': 'lookup', 'gen_ai.completion.0.tool_calls.1.name': name })],
+  [
+    'OpenLLMetry',
+    (name) =>
+      modelSpan({
+        'gen_ai.completion.0.tool_calls.0.name': 'lookup',
+        'gen_ai.completion.0.tool_calls.1.name': name,
+      }),
+  ],
   ['Langfuse', (name) => observation({ type: 'GENERATION', output: asking(name) })],
-  ['LangSmith', (name) => ({ id: 'b', trace_id: TRACE, name: 'chat', run_type: 'llm', start_time: 1767225600, end_time: 1767225601, outputs: { choices: [{ message: asking(name) }] } })],
-])('in %s, a write that a model asked for and no span tells of leaves the trace incomplete', async (_source, recordOf) => {
-  const alone = await imported(lines([recordOf('refund')]));
-  expect(alone).toMatchObject({ traces: 1, toolCalls: 0, incompleteTraces: 1, badLines: [{ line: 1 }] });
-  const tool = otlpRequest(otlpSpan(ATTRIBUTES, { spanId: 'e' }));
-  for (const records of [[recordOf('lookup')], [recordOf('refund'), tool], [tool, recordOf('refund')]])
-    expect(await imported(lines(records))).toMatchObject({ incompleteTraces: 0, badLineCount: 0 });
-});
+  [
+    'LangSmith',
+    (name) => ({
+      id: 'b',
+      trace_id: TRACE,
+      name: 'chat',
+      run_type: 'llm',
+      start_time: 1767225600,
+      end_time: 1767225601,
+      outputs: { choices: [{ message: asking(name) }] },
+    }),
+  ],
+])(
+  'in %s, a write that a model asked for and no span tells of leaves the trace incomplete',
+  async (_source, recordOf) => {
+    const alone = await imported(lines([recordOf('refund')]));
+    expect(alone).toMatchObject({ traces: 1, toolCalls: 0, incompleteTraces: 1, badLines: [{ line: 1 }] });
+    const tool = otlpRequest(otlpSpan(ATTRIBUTES, { spanId: 'e' }));
+    for (const records of [[recordOf('lookup')], [recordOf('refund'), tool], [tool, recordOf('refund')]])
+      expect(await imported(lines(records))).toMatchObject({ incompleteTraces: 0, badLineCount: 0 });
+  },
+);
 
 test('a span whose input and output were moved into a log record is still a call', async () => {
   const side = (content) => ({ messages: [{ content }] });
   const body = { input: side("{'order': 'o-1'}"), output: side(json(message)) };
-  const span = { trace_id: TRACE, span_id: 'b', start_time: 1767225600, end_time: 1767225601, attributes: {} };
-  expect(await toolsIn(json({ ...span, span_events: [{ body }] }))).toMatchObject([{ ...REFUND, code: 'ok' }]);
+  const span = {
+    trace_id: TRACE,
+    span_id: 'b',
+    start_time: 1767225600,
+    end_time: 1767225601,
+    attributes: {},
+  };
+  expect(await toolsIn(json({ ...span, span_events: [{ body }] }))).toMatchObject([
+    { ...REFUND, code: 'ok' },
+  ]);
 });

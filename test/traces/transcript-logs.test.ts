@@ -273,3 +273,18 @@ test('messages on lines of their own are sorted into their conversations, and ke
   expect(log.traces).toBe(2);
   expect(toolsIn(log)).toMatchObject([{ duration_ms: 2000 }, { duration_ms: 2000 }]);
 });
+
+test("a result finds its call in Claude Code's log, though its line names no parent", async () => {
+  const said = (type, uuid, block) => ({
+    type,
+    uuid,
+    parentUuid: null,
+    sessionId: 's',
+    message: { content: [block] },
+  });
+  const log = lines([
+    said('assistant', '1', { type: 'tool_use', id: 'a', name: 'refund', input: {} }),
+    said('user', '2', { type: 'tool_result', tool_use_id: 'a', content: 'done' }),
+  ]);
+  expect(await imported(log)).toMatchObject({ traces: 1, toolCalls: 1, failedCalls: 0, badLineCount: 0 });
+});

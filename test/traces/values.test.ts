@@ -79,7 +79,11 @@ test('JSON keeps every digit of any whole number, wherever it stands', () => {
 });
 
 test('JSON that a double can hold reads as it does anywhere', () => {
-  fc.assert(fc.property(fc.json(), (text) => void expect(parseJson(text)).toEqual(JSON.parse(text))));
+  fc.assert(
+    fc.property(fc.json(), (text) => {
+      expect(parseJson(text)).toEqual(JSON.parse(text));
+    }),
+  );
 });
 
 test("Python's NaN is a missing value, and nothing else is let through with it", () => {
@@ -115,7 +119,8 @@ test("a guard's bigint, at any depth, is the act that a file's number is", () =>
 });
 
 test('a purge of a 64-bit id takes its trace, and not that of the next id', async () => {
-  const { api, purge, traces } = await openApp();
+  const app = await openApp();
+  const { api, purge } = app;
   const spans = [BIG, BIG.replace(/1$/, '2')].map((id, at) =>
     otlpSpan(
       { 'gen_ai.tool.name': 'lookup', 'gen_ai.tool.call.arguments': `{"customer": ${id}}` },
@@ -124,7 +129,7 @@ test('a purge of a 64-bit id takes its trace, and not that of the next id', asyn
   );
   await api('POST /v1/traces?agent=bot', otlpRequest(...spans));
   await purge({ subject: BIG });
-  expect(await traces()).toEqual(new Set(['2'.repeat(32)]));
+  expect(await app.traces()).toEqual(new Set(['2'.repeat(32)]));
 });
 
 test('a duration that the source does not give is unknown', async () => {
@@ -188,6 +193,10 @@ test('bytes of another encoding are refused by their line, in labels, YAML and t
   await expect(imported(cp1251('{\n"resourceSpans": [],\n"note": "да"\n}'))).rejects.toThrow(
     'traces:3: not valid UTF-8',
   );
+});
+
+test('labels that are one JSON list are refused as that', () => {
+  expect(() => readLabelFile(fileWith('[{"id":1,"human":"a","judge":"a"}]'))).toThrow('one JSON list');
 });
 
 test('a pipe that never ends is refused at the limit of a file', () => {

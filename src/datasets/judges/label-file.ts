@@ -27,6 +27,8 @@ export function readLabelFile(path: string): Item[] {
   const refuse = (line: number, complaint: string): InputError =>
     new InputError(`${shownPath(path)}:${line}: ${complaint}`);
   const text = readTextFile(path, MAX_FILE_MIB);
+  if (/^\s*\[\s*\{/.test(text))
+    throw refuse(1, 'the file is one JSON list. Save it as JSONL, with one object on each line.');
   const rows = /^\s*\{\s*"\w/.test(text) ? jsonRows(text, refuse) : csvRows(text, refuse);
   if (rows.length === 0) throw refuse(1, 'the file has no labelled row.');
 

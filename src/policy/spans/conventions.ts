@@ -112,7 +112,12 @@ export function readSpan(facts: SpanFacts, attribute: Attributes): SpanReading {
       // Langfuse keeps every attribute as text.
       const inputTokens = jsonOrText(first(attribute, KEYS.inputTokens));
       const outputTokens = jsonOrText(first(attribute, KEYS.outputTokens));
-      return { call, result: undefined, answer: { model, inputTokens, outputTokens }, said: saidIn(attribute) };
+      return {
+        call,
+        result: undefined,
+        answer: { model, inputTokens, outputTokens },
+        said: saidIn(attribute),
+      };
     }
     case 'run':
       call.args = jsonOrText(first(attribute, INPUT));
@@ -153,7 +158,10 @@ function saidIn(attribute: Attributes): unknown {
   const name = first(attribute, KEYS.firstAsked);
   if (name === undefined) return first(attribute, KEYS.said);
   const nameAt = (at: number): unknown =>
-    first(attribute, KEYS.firstAsked.map((key) => key.replace('calls.0', `calls.${at}`)));
+    first(
+      attribute,
+      KEYS.firstAsked.map((key) => key.replace('calls.0', `calls.${at}`)),
+    );
   const calls = [{ name }];
   for (let next = nameAt(1); next !== undefined; next = nameAt(calls.length)) calls.push({ name: next });
   return { role: 'assistant', tool_calls: calls };

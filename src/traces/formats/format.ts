@@ -81,7 +81,8 @@ export function parsedSpan<T>(
 ): T | InputError {
   const span = parsed(schema, item);
   if (!(span instanceof InputError)) return span;
-  return unreadSpan(span.message, {
+  const advice = /(_t|T)ime\b/.test(span.message) ? '. Write a time as ISO 8601' : '';
+  return unreadSpan(span.message + advice, {
     traceId: VendorId.safeParse(traceId).data,
     spanId: VendorId.safeParse(spanId).data,
   });
