@@ -4,6 +4,7 @@ import { foreignKeys } from '../halts/coverage.ts';
 import type { Caller } from '../roles.ts';
 import type { IncidentFacts } from '../plugin/action.ts';
 import type { Store } from '../store/database.ts';
+import { readOpenIncidentIds } from '../store/incident-lists.ts';
 import type { PurgeStoreRow } from '../store/governance-tables.ts';
 import type { OpenReview } from '../store/kept-writes.ts';
 import { readPurges } from '../store/purges.ts';
@@ -86,11 +87,7 @@ export function acceptForStep(
 
 async function openReviews(store: Store): Promise<OpenReview[]> {
   const reviews: OpenReview[] = [];
-  for (const { id } of await store
-    .selectFrom('incidents')
-    .select('id')
-    .where('state', '=', 'open')
-    .execute()) {
+  for (const id of await readOpenIncidentIds(store)) {
     const incident = await readIncident(store, id);
     reviews.push({ incidentId: id, agents: agentsOf(incident), since: incident.windowStart });
   }

@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { inBatches } from '../batches.ts';
 import { DeniedError, InputError } from '../errors.ts';
 import type { Caller } from '../roles.ts';
 import type { Plugins } from '../plugin/registry.ts';
 import type { Writing } from '../store/database.ts';
 import { readSteps } from '../store/steps.ts';
 import type { StepRow } from '../store/tables.ts';
+import { putDispositions } from '../store/dispositions.ts';
 import { addToTimeline } from '../store/timeline.ts';
 import { count } from '../wording.ts';
 import { discardPasses, widen } from './ageing.ts';
@@ -62,13 +62,12 @@ export async function dispose(
       throw new DeniedError(notTheOwner(caller, review?.owner ?? '', review?.id ?? ''));
 
     const decided = { disposition, decided_by: caller.name, decided_at: Date.now() };
-    for (const batch of inBatches(chosen)) {
-      await tx
-        .insertInto('dispositions')
-        .values(batch.map(({ id }) => ({ incident_id: incident.id, effect_id: id, ...decided })))
-        .onConflict((conflict) => conflict.columns(['incident_id', 'effect_id']).doUpdateSet(decided))
-        .execute();
-    }
+    await putDispositions(
+      tx,
+      incident.id,
+      chosen.map(({ id }) => id),
+      decided,
+    );
     const detail = `${count(chosen.length, 'write')}: ${disposition}.`;
     await addToTimeline(tx, incident.id, {
       step: review?.id,

@@ -1,8 +1,10 @@
 import type { Caller } from '../roles.ts';
 import { rolesWith } from '../roles.ts';
 import type { Phase } from '../plugin/action.ts';
+import { countAlerts, readAlertLabels } from '../store/alerts.ts';
 import type { Store } from '../store/database.ts';
 import { agentsHaltedBy } from '../store/halts.ts';
+import { readNewestIncidents } from '../store/incident-lists.ts';
 import { readRelated } from '../store/incidents.ts';
 import { readSteps, sentencesIn } from '../store/steps.ts';
 import type { IncidentState, StepRow, StepState } from '../store/tables.ts';
@@ -129,11 +131,6 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
     };
   }
 
-  const { alerts } = await store
-    .selectFrom('alerts')
-    .select(({ fn }) => fn.countAll<number>().as('alerts'))
-    .where('incident_id', '=', incident.id)
-    .executeTakeFirstOrThrow();
   return {
     ...incident,
     runbook: incident.runbook.name,
@@ -141,7 +138,7 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
     agents: agentsOf(incident),
     related: await readRelated(store, incident.id),
     halts: await agentsHaltedBy(services.leases, incident.id),
-    alerts,
+    alerts: await countAlerts(store, incident.id),
     alertLabels: isResponder ? await firstAlertLabels(store, incident.id) : [],
     steps: await Promise.all(
       incident.runbook.steps.flatMap((step) =>
@@ -162,24 +159,13 @@ export async function listIncidents(
   limit: number,
   state?: IncidentState,
 ): Promise<IncidentSummary[]> {
-  const newest = store
-    .selectFrom('incidents')
-    .$if(state !== undefined, (query) => query.where('state', '=', state ?? 'open'))
-    .orderBy((eb) => eb('state', '=', 'open'), 'desc')
-    .orderBy('opened_at', 'desc')
-    .limit(limit);
-  const rows = await newest
-    .select(['id', 'state', 'runbook_name as runbook', 'opened_at as openedAt'])
-    .execute();
+  const { incidents, steps } = await readNewestIncidents(store, limit, state);
   const summaries = new Map<string, IncidentSummary>(
-    rows.map((row) => [row.id, { ...row, steps: 0, stepsEnded: 0, waiting: [] }]),
+    incidents.map(({ runbook_name: runbook, opened_at: openedAt, ...row }) => [
+      row.id,
+      { ...row, runbook, openedAt, steps: 0, stepsEnded: 0, waiting: [] },
+    ]),
   );
-  const steps = await store
-    .selectFrom('steps')
-    .select(['incident_id', 'id', 'owner', 'state', 'waiting_for as waitingFor', 'asked_at as askedAt'])
-    .select(['acked_by as ackedBy', 'escalate_at as escalateAt', 'escalated_to as escalatedTo'])
-    .where('incident_id', 'in', newest.select('id'))
-    .execute();
   for (const { incident_id, ...step } of steps) {
     const summary = summaries.get(incident_id);
     if (!summary) continue;
@@ -191,15 +177,7 @@ export async function listIncidents(
 }
 
 async function firstAlertLabels(store: Store, incidentId: string): Promise<Record<string, string>[]> {
-  const rows = await store
-    .selectFrom('alerts')
-    .innerJoin('erasables', 'erasables.id', 'alerts.labels_id')
-    .select('value')
-    .where('incident_id', '=', incidentId)
-    .orderBy('received_at')
-    .limit(MAX_ALERTS_SHOWN)
-    .execute();
-  return rows.map(({ value }) => Inputs.parse(JSON.parse(value)));
+  return Inputs.array().parse(await readAlertLabels(store, incidentId, MAX_ALERTS_SHOWN));
 }
 
 function withoutPrivate({ inputs, runbook }: Incident, mask: Mask): Inputs {

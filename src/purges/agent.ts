@@ -1,6 +1,7 @@
 import { notOneOf } from '../config/problems.ts';
 import { InputError } from '../errors.ts';
 import { readEpochs } from '../store/halts.ts';
+import { readTracedAgents } from '../store/trace-scope.ts';
 import type { Governing } from './context.ts';
 import type { Selecting } from './selector.ts';
 
@@ -8,9 +9,8 @@ import type { Selecting } from './selector.ts';
 export async function checkAgent({ project, store, leases }: Governing, { agent }: Selecting): Promise<void> {
   const names = Object.keys(project.config.agents);
   if (agent === undefined || names.includes(agent)) return;
-  const stored = await store.selectFrom('traces').select('agent').distinct().execute();
   const known = [
-    ...new Set([...names, ...(await readEpochs(leases)).keys(), ...stored.map((row) => row.agent)]),
+    ...new Set([...names, ...(await readEpochs(leases)).keys(), ...(await readTracedAgents(store))]),
   ];
   if (!known.includes(agent)) throw new InputError(`The selector ${notOneOf('agent', agent, known)}`);
 }

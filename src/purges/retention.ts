@@ -1,5 +1,4 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { sql } from 'kysely';
 import { inBatches } from '../batches.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import { Sensitivity } from '../policy/policy.ts';
@@ -7,10 +6,10 @@ import { audit } from '../store/audit.ts';
 import { compact } from '../store/compact.ts';
 import { type Store, write, type Writing } from '../store/database.ts';
 import { deleteTraces } from '../store/events.ts';
+import { deleteEvidence, readEvidenceTexts, readLapsedIncidents } from '../store/evidence-retention.ts';
 import { forgetSelectors } from '../store/purges.ts';
 import { holding } from '../store/subjects.ts';
-import { tracesHaving } from '../store/trace-scope.ts';
-import { rankOf } from '../store/traces.ts';
+import { findOldTraces } from '../store/trace-scope.ts';
 import { UNIT_MS } from '../time.ts';
 import type { Governing, Purging } from './context.ts';
 import { heldAmong, type Hold, readHolds } from './holds.ts';
@@ -37,15 +36,13 @@ export async function expire(context: Purging, now = Date.now()): Promise<Expire
   for (const sensitivity of Sensitivity.options) {
     const keptForMs = project.config.retention[sensitivity];
     if (keptForMs === undefined) continue;
-    const isPast = [
-      sql<boolean>`max(sensitivity) = ${rankOf(sensitivity)} and max(started_at) < ${now - keptForMs}`,
-    ];
-    for (const batch of inBatches(await tracesHaving(store, undefined, isPast))) {
+    const before = now - keptForMs;
+    for (const batch of inBatches(await findOldTraces(store, sensitivity, before))) {
       await write(store, async (tx) => {
         const reviews = (await context.openReviews(tx)).flatMap(({ incidentId: id, agents, since }) =>
           agents.map((agent): Hold => ({ id, owner: id, scope: { agent, since, until: now } })),
         );
-        const past = await tracesHaving(tx, batch, isPast);
+        const past = await findOldTraces(tx, sensitivity, before, batch);
         const held = await heldAmong(tx, keyring, [...(await readHolds(tx, keyring)), ...reviews], past);
         const traceIds = past.filter((id) => !held.has(id));
         await deleteTraces(tx, traceIds);
@@ -75,17 +72,7 @@ async function compactIfOwed(store: Store, hasDeleted: boolean): Promise<void> {
 }
 
 async function lapseEvidence({ project, store, keyring }: Governing, now: number): Promise<number> {
-  const lapsed = await store
-    .selectFrom('incidents')
-    .select(['id', 'window_start', 'ended_at'])
-    .where('ended_at', '<', now - project.config.retention.evidence)
-    .where((eb) =>
-      eb.or([
-        eb('id', 'in', eb.selectFrom('evidence').select('incident_id')),
-        eb('id', 'in', eb.selectFrom('kept_writes').select('incident_id')),
-      ]),
-    )
-    .execute();
+  const lapsed = await readLapsedIncidents(store, now - project.config.retention.evidence);
   let deleted = 0;
   for (const { id, window_start, ended_at } of lapsed) {
     await write(store, async (tx) => {
@@ -93,8 +80,7 @@ async function lapseEvidence({ project, store, keyring }: Governing, now: number
         ({ scope }) => scope.until >= window_start && scope.since <= (ended_at ?? now),
       );
       if (await isEvidenceHeld(tx, keyring, holds, id)) return;
-      await tx.deleteFrom('evidence').where('incident_id', '=', id).execute();
-      await tx.deleteFrom('kept_writes').where('incident_id', '=', id).execute();
+      await deleteEvidence(tx, id);
       await audit(tx, { actor: ACTOR, action: 'evidence.expire', object: id });
       deleted++;
     });
@@ -104,14 +90,7 @@ async function lapseEvidence({ project, store, keyring }: Governing, now: number
 
 async function isEvidenceHeld(tx: Writing, keyring: Keyring, holds: Hold[], id: string): Promise<boolean> {
   if (holds.length === 0) return false;
-  const records = [
-    ...(await tx
-      .selectFrom('evidence')
-      .select(['agent', 'bundle as body'])
-      .where('incident_id', '=', id)
-      .execute()),
-    ...(await tx.selectFrom('kept_writes').select(['agent', 'body']).where('incident_id', '=', id).execute()),
-  ];
+  const records = await readEvidenceTexts(tx, id);
   return holds.some(({ scope }) => {
     const holdsSubject = holding(subjectsOf(keyring, scope));
     return records.some(

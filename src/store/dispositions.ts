@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Store } from './database.ts';
+import { inBatches } from '../batches.ts';
+import type { Store, Writing } from './database.ts';
 import type { EventTables } from './event-tables.ts';
 
 const PAGE_ROWS = 2000;
@@ -22,5 +23,21 @@ export async function readDispositions(store: Store, incidentId: string): Promis
     const last = page[PAGE_ROWS - 1];
     if (!last) return decided;
     after = last.effect_id;
+  }
+}
+
+/** Records one decision for each of these writes, in place of any earlier one. */
+export async function putDispositions(
+  tx: Writing,
+  incident_id: string,
+  effectIds: readonly string[],
+  decided: Decided & { decided_at: number },
+): Promise<void> {
+  for (const batch of inBatches(effectIds)) {
+    await tx
+      .insertInto('dispositions')
+      .values(batch.map((effect_id) => ({ incident_id, effect_id, ...decided })))
+      .onConflict((conflict) => conflict.columns(['incident_id', 'effect_id']).doUpdateSet(decided))
+      .execute();
   }
 }

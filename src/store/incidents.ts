@@ -52,6 +52,16 @@ export async function readRelated(store: Store, id: string): Promise<string[]> {
   return rows.map((row) => row.id);
 }
 
+/** Ends an incident's window now, unless it has ended. */
+export async function closeWindow(tx: Writing, id: string): Promise<void> {
+  await tx
+    .updateTable('incidents')
+    .set({ window_end: Date.now() })
+    .where('id', '=', id)
+    .where('window_end', 'is', null)
+    .execute();
+}
+
 /** Gives an incident other inputs, and remembers where its old ones are. */
 export async function replaceInputs(tx: Writing, incident: IncidentRow, inputsId: string): Promise<void> {
   await tx

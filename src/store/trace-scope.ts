@@ -1,9 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Expression, type ExpressionBuilder, sql, type SqlBool } from 'kysely';
 import { inBatches } from '../batches.ts';
+import type { Sensitivity } from '../policy/policy.ts';
 import type { Store } from './database.ts';
 import { holding, mayHold, type Subjects } from './subjects.ts';
 import type { Tables } from './tables.ts';
+import { rankOf } from './traces.ts';
 
 /** The latest time that a date can hold. */
 export const END_OF_TIME = 8.64e15;
@@ -30,8 +32,25 @@ export async function findTraces(store: Store, scope: TraceScope): Promise<strin
   ]);
 }
 
+/** The traces of one class in which nothing began at or after `before`. */
+export function findOldTraces(
+  store: Store,
+  sensitivity: Sensitivity,
+  before: number,
+  among?: readonly string[],
+): Promise<string[]> {
+  return tracesHaving(store, among, [
+    sql`max(sensitivity) = ${rankOf(sensitivity)} and max(started_at) < ${before}`,
+  ]);
+}
+
+export async function readTracedAgents(store: Store): Promise<string[]> {
+  const rows = await store.selectFrom('traces').select('agent').distinct().execute();
+  return rows.map(({ agent }) => agent);
+}
+
 /** The traces whose events, taken together, meet every condition. */
-export async function tracesHaving(
+async function tracesHaving(
   store: Store,
   among: readonly string[] | undefined,
   conditions: Expression<SqlBool>[],

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { write } from '../../store/database.ts';
+import { closeWindow } from '../../store/incidents.ts';
 import { count } from '../../wording.ts';
 import { awaitDelivery } from '../../incidents/delivery.ts';
 import { describeEffects, reviewOfAgents, summarizeEffects } from '../../incidents/effects.ts';
@@ -23,14 +24,7 @@ export const reviewEffects = ownAction<AgentArgs, null>({
 
   // A window that stayed open would gain writes for as long as the agent runs, and never be reviewed.
   async apply({ store, incident }) {
-    await write(store, (tx) =>
-      tx
-        .updateTable('incidents')
-        .set({ window_end: Date.now() })
-        .where('id', '=', incident.id)
-        .where('window_end', 'is', null)
-        .execute(),
-    );
+    await write(store, (tx) => closeWindow(tx, incident.id));
   },
 
   async verify(context) {
