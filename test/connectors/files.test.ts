@@ -35,6 +35,10 @@ test('a mention is found or not whatever the chunks that a file is read in', asy
     '\\u00e9',
     '.'.repeat(31),
   );
+  const mentions = new Mentions([
+    ['subject', 'c-1'],
+    ['recipient', 'é'],
+  ]);
   const property = fc.asyncProperty(
     fc.array(piece, { maxLength: 12 }),
     fc.integer({ min: 1, max: 9 }),
@@ -43,10 +47,6 @@ test('a mention is found or not whatever the chunks that a file is read in', asy
       const chunks = Array.from({ length: bytes.length }, (_, at) =>
         bytes.subarray(at * size, (at + 1) * size),
       );
-      const mentions = new Mentions([
-        ['subject', 'c-1'],
-        ['recipient', 'é'],
-      ]);
       expect(await mentions.areInChunks(chunks)).toBe(mentions.areIn(pieces.join('')));
     },
   );

@@ -95,7 +95,7 @@ async function restored() {
     `create table backup_info as select 1 as version, '${fb.keyring.pseudonym('backup')}' as probe`,
   );
   backup.close();
-  await restore(fb.store, fb.keyring, file, { actor: 'admin', scratch: join(fb.root, 'scratch.db') });
+  await restore(fb, file, { actor: 'admin', scratch: join(fb.root, 'scratch.db') });
   return { fb, ...written };
 }
 

@@ -14,6 +14,9 @@ const PLAIN = {
 };
 const PLAIN_TOOLS = { lookup: { effect: 'read', args: PLAIN }, refund: { effect: 'write', args: PLAIN } };
 
+/** A call that began before any purge of the test, however long that took. */
+const late = (customer: string, rest = {}) => call(customer, { started_at: Date.now() - HOUR / 2, ...rest });
+
 export function purgeSuite(newDatabase: NewDatabase) {
   test('a purge of a subject takes each whole trace that holds it, and its plan takes nothing', async () => {
     const fb = await openApp({}, await newDatabase());
@@ -76,7 +79,7 @@ export function purgeSuite(newDatabase: NewDatabase) {
     const [own, held, foreign] = await fb.add(call('c-2'), call('c-3'), call('c-2', { agent: 'other' }));
     await fb.purge({ subject: 'c-1' });
     await fb.hold({ subject: 'c-3' });
-    await fb.add(...[own, held, foreign].map((trace_id) => call('c-1', { trace_id })));
+    await fb.add(...[own, held, foreign].map((trace_id) => late('c-1', { trace_id })));
     expect(await fb.traces()).toEqual(new Set([held, foreign]));
   });
 
@@ -84,7 +87,7 @@ export function purgeSuite(newDatabase: NewDatabase) {
     const fb = await openApp({}, await newDatabase());
     const id = await fb.open({ agent: 'bot' });
     await fb.purge({ subject: 'c-1' });
-    await fb.add(call('c-1', { name: 'refund', effect: 'write' }));
+    await fb.add(late('c-1', { name: 'refund', effect: 'write' }));
     expect(await fb.traces()).toEqual(new Set());
     expect((await fb.api(`GET incidents/${id}/effects`)).effects).toMatchObject([
       { args: { customer: '[erased]' } },
@@ -106,7 +109,7 @@ export function purgeSuite(newDatabase: NewDatabase) {
       selector: { subject: ['c-1', 'a\\"b'], recipient: '42' },
     });
     expect((await fb.purge(plan.selector)).stores).toMatchObject([{ state: 'gone', found: 4 }]);
-    spared.push((await fb.add(call('c-1'), call('c-3', { args: { account: 42 } }), call('c-10', like42)))[2]);
+    spared.push((await fb.add(late('c-1'), late('c-3', { args: { account: 42 } }), late('c-10', like42)))[2]);
     expect(await fb.traces()).toEqual(new Set(spared));
     const marks = await fb.store.selectFrom('tombstones').select('mark').execute();
     expect(marks).not.toContainEqual({ mark: sha256('c-1').slice(0, 32) });
