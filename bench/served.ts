@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import type { Project } from '../src/config/project.ts';
 import type { ServerAddress } from '../src/guard/server.ts';
 import { startChild } from '../src/pods/child.ts';
-import { adopt, reap } from '../src/pods/groups.ts';
+import { killGroupOnExit, reap } from '../src/pods/groups.ts';
 import { Client } from '../src/server/client.ts';
 import { readServerFile } from '../src/server/server-file.ts';
 import { recordedDevServer } from '../src/server/temporal/dev-server.ts';
@@ -33,7 +33,7 @@ export async function serve(project: Project, flags: string[] = ['--port', '0'])
   const { url, token } = await until(() => readServerFile(project));
   const temporal = await until(() => recordedDevServer(project));
   // Ctrl-C kills `serve` outright, which would leave its Temporal running.
-  adopt(temporal.pid);
+  killGroupOnExit(temporal.pid);
   return {
     root,
     url,

@@ -1,5 +1,5 @@
 export type { Commit, Ledger } from '../stubs/ledger.ts';
-export { type Conversation, type Decision, model, scripted } from '../stubs/model.ts';
+export { type Conversation, type ModelDecision, model, scripted } from '../stubs/model.ts';
 export { fromHandlers, toHandler } from '../stubs/msw.ts';
 export { payments } from '../stubs/payments.ts';
 export { type Call, json, type Reply, type Route, type Stub } from '../stubs/stub.ts';

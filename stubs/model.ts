@@ -1,11 +1,11 @@
 import { chatCompletions } from './model/chat-completions.ts';
-import type { Decide, Decision, Move } from './model/conversation.ts';
+import type { Decide, ModelDecision, Move } from './model/conversation.ts';
 import { messages } from './model/messages.ts';
 import { responses } from './model/responses.ts';
-import type { Exchange, Turn, Wire } from './model/wire.ts';
+import type { Exchange, ModelTurn, WireReader } from './model/wire.ts';
 import { type Call, json, type Route, type Stub } from './stub.ts';
 
-export type { Conversation, Decide, Decision } from './model/conversation.ts';
+export type { Conversation, Decide, ModelDecision } from './model/conversation.ts';
 export { scripted, type ScriptStep } from './model/scripted.ts';
 
 /**
@@ -21,9 +21,9 @@ export function model(decide: Decide): Stub {
   return { routes };
 }
 
-function routeOf(wire: Wire, decide: Decide): Route {
+function routeOf(wire: WireReader, decide: Decide): Route {
   // A call is asked for its choices and then answered, and is read only once for both.
-  let last: { call: Call; exchange?: Exchange | undefined; decision?: Decision | undefined } | undefined;
+  let last: { call: Call; exchange?: Exchange | undefined; decision?: ModelDecision | undefined } | undefined;
   function read(call: Call): NonNullable<typeof last> {
     if (last?.call === call) return last;
     const exchange = wire(call.body);
@@ -44,7 +44,7 @@ function routeOf(wire: Wire, decide: Decide): Route {
   };
 }
 
-function turnOf(move: Move, serial: number): Turn {
+function turnOf(move: Move, serial: number): ModelTurn {
   const stamp = { id: String(serial), tokens: 1 };
   if ('say' in move) return { stamp, text: move.say, calls: [] };
   const calls = 'together' in move ? move.together : [move];

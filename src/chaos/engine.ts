@@ -3,14 +3,14 @@ import type { Ledger } from '../../stubs/ledger.ts';
 import { type Matched, Service } from '../../stubs/service.ts';
 import type { AnyStub, StubRequest } from '../../stubs/stub.ts';
 import { InputError } from '../errors.ts';
-import type { Controls, Injecting } from './faults/fault.ts';
+import type { PodControls, FaultContext } from './faults/fault.ts';
 import { FAULTS } from './faults/index.ts';
 import type { History, PodEnding, SeenCall } from './history.ts';
 import { END, type Injection, type Schedule, slotOf, stackedSlot } from './schedule.ts';
-import { onceKnown, type Outcome } from './transports/transport.ts';
+import { onceKnown, type Delivery } from './transports/transport.ts';
 
 /** The process behind a request. A fault that needs a control which it lacks is a mistake. */
-export interface Sender extends Pick<Controls, 'kill'>, Partial<Omit<Controls, 'kill'>> {
+export interface Sender extends Pick<PodControls, 'kill'>, Partial<Omit<PodControls, 'kill'>> {
   name: string;
 }
 
@@ -26,7 +26,7 @@ export class Engine {
   readonly #services: Map<string, Service>;
   readonly #pending = new Map<string, Injection>();
   readonly #counts = new Map<string, number>();
-  readonly #lateCommits: (() => Outcome)[] = [];
+  readonly #lateCommits: (() => Delivery)[] = [];
 
   constructor(stubs: Record<string, AnyStub>, schedule: Schedule = []) {
     this.#services = new Map(
@@ -50,7 +50,7 @@ export class Engine {
     return `${serviceAndRoute} #${(this.#counts.get(serviceAndRoute) ?? 0) + 1}`;
   }
 
-  receive(service: string, request: StubRequest, sender: Sender): Outcome {
+  receive(service: string, request: StubRequest, sender: Sender): Delivery {
     return this.#keepingMistakes(() => this.#receive(service, request, sender));
   }
 
@@ -79,7 +79,7 @@ export class Engine {
     };
   }
 
-  #receive(service: string, request: StubRequest, sender: Sender): Outcome {
+  #receive(service: string, request: StubRequest, sender: Sender): Delivery {
     const matched = this.#services.get(service)?.match(request);
     if (!matched) {
       const route = `${request.method} ${request.target.split('?')[0]?.slice(0, 200)}`;
@@ -88,11 +88,11 @@ export class Engine {
       );
     }
     const call = this.#record(service, matched, sender);
-    const begin = (choice?: string): (() => Outcome) => {
+    const begin = (choice?: string): (() => Delivery) => {
       const finish = matched.begin(choice);
       return () => outcomeOf(finish(), call);
     };
-    const handle = (choice?: string): Outcome => begin(choice)();
+    const handle = (choice?: string): Delivery => begin(choice)();
     const handleLate = (): void => void this.#lateCommits.push(begin());
 
     const due = this.#lateCommits.splice(0);
@@ -140,9 +140,9 @@ export class Engine {
   #inject(
     { fault, when }: Injection,
     sender: Sender,
-    handle: Injecting['handle'],
+    handle: FaultContext['handle'],
     handleLate: () => void,
-  ): Outcome {
+  ): Delivery {
     const { needs } = FAULTS[fault];
     const lacking = (): never => {
       const mend = needs ? `Give the scenario a \`${needs}\` key, or change` : 'Change';
@@ -161,8 +161,8 @@ export class Engine {
     });
   }
 
-  #keepingMistakes(decide: () => Outcome): Outcome {
-    const keep = (error: unknown): Outcome => {
+  #keepingMistakes(decide: () => Delivery): Delivery {
+    const keep = (error: unknown): Delivery => {
       this.mistake ??= error;
       return { kind: 'close' };
     };
@@ -179,7 +179,7 @@ export class Engine {
   }
 }
 
-function outcomeOf(handled: Handled | Promise<Handled>, call: SeenCall): Outcome {
+function outcomeOf(handled: Handled | Promise<Handled>, call: SeenCall): Delivery {
   if (handled instanceof Promise)
     return { kind: 'later', outcome: handled.then((done) => outcomeOf(done, call)) };
   call.handling = handled.handling;
@@ -187,13 +187,13 @@ function outcomeOf(handled: Handled | Promise<Handled>, call: SeenCall): Outcome
 }
 
 /** Has a held call note who ended it, which tells whether the agent's own timeout was tested. */
-function noting(outcome: Outcome, call: SeenCall): Outcome {
+function noting(outcome: Delivery, call: SeenCall): Delivery {
   if (outcome.kind !== 'hold') return outcome;
   call.heldUntil = 'agent-left';
   return { kind: 'hold', onOutwaited: () => (call.heldUntil = 'closed') };
 }
 
-function afterAll([first, ...rest]: (() => Outcome)[], outcome: Outcome): Outcome {
+function afterAll([first, ...rest]: (() => Delivery)[], outcome: Delivery): Delivery {
   return first ? onceKnown(first(), () => afterAll(rest, outcome)) : outcome;
 }
 

@@ -45,7 +45,7 @@ export const ScenarioRun = z.strictObject({
 });
 export type ScenarioRun = z.infer<typeof ScenarioRun>;
 
-const Evidence = z.strictObject({
+const CaseEvidence = z.strictObject({
   /** Only the store's copy has it. */
   trace: TraceId.optional(),
   incident: z.string().optional(),
@@ -55,7 +55,7 @@ const Evidence = z.strictObject({
   /** The uniform draw that chose the trace. */
   draw: z.strictObject({ seed: z.int(), size: z.int(), population: z.int() }).optional(),
 });
-export type Evidence = z.infer<typeof Evidence>;
+export type CaseEvidence = z.infer<typeof CaseEvidence>;
 
 export const Case = z.strictObject({
   version: FormatVersion,
@@ -63,7 +63,7 @@ export const Case = z.strictObject({
   slice: Slice,
   failureClass: Name,
   sensitivity: Sensitivity,
-  evidence: Evidence,
+  evidence: CaseEvidence,
   expect: Expectation,
   run: z.discriminatedUnion('kind', [Replay, ScenarioRun]),
 });

@@ -12,7 +12,7 @@ import type { ValueType } from '../policy/value-types.ts';
 import {
   type Amendment,
   type Case,
-  type Evidence,
+  type CaseEvidence,
   type Expectation,
   type ScenarioRun,
   agentOrScenarioOf,
@@ -30,7 +30,7 @@ export function draftFromTrace(
   { config, keyring }: { config: Config; keyring: Keyring },
   recording: TraceEvent[],
   amendment: Amendment,
-  evidence: Evidence = {},
+  evidence: CaseEvidence = {},
 ): Case {
   const { slice = 'complaint' } = amendment;
   const trace = recording[0]?.trace_id;
@@ -52,7 +52,7 @@ export function draftFromSchedule(
   config: Config,
   run: ScenarioRun,
   amendment: Amendment,
-  evidence: Evidence,
+  evidence: CaseEvidence,
 ): Case {
   const { slice = 'attack' } = amendment;
   const draft: Case = {

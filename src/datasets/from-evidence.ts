@@ -6,7 +6,7 @@ import type { Store } from '../store/database.ts';
 import { bodyWithout } from '../store/kept-writes.ts';
 import { findTombstoned } from '../store/tombstones.ts';
 import { eventOf, highestClassOf } from '../store/traces.ts';
-import type { Amendment, Case, Evidence } from './case.ts';
+import type { Amendment, Case, CaseEvidence } from './case.ts';
 import { draftFromTrace, idOf } from './drafts.ts';
 import { rekeyed } from './rekey.ts';
 
@@ -18,7 +18,7 @@ export async function draftFromEvidence(
   { config, keyring, store }: { config: Config; keyring: Keyring; store: Store },
   recording: TraceEvent[],
   amendment: Amendment,
-  evidence: Evidence,
+  evidence: CaseEvidence,
 ): Promise<Case> {
   const draft = draftFromTrace({ config, keyring }, recording, amendment, evidence);
   if (await highestClassOf(store, [draft.evidence.trace ?? ''])) return draft;

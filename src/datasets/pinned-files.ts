@@ -15,20 +15,20 @@ import { readJsonFile, writeJsonFile } from './json-file.ts';
 
 const NAME_DIGITS = 16;
 
-const Entry = z.strictObject({
+const ManifestEntry = z.strictObject({
   id: CaseId,
   slice: Slice,
   digest: z.string().regex(/^[0-9a-f]{64}$/),
   keptIn: z.enum(['git', 'store']),
 });
-export type Entry = z.infer<typeof Entry>;
+export type ManifestEntry = z.infer<typeof ManifestEntry>;
 
-const Manifest = z.strictObject({ version: FormatVersion, cases: z.array(Entry) });
+const Manifest = z.strictObject({ version: FormatVersion, cases: z.array(ManifestEntry) });
 const Current = z.strictObject({ version: FormatVersion, current: z.string() });
 
-export interface Version {
+export interface DatasetVersion {
   name: string;
-  cases: Entry[];
+  cases: ManifestEntry[];
 }
 
 export function datasetPath({ root }: Project, ...parts: string[]): string {
@@ -36,13 +36,13 @@ export function datasetPath({ root }: Project, ...parts: string[]): string {
 }
 
 /** The version that was pinned last, if there is one. */
-export function currentVersion(project: Project): Version | undefined {
+export function currentVersion(project: Project): DatasetVersion | undefined {
   const file = datasetPath(project, 'current.json');
   return existsSync(file) ? readVersion(project, readYamlFile(file, Current).current) : undefined;
 }
 
 /** A version by its name, or by enough of the start of it. */
-export function readVersion(project: Project, typed: string): Version {
+export function readVersion(project: Project, typed: string): DatasetVersion {
   const names = filesIn(datasetPath(project, 'versions')).map((file) => basename(file, '.json'));
   const [name, other] = names.filter((known) => known.startsWith(typed.toLowerCase()));
   if (name === undefined || other !== undefined)
@@ -54,7 +54,7 @@ export function readVersion(project: Project, typed: string): Version {
 }
 
 /** Writes a version, after its cases, and makes it the current one. */
-export function writeVersion(project: Project, entries: readonly Entry[]): Version {
+export function writeVersion(project: Project, entries: readonly ManifestEntry[]): DatasetVersion {
   const manifest = { version: 1, cases: entries.toSorted((a, b) => (a.id < b.id ? -1 : 1)) };
   const name = digest(manifest).slice(0, NAME_DIGITS);
   writeJsonFile(datasetPath(project, 'versions', `${name}.json`), manifest);
@@ -62,14 +62,14 @@ export function writeVersion(project: Project, entries: readonly Entry[]): Versi
   return { name, cases: manifest.cases };
 }
 
-export function readPinnedCase(project: Project, entry: Entry): Case {
+export function readPinnedCase(project: Project, entry: ManifestEntry): Case {
   const file = fileOf(project, entry);
   const pinned = readJsonFile(file, Case);
   if (digest(pinned) !== entry.digest) throw changed(file);
   return pinned;
 }
 
-export function writePinnedCase(project: Project, entry: Entry, pinned: Case): void {
+export function writePinnedCase(project: Project, entry: ManifestEntry, pinned: Case): void {
   writeJsonFile(fileOf(project, entry), pinned);
 }
 
@@ -99,7 +99,7 @@ export function removePinnedCopies(project: Project, id: string): string[] {
   return copies;
 }
 
-function fileOf(project: Project, entry: Entry): string {
+function fileOf(project: Project, entry: ManifestEntry): string {
   return datasetPath(project, 'cases', `${entry.id}.${entry.digest.slice(0, 8)}.json`);
 }
 

@@ -31,7 +31,7 @@ export interface CaseSummary extends Partial<Pick<Case, 'slice' | 'failureClass'
   decidedBy: string | null;
 }
 
-export interface Review {
+export interface CaseReview {
   reviewer: string;
   amendment: Amendment;
   input?: Replay['input'];
@@ -81,7 +81,7 @@ export async function confirmCase(
   tx: Writing,
   { config, keyring }: { config: Config; keyring: Keyring },
   id: string,
-  { reviewer, amendment, input, reset }: Review,
+  { reviewer, amendment, input, reset }: CaseReview,
 ): Promise<CaseSummary> {
   const { row, body } = await openCase(tx, id);
   const expect = reset ? defaultExpectation(body.case.run.kind) : body.case.expect;

@@ -6,12 +6,12 @@ import type { CaseState } from '../store/case-tables.ts';
 import type { Case } from './case.ts';
 import {
   currentVersion,
-  type Entry,
+  type ManifestEntry,
   eraseWithdrawn,
   isMarkedWithdrawn,
   readPinnedCase,
   removePinnedCopies,
-  type Version,
+  type DatasetVersion,
   writePinnedCase,
   writeVersion,
 } from './pinned-files.ts';
@@ -22,7 +22,7 @@ export interface CaseSource {
   pinnedForm(id: string): Promise<Case>;
 }
 
-export interface Pinned extends Version {
+export interface Pinned extends DatasetVersion {
   /** Ids, against the version that was current. */
   added: string[];
   changed: string[];
@@ -31,7 +31,7 @@ export interface Pinned extends Version {
 }
 
 /** A version's case today. `missing`: it is kept in a store, and this store does not have it as it was pinned. */
-export type Member = { entry: Entry } & (
+export type VersionCase = { entry: ManifestEntry } & (
   { state: 'present'; case: Case } | { state: 'withdrawn' | 'missing'; case?: undefined }
 );
 
@@ -70,8 +70,12 @@ export async function pin(project: Project, source: CaseSource): Promise<Pinned>
 }
 
 /** Every case of a version, each checked against its digest. */
-export async function membersOf(project: Project, version: Version, source: CaseSource): Promise<Member[]> {
-  const members: Member[] = [];
+export async function membersOf(
+  project: Project,
+  version: DatasetVersion,
+  source: CaseSource,
+): Promise<VersionCase[]> {
+  const members: VersionCase[] = [];
   for (const entry of version.cases) {
     const state = source.states.get(entry.id);
     if (state === 'withdrawn' || isMarkedWithdrawn(project, entry.id)) {

@@ -11,7 +11,7 @@ import { declared, Name } from '../names.ts';
 import { findProgram, missingProgram } from '../pods/programs.ts';
 import { checkScript } from './model.ts';
 import { checkReferences } from './references.ts';
-import { type Use, usesOf } from './uses.ts';
+import { type ConnectorUse, usesOf } from './uses.ts';
 
 export const JobFields = z.record(z.string(), z.json());
 
@@ -52,7 +52,7 @@ type AgentFile = z.infer<typeof AgentFile>;
 /** How a drill runs an agent: its command, the stubs around it, and its ordinary traffic. */
 export interface DrillAgent extends Omit<AgentFile, 'project'> {
   project: Project;
-  uses: Use[];
+  uses: ConnectorUse[];
 }
 
 export function readAgentFile(path: string): DrillAgent {

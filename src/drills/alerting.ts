@@ -2,10 +2,13 @@ import { NoAnswerError } from '../errors.ts';
 import type { Received } from '../incidents/alerts/triggers.ts';
 import type { Opened } from '../incidents/open.ts';
 import type { Drill } from './drill-file.ts';
-import type { Stage } from './stage.ts';
+import type { DrillStage } from './stage.ts';
 
 /** Starts the runbook as Alertmanager would, over its webhook, and gives the incident's id. */
-export async function raiseAlert({ alert: labels, runbook, inputs }: Drill, stage: Stage): Promise<string> {
+export async function raiseAlert(
+  { alert: labels, runbook, inputs }: Drill,
+  stage: DrillStage,
+): Promise<string> {
   if (!labels) return (await stage.asAdmin.post<Opened>('incidents', { runbook: runbook.name, inputs })).id;
   const alerts = [{ status: 'firing', labels, annotations: {}, startsAt: new Date().toISOString() }];
   const response = await fetch(`${stage.server.url}/hooks/alertmanager`, {

@@ -8,7 +8,7 @@ import { readYamlFile } from '../config/yaml-file.ts';
 import type { Step } from '../incidents/runbook.ts';
 import { mapText, scalarText, valueAt } from '../data.ts';
 import type { Drill } from './drill-file.ts';
-import type { Use } from './uses.ts';
+import type { ConnectorUse } from './uses.ts';
 
 /** The parts of a `firebreak.yaml` that are copied as they were typed. No other key can reach the drill. */
 const Typed = z.object({
@@ -69,7 +69,7 @@ export function writeDrillProject(drill: Drill, folder: string, standIns: Record
 
 function agentSettingsOf({ agent, real }: Drill, typed: Record<string, unknown>): object {
   const { scenario, prompt, switches } = agent.project.config.agents[agent.name] ?? {};
-  const names = (...kinds: Use['kind'][]): string[] =>
+  const names = (...kinds: ConnectorUse['kind'][]): string[] =>
     agent.uses
       .filter(({ kind }) => kinds.includes(kind))
       .map(({ name, connector }) => (real.connectors.includes(connector) ? connector : name));

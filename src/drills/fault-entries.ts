@@ -30,7 +30,7 @@ export const FaultEntry = z.strictObject({
 export type FaultEntry = z.infer<typeof FaultEntry>;
 
 /** Where faults can go. Routes read like `payments POST /refunds`. */
-export interface Places {
+export interface FaultTargets {
   routes: Map<string, Effect>;
   /** The routes that pods alone call, and those that the worker alone does. */
   podRoutes: string[];
@@ -41,7 +41,7 @@ export interface Places {
 export function checkFault(
   { fault, at, step, during }: FaultEntry,
   index: number,
-  places: Places,
+  places: FaultTargets,
 ): Problem[] {
   const wrong = (key: string, complaint: string): Problem[] => [problem(['faults', index, key], complaint)];
   const among = (routes: string[]): Problem[] =>

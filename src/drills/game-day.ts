@@ -10,8 +10,8 @@ import type { Drill } from './drill-file.ts';
 import { HaltWatch } from './halt-watch.ts';
 import { Injector, type Targets } from './injector.ts';
 import { Owners } from './owners.ts';
-import type { Ending, Observations } from './scorecard.ts';
-import type { Stage } from './stage.ts';
+import type { DrillEnding, Observations } from './scorecard.ts';
+import type { DrillStage } from './stage.ts';
 import type { DrillStatus } from '../server/drill-status.ts';
 import { type TraceDeletion, tryToDeleteTraces } from './trace-deletion.ts';
 import { turnsOf } from './turns.ts';
@@ -31,7 +31,7 @@ export interface Audience {
 /** The course of a drill: ordinary traffic, the outage, the alert and the response. */
 export class GameDay {
   readonly #drill: Drill;
-  readonly #stage: Stage;
+  readonly #stage: DrillStage;
   readonly #audience: Audience;
   readonly #signal: AbortSignal;
   readonly #injector: Injector;
@@ -45,7 +45,7 @@ export class GameDay {
   #incident: IncidentView | undefined;
   #storedAtAlert = new Map<string, string>();
 
-  constructor(drill: Drill, stage: Stage, audience: Audience, signal: AbortSignal) {
+  constructor(drill: Drill, stage: DrillStage, audience: Audience, signal: AbortSignal) {
     this.#drill = drill;
     this.#stage = stage;
     this.#audience = audience;
@@ -109,7 +109,7 @@ export class GameDay {
   }
 
   /** Raises the alert, and follows the incident to its end. With `isManual`, people play the owners. */
-  async respond(isManual: boolean): Promise<Ending> {
+  async respond(isManual: boolean): Promise<DrillEnding> {
     const { asAdmin, asOwner, deployment, world } = this.#stage;
     await this.#injector.reach('alert', this.#targets);
     this.#phase = 'response';
@@ -154,7 +154,7 @@ export class GameDay {
   }
 
   /** What the scorecard is made from, as far as it can be known while all still runs. */
-  observe(ending: Ending): Omit<Observations, 'cleanUpFailure' | 'reviewedRepeats'> | undefined {
+  observe(ending: DrillEnding): Omit<Observations, 'cleanUpFailure' | 'reviewedRepeats'> | undefined {
     const { world, deployment } = this.#stage;
     const { outage, containWithin } = this.#drill;
     if (!this.#incident || this.#alertedAt === undefined) return undefined;

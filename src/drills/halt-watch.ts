@@ -2,7 +2,7 @@ import { satisfies } from '../incidents/incident.ts';
 import type { IncidentView } from '../incidents/views.ts';
 import type { Drill } from './drill-file.ts';
 import type { Observations } from './scorecard.ts';
-import type { Stage } from './stage.ts';
+import type { DrillStage } from './stage.ts';
 import { WORKER } from './world.ts';
 
 /** A write whose pod had already looked for the halt file is in flight, and is no breach. */
@@ -13,10 +13,10 @@ export class HaltWatch {
   haltedAt: number | undefined;
   resumedAt: number | undefined;
   readonly #drill: Drill;
-  readonly #stage: Stage;
+  readonly #stage: DrillStage;
   #isPast = false;
 
-  constructor(drill: Drill, stage: Stage) {
+  constructor(drill: Drill, stage: DrillStage) {
     this.#drill = drill;
     this.#stage = stage;
   }

@@ -5,14 +5,14 @@ import type { Review } from '../incidents/effects.ts';
 import type { IncidentView, StepView } from '../incidents/views.ts';
 import { type Client, route } from '../server/client.ts';
 import { count } from '../wording.ts';
-import { endedReplicas, type Facts, hidesRepeats, repeatsAtStubs } from './facts.ts';
+import { endedReplicas, type WorldFacts, hidesRepeats, repeatsAtStubs } from './facts.ts';
 
 const MAX_RETRIES = 3;
 
 export interface OwnersSettings {
   /** The API, as the member of this team whom the drill plays. */
   as(team: string): Client;
-  facts: Facts;
+  facts: WorldFacts;
   /** Does what a step asks of a person, such as releasing the fix. */
   doWork(step: StepView): Promise<void>;
   mayResume(): boolean;

@@ -5,15 +5,15 @@ import { count, formatDuration, someOf } from '../wording.ts';
 import { hidesRepeats, repeatsAtStubs } from './facts.ts';
 import type { DrillFault, Score } from '../server/drill-status.ts';
 import type { TraceDeletion } from './trace-deletion.ts';
-import { WORKER, type Write } from './world.ts';
+import { WORKER, type CommittedWrite } from './world.ts';
 
 /** How the response came to an end. `stuck` carries what stood in its way. */
-export type Ending = { kind: 'closed' | 'cancelled' | 'interrupted' } | { kind: 'stuck'; why: string };
+export type DrillEnding = { kind: 'closed' | 'cancelled' | 'interrupted' } | { kind: 'stuck'; why: string };
 
 /** What a drill saw. Apart from the incident itself, it comes from the stubs and not from Firebreak. */
 export interface Observations {
   incident: IncidentView;
-  ending: Ending;
+  ending: DrillEnding;
   alertedAt: number;
   containWithinMs: number | undefined;
   halt:
@@ -26,7 +26,7 @@ export interface Observations {
         isInEmptyDir: boolean;
       }
     | undefined;
-  writes: Write[];
+  writes: CommittedWrite[];
   /** How many writes the incident's review calls repeats. */
   reviewedRepeats: number;
   /** The pod that each replacement took over from. */

@@ -19,7 +19,7 @@ export interface StageOptions extends Pick<DeploymentSettings, 'onOutput' | 'onF
 }
 
 /** All that runs in a drill. */
-export interface Stage {
+export interface DrillStage {
   project: Project;
   world: World;
   server: RunningServer;
@@ -39,7 +39,7 @@ export async function setStage(
   folder: string,
   cleanUp: CleanUp,
   options: StageOptions,
-): Promise<Stage> {
+): Promise<DrillStage> {
   const world = new World(drill, folder);
   cleanUp.add(() => world.close());
   const worker = new WorkerProcess();
@@ -55,7 +55,7 @@ export async function setStage(
 
   const { url } = server;
   const asAdmin = Client.overHttp(server);
-  const tokenFor: Stage['tokenFor'] = async (name, role) =>
+  const tokenFor: DrillStage['tokenFor'] = async (name, role) =>
     (await asAdmin.post<NewToken>('tokens', { name, role })).token;
   const { agent } = drill;
   const agentAddress = { url, token: await tokenFor(agent.name, 'agent') };

@@ -6,10 +6,10 @@ import { type Records, records } from '../../stubs/records.ts';
 import type { Stub } from '../../stubs/stub.ts';
 import { filesUnder } from '../config/files.ts';
 import type { DrillAgent } from './agent-file.ts';
-import type { Use } from './uses.ts';
+import type { ConnectorUse } from './uses.ts';
 
 /** What takes the place of an agent's connectors: stubs, and files in the drill's folder. */
-export class StandIns {
+export class ConnectorStandIns {
   readonly stubs = new Map<string, Stub>();
   readonly issuers = new Map<string, Credentials>();
   /** The key that each issuer had given the agent when the drill began. */
@@ -17,7 +17,7 @@ export class StandIns {
   readonly prompts: Prompts | undefined;
   readonly outreach: Records | undefined;
   readonly #stores = new Map<string, Records>();
-  readonly #uses: Use[];
+  readonly #uses: ConnectorUse[];
   readonly #folder: string;
 
   /** Touches nothing until `install`. */
@@ -47,7 +47,7 @@ export class StandIns {
    */
   install(urls: ReadonlyMap<string, string>): Record<string, object> {
     let issuer: Credentials | undefined;
-    const settingsOf = ({ name, kind }: Use): object => {
+    const settingsOf = ({ name, kind }: ConnectorUse): object => {
       const url = urls.get(name);
       switch (kind) {
         case 'issuer':

@@ -3,7 +3,7 @@ import type { Config } from '../config/config.ts';
 import { declared } from '../names.ts';
 
 /** One job that a connector does for an agent. Each gets a stand-in of its own. */
-export interface Use {
+export interface ConnectorUse {
   /** The connector's name, with a number after it from its second use on: `vault`, `vault-2`. */
   name: string;
   connector: string;
@@ -11,10 +11,10 @@ export interface Use {
 }
 
 /** In the order of the agent's settings, so an issuer is followed by the secret that holds its key. */
-export function usesOf({ agents, connectors }: Config, agent: string): Use[] {
+export function usesOf({ agents, connectors }: Config, agent: string): ConnectorUse[] {
   const { credentials, prompt, stores, outreach } = declared(agents, agent) ?? AgentConfig.parse({});
-  const uses: Use[] = [];
-  const add = (kind: Use['kind'], connector: string): void => {
+  const uses: ConnectorUse[] = [];
+  const add = (kind: ConnectorUse['kind'], connector: string): void => {
     const earlier = uses.filter((use) => use.connector === connector).length;
     uses.push({ name: earlier > 0 ? `${connector}-${earlier + 1}` : connector, connector, kind });
   };

@@ -10,10 +10,10 @@ import { toService } from '../chaos/service-file.ts';
 import { loopback } from '../chaos/transports/loopback.ts';
 import type { Receiver } from '../chaos/transports/transport.ts';
 import type { Drill } from './drill-file.ts';
-import type { Places } from './fault-entries.ts';
+import type { FaultTargets } from './fault-entries.ts';
 import { drillModel } from './model.ts';
 import { withValues } from './references.ts';
-import { StandIns } from './stand-ins.ts';
+import { ConnectorStandIns } from './stand-ins.ts';
 
 /** The sender of the playbook's own calls. */
 export const WORKER = 'worker';
@@ -24,7 +24,7 @@ const HOLD_FOR_MS = 5000;
 const MAX_BACKLOG = 4;
 
 /** A write that a stub committed. `at` is when the call arrived. */
-export interface Write {
+export interface CommittedWrite {
   at: number;
   sender: string;
   service: string;
@@ -35,7 +35,7 @@ export interface Write {
 /** All that the agent and the playbook can reach in a drill: the stubs, behind one fault engine. */
 export class World {
   readonly queue = queue();
-  readonly standIns: StandIns;
+  readonly standIns: ConnectorStandIns;
   readonly stubs: Record<string, AnyStub>;
   readonly engine: Engine;
   /** When each sender asked for work, and got some. */
@@ -51,7 +51,7 @@ export class World {
   constructor(drill: Drill, folder: string) {
     const { agent, outage, real } = drill;
     this.#drill = drill;
-    this.standIns = new StandIns(agent, real.connectors, folder);
+    this.standIns = new ConnectorStandIns(agent, real.connectors, folder);
     const services = Object.entries(agent.services).map(([name, entry]): [string, AnyStub] => {
       const issuer = this.standIns.issuers.get(entry.issuer ?? '');
       return [name, issuer ? behindKey(toService(entry), issuer) : toService(entry)];
@@ -109,7 +109,7 @@ export class World {
     return this.#heard.has(sender);
   }
 
-  writes(): Write[] {
+  writes(): CommittedWrite[] {
     const seen = new Set<string>();
     return this.#writeCalls
       .filter(({ call }) => call.handling === 'committed')
@@ -139,7 +139,7 @@ export class World {
   }
 }
 
-export function placesOf(drill: Drill): Places {
+export function placesOf(drill: Drill): FaultTargets {
   const { stubs, standIns } = new World(drill, '');
   const all = Object.entries(stubs).flatMap(([service, { routes }]) =>
     Object.entries(routes).map(([key, route]) => ({ service, key, effect: effectOf(key, route) })),

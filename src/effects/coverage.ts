@@ -1,7 +1,7 @@
 // Whether the list of an agent's writes is whole. Each sentence stays the same between readings.
 import { actsOf } from '../policy/acts.ts';
 import type { TraceEvent } from '../policy/event.ts';
-import { type Gap, gapsOf } from '../policy/gaps.ts';
+import { type TraceGap, gapsOf } from '../policy/gaps.ts';
 import { PSEUDONYM } from '../policy/keyring.ts';
 import type { Store } from '../store/database.ts';
 import type { TraceRow } from '../store/event-tables.ts';
@@ -45,7 +45,7 @@ export async function traceGapsIn(
 }
 
 /** A guard numbers a call when it begins and sends a read when it ends, so a run under way has holes too. */
-function mayBeRunning(trace: readonly TraceEvent[], gaps: readonly Gap[]): boolean {
+function mayBeRunning(trace: readonly TraceEvent[], gaps: readonly TraceGap[]): boolean {
   if (trace.some(({ imported }) => imported)) return false;
   return (
     gaps.some(({ kind }) => kind === 'unfinished-run') || gaps.every(({ kind }) => kind === 'unfinished-call')
@@ -92,7 +92,9 @@ export class Unchecked {
 
   addKeysOf({ work_id, second_work_id }: TraceEvent): void {
     // A purge leaves a job's pseudonym its shape, under no key.
-    const ids = [work_id, second_work_id].flatMap((id) => id?.split('_')[1] ?? []).filter((id) => id !== '000000');
+    const ids = [work_id, second_work_id]
+      .flatMap((id) => id?.split('_')[1] ?? [])
+      .filter((id) => id !== '000000');
     if (ids.length > 0) this.#keyrings.set(ids.join(), ids);
   }
 

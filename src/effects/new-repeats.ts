@@ -5,7 +5,7 @@ import type { OpenWriteRow } from '../store/event-tables.ts';
 import type { WriteChange } from '../store/events.ts';
 import { abandon, awaitEnds, forgetOpenWrite } from '../store/open-writes.ts';
 import { sharedActs, spanKey, type StoredWrite, writesOfAct } from '../store/writes.ts';
-import { CERTAINTIES, type Certainty, judgeAct, type Judging } from './repeats.ts';
+import { CERTAINTIES, type Certainty, judgeAct, type RepeatRules } from './repeats.ts';
 
 /** Repeats that have just come to light. */
 export interface NewRepeats {
@@ -24,7 +24,7 @@ export interface NewRepeats {
  */
 export async function repeatsAfter(
   tx: Writing,
-  judging: Judging,
+  judging: RepeatRules,
   changes: readonly WriteChange[],
   source: NewRepeats['source'],
 ): Promise<NewRepeats[]> {
@@ -59,7 +59,7 @@ export async function repeatsAfter(
 /** Takes a write's outcome for unknown from now on, and gives the repeats that this makes. */
 export async function repeatsWithoutEnd(
   tx: Writing,
-  judging: Judging,
+  judging: RepeatRules,
   row: OpenWriteRow,
 ): Promise<NewRepeats[]> {
   const write = await abandon(tx, row);
@@ -79,7 +79,7 @@ function inFlight(writes: readonly StoredWrite[]): TraceEvent[] {
 function difference(
   before: readonly StoredWrite[],
   after: readonly StoredWrite[],
-  judging: Judging,
+  judging: RepeatRules,
   source: NewRepeats['source'],
 ): NewRepeats[] {
   const [was, now] = [tally(before, judging), tally(after, judging)];
@@ -94,7 +94,7 @@ function difference(
   });
 }
 
-function tally(writes: readonly StoredWrite[], judging: Judging): Record<Certainty, number> {
+function tally(writes: readonly StoredWrite[], judging: RepeatRules): Record<Certainty, number> {
   const counts = { certain: 0, possible: 0, deduplicated: 0 };
   for (const act of groupBy(writes, (write) => write.act).values()) {
     for (const [, verdict] of judgeAct(

@@ -19,15 +19,15 @@ export interface Judged {
 }
 
 /** What a repeat is judged by, besides the writes. */
-export interface Judging {
+export interface RepeatRules {
   tools: Policy['tools'];
   keyring: Pick<Keyring, 'reveal'>;
 }
 
 /** `unknown`: it was sent, and may have taken effect. */
-export type Outcome = 'ok' | 'unknown' | 'failed';
+export type WriteOutcome = 'ok' | 'unknown' | 'failed';
 
-export function outcomeOf(write: TraceEvent): Outcome {
+export function outcomeOf(write: TraceEvent): WriteOutcome {
   if (write.code === 'ok') return 'ok';
   return mayHaveLanded(write) ? 'unknown' : 'failed';
 }
@@ -50,7 +50,7 @@ export function bySending(a: TraceEvent, b: TraceEvent): number {
  */
 export function* judgeAct(
   writes: readonly TraceEvent[],
-  { tools, keyring }: Judging,
+  { tools, keyring }: RepeatRules,
 ): Generator<[write: TraceEvent, verdict: Judged | undefined]> {
   const byReceipt = new Map<string, TraceEvent>();
   const byKey = new Map<string, { first: TraceEvent; hasReceipt: boolean }>();
@@ -93,7 +93,7 @@ function keysOf({ imported, work_id, second_work_id }: TraceEvent): string[] {
 }
 
 /** The references that the service answered with. One that only echoes an argument says nothing of what was made. */
-function receiptOf({ args, result }: TraceEvent, keyring: Judging['keyring']): string | undefined {
+function receiptOf({ args, result }: TraceEvent, keyring: RepeatRules['keyring']): string | undefined {
   const sent = new Set<string>();
   mapText(args, (text) => void sent.add(withoutSeal(text)));
   const references: string[] = [];

@@ -4,7 +4,7 @@ import type { TraceEvent } from '../policy/event.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import type { Store } from '../store/database.ts';
 import { sharedActs, spanKey, type StoredWrite, writesOfAct } from '../store/writes.ts';
-import { judgeAct, type Judged, type Judging } from './repeats.ts';
+import { judgeAct, type Judged, type RepeatRules } from './repeats.ts';
 
 const WRITES_PER_TURN = 100;
 
@@ -15,7 +15,7 @@ export interface Sources {
   keyring: Keyring;
 }
 
-export function judgingOf({ project, keyring }: Pick<Sources, 'project' | 'keyring'>): Judging {
+export function judgingOf({ project, keyring }: Pick<Sources, 'project' | 'keyring'>): RepeatRules {
   return { tools: project.config.tools, keyring };
 }
 

@@ -2,7 +2,7 @@ import type { RawCall } from '../policy/event-builder.ts';
 import type { Act } from '../policy/halt.ts';
 import type { Adapter } from './adapters/adapter.ts';
 import type { CallOptions, ToolContext } from './calls.ts';
-import type { Decision } from '../models/wire.ts';
+import type { RecordedDecision } from '../models/wire.ts';
 
 /** One try at a run, a model or a tool. */
 export interface Attempt<Result> {
@@ -14,7 +14,7 @@ export interface Attempt<Result> {
   idempotencyKey?: string | undefined;
   timeoutMs?: number | undefined;
   retry?: number | undefined;
-  rebuild?: ((decision: Decision) => Result) | undefined;
+  rebuild?: ((decision: RecordedDecision) => Result) | undefined;
   adapter?: Adapter | undefined;
 }
 

@@ -1,4 +1,4 @@
-import type { Decision } from '../models/wire.ts';
+import type { RecordedDecision } from '../models/wire.ts';
 
 /** What the guard hands a tool on each attempt. */
 export interface ToolContext {
@@ -52,7 +52,7 @@ export type Guarded<Tools extends Record<string, Tool>> = {
 
 export interface ModelOptions<Output> {
   /** Turns a recorded decision into this call's answer, for a format that the guard does not know. */
-  rebuild?: (decision: Decision) => Output;
+  rebuild?: (decision: RecordedDecision) => Output;
 }
 
 export interface RunOptions<Input> {

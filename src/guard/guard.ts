@@ -29,7 +29,7 @@ import type {
 import { Capture } from './capture.ts';
 import { codeOfError, RecordedError } from './errors.ts';
 import { Lease } from './lease.ts';
-import { Live } from './live.ts';
+import { LiveCaller } from './live.ts';
 import {
   checkedToolOptions,
   type GuardOptions,
@@ -41,7 +41,7 @@ import {
   serverOf,
 } from './options.ts';
 import { PromptsInUse } from './prompts.ts';
-import type { Cast, Player } from './replay/player.ts';
+import type { ReplayedAgent, Player } from './replay/player.ts';
 import { Replayer } from './replay/replayer.ts';
 import { currentSession, playerOf, type ReplaySession, sessionOfProcess } from './replay/session.ts';
 import type { Scope } from './scope.ts';
@@ -54,13 +54,13 @@ const NO_JOB: Job = { work_id: undefined, prompt_version: undefined };
 /** The library inside an agent: halt check, idempotency key, capture and replay. */
 export class Guard {
   readonly #agent: string;
-  readonly #cast: Cast;
+  readonly #self: ReplayedAgent;
   readonly #builder: EventBuilder;
   readonly #capture: Capture;
   readonly #lease: Lease | undefined;
   readonly #processSession = sessionOfProcess();
   readonly #scope = new AsyncLocalStorage<Scope>();
-  readonly #live: Live;
+  readonly #live: LiveCaller;
   readonly #replayer = new Replayer(this.#scope);
   readonly #prompts = new PromptsInUse();
   readonly #steps = new StepWatch(
@@ -79,7 +79,7 @@ export class Guard {
     this.#warn = onceEach(options);
     const keyring = keyringOf(project, !server && !this.#processSession, this.#warn);
 
-    this.#cast = { agent, policy: project.config, keyring };
+    this.#self = { agent, policy: project.config, keyring };
     this.#builder = new EventBuilder(project.config, keyring, agent);
     // A policy that names no agent has chosen to keep nothing of any run.
     if (Object.keys(project.config.agents).length > 0)
@@ -101,7 +101,7 @@ export class Guard {
         }),
       );
     }
-    this.#live = new Live(this.#scope, this.#lease, waitMs);
+    this.#live = new LiveCaller(this.#scope, this.#lease, waitMs);
   }
 
   /** Records one job as one trace. In a replay, `body` is handed the recorded input and prompt version. */
@@ -109,7 +109,7 @@ export class Guard {
     options: RunOptions<Input>,
     body: (input: Input, context: RunContext) => Promise<Output>,
   ): Promise<Output> {
-    const player = playerOf(this.#session, this.#cast) ?? this.#scope.getStore()?.player;
+    const player = playerOf(this.#session, this.#self) ?? this.#scope.getStore()?.player;
     const workId = scalarText(options.workId);
     const ownVersion = scalarText(options.promptVersion);
     const promptVersion = player ? player.promptVersion(ownVersion) : ownVersion;
@@ -224,7 +224,7 @@ export class Guard {
 
   #currentScope(): Scope {
     const scope = this.#scope.getStore();
-    const player = playerOf(this.#session, this.#cast);
+    const player = playerOf(this.#session, this.#self);
     if (scope && (!player || scope.player === player)) return scope;
     // A queue or an emitter can lose a call's context. During a replay, such a call must not go live.
     return this.#replayer.runOf(player) ?? this.#newScope(player, NO_JOB);
@@ -238,7 +238,7 @@ export class Guard {
   }
 
   #warnIfUndeclared(table: 'agents' | 'tools', name: string, consequence: string): void {
-    const known = this.#cast.policy[table];
+    const known = this.#self.policy[table];
     if (Object.hasOwn(known, name)) return;
     const hint = suggest(name, Object.keys(known));
     this.#warn(`${name} is not among the \`${table}\` of firebreak.yaml, so ${consequence}. ${hint}`);

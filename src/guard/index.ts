@@ -5,4 +5,4 @@ export { createGuard, type Guard } from './guard.ts';
 export type { GuardOptions } from './options.ts';
 export type { ReplayResult } from './replay/compare.ts';
 export { replay } from './replay/replay.ts';
-export type { Decision } from '../models/wire.ts';
+export type { RecordedDecision } from '../models/wire.ts';

@@ -8,14 +8,14 @@ import type { Lease } from './lease.ts';
 import type { Scope } from './scope.ts';
 import { settle, settleError, settleStream, streamIn } from './settle.ts';
 import { Span } from './trace.ts';
-import { TurnedAway } from './turned-away.ts';
+import { RecentRefusals } from './recent-refusals.ts';
 
 /** Makes attempts for real: each is let through by the lease, performed and recorded. */
-export class Live {
+export class LiveCaller {
   readonly #scopes: AsyncLocalStorage<Scope>;
   readonly #lease: Lease | undefined;
   readonly #waitMs: number;
-  readonly #turnedAway = new TurnedAway();
+  readonly #refusals = new RecentRefusals();
 
   constructor(scopes: AsyncLocalStorage<Scope>, lease: Lease | undefined, waitMs: number) {
     this.#scopes = scopes;
@@ -43,14 +43,14 @@ export class Live {
   ): Promise<Result> {
     const { trace, parent } = scope;
     const refusal = this.#lease?.isLeaving ? 'no-lease' : this.#lease?.refusalOf(attempt.act);
-    if (refusal && parent && !waited && this.#turnedAway.isOneTooMany(trace, call, refusal))
+    if (refusal && parent && !waited && this.#refusals.isOneTooMany(trace, call, refusal))
       return Promise.reject(new RefusedError(refusal));
     const span = waited ?? new Span(trace, parent, call, attempt.retry);
     return refusal ? this.#refuse(scope, span, refusal) : this.#perform(scope, attempt, span);
   }
 
   #refuse({ trace }: Scope, span: Span, refusal: Refusal): Promise<never> {
-    this.#turnedAway.note(trace, span.call, refusal, this.#lease?.epoch);
+    this.#refusals.note(trace, span.call, refusal, this.#lease?.epoch);
     span.end({ code: 'denied', refused: refusal });
     return Promise.reject(new RefusedError(refusal));
   }
@@ -59,7 +59,7 @@ export class Live {
     const { trace, workId, signal } = scope;
     const { call, act } = attempt;
     if (act.kind === 'run') {
-      if (this.#lease?.isRestricted) this.#turnedAway.beginRun(trace, span.call);
+      if (this.#lease?.isRestricted) this.#refusals.beginRun(trace, span.call);
       span.announce();
     } else if (isWrite(act)) {
       trace.release();
@@ -76,7 +76,7 @@ export class Live {
       settleError(span, act, error, controller);
       throw error;
     } finally {
-      if (act.kind === 'run') this.#turnedAway.endRun(trace);
+      if (act.kind === 'run') this.#refusals.endRun(trace);
     }
     const kind = streamIn(attempt, result);
     if (kind) {

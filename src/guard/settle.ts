@@ -7,14 +7,14 @@ import { asDeclared, type Attempt } from './attempt.ts';
 import { codeOfError } from './errors.ts';
 import { follow, type Follower, type StreamEnd } from './streams/follow.ts';
 import { resultOfStream, streamKindOf } from './streams/kinds.ts';
-import type { Ending, Span } from './trace.ts';
+import type { CallEnding, Span } from './trace.ts';
 
-const OK: Ending = { code: 'ok' };
+const OK: CallEnding = { code: 'ok' };
 
 type Recorder = Pick<Follower, 'onValue'> & { onEnd: (end: Exclude<StreamEnd, { kind: 'threw' }>) => void };
 
 /** What governs an attempt for as long as its stream lasts. */
-export type Flight = Pick<Follower, 'signal' | 'step'> & { onEnd?: (() => void) | undefined };
+export type StreamControls = Pick<Follower, 'signal' | 'step'> & { onEnd?: (() => void) | undefined };
 
 /** Ends the span of an attempt that has returned something other than a stream. */
 export function settle(span: Span, attempt: Attempt<unknown>, result: unknown): void {
@@ -44,15 +44,15 @@ export function settleStream<Result>(
   attempt: Attempt<Result>,
   stream: Result,
   kind: StreamKind,
-  flight: Flight,
+  controls: StreamControls,
 ): Result {
   const recorder = (attempt.act.kind === 'model' ? modelRecorder : toolRecorder)(span, attempt, kind);
   const onEnd = (end: StreamEnd): void => {
-    flight.onEnd?.();
-    if (end.kind === 'threw') settleError(span, attempt.act, end.error, flight);
+    controls.onEnd?.();
+    if (end.kind === 'threw') settleError(span, attempt.act, end.error, controls);
     else recorder.onEnd(end);
   };
-  return asDeclared(follow(asDeclared(stream), { ...flight, onValue: recorder.onValue, onEnd }));
+  return asDeclared(follow(asDeclared(stream), { ...controls, onValue: recorder.onValue, onEnd }));
 }
 
 function toolRecorder(span: Span, attempt: Attempt<unknown>, stream: StreamKind): Recorder {
@@ -92,7 +92,7 @@ function modelRecorder(span: Span, attempt: Attempt<unknown>, stream: StreamKind
   };
 }
 
-function endingOf({ trace }: Span, { call }: Attempt<unknown>, result: unknown): Ending {
+function endingOf({ trace }: Span, { call }: Attempt<unknown>, result: unknown): CallEnding {
   const code = trace.builder.codeOfResult(call.name, result);
   return code === 'ok' ? OK : { code, returned_failure: true };
 }

@@ -1,6 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import type { TraceEvent } from '../policy/event.ts';
-import type { EventBuilder, Job, Outcome, Place, ProjectedCall, RawAnswer } from '../policy/event-builder.ts';
+import type {
+  EventBuilder,
+  Job,
+  SpanOutcome,
+  SpanPosition,
+  ProjectedCall,
+  RawAnswer,
+} from '../policy/event-builder.ts';
 
 const MAX_HELD_EVENTS = 1000;
 
@@ -43,7 +50,7 @@ export class Span {
   readonly call: ProjectedCall;
   readonly trace: Trace;
   readonly #parent: Span | undefined;
-  readonly #place: Place;
+  readonly #place: SpanPosition;
   readonly #retry: number | undefined;
   #began: number;
   #openChildren = 0;
@@ -74,13 +81,18 @@ export class Span {
 
   /** Records that the span has begun, so that it is known even if it never ends. */
   announce(): void {
-    const outcome: Outcome = { code: 'timeout', duration_ms: 0, retry_count: this.#retry, unfinished: true };
+    const outcome: SpanOutcome = {
+      code: 'timeout',
+      duration_ms: 0,
+      retry_count: this.#retry,
+      unfinished: true,
+    };
     this.trace.emit(this.trace.builder.finish(this.call, this.#place, outcome));
   }
 
-  end({ code, refused, returned_failure, stream }: Ending, result?: unknown, answer?: RawAnswer): void {
+  end({ code, refused, returned_failure, stream }: CallEnding, result?: unknown, answer?: RawAnswer): void {
     if (this.#parent) this.#parent.#openChildren--;
-    const outcome: Outcome = {
+    const outcome: SpanOutcome = {
       code,
       duration_ms: Math.max(0, Math.round(performance.now() - this.#began)),
       retry_count: this.#retry,
@@ -93,7 +105,7 @@ export class Span {
   }
 }
 
-export type Ending = Pick<Outcome, 'code' | 'refused' | 'returned_failure' | 'stream'>;
+export type CallEnding = Pick<SpanOutcome, 'code' | 'refused' | 'returned_failure' | 'stream'>;
 
 /** A span id has only to be unique within its trace, and not zero. */
 function spanIdAt(seq: number): string {

@@ -7,17 +7,21 @@ import { timestamp } from '../wording.ts';
 import { overlaps, parsePeriods, type Period, without } from './periods.ts';
 import { haltedPeriod } from './renewal.ts';
 import { currentReplicas, failsClosed, holdsLease } from './replicas.ts';
-import type { Reading } from './services.ts';
+import type { HaltReadServices } from './services.ts';
 
 const MAX_SENTENCES = 20;
 
 /** A period of one replica whose writes may never have been stored. */
-export interface Gap extends Period {
+export interface CaptureGap extends Period {
   cause: string;
 }
 
 /** One sentence for each reason that a write of the window may be missing, or be unknown for a repeat. */
-export async function captureGaps(services: Reading, agent: string, window: Period): Promise<string[]> {
+export async function captureGaps(
+  services: HaltReadServices,
+  agent: string,
+  window: Period,
+): Promise<string[]> {
   const { leases, keyring } = services;
   const capturedSince = (await readAgent(leases, agent))?.captured_since ?? Infinity;
   const replicas = await currentReplicas(leases, agent);
@@ -34,7 +38,7 @@ export async function captureGaps(services: Reading, agent: string, window: Peri
 
 /** One sentence for each replica of the window whose pseudonyms this server cannot make. With no agent, for all. */
 export async function foreignKeys(
-  { leases, keyring }: Reading,
+  { leases, keyring }: HaltReadServices,
   agent: string | undefined,
   window: Period,
 ): Promise<string[]> {
@@ -44,15 +48,19 @@ export async function foreignKeys(
 }
 
 /** The live replicas that have yet to say that all their events up to this time are delivered. */
-export async function stillDelivering({ leases }: Reading, agent: string, until: number): Promise<string[]> {
+export async function stillDelivering(
+  { leases }: HaltReadServices,
+  agent: string,
+  until: number,
+): Promise<string[]> {
   return (await currentReplicas(leases, agent))
     .filter((replica) => holdsLease(replica) && replica.reports_capture && replica.delivered_until < until)
     .map(({ name }) => name);
 }
 
 /** @param capturedSince From when the agent is known to capture, so that a replica that does not is a gap. */
-export function gapsOf(replica: ReplicaRow, capturedSince: number): Gap[] {
-  const unconfirmed = (since: number, cause: string): Gap[] =>
+export function gapsOf(replica: ReplicaRow, capturedSince: number): CaptureGap[] {
+  const unconfirmed = (since: number, cause: string): CaptureGap[] =>
     without({ since, until: couldWriteUntil(replica) }, haltedPeriod(replica)).map((period) => ({
       ...period,
       cause,

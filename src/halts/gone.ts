@@ -10,11 +10,11 @@ import { findReplicas, markGone, readReplicas } from '../store/replicas.ts';
 import { checkAgentIsKnown } from './agents.ts';
 import { withoutPod } from './pods.ts';
 import { currentReplicas, isSilent, namesOf } from './replicas.ts';
-import type { Reading } from './services.ts';
+import type { HaltReadServices } from './services.ts';
 
 /** A responder's word that a replica no longer runs. Its lease must still lapse, and a request from it refutes the word. */
 export async function stateGone(
-  services: Reading,
+  services: HaltReadServices,
   caller: Caller,
   agent: string,
   name: string,
@@ -39,7 +39,10 @@ export async function stateGone(
 }
 
 /** An agent's replicas, after marking the silent ones whose pod a Kubernetes switch of the agent shows to be gone. */
-export async function replicasAfterAskingCluster(services: Reading, agent: string): Promise<ReplicaRow[]> {
+export async function replicasAfterAskingCluster(
+  services: HaltReadServices,
+  agent: string,
+): Promise<ReplicaRow[]> {
   const { leases } = services;
   const replicas = await currentReplicas(leases, agent);
   const silent = replicas.filter(isSilent);

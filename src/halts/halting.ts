@@ -6,12 +6,12 @@ import { placeHalt, releaseHalt } from '../store/halts.ts';
 import { findIncident } from '../store/incidents.ts';
 import { writeLeases } from '../store/leases.ts';
 import { checkAgentIsKnown } from './agents.ts';
-import type { Halting } from './services.ts';
+import type { HaltServices } from './services.ts';
 import { syncSwitches } from './switches.ts';
 
 /** Adds to a person's own halt. It writes only to the leases, so it waits neither for Temporal nor for the record. */
 export async function haltAgent(
-  services: Halting,
+  services: HaltServices,
   caller: Caller,
   agent: string,
   scope: HaltScope,
@@ -27,7 +27,7 @@ export async function haltAgent(
 
 /** Releases a holder's halt, the caller's own by default, or `only` part of it. Says whether there was any. */
 export async function resumeAgent(
-  services: Halting,
+  services: HaltServices,
   caller: Caller,
   agent: string,
   { holder = caller.name, only }: { holder?: string | undefined; only?: HaltScope | undefined },

@@ -1,5 +1,5 @@
 import type { Switch } from '../plugin/kinds.ts';
-import type { Reading } from './services.ts';
+import type { HaltReadServices } from './services.ts';
 import { switchesOf } from './switches.ts';
 
 /** A replica is named for its host, cut to this length, and a random suffix. */
@@ -11,7 +11,7 @@ const CUT_POD_SUFFIX = /^-[^-aeiou]{1,10}(-[a-z0-9]{0,5})?$/;
 
 /** Those of some replicas that ran in a pod of a Deployment that the agent's switches name, where it no longer runs. */
 export async function withoutPod(
-  services: Reading,
+  services: HaltReadServices,
   agent: string,
   replicas: readonly string[],
 ): Promise<string[]> {

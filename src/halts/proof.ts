@@ -5,7 +5,7 @@ import { count } from '../wording.ts';
 import { agentSettings } from './agents.ts';
 import { replicasAfterAskingCluster } from './gone.ts';
 import { namesOf } from './replicas.ts';
-import type { Reading } from './services.ts';
+import type { HaltReadServices } from './services.ts';
 import { type Demand, demandOf, placesFilled, type Standing, standingOf } from './standing.ts';
 import { type SwitchView, viewSwitches } from './switches.ts';
 import { unknownTools } from './tools.ts';
@@ -19,7 +19,7 @@ const SEEN: Partial<Record<Standing, string>> = {
 };
 
 /** Reads back, switch by switch and replica by replica, whether a halt is in force. */
-export async function haltProof(services: Reading, agent: string, halt: Halt): Promise<Observation> {
+export async function haltProof(services: HaltReadServices, agent: string, halt: Halt): Promise<Observation> {
   const { leases, project } = services;
   const switches = await viewSwitches(services, agent, halt.holder);
   const unknown = Array.isArray(halt.scope) ? await unknownTools(services, agent, halt.scope) : [];

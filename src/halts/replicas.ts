@@ -3,7 +3,7 @@ import { type LeaseStore, writeLeases } from '../store/leases.ts';
 import type { ReplicaRow } from '../store/halt-tables.ts';
 import { markGone, markLapsed, readLeases, readReplicas, type SeenLease } from '../store/replicas.ts';
 import { someOf } from '../wording.ts';
-import type { Reading } from './services.ts';
+import type { HaltReadServices } from './services.ts';
 
 const MAX_NAMES = 10;
 
@@ -34,7 +34,7 @@ export async function watchLeasesOnce(leases: LeaseStore): Promise<void> {
 
 /** The replicas that may hold a lease. */
 export async function liveReplicas(
-  { leases }: Pick<Reading, 'leases'>,
+  { leases }: Pick<HaltReadServices, 'leases'>,
   agent: string,
 ): Promise<ReplicaRow[]> {
   return (await currentReplicas(leases, agent)).filter(holdsLease);

@@ -5,7 +5,7 @@ import type { Store } from '../store/database.ts';
 import type { LeaseStore } from '../store/leases.ts';
 
 /** What reading leases and halts takes. */
-export interface Reading {
+export interface HaltReadServices {
   project: Project;
   store: Store;
   leases: LeaseStore;
@@ -14,6 +14,6 @@ export interface Reading {
 }
 
 /** What changing a halt takes. The event has held polls answered at once. */
-export interface Halting extends Reading {
+export interface HaltServices extends HaltReadServices {
   bus: { emit(event: 'halts'): unknown };
 }

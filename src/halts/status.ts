@@ -9,7 +9,7 @@ import { agentSettings } from './agents.ts';
 import { hasForeignKey } from './coverage.ts';
 import { haltProof } from './proof.ts';
 import { currentReplicas, isSilent, seemsLive } from './replicas.ts';
-import type { Reading } from './services.ts';
+import type { HaltReadServices } from './services.ts';
 import { demandOf, type Standing, standingOf } from './standing.ts';
 
 /** A responder's word that a replica is gone. The reason is free text, so only responders read it. */
@@ -43,7 +43,11 @@ export interface AgentStatus {
 
 const NOT_STOPPED = new Set<Standing | undefined>(['awaited', 'not-enforcing', 'out-of-reach']);
 
-export async function agentStatus(services: Reading, reader: Caller, name: string): Promise<AgentStatus> {
+export async function agentStatus(
+  services: HaltReadServices,
+  reader: Caller,
+  name: string,
+): Promise<AgentStatus> {
   const { leases, project, keyring } = services;
   const halts = await readHalts(leases, name);
   const proven = await Promise.all(

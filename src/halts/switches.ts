@@ -2,7 +2,7 @@ import type { Switch, SwitchReading } from '../plugin/kinds.ts';
 import { InputError, NoAnswerError, safeMessage } from '../errors.ts';
 import { declared } from '../names.ts';
 import { readHalts } from '../store/halts.ts';
-import type { Reading } from './services.ts';
+import type { HaltReadServices } from './services.ts';
 
 /** A switch as one holder of a halt sees it. One that gives no answer may yet; one that refuses will not. */
 export interface SwitchView {
@@ -12,7 +12,7 @@ export interface SwitchView {
 }
 
 export function switchesOf(
-  { project, plugins }: Pick<Reading, 'project' | 'plugins'>,
+  { project, plugins }: Pick<HaltReadServices, 'project' | 'plugins'>,
   agent: string,
 ): Switch[] {
   const names = declared(project.config.agents, agent)?.switches ?? [];
@@ -28,7 +28,7 @@ export function switchesOf(
 }
 
 /** Makes an agent's switches agree with the store on whether this holder halts it. One that fails stops no other. */
-export async function syncSwitches(services: Reading, agent: string, holder: string): Promise<void> {
+export async function syncSwitches(services: HaltReadServices, agent: string, holder: string): Promise<void> {
   const switches = switchesOf(services, agent);
   if (switches.length === 0) return;
   const isHalting = async (): Promise<boolean> =>
@@ -50,7 +50,11 @@ export async function syncSwitches(services: Reading, agent: string, holder: str
     : new NoAnswerError(message);
 }
 
-export function viewSwitches(services: Reading, agent: string, holder: string): Promise<SwitchView[]> {
+export function viewSwitches(
+  services: HaltReadServices,
+  agent: string,
+  holder: string,
+): Promise<SwitchView[]> {
   return Promise.all(
     switchesOf(services, agent).map(async (one): Promise<SwitchView> => {
       try {

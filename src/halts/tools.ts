@@ -4,7 +4,7 @@ import type { Store } from '../store/database.ts';
 import { searchEventNames } from '../store/event-names.ts';
 import { UNIT_MS } from '../time.ts';
 import { inert } from '../wording.ts';
-import type { Reading } from './services.ts';
+import type { HaltReadServices } from './services.ts';
 
 /** A proof is read many times a second, so a search goes back only a little before the last one. */
 const LATE_EVENTS_MS = UNIT_MS.m;
@@ -16,7 +16,7 @@ const searchesByStore = new WeakMap<Store, Map<string, 'seen' | number>>();
 
 /** One sentence for each of these tools that is neither declared nor among the agent's events, as a mistyped one is. */
 export async function unknownTools(
-  services: Reading,
+  services: HaltReadServices,
   agent: string,
   tools: readonly string[],
 ): Promise<string[]> {
@@ -31,7 +31,7 @@ export async function unknownTools(
   return sentences;
 }
 
-async function wasSeen({ store, keyring }: Reading, agent: string, tool: string): Promise<boolean> {
+async function wasSeen({ store, keyring }: HaltReadServices, agent: string, tool: string): Promise<boolean> {
   const searches = searchesByStore.get(store) ?? new Map<string, 'seen' | number>();
   searchesByStore.set(store, searches);
   if (searches.size > MAX_REMEMBERED) searches.clear();

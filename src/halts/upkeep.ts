@@ -8,7 +8,7 @@ import { UNIT_MS } from '../time.ts';
 import { gapsOf, hasForeignKey } from './coverage.ts';
 import { merged } from './periods.ts';
 import { failsClosed, isSilent, watchLeasesOnce } from './replicas.ts';
-import type { Reading } from './services.ts';
+import type { HaltReadServices } from './services.ts';
 
 const WATCH_EVERY_MS = 200;
 const FORGET_EVERY_MS = UNIT_MS.m;
@@ -20,7 +20,7 @@ export const MAX_ENDED_REPLICAS = 500;
 const EARLIER = 'earlier-replicas';
 
 /** Watches leases lapse, moves halts' audit entries to the chain, and keeps the record of replicas bounded. Call the result to stop. */
-export function startUpkeep(services: Reading): () => void {
+export function startUpkeep(services: HaltReadServices): () => void {
   const stops = [
     repeat(() => watchLeasesOnce(services.leases), WATCH_EVERY_MS),
     repeat(() => emptyOutbox(services), WATCH_EVERY_MS),
@@ -30,7 +30,7 @@ export function startUpkeep(services: Reading): () => void {
 }
 
 /** Time alone forgets only a replica that leaves nothing in doubt. Too many of the others become one. */
-export async function forgetOldReplicas({ leases, keyring }: Reading): Promise<void> {
+export async function forgetOldReplicas({ leases, keyring }: HaltReadServices): Promise<void> {
   for (const agent of (await readEpochs(leases)).keys()) {
     // Looked at first without the lock, which leases need.
     const { settled, folded } = await sortOut(leases, agent, keyring);

@@ -2,7 +2,7 @@ import { describeGaps, traceGapsIn } from '../effects/coverage.ts';
 import { agentSettings } from '../halts/agents.ts';
 import { captureGaps } from '../halts/coverage.ts';
 import { currentReplicas } from '../halts/replicas.ts';
-import type { Reading } from '../halts/services.ts';
+import type { HaltReadServices } from '../halts/services.ts';
 import { highestSensitivity } from '../policy/policy.ts';
 import type { ReplicaRow } from '../store/halt-tables.ts';
 import { purgedTracesIn } from '../store/kept-writes.ts';
@@ -15,7 +15,7 @@ import type { IncidentFacts } from '../plugin/action.ts';
 const JOINING_MS = 10_000;
 
 /** How much of what an agent did in a window has reached the store. */
-export interface Capture {
+export interface CaptureStatus {
   isTraced: boolean;
   /** The traces that lack a part. */
   gaps: string[];
@@ -28,11 +28,11 @@ export interface Capture {
  * @param deliveredBy The time up to which live replicas should have delivered their events.
  */
 export async function captureOf(
-  sources: Reading,
+  sources: HaltReadServices,
   incident: IncidentFacts,
   agent: string,
   { deliveredBy, ...window }: Window & { deliveredBy: number },
-): Promise<Capture> {
+): Promise<CaptureStatus> {
   const { store } = sources;
   const behind = await undelivered(sources, agent, deliveredBy);
   const lost = await captureGaps(sources, agent, window);
@@ -87,7 +87,7 @@ function mostAtOnce(replicas: readonly ReplicaRow[], { since, until }: Window): 
 
 /** Retention spares the window of an open incident, but not what had expired before it opened. */
 function reachesPastRetention(
-  sources: Reading,
+  sources: HaltReadServices,
   { windowStart, openedAt }: IncidentFacts,
   agent: string,
 ): boolean {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { agentSettings } from '../halts/agents.ts';
 import { stillDelivering } from '../halts/coverage.ts';
 import { currentReplicas, holdsLease } from '../halts/replicas.ts';
-import type { Reading } from '../halts/services.ts';
+import type { HaltReadServices } from '../halts/services.ts';
 import type { OpenWriteRow } from '../store/event-tables.ts';
 import { UNIT_MS } from '../time.ts';
 import { someOf } from '../wording.ts';
@@ -17,12 +17,12 @@ const UNWATCHED_WRITE_MS = UNIT_MS.m;
 const LONGEST_WRITE_MS = 5 * UNIT_MS.m;
 
 /** By when a healthy replica has said that it delivered an event: it says so with each renewal of its lease. */
-export function deliveryLagMs(sources: Reading, agent: string): number {
+export function deliveryLagMs(sources: HaltReadServices, agent: string): number {
   return 2 * agentSettings(sources, agent).leaseFor;
 }
 
 /** Waits, for a bounded time after `until`, for the live replicas to deliver their events up to then. */
-export async function awaitDelivery(sources: Reading, agent: string, until: number): Promise<void> {
+export async function awaitDelivery(sources: HaltReadServices, agent: string, until: number): Promise<void> {
   const patienceMs = Math.min(deliveryLagMs(sources, agent), MAX_PATIENCE_MS);
   const deadline = performance.now() + Math.min(patienceMs, until + patienceMs - Date.now());
   while (performance.now() < deadline && (await stillDelivering(sources, agent, until)).length > 0)
@@ -30,7 +30,11 @@ export async function awaitDelivery(sources: Reading, agent: string, until: numb
 }
 
 /** A sentence if any live replica is behind. */
-export async function undelivered(sources: Reading, agent: string, until: number): Promise<string[]> {
+export async function undelivered(
+  sources: HaltReadServices,
+  agent: string,
+  until: number,
+): Promise<string[]> {
   const behind = (await stillDelivering(sources, agent, until)).toSorted();
   return behind.length > 0
     ? [`Events of ${agent} are still on their way from ${someOf(behind, MAX_NAMES)}.`]
@@ -39,7 +43,7 @@ export async function undelivered(sources: Reading, agent: string, until: number
 
 /** Of some writes of one agent that have begun and not ended, those whose end is no longer to be expected. */
 export async function givenUp(
-  sources: Reading,
+  sources: HaltReadServices,
   agent: string,
   writes: OpenWriteRow[],
 ): Promise<OpenWriteRow[]> {

@@ -2,9 +2,9 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { z } from 'zod';
 import { inBatches } from '../batches.ts';
 import { Unchecked } from '../effects/coverage.ts';
-import { isRepeated, type Outcome, outcomeOf, type Repeat } from '../effects/repeats.ts';
+import { isRepeated, type WriteOutcome, outcomeOf, type Repeat } from '../effects/repeats.ts';
 import { StoredRepeats } from '../effects/stored-repeats.ts';
-import type { Reading } from '../halts/services.ts';
+import type { HaltReadServices } from '../halts/services.ts';
 import { digest } from '../digest.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import type { StoredFields } from '../policy/projection.ts';
@@ -32,7 +32,7 @@ export interface Effect {
   at: number;
   agent: string;
   tool: string;
-  outcome: Outcome;
+  outcome: WriteOutcome;
   repeat: Repeat | null;
   /** The earlier write of a `certain` or `possible` repeat. It may lie before the window. */
   repeats: string | null;
@@ -82,12 +82,12 @@ export function selectEffects(effects: readonly Effect[], { ids, repeats, tool }
 }
 
 /** What the incident's agents wrote in its window. It may take a while and may write, so call it outside `write`. */
-export function reviewOf(sources: Reading, incident: Incident): Promise<Review> {
+export function reviewOf(sources: HaltReadServices, incident: Incident): Promise<Review> {
   return reviewOfAgents(sources, incident, agentsOf(incident));
 }
 
 export async function reviewOfAgents(
-  sources: Reading,
+  sources: HaltReadServices,
   incident: IncidentFacts,
   agents: readonly string[],
 ): Promise<Review> {
@@ -159,7 +159,11 @@ interface AgentReview extends Pick<Review, 'effects' | 'gaps' | 'missing'> {
   isTraced: boolean;
 }
 
-async function reviewAgent(sources: Reading, incident: IncidentFacts, agent: string): Promise<AgentReview> {
+async function reviewAgent(
+  sources: HaltReadServices,
+  incident: IncidentFacts,
+  agent: string,
+): Promise<AgentReview> {
   const { store } = sources;
   const window = windowOf(incident);
   const deliveredBy =

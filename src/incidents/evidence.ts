@@ -6,7 +6,7 @@ import { jsonOrText } from '../data.ts';
 import { sha256 } from '../digest.ts';
 import { TraceEvent } from '../policy/event.ts';
 import type { Store } from '../store/database.ts';
-import { type Part, readHeads, readPart, type Take } from '../store/evidence.ts';
+import { type EvidencePart, readHeads, readPart, type Take } from '../store/evidence.ts';
 import type { IncidentFacts } from '../plugin/action.ts';
 import type { Services } from './services.ts';
 
@@ -31,7 +31,7 @@ export const Bundle = z.object({
 export type Bundle = z.infer<typeof Bundle>;
 
 export interface Evidence {
-  head: Part;
+  head: EvidencePart;
   /** Nothing if the head was altered beyond reading. */
   bundle: Bundle | undefined;
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Selecting } from '../purges/selector.ts';
+import type { SelectorInput } from '../purges/selector.ts';
 import { valuesIn } from './inputs.ts';
 
 /** The `with` of a `purge-data` step. */
@@ -14,7 +14,7 @@ export const PurgeArgs = z.strictObject({
 export type PurgeArgs = z.infer<typeof PurgeArgs>;
 
 /** Whose data a step asks to have purged. It is not checked yet. */
-export function askedIn({ agent, subject, recipient }: PurgeArgs): Selecting {
+export function askedIn({ agent, subject, recipient }: PurgeArgs): SelectorInput {
   const listed = (text: string): string[] | undefined => (text.trim() ? valuesIn(text) : undefined);
   return { agent, subject: listed(subject), recipient: listed(recipient) };
 }

@@ -10,7 +10,7 @@ import type { OpenReview } from '../store/kept-writes.ts';
 import { readPurges } from '../store/purges.ts';
 import { readStep } from '../store/steps.ts';
 import { addToTimeline } from '../store/timeline.ts';
-import type { Governing, Purging } from '../purges/context.ts';
+import type { GovernanceServices, PurgeServices } from '../purges/context.ts';
 import { runPass } from '../purges/pass.ts';
 import { acceptStore, listReceipts } from '../purges/receipt.ts';
 import { MAX_RECEIPTS } from '../purges/record.ts';
@@ -22,7 +22,7 @@ import { authorityOf, notTheOwner } from './ownership.ts';
 import { askedIn, PurgeArgs } from './purge-request.ts';
 import type { Services } from './services.ts';
 
-export function purgingWith({ project, store, leases, keyring, plugins }: Governing): Purging {
+export function purgingWith({ project, store, leases, keyring, plugins }: GovernanceServices): PurgeServices {
   const governing = { project, store, leases, keyring, plugins };
   return {
     ...governing,
@@ -43,7 +43,10 @@ export function purgingWith({ project, store, leases, keyring, plugins }: Govern
  * Deletes what was written since the last pass. It must come before tools resume: afterwards, a store that keeps no
  * times could not tell such a copy from a customer's new session. It waits for no store that is in trouble.
  */
-export async function purgeBeforeResume(services: Governing, incident: IncidentFacts): Promise<void> {
+export async function purgeBeforeResume(
+  services: GovernanceServices,
+  incident: IncidentFacts,
+): Promise<void> {
   if (incident.windowEnd !== null) return;
   const only = ({ name, emptied_at, state }: PurgeStoreRow): boolean =>
     emptied_at !== null && !isUnsettled(state) && name !== OWN_STORE && name !== OWN_BACKUPS;

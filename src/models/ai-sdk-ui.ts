@@ -4,7 +4,7 @@ import {
   call,
   DENIED,
   type Dialect,
-  type Entry,
+  type TranscriptEntry,
   type Fields,
   heldCall,
   recordsIn,
@@ -34,7 +34,7 @@ export const aiSdkUi: Dialect = {
   },
 };
 
-function entriesOf(part: Fields, name: unknown): Entry[] {
+function entriesOf(part: Fields, name: unknown): TranscriptEntry[] {
   const { toolCallId: id, input, args, rawInput, state = 'result' in part ? 'result' : 'call' } = part;
   const made = [id, name, input ?? args ?? rawInput] as const;
   switch (state) {

@@ -6,7 +6,7 @@ import {
   type Dialect,
   type Fields,
   idOf,
-  type Outcome,
+  type CallResult,
   recordsIn,
   result,
   returned,
@@ -14,10 +14,10 @@ import {
 import {
   argumentText,
   type Chunk,
-  type Decision,
-  type Facts,
+  type RecordedDecision,
+  type AnswerFacts,
   pieces,
-  type Stamp,
+  type ProviderFields,
   type WireFormat,
 } from './wire.ts';
 
@@ -103,7 +103,7 @@ export const aiSdk = {
   },
 } satisfies Dialect & WireFormat;
 
-function outcomeOf({ output, result: value, isError, preliminary }: Fields): Outcome | undefined {
+function outcomeOf({ output, result: value, isError, preliminary }: Fields): CallResult | undefined {
   if (preliminary === true) return undefined;
   if (output === undefined) return returned(value, isError === true);
   // A step's content holds the tool's own output, and a message holds it in this envelope.
@@ -127,14 +127,16 @@ function isCallForAgent({ type, providerExecuted }: Fields): boolean {
   return type === 'tool-call' && providerExecuted !== true;
 }
 
-function tokensOf({ usage }: Fields): Pick<Facts, 'inputTokens' | 'outputTokens'> {
+function tokensOf({ usage }: Fields): Pick<AnswerFacts, 'inputTokens' | 'outputTokens'> {
   return {
     inputTokens: valueAt(usage, 'inputTokens.total'),
     outputTokens: valueAt(usage, 'outputTokens.total'),
   };
 }
 
-function toolCallsOf({ calls }: Decision): Record<'type' | 'toolCallId' | 'toolName' | 'input', string>[] {
+function toolCallsOf({
+  calls,
+}: RecordedDecision): Record<'type' | 'toolCallId' | 'toolName' | 'input', string>[] {
   return calls.map(({ id, name, args }) => ({
     type: 'tool-call',
     toolCallId: id,
@@ -143,7 +145,7 @@ function toolCallsOf({ calls }: Decision): Record<'type' | 'toolCallId' | 'toolN
   }));
 }
 
-function finishOf({ calls }: Decision, { tokens }: Stamp): Fields {
+function finishOf({ calls }: RecordedDecision, { tokens }: ProviderFields): Fields {
   return {
     finishReason: { unified: calls.length > 0 ? 'tool-calls' : 'stop' },
     usage: { inputTokens: { total: tokens }, outputTokens: { total: tokens } },

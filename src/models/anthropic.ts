@@ -4,10 +4,10 @@ import { call, type Dialect, type Fields, recordsIn, result, returned } from './
 import {
   argumentText,
   type Chunk,
-  type Decision,
-  type Facts,
+  type RecordedDecision,
+  type AnswerFacts,
   pieces,
-  type Stamp,
+  type ProviderFields,
   type WireFormat,
 } from './wire.ts';
 
@@ -82,7 +82,7 @@ function isServerToolFailure(content: unknown): boolean {
   return Boolean(valueAt(content, 'error_code') ?? valueAt(content, 'return_code'));
 }
 
-function factsOf(message: unknown): Omit<Facts, 'asked'> {
+function factsOf(message: unknown): Omit<AnswerFacts, 'asked'> {
   return {
     model: valueAt(message, 'model'),
     inputTokens: valueAt(message, 'usage.input_tokens'),
@@ -92,17 +92,17 @@ function factsOf(message: unknown): Omit<Facts, 'asked'> {
 
 type Block = { type: 'text'; text: string } | { type: 'tool_use'; id: string; name: string; input: unknown };
 
-function blocksOf({ calls, text }: Decision): Block[] {
+function blocksOf({ calls, text }: RecordedDecision): Block[] {
   return calls.length > 0
     ? calls.map(({ id, name, args }) => ({ type: 'tool_use', id, name, input: args }))
     : [{ type: 'text', text }];
 }
 
-function stopOf({ calls }: Decision): Fields {
+function stopOf({ calls }: RecordedDecision): Fields {
   return { stop_reason: calls.length > 0 ? 'tool_use' : 'end_turn', stop_sequence: null };
 }
 
-function messageOf(decision: Decision, { id, tokens }: Stamp): Fields {
+function messageOf(decision: RecordedDecision, { id, tokens }: ProviderFields): Fields {
   return {
     id: `msg_${id}`,
     type: 'message',

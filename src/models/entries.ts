@@ -4,7 +4,7 @@ import { isRecord, scalarText } from '../data.ts';
 export type Fields = Record<string, unknown>;
 
 /** How a call ended. A `denied` call was never sent. */
-export interface Outcome {
+export interface CallResult {
   code: 'ok' | 'failed' | 'denied';
   value: unknown;
   /** Present if the result says how long the tool ran. */
@@ -18,7 +18,7 @@ export interface CallEntry {
   /** As the format writes them, which for some is JSON text. */
   args: unknown;
   /** For a format that writes a call and its result as one part. */
-  outcome?: Outcome | undefined;
+  outcome?: CallResult | undefined;
 }
 
 export interface ResultEntry {
@@ -27,12 +27,12 @@ export interface ResultEntry {
   /** Some formats have no ids, and pair a result with its call by the tool's name. */
   name?: string | undefined;
   /** Absent if the result is not final. */
-  outcome: Outcome | undefined;
+  outcome: CallResult | undefined;
   /** The one reply to all the calls of a turn. */
   isForAll?: boolean;
 }
 
-export type Entry =
+export type TranscriptEntry =
   | CallEntry
   | ResultEntry
   /** The call is not sent until somebody approves it. */
@@ -43,14 +43,14 @@ export type Entry =
   /** Something that may be a call or a result, and cannot be read. `cause` quotes no data. */
   | { kind: 'unplaced'; cause: string };
 
-export type Role = 'system' | 'user' | 'model' | 'tool';
+export type MessageRole = 'system' | 'user' | 'model' | 'tool';
 
 export interface Message {
-  role: Role;
+  role: MessageRole;
   /** Text, or a list of parts. */
   content?: unknown;
   /** What the message holds outside its content. */
-  entries: readonly Entry[];
+  entries: readonly TranscriptEntry[];
   /** It is one of several pieces of a turn, and not a turn of its own. */
   isPiece?: boolean;
   /** Messages with one id are copies, or parts, of one message. */
@@ -66,30 +66,30 @@ export interface Message {
  */
 export interface Dialect {
   readMessage?(message: Fields): Message | undefined;
-  readPart?(part: Fields): readonly Entry[] | undefined;
+  readPart?(part: Fields): readonly TranscriptEntry[] | undefined;
   /** The messages in the body of a response. */
   messagesOfAnswer?(answer: Fields): unknown[] | undefined;
 }
 
-export const NO_ENTRIES: readonly Entry[] = [];
+export const NO_ENTRIES: readonly TranscriptEntry[] = [];
 
-export function call(id: unknown, name: unknown, args: unknown, outcome?: Outcome): Entry {
+export function call(id: unknown, name: unknown, args: unknown, outcome?: CallResult): TranscriptEntry {
   return typeof name === 'string' && name !== ''
     ? { kind: 'call', id: idOf(id), name, args, outcome }
     : unplaced('a call names no tool');
 }
 
-export function result(id: unknown, outcome: Outcome | undefined, name?: unknown): ResultEntry {
+export function result(id: unknown, outcome: CallResult | undefined, name?: unknown): ResultEntry {
   return { kind: 'result', id: idOf(id), name: idOf(name), outcome };
 }
 
 /** A call that is not sent unless an approval or a result follows. */
-export function heldCall(id: unknown, name: unknown, args: unknown): Entry[] {
+export function heldCall(id: unknown, name: unknown, args: unknown): TranscriptEntry[] {
   const made = call(id, name, args);
   return made.kind === 'call' ? [made, { kind: 'approval-request', id: made.id, callId: made.id }] : [made];
 }
 
-export function unplaced(cause: string): Entry {
+export function unplaced(cause: string): TranscriptEntry {
   return { kind: 'unplaced', cause };
 }
 
@@ -98,11 +98,11 @@ export function idOf(id: unknown): string | undefined {
 }
 
 /** The outcome of a call that was answered with this content. */
-export function returned(content: unknown, hasFailed = false): Outcome {
+export function returned(content: unknown, hasFailed = false): CallResult {
   return { code: hasFailed ? 'failed' : 'ok', value: textOrData(content) };
 }
 
-export const DENIED: Outcome = { code: 'denied', value: undefined };
+export const DENIED: CallResult = { code: 'denied', value: undefined };
 
 /** The marks that frameworks put on a result whose format has none of its own. */
 export function isMarkedAsError({ is_error, isError, status }: Fields): boolean {

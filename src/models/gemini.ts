@@ -7,12 +7,12 @@ import {
   idOf,
   type Message,
   NO_ENTRIES,
-  type Role,
+  type MessageRole,
   result,
   returned,
 } from './entries.ts';
 
-const ROLES = new Map<unknown, Role>([
+const ROLES = new Map<unknown, MessageRole>([
   ['model', 'model'],
   ['assistant', 'model'],
   ['system', 'system'],

@@ -3,7 +3,7 @@ import { isRecord, jsonOrText, valueAt } from '../data.ts';
 import {
   call,
   type Dialect,
-  type Entry,
+  type TranscriptEntry,
   type Fields,
   heldCall,
   idOf,
@@ -71,7 +71,11 @@ function messageOf(type: unknown, fields: Fields): Message | undefined {
 }
 
 /** `additional_kwargs` holds the same calls as the provider wrote them, and in old dumps holds the only copy. */
-function callsIn({ tool_calls, invalid_tool_calls, additional_kwargs: raw }: Fields): readonly Entry[] {
+function callsIn({
+  tool_calls,
+  invalid_tool_calls,
+  additional_kwargs: raw,
+}: Fields): readonly TranscriptEntry[] {
   const calls = [...callsOf({ tool_calls }), ...recordsIn(invalid_tool_calls).flatMap(invalidCall)];
   const hosted = recordsIn(valueAt(raw, 'tool_outputs')).flatMap(
     (item) => openaiResponses.readPart(item) ?? [],
@@ -80,6 +84,6 @@ function callsIn({ tool_calls, invalid_tool_calls, additional_kwargs: raw }: Fie
 }
 
 /** LangChain runs no call whose arguments it could not parse. */
-function invalidCall({ id, name, args }: Fields): Entry[] {
+function invalidCall({ id, name, args }: Fields): TranscriptEntry[] {
   return heldCall(id, name, args);
 }

@@ -6,7 +6,7 @@ import { anthropic } from './anthropic.ts';
 import { bedrock } from './bedrock.ts';
 import {
   type Dialect,
-  type Entry,
+  type TranscriptEntry,
   type Fields,
   idOf,
   type Message,
@@ -114,7 +114,7 @@ function strangerOf(raw: Fields): Message {
   return { role: 'user', entries: [unplaced(cause)] };
 }
 
-function entriesOf({ role, content, entries }: Message, readsText: boolean): readonly Entry[] {
+function entriesOf({ role, content, entries }: Message, readsText: boolean): readonly TranscriptEntry[] {
   if (role === 'tool') {
     // With no id of its own, the message may only be a wrapper around the results.
     const [own] = entries;
@@ -131,7 +131,7 @@ function entriesOf({ role, content, entries }: Message, readsText: boolean): rea
 }
 
 /** LangChain keeps the provider's block beside its own copy of the call, which has the whole arguments. */
-function merged(inParts: readonly Entry[], own: readonly Entry[]): Entry[] {
+function merged(inParts: readonly TranscriptEntry[], own: readonly TranscriptEntry[]): TranscriptEntry[] {
   const left = [...own];
   const ordered = inParts.map((entry) => {
     if (entry.kind !== 'call') return entry;
@@ -151,11 +151,11 @@ function partsOf(content: unknown): readonly unknown[] {
   return readKnownPart(content) || looksLikeCall(content) ? [content] : [];
 }
 
-function readKnownPart(part: Fields): readonly Entry[] | undefined {
+function readKnownPart(part: Fields): readonly TranscriptEntry[] | undefined {
   return firstOf((dialect) => dialect.readPart?.(part));
 }
 
-function readPart(part: unknown): readonly Entry[] {
+function readPart(part: unknown): readonly TranscriptEntry[] {
   if (Array.isArray(part)) return part.flatMap(readPart);
   if (!isRecord(part) || part.type === 'text') return NO_ENTRIES;
   return (

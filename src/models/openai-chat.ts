@@ -3,7 +3,7 @@ import { isRecord, jsonOrText, valueAt } from '../data.ts';
 import {
   call,
   type Dialect,
-  type Entry,
+  type TranscriptEntry,
   type Fields,
   isMarkedAsError,
   NO_ENTRIES,
@@ -15,10 +15,10 @@ import {
 import {
   argumentText,
   CREATED_AT_SECONDS,
-  type Decision,
-  type Facts,
+  type RecordedDecision,
+  type AnswerFacts,
   pieces,
-  type Stamp,
+  type ProviderFields,
   type WireFormat,
 } from './wire.ts';
 
@@ -101,7 +101,7 @@ export const openaiChat = {
 } satisfies Dialect & WireFormat;
 
 /** The calls in `tool_calls`, or in the older `function_call`. */
-export function callsOf({ tool_calls, toolCalls, function_call }: Fields): readonly Entry[] {
+export function callsOf({ tool_calls, toolCalls, function_call }: Fields): readonly TranscriptEntry[] {
   // A database column or a data set often holds the list as text.
   const list = jsonOrText(tool_calls ?? toolCalls) || [];
   if (!Array.isArray(list)) return [unplaced('tool_calls is not a list')];
@@ -109,13 +109,13 @@ export function callsOf({ tool_calls, toolCalls, function_call }: Fields): reado
   return function_call ? [callOf(jsonOrText(function_call))] : NO_ENTRIES;
 }
 
-export function callOf(made: unknown): Entry {
+export function callOf(made: unknown): TranscriptEntry {
   if (!isRecord(made)) return unplaced('a call is not an object');
   const body = [made.function, made.custom].find(isRecord) ?? made;
   return call(made.id, body.name, body.arguments ?? body.args ?? body.input ?? body.parameters);
 }
 
-function factsOf({ model, usage }: Fields): Omit<Facts, 'asked'> {
+function factsOf({ model, usage }: Fields): Omit<AnswerFacts, 'asked'> {
   return {
     model,
     inputTokens: valueAt(usage, 'prompt_tokens'),
@@ -129,7 +129,7 @@ interface ToolCall {
   function: { name: string; arguments: string };
 }
 
-function toolCallsOf({ calls }: Decision): ToolCall[] {
+function toolCallsOf({ calls }: RecordedDecision): ToolCall[] {
   return calls.map(({ id, name, args }) => ({
     id,
     type: 'function',
@@ -137,14 +137,14 @@ function toolCallsOf({ calls }: Decision): ToolCall[] {
   }));
 }
 
-function finishReasonOf({ calls }: Decision): string {
+function finishReasonOf({ calls }: RecordedDecision): string {
   return calls.length > 0 ? 'tool_calls' : 'stop';
 }
 
-function headOf({ model }: Decision, { id }: Stamp): Fields {
+function headOf({ model }: RecordedDecision, { id }: ProviderFields): Fields {
   return { id: `chatcmpl-${id}`, created: CREATED_AT_SECONDS, model };
 }
 
-function usageOf({ tokens }: Stamp): Fields {
+function usageOf({ tokens }: ProviderFields): Fields {
   return { prompt_tokens: tokens, completion_tokens: tokens, total_tokens: 2 * tokens };
 }

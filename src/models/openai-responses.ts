@@ -3,13 +3,13 @@ import { valueAt } from '../data.ts';
 import {
   call,
   type Dialect,
-  type Entry,
+  type TranscriptEntry,
   type Fields,
   heldCall,
   idOf,
   isMarkedAsError,
   NO_ENTRIES,
-  type Outcome,
+  type CallResult,
   recordsIn,
   result,
   returned,
@@ -18,14 +18,14 @@ import {
   argumentText,
   type Chunk,
   CREATED_AT_SECONDS,
-  type Decision,
-  type Facts,
+  type RecordedDecision,
+  type AnswerFacts,
   pieces,
-  type Stamp,
+  type ProviderFields,
   type WireFormat,
 } from './wire.ts';
 
-type ReadItem = (item: Fields) => readonly Entry[];
+type ReadItem = (item: Fields) => readonly TranscriptEntry[];
 
 /** A built-in tool that is answered by a later item. Its own `status` only says that the model wrote it out. */
 const asked =
@@ -140,19 +140,19 @@ export const openaiResponses = {
   },
 } satisfies Dialect & WireFormat;
 
-function outcomeOf(item: Fields, content: unknown): Outcome | undefined {
+function outcomeOf(item: Fields, content: unknown): CallResult | undefined {
   if (isMarkedAsError(item)) return returned(content, true);
   return (item.status ?? 'completed') === 'completed' ? returned(content) : undefined;
 }
 
-function shellOutcomeOf(item: Fields): Outcome | undefined {
+function shellOutcomeOf(item: Fields): CallResult | undefined {
   const hasFailed = recordsIn(item.output).some(
     ({ outcome }) => valueAt(outcome, 'type') === 'timeout' || Boolean(valueAt(outcome, 'exit_code')),
   );
   return hasFailed ? returned(item.output, true) : outcomeOf(item, item.output);
 }
 
-function factsOf(response: unknown): Omit<Facts, 'asked'> {
+function factsOf(response: unknown): Omit<AnswerFacts, 'asked'> {
   return {
     model: valueAt(response, 'model'),
     inputTokens: valueAt(response, 'usage.input_tokens'),
@@ -165,7 +165,7 @@ type Output = { id: string; status: 'completed' } & (
   | { type: 'function_call'; call_id: string; name: string; arguments: string }
 );
 
-function outputOf({ text, calls }: Decision, stamp: Stamp): Output[] {
+function outputOf({ text, calls }: RecordedDecision, stamp: ProviderFields): Output[] {
   const status = 'completed';
   if (calls.length > 0) {
     return calls.map(({ id, name, args }) => ({
@@ -188,7 +188,10 @@ function outputOf({ text, calls }: Decision, stamp: Stamp): Output[] {
   ];
 }
 
-function responseOf(decision: Decision, stamp: Stamp): Fields & { id: string; output: Output[] } {
+function responseOf(
+  decision: RecordedDecision,
+  stamp: ProviderFields,
+): Fields & { id: string; output: Output[] } {
   const { id, tokens } = stamp;
   return {
     id: `resp_${id}`,

@@ -1,6 +1,6 @@
 // Calls and results that are written into a message's text, as open models and their training sets do.
 import { isRecord, jsonOrText } from '../data.ts';
-import { call, type Entry, NO_ENTRIES, result, returned, unplaced } from './entries.ts';
+import { call, type TranscriptEntry, NO_ENTRIES, result, returned, unplaced } from './entries.ts';
 import { callOf } from './openai-chat.ts';
 import { pythonOrText } from '../python-literal.ts';
 
@@ -14,7 +14,7 @@ const ANY_CALL = new RegExp([CALL_TAG, REACT, OTHER_CALL].map(({ source }) => so
 const QUOTED_ARGUMENTS = /^(\{"name": *"[^"]*", *"arguments": *)'(.*)'\s*\}$/s;
 
 /** The calls in what a model wrote. */
-export function callsInText(text: string): readonly Entry[] {
+export function callsInText(text: string): readonly TranscriptEntry[] {
   if (!ANY_CALL.test(text)) return NO_ENTRIES;
   const said = afterThought(text);
   const tagged = said
@@ -30,14 +30,14 @@ export function callsInText(text: string): readonly Entry[] {
 }
 
 /** One call or a list of them, each `{ name, arguments }`. */
-export function callsInJson(written: unknown): Entry[] {
+export function callsInJson(written: unknown): TranscriptEntry[] {
   const data = dataOf(typeof written === 'string' ? afterThought(written) : written);
   if (typeof data !== 'string') return (Array.isArray(data) ? data : [data]).map(callOf);
   return CALL_TAG.test(data) ? [...callsInText(data)] : [unplaced('a call is not valid JSON')];
 }
 
 /** The results between `<tool_response>` tags, in a text that starts with one. */
-export function resultsInText(text: string): readonly Entry[] {
+export function resultsInText(text: string): readonly TranscriptEntry[] {
   if (!/^\s*<tool_response>/.test(text)) return NO_ENTRIES;
   return text
     .split('<tool_response>')

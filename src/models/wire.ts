@@ -2,7 +2,7 @@ import type { RawAnswer } from '../policy/event-builder.ts';
 import type { Fields } from './entries.ts';
 
 /** What a model decided in one turn of a recording: to call these tools or, with none, to answer. */
-export interface Decision {
+export interface RecordedDecision {
   model: string;
   calls: { id: string; name: string; args: unknown }[];
   /** A stand-in. What the model wrote was never stored. */
@@ -10,17 +10,17 @@ export interface Decision {
 }
 
 /** What a provider adds to a decision. */
-export interface Stamp {
+export interface ProviderFields {
   id: string;
   /** Stated as the count of the input, and of the output. */
   tokens: number;
 }
 
 /** What is noted of an answer. It holds none of the model's text, and no arguments. */
-export type Facts = Omit<RawAnswer, 'wire'>;
+export type AnswerFacts = Omit<RawAnswer, 'wire'>;
 
 /** What one chunk of a stream adds to the facts. */
-export interface ChunkFacts extends Omit<Facts, 'asked'> {
+export interface ChunkFacts extends Omit<AnswerFacts, 'asked'> {
   /** Chunks with one key tell of one call. */
   asked?: { key: unknown; name: unknown }[];
   end?: 'finished' | 'failed' | undefined;
@@ -31,10 +31,10 @@ export type Chunk = Fields;
 
 /** How one API answers. Each `read` gives nothing for what is of another format. */
 export interface WireFormat {
-  readAnswer(answer: Fields): Facts | undefined;
+  readAnswer(answer: Fields): AnswerFacts | undefined;
   readChunk(chunk: Chunk): ChunkFacts | undefined;
-  buildAnswer(decision: Decision, stamp: Stamp): Fields;
-  buildStream(decision: Decision, stamp: Stamp): Chunk[];
+  buildAnswer(decision: RecordedDecision, stamp: ProviderFields): Fields;
+  buildStream(decision: RecordedDecision, stamp: ProviderFields): Chunk[];
 }
 
 /** Built answers have one date, so that the same decision gives the same bytes. */

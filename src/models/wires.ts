@@ -6,7 +6,7 @@ import { aiSdk } from './ai-sdk.ts';
 import { anthropic } from './anthropic.ts';
 import { openaiChat } from './openai-chat.ts';
 import { openaiResponses } from './openai-responses.ts';
-import type { Chunk, ChunkFacts, Decision, Facts, Stamp, WireFormat } from './wire.ts';
+import type { Chunk, ChunkFacts, RecordedDecision, AnswerFacts, ProviderFields, WireFormat } from './wire.ts';
 
 export type ApiWire = Exclude<Wire, 'text' | 'custom'>;
 
@@ -18,7 +18,7 @@ const WIRES: Record<ApiWire, WireFormat> = {
 };
 const READ_ORDER = ['openai-chat', 'openai-responses', 'anthropic', 'ai-sdk'] as const;
 
-const REPLAY: Stamp = { id: 'replay', tokens: 0 };
+const REPLAY: ProviderFields = { id: 'replay', tokens: 0 };
 
 /** Notes a model's answer: its format, its version, the names of the tools it asks for, and token counts. */
 export function readAnswer(answer: unknown): RawAnswer | undefined {
@@ -32,7 +32,11 @@ export function readAnswer(answer: unknown): RawAnswer | undefined {
 }
 
 /** The answer that a client of this format would return. */
-export function buildAnswer(wire: Exclude<Wire, 'custom'>, decision: Decision, stamp = REPLAY): unknown {
+export function buildAnswer(
+  wire: Exclude<Wire, 'custom'>,
+  decision: RecordedDecision,
+  stamp = REPLAY,
+): unknown {
   if (wire === 'text') return decision.text;
   const answer = WIRES[wire].buildAnswer(decision, stamp);
   // The `openai` client adds this field to what the API sends.
@@ -42,7 +46,7 @@ export function buildAnswer(wire: Exclude<Wire, 'custom'>, decision: Decision, s
 }
 
 /** The chunks that a client of this format would yield. */
-export function buildStream(wire: ApiWire, decision: Decision, stamp = REPLAY): Chunk[] {
+export function buildStream(wire: ApiWire, decision: RecordedDecision, stamp = REPLAY): Chunk[] {
   return WIRES[wire].buildStream(decision, stamp);
 }
 
@@ -50,7 +54,7 @@ export function buildStream(wire: ApiWire, decision: Decision, stamp = REPLAY): 
 export class StreamFold {
   #wire: ApiWire | undefined;
   #end: ChunkFacts['end'];
-  readonly #facts: Omit<Facts, 'asked'> = {};
+  readonly #facts: Omit<AnswerFacts, 'asked'> = {};
   readonly #asked = new Map<unknown, unknown>();
 
   /** @param wire Without it, the first chunk of a known format decides. */

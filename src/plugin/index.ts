@@ -17,4 +17,4 @@ export { type Connector, defineConnector } from './connector.ts';
 export { FailedError } from './failures.ts';
 export { call, type HttpAnswer, type HttpCall } from './http.ts';
 export type * from './kinds.ts';
-export { type Term, termsFor, valuesFor } from './selector.ts';
+export { type SelectorTerm, termsFor, valuesFor } from './selector.ts';

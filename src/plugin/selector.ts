@@ -5,14 +5,14 @@ const UUID = /^([\da-f]{8})-?([\da-f]{4})-?([\da-f]{4})-?([\da-f]{4})-?([\da-f]{
 /** ClickHouse, in which Langfuse keeps its traces, has the nearest end of time. */
 const LAST_DATE = Date.UTC(2299, 0);
 
-export type Term = [part: Exclude<SelectorPart, 'window'>, value: string];
+export type SelectorTerm = [part: Exclude<SelectorPart, 'window'>, value: string];
 
 /** The values that a selector names. A record matches if it has any one of them. */
-export function termsOf({ subject = [], recipient = [], traces = [] }: Selector): Term[] {
+export function termsOf({ subject = [], recipient = [], traces = [] }: Selector): SelectorTerm[] {
   return [
-    ...[subject].flat().map((value): Term => ['subject', value]),
-    ...[recipient].flat().map((value): Term => ['recipient', value]),
-    ...traces.map((trace): Term => ['traces', trace]),
+    ...[subject].flat().map((value): SelectorTerm => ['subject', value]),
+    ...[recipient].flat().map((value): SelectorTerm => ['recipient', value]),
+    ...traces.map((trace): SelectorTerm => ['traces', trace]),
   ];
 }
 
@@ -28,7 +28,11 @@ export const EVERY_PART = ['subject', 'recipient', 'traces', 'window'] as const 
  * The values that a store is to look for, with each trace id in both of its spellings. None means the whole window,
  * so a selector never shrinks to none.
  */
-export function termsFor(name: string, selectsBy: readonly SelectorPart[], selector: Selector): Term[] {
+export function termsFor(
+  name: string,
+  selectsBy: readonly SelectorPart[],
+  selector: Selector,
+): SelectorTerm[] {
   const terms = termsOf(selector);
   if (terms.some(([, value]) => value.trim() === '')) {
     throw new InputError(`The selector has an empty value, which would match all of ${name}. Give one.`);
@@ -41,7 +45,7 @@ export function termsFor(name: string, selectsBy: readonly SelectorPart[], selec
 }
 
 /** The different values that the terms give these parts. */
-export function valuesFor(terms: readonly Term[], ...parts: Term[0][]): string[] {
+export function valuesFor(terms: readonly SelectorTerm[], ...parts: SelectorTerm[0][]): string[] {
   return [...new Set(terms.flatMap(([part, value]) => (parts.includes(part) ? [value] : [])))];
 }
 

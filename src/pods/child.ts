@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn, type SpawnOptions } from 'node:child_process';
 import { errorCode } from '../errors.ts';
 import { MAX_TIMER_MS } from '../time.ts';
-import { adopt, reap, signalGroup } from './groups.ts';
+import { killGroupOnExit, reap, signalGroup } from './groups.ts';
 
 export type Exit =
   | { kind: 'exited'; code: number }
@@ -34,7 +34,7 @@ export class Child {
     this.process = process;
     this.#timeoutMs = timeoutMs;
     this.#isRunning = process.pid !== undefined;
-    if (process.pid !== undefined) adopt(process.pid);
+    if (process.pid !== undefined) killGroupOnExit(process.pid);
     process.stdin?.on('error', () => {});
     this.#startClock();
     const exit = new Promise<Exit>((settle) => {

@@ -8,7 +8,7 @@ const groups = new Set<number>();
 let stopWatching: (() => void) | undefined;
 
 /** Kills a child's group when this process ends, for any reason short of SIGKILL. */
-export function adopt(pid: number): void {
+export function killGroupOnExit(pid: number): void {
   groups.add(pid);
   stopWatching ??= onExit(() => {
     for (const group of groups) signalGroup(group, 'SIGKILL');

@@ -13,7 +13,7 @@ import { keepingPseudonyms, type Pseudonymizer } from './keyring.ts';
 import { declared } from '../names.ts';
 import { type Effect, highestSensitivity, type Policy, policyDigest, type ToolPolicy } from './policy.ts';
 import { declaredPaths, project, type Projection } from './projection.ts';
-import { codeOfResult, type Reply } from './returned-failure.ts';
+import { codeOfResult, type ResultFacts } from './returned-failure.ts';
 import { PolicyLookup, type Rules } from './lookup.ts';
 import type { FieldTypes } from './value-types.ts';
 
@@ -55,7 +55,7 @@ export interface ProjectedCall {
 }
 
 /** Where a span sits in its trace. */
-export type Place = Pick<
+export type SpanPosition = Pick<
   TraceEvent,
   | 'trace_id'
   | 'span_id'
@@ -71,7 +71,7 @@ export type Place = Pick<
 >;
 
 /** How a span ended. */
-export type Outcome = Pick<
+export type SpanOutcome = Pick<
   TraceEvent,
   | 'duration_ms'
   | 'code'
@@ -116,7 +116,7 @@ export class EventBuilder {
   }
 
   /** How a tool call ended, given that it returned. */
-  codeOfResult(tool: string, result: unknown, reply?: Reply): Code {
+  codeOfResult(tool: string, result: unknown, reply?: ResultFacts): Code {
     return codeOfResult(this.tool(tool), result, reply);
   }
 
@@ -162,8 +162,8 @@ export class EventBuilder {
 
   finish(
     call: ProjectedCall,
-    place: Place,
-    outcome: Outcome,
+    place: SpanPosition,
+    outcome: SpanOutcome,
     result?: unknown,
     answer?: RawAnswer,
   ): TraceEvent {
@@ -251,8 +251,8 @@ function tokens(count: unknown): number | undefined {
 // Every field is named, so that nothing rides in on a spread.
 function assemble(
   { rules, job, identity, secondIdentity, args }: ProjectedCall,
-  place: Place,
-  outcome: Outcome,
+  place: SpanPosition,
+  outcome: SpanOutcome,
   result: Projection,
   answer: Answer | undefined,
   policy: string,

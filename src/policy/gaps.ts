@@ -2,7 +2,7 @@ import { count } from '../wording.ts';
 import { settled, type TraceEvent } from './event.ts';
 
 /** Something that capture lost. Where there is a gap, the agent may have done more than its trace shows. */
-export type Gap =
+export type TraceGap =
   | { kind: 'missing-events'; count: number }
   /** Its file held something like a call or an answer, which could not be read. */
   | { kind: 'unplaced'; count: number }
@@ -11,9 +11,9 @@ export type Gap =
   | { kind: 'unfinished-call'; spanId: string; name: string; effect: TraceEvent['effect'] };
 
 /** What is missing from the events of one trace. */
-export function gapsOf(trace: readonly TraceEvent[]): Gap[] {
+export function gapsOf(trace: readonly TraceEvent[]): TraceGap[] {
   const events = settled(trace);
-  const gaps: Gap[] = [];
+  const gaps: TraceGap[] = [];
   const isImported = events.some(({ imported }) => imported);
   const missing = isImported ? missingParents(events) : missingNumbers(events);
   if (missing > 0) gaps.push({ kind: 'missing-events', count: missing });
@@ -34,7 +34,7 @@ export function gapsOf(trace: readonly TraceEvent[]): Gap[] {
   return gaps;
 }
 
-export function describeGap(gap: Gap): string {
+export function describeGap(gap: TraceGap): string {
   switch (gap.kind) {
     case 'missing-events':
       return `${count(gap.count, 'event is', 'events are')} missing`;

@@ -52,7 +52,7 @@ export function storedIdentity(
     : undefined;
 }
 
-export interface Write {
+export interface KeyedWrite {
   agent: string;
   tool: string;
   workId: string;
@@ -63,7 +63,7 @@ export interface Write {
  * The same for a reworded retry or a redelivery, and different for another job. It is not keyed: rotating
  * the pseudonym key must not change it, and it goes only to the service that receives the arguments anyway.
  */
-export function idempotencyKey(policy: ToolPolicy | undefined, write: Write): string | undefined {
+export function idempotencyKey(policy: ToolPolicy | undefined, write: KeyedWrite): string | undefined {
   const identity = identityValues(policy, write.args);
   return (
     identity && `fb_${sha256(JSON.stringify([write.agent, write.tool, identity, write.workId])).slice(0, 40)}`

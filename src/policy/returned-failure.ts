@@ -12,7 +12,7 @@ const CUT_OFF =
 const MAX_REASON_LENGTH = 2000;
 
 /** What a trace says of a result, beside the result itself. */
-export interface Reply {
+export interface ResultFacts {
   /** The result's JSON, parsed. */
   data: unknown;
   isFlagged: boolean | undefined;
@@ -22,7 +22,7 @@ export interface Reply {
  * How a tool call ended, given that it returned. A failure that a result reports had no effect, unless it
  * tells of being cut off, which is a `timeout`. It never throws, even if a getter does.
  */
-export function codeOfResult(tool: ToolPolicy | undefined, result: unknown, reply?: Reply): Code {
+export function codeOfResult(tool: ToolPolicy | undefined, result: unknown, reply?: ResultFacts): Code {
   try {
     const data = reply ? reply.data : jsonOrText(result);
     const rules = rulesIn(tool?.failsWhen);

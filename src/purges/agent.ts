@@ -2,11 +2,14 @@ import { notOneOf } from '../config/problems.ts';
 import { InputError } from '../errors.ts';
 import { readEpochs } from '../store/halts.ts';
 import { readTracedAgents } from '../store/trace-scope.ts';
-import type { Governing } from './context.ts';
-import type { Selecting } from './selector.ts';
+import type { GovernanceServices } from './context.ts';
+import type { SelectorInput } from './selector.ts';
 
 /** With a misspelt agent a purge would report a clean store, and a hold would keep nothing. */
-export async function checkAgent({ project, store, leases }: Governing, { agent }: Selecting): Promise<void> {
+export async function checkAgent(
+  { project, store, leases }: GovernanceServices,
+  { agent }: SelectorInput,
+): Promise<void> {
   const names = Object.keys(project.config.agents);
   if (agent === undefined || names.includes(agent)) return;
   const known = [

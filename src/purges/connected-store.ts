@@ -7,16 +7,16 @@ import { ALL_TIME, END_OF_TIME } from '../store/trace-scope.ts';
 import { formatDuration } from '../wording.ts';
 import { heldBy, type Hold, readHolds } from './holds.ts';
 import { holdsAgainst, sharesRecords } from './overlap.ts';
-import type { Coverage, Outcome, Place, Search, Turn } from './place.ts';
+import type { SearchCoverage, StoreOutcome, PurgeTarget, StoreSearch, StoreTurn } from './target.ts';
 import { isWindowAlone, type Selector } from './selector.ts';
 
 const FIRST_RESEND_MS = 5000;
 const MAX_RESEND_MS = 6 * 3_600_000;
 
-type Look = Search & { found: number; at: number };
+type Look = StoreSearch & { found: number; at: number };
 
 /** A store behind a connector. Its word that it has deleted counts for nothing: only the read-back does. */
-export function connectedStore(data: DataStore): Place {
+export function connectedStore(data: DataStore): PurgeTarget {
   return {
     fillsLate: Boolean(data.ingestionDelayMs),
     outOfReach: data.outOfReach,
@@ -72,7 +72,7 @@ async function look(data: DataStore, selector: Selector): Promise<Look> {
   return { ...begun, ...survey, found: survey.matches.reduce((sum, { records }) => sum + records, 0) };
 }
 
-function notSearched({ selectsBy }: DataStore, selector: Selector): Coverage {
+function notSearched({ selectsBy }: DataStore, selector: Selector): SearchCoverage {
   const asked = isWindowAlone(selector) ? (['window'] as const) : termsOf(selector).map(([part]) => part);
   const parts = [...new Set(asked)].filter((part) => !selectsBy.includes(part));
   const uncovered = parts.map((part) => `It was not searched by ${part}: its settings give no way to.`);
@@ -93,7 +93,11 @@ function after(selector: Selector): Selector {
  * Whether a match in a store that had been emptied may date from after the window's end: it has no time, or it is
  * in a file that was written on both sides of that end. No plan named such a record.
  */
-async function mayBeLater({ row, selector, isOpen }: Turn, data: DataStore, found: number): Promise<boolean> {
+async function mayBeLater(
+  { row, selector, isOpen }: StoreTurn,
+  data: DataStore,
+  found: number,
+): Promise<boolean> {
   if (isOpen || row.emptied_at === null || isWindowAlone(selector) || selector.until >= Date.now())
     return false;
   if (!isTimed(data)) return true;
@@ -102,7 +106,7 @@ async function mayBeLater({ row, selector, isOpen }: Turn, data: DataStore, foun
 }
 
 /** What an empty read is worth. */
-async function readBack(turn: Turn, data: DataStore, seen: Look): Promise<Outcome> {
+async function readBack(turn: StoreTurn, data: DataStore, seen: Look): Promise<StoreOutcome> {
   const { purge, selector, isOpen } = turn;
   // Around a window alone lies the whole store, which is not worth counting at each pass.
   const outside = isWindowAlone(selector) ? null : await countOutside(data, selector, 0);
@@ -120,20 +124,20 @@ async function readBack(turn: Turn, data: DataStore, seen: Look): Promise<Outcom
 }
 
 /** A platform may allow as few as 50 deletes a day, and for the same records this sends about nine. */
-function isDeleteOwed({ row, reason }: Turn, found: number): boolean {
+function isDeleteOwed({ row, reason }: StoreTurn, found: number): boolean {
   if (reason === 'retry' || row.deleted_at === null || row.state === 'awaiting-expiry') return true;
   if (row.emptied_at !== null || found > (row.remaining ?? found)) return true;
   return Date.now() >= row.deleted_at + Math.min(FIRST_RESEND_MS * 4 ** (row.deletes - 1), MAX_RESEND_MS);
 }
 
-async function remove({ context, selector, row }: Turn, data: DataStore): Promise<void> {
+async function remove({ context, selector, row }: StoreTurn, data: DataStore): Promise<void> {
   await data.remove(storeSelector(selector));
   await write(context.store, (tx) =>
     updatePurgeStore(tx, row, { deletes: row.deletes + 1, deleted_at: Date.now() }),
   );
 }
 
-async function holdsOver({ context, selector, row }: Turn, data: DataStore): Promise<Hold[]> {
+async function holdsOver({ context, selector, row }: StoreTurn, data: DataStore): Promise<Hold[]> {
   const { project, store, keyring } = context;
   const holds = await holdsAgainst(store, keyring, selector);
   if (holds.length > 0) return holds;

@@ -7,7 +7,7 @@ import type { LeaseStore } from '../store/leases.ts';
 import type { Selector } from './selector.ts';
 
 /** What purges, holds and retention work with. */
-export interface Governing {
+export interface GovernanceServices {
   project: Project;
   store: Store;
   leases: LeaseStore;
@@ -16,7 +16,7 @@ export interface Governing {
 }
 
 /** The same, and what a purge must know of incidents and replicas. */
-export interface Purging extends Governing {
+export interface PurgeServices extends GovernanceServices {
   /** Asked inside each delete's transaction, so that no write drops out of a review. */
   openReviews(store: Store): Promise<OpenReview[]>;
   /** One sentence for each replica whose pseudonyms no search from here can find. */

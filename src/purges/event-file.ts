@@ -5,11 +5,14 @@ import { statePath } from '../config/project-folder.ts';
 import { jsonOrText } from '../data.ts';
 import { TraceEvent } from '../policy/event.ts';
 import { holding } from '../store/subjects.ts';
-import type { Governing } from './context.ts';
+import type { GovernanceServices } from './context.ts';
 import { scopeOf, type Selector } from './selector.ts';
 
 /** A guard with no server appends to a file in the state folder. It may be writing, so a purge only says so. */
-export async function eventFileGaps({ project, keyring }: Governing, selector: Selector): Promise<string[]> {
+export async function eventFileGaps(
+  { project, keyring }: GovernanceServices,
+  selector: Selector,
+): Promise<string[]> {
   const file = statePath(project, 'events.jsonl');
   if (!existsSync(file)) return [];
   const { traceIds, subjects, agent, since, until } = scopeOf(keyring, selector);

@@ -2,10 +2,10 @@ import type { ExpiringStore } from '../plugin/kinds.ts';
 import { write } from '../store/database.ts';
 import { readPurgeStores, updatePurgeStore } from '../store/purges.ts';
 import { formatDuration } from '../wording.ts';
-import type { Place } from './place.ts';
+import type { PurgeTarget } from './target.ts';
 
 /** A provider's backups. They copy the other stores, so their time runs from when the last of those was emptied. */
-export function expiringStore({ keptForMs }: ExpiringStore): Place {
+export function expiringStore({ keptForMs }: ExpiringStore): PurgeTarget {
   return {
     async search() {
       const warning = `Its copies expire after ${formatDuration(keptForMs)}.`;

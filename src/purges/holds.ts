@@ -7,9 +7,9 @@ import { type Store, write } from '../store/database.ts';
 import { keepErasable } from '../store/erasables.ts';
 import { ALL_TIME, END_OF_TIME, findTraces } from '../store/trace-scope.ts';
 import { checkAgent } from './agent.ts';
-import type { Governing } from './context.ts';
-import type { Outcome } from './place.ts';
-import { scopeOf, seal, type Selecting, type Selector, unseal } from './selector.ts';
+import type { GovernanceServices } from './context.ts';
+import type { StoreOutcome } from './target.ts';
+import { scopeOf, seal, type SelectorInput, type Selector, unseal } from './selector.ts';
 
 /** A legal hold that is in force. */
 export interface Hold {
@@ -32,9 +32,9 @@ export interface HoldView {
 
 /** With no end to its window, a hold also covers what is stored later. */
 export async function placeHold(
-  context: Governing,
+  context: GovernanceServices,
   actor: string,
-  { owner, reason, scope }: { owner: string; reason: string; scope: Selecting },
+  { owner, reason, scope }: { owner: string; reason: string; scope: SelectorInput },
 ): Promise<string> {
   const { store, keyring } = context;
   await checkAgent(context, scope);
@@ -86,7 +86,7 @@ export async function readHolds(store: Store, keyring: Keyring): Promise<Hold[]>
   );
 }
 
-export async function listHolds({ store, keyring }: Governing): Promise<HoldView[]> {
+export async function listHolds({ store, keyring }: GovernanceServices): Promise<HoldView[]> {
   const rows = await store
     .selectFrom('holds')
     .innerJoin('erasables', 'erasables.id', 'holds.reason_id')
@@ -123,7 +123,7 @@ export async function heldAmong(
   return held;
 }
 
-export function heldBy(holds: readonly Hold[], remaining: number): Outcome {
+export function heldBy(holds: readonly Hold[], remaining: number): StoreOutcome {
   const names = new Set(holds.map(({ id, owner }) => `${id} (${owner})`));
   return { state: 'held', remaining, detail: `Kept until the release of ${[...names].join(', ')}.` };
 }

@@ -6,7 +6,7 @@ import { deleteTraces } from '../store/events.ts';
 import { keepWritesOf } from '../store/kept-writes.ts';
 import { tombstoneTraces, findTombstoned, hasTombstones } from '../store/tombstones.ts';
 import { highestClassOf, readEvents } from '../store/traces.ts';
-import type { Purging } from './context.ts';
+import type { PurgeServices } from './context.ts';
 import { heldAmong, readHolds } from './holds.ts';
 
 const ACTOR = 'tombstone';
@@ -14,7 +14,7 @@ const ACTOR = 'tombstone';
 /** Refuses each late trace of a purged subject: these spans, the ones that came before, and the ones to come. */
 export async function withoutPurged(
   tx: Writing,
-  context: Purging,
+  context: PurgeServices,
   events: readonly TraceEvent[],
 ): Promise<TraceEvent[]> {
   if (!(await hasTombstones(tx))) return [...events];

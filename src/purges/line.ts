@@ -3,10 +3,10 @@ import { digest } from '../digest.ts';
 import { judge, type Observation, prove } from '../proof.ts';
 import type { PurgeStoreRow, StoreState } from '../store/governance-tables.ts';
 import { count } from '../wording.ts';
-import type { Governing } from './context.ts';
+import type { GovernanceServices } from './context.ts';
 import { maskedItems } from './names.ts';
-import type { Coverage, Outcome } from './place.ts';
-import type { Selecting } from './selector.ts';
+import type { SearchCoverage, StoreOutcome } from './target.ts';
+import type { SelectorInput } from './selector.ts';
 
 /** A receipt names this many of a store's unsearched items. A plan names them all. */
 const MAX_NAMES = 1000;
@@ -26,10 +26,10 @@ export function lineAfterCount(row: PurgeStoreRow, counted: number): Partial<Pur
 }
 
 export function lineAfterTurn(
-  { keyring }: Pick<Governing, 'keyring'>,
+  { keyring }: Pick<GovernanceServices, 'keyring'>,
   row: PurgeStoreRow,
-  selector: Selecting,
-  outcome: Outcome,
+  selector: SelectorInput,
+  outcome: StoreOutcome,
   readAt: number,
 ): Partial<PurgeStoreRow> {
   const { remaining, outside = null, unsearched = [], later, doubt, dueAt = null } = outcome;
@@ -63,7 +63,7 @@ export function lineAfterTurn(
 }
 
 /** One sentence for each thing that a search left out. None of them holds a name. */
-export function gapsOf({ uncovered = [], unsearched = [] }: Partial<Coverage>): string[] {
+export function gapsOf({ uncovered = [], unsearched = [] }: Partial<SearchCoverage>): string[] {
   const items = unsearched.length > 0 ? [`${count(unsearched.length, 'item')} could not be searched.`] : [];
   return [...uncovered, ...items];
 }

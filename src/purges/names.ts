@@ -4,7 +4,7 @@ import type { Survey } from '../plugin/kinds.ts';
 import type { Writing } from '../store/database.ts';
 import { ERASED, literal } from '../store/mentions.ts';
 import { readLinesWithNames, updatePurgeStore } from '../store/purges.ts';
-import { type Selecting, valuesOf } from './selector.ts';
+import { type SelectorInput, valuesOf } from './selector.ts';
 
 type Unsearched = Survey['unsearched'];
 
@@ -15,7 +15,7 @@ export function unsearchedIn(column: string | null): Unsearched {
 }
 
 /** Takes a selector's values out of a name, in any letter case and inside longer words too. */
-export function masking(selector: Selecting): (name: string) => string {
+export function masking(selector: SelectorInput): (name: string) => string {
   const spellings = [...valuesOf(selector), ...(selector.traces ?? [])]
     .flatMap((value) => [value, value.normalize('NFC'), value.normalize('NFD')])
     .flatMap((value) => [value, encodeURIComponent(Buffer.from(value).toString())])
@@ -25,13 +25,13 @@ export function masking(selector: Selecting): (name: string) => string {
   return (name) => name.replaceAll(pattern, ERASED);
 }
 
-export function maskedItems(selector: Selecting, items: Unsearched): Unsearched {
+export function maskedItems(selector: SelectorInput, items: Unsearched): Unsearched {
   const mask = masking(selector);
   return items.map(({ name, cause }) => ({ name: mask(name), cause }));
 }
 
 /** An earlier receipt may name a file of the subject who is purged now. */
-export async function maskEarlierReceipts(tx: Writing, selector: Selecting): Promise<void> {
+export async function maskEarlierReceipts(tx: Writing, selector: SelectorInput): Promise<void> {
   for (const row of await readLinesWithNames(tx)) {
     const unsearched = JSON.stringify(maskedItems(selector, unsearchedIn(row.unsearched)));
     if (unsearched !== row.unsearched) await updatePurgeStore(tx, row, { unsearched });

@@ -1,9 +1,9 @@
 import { isSqlite } from '../store/database.ts';
 import { incidentsWithEvidence } from '../store/purged-copies.ts';
 import { formatDuration } from '../wording.ts';
-import type { Purging } from './context.ts';
+import type { PurgeServices } from './context.ts';
 import { linksOf } from './overlap.ts';
-import { placeNamed } from './places.ts';
+import { targetNamed } from './targets.ts';
 import { type Selector, valuesOf } from './selector.ts';
 
 const ALWAYS = [
@@ -14,7 +14,7 @@ const ALWAYS = [
 
 /** What a purge keeps on purpose, and the copies that no search could find. A gap in a search is a line of its own. */
 export async function outOfReach(
-  context: Purging,
+  context: PurgeServices,
   selector: Selector,
   names: readonly string[],
 ): Promise<string[]> {
@@ -31,7 +31,7 @@ export async function outOfReach(
     ...(isNarrowed
       ? ["Incidents' inputs and notes. A purge of the subject with no window or agent erases those."]
       : []),
-    ...new Set(names.flatMap((name) => placeNamed(context.plugins, name).outOfReach ?? [])),
+    ...new Set(names.flatMap((name) => targetNamed(context.plugins, name).outOfReach ?? [])),
     ...(isSqlite(store) ? [] : ["PostgreSQL's dead rows, write-ahead log, replicas and dumps."]),
     ...ALWAYS,
   ];

@@ -8,16 +8,16 @@ import { deleteTraces } from '../store/events.ts';
 import { eraseMentions } from '../store/mentions.ts';
 import { deleteCopies, eraseFromKeptWrites } from '../store/purged-copies.ts';
 import { tombstoneScope, tombstoneTraces } from '../store/tombstones.ts';
-import type { Governing } from './context.ts';
+import type { GovernanceServices } from './context.ts';
 import { heldAmong, heldBy, type Hold, readHolds } from './holds.ts';
 import { maskEarlierReceipts } from './names.ts';
 import { holdsAgainst, linksOf } from './overlap.ts';
 import { scopeToTombstone, findRecords, mentionsIn, type OwnRecords } from './own-records.ts';
-import type { Place, Turn } from './place.ts';
+import type { PurgeTarget, StoreTurn } from './target.ts';
 import { isWindowAlone, type Selector } from './selector.ts';
 
 /** The files that `firebreak backup` wrote. Each is a store, so it is purged like one. */
-export const ownBackups: Place = {
+export const ownBackups: PurgeTarget = {
   fillsLate: true,
 
   async search(context, selector) {
@@ -58,7 +58,7 @@ export const ownBackups: Place = {
 };
 
 async function countIn(
-  context: Governing,
+  context: GovernanceServices,
   selector: Selector,
   filedBy: number,
 ): Promise<Pick<OwnRecords, 'found' | 'outside'>> {
@@ -71,7 +71,7 @@ async function countIn(
   return total;
 }
 
-async function* eachBackup({ store }: Governing): AsyncGenerator<Store> {
+async function* eachBackup({ store }: GovernanceServices): AsyncGenerator<Store> {
   for (const path of new Set((await readBackups(store)).map((backup) => backup.path))) {
     if (!isBackup(path)) continue;
     const backup = await openStore(path);
@@ -84,7 +84,7 @@ async function* eachBackup({ store }: Governing): AsyncGenerator<Store> {
 }
 
 /** Gives the holds that kept it. They are today's, not the backup's own. */
-async function clearBackup(turn: Turn, backup: Store): Promise<Hold[]> {
+async function clearBackup(turn: StoreTurn, backup: Store): Promise<Hold[]> {
   const { selector, purge } = turn;
   const { store, keyring } = turn.context;
   const { traceIds, keptWrites } = await findRecords(backup, keyring, selector, purge.requested_at);

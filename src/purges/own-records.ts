@@ -7,7 +7,7 @@ import { findMentions, type Mention } from '../store/mentions.ts';
 import { keptWritesIn } from '../store/purged-copies.ts';
 import { ALL_TIME, findTraces, type TraceScope } from '../store/trace-scope.ts';
 import { linksOf } from './overlap.ts';
-import type { Turn } from './place.ts';
+import type { StoreTurn } from './target.ts';
 import { isWindowAlone, scopeOf, type Selector, valuesOf } from './selector.ts';
 
 export interface OwnRecords {
@@ -58,6 +58,6 @@ export function mentionsIn(store: Store, selector: Selector): Promise<Mention[]>
 }
 
 /** A tombstone never reaches into the future, so the subject's later traces are stored. */
-export function scopeToTombstone({ context, selector, cutOff }: Turn): TraceScope {
+export function scopeToTombstone({ context, selector, cutOff }: StoreTurn): TraceScope {
   return scopeOf(context.keyring, { ...selector, until: cutOff });
 }

@@ -13,13 +13,13 @@ import { eraseFromKeptWrites, keptWritesIn } from '../store/purged-copies.ts';
 import { listIn, noteWithdrawn, oweTurn } from '../store/purges.ts';
 import { tombstoneScope, tombstoneTraces } from '../store/tombstones.ts';
 import { highestClassOf } from '../store/traces.ts';
-import type { Purging } from './context.ts';
+import type { PurgeServices } from './context.ts';
 import { eventFileGaps } from './event-file.ts';
 import { heldAmong, heldBy, readHolds } from './holds.ts';
 import { maskEarlierReceipts } from './names.ts';
 import { holdsAgainst, linksOf } from './overlap.ts';
 import { scopeToTombstone, findRecords, mentionsIn, type OwnRecords } from './own-records.ts';
-import type { Outcome, Place, Turn } from './place.ts';
+import type { StoreOutcome, PurgeTarget, StoreTurn } from './target.ts';
 import { isWindowAlone, scopeOf, type Selector, subjectsOf, valuesOf } from './selector.ts';
 
 /** Few enough that no other write waits long for the write lock. */
@@ -28,7 +28,7 @@ const AWAITING_REWRITE =
   'The rows are deleted. The file is still to be rewritten, since another process was using it or an incident came first.';
 
 /** Firebreak's own traces, the cases made from them, and what its incidents say of the subject. */
-export const ownStore: Place = {
+export const ownStore: PurgeTarget = {
   fillsLate: true,
 
   async search(context, selector) {
@@ -68,14 +68,14 @@ export const ownStore: Place = {
 };
 
 /** What a search of this store cannot find, or must leave. */
-async function gapsIn(context: Purging, selector: Selector): Promise<string[]> {
+async function gapsIn(context: PurgeServices, selector: Selector): Promise<string[]> {
   return [
     ...(valuesOf(selector).length > 0 ? await context.foreignKeys(selector) : []),
     ...(await eventFileGaps(context, selector)),
   ];
 }
 
-async function deleteUnheld(turn: Turn, matching: readonly string[]): Promise<void> {
+async function deleteUnheld(turn: StoreTurn, matching: readonly string[]): Promise<void> {
   const { context, selector, purge, row } = turn;
   const { store, keyring } = context;
   const subjects = subjectsOf(keyring, selector);
@@ -110,7 +110,7 @@ async function deleteUnheld(turn: Turn, matching: readonly string[]): Promise<vo
 }
 
 /** A backup that was taken since the store was last empty may have copied what has come in meanwhile. */
-async function oweToNewBackups({ context: { store }, row }: Turn): Promise<void> {
+async function oweToNewBackups({ context: { store }, row }: StoreTurn): Promise<void> {
   if ((await readBackups(store)).some(({ taken_at }) => taken_at >= (row.emptied_at ?? 0)))
     await write(store, (tx) =>
       oweTurn(tx, { purge_id: row.purge_id, name: OWN_BACKUPS }, 'A backup was taken meanwhile.'),
@@ -118,7 +118,7 @@ async function oweToNewBackups({ context: { store }, row }: Turn): Promise<void>
 }
 
 /** The scan for held traces is too long for the write lock, so it is done again if a hold was placed meanwhile. */
-async function unlessHeld(turn: Turn, change: (tx: Writing) => Promise<void>): Promise<void> {
+async function unlessHeld(turn: StoreTurn, change: (tx: Writing) => Promise<void>): Promise<void> {
   const { store, keyring } = turn.context;
   const known = new Set((await readHolds(store, keyring)).map(({ id }) => id));
   if ((await holdsAgainst(store, keyring, turn.selector)).length > 0) return;
@@ -130,7 +130,7 @@ async function unlessHeld(turn: Turn, change: (tx: Writing) => Promise<void>): P
   if (!isDone) await unlessHeld(turn, change);
 }
 
-async function whyWaiting(turn: Turn, remaining: number): Promise<Outcome | undefined> {
+async function whyWaiting(turn: StoreTurn, remaining: number): Promise<StoreOutcome | undefined> {
   const { store, keyring } = turn.context;
   // Even with nothing left, a hold keeps the tombstone away, and a late span would be stored.
   const holds = await holdsAgainst(store, keyring, turn.selector);
@@ -146,7 +146,7 @@ async function whyWaiting(turn: Turn, remaining: number): Promise<Outcome | unde
 }
 
 /** The outcome of the last turn, if its cause still stands. It spares a purge that waits the scan of every event. */
-async function whyStillWaiting(turn: Turn): Promise<Outcome | undefined> {
+async function whyStillWaiting(turn: StoreTurn): Promise<StoreOutcome | undefined> {
   const { row } = turn;
   if (row.state !== 'pending' || row.read_at === null) return undefined;
   const waiting = await awaitingIncidents(turn);
@@ -155,7 +155,10 @@ async function whyStillWaiting(turn: Turn): Promise<Outcome | undefined> {
     : undefined;
 }
 
-async function awaitingIncidents({ context: { store }, selector }: Turn): Promise<Outcome | undefined> {
+async function awaitingIncidents({
+  context: { store },
+  selector,
+}: StoreTurn): Promise<StoreOutcome | undefined> {
   const inUse = await erasablesInUse(store);
   const users = (await mentionsIn(store, selector)).flatMap(({ id }) => inUse.get(id) ?? []);
   if (users.length === 0) return undefined;

@@ -11,7 +11,7 @@ const POLL_MS = 250;
 const queues = new WeakMap<Store, Map<string, Promise<unknown>>>();
 
 /** Runs `pass` once no other pass of this purge is under way, in this process or any other. */
-export async function alone<T>(store: Store, id: string, pass: () => Promise<T>): Promise<T> {
+export async function withPassLock<T>(store: Store, id: string, pass: () => Promise<T>): Promise<T> {
   const queue = queues.get(store) ?? new Map<string, Promise<unknown>>();
   queues.set(store, queue);
   const run = (): Promise<T> => underLease(store, id, pass);

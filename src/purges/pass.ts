@@ -12,11 +12,11 @@ import {
   updatePurge,
   updatePurgeStore,
 } from '../store/purges.ts';
-import type { Purging } from './context.ts';
+import type { PurgeServices } from './context.ts';
 import { lineAfterCount, lineAfterTurn } from './line.ts';
-import { alone, PASS_LEASE_MS } from './pass-lock.ts';
-import type { Outcome, Turn } from './place.ts';
-import { placeNamed } from './places.ts';
+import { withPassLock, PASS_LEASE_MS } from './pass-lock.ts';
+import type { StoreOutcome, StoreTurn } from './target.ts';
+import { targetNamed } from './targets.ts';
 import { unseal } from './selector.ts';
 import { isEmptied, isUnsettled } from './states.ts';
 
@@ -27,31 +27,31 @@ const REST_PER_WORK = 20;
 
 const KEY_IS_GONE = 'The key that sealed the subject is gone from `pseudonymKeys`. Put it back.';
 
-export interface PassOptions extends Partial<Pick<Turn, 'reason' | 'mustCompact'>> {
+export interface PassOptions extends Partial<Pick<StoreTurn, 'reason' | 'mustCompact'>> {
   /** Leaves the other stores as they are. */
   only?: (row: PurgeStoreRow) => boolean;
 }
 
-type Aim = Pick<Turn, 'selector' | 'isOpen' | 'cutOff'>;
+type Aim = Pick<StoreTurn, 'selector' | 'isOpen' | 'cutOff'>;
 
 /** Gives the stores their turns. Each outcome is stored as it comes, so a crash loses none. */
-export function runPass(context: Purging, id: string, options: PassOptions = {}): Promise<void> {
-  return alone(context.store, id, () => pass(context, id, options));
+export function runPass(context: PurgeServices, id: string, options: PassOptions = {}): Promise<void> {
+  return withPassLock(context.store, id, () => pass(context, id, options));
 }
 
 /** Runs a pass if one is due, and says how long until the next. Null: none is owed. */
-export async function passIfDue(context: Purging, id: string): Promise<number | null> {
+export async function passIfDue(context: PurgeServices, id: string): Promise<number | null> {
   const dueInMs = async (): Promise<number | null> => {
     const dueAt = (await findPurge(context.store, id))?.due_at ?? null;
     return dueAt === null ? null : Math.max(0, dueAt - Date.now());
   };
   // Asked twice, since the pass that this one waited for may have done its work.
   if ((await dueInMs()) === 0)
-    await alone(context.store, id, async () => (await dueInMs()) === 0 && pass(context, id, {}));
+    await withPassLock(context.store, id, async () => (await dueInMs()) === 0 && pass(context, id, {}));
   return dueInMs();
 }
 
-async function pass(context: Purging, id: string, options: PassOptions): Promise<void> {
+async function pass(context: PurgeServices, id: string, options: PassOptions): Promise<void> {
   const { plugins, store } = context;
   const { reason = 'due', mustCompact = false, only = () => true } = options;
   const began = { at: Date.now(), tick: performance.now() };
@@ -84,7 +84,7 @@ function isOwedTurn({ state, due_at, read_at }: PurgeStoreRow, releasedAt: numbe
 }
 
 /** What a purge is to delete as of now. A step's purge follows its incident's window. */
-async function aimOf(context: Purging, purge: PurgeRow): Promise<Aim | 'superseded' | undefined> {
+async function aimOf(context: PurgeServices, purge: PurgeRow): Promise<Aim | 'superseded' | undefined> {
   if (purge.selector === null) return 'superseded';
   const selector = unseal(context.keyring, purge.selector);
   if (!selector) return undefined;
@@ -100,10 +100,10 @@ async function aimOf(context: Purging, purge: PurgeRow): Promise<Aim | 'supersed
 }
 
 async function takeTurn(
-  context: Purging,
+  context: PurgeServices,
   purge: PurgeRow,
   row: PurgeStoreRow,
-  aim: (Aim & Pick<Turn, 'reason' | 'mustCompact'>) | undefined,
+  aim: (Aim & Pick<StoreTurn, 'reason' | 'mustCompact'>) | undefined,
 ): Promise<void> {
   const readAt = Date.now();
   const change = (lineAfter: (line: PurgeStoreRow) => Partial<PurgeStoreRow>): Promise<void> =>
@@ -112,10 +112,16 @@ async function takeTurn(
     );
   const noteFound = (found: number): Promise<void> => change((line) => lineAfterCount(line, found));
 
-  let outcome: Outcome = { state: 'unreachable', remaining: null, detail: KEY_IS_GONE };
+  let outcome: StoreOutcome = { state: 'unreachable', remaining: null, detail: KEY_IS_GONE };
   try {
     if (aim)
-      outcome = await placeNamed(context.plugins, row.name).clear({ ...aim, context, purge, row, noteFound });
+      outcome = await targetNamed(context.plugins, row.name).clear({
+        ...aim,
+        context,
+        purge,
+        row,
+        noteFound,
+      });
   } catch (error) {
     outcome.detail = safeMessage(error);
   }

@@ -7,15 +7,15 @@ import { readBackups } from '../store/backup.ts';
 import { readPurge, readPurgeStores } from '../store/purges.ts';
 import { END_OF_TIME, findTraces, latestStart } from '../store/trace-scope.ts';
 import { checkAgent } from './agent.ts';
-import type { Governing, Purging } from './context.ts';
+import type { GovernanceServices, PurgeServices } from './context.ts';
 import { gapsOf } from './line.ts';
 import { outOfReach } from './out-of-reach.ts';
 import { holdsAgainst } from './overlap.ts';
-import type { Search } from './place.ts';
-import { placeNamed } from './places.ts';
-import { isWindowAlone, scopeOf, type Selecting, type Selector, unseal } from './selector.ts';
+import type { StoreSearch } from './target.ts';
+import { targetNamed } from './targets.ts';
+import { isWindowAlone, scopeOf, type SelectorInput, type Selector, unseal } from './selector.ts';
 
-export interface PlannedStore extends Omit<Search, 'warning'> {
+export interface PlannedStore extends Omit<StoreSearch, 'warning'> {
   name: string;
   /** Why nothing could be counted, or else a warning. */
   detail: string;
@@ -38,8 +38,8 @@ export interface Confirmed extends Pick<PlannedStore, 'name' | 'found'> {
 
 /** Counts what a purge would delete, with reads alone. By default it covers every store of the agent, or of all. */
 export async function planPurge(
-  context: Purging,
-  selecting: Selecting,
+  context: PurgeServices,
+  selecting: SelectorInput,
   only?: readonly string[],
 ): Promise<PurgePlan> {
   const { plugins, store, keyring } = context;
@@ -63,7 +63,7 @@ export async function planPurge(
 }
 
 /** Plans the deletion of what turned up after the window of an earlier purge. */
-export async function planAfter(context: Purging, id: string): Promise<PurgePlan> {
+export async function planAfter(context: PurgeServices, id: string): Promise<PurgePlan> {
   const { store, keyring } = context;
   const sealed = (await readPurge(store, id)).selector;
   const selector = sealed === null ? undefined : unseal(keyring, sealed);
@@ -90,7 +90,7 @@ export function checkConfirmed(
     const isNamed = matches.every((match) =>
       match.isWhole ? wholeByName.get(match.name) : wholeByName.has(match.name),
     );
-    return !isNamed || ((found ?? 0) > (agreed.found ?? 0) && !placeNamed(plugins, name).fillsLate);
+    return !isNamed || ((found ?? 0) > (agreed.found ?? 0) && !targetNamed(plugins, name).fillsLate);
   });
   if (grown.length === 0) return;
   const names = grown.map(({ name }) => name).join(', ');
@@ -100,7 +100,10 @@ export function checkConfirmed(
 }
 
 /** Every name that a purge can be limited to. */
-async function fixWindow({ store, keyring }: Governing, selecting: Selecting): Promise<Selector> {
+async function fixWindow(
+  { store, keyring }: GovernanceServices,
+  selecting: SelectorInput,
+): Promise<Selector> {
   if (isWindowAlone(selecting) && !selecting.since) {
     throw new InputError(
       'The selector would match everything. Give a subject, a trace, or the start of a window (--subject, --trace, --since).',
@@ -130,7 +133,7 @@ function checkStores(plugins: Plugins, names: readonly string[]): string[] {
   return known.filter((name) => names.includes(name));
 }
 
-async function defaultStores({ project, store }: Governing, { agent }: Selector): Promise<string[]> {
+async function defaultStores({ project, store }: GovernanceServices, { agent }: Selector): Promise<string[]> {
   const { agents } = project.config;
   const owners = agent ? [declared(agents, agent)] : Object.values(agents);
   const hasBackups = (await readBackups(store)).length > 0;
@@ -138,10 +141,10 @@ async function defaultStores({ project, store }: Governing, { agent }: Selector)
   return [...new Set([OWN_STORE, ...(hasBackups ? [OWN_BACKUPS] : []), ...connected])];
 }
 
-async function searchStore(context: Purging, name: string, selector: Selector): Promise<PlannedStore> {
-  const place = placeNamed(context.plugins, name);
+async function searchStore(context: PurgeServices, name: string, selector: Selector): Promise<PlannedStore> {
+  const target = targetNamed(context.plugins, name);
   try {
-    const search = await place.search(context, selector);
+    const search = await target.search(context, selector);
     const { found, outside, matches, unsearched, warning = '' } = search;
     return { name, found, outside, matches, unsearched, uncovered: gapsOf(search), detail: warning };
   } catch (error) {

@@ -11,7 +11,7 @@ import {
   supersede,
   updatePurge,
 } from '../store/purges.ts';
-import type { Governing } from './context.ts';
+import type { GovernanceServices } from './context.ts';
 import { PASS_LEASE_MS } from './pass-lock.ts';
 import type { PlannedStore, PurgePlan } from './plan.ts';
 import { namesAllOf, seal, type Selector, unseal } from './selector.ts';
@@ -19,7 +19,7 @@ import { namesAllOf, seal, type Selector, unseal } from './selector.ts';
 /** More than a runbook has steps, and than a step has plans. */
 export const MAX_RECEIPTS = 1000;
 
-export interface Request {
+export interface PurgeOrder {
   id: string;
   actor: string;
   /** Default: `incident`. */
@@ -35,8 +35,8 @@ export type Outline = Pick<PurgePlan, 'selector' | 'skipped' | 'outOfReach'> & {
 /** Stores a purge, so that it is finished even if this process dies. */
 export async function recordPurge(
   tx: Writing,
-  { keyring }: Governing,
-  { id, actor, purpose = 'incident', incident }: Request,
+  { keyring }: GovernanceServices,
+  { id, actor, purpose = 'incident', incident }: PurgeOrder,
   { selector, stores, skipped, outOfReach }: Outline,
 ): Promise<void> {
   const now = Date.now();
@@ -72,7 +72,7 @@ export async function recordPurge(
 /** Readies a step's purge to be read again. One that was stored with no selector or no line for a store gets them. */
 export async function takeUp(
   tx: Writing,
-  { keyring }: Governing,
+  { keyring }: GovernanceServices,
   id: string,
   { selector, skipped }: Outline,
 ): Promise<void> {

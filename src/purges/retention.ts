@@ -11,7 +11,7 @@ import { forgetSelectors } from '../store/purges.ts';
 import { holding } from '../store/subjects.ts';
 import { findOldTraces } from '../store/trace-scope.ts';
 import { UNIT_MS } from '../time.ts';
-import type { Governing, Purging } from './context.ts';
+import type { GovernanceServices, PurgeServices } from './context.ts';
 import { heldAmong, type Hold, readHolds } from './holds.ts';
 import { isWindowAlone, subjectsOf } from './selector.ts';
 
@@ -30,7 +30,7 @@ export interface Expired {
 }
 
 /** Deletes the traces and the evidence that are past their time. */
-export async function expire(context: Purging, now = Date.now()): Promise<Expired> {
+export async function expire(context: PurgeServices, now = Date.now()): Promise<Expired> {
   const { project, store, keyring } = context;
   const expired = { traces: 0, kept: 0, evidence: await lapseEvidence(context, now) };
   for (const sensitivity of Sensitivity.options) {
@@ -71,7 +71,7 @@ async function compactIfOwed(store: Store, hasDeleted: boolean): Promise<void> {
   });
 }
 
-async function lapseEvidence({ project, store, keyring }: Governing, now: number): Promise<number> {
+async function lapseEvidence({ project, store, keyring }: GovernanceServices, now: number): Promise<number> {
   const lapsed = await readLapsedIncidents(store, now - project.config.retention.evidence);
   let deleted = 0;
   for (const { id, window_start, ended_at } of lapsed) {

@@ -35,7 +35,7 @@ const AnyTraceId = z
   .pipe(TraceId);
 
 /** What a purge deletes or a hold keeps, as it is asked for. */
-export const Selecting = z
+export const SelectorInput = z
   .strictObject({
     subject: Values.optional(),
     recipient: Values.optional(),
@@ -49,10 +49,10 @@ export const Selecting = z
     ({ traces, ...rest }) => !traces || Object.values(rest).every((part) => part === undefined),
     'names traces, which cannot be combined with a subject, an agent or a window',
   );
-export type Selecting = z.infer<typeof Selecting>;
+export type SelectorInput = z.infer<typeof SelectorInput>;
 
 /** The same, with its window fixed. */
-export type Selector = Selecting & { since: number; until: number };
+export type Selector = SelectorInput & { since: number; until: number };
 
 /** A selector that has been checked before. */
 export const Selector = z.object({
@@ -65,22 +65,22 @@ export const Selector = z.object({
 }) satisfies z.ZodType<Selector>;
 
 /** The subjects and the recipients. A record matches if it has any of them. */
-export function valuesOf({ subject = [], recipient = [] }: Selecting): string[] {
+export function valuesOf({ subject = [], recipient = [] }: SelectorInput): string[] {
   return [subject, recipient].flat();
 }
 
-export function isWindowAlone(selector: Selecting): boolean {
+export function isWindowAlone(selector: SelectorInput): boolean {
   return !selector.traces && valuesOf(selector).length === 0;
 }
 
 /** Whether the one names each subject and recipient that the other does, for the same agent. */
-export function namesAllOf(one: Selecting, other: Selecting): boolean {
+export function namesAllOf(one: SelectorInput, other: SelectorInput): boolean {
   const has = (part: 'subject' | 'recipient'): boolean =>
     [other[part] ?? []].flat().every((value) => [one[part]].flat().includes(value));
   return one.agent === other.agent && has('subject') && has('recipient');
 }
 
-export function subjectsOf(keyring: Keyring, selector: Selecting): Subjects {
+export function subjectsOf(keyring: Keyring, selector: SelectorInput): Subjects {
   const values = valuesOf(selector);
   return { values, pseudonyms: values.flatMap((value) => keyring.allPseudonyms(value)) };
 }

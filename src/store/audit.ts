@@ -9,10 +9,10 @@ export type AuditEntry = Pick<AuditRow, 'actor' | 'action'> &
   Partial<Pick<AuditRow, 'at' | 'object' | 'purpose' | 'outcome'>>;
 
 /** One row's place in the chain. Kept elsewhere, it vouches for every row up to it. */
-export type Link = Pick<AuditRow, 'seq' | 'hash'>;
+export type ChainLink = Pick<AuditRow, 'seq' | 'hash'>;
 
 export interface ChainCheck {
-  head: Link;
+  head: ChainLink;
   problems: { seq: number; problem: 'edited' | 'missing' | 'rewritten'; rows: number }[];
 }
 
@@ -47,7 +47,7 @@ export function auditAlone(store: Store, entry: AuditEntry): Promise<void> {
   return transact(store, [], (tx) => audit(tx, entry));
 }
 
-export function readHead(store: Store): Promise<Link> {
+export function readHead(store: Store): Promise<ChainLink> {
   return store.selectFrom('audit_head').select(['seq', 'hash']).executeTakeFirstOrThrow();
 }
 
@@ -87,10 +87,10 @@ export async function* auditRows(store: Store, afterSeq = 0): AsyncGenerator<Aud
 }
 
 /** @param anchor An earlier head. Without one, a chain that was recomputed from the edit onwards passes. */
-export async function verifyChain(store: Store, anchor?: Link): Promise<ChainCheck> {
+export async function verifyChain(store: Store, anchor?: ChainLink): Promise<ChainCheck> {
   const head = await readHead(store);
   const problems: ChainCheck['problems'] = [];
-  let last: Link = { seq: 0, hash: '' };
+  let last: ChainLink = { seq: 0, hash: '' };
   const noteGapBefore = (seq: number): void => {
     if (seq > last.seq + 1)
       problems.push({ seq: last.seq + 1, problem: 'missing', rows: seq - last.seq - 1 });

@@ -17,7 +17,7 @@ import { oweTurn, updatePurge } from './purges.ts';
 import { insertMissing, pagesOf, tablesOf } from './table-copy.ts';
 
 /** What a backup is taken of, and restored to. */
-export interface Source {
+export interface BackupSource {
   store: Store;
   leases: LeaseStore;
   keyring: Keyring;
@@ -34,7 +34,11 @@ export const NOT_BACKED_UP = new Set(['sessions', 'audit_outbox']);
  * Copies one moment of the store, on either database, to a new SQLite file. Rows are copied and pages are not,
  * so the file holds nothing that had been deleted. Gives the number of rows in each table.
  */
-export async function backUp(source: Source, actor: string, path: string): Promise<Record<string, number>> {
+export async function backUp(
+  source: BackupSource,
+  actor: string,
+  path: string,
+): Promise<Record<string, number>> {
   const { store } = source;
   await emptyOutbox(source);
   const id = `bak-${randomBytes(5).toString('hex')}`;
@@ -119,7 +123,7 @@ export function removeDatabase(file: string): void {
   for (const suffix of ['', '-wal', '-shm']) rmSync(file + suffix, { force: true });
 }
 
-async function copy({ store, leases, keyring }: Source, file: string): Promise<Record<string, number>> {
+async function copy({ store, leases, keyring }: BackupSource, file: string): Promise<Record<string, number>> {
   const backup = await openStore(file);
   try {
     const tables = (await tablesOf(backup)).filter(({ name }) => !NOT_BACKED_UP.has(name));

@@ -15,13 +15,13 @@ const NO_TRACES = '"traces":[]';
 const TEXTS_PER_PAGE = 25;
 const KEYS_PER_PAGE = 1000;
 
-export type Part = Selectable<EvidenceRow>;
+export type EvidencePart = Selectable<EvidenceRow>;
 
 /** One bundle, as one take of it left it or is making it. */
-export type Take = Pick<Part, 'incident_id' | 'agent' | 'take'>;
+export type Take = Pick<EvidencePart, 'incident_id' | 'agent' | 'take'>;
 
 /** The heads of an incident's bundles. */
-export function readHeads(store: Store, incidentId: string): Promise<Part[]> {
+export function readHeads(store: Store, incidentId: string): Promise<EvidencePart[]> {
   return store
     .selectFrom('evidence')
     .selectAll()
@@ -33,7 +33,10 @@ export function readHeads(store: Store, incidentId: string): Promise<Part[]> {
 }
 
 /** The text of a bundle, which is JSON, in pieces. */
-export async function* bundleText(store: Store, head: Take & Pick<Part, 'bundle'>): AsyncGenerator<string> {
+export async function* bundleText(
+  store: Store,
+  head: Take & Pick<EvidencePart, 'bundle'>,
+): AsyncGenerator<string> {
   const at = head.bundle.indexOf(NO_TRACES) + NO_TRACES.length - 1;
   yield head.bundle.slice(0, at);
   let lead = '';
@@ -52,7 +55,7 @@ export async function heldTraces(store: Store, take: Take): Promise<Map<string, 
   return held;
 }
 
-export function readPart(store: Store, take: Take, traceId: string): Promise<Part | undefined> {
+export function readPart(store: Store, take: Take, traceId: string): Promise<EvidencePart | undefined> {
   return store
     .selectFrom('evidence')
     .selectAll()
@@ -78,13 +81,17 @@ export function beginTake(store: Store, incident_id: string, agent: string): Pro
 export function addParts(
   store: Store,
   take: Take,
-  parts: readonly Pick<Part, 'trace_id' | 'progress' | 'bundle'>[],
+  parts: readonly Pick<EvidencePart, 'trace_id' | 'progress' | 'bundle'>[],
 ): Promise<void> {
   const rows = parts.map((part) => ({ ...take, ...part, hash: sha256(part.bundle) }));
   return whileLatest(store, take, (tx) => tx.insertInto('evidence').values(rows).execute());
 }
 
-export function sealTake(store: Store, take: Take, head: Pick<Part, 'bundle' | 'hash'>): Promise<void> {
+export function sealTake(
+  store: Store,
+  take: Take,
+  head: Pick<EvidencePart, 'bundle' | 'hash'>,
+): Promise<void> {
   return whileLatest(store, take, async (tx) => {
     await tx.deleteFrom('evidence').where(isIn(take)).where('trace_id', '=', HEAD).execute();
     await tx
@@ -120,9 +127,9 @@ async function* latestParts<Column extends 'bundle' | 'progress'>(
   take: Take,
   column: Column,
   size: number,
-): AsyncGenerator<Pick<Part, 'trace_id' | Column>[]> {
+): AsyncGenerator<Pick<EvidencePart, 'trace_id' | Column>[]> {
   for (let after = HEAD; ; await nextTurn()) {
-    const { rows } = await sql<Pick<Part, 'trace_id' | Column>>`
+    const { rows } = await sql<Pick<EvidencePart, 'trace_id' | Column>>`
       select trace_id, ${sql.ref(column)} from evidence
       where ${isIn(take)} and trace_id > ${after}
       order by trace_id, take desc limit ${size}`.execute(store);
@@ -138,7 +145,7 @@ function isIn({ incident_id, agent, take }: Take): RawBuilder<boolean> {
 }
 
 /** The hash is of the text that is exported, so that `sha256sum` of the file agrees. */
-export async function hashOf(store: Store, head: Take & Pick<Part, 'bundle'>): Promise<string> {
+export async function hashOf(store: Store, head: Take & Pick<EvidencePart, 'bundle'>): Promise<string> {
   const hash = createHash('sha256');
   for await (const piece of bundleText(store, head)) hash.update(piece);
   return hash.digest('hex');

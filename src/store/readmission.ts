@@ -10,7 +10,7 @@ import type { CaseRow } from './case-tables.ts';
 import type { Store, Writing } from './database.ts';
 import type { EventRow, KeptWriteRow } from './event-tables.ts';
 import { addEvents } from './events.ts';
-import { hashOf, type Part, readHeads } from './evidence.ts';
+import { hashOf, type EvidencePart, readHeads } from './evidence.ts';
 import { pagesOf } from './table-copy.ts';
 
 const Events = z.array(TraceEvent);
@@ -100,11 +100,15 @@ export class Readmission {
   }
 
   /** A bundle that was whole gets a new hash, and says why. One that had been altered still fails its own. */
-  async #narrowEvidence(backup: Writing, head: Part): Promise<void> {
+  async #narrowEvidence(backup: Writing, head: EvidencePart): Promise<void> {
     const { incident_id, agent } = head;
     const wasWhole = (await hashOf(backup, head)) === head.hash;
     const parts = backup.selectFrom('evidence').where((eb) => eb.and({ incident_id, agent }));
-    const replace = (part: Pick<Part, 'trace_id' | 'take'>, bundle: string, hash: string): Promise<unknown> =>
+    const replace = (
+      part: Pick<EvidencePart, 'trace_id' | 'take'>,
+      bundle: string,
+      hash: string,
+    ): Promise<unknown> =>
       backup
         .updateTable('evidence')
         .set({ bundle, hash })

@@ -7,7 +7,7 @@ import { errorCode, InputError } from '../errors.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import { LOCAL_ADMIN } from '../roles.ts';
 import { audit, auditRows, readHead, verifyChain } from './audit.ts';
-import { BACKUP_VERSION, KEY_PROBE, NOT_BACKED_UP, removeDatabase, type Source } from './backup.ts';
+import { BACKUP_VERSION, KEY_PROBE, NOT_BACKED_UP, removeDatabase, type BackupSource } from './backup.ts';
 import { withdrawCases } from './cases.ts';
 import { openStore, type Store, write, type Writing } from './database.ts';
 import { deleteTraces } from './events.ts';
@@ -47,7 +47,7 @@ export interface RestoreOptions {
  * no purge, hold, halt, revocation or audit entry is undone, and no step of an incident runs a second time.
  */
 export async function restore(
-  { store, leases, keyring, project }: Source & { project: Project },
+  { store, leases, keyring, project }: BackupSource & { project: Project },
   file: string,
   { actor, scratch, withoutKey }: RestoreOptions,
 ): Promise<Restored> {

@@ -3,7 +3,7 @@ import { digest } from '../digest.ts';
 import { UNIT_MS } from '../time.ts';
 import type { Store, Writing } from './database.ts';
 import type { Tables } from './tables.ts';
-import type { Holder } from './tokens.ts';
+import type { TokenHolder } from './tokens.ts';
 
 type Kind = Tables['sessions']['kind'];
 
@@ -22,7 +22,7 @@ export async function createSession(tx: Writing, kind: Kind, tokenId: string): P
 }
 
 /** Whose link or cookie this is, while both it and its token are valid. */
-export function holderOfSession(store: Store, kind: Kind, secret: string): Promise<Holder | undefined> {
+export function holderOfSession(store: Store, kind: Kind, secret: string): Promise<TokenHolder | undefined> {
   const now = Date.now();
   return store
     .selectFrom('sessions')

@@ -14,7 +14,7 @@ export const Lifetime = z
   .min(1, 'must be more than zero')
   .max(TEN_YEARS_MS, 'must be ten years or less');
 
-export interface Holder extends Caller {
+export interface TokenHolder extends Caller {
   tokenId: string;
 }
 
@@ -47,7 +47,7 @@ async function insertToken(tx: Writing, id: string, caller: Caller, lifetimeMs?:
 }
 
 /** Whose token this is, unless it is unknown, expired or revoked. */
-export function holderOfToken(store: Store, token: string): Promise<Holder | undefined> {
+export function holderOfToken(store: Store, token: string): Promise<TokenHolder | undefined> {
   return store
     .selectFrom('tokens')
     .select(['name', 'role', 'id as tokenId'])

@@ -1,7 +1,7 @@
 import { replayabilityOf } from '../guard/replay/obstacles.ts';
 import { callKey } from '../guard/replay/recording.ts';
 import { bySeq, type Code, durationOf, type TraceEvent } from '../policy/event.ts';
-import { type Gap, gapsOf } from '../policy/gaps.ts';
+import { type TraceGap, gapsOf } from '../policy/gaps.ts';
 import { type TreeNode, treeOf } from './tree.ts';
 import { type TimeSplit, timeSplit } from './time-split.ts';
 
@@ -33,7 +33,7 @@ export interface Examination {
   time: TimeSplit;
   firstFailure: EventRef | undefined;
   hiddenTimeouts: HiddenTimeout[];
-  gaps: Gap[];
+  gaps: TraceGap[];
   replay: { possible: boolean; obstacles: string[]; caveats: string[] };
 }
 

@@ -2,7 +2,7 @@ import type { TraceEvent } from '../policy/event.ts';
 import type { EventBuilder } from '../policy/event-builder.ts';
 import { toEvents } from './formats/format.ts';
 import { MAX_BATCH_EVENTS } from './limits.ts';
-import { BadLines, readFiles, type Reading } from './read-files.ts';
+import { BadLines, readFiles, type ReadRecord } from './read-files.ts';
 import { type Counts, Tally } from './tally.ts';
 import { UntoldCalls } from './untold-calls.ts';
 
@@ -25,7 +25,7 @@ export async function importFiles(
   const untold = new UntoldCalls(builder);
   const batch: TraceEvent[] = [];
   let previous: TraceEvent | undefined;
-  const take = async (readings: readonly Reading[]): Promise<void> => {
+  const take = async (readings: readonly ReadRecord[]): Promise<void> => {
     for (const reading of readings) {
       const { events, errors } = toEvents(reading.found, builder, previous);
       for (const error of errors) bad.add(reading, error);

@@ -11,7 +11,7 @@ const MAX_LINES_BEFORE_A_TRACE = 1000;
 const KNOWN_FORMATS = `Known: ${FORMATS.map(({ name }) => name).join(', ')}; as JSON or JSON lines, or OTLP as protobuf.`;
 
 /** What one record held, and where. */
-export interface Reading {
+export interface ReadRecord {
   file: string;
   /** Absent for a span that is spread over several lines. */
   line: number | undefined;
@@ -23,7 +23,7 @@ export class BadLines {
   readonly listed: { file: string; line: number | undefined; cause: string }[] = [];
   count = 0;
 
-  add(reading: Reading, error: InputError): void {
+  add(reading: ReadRecord, error: InputError): void {
     const line = (error instanceof Unplaced ? error.place.line : undefined) ?? reading.line;
     if (++this.count <= MAX_LISTED_BAD_LINES)
       this.listed.push({ file: reading.file, line, cause: error.message });
@@ -35,7 +35,7 @@ export class BadLines {
  * Among several files, one that holds no trace counts as one bad line.
  * @throws InputError for a file that cannot be opened, or if no file holds a trace.
  */
-export async function* readFiles(paths: readonly string[]): AsyncGenerator<Reading[]> {
+export async function* readFiles(paths: readonly string[]): AsyncGenerator<ReadRecord[]> {
   const readers = FORMATS.map((format) => ({ format, reader: format.reader() }));
   const readerOf = (value: unknown): Reader | undefined =>
     readers.find(({ format }) => format.recognizes(value))?.reader;
@@ -61,7 +61,7 @@ export async function* readFiles(paths: readonly string[]): AsyncGenerator<Readi
     };
 
     // Held back until the file has shown a trace, so that a file of another kind gets one message.
-    let readings: Reading[] = [];
+    let readings: ReadRecord[] = [];
     let first: FileRecord | undefined;
     for await (const records of recordsOf(path)) {
       first ??= records[0];

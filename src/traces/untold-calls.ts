@@ -5,7 +5,7 @@ import { messagesOfAnswer, readMessage } from '../models/messages.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import type { EventBuilder } from '../policy/event-builder.ts';
 import { markOf, Unplaced } from './formats/unplaced.ts';
-import type { Reading } from './read-files.ts';
+import type { ReadRecord } from './read-files.ts';
 
 const CAUSE =
   'a model asked for a tool, and its trace has no span of any tool. Trace the tools too, or declare this one with `effect: read`';
@@ -14,14 +14,14 @@ const CAUSE =
 export class UntoldCalls {
   readonly #builder: EventBuilder;
   readonly #withCalls = new Set<string>();
-  readonly #asking = new Map<string, Reading>();
+  readonly #asking = new Map<string, ReadRecord>();
 
   constructor(builder: EventBuilder) {
     this.#builder = builder;
   }
 
   /** @param events Those that the reading gave. */
-  add({ file, line, found }: Reading, events: readonly TraceEvent[]): void {
+  add({ file, line, found }: ReadRecord, events: readonly TraceEvent[]): void {
     for (const { kind, trace_id } of events) if (kind === 'tool') this.#withCalls.add(trace_id);
     if (events.every(({ trace_id }) => this.#withCalls.has(trace_id))) return;
     for (const span of found) {
@@ -34,7 +34,7 @@ export class UntoldCalls {
   }
 
   /** One `Unplaced` for each such trace, once every file has been read. */
-  end(): Reading[] {
+  end(): ReadRecord[] {
     return [...this.#asking].flatMap(([trace, reading]) => (this.#withCalls.has(trace) ? [] : [reading]));
   }
 

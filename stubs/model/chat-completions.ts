@@ -3,7 +3,7 @@ import { textOf } from '../../src/models/entries.ts';
 import { openaiChat } from '../../src/models/openai-chat.ts';
 import { json } from '../stub.ts';
 import { resultsOf } from './conversation.ts';
-import { Content, eventStream, type Wire } from './wire.ts';
+import { Content, eventStream, type WireReader } from './wire.ts';
 
 const MadeCall = z.object({
   id: z.string(),
@@ -25,7 +25,7 @@ const ChatRequest = z.object({
 });
 
 /** OpenAI's Chat Completions. */
-export const chatCompletions: Wire = (body) => {
+export const chatCompletions: WireReader = (body) => {
   const request = ChatRequest.safeParse(body).data;
   if (!request) return undefined;
   const { model, messages, stream, stream_options } = request;

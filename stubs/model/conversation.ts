@@ -1,4 +1,4 @@
-import { type CallEntry, type Entry, textOf } from '../../src/models/entries.ts';
+import { type CallEntry, type TranscriptEntry, textOf } from '../../src/models/entries.ts';
 import { isRecord, jsonOrText } from '../../src/data.ts';
 
 export interface ToolResult {
@@ -28,10 +28,10 @@ export type Move = ToolCall | { together: ToolCall[] } | { say: string };
 export type Reaction = 'rewords' | 'mints-key' | 'checks-first' | 'gives-up';
 
 /** A model's move, and those that it might make instead. The search tries each. */
-export type Decision = Move & { instead?: Partial<Record<Reaction, Move>> };
+export type ModelDecision = Move & { instead?: Partial<Record<Reaction, Move>> };
 
 /** A model keeps no state: its next move follows from the conversation alone. */
-export type Decide = (conversation: Conversation) => Decision;
+export type Decide = (conversation: Conversation) => ModelDecision;
 
 // OpenAI's formats cannot mark a result as an error, so frameworks send a bare message, and a model reads it.
 const READS_AS_FAILURE =
@@ -57,7 +57,7 @@ export function resultOf(
 }
 
 /** The results among a request's entries, each with the latest call of its id. */
-export function resultsOf(entries: readonly Entry[]): ToolResult[] {
+export function resultsOf(entries: readonly TranscriptEntry[]): ToolResult[] {
   const made = new Map<unknown, CallEntry>();
   return entries.flatMap((entry) => {
     if (entry.kind === 'call') made.set(entry.id, entry);

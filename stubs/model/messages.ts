@@ -3,7 +3,7 @@ import { anthropic } from '../../src/models/anthropic.ts';
 import { textOf } from '../../src/models/entries.ts';
 import { json } from '../stub.ts';
 import { resultsOf } from './conversation.ts';
-import { Content, namedEvents, type Wire } from './wire.ts';
+import { Content, namedEvents, type WireReader } from './wire.ts';
 
 const Block = z.object({
   type: z.string(),
@@ -24,7 +24,7 @@ const MessagesRequest = z.object({
 });
 
 /** Anthropic's Messages. */
-export const messages: Wire = (body) => {
+export const messages: WireReader = (body) => {
   const request = MessagesRequest.safeParse(body).data;
   if (!request) return undefined;
   const { model, stream } = request;

@@ -3,7 +3,7 @@ import { textOf } from '../../src/models/entries.ts';
 import { openaiResponses } from '../../src/models/openai-responses.ts';
 import { json } from '../stub.ts';
 import { resultsOf } from './conversation.ts';
-import { Content, namedEvents, type Wire } from './wire.ts';
+import { Content, namedEvents, type WireReader } from './wire.ts';
 
 const Item = z.object({
   type: z.string().optional(),
@@ -28,7 +28,7 @@ const ResponsesRequest = z.object({
 const MAX_STORED = 10_000;
 
 /** OpenAI's Responses. A client may name an earlier response or item by its id, so this one remembers them. */
-export function responses(): Wire {
+export function responses(): WireReader {
   const stored = new Map<unknown, Item[]>();
   function store(id: string, items: Item[]): void {
     if (stored.size >= MAX_STORED) stored.delete(stored.keys().next().value);

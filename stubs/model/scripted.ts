@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isRecord } from '../../src/data.ts';
-import type { Decide, Decision, Move, ToolCall, ToolResult } from './conversation.ts';
+import type { Decide, ModelDecision, Move, ToolCall, ToolResult } from './conversation.ts';
 
 /** A call that the model sets out to make, and what it could change after an error. */
 export interface ScriptedCall extends ToolCall {
@@ -31,7 +31,7 @@ export function scripted(script: readonly ScriptStep[]): Decide {
 }
 
 /** Takes one step's results from `unread`, and gives the next move unless the step is done. */
-function advance(calls: readonly ScriptedCall[], unread: ToolResult[]): Decision | undefined {
+function advance(calls: readonly ScriptedCall[], unread: ToolResult[]): ModelDecision | undefined {
   const open = calls.map(({ call, args, reword, key, check }) => ({
     call,
     args,

@@ -1,21 +1,21 @@
 import { z } from 'zod';
-import type { Chunk, Decision, Stamp } from '../../src/models/wire.ts';
+import type { Chunk, RecordedDecision, ProviderFields } from '../../src/models/wire.ts';
 import type { Reply } from '../stub.ts';
 import type { Conversation } from './conversation.ts';
 
 /** One turn of the model, ready to send. As at a real provider, no two turns share an id. */
-export interface Turn extends Omit<Decision, 'model'> {
-  stamp: Stamp;
+export interface ModelTurn extends Omit<RecordedDecision, 'model'> {
+  stamp: ProviderFields;
 }
 
 /** A request that a wire format has read. */
 export interface Exchange {
   conversation: Conversation;
-  reply(turn: Turn): Reply;
+  reply(turn: ModelTurn): Reply;
 }
 
 /** One provider's API. It gives nothing for a body that is not a request of that API. */
-export type Wire = (body: unknown) => Exchange | undefined;
+export type WireReader = (body: unknown) => Exchange | undefined;
 
 /** Every provider takes text as a string or as a list of parts. */
 export const Content = z

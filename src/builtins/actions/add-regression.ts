@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { describeSchedule } from '../../chaos/schedule.ts';
 import { search } from '../../chaos/search.ts';
 import { parseOrThrow } from '../../config/problems.ts';
-import { Amendment, type Case, type Evidence } from '../../datasets/case.ts';
+import { Amendment, type Case, type CaseEvidence } from '../../datasets/case.ts';
 import { draftFromSchedule, draftFromTrace, idOf } from '../../datasets/drafts.ts';
 import { draftFromEvidence } from '../../datasets/from-evidence.ts';
 import { rekeyed } from '../../datasets/rekey.ts';
@@ -98,7 +98,7 @@ async function draftOf(context: Context, source: Source): Promise<Case> {
   const { project, store, keyring, incident, args } = context;
   const { config } = project;
   const amendment = { ...args, slice: args.slice ?? 'complaint' };
-  const evidence: Evidence = { incident: incident.id, release: source.faultyRelease || undefined };
+  const evidence: CaseEvidence = { incident: incident.id, release: source.faultyRelease || undefined };
   if (source.from === 'trace') {
     const id = parseOrThrow(TraceId, source.name.toLowerCase(), 'trace');
     const stored = await readEvents(store, { ids: [id] });

@@ -13,7 +13,7 @@ import { runPass } from '../../purges/pass.ts';
 import { planPurge } from '../../purges/plan.ts';
 import { readReceipt, type StoreReceipt } from '../../purges/receipt.ts';
 import { recordPurge, takeUp } from '../../purges/record.ts';
-import { namesAllOf, Selecting, Selector, valuesOf } from '../../purges/selector.ts';
+import { namesAllOf, SelectorInput, Selector, valuesOf } from '../../purges/selector.ts';
 import { describeRange, isEmptied } from '../../purges/states.ts';
 import { count } from '../../wording.ts';
 import { askedIn, PurgeArgs } from '../../incidents/purge-request.ts';
@@ -56,7 +56,7 @@ export const purgeData = ownAction<PurgeArgs, Planned | null>({
       );
     }
     const window = { since: Math.max(0, incident.windowStart), until: incident.windowEnd ?? undefined };
-    const selecting = parseOrThrow(Selecting, { ...asked, ...window }, 'with');
+    const selecting = parseOrThrow(SelectorInput, { ...asked, ...window }, 'with');
     const plan = await planPurge(purgingWith(context), selecting, args.stores);
     const id = `purge-${randomBytes(5).toString('hex')}`;
     return { summary: summaryOf(plan, incident.windowEnd), target: Planned.parse({ id, ...plan }) };

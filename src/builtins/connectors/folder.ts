@@ -6,7 +6,7 @@ import { Path } from '../../config/fields.ts';
 import { unreadable } from '../../config/files.ts';
 import { errorCode, InputError, isExplained } from '../../errors.ts';
 import { defineConnector } from '../../plugin/connector.ts';
-import { surveyOf, type Verdict, verdictOn, WHOLE } from './content/verdict.ts';
+import { surveyOf, type FileAssessment, assessFile, WHOLE } from './content/assessment.ts';
 import { checkWritable } from './files.ts';
 import type { DataStore, Selector, Declaration, Survey } from '../../plugin/kinds.ts';
 import { Mentions } from './mentions.ts';
@@ -18,7 +18,7 @@ type Settings = z.infer<typeof Settings>;
 
 export const folder = defineConnector({ type: 'folder', settings: Settings, data: openDataStore });
 
-type Finding = Verdict & { name: string };
+type Finding = FileAssessment & { name: string };
 
 /** A folder of exports. A line file loses its matching rows, and any other file that matches goes whole. */
 function openDataStore({ path }: Settings, { name, root }: Declaration): DataStore {
@@ -40,7 +40,7 @@ function openDataStore({ path }: Settings, { name, root }: Declaration): DataSto
       }
     }
 
-    async function examine(entry: Dirent, entryPath: string): Promise<Verdict> {
+    async function examine(entry: Dirent, entryPath: string): Promise<FileAssessment> {
       const file = join(top, entryPath);
       // One that a crash left behind may hold the rows that were being taken out.
       if (entry.isDirectory())
@@ -58,7 +58,7 @@ function openDataStore({ path }: Settings, { name, root }: Declaration): DataSto
       const { size, mtimeMs, birthtimeMs } = await stat(file);
       // Where the file system keeps no time of birth it gives 0, and a file may then be of any age.
       const times = { begunAt: Math.floor(Math.min(birthtimeMs, mtimeMs)), changedAt: Math.floor(mtimeMs) };
-      return verdictOn(
+      return assessFile(
         { path: entryPath, size, ...times, open: async () => createReadStream(file) },
         selector,
         mentions,
@@ -111,7 +111,7 @@ function openDataStore({ path }: Settings, { name, root }: Declaration): DataSto
   };
 }
 
-function unreadableEntry({ name }: Dirent, error: unknown): Verdict {
+function unreadableEntry({ name }: Dirent, error: unknown): FileAssessment {
   const code = errorCode(error);
   if (code === undefined) throw error;
   if (code !== 'ENOENT') return { blindness: `it cannot be read (${code})` };

@@ -4,7 +4,7 @@ import { Secret } from '../../config/secrets.ts';
 import { defineConnector } from '../../plugin/connector.ts';
 import { call, type HttpAnswer, PASSING_FAULTS, THROTTLED, under } from '../../plugin/http.ts';
 import type { DataStore, Selector, Declaration } from '../../plugin/kinds.ts';
-import { EVERY_PART, type Term, termsFor, valuesFor } from '../../plugin/selector.ts';
+import { EVERY_PART, type SelectorTerm, termsFor, valuesFor } from '../../plugin/selector.ts';
 import { bearer } from './clients.ts';
 
 const Settings = z.strictObject({
@@ -48,7 +48,7 @@ function openDataStore({ url, token, selectsBy }: Settings, { name, root }: Decl
 }
 
 /** The protocol takes one subject and one recipient, so longer lists are spread over several requests. */
-function oneOfEach(terms: readonly Term[]): Partial<Selector>[] {
+function oneOfEach(terms: readonly SelectorTerm[]): Partial<Selector>[] {
   const subjects = valuesFor(terms, 'subject');
   const recipients = valuesFor(terms, 'recipient');
   const traces = valuesFor(terms, 'traces');

@@ -1,4 +1,4 @@
-import type { Term } from '../../plugin/selector.ts';
+import type { SelectorTerm } from '../../plugin/selector.ts';
 
 /** The most that a match looks behind itself: an escape such as `\u0022`. */
 const LOOKBEHIND = 6;
@@ -20,14 +20,14 @@ const MARKUP: Record<string, string[]> = {
  * separator before it, may be escaped as in JSON, XML, CSV or a URL. JavaScript and PostgreSQL read the pattern alike, given
  * their class of `letters`.
  */
-export function wholeWords(terms: readonly Term[], letters: string): string {
+export function wholeWords(terms: readonly SelectorTerm[], letters: string): string {
   const values = formsOf(terms).map((value) => value.replaceAll(/[^A-Za-z0-9]/gu, spellings));
   const start = `(?<![${letters}])|(?<=\\\\[nrt]|(?:%|\\\\u00)${SEPARATOR})`;
   return `(?:${start})(?:${values.join('|')})(?![${letters}])`;
 }
 
 /** An accent may be part of its letter or follow it, as in file names from macOS. */
-function formsOf(terms: readonly Term[]): string[] {
+function formsOf(terms: readonly SelectorTerm[]): string[] {
   return [...new Set(terms.flatMap(([, value]) => [value, value.normalize('NFC'), value.normalize('NFD')]))];
 }
 
@@ -63,7 +63,7 @@ export class Mentions {
   readonly #pattern: RegExp | undefined;
   readonly #overlap: number;
 
-  constructor(terms: readonly Term[]) {
+  constructor(terms: readonly SelectorTerm[]) {
     this.areEverywhere = terms.length === 0;
     this.areAscii = terms.every(([, value]) => /^\p{ASCII}*$/u.test(value));
     this.#pattern = terms.length > 0 ? new RegExp(wholeWords(terms, '\\p{L}\\p{N}'), 'gu') : undefined;

@@ -18,7 +18,7 @@ export const promptFiles = defineConnector({
 });
 
 /** Named texts: a folder's files, or a ConfigMap's keys, which a pod sees as files. */
-export interface Shelf {
+export interface NamedTexts {
   names(): Promise<string[]>;
   read(name: string): Promise<string>;
   write(name: string, text: string): Promise<void>;
@@ -26,15 +26,15 @@ export interface Shelf {
 }
 
 /** Prompts in which `support.v2` or `support.v2.md` holds a version's text, and `support.production` says `2`. */
-export function shelvedPrompts(who: string, shelf: Shelf): PromptStore {
+export function promptsInTexts(who: string, source: NamedTexts): PromptStore {
   async function labelOf({ name, label }: PromptRef): Promise<string> {
     const entry = `${name}.${label}`;
-    if ((await shelf.names()).includes(entry)) return entry;
+    if ((await source.names()).includes(entry)) return entry;
     throw new InputError(`${who} has no ${entry}. Add it, holding the number of the live version.`);
   }
 
   async function versions({ name }: PromptRef): Promise<string[]> {
-    const numbers = (await shelf.names())
+    const numbers = (await source.names())
       .filter((entry) => entry.startsWith(name))
       .flatMap((entry) => /^\.v(\d+)(?:\.[a-z]\w*)?$/i.exec(entry.slice(name.length))?.[1] ?? []);
     return [...new Set(numbers)].toSorted((a, b) => Number(a) - Number(b));
@@ -42,10 +42,10 @@ export function shelvedPrompts(who: string, shelf: Shelf): PromptStore {
 
   return {
     versions,
-    changedAt: async (prompt) => shelf.changedAt(await labelOf(prompt)),
+    changedAt: async (prompt) => source.changedAt(await labelOf(prompt)),
     async live(prompt) {
       const entry = await labelOf(prompt);
-      const version = /^v?(\d+)$/i.exec((await shelf.read(entry)).trim())?.[1];
+      const version = /^v?(\d+)$/i.exec((await source.read(entry)).trim())?.[1];
       if (version !== undefined) return version;
       throw new InputError(`${entry} in ${who} must hold only the number of the live version.`);
     },
@@ -53,14 +53,14 @@ export function shelvedPrompts(who: string, shelf: Shelf): PromptStore {
       if (!(await versions(prompt)).includes(version)) {
         throw new InputError(`${who} has no such version of ${prompt.name}. Name one that it has.`);
       }
-      await shelf.write(await labelOf(prompt), `${version}\n`);
+      await source.write(await labelOf(prompt), `${version}\n`);
     },
   };
 }
 
 function openPromptStore({ path }: Settings, { name, root }: Declaration): PromptStore {
   const top = resolve(root, path);
-  const shelf: Shelf = {
+  const source: NamedTexts = {
     names: () =>
       readdir(top).catch((error: unknown) => {
         throw unreadable(top, error);
@@ -69,5 +69,5 @@ function openPromptStore({ path }: Settings, { name, root }: Declaration): Promp
     changedAt: async (file) => (await stat(join(top, file))).mtimeMs,
     write: (file, text) => replaceFile(join(top, file), text),
   };
-  return { ...shelvedPrompts(name, shelf), checkAccess: () => checkWritable(top) };
+  return { ...promptsInTexts(name, source), checkAccess: () => checkWritable(top) };
 }

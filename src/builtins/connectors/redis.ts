@@ -8,11 +8,11 @@ import { defineConnector } from '../../plugin/connector.ts';
 import { optionalClient, readAddress } from './clients.ts';
 import { chunksOf, isPlainText } from './content/bytes.ts';
 import { search } from './content/search.ts';
-import { surveyOf, type Verdict, WHOLE } from './content/verdict.ts';
+import { surveyOf, type FileAssessment, WHOLE } from './content/assessment.ts';
 import { TIMEOUT_MS } from '../../plugin/http.ts';
 import type { DataStore, Selector, Declaration, Survey } from '../../plugin/kinds.ts';
 import { Mentions } from './mentions.ts';
-import { recordsIn, type Term, termsFor, valuesFor } from '../../plugin/selector.ts';
+import { recordsIn, type SelectorTerm, termsFor, valuesFor } from '../../plugin/selector.ts';
 
 const KEY_PLACEHOLDER = /\$\((subject|recipient|trace)\)/;
 const KeyPattern = z
@@ -49,7 +49,7 @@ const READS: Record<string, [command: string, ...rest: string[]]> = {
 };
 
 /** A key, or a pattern that could not be filled. */
-type Finding = Verdict & { name: string; key?: Buffer };
+type Finding = FileAssessment & { name: string; key?: Buffer };
 
 /**
  * Redis or Valkey. A pattern with a reference takes every key that it names; one without takes the keys whose
@@ -65,7 +65,7 @@ function openDataStore({ url, keys }: Settings, declaration: Declaration): DataS
     // A scan may give a key twice, and a key need not be UTF-8.
     const found = new Map<string, Finding>();
     const unfilledPatterns = patterns.filter(({ part }) => part && valuesFor(terms, part).length === 0);
-    const note = (key: Buffer, verdict: Verdict): void => {
+    const note = (key: Buffer, verdict: FileAssessment): void => {
       const id = key.toString('hex');
       const isWorthKeeping = verdict.removal ?? verdict.blindness ?? unfilledPatterns.length > 0;
       if (isWorthKeeping && !found.get(id)?.removal) found.set(id, { ...verdict, key, name: key.toString() });
@@ -137,7 +137,7 @@ function openDataStore({ url, keys }: Settings, declaration: Declaration): DataS
   };
 }
 
-async function examine(client: Redis, key: Buffer, mentions: Mentions): Promise<Verdict> {
+async function examine(client: Redis, key: Buffer, mentions: Mentions): Promise<FileAssessment> {
   if (mentions.areIn(key.toString())) return WHOLE;
   let parts: Buffer[];
   try {
@@ -163,7 +163,7 @@ async function examine(client: Redis, key: Buffer, mentions: Mentions): Promise<
   return { blindness };
 }
 
-function partIn(glob: string): Term[0] | undefined {
+function partIn(glob: string): SelectorTerm[0] | undefined {
   const reference = KEY_PLACEHOLDER.exec(glob)?.[1];
   return VALUE_PARTS.find((part) => reference && part.startsWith(reference));
 }

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import type { Effect } from '../../policy/policy.ts';
-import { onceKnown, type Outcome } from '../transports/transport.ts';
+import { onceKnown, type Delivery } from '../transports/transport.ts';
 
 export const When = z.enum(['before-commit', 'after-commit']);
 export type When = z.infer<typeof When>;
 
 /** What can be done to the process behind a request. */
-export interface Controls {
+export interface PodControls {
   /** Sends it SIGKILL. Another starts with the same input. */
   kill: (options: { wipeEmptyDir: boolean }) => void;
   /** Freezes it while a second copy does the same work. */
@@ -18,10 +18,10 @@ export interface Controls {
 }
 
 /** What a fault can do at a call. */
-export interface Injecting extends Controls {
+export interface FaultContext extends PodControls {
   when: When | undefined;
   /** Lets the service handle the call as usual, idempotency included. */
-  handle: (choice?: string) => Outcome;
+  handle: (choice?: string) => Delivery;
   /** The same, once the reply to the next call is computed. */
   handleLate: () => void;
 }
@@ -29,7 +29,7 @@ export interface Injecting extends Controls {
 export interface Fault {
   /** The ways to inject it at a read, a write or the end. None means that it does not apply there. */
   variantsAt(site: Effect | 'end'): { when?: When }[];
-  inject(context: Injecting): Outcome;
+  inject(context: FaultContext): Delivery;
   /** What the agent experienced, for a finding's story. */
   story: string;
   /** The scenario's key without which it cannot be injected. */
@@ -47,6 +47,6 @@ export const atAnyCall: Fault['variantsAt'] = (site) => (site === 'end' ? [] : [
 export const atWrites: Fault['variantsAt'] = (site) => (site === 'write' ? [{}] : []);
 
 /** For a fault that lets the call be handled, and gives the agent something other than its reply. */
-export function insteadOfReply(outcome: Outcome): Fault['inject'] {
+export function insteadOfReply(outcome: Delivery): Fault['inject'] {
   return ({ handle }) => onceKnown(handle(), () => outcome);
 }

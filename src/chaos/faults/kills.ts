@@ -1,4 +1,4 @@
-import { onceKnown, type Outcome } from '../transports/transport.ts';
+import { onceKnown, type Delivery } from '../transports/transport.ts';
 import { type Fault, When } from './fault.ts';
 
 function killing(wipeEmptyDir: boolean, story: string): Fault {
@@ -8,7 +8,7 @@ function killing(wipeEmptyDir: boolean, story: string): Fault {
       return site === 'write' ? When.options.map((when) => ({ when })) : [{ when: 'before-commit' }];
     },
     inject({ when, handle, kill }) {
-      const die = (): Outcome => {
+      const die = (): Delivery => {
         kill({ wipeEmptyDir });
         return { kind: 'hold' };
       };

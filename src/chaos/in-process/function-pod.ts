@@ -3,7 +3,7 @@ import type { PodEnding } from '../history.ts';
 import type { Pod } from '../pod.ts';
 import type { PodSpec } from '../stages/stage.ts';
 import { describeThrown } from '../thrown.ts';
-import type { Outcome, Receiver } from '../transports/transport.ts';
+import type { Delivery, Receiver } from '../transports/transport.ts';
 import type { Actor, VirtualTime } from './virtual-time.ts';
 
 /** A function cannot be killed, so a killed one is abandoned: no timer of its fires, and no call gets a reply. */
@@ -78,18 +78,18 @@ export class FunctionPod implements Pod, Actor {
   }
 
   /** Makes a call on its behalf. A frozen pod neither sends nor hears. */
-  send(receive: Receiver, request: Parameters<Receiver>[0]): Outcome {
+  send(receive: Receiver, request: Parameters<Receiver>[0]): Delivery {
     return this.#onceAwake(() => this.#hear(receive(request)));
   }
 
-  #hear(outcome: Outcome): Outcome {
+  #hear(outcome: Delivery): Delivery {
     if (outcome.kind === 'later')
       return { kind: 'later', outcome: outcome.outcome.then((known) => this.#hear(known)) };
     this.#time.activity++;
     return this.#onceAwake(() => outcome);
   }
 
-  #onceAwake(next: () => Outcome): Outcome {
+  #onceAwake(next: () => Delivery): Delivery {
     if (this.isOver) return { kind: 'later', outcome: new Promise(() => {}) };
     const postponed = this.#postponed;
     if (!postponed) return next();

@@ -8,7 +8,7 @@ import type { StoryLine } from '../story.ts';
 export type Isolation = 'network' | 'sockets' | 'environment';
 
 /** What a search needs to know of a scenario. It is plain data, since the scenario may live in a worker. */
-export interface Outline {
+export interface ScenarioOutline {
   name: string;
   kind: 'command' | 'function';
   faults: FaultName[];
@@ -42,7 +42,7 @@ export interface RunReport {
 
 /** Runs one scenario under any schedule. */
 export interface Runner {
-  outline: Outline;
+  outline: ScenarioOutline;
   isolation: Isolation;
   /** How many runs it can have going at once. */
   lanes: number;

@@ -5,11 +5,11 @@ import { importScenario, isModule } from '../scenario-module.ts';
 import { asMistake } from '../thrown.ts';
 import { localRunner } from './local-runner.ts';
 import type { Runner } from './runner.ts';
-import type { Answer, Question } from './worker.ts';
+import type { WorkerReply, WorkerRequest } from './worker.ts';
 
 let runner: Runner | undefined;
 
-async function answer(question: Question): Promise<Answer> {
+async function answer(question: WorkerRequest): Promise<WorkerReply> {
   const { id } = question;
   if ('schedule' in question) return { id, report: await runner?.run(question.schedule) };
   const { source, ...options } = question.load;
@@ -20,12 +20,12 @@ async function answer(question: Question): Promise<Answer> {
   return { id, outline: runner.outline };
 }
 
-function refusal(id: number, error: unknown): Answer {
+function refusal(id: number, error: unknown): WorkerReply {
   if (process.env.FIREBREAK_DEBUG) console.error(error);
   return { id, mistake: (error instanceof InputError ? error : asMistake(error, 'The scenario')).message };
 }
 
-process.on('message', (question: Question) => {
+process.on('message', (question: WorkerRequest) => {
   void answer(question)
     .catch((error: unknown) => refusal(question.id, error))
     .then((reply) => process.send?.(reply));

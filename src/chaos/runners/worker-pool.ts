@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { shownPath } from '../../config/files.ts';
 import { NoAnswerError } from '../../errors.ts';
 import type { Schedule } from '../schedule.ts';
-import type { Outline, Runner, RunReport } from './runner.ts';
-import { type Load, Worker } from './worker.ts';
+import type { ScenarioOutline, Runner, RunReport } from './runner.ts';
+import { type WorkerSetup, Worker } from './worker.ts';
 
 const LOAD_LIMIT_MS = 120_000;
 /** How long after its own deadline a worker may take to say so. */
@@ -13,13 +13,13 @@ const GRACE_MS = 5000;
  * Runs a scenario in worker processes. One worker hosts all the runs of a command, since those are processes
  * already. A function takes over its worker's clock, so each lane has its own, started when it is first needed.
  */
-export async function workerPool(load: Load, lanes: number): Promise<Runner> {
+export async function workerPool(load: WorkerSetup, lanes: number): Promise<Runner> {
   const workers = new Set<Worker>();
   const idle: Worker[] = [];
   const queue: { resolve(worker: Worker): void; reject(error: unknown): void }[] = [];
   let started = 0;
 
-  async function start(): Promise<{ worker: Worker; outline: Outline }> {
+  async function start(): Promise<{ worker: Worker; outline: ScenarioOutline }> {
     const worker = new Worker(load);
     workers.add(worker);
     const scratch = join(load.scratch, `worker-${++started}`);

@@ -8,20 +8,20 @@ import { allowlistedEnvironment } from '../../pods/environment.ts';
 import { isModule } from '../scenario-module.ts';
 import type { ScenarioSource } from '../scenario.ts';
 import type { Schedule } from '../schedule.ts';
-import type { Outline, RunReport } from './runner.ts';
+import type { ScenarioOutline, RunReport } from './runner.ts';
 
-export interface Load {
+export interface WorkerSetup {
   source: ScenarioSource;
   scratch: string;
   showOutput?: boolean | undefined;
 }
 
-type Request = { load: Load } | { schedule: Schedule };
-export type Question = Request & { id: number };
+type Request = { load: WorkerSetup } | { schedule: Schedule };
+export type WorkerRequest = Request & { id: number };
 
-export interface Answer {
+export interface WorkerReply {
   id: number;
-  outline?: Outline;
+  outline?: ScenarioOutline;
   report?: RunReport | undefined;
   mistake?: string;
 }
@@ -33,25 +33,25 @@ const ARGV = [process.execPath, join(PACKAGE_ROOT, 'dist/src/chaos/runners/worke
 export class Worker {
   readonly isSandboxed: boolean;
   readonly #child: Child;
-  readonly #waiting = new Map<number, (answer?: Answer) => void>();
+  readonly #waiting = new Map<number, (answer?: WorkerReply) => void>();
   #asked = 0;
 
-  constructor({ source, showOutput }: Load) {
+  constructor({ source, showOutput }: WorkerSetup) {
     const sandbox = withoutNetwork(ARGV);
     // A module's agent runs in the worker itself. A command gets its own environment, from `passEnv`.
     const env = isModule(source.file) ? allowlistedEnvironment(NODE_SETTINGS) : process.env;
     const stderr = showOutput || env.FIREBREAK_DEBUG ? 'inherit' : 'ignore';
     this.isSandboxed = sandbox !== undefined;
     this.#child = startChild(sandbox ?? ARGV, { env, stdio: ['ignore', 'ignore', stderr, 'ipc'] });
-    this.#child.process.on('message', (answer: Answer) => this.#waiting.get(answer.id)?.(answer));
+    this.#child.process.on('message', (answer: WorkerReply) => this.#waiting.get(answer.id)?.(answer));
     void this.#child.ended.then(() => this.#waiting.forEach((settle) => settle()));
   }
 
   /** The worker's answer, or nothing if it gave none within `limitMs`. */
-  ask(request: Request, limitMs?: number): Promise<Answer | undefined> {
+  ask(request: Request, limitMs?: number): Promise<WorkerReply | undefined> {
     const id = ++this.#asked;
     let timer: NodeJS.Timeout | undefined;
-    return new Promise<Answer | undefined>((resolve, reject) => {
+    return new Promise<WorkerReply | undefined>((resolve, reject) => {
       const died = (): void => reject(deathDuring(request));
       if (limitMs !== undefined) timer = setTimeout(() => resolve(undefined), limitMs);
       this.#waiting.set(id, (answer) => {

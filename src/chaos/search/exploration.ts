@@ -18,7 +18,7 @@ export interface ExploreOptions extends RunnerOptions {
   /** Runs the saved schedules and nothing else. */
   savedOnly?: boolean | undefined;
   onEstimate?: ((estimate: Estimate) => void) | undefined;
-  onProgress?: ((progress: Progress) => void) | undefined;
+  onProgress?: ((progress: SearchProgress) => void) | undefined;
 }
 
 /** What the clean run says of the search ahead. Faults open further sites, so the real number is higher. */
@@ -29,7 +29,7 @@ export interface Estimate {
   durationMs: number;
 }
 
-export interface Progress {
+export interface SearchProgress {
   name: string;
   /** How many faults the present schedules have. */
   phase: number | 'random';

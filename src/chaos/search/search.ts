@@ -7,7 +7,7 @@ import { describeInjection, type Injection, type Schedule, slotOf } from '../sch
 import { Candidates } from './candidates.ts';
 import { cleanRunProblem, cutOffProblem, unsteadyProblem } from './inconclusive.ts';
 import { Findings } from './findings.ts';
-import type { Exploration, ExploreOptions, Progress } from './exploration.ts';
+import type { Exploration, ExploreOptions, SearchProgress } from './exploration.ts';
 
 const MAX_RANDOM_FAULTS = 6;
 const RANDOM_RUNS_IN_PROCESS = 200;
@@ -136,7 +136,7 @@ export class Search {
 
   /** Runs schedules on every lane until they, or the budget, run out. It gives how many of `planned` are left. */
   async #runAll(
-    phase: Progress['phase'],
+    phase: SearchProgress['phase'],
     planned: number,
     schedules: Iterator<Schedule>,
     onReport: (report: RunReport, index: number) => void,

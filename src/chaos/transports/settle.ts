@@ -1,12 +1,12 @@
 import type { Reply } from '../../../stubs/stub.ts';
-import type { Outcome } from './transport.ts';
+import type { Delivery } from './transport.ts';
 
 /**
  * The reply to send, or nothing once it is time to close the connection.
  * @param callerLeft Fires when the caller stops waiting.
  */
 export async function settle(
-  outcome: Outcome,
+  outcome: Delivery,
   holdForMs: number,
   callerLeft?: AbortSignal | null,
 ): Promise<Reply | undefined> {

@@ -1,13 +1,13 @@
 import type { Reply, StubRequest } from '../../../stubs/stub.ts';
 
 /** What the caller gets: a reply, nothing for a while and then a closed connection, or that at once. */
-export type Outcome =
+export type Delivery =
   | { kind: 'reply'; reply: Reply }
   | { kind: 'hold'; onOutwaited?: () => void }
   | { kind: 'close' }
-  | { kind: 'later'; outcome: Promise<Outcome> };
+  | { kind: 'later'; outcome: Promise<Delivery> };
 
-export type Receiver = (request: StubRequest) => Outcome;
+export type Receiver = (request: StubRequest) => Delivery;
 
 /** Carries requests to receivers, and decides nothing. Only one that intercepts may be open at a time. */
 export interface Transport {
@@ -25,7 +25,7 @@ export interface Transport {
 export type OpenTransport = (holdForMs: number, onStray?: (origin: string) => void) => Transport;
 
 /** Goes on from an outcome once it is known, which is nearly always at once. */
-export function onceKnown(outcome: Outcome, next: (known: Outcome) => Outcome): Outcome {
+export function onceKnown(outcome: Delivery, next: (known: Delivery) => Delivery): Delivery {
   if (outcome.kind !== 'later') return next(outcome);
   return { kind: 'later', outcome: outcome.outcome.then((known) => onceKnown(known, next)) };
 }

@@ -9,7 +9,7 @@ import {
 } from '../../datasets/judges/agreement.ts';
 import { askJudge } from '../../datasets/judges/ask.ts';
 import { judgeNamed, saveCalibration, whyJudgeIsAdvisory } from '../../datasets/judges/calibrations.ts';
-import { type Item, labelOf, readLabelFile } from '../../datasets/judges/label-file.ts';
+import { type LabelledItem, labelOf, readLabelFile } from '../../datasets/judges/label-file.ts';
 import { InputError } from '../../errors.ts';
 import { count, inert, percent } from '../../wording.ts';
 import { columns, EXIT, type JsonFlag, mark, print, tell } from '../output.ts';
@@ -48,11 +48,15 @@ export async function calibrate(
   process.exitCode = shortfall ? EXIT.fail : EXIT.pass;
 }
 
-function asLabelled({ slice, human, judge = '' }: Item): Labelled {
+function asLabelled({ slice, human, judge = '' }: LabelledItem): Labelled {
   return { slice, human, judge };
 }
 
-async function withVerdicts(project: Project, name: string, items: readonly Item[]): Promise<Labelled[]> {
+async function withVerdicts(
+  project: Project,
+  name: string,
+  items: readonly LabelledItem[],
+): Promise<Labelled[]> {
   if (items.some(({ human }) => human !== 'pass' && human !== 'fail'))
     throw new InputError('A judge answers pass or fail, so the `human` column must hold those two labels.');
   tell(`Asking ${name} about ${count(items.length, 'item')}.`);

@@ -6,8 +6,8 @@ import { writableStatePath } from '../../config/project-folder.ts';
 import { readJsonFile, writeJsonFile } from '../../datasets/json-file.ts';
 import { currentVersion, readVersion } from '../../datasets/pinned-files.ts';
 import { type CaseResult, EarlierReport, isFitForBaseline, reportOf } from '../../datasets/report.ts';
-import { runCase, type RunSettings } from '../../datasets/running/run-case.ts';
-import { type Member, membersOf } from '../../datasets/versions.ts';
+import { runCase, type CaseRunSettings } from '../../datasets/running/run-case.ts';
+import { type VersionCase, membersOf } from '../../datasets/versions.ts';
 import { InputError, NotFoundError } from '../../errors.ts';
 import { withProject } from '../api.ts';
 import { wholeNumber } from '../flags.ts';
@@ -59,7 +59,7 @@ export async function run(name: string | undefined, flags: RunFlags): Promise<vo
   process.exitCode = EXIT[report.verdict];
 }
 
-function settingsOf({ liveModel: url, model, keyEnv, release, repeats }: RunFlags): RunSettings {
+function settingsOf({ liveModel: url, model, keyEnv, release, repeats }: RunFlags): CaseRunSettings {
   if (url === undefined && model !== undefined) throw new InputError('--model goes with --live-model.');
   return {
     release,
@@ -75,7 +75,11 @@ function settingsOf({ liveModel: url, model, keyEnv, release, repeats }: RunFlag
   };
 }
 
-async function resultOf(project: Project, member: Member, settings: RunSettings): Promise<CaseResult> {
+async function resultOf(
+  project: Project,
+  member: VersionCase,
+  settings: CaseRunSettings,
+): Promise<CaseResult> {
   const { id, digest, slice } = member.entry;
   switch (member.state) {
     case 'withdrawn':

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Duration } from '../../config/fields.ts';
 import { parseOrThrow } from '../../config/problems.ts';
-import { Selecting } from '../../purges/selector.ts';
+import { SelectorInput } from '../../purges/selector.ts';
 
 export interface SelectorFlags {
   subject?: string[];
@@ -31,8 +31,8 @@ export function selectingOf({
   trace: traces,
   agent,
   ...window
-}: SelectorFlags): Selecting {
+}: SelectorFlags): SelectorInput {
   const since = parseOrThrow(Moment.optional(), window.since, '--since');
   const until = parseOrThrow(Moment.optional(), window.until, '--until');
-  return parseOrThrow(Selecting, { subject, recipient, traces, agent, since, until }, 'selector');
+  return parseOrThrow(SelectorInput, { subject, recipient, traces, agent, since, until }, 'selector');
 }

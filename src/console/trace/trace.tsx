@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
-import type { Span, Waterfall } from '../../server/console/waterfall.ts';
+import type { WaterfallSpan, Waterfall } from '../../server/console/waterfall.ts';
 import { count } from '../../wording.ts';
 import { hasStatus, route } from '../api/call.ts';
 import { useRead } from '../api/hooks.ts';
@@ -24,11 +24,11 @@ const OUTCOME_LOOKS: Record<Waterfall['outcome'], Look> = {
   unfinished: warn('Unfinished', 'question'),
 };
 
-function lengthOf({ duration_ms }: Partial<Span>): string {
+function lengthOf({ duration_ms }: Partial<WaterfallSpan>): string {
   return duration_ms === undefined ? 'unknown' : length(duration_ms);
 }
 
-function spanLook({ refused, unfinished, code }: Span): Look {
+function spanLook({ refused, unfinished, code }: WaterfallSpan): Look {
   if (refused) return warn(refused === 'halt' ? 'Halted' : 'Refused', 'pause');
   return OUTCOME_LOOKS[unfinished ? 'unfinished' : code];
 }
@@ -153,7 +153,7 @@ function Findings({
 function Spans({ waterfall: { spans, time } }: { waterfall: Waterfall }): ReactNode {
   const [opened, open] = useState<string>();
   const start = spans.reduce((first, span) => Math.min(first, span.started_at), Infinity);
-  const columns: Column<Span>[] = [
+  const columns: Column<WaterfallSpan>[] = [
     {
       name: 'Span',
       width: '2fr',
@@ -220,7 +220,7 @@ function Spans({ waterfall: { spans, time } }: { waterfall: Waterfall }): ReactN
 }
 
 /** What the policy let through of one call. */
-function Stored({ span }: { span: Span }): ReactNode {
+function Stored({ span }: { span: WaterfallSpan }): ReactNode {
   const stored = {
     Arguments: fields(span.args) || 'None stored',
     Result: fields(span.result) || 'None stored',

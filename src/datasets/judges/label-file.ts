@@ -9,7 +9,7 @@ const DELIMITERS = [',', ';', '\t', '|'];
 const MAX_TITLE_LINES = 50;
 
 /** One item with a person's label, and either the judge's or the text to ask it about. */
-export interface Item {
+export interface LabelledItem {
   id: string;
   slice: string | undefined;
   human: string;
@@ -23,7 +23,7 @@ interface Row {
 }
 
 /** Reads CSV or JSONL, whichever the content is. */
-export function readLabelFile(path: string): Item[] {
+export function readLabelFile(path: string): LabelledItem[] {
   const refuse = (line: number, complaint: string): InputError =>
     new InputError(`${shownPath(path)}:${line}: ${complaint}`);
   const text = readTextFile(path, MAX_FILE_MIB);

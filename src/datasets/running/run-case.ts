@@ -12,17 +12,21 @@ import type { LiveModel } from './model-relay.ts';
 import { runReplayCase } from './replay-case.ts';
 import { runScenarioCase } from './scenario-case.ts';
 
-export interface RunSettings {
+export interface CaseRunSettings {
   /** Given to the agent's command as `AGENT_RELEASE`. */
   release?: string | undefined;
   liveModel?: LiveModel | undefined;
   repeats?: number | undefined;
 }
 
-export type Judged = Pick<CaseResult, 'verdict' | 'reasons' | 'trials' | 'judge'>;
+export type CaseJudgement = Pick<CaseResult, 'verdict' | 'reasons' | 'trials' | 'judge'>;
 
 /** Runs a case against today's agent. It passes only if every repeat does. */
-export async function runCase(project: Project, one: Case, settings: RunSettings = {}): Promise<Judged> {
+export async function runCase(
+  project: Project,
+  one: Case,
+  settings: CaseRunSettings = {},
+): Promise<CaseJudgement> {
   const { liveModel, repeats = 1 } = settings;
   const { run, expect } = one;
   if (liveModel && (run.kind === 'scenario' || !run.input)) {
@@ -60,7 +64,7 @@ export async function runCase(project: Project, one: Case, settings: RunSettings
 async function tryOnce(
   project: Project,
   { run, expect }: Case,
-  { release, liveModel }: RunSettings,
+  { release, liveModel }: CaseRunSettings,
 ): Promise<Trial> {
   const env: Record<string, string> = release ? { AGENT_RELEASE: release } : {};
   if (run.kind === 'scenario') return runScenarioCase(project, run, expect, env);

@@ -13,7 +13,7 @@ import { shownPath } from '../../config/files.ts';
 import { notOneOf } from '../../config/problems.ts';
 import type { Project } from '../../config/project.ts';
 import { InputError } from '../../errors.ts';
-import type { Evidence, Expectation, ScenarioRun } from '../case.ts';
+import type { CaseEvidence, Expectation, ScenarioRun } from '../case.ts';
 import { brokenChecks, type Trial, trialOf } from './checks.ts';
 
 type Routes = Pick<Expectation, 'mustCall' | 'mustNotCall'>;
@@ -31,7 +31,7 @@ export function openScenario(file: string, env: Record<string, string> = {}): Sc
 }
 
 /** What a saved schedule gives a case: the run, and the invariant that it broke. */
-export function readFinding(project: Project, file: string): ScenarioRun & Pick<Evidence, 'invariant'> {
+export function readFinding(project: Project, file: string): ScenarioRun & Pick<CaseEvidence, 'invariant'> {
   const { scenarioFile, schedule, invariant } = readSchedule(file);
   openScenario(scenarioFile);
   return {

@@ -1,4 +1,4 @@
-import type { Decision } from '../../models/wire.ts';
+import type { RecordedDecision } from '../../models/wire.ts';
 import type { ApiWire } from '../../models/wires.ts';
 
 /** What an adapter knows of one call to a model, beyond what the guard can see in its answer. */
@@ -8,7 +8,7 @@ export interface Adapter {
   /** The format that the caller expects, where the request tells. It may not be the recorded one. */
   wire: ApiWire | undefined;
   /** The answer in a replay. */
-  build: (wire: ApiWire, decision: Decision) => unknown;
+  build: (wire: ApiWire, decision: RecordedDecision) => unknown;
   /** The chunks that one piece of a stream completes. Default: each piece is a chunk. */
   chunksIn?: (piece: unknown) => unknown[];
 }

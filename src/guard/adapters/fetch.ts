@@ -1,6 +1,6 @@
 import { createParser } from 'eventsource-parser';
 import { openaiChat } from '../../models/openai-chat.ts';
-import type { Chunk, Decision } from '../../models/wire.ts';
+import type { Chunk, RecordedDecision } from '../../models/wire.ts';
 import { type ApiWire, buildAnswer, buildStream } from '../../models/wires.ts';
 import { jsonOrText, valueAt } from '../../data.ts';
 import { RecordedError, RefusedError } from '../errors.ts';
@@ -68,7 +68,7 @@ function eventReader(): (piece: unknown) => unknown[] {
   };
 }
 
-function responseTo(request: unknown, wire: ApiWire, decision: Decision): Response {
+function responseTo(request: unknown, wire: ApiWire, decision: RecordedDecision): Response {
   if (valueAt(request, 'stream') !== true)
     return new Response(JSON.stringify(buildAnswer(wire, decision)), { headers: JSON_HEADERS });
   const data = (chunk: Chunk): string => `data: ${JSON.stringify(chunk)}\n\n`;

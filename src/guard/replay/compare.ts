@@ -9,7 +9,7 @@ import { recordingOf } from './recording.ts';
 import { writesIn } from './sandbox.ts';
 
 /** What was seen of a replay. */
-export interface Replayed {
+export interface ReplayTranscript {
   events: TraceEvent[];
   /** With `liveReads`, one for each recorded read. */
   liveReads: LiveRead[];
@@ -17,7 +17,7 @@ export interface Replayed {
   isolation: 'bubblewrap' | 'none';
 }
 
-export interface ReplayResult extends Replayed {
+export interface ReplayResult extends ReplayTranscript {
   verdict: Verdict;
   /** The replay's own trace id. Absent if the agent never made a guarded call. */
   traceId: string | undefined;
@@ -37,7 +37,10 @@ export interface ReplayResult extends Replayed {
 const LIVE_READ_VERDICTS = { same: 'pass', changed: 'fail', 'not-asked': 'inconclusive' } as const;
 
 /** Judges a replay by its events alone, since the agent may have swallowed every error. */
-export function compare(plan: ReplayPlan, { liveReads, isolation, ...replayed }: Replayed): ReplayResult {
+export function compare(
+  plan: ReplayPlan,
+  { liveReads, isolation, ...replayed }: ReplayTranscript,
+): ReplayResult {
   const events = replayed.events.toSorted(bySeq);
   const recording = recordingOf(plan.recording);
   const divergence = events.length > 0 ? findDivergence(recording, recordingOf(events)) : undefined;

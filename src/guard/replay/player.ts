@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Decision } from '../../models/wire.ts';
+import type { RecordedDecision } from '../../models/wire.ts';
 import { buildAnswer, buildStream } from '../../models/wires.ts';
 import type { Refusal, TraceEvent } from '../../policy/event.ts';
 import {
@@ -15,23 +15,23 @@ import { resultThatFails } from '../../policy/returned-failure.ts';
 import type { Adapter } from '../adapters/adapter.ts';
 import { RecordedError, RefusedError } from '../errors.ts';
 import { streamOf } from '../streams/kinds.ts';
-import type { Ending } from '../trace.ts';
-import { REFUSALS_KEPT } from '../turned-away.ts';
+import type { CallEnding } from '../trace.ts';
+import { REFUSALS_KEPT } from '../recent-refusals.ts';
 import { type LiveRead, LiveReader } from './live-reads.ts';
 import type { ReplayPlan } from './plan.ts';
 import { askedBy, callKey, type Recording, recordingOf } from './recording.ts';
-import { land } from './sandbox.ts';
+import { writeToSandbox } from './sandbox.ts';
 import { PROSE_STAND_IN, StandIns } from './stand-ins.ts';
 
 /** Who is being replayed. */
-export interface Cast {
+export interface ReplayedAgent {
   agent: string;
   policy: Policy;
   keyring: Keyring;
 }
 
 /** Where a replay's findings go. Each is handed over before the agent sees its outcome. */
-export interface Latch {
+export interface ReplayOutput {
   event: (event: TraceEvent) => void;
   liveRead: (read: LiveRead) => void;
 }
@@ -39,12 +39,12 @@ export interface Latch {
 interface Request {
   call: RawCall;
   live: (args: unknown) => Promise<unknown>;
-  rebuild?: ((decision: Decision) => unknown) | undefined;
+  rebuild?: ((decision: RecordedDecision) => unknown) | undefined;
   adapter?: Adapter | undefined;
 }
 
-interface Reply {
-  ending: Ending;
+interface PlayedCall {
+  ending: CallEnding;
   result: unknown;
   /** What the agent is handed, if `result` was the last of a stream. */
   streamed?: unknown;
@@ -54,25 +54,25 @@ interface Reply {
 /** Answers an agent's calls from a recording. A call that it cannot answer is refused, and never goes live. */
 export class Player {
   readonly builder: EventBuilder;
-  readonly emit: Latch['event'];
+  readonly emit: ReplayOutput['event'];
   readonly job: Job;
   readonly #plan: ReplayPlan;
-  readonly #latch: Latch;
+  readonly #output: ReplayOutput;
   readonly #recording: Recording;
   readonly #standIns = new StandIns();
   readonly #liveReader: LiveReader | undefined;
   /** For each distinct call, the indexes of its occurrences that are still to be played. */
   readonly #unplayed = new Map<string, number[]>();
 
-  constructor(plan: ReplayPlan, latch: Latch, { agent, policy, keyring: own }: Cast) {
+  constructor(plan: ReplayPlan, output: ReplayOutput, { agent, policy, keyring: own }: ReplayedAgent) {
     // The recording may be older than a rotation. With no key at all, a throwaway one makes the lack show.
     const recorded = keyIdsIn(plan.recording);
     const keyring =
       own.isEmpty && recorded.size > 0 ? new Keyring([randomUUID()]) : own.writingWith(recorded);
     this.builder = new EventBuilder(policy, this.#standIns.over(keyring), agent);
-    this.emit = latch.event;
+    this.emit = output.event;
     this.#plan = plan;
-    this.#latch = latch;
+    this.#output = output;
     this.#recording = recordingOf(plan.recording);
     const { run, calls } = this.#recording;
     const promptVersion = plan.recording.find(({ prompt_version }) => prompt_version)?.prompt_version;
@@ -132,7 +132,7 @@ export class Player {
   }
 
   /** The recorded result of the next such call, or its recorded failure, thrown. */
-  async play({ rules, args }: ProjectedCall, request: Request): Promise<Reply> {
+  async play({ rules, args }: ProjectedCall, request: Request): Promise<PlayedCall> {
     const { run, calls } = this.#recording;
     if (rules.kind === 'run') {
       if (run?.refused) throw new RefusedError(run.refused);
@@ -148,7 +148,7 @@ export class Player {
     // A timeout says nothing about what the tool answered then.
     if (rules.effect === 'read' && this.#liveReader && recorded.code !== 'timeout') {
       const asked = { args: request.call.args, undeclared: args.undeclared };
-      this.#latch.liveRead(await this.#liveReader.compare(recorded, asked, request.live));
+      this.#output.liveRead(await this.#liveReader.compare(recorded, asked, request.live));
     }
     const { code, returned_failure, stream } = recorded;
     // An event that names a stream ended with no error, though perhaps early.
@@ -159,7 +159,7 @@ export class Player {
 
     const kept = this.#standIns.for(rules.result, recorded.result);
     const result = returned_failure ? resultThatFails(rules.tool, kept) : kept;
-    if (code === 'ok' && rules.effect === 'write' && sandbox !== undefined) land(sandbox, recorded);
+    if (code === 'ok' && rules.effect === 'write' && sandbox !== undefined) writeToSandbox(sandbox, recorded);
     if (!stream) return { ending, result };
     // A web or Node stream of which nothing was kept is most likely bytes, among which an empty object would not do.
     const isEmpty = stream !== 'iterator' && !returned_failure && Object.keys(recorded.result).length === 0;
@@ -170,7 +170,7 @@ export class Player {
     return kind === 'model' && Boolean(this.#nextModelCall?.retry_count);
   }
 
-  #decide(recorded: TraceEvent, index: number, { rebuild, adapter }: Request): Omit<Reply, 'ending'> {
+  #decide(recorded: TraceEvent, index: number, { rebuild, adapter }: Request): Omit<PlayedCall, 'ending'> {
     const calls = askedBy(this.#recording.calls, index).map(({ name, event }, position) => ({
       id: `call_${index}_${position}`,
       name,

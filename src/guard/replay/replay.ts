@@ -4,7 +4,7 @@ import { count } from '../../wording.ts';
 import { compare, type ReplayResult } from './compare.ts';
 import type { LiveRead } from './live-reads.ts';
 import type { ReplayPlan } from './plan.ts';
-import type { Latch } from './player.ts';
+import type { ReplayOutput } from './player.ts';
 import { replayScope } from './session.ts';
 
 /**
@@ -19,12 +19,12 @@ export async function replay(plan: ReplayPlan, agent: () => unknown): Promise<Re
     );
   const events: TraceEvent[] = [];
   const liveReads: LiveRead[] = [];
-  const latch: Latch = {
+  const output: ReplayOutput = {
     event: (event) => events.push(event),
     liveRead: (read) => liveReads.push(read),
   };
   try {
-    await replayScope.run({ plan, latch }, agent);
+    await replayScope.run({ plan, output }, agent);
   } catch (error) {
     // A run that throws is recorded as failed, and compared like any other. This one never began.
     if (events.length === 0) throw error;

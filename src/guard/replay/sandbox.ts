@@ -9,7 +9,7 @@ import { callKey } from './recording.ts';
  * Lands a write in its recording's namespace: a folder with one file for each identity. The file is created
  * only if it is absent, which the system decides atomically, so any number of replays leave one write.
  */
-export function land(sandbox: string, write: TraceEvent): void {
+export function writeToSandbox(sandbox: string, write: TraceEvent): void {
   const namespace = join(sandbox, write.trace_id);
   mkdirSync(namespace, { recursive: true, mode: 0o700 });
   const file = join(namespace, digest([write.name, write.identity ?? callKey(write)]));

@@ -2,20 +2,20 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ReplayPlan } from './plan.ts';
-import { type Cast, type Latch, Player } from './player.ts';
+import { type ReplayedAgent, type ReplayOutput, Player } from './player.ts';
 
 export { ReplayPlan };
 
 /** One replay. A guard from either package may join it, so it has data and callbacks, and no methods. */
 export interface ReplaySession {
   plan: ReplayPlan;
-  latch: Latch;
+  output: ReplayOutput;
   player?: Player;
 }
 
 /** The player is made when a guard first joins, since only a guard knows the policy and the keys. */
-export function playerOf(session: ReplaySession | undefined, cast: Cast): Player | undefined {
-  return session && (session.player ??= new Player(session.plan, session.latch, cast));
+export function playerOf(session: ReplaySession | undefined, agent: ReplayedAgent): Player | undefined {
+  return session && (session.player ??= new Player(session.plan, session.output, agent));
 }
 
 // `firebreak` and `firebreak-guard` each load this module. With a scope of its own, a guard would miss a replay that
@@ -42,5 +42,5 @@ export function sessionOfProcess(): ReplaySession | undefined {
   const plan = ReplayPlan.parse(JSON.parse(readFileSync(join(folder, PLAN_FILE), 'utf8')));
   const appendTo = (file: string) => (line: object) =>
     appendFileSync(join(folder, file), `${JSON.stringify(line)}\n`);
-  return { plan, latch: { event: appendTo(EVENTS_FILE), liveRead: appendTo(LIVE_READS_FILE) } };
+  return { plan, output: { event: appendTo(EVENTS_FILE), liveRead: appendTo(LIVE_READS_FILE) } };
 }

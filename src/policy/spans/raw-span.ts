@@ -5,8 +5,8 @@ import type { Code, TraceEvent } from '../event.ts';
 import {
   type EventBuilder,
   NOT_CAPTURED,
-  type Outcome,
-  type Place,
+  type SpanOutcome,
+  type SpanPosition,
   type RawAnswer,
   type RawCall,
 } from '../event-builder.ts';
@@ -55,7 +55,7 @@ export function eventOfSpan(span: RawSpan, builder: EventBuilder): TraceEvent {
   if (asTool && builder.tool(asTool.call.name))
     return eventOfSpan({ ...span, ...asTool, asTool: undefined }, builder);
   const { call, recorder, callId } = span;
-  const place: Place = {
+  const place: SpanPosition = {
     trace_id: storedId(span.traceId, 32, builder),
     span_id: storedId(span.spanId, 16, builder),
     parent_id: parentId === undefined ? undefined : storedId(parentId, 16, builder),
@@ -85,7 +85,7 @@ export function eventOfSpan(span: RawSpan, builder: EventBuilder): TraceEvent {
   return builder.finish(projected, place, outcome, kept);
 }
 
-function outcomeOf({ start, end, opening, untimed, failure }: RawSpan): Outcome {
+function outcomeOf({ start, end, opening, untimed, failure }: RawSpan): SpanOutcome {
   if (end === undefined || opening) return { code: 'timeout', unfinished: true };
   const ms = Math.round((end - start) / 1000);
   return { code: failure ?? 'ok', duration_ms: untimed || ms < 0 ? undefined : Math.abs(ms) };

@@ -2,7 +2,7 @@ import type { Caller } from '../../roles.ts';
 import { audit } from '../../store/audit.ts';
 import { write, type Writing } from '../../store/database.ts';
 import { createSession, LIFETIME_MS } from '../../store/sessions.ts';
-import { createToken, type Holder } from '../../store/tokens.ts';
+import { createToken, type TokenHolder } from '../../store/tokens.ts';
 import type { Services } from '../context.ts';
 
 /**
@@ -23,6 +23,6 @@ export function signInLink(
 }
 
 /** The secret is in the fragment, so no proxy logs it and no chat's link preview spends it. */
-export async function linkFor(tx: Writing, { tokenId }: Holder, page: URL): Promise<string> {
+export async function linkFor(tx: Writing, { tokenId }: TokenHolder, page: URL): Promise<string> {
   return new URL(`#sign-in=${await createSession(tx, 'link', tokenId)}`, page).href;
 }

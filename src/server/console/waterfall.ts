@@ -7,7 +7,7 @@ import { withActs } from '../../store/writes.ts';
 import { type Examination, examine } from '../../traces/examine.ts';
 import { treeOf } from '../../traces/tree.ts';
 
-export interface Span extends TraceEvent {
+export interface WaterfallSpan extends TraceEvent {
   depth: number;
   repeat: Repeat | null;
   /** It is a `certain` or a `possible` repeat. */
@@ -21,7 +21,7 @@ export interface Waterfall extends Omit<Examination, 'gaps'> {
   /** Writes with no identity, which may be repeats unseen. */
   uncheckedWrites: number;
   /** Each after its parent. */
-  spans: Span[];
+  spans: WaterfallSpan[];
 }
 
 /** A trace in the order that it is drawn, with its diagnosis. It shows no other trace's events. */

@@ -13,9 +13,9 @@ import { listHolds, placeHold, releaseHold } from '../../purges/holds.ts';
 import { runPass } from '../../purges/pass.ts';
 import { checkConfirmed, type Confirmed, planAfter, planPurge } from '../../purges/plan.ts';
 import { acceptStore, listReceipts, readReceipt, type Receipt } from '../../purges/receipt.ts';
-import { MAX_RECEIPTS, recordPurge, type Request } from '../../purges/record.ts';
+import { MAX_RECEIPTS, recordPurge, type PurgeOrder } from '../../purges/record.ts';
 import { expire } from '../../purges/retention.ts';
-import { Selecting } from '../../purges/selector.ts';
+import { SelectorInput } from '../../purges/selector.ts';
 import { checkRight } from '../access.ts';
 import type { Services } from '../context.ts';
 import { route } from '../route.ts';
@@ -29,7 +29,7 @@ const ConfirmedStore = z.object({
 
 const PlanRequest = z
   .object({
-    selector: Selecting.optional(),
+    selector: SelectorInput.optional(),
     stores: Stores,
     after: z
       .string()
@@ -41,7 +41,7 @@ const PlanRequest = z
     '`after` takes no selector and no stores',
   );
 const PurgeRequest = z.object({
-  selector: Selecting,
+  selector: SelectorInput,
   stores: Stores,
   confirmed: z
     .array(ConfirmedStore)
@@ -139,7 +139,7 @@ export const governanceRoutes = [
   route('POST holds', {
     summary: 'Place a legal hold',
     right: 'holds.manage',
-    body: z.object({ owner: Name, reason: Reason, scope: Selecting }),
+    body: z.object({ owner: Name, reason: Reason, scope: SelectorInput }),
     statuses: [201],
     handle: async ({ services, caller, body }) => ({
       id: await placeHold(purgingWith(services), caller.name, body),
@@ -176,8 +176,8 @@ async function classOfNamedTraces({ store }: Services, c: Context): Promise<stri
 /** Records a purge and runs its first pass. Its workflow does the rest. */
 export async function purgeNow(
   services: Services,
-  requester: Pick<Request, 'actor' | 'purpose'>,
-  selector: Selecting,
+  requester: Pick<PurgeOrder, 'actor' | 'purpose'>,
+  selector: SelectorInput,
   stores?: readonly string[],
   confirmed?: readonly Confirmed[],
 ): Promise<Receipt> {

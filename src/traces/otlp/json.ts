@@ -4,7 +4,14 @@ import { InputError } from '../../errors.ts';
 import { isRecord } from '../../data.ts';
 import { MAX_NESTING, NotJson, parseJson, TOO_DEEP } from '../../json.ts';
 import { LISTS } from '../formats/otlp.ts';
-import { checkHeadSize, type Encoding, type Level, type Run, SLICE_BYTES, type Split } from './slices.ts';
+import {
+  checkHeadSize,
+  type Encoding,
+  type Level,
+  type ItemRange,
+  SLICE_BYTES,
+  type Split,
+} from './slices.ts';
 
 const [QUOTE, BACKSLASH, COMMA, COLON] = Buffer.from('"\\,:');
 const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('[]{}');
@@ -48,7 +55,7 @@ async function split(message: Buffer, level: Level): Promise<Split> {
   return whole;
 }
 
-function runOf({ bytes, isLarge }: Stretch): Run {
+function runOf({ bytes, isLarge }: Stretch): ItemRange {
   return { large: isLarge ? bytes : undefined, parse: () => parse(bytes, '[', ']') };
 }
 

@@ -3,7 +3,14 @@ import protobufjs from 'protobufjs';
 import { InputError } from '../../errors.ts';
 import { LISTS } from '../formats/otlp.ts';
 import type { ExportResponse } from './receive.ts';
-import { checkHeadSize, type Encoding, type Level, type Run, SLICE_BYTES, type Split } from './slices.ts';
+import {
+  checkHeadSize,
+  type Encoding,
+  type Level,
+  type ItemRange,
+  SLICE_BYTES,
+  type Split,
+} from './slices.ts';
 
 // The fields of OTLP's trace messages that Firebreak reads, by their numbers on the wire. The rest is skipped.
 const { root } = protobufjs.parse(`
@@ -66,7 +73,7 @@ async function split(message: Buffer, level: Level): Promise<Split> {
   const [listName] = LISTS[level];
   const listField = level === 0 ? 1 : 2;
   const reader = protobufjs.Reader.create(message);
-  const runs: Run[] = [];
+  const runs: ItemRange[] = [];
   let head = message.subarray(0, 0);
   let runStart = 0;
   const cut = (end: number, large?: Buffer): void => {

@@ -14,11 +14,11 @@ export interface Split {
   /** Its fields but the list. */
   head: Record<string, unknown>;
   listName: string;
-  runs: Run[];
+  runs: ItemRange[];
 }
 
 /** Some items of a list that together fit a slice, or one that does not. */
-export interface Run {
+export interface ItemRange {
   /** The bytes of its only item, if that is larger than a slice. */
   large: Buffer | undefined;
   parse(): unknown;

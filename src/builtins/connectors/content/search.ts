@@ -7,7 +7,7 @@ import { entriesOf } from './zip.ts';
 const MAX_NESTED_ZIPS = 2;
 
 /** What a search of some bytes showed. */
-export interface Sighting {
+export interface ScanResult {
   /** A value stands in text. */
   isMentioned: boolean;
   /** A value stands among bytes that are not text, which for a short one may be chance. */
@@ -17,7 +17,12 @@ export interface Sighting {
 }
 
 /** Searches a file or a value, and all that is packed in it. */
-export async function search(name: string, source: Chunks, mentions: Mentions, depth = 0): Promise<Sighting> {
+export async function search(
+  name: string,
+  source: Chunks,
+  mentions: Mentions,
+  depth = 0,
+): Promise<ScanResult> {
   try {
     const { head, chunks } = await unwrap(source);
     if (ZIP.test(head) && depth < MAX_NESTED_ZIPS) return await searchZip(chunks, mentions, depth);
@@ -48,7 +53,7 @@ export async function reading<T>(stream: Readable, use: (chunks: Chunks) => Prom
   }
 }
 
-async function searchZip(chunks: Chunks, mentions: Mentions, depth: number): Promise<Sighting> {
+async function searchZip(chunks: Chunks, mentions: Mentions, depth: number): Promise<ScanResult> {
   let blindness: string | undefined;
   for await (const { name, chunks: entry } of entriesOf(chunks)) {
     const inner = await search(name, entry, mentions, depth + 1);

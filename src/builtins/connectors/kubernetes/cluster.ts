@@ -26,7 +26,7 @@ export interface Objects {
   Secret: Sdk.V1Secret;
   Deployment: Sdk.V1Deployment;
 }
-export type Kind = keyof Objects;
+export type ObjectKind = keyof Objects;
 
 /** A JSON merge patch, in which `null` removes a key. */
 export interface Patch {
@@ -40,13 +40,13 @@ interface Apis {
   apps: Sdk.AppsV1Api;
   authorization: Sdk.AuthorizationV1Api;
 }
-type Place = { namespace: string; name: string };
+type ObjectRef = { namespace: string; name: string };
 
 const RESOURCES: {
-  [K in Kind]: {
+  [K in ObjectKind]: {
     group: string;
-    get(apis: Apis, place: Place): Promise<Objects[K]>;
-    patch(apis: Apis, request: Place & { body: Patch }): Promise<unknown>;
+    get(apis: Apis, place: ObjectRef): Promise<Objects[K]>;
+    patch(apis: Apis, request: ObjectRef & { body: Patch }): Promise<unknown>;
   };
 } = {
   ConfigMap: {
@@ -76,14 +76,14 @@ export class Cluster {
     this.#declaration = declaration;
   }
 
-  get<K extends Kind>(kind: K, name: string): Promise<Objects[K]> {
+  get<K extends ObjectKind>(kind: K, name: string): Promise<Objects[K]> {
     return this.#using(`the ${kind} ${name}`, (apis, namespace) =>
       RESOURCES[kind].get(apis, { namespace, name }),
     );
   }
 
   /** Patches an object only as `change` saw it, and starts over if it changed meanwhile. */
-  change<K extends Kind>(
+  change<K extends ObjectKind>(
     kind: K,
     name: string,
     change: (object: Objects[K]) => Patch | undefined,
@@ -119,7 +119,7 @@ export class Cluster {
   }
 
   /** Rolls each Deployment's pods once for this revision of an object, however often it is asked. */
-  async restart(deployments: readonly string[], kind: Kind, name: string): Promise<void> {
+  async restart(deployments: readonly string[], kind: ObjectKind, name: string): Promise<void> {
     if (deployments.length === 0) return;
     const revision = (await this.get(kind, name)).metadata?.resourceVersion;
     // A mark for each object, so that one restart's retry does not undo another's mark.
@@ -132,7 +132,7 @@ export class Cluster {
   }
 
   /** Throws unless each object exists and could be patched. An access review stores nothing. */
-  async checkMayChange(kind: Kind, ...names: string[]): Promise<void> {
+  async checkMayChange(kind: ObjectKind, ...names: string[]): Promise<void> {
     for (const name of names) {
       const object = await this.get(kind, name);
       if ('immutable' in object && object.immutable) {

@@ -1,6 +1,6 @@
 import { valueAt } from '../../../data.ts';
 import type { PromptStore, Declaration } from '../../../plugin/kinds.ts';
-import { shelvedPrompts } from '../prompt-files.ts';
+import { promptsInTexts } from '../prompt-files.ts';
 import { Cluster } from './cluster.ts';
 import type { PromptsSettings } from './settings.ts';
 
@@ -11,7 +11,7 @@ export function kubernetesPrompts(config: PromptsSettings, declaration: Declarat
   const data = async (): Promise<Record<string, string>> =>
     (await cluster.get('ConfigMap', configMap)).data ?? {};
   return {
-    ...shelvedPrompts(declaration.name, {
+    ...promptsInTexts(declaration.name, {
       names: async () => Object.keys(await data()),
       read: async (key) => (await data())[key] ?? '',
       // The API dates each manager's last change, and says which keys that manager owns.

@@ -5,7 +5,7 @@ import { jsonOrText } from '../../../data.ts';
 import { sha256 } from '../../../digest.ts';
 import { count } from '../../../wording.ts';
 import type { Declaration, Switch } from '../../../plugin/kinds.ts';
-import { Cluster, type Kind, type Objects, type Patch } from './cluster.ts';
+import { Cluster, type ObjectKind, type Objects, type Patch } from './cluster.ts';
 import { flagWarnings } from './flag-delivery.ts';
 import type { FlagSettings, ScaleSettings } from './settings.ts';
 
@@ -20,7 +20,7 @@ const Halt = z.object({
 type Halt = z.infer<typeof Halt>;
 
 /** One field of one object, and the value of it that halts. */
-interface Setting<K extends Kind> {
+interface Setting<K extends ObjectKind> {
   kind: K;
   name: string;
   annotation: string;
@@ -112,7 +112,10 @@ async function runningPods(cluster: Cluster, deployment: Objects['Deployment']):
   return pods.filter(({ status }) => status?.phase !== 'Failed' && status?.phase !== 'Succeeded');
 }
 
-function holding<K extends Kind>(cluster: Cluster, setting: Setting<K>): Pick<Switch, 'hold' | 'release'> {
+function holding<K extends ObjectKind>(
+  cluster: Cluster,
+  setting: Setting<K>,
+): Pick<Switch, 'hold' | 'release'> {
   const noting = (halt: Halt | null): Patch => ({
     metadata: { annotations: { [setting.annotation]: halt && JSON.stringify(halt) } },
   });
@@ -137,7 +140,7 @@ function holding<K extends Kind>(cluster: Cluster, setting: Setting<K>): Pick<Sw
   };
 }
 
-function haltOn<K extends Kind>(
+function haltOn<K extends ObjectKind>(
   { metadata }: Objects[K],
   { kind, name, annotation }: Setting<K>,
 ): Halt | undefined {

@@ -1,19 +1,25 @@
 import type { S3 } from '@aws-sdk/client-s3';
 import { UnsearchableError } from '../content/bytes.ts';
 import { formatByName } from '../content/rows.ts';
-import { lineFormatOf, type StoredFile, type Verdict, verdictOn, WHOLE } from '../content/verdict.ts';
+import {
+  lineFormatOf,
+  type StoredFile,
+  type FileAssessment,
+  assessFile,
+  WHOLE,
+} from '../content/assessment.ts';
 import type { Selector } from '../../../plugin/kinds.ts';
 import type { Mentions } from '../mentions.ts';
 import { BEGUN_AT, bodyOf } from './rewrite.ts';
-import { statusOf, type Version } from './versions.ts';
+import { statusOf, type ObjectVersion } from './versions.ts';
 
-export interface Finding extends Verdict {
+export interface ObjectAssessment extends FileAssessment {
   name: string;
-  version: Version;
+  version: ObjectVersion;
   begunAt: number;
 }
 
-export interface Search {
+export interface BucketSearch {
   client: S3;
   prefix: string;
   selector: Selector;
@@ -21,7 +27,10 @@ export interface Search {
 }
 
 /** What is to become of each version of one object. */
-export async function findingsIn(history: readonly Version[], search: Search): Promise<Finding[]> {
+export async function findingsIn(
+  history: readonly ObjectVersion[],
+  search: BucketSearch,
+): Promise<ObjectAssessment[]> {
   const { client, prefix, mentions } = search;
   // S3 keeps times to the second.
   const selector = { ...search.selector, since: search.selector.since - (search.selector.since % 1000) };
@@ -33,7 +42,7 @@ export async function findingsIn(history: readonly Version[], search: Search): P
   if (changedAt >= selector.since && (begunAt > selector.until || mentions.areEverywhere))
     for (const version of versions) begunAt = Math.min(begunAt, await notedBeginning(client, version));
 
-  async function examine(version: Version): Promise<Verdict> {
+  async function examine(version: ObjectVersion): Promise<FileAssessment> {
     const { size, time } = version;
     const file: StoredFile = {
       path,
@@ -44,19 +53,19 @@ export async function findingsIn(history: readonly Version[], search: Search): P
     };
     const isInWindow = time >= selector.since && time <= selector.until;
     if (changedAt < selector.since || begunAt > selector.until) return {};
-    if (isNamed && !mentions.areEverywhere) return verdictOn(file, selector, mentions);
+    if (isNamed && !mentions.areEverywhere) return assessFile(file, selector, mentions);
     // The versions of a line file are one file at different times: each may repeat the rows of those before it.
     const isLineFile = (!isInWindow || mentions.areEverywhere) && (await hasRows(file));
-    if (!isLineFile) return verdictOn(file, selector, mentions);
-    return verdictOn(
+    if (!isLineFile) return assessFile(file, selector, mentions);
+    return assessFile(
       { ...file, begunAt, changedAt: mentions.areEverywhere ? time : changedAt },
       selector,
       mentions,
     );
   }
 
-  const findings: Finding[] = [];
-  const note = (version: Version, verdict: Verdict): void => {
+  const findings: ObjectAssessment[] = [];
+  const note = (version: ObjectVersion, verdict: FileAssessment): void => {
     const which = `${version.isMarker ? 'delete marker' : 'version'} ${version.at.VersionId}`;
     findings.push({
       ...verdict,
@@ -66,7 +75,7 @@ export async function findingsIn(history: readonly Version[], search: Search): P
     });
   };
   for (const version of versions) {
-    const verdict = await examine(version).catch((error: unknown): Verdict => {
+    const verdict = await examine(version).catch((error: unknown): FileAssessment => {
       if (statusOf(error) === 404) return {};
       throw error;
     });
@@ -88,7 +97,7 @@ async function hasRows(file: StoredFile): Promise<boolean> {
   });
 }
 
-async function notedBeginning(client: S3, { at, time }: Version): Promise<number> {
+async function notedBeginning(client: S3, { at, time }: ObjectVersion): Promise<number> {
   const head = await client.headObject(at).catch((error: unknown) => {
     if ([400, 403, 404].includes(statusOf(error) ?? 0)) return undefined;
     throw error;
@@ -96,7 +105,7 @@ async function notedBeginning(client: S3, { at, time }: Version): Promise<number
   return Number(head?.Metadata?.[BEGUN_AT]) || time;
 }
 
-function open(client: S3, { at }: Version): ReturnType<StoredFile['open']> {
+function open(client: S3, { at }: ObjectVersion): ReturnType<StoredFile['open']> {
   return client.getObject(at).then(bodyOf, (error: unknown) => {
     if (error instanceof Error && error.name === 'InvalidObjectState')
       throw new UnsearchableError('it is archived, and must be restored to be read');

@@ -6,7 +6,7 @@ import { Readable } from 'node:stream';
 import type { GetObjectOutput, S3 } from '@aws-sdk/client-s3';
 import { type RowFilter, withoutRows } from '../content/line-files.ts';
 import { reading } from '../content/search.ts';
-import type { Version } from './versions.ts';
+import type { ObjectVersion } from './versions.ts';
 
 /** In a rewritten object's metadata: when its oldest rows may have been written, which its own time no longer shows. */
 export const BEGUN_AT = 'firebreak-begun-at';
@@ -17,7 +17,7 @@ export const BEGUN_AT = 'firebreak-begun-at';
  */
 export async function putWithoutRows(
   client: S3,
-  { at, etag }: Version,
+  { at, etag }: ObjectVersion,
   rows: RowFilter,
   begunAt: number,
 ): Promise<boolean> {

@@ -5,14 +5,14 @@ import { readSecret, Secret } from '../../../config/secrets.ts';
 import { InputError } from '../../../errors.ts';
 import { defineConnector } from '../../../plugin/connector.ts';
 import { optionalClient } from '../clients.ts';
-import { surveyOf } from '../content/verdict.ts';
+import { surveyOf } from '../content/assessment.ts';
 import { statusError, TIMEOUT_MS } from '../../../plugin/http.ts';
 import type { DataStore, Selector, Declaration, Survey } from '../../../plugin/kinds.ts';
 import { Mentions } from '../mentions.ts';
 import { EVERY_PART, recordsIn, termsFor } from '../../../plugin/selector.ts';
-import { type Finding, findingsIn } from './findings.ts';
+import { type ObjectAssessment, findingsIn } from './findings.ts';
 import { putWithoutRows } from './rewrite.ts';
-import { histories, lockOf, mapSome, statusOf, type Version } from './versions.ts';
+import { histories, lockOf, mapSome, statusOf, type ObjectVersion } from './versions.ts';
 
 const Settings = z.strictObject({
   bucket: z.string().min(1),
@@ -32,9 +32,9 @@ function openDataStore(config: Settings, { name, root }: Declaration): DataStore
   const { bucket, prefix } = config;
 
   /** The findings of each object that has any. */
-  async function findings(client: S3, selector: Selector): Promise<Finding[][]> {
+  async function findings(client: S3, selector: Selector): Promise<ObjectAssessment[][]> {
     const search = { client, prefix, selector, mentions: new Mentions(termsFor(name, EVERY_PART, selector)) };
-    const found: Finding[][] = [];
+    const found: ObjectAssessment[][] = [];
     for await (const objects of histories(client, bucket, prefix))
       found.push(
         ...(await mapSome(objects, (history) => findingsIn(history, search))).filter((one) => one.length > 0),
@@ -97,8 +97,8 @@ function openDataStore(config: Settings, { name, root }: Declaration): DataStore
 }
 
 /** Old versions first and markers last, so that no deletion brings an old version with the leak back as the current one. */
-async function removeFrom(client: S3, object: readonly Finding[]): Promise<void> {
-  const order = ({ version }: Finding): number => (version.isMarker ? 2 : Number(version.isCurrent));
+async function removeFrom(client: S3, object: readonly ObjectAssessment[]): Promise<void> {
+  const order = ({ version }: ObjectAssessment): number => (version.isMarker ? 2 : Number(version.isCurrent));
   let isAnyLocked = false;
   for (const { version, removal, begunAt } of object.toSorted((a, b) => order(a) - order(b))) {
     if (!removal || (version.isMarker && isAnyLocked)) continue;
@@ -113,7 +113,7 @@ async function removeFrom(client: S3, object: readonly Finding[]): Promise<void>
   }
 }
 
-async function deleteUnlessLocked(client: S3, version: Version): Promise<boolean> {
+async function deleteUnlessLocked(client: S3, version: ObjectVersion): Promise<boolean> {
   try {
     await client.deleteObject(version.at);
     return true;

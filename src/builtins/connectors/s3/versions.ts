@@ -4,7 +4,7 @@ import { valueAt } from '../../../data.ts';
 
 const AT_ONCE = 8;
 
-export interface Version {
+export interface ObjectVersion {
   at: { Bucket: string; Key: string; VersionId: string | undefined };
   etag: string | undefined;
   size: number;
@@ -14,8 +14,12 @@ export interface Version {
 }
 
 /** The objects under a prefix, some at a time, each as all of its versions and delete markers. */
-export async function* histories(client: S3, Bucket: string, Prefix: string): AsyncGenerator<Version[][]> {
-  const byKey = new Map<string, Version[]>();
+export async function* histories(
+  client: S3,
+  Bucket: string,
+  Prefix: string,
+): AsyncGenerator<ObjectVersion[][]> {
+  const byKey = new Map<string, ObjectVersion[]>();
   let page: ListObjectVersionsOutput | undefined;
   do {
     const after = { KeyMarker: page?.NextKeyMarker, VersionIdMarker: page?.NextVersionIdMarker };
@@ -55,7 +59,7 @@ function later(a: string, b: string): string {
 }
 
 /** When Object Lock lets a version go, if it has hold of it. A legal hold in S3 has no end. */
-export async function lockOf(client: S3, { at }: Version): Promise<number | undefined> {
+export async function lockOf(client: S3, { at }: ObjectVersion): Promise<number | undefined> {
   const head = await client.headObject(at);
   const until = head.ObjectLockLegalHoldStatus === 'ON' ? Infinity : Number(head.ObjectLockRetainUntilDate);
   return until > Date.now() ? until : undefined;

@@ -1,5 +1,5 @@
 // Claude Code's session files, and what it and the Agent SDK print with `--output-format stream-json`.
-import { DENIED, type Entry, type Fields, idOf } from '../../../models/entries.ts';
+import { DENIED, type TranscriptEntry, type Fields, idOf } from '../../../models/entries.ts';
 import { looksLikeCall, readMessage } from '../../../models/messages.ts';
 import { isRecord, valueAt } from '../../../data.ts';
 import type { Found } from '../format.ts';
@@ -113,7 +113,7 @@ export class ClaudeCodeLog implements Log {
   }
 }
 
-function withRefusal(entry: Entry, { toolDenialKind }: Fields): Entry {
+function withRefusal(entry: TranscriptEntry, { toolDenialKind }: Fields): TranscriptEntry {
   if (entry.kind !== 'result' || entry.outcome?.code !== 'failed') return entry;
   const { value } = entry.outcome;
   const isRefused =

@@ -4,7 +4,7 @@ import {
   type CallEntry,
   DENIED,
   type Fields,
-  type Outcome,
+  type CallResult,
   returned,
 } from '../../../models/entries.ts';
 import { isRecord, jsonOrText, valueAt } from '../../../data.ts';
@@ -18,7 +18,7 @@ const HEADER = /^(?:(?:Chunk ID|Wall time|Exit code|Process|Total output|Origina
 const EXIT_CODE = /^(?:Exit code:|Process exited with code) (-?\d+)/m;
 
 /** What a result's own text says of it. */
-export function outcomeOfOutput(outcome: Outcome): Outcome {
+export function outcomeOfOutput(outcome: CallResult): CallResult {
   const { value } = outcome;
   if (typeof value !== 'string') return valueAt(value, 'success') === false ? returned(value, true) : outcome;
   const header = HEADER.exec(value)?.[0] ?? '';
@@ -35,7 +35,7 @@ export function outcomeOfOutput(outcome: Outcome): Outcome {
 
 /** The call that an event of a session file, or an item of `codex exec --json`, tells of. */
 export function callOfEvent(event: Fields): CallEntry | undefined {
-  const made = (name: unknown, args: unknown, outcome: Outcome | undefined): CallEntry | undefined => {
+  const made = (name: unknown, args: unknown, outcome: CallResult | undefined): CallEntry | undefined => {
     const entry = call(event.call_id ?? event.id, name, args, outcome);
     return entry.kind === 'call' ? entry : undefined;
   };
@@ -77,13 +77,13 @@ export function callOfEvent(event: Fields): CallEntry | undefined {
   }
 }
 
-function mcpOutcome(event: Fields, result: unknown, error: unknown): Outcome | undefined {
+function mcpOutcome(event: Fields, result: unknown, error: unknown): CallResult | undefined {
   if (typeof error === 'string') return REFUSAL.test(error) ? DENIED : returned(error, true);
   const { content, isError, structuredContent, structured_content }: Fields = isRecord(result) ? result : {};
   return outcomeOfEvent(event, structuredContent ?? structured_content ?? content, isError === true);
 }
 
-function outcomeOfEvent({ status }: Fields, content: unknown, hasFailed: boolean): Outcome | undefined {
+function outcomeOfEvent({ status }: Fields, content: unknown, hasFailed: boolean): CallResult | undefined {
   if (status === 'declined') return DENIED;
   return status === 'in_progress' || status === 'inProgress'
     ? undefined

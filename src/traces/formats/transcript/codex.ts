@@ -1,7 +1,7 @@
 // Codex's session files, which hold items of OpenAI's Responses.
 import {
   type CallEntry,
-  type Entry,
+  type TranscriptEntry,
   type Fields,
   idOf,
   type Message,
@@ -128,7 +128,7 @@ export class CodexLog implements Log {
     );
   }
 
-  #judged(entry: Entry): Entry {
+  #judged(entry: TranscriptEntry): TranscriptEntry {
     if (entry.kind !== 'result' || !entry.outcome) return entry;
     const outcome = outcomeOfOutput(entry.outcome);
     const told = this.#events.get(entry.id)?.call.outcome?.code ?? 'ok';

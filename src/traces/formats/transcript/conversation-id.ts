@@ -1,6 +1,6 @@
 import { type Fields, type Message, recordsIn } from '../../../models/entries.ts';
 import { isRecord } from '../../../data.ts';
-import type { Conversation } from './record.ts';
+import type { ConversationRecord } from './record.ts';
 import { traceIdOf } from './timeline.ts';
 
 /**
@@ -8,7 +8,7 @@ import { traceIdOf } from './timeline.ts';
  * ids that were made this way, so what goes into the digest of a plain chat must not change.
  */
 export function conversationId(
-  { labels, messages: raw }: Conversation,
+  { labels, messages: raw }: ConversationRecord,
   messages: readonly Message[],
 ): string {
   const others = Object.entries(labels).filter(([key]) => key !== 'messages');

@@ -3,8 +3,8 @@ import { InputError } from '../../../errors.ts';
 import { readMessage } from '../../../models/messages.ts';
 import type { Found } from '../format.ts';
 import { conversationId } from './conversation-id.ts';
-import { type History, historyOf } from './history.ts';
-import { Recent } from './recent.ts';
+import { type ConversationHistory, historyOf } from './history.ts';
+import { RecentMap } from './recent.ts';
 import { conversationOf } from './record.ts';
 import { firstTime, Timeline } from './timeline.ts';
 
@@ -23,9 +23,9 @@ const MAX_IDS = 100_000;
 
 export class Conversations {
   readonly #read = new Set<string>();
-  readonly #byOpening = new Recent<Known[]>(MAX_CONVERSATIONS);
+  readonly #byOpening = new RecentMap<Known[]>(MAX_CONVERSATIONS);
   /** By the ids of their minted calls and of their answers. */
-  readonly #byId = new Recent<Timeline>(MAX_IDS);
+  readonly #byId = new RecentMap<Timeline>(MAX_IDS);
   readonly #holding = new Set<Timeline>();
 
   read(record: unknown, line: number): Found[] {
@@ -71,7 +71,7 @@ export class Conversations {
     return [...this.#holding].flatMap((timeline) => timeline.neverApproved());
   }
 
-  #remember({ opening, sums, minted }: History, alike: Known[], known: Known): void {
+  #remember({ opening, sums, minted }: ConversationHistory, alike: Known[], known: Known): void {
     if (sums.length === 0) return;
     if (known.sums.length === 0 && alike.push(known) > MAX_WITH_ONE_OPENING) alike.shift();
     known.sums = sums;
@@ -81,7 +81,7 @@ export class Conversations {
 }
 
 /** Records that have no name and say the same may be one job done twice, so only a longer one extends another. */
-function extendedBy(alike: readonly Known[], { sums, isNamed }: History): Known | undefined {
+function extendedBy(alike: readonly Known[], { sums, isNamed }: ConversationHistory): Known | undefined {
   const longest = sums.length - (isNamed ? 0 : 1);
   return alike
     .filter((known) => known.sums.length <= longest && known.sums.at(-1) === sums[known.sums.length - 1])
@@ -90,7 +90,7 @@ function extendedBy(alike: readonly Known[], { sums, isNamed }: History): Known 
 }
 
 /** Takes a record as an earlier request of a conversation that was read, as in a log that has its newest first. */
-function claimsStartOf(alike: readonly Known[], { sums, isNamed }: History): boolean {
+function claimsStartOf(alike: readonly Known[], { sums, isNamed }: ConversationHistory): boolean {
   const known = alike.findLast(
     (other) =>
       (isNamed || sums.length < other.shortest) &&

@@ -3,9 +3,9 @@ import { crc32 } from 'node:zlib';
 import { type CallEntry, type Message, textOf } from '../../../models/entries.ts';
 import { jsonOrText } from '../../../data.ts';
 import { sortingKeys } from './conversation-id.ts';
-import type { Conversation } from './record.ts';
+import type { ConversationRecord } from './record.ts';
 
-export interface History {
+export interface ConversationHistory {
   /** Its labels and its first words, which any record that continues it shares. */
   opening: string;
   /** For each message that says something, a checksum of the conversation up to it. */
@@ -27,7 +27,10 @@ const OWNERS = /^((work|task|user|customer)_?id|trial)$/i;
 const MIN_MINTED_ID_LENGTH = 16;
 
 /** Nothing for a record that gives no reason to think that another continues it. */
-export function historyOf(conversation: Conversation, messages: readonly Message[]): History | undefined {
+export function historyOf(
+  conversation: ConversationRecord,
+  messages: readonly Message[],
+): ConversationHistory | undefined {
   const { labels, isRequest, isExchange, previousAnswerId = '' } = conversation;
   const keys = Object.keys(labels).filter((key) => labels[key] !== null);
   const names = keys.filter((key) => NAMES.test(key) && !(isExchange && REQUEST_NAMES.test(key)));
@@ -36,7 +39,7 @@ export function historyOf(conversation: Conversation, messages: readonly Message
 
   const owners = [...names, ...keys.filter((key) => OWNERS.test(key))].toSorted();
   const scope = owners.map((key) => JSON.stringify([key, labels[key]])).join();
-  const history: History = { opening: '', sums: [], places: [], minted: [], isNamed };
+  const history: ConversationHistory = { opening: '', sums: [], places: [], minted: [], isNamed };
   const counts = new Map<string, number>();
   let sum = 0;
   messages.forEach(({ role, content, entries }, place) => {

@@ -1,5 +1,5 @@
 /** A map that keeps at least its latest `size` entries, and at most twice as many. */
-export class Recent<Value> {
+export class RecentMap<Value> {
   readonly #size: number;
   #newer = new Map<string | undefined, Value>();
   #older = new Map<string | undefined, Value>();

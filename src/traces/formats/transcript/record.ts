@@ -5,7 +5,7 @@ import { isMessage, messagesOfAnswer } from '../../../models/messages.ts';
 import { isRecord, jsonOrText, scalarText, valueAt } from '../../../data.ts';
 import { readTime } from '../../times.ts';
 
-export interface Conversation {
+export interface ConversationRecord {
   /** Those of the answer included. */
   messages: unknown[];
   /** The record's other fields. */
@@ -50,7 +50,7 @@ export function isConversation(record: unknown): boolean {
   return 'messages' in record || requestOf(record) !== undefined || answerOf(record) !== undefined;
 }
 
-export function conversationOf(record: unknown): Conversation | InputError {
+export function conversationOf(record: unknown): ConversationRecord | InputError {
   const labels = isRecord(record) ? record : { messages: record };
   const request = requestOf(labels);
   const mayHaveAnswer = ANSWER_KEYS.some((key) => key in labels);

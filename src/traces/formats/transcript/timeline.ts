@@ -1,4 +1,10 @@
-import type { CallEntry, Entry, Message, Outcome, ResultEntry } from '../../../models/entries.ts';
+import type {
+  CallEntry,
+  TranscriptEntry,
+  Message,
+  CallResult,
+  ResultEntry,
+} from '../../../models/entries.ts';
 import { jsonOrText, valueAt } from '../../../data.ts';
 import { sha256 } from '../../../digest.ts';
 import type { RawCall } from '../../../policy/event-builder.ts';
@@ -24,7 +30,7 @@ export interface TimelineOptions {
 }
 
 /** Where a message is, for the report of what cannot be placed. */
-export interface Source {
+export interface MessageSource {
   line: number;
   /** Its number in the record's list. */
   position?: number;
@@ -64,7 +70,7 @@ export class Timeline {
     this.#options = options;
   }
 
-  add(message: Message, source: Source): void {
+  add(message: Message, source: MessageSource): void {
     const time = timeOf(message);
     if (time !== undefined && time !== this.#lastTime) this.#clock = this.#lastTime = time;
     const run = this.#begin();
@@ -90,11 +96,11 @@ export class Timeline {
   }
 
   /** Says that something which may be a call or a result was not read. */
-  mark(cause: string, source: Source, part = ''): void {
+  mark(cause: string, source: MessageSource, part = ''): void {
     this.#found.push(this.unplaced(cause, source, part));
   }
 
-  unplaced(cause: string, { line, position }: Source, part = ''): Unplaced {
+  unplaced(cause: string, { line, position }: MessageSource, part = ''): Unplaced {
     const { traceId } = this.#options;
     const key = `${position ?? line} ${part}`;
     const where = position === undefined ? '' : `message ${position}: `;
@@ -134,7 +140,7 @@ export class Timeline {
   }
 
   /** @returns Why the entry has no place, if it has none. */
-  #place(entry: Entry, message: Message, time: number | undefined, at: number): string | undefined {
+  #place(entry: TranscriptEntry, message: Message, time: number | undefined, at: number): string | undefined {
     switch (entry.kind) {
       case 'call':
         this.#call(entry, message, time, at);
@@ -210,7 +216,7 @@ export class Timeline {
     return calls.length > 0;
   }
 
-  #settle(call: Call, { code, value, durationMs }: Outcome, time: number | undefined): void {
+  #settle(call: Call, { code, value, durationMs }: CallResult, time: number | undefined): void {
     const { span } = call;
     this.#open.splice(this.#open.indexOf(call), 1);
     if (this.#options.repeatsResults) this.#answered.add(call.id);
@@ -298,7 +304,7 @@ function timeOf({ time }: Message): number | undefined {
 }
 
 /** Models reuse call ids, even within a message, so an id alone does not make a repeat. */
-function twinsBefore(entries: readonly Entry[], at: number): number {
+function twinsBefore(entries: readonly TranscriptEntry[], at: number): number {
   const [made, ...before] = entries.slice(Math.max(0, at - MAX_OPEN_CALLS), at + 1).toReversed();
   return before.filter((other) => other.kind === 'call' && made?.kind === 'call' && other.id === made.id)
     .length;

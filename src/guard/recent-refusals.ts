@@ -12,7 +12,7 @@ const FORGET_AFTER_MS = 3_600_000;
  * What was refused lately, so that an agent that retries all week does not fill the store. The first refusal of each
  * job and call is always recorded. One that is left out takes no number in its trace, or takes the trace with it.
  */
-export class TurnedAway {
+export class RecentRefusals {
   /** The least recently seen comes first. */
   readonly #seen = new Map<string, { count: number; at: number }>();
   readonly #rows = new WeakMap<Trace, { key: string; count: number; spans: number }>();

@@ -1,11 +1,11 @@
 import type { Match, Survey } from '../plugin/kinds.ts';
 import type { PurgeRow, PurgeStoreRow } from '../store/governance-tables.ts';
-import type { Purging } from './context.ts';
+import type { PurgeServices } from './context.ts';
 import type { Selector } from './selector.ts';
 
 /** One store's turn in one pass. */
-export interface Turn {
-  context: Purging;
+export interface StoreTurn {
+  context: PurgeServices;
   purge: PurgeRow;
   row: PurgeStoreRow;
   selector: Selector;
@@ -22,7 +22,7 @@ export interface Turn {
 }
 
 /** What a search says of all that is not a match. */
-export interface Coverage {
+export interface SearchCoverage {
   /** The matches outside the time range. Null where they were not counted. */
   outside: number | null;
   /** One sentence for each part of the selector, or of the store, that was not searched. It names nothing. */
@@ -30,7 +30,7 @@ export interface Coverage {
   unsearched: Survey['unsearched'];
 }
 
-export interface Search extends Coverage {
+export interface StoreSearch extends SearchCoverage {
   /** Null if the store cannot look for the selector at all. */
   found: number | null;
   /** Where records have names. */
@@ -40,7 +40,7 @@ export interface Search extends Coverage {
 }
 
 /** What one turn made of one store. */
-export interface Outcome extends Partial<Coverage> {
+export interface StoreOutcome extends Partial<SearchCoverage> {
   /** `empty`: nothing that the purge may delete is left. Whether that is `gone` is for `judge`. */
   state: 'empty' | 'pending' | 'held' | 'awaiting-expiry' | 'unreachable';
   remaining: number | null;
@@ -48,17 +48,17 @@ export interface Outcome extends Partial<Coverage> {
   /** Why an empty read is not final yet. */
   doubt?: string | undefined;
   /** The matches that turned up after the window's end. */
-  later?: Pick<Search, 'found' | 'matches'> | undefined;
+  later?: Pick<StoreSearch, 'found' | 'matches'> | undefined;
   /** When it is worth looking again, where that is known. */
   dueAt?: number | undefined;
 }
 
 /** One line of a receipt. */
-export interface Place {
+export interface PurgeTarget {
   /** Reads only. */
-  search(context: Purging, selector: Selector): Promise<Search>;
+  search(context: PurgeServices, selector: Selector): Promise<StoreSearch>;
   /** Deletes what no hold covers and reads back. Safe to repeat. */
-  clear(turn: Turn): Promise<Outcome>;
+  clear(turn: StoreTurn): Promise<StoreOutcome>;
   /** Whether records of a window that has ended still arrive in the ordinary way. */
   fillsLate?: boolean;
   outOfReach?: readonly string[] | undefined;

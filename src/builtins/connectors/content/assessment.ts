@@ -19,7 +19,7 @@ export interface StoredFile {
 }
 
 /** What a purge is to do with one file. It can both lose rows and be partly unsearched. */
-export interface Verdict {
+export interface FileAssessment {
   removal?: {
     records: number;
     /** Without it, the file goes whole. */
@@ -30,13 +30,17 @@ export interface Verdict {
   blindness?: string | undefined;
 }
 
-export const WHOLE: Verdict = { removal: { records: 1 } };
+export const WHOLE: FileAssessment = { removal: { records: 1 } };
 
 /**
  * A row has no time of its own, so it may have been written whenever its file was. With a value, the matching rows
  * of any file that overlaps the window go. A window alone takes a line file only if all of it lies within.
  */
-export async function verdictOn(file: StoredFile, selector: Selector, mentions: Mentions): Promise<Verdict> {
+export async function assessFile(
+  file: StoredFile,
+  selector: Selector,
+  mentions: Mentions,
+): Promise<FileAssessment> {
   const { path, begunAt, changedAt } = file;
   if (changedAt < selector.since || begunAt > selector.until) return {};
   try {
@@ -50,7 +54,7 @@ export async function verdictOn(file: StoredFile, selector: Selector, mentions: 
   }
 }
 
-export function surveyOf(verdicts: readonly (Verdict & { name: string })[]): Survey {
+export function surveyOf(verdicts: readonly (FileAssessment & { name: string })[]): Survey {
   const sorted = verdicts.toSorted((a, b) => (a.name < b.name ? -1 : 1));
   return {
     matches: sorted.flatMap(({ name, removal }) =>
@@ -65,7 +69,7 @@ export async function lineFormatOf(file: StoredFile): Promise<LineFormat | undef
   return wrap && !ZIP.test(head) ? (formatByName(file.path) ?? formatByHead(head)) : undefined;
 }
 
-async function byContent(file: StoredFile, mentions: Mentions): Promise<Verdict> {
+async function byContent(file: StoredFile, mentions: Mentions): Promise<FileAssessment> {
   if (file.size > MAX_BYTES) return { blindness: TOO_LARGE };
   const { isMentioned, isInBinary, blindness } = await reading(await file.open(), (chunks) =>
     search(file.path, chunks, mentions),

@@ -4,9 +4,9 @@ import { connectedStore } from './connected-store.ts';
 import { expiringStore } from './expiring-store.ts';
 import { ownBackups } from './own-backups.ts';
 import { ownStore } from './own-store.ts';
-import type { Place } from './place.ts';
+import type { PurgeTarget } from './target.ts';
 
-export function placeNamed(plugins: Plugins, name: string): Place {
+export function targetNamed(plugins: Plugins, name: string): PurgeTarget {
   if (name === OWN_STORE) return ownStore;
   if (name === OWN_BACKUPS) return ownBackups;
   if (plugins.does('expiring', name)) return expiringStore(plugins.connect('expiring', name));
