@@ -15,7 +15,9 @@ test('the trip that GPT-4o booked three times is found, and nothing private is s
   const imported = await firebreak(root, ['traces', 'import', join(SAMPLES, FILE), '--json']);
   expect(imported.json()).toMatchObject({ traces, toolCalls, failedCalls });
   const { repeatedWrites } = (await firebreak(root, ['traces', 'diagnose', '--json'])).json();
-  expect(repeatedWrites).toEqual([{ tool: 'book_reservation', count: 3, traces: [expect.any(String)] }]);
+  expect(repeatedWrites).toEqual([
+    { tool: 'book_reservation', count: 3, repeat: 'certain', traces: [expect.any(String)] },
+  ]);
   const events = (await firebreak(root, ['traces', 'export', '--json'])).json();
   expect(events.filter(({ effect }) => effect === 'write')).toHaveLength(writeCalls);
   expect(filesHolding(join(root, '.firebreak'), mustNotBeStored)).toEqual([]);
