@@ -45,3 +45,13 @@ export function mapText(
     Object.entries(data).map(([key, value]) => [key, mapText(value, change, [...path, key])]),
   );
 }
+
+/** The maps in a list. Anything else has none. */
+export function recordsIn(list: unknown): Record<string, unknown>[] {
+  return Array.isArray(list) ? list.filter(isRecord) : [];
+}
+
+/** A text as a part of a regular expression. */
+export function escapeRegExp(text: string): string {
+  return text.replaceAll(/[$()*+./?[\\\]^{|}]/g, '\\$&');
+}

@@ -1,3 +1,4 @@
+import { escapeRegExp } from '../data.ts';
 import type { Store } from '../store/database.ts';
 import { readErasable } from '../store/erasables.ts';
 import { readFormerInputIds } from '../store/incidents.ts';
@@ -26,7 +27,7 @@ export async function maskOf(store: Store, { id, runbook, inputs }: Incident): P
   ]
     .toSorted((a, b) => b.length - a.length)
     .map((value) => {
-      const literal = value.replaceAll(/[$()*+./?[\\\]^{|}]/g, '\\$&');
+      const literal = escapeRegExp(value);
       return value.length < LEAST_CHARACTERS_INSIDE_A_WORD
         ? `(?<![\\p{L}\\p{N}])${literal}(?![\\p{L}\\p{N}])`
         : literal;

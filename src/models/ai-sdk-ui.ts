@@ -1,5 +1,5 @@
 // The messages that the Vercel AI SDK's `useChat` keeps, in versions 4 to 6. One part holds a call and its result.
-import { isRecord, valueAt } from '../data.ts';
+import { isRecord, recordsIn, valueAt } from '../data.ts';
 import {
   call,
   DENIED,
@@ -7,7 +7,6 @@ import {
   type TranscriptEntry,
   type Fields,
   heldCall,
-  recordsIn,
   returned,
   unplaced,
 } from './entries.ts';

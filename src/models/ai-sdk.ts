@@ -1,5 +1,5 @@
 // The Vercel AI SDK: its model messages in versions 4 to 6, and version 3 of its language-model interface.
-import { isRecord, valueAt } from '../data.ts';
+import { isRecord, recordsIn, valueAt } from '../data.ts';
 import {
   call,
   DENIED,
@@ -7,7 +7,6 @@ import {
   type Fields,
   idOf,
   type CallResult,
-  recordsIn,
   result,
   returned,
 } from './entries.ts';

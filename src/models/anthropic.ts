@@ -1,6 +1,6 @@
 // Anthropic's Messages.
-import { valueAt } from '../data.ts';
-import { call, type Dialect, type Fields, recordsIn, result, returned } from './entries.ts';
+import { recordsIn, valueAt } from '../data.ts';
+import { call, type Dialect, type Fields, result, returned } from './entries.ts';
 import {
   argumentText,
   type Chunk,

@@ -1,6 +1,6 @@
 // Amazon Bedrock's Converse. Its messages have the usual roles, and each block is an object with one key.
-import { isRecord, valueAt } from '../data.ts';
-import { call, type Dialect, isMarkedAsError, recordsIn, result, returned } from './entries.ts';
+import { isRecord, recordsIn, valueAt } from '../data.ts';
+import { call, type Dialect, isMarkedAsError, result, returned } from './entries.ts';
 
 export const bedrock: Dialect = {
   readPart({ toolUse, toolResult }) {

@@ -129,7 +129,3 @@ function textOrData(content: unknown): unknown {
   const hasText = Array.isArray(content) && content.some((part) => textOfPart(part) !== undefined);
   return hasText ? textOf(content) : (content ?? null);
 }
-
-export function recordsIn(list: unknown): Fields[] {
-  return Array.isArray(list) ? list.filter(isRecord) : [];
-}

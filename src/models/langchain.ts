@@ -1,5 +1,5 @@
 // LangChain's messages, from `dumpd` or `toJSON`, from `messages_to_dict`, and from `model_dump`.
-import { isRecord, jsonOrText, valueAt } from '../data.ts';
+import { isRecord, jsonOrText, recordsIn, valueAt } from '../data.ts';
 import {
   call,
   type Dialect,
@@ -10,7 +10,6 @@ import {
   isMarkedAsError,
   type Message,
   NO_ENTRIES,
-  recordsIn,
   result,
   returned,
 } from './entries.ts';

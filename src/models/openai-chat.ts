@@ -1,5 +1,5 @@
 // OpenAI's Chat Completions.
-import { isRecord, jsonOrText, valueAt } from '../data.ts';
+import { isRecord, jsonOrText, recordsIn, valueAt } from '../data.ts';
 import {
   call,
   type Dialect,
@@ -7,7 +7,6 @@ import {
   type Fields,
   isMarkedAsError,
   NO_ENTRIES,
-  recordsIn,
   result,
   returned,
   unplaced,

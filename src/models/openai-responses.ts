@@ -1,5 +1,5 @@
 // OpenAI's Responses. Its conversation is a list of items, of which only some are messages.
-import { valueAt } from '../data.ts';
+import { recordsIn, valueAt } from '../data.ts';
 import {
   call,
   type Dialect,
@@ -10,7 +10,6 @@ import {
   isMarkedAsError,
   NO_ENTRIES,
   type CallResult,
-  recordsIn,
   result,
   returned,
 } from './entries.ts';

@@ -5,6 +5,7 @@ import type { Keyring } from '../policy/keyring.ts';
 import { audit } from '../store/audit.ts';
 import { type Store, write } from '../store/database.ts';
 import { keepErasable } from '../store/erasables.ts';
+import { addHold, endHold, findHold, readHoldsInForce, readHoldsWithReasons } from '../store/holds.ts';
 import { ALL_TIME, END_OF_TIME, findTraces } from '../store/trace-scope.ts';
 import { checkAgent } from './agent.ts';
 import type { GovernanceServices } from './context.ts';
@@ -46,10 +47,7 @@ export async function placeHold(
   );
   await write(store, async (tx) => {
     const reason_id = await keepErasable(tx, reason);
-    await tx
-      .insertInto('holds')
-      .values({ id, owner, reason_id, scope: sealed, placed_by: actor, placed_at: Date.now() })
-      .execute();
+    await addHold(tx, { id, owner, reason_id, scope: sealed, placed_by: actor, placed_at: Date.now() });
     await audit(tx, { actor, action: 'holds.place', object: id });
   });
   return id;
@@ -58,15 +56,11 @@ export async function placeHold(
 /** Releases a hold, and gives the purges that are now owed a pass. */
 export function releaseHold(store: Store, actor: string, id: string): Promise<string[]> {
   return write(store, async (tx) => {
-    const hold = await tx.selectFrom('holds').selectAll().where('id', '=', id).executeTakeFirst();
+    const hold = await findHold(tx, id);
     if (!hold) throw new NotFoundError('There is no hold with that id. `firebreak hold list` shows the ids.');
     if (hold.released_by) throw new ConflictError(`${hold.released_by} has already released ${id}.`);
     const now = Date.now();
-    await tx
-      .updateTable('holds')
-      .set({ scope: null, released_by: actor, released_at: now })
-      .where('id', '=', id)
-      .execute();
+    await endHold(tx, id, actor, now);
     const outcome = actor === hold.owner ? 'allowed' : 'override';
     await audit(tx, { actor, action: 'holds.release', object: id, outcome });
     const owed = await tx
@@ -80,24 +74,18 @@ export function releaseHold(store: Store, actor: string, id: string): Promise<st
 }
 
 export async function readHolds(store: Store, keyring: Keyring): Promise<Hold[]> {
-  const rows = await store.selectFrom('holds').selectAll().where('scope', 'is not', null).execute();
+  const rows = await readHoldsInForce(store);
   return rows.flatMap(({ id, owner, scope }) =>
     scope ? [{ id, owner, scope: opened(keyring, scope) }] : [],
   );
 }
 
 export async function listHolds({ store, keyring }: GovernanceServices): Promise<HoldView[]> {
-  const rows = await store
-    .selectFrom('holds')
-    .innerJoin('erasables', 'erasables.id', 'holds.reason_id')
-    .selectAll('holds')
-    .select('value')
-    .orderBy('placed_at')
-    .execute();
+  const rows = await readHoldsWithReasons(store);
   return rows.map((row) => ({
     id: row.id,
     owner: row.owner,
-    reason: z.string().parse(JSON.parse(row.value)),
+    reason: z.string().parse(JSON.parse(row.reason)),
     scope: row.scope === null ? null : opened(keyring, row.scope),
     placedBy: row.placed_by,
     placedAt: row.placed_at,

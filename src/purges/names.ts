@@ -2,7 +2,8 @@
 import { z } from 'zod';
 import type { Survey } from '../plugin/kinds.ts';
 import type { Writing } from '../store/database.ts';
-import { ERASED, literal } from '../store/mentions.ts';
+import { escapeRegExp } from '../data.ts';
+import { ERASED } from '../store/mentions.ts';
 import { readLinesWithNames, updatePurgeStore } from '../store/purges.ts';
 import { type SelectorInput, valuesOf } from './selector.ts';
 
@@ -21,7 +22,7 @@ export function masking(selector: SelectorInput): (name: string) => string {
     .flatMap((value) => [value, encodeURIComponent(Buffer.from(value).toString())])
     .toSorted((a, b) => b.length - a.length);
   if (spellings.length === 0) return (name) => name;
-  const pattern = new RegExp([ERASED, ...spellings].map(literal).join('|'), 'giu');
+  const pattern = new RegExp([ERASED, ...spellings].map(escapeRegExp).join('|'), 'giu');
   return (name) => name.replaceAll(pattern, ERASED);
 }
 

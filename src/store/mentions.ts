@@ -1,3 +1,4 @@
+import { escapeRegExp } from '../data.ts';
 import type { Store, Writing } from './database.ts';
 
 const PAGE_ROWS = 2000;
@@ -11,15 +12,10 @@ export interface Mention {
   erased: string;
 }
 
-/** A text as a part of a regular expression. */
-export function literal(text: string): string {
-  return text.replaceAll(/[$()*+./?[\\\]^{|}]/g, '\\$&');
-}
-
 /** The inputs, labels, plans and notes that have one of these values as a whole word: c-1 spares c-10. */
 export async function findMentions(store: Store, values: readonly string[]): Promise<Mention[]> {
   if (values.length === 0) return [];
-  const literals = values.map(literal);
+  const literals = values.map(escapeRegExp);
   const everywhere = new RegExp(`(?<![\\p{L}\\p{N}])(?:${literals.join('|')})(?![\\p{L}\\p{N}])`, 'gu');
   const found: Mention[] = [];
   for (let after: string | undefined = ''; after !== undefined;) {

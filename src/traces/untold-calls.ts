@@ -1,6 +1,5 @@
 // Where only the model's client is instrumented, the tools that a model asks for run with no span of their own.
-import { jsonOrText } from '../data.ts';
-import { recordsIn } from '../models/entries.ts';
+import { jsonOrText, recordsIn } from '../data.ts';
 import { messagesOfAnswer, readMessage } from '../models/messages.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import type { EventBuilder } from '../policy/event-builder.ts';

@@ -1,3 +1,4 @@
+import { escapeRegExp } from '../../data.ts';
 import type { SelectorTerm } from '../../plugin/selector.ts';
 
 /** The most that a match looks behind itself: an escape such as `\u0022`. */
@@ -32,7 +33,7 @@ function formsOf(terms: readonly SelectorTerm[]): string[] {
 }
 
 function spellings(character: string): string {
-  const literal = character.replace(/[$()*+.?[\\\]^{|}]/, '\\$&');
+  const literal = escapeRegExp(character);
   const inJson = character.split('').map((unit) => `\\\\u${hex(unit.charCodeAt(0), 4)}`);
   const inUrl = Array.from(Buffer.from(character), (byte) => `%${hex(byte, 2)}`);
   const afterBackslash = '"/\\'.includes(character) ? [`\\\\${literal}`] : [];

@@ -5,6 +5,7 @@ import { Secret } from '../../config/secrets.ts';
 import { InputError, NoAnswerError } from '../../errors.ts';
 import { declared } from '../../names.ts';
 import { defineConnector } from '../../plugin/connector.ts';
+import { namesIn, substitute } from '../../template.ts';
 import { optionalClient, readAddress } from './clients.ts';
 import { chunksOf, isPlainText } from './content/bytes.ts';
 import { search } from './content/search.ts';
@@ -14,12 +15,14 @@ import type { DataStore, Selector, Declaration, Survey } from '../../plugin/kind
 import { Mentions } from './mentions.ts';
 import { recordsIn, type SelectorTerm, termsFor, valuesFor } from '../../plugin/selector.ts';
 
-const KEY_PLACEHOLDER = /\$\((subject|recipient|trace)\)/;
+const REFERENCES = ['subject', 'recipient', 'trace'];
 const KeyPattern = z
   .string()
   .min(1)
   .refine(
-    (pattern) => !pattern.replace(KEY_PLACEHOLDER, '').includes('$('),
+    (pattern) =>
+      namesIn(pattern).length <= 1 &&
+      !substitute(pattern, (name) => (REFERENCES.includes(name) ? '' : undefined)).includes('$('),
     'may hold one of $(subject), $(recipient) and $(trace), and no other reference',
   )
   .refine(
@@ -82,7 +85,10 @@ function openDataStore({ url, keys }: Settings, declaration: Declaration): DataS
     const unfilled: Finding[] = [];
     for (const { glob, part } of unfilledPatterns) {
       // Nothing was missed if there is no key of that shape, or another pattern has covered each.
-      for await (const page of scan(client, glob.replace(KEY_PLACEHOLDER, '*'))) {
+      for await (const page of scan(
+        client,
+        substitute(glob, () => '*'),
+      )) {
         if (page.every((key) => found.has(key.toString('hex')))) continue;
         unfilled.push({
           name: glob,
@@ -164,12 +170,12 @@ async function examine(client: Redis, key: Buffer, mentions: Mentions): Promise<
 }
 
 function partIn(glob: string): SelectorTerm[0] | undefined {
-  const reference = KEY_PLACEHOLDER.exec(glob)?.[1];
+  const [reference] = namesIn(glob);
   return VALUE_PARTS.find((part) => reference && part.startsWith(reference));
 }
 
 function fill(glob: string, value: string): string {
-  return glob.replace(KEY_PLACEHOLDER, () => value.replaceAll(/[*?[\]\\]/g, '\\$&'));
+  return substitute(glob, () => value.replaceAll(/[*?[\]\\]/g, '\\$&'));
 }
 
 async function* scan(client: Redis, glob: string): AsyncGenerator<Buffer[]> {

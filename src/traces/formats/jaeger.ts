@@ -1,8 +1,8 @@
-import { isRecord, valueAt } from '../../data.ts';
+import { isRecord, recordsIn, valueAt } from '../../data.ts';
 import type { Attributes } from '../../policy/spans/conventions.ts';
 import { readTime } from '../times.ts';
 import type { Found, TraceFormat } from './format.ts';
-import { idOf, isErrorCode, readEach, readOtelSpan, recordsIn } from './otel-span.ts';
+import { idOf, isErrorCode, readEach, readOtelSpan } from './otel-span.ts';
 
 /** What Jaeger's "Download JSON" and its query API give, one trace of that, or one span from its storage. */
 export const jaeger: TraceFormat = {

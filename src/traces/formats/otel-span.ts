@@ -67,10 +67,6 @@ export function isErrorCode(code: unknown): boolean {
   return code === 2 || code === '2' || (typeof code === 'string' && /ERROR$/i.test(code));
 }
 
-export function recordsIn(list: unknown): Record<string, unknown>[] {
-  return Array.isArray(list) ? list.filter(isRecord) : [];
-}
-
 /** Reads each item of a list that may be absent. Anything else in its place is an error. */
 export function readEach(
   list: unknown,

@@ -1,8 +1,8 @@
-import { isRecord, valueAt } from '../../data.ts';
+import { isRecord, recordsIn, valueAt } from '../../data.ts';
 import type { Attributes } from '../../policy/spans/conventions.ts';
 import { readTime } from '../times.ts';
 import type { Found, TraceFormat } from './format.ts';
-import { idOf, isErrorCode, readEach, readOtelSpan, recordsIn } from './otel-span.ts';
+import { idOf, isErrorCode, readEach, readOtelSpan } from './otel-span.ts';
 
 /** The names of the list at each level of a request: its resources, their scopes, and their spans. */
 export const LISTS = [

@@ -1,9 +1,9 @@
-import { isRecord, valueAt } from '../../data.ts';
+import { isRecord, recordsIn, valueAt } from '../../data.ts';
 import type { Attributes } from '../../policy/spans/conventions.ts';
 import { toolMessageIn } from '../../policy/spans/tool-data.ts';
 import { readTime } from '../times.ts';
 import type { Found, TraceFormat } from './format.ts';
-import { idOf, isErrorCode, readEach, readOtelSpan, recordsIn } from './otel-span.ts';
+import { idOf, isErrorCode, readEach, readOtelSpan } from './otel-span.ts';
 
 /**
  * Spans as the `to_json` and the console exporter of OpenTelemetry's Python SDK print them, and as programs

@@ -1,5 +1,5 @@
-import { type Fields, type Message, recordsIn } from '../../../models/entries.ts';
-import { isRecord } from '../../../data.ts';
+import type { Fields, Message } from '../../../models/entries.ts';
+import { isRecord, recordsIn } from '../../../data.ts';
 import type { ConversationRecord } from './record.ts';
 import { traceIdOf } from './timeline.ts';
 

@@ -1,8 +1,8 @@
 // Finds the conversation in a record: a saved chat, or one request of a log with or without its answer.
 import { InputError } from '../../../errors.ts';
-import { type Fields, idOf, recordsIn } from '../../../models/entries.ts';
+import { type Fields, idOf } from '../../../models/entries.ts';
+import { isRecord, jsonOrText, recordsIn, scalarText, valueAt } from '../../../data.ts';
 import { isMessage, messagesOfAnswer } from '../../../models/messages.ts';
-import { isRecord, jsonOrText, scalarText, valueAt } from '../../../data.ts';
 import { readTime } from '../../times.ts';
 
 export interface ConversationRecord {
