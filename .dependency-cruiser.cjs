@@ -12,8 +12,8 @@ const LAYERS = [
   ['src/traces/', 'src/effects/', 'src/halts/'],
   ['src/chaos/'],
   ['stubs/'],
-  ['src/guard/', 'src/store/', 'src/plugin/', 'src/pods/'],
-  ['src/config/'],
+  ['src/guard/', 'src/store/', 'src/plugin/'],
+  ['src/config/', 'src/pods/'],
   ['src/models/'],
   ['src/policy/'],
   // The small shared files, which may import each other.
@@ -38,6 +38,11 @@ const rules = [
     name: 'policy-is-pure',
     from: { path: '^src/policy/' },
     to: { dependencyTypes: ['core'], pathNot: '(crypto|module)$' },
+  },
+  {
+    name: 'sql-stays-in-the-store',
+    from: { path: '^src/', pathNot: '^src/store/' },
+    to: { path: 'node_modules/(kysely|better-sqlite3)/' },
   },
   {
     name: 'guard-stays-light',
