@@ -52,7 +52,10 @@ const rules = [
   {
     name: 'workflows-import-only-temporal-and-types',
     from: { path: '^workflows/' },
-    to: { pathNot: '^workflows/|node_modules/@temporalio/workflow/', dependencyTypesNot: ['type-only'] },
+    to: {
+      pathNot: '^workflows/|node_modules/@temporalio/(workflow|common)/',
+      dependencyTypesNot: ['type-only'],
+    },
   },
 ];
 

@@ -32,8 +32,8 @@ services:
 
   worker:
     <<: *firebreak
-    command: [worker]
-    # It listens on no port, and exits if it fails.
+    command: [worker, --host, 0.0.0.0, --port, '7118']
+    # Its port serves only metrics. It exits if it fails.
     healthcheck: { disable: true }
 
   postgres:

@@ -1,73 +1,46 @@
-import {
-  condition,
-  continueAsNew,
-  defineSignal,
-  proxyActivities,
-  proxyLocalActivities,
-  setHandler,
-  workflowInfo,
-} from '@temporalio/workflow';
-import type { Activities, Outline } from '../src/incidents/contract.ts';
+import { condition, continueAsNew, setCurrentDetails, setHandler, workflowInfo } from '@temporalio/workflow';
+import { readOutline, sendNotice } from './activities.ts';
+import { Children } from './children.ts';
+import type { Outline } from './contract.ts';
+import { showState } from './labels.ts';
+import { changed, waiting } from './signals.ts';
 
-// Retries have no limit, since they only ask the store again: whether to apply twice is never decided here.
-const retry = { initialInterval: '200ms', maximumInterval: '10s' } as const;
-
-const { loadOutline } = proxyLocalActivities<Activities>({ startToCloseTimeout: '20s', retry });
-const { advanceStep, deliverNotices } = proxyActivities<Activities>({
-  // Steps have their own time limits. It is the heartbeat that finds a dead worker.
-  startToCloseTimeout: '25h',
-  heartbeatTimeout: '1s',
-  retry,
-});
-
-/** Carries nothing. The decision that it stands for is already in the store. */
-const lookAgain = defineSignal('lookAgain');
-
-interface Task {
-  key: string;
-  dueInMs: number | null;
-  run(): Promise<void>;
-}
-
-/** One incident: runs each step when its needs are met and its time has come, until a person ends it. */
+/** One run of a runbook. It starts a child for each step whose needs are met, until a person ends it. */
 export async function incident(id: string): Promise<void> {
-  const running = new Set<string>();
-  let isStale = false;
-  setHandler(lookAgain, () => void (isStale = true));
-
-  async function start(task: Task): Promise<void> {
-    running.add(task.key);
-    await task.run();
-    running.delete(task.key);
-    isStale = true;
-  }
+  let hasChanged = true;
+  const noteChange = (): void => void (hasChanged = true);
+  const children = new Children(id, noteChange);
+  const notices = new Set<string>();
+  setHandler(changed, noteChange);
+  setHandler(waiting, (step, mark) => children.noteWaiting(step, mark));
 
   for (;;) {
-    if (running.size === 0 && workflowInfo().continueAsNewSuggested) await continueAsNew<typeof incident>(id);
-    isStale = false;
-    const outline = await loadOutline(id);
-    if (!outline.isOpen && running.size === 0) return;
+    await condition(() => hasChanged);
+    hasChanged = false;
+    const outline = await readOutline(id);
+    show(outline);
+    if (outline.state === 'cancelled') return children.cancel();
 
-    const waits: number[] = [];
-    for (const task of outline.isOpen ? tasksOf(id, outline) : []) {
-      if (task.dueInMs === null || running.has(task.key)) continue;
-      if (task.dueInMs > 0) waits.push(task.dueInMs);
-      else void start(task);
+    for (const step of outline.steps) {
+      if (children.has(step.id)) children.tellIfMoved(step.id, step.mark);
+      // A step that has ended starts again if a person retries it, or if its proof is to be read anew.
+      else if (step.next !== 'end' && step.awaits.length === 0) children.start(step);
     }
-    await (waits.length > 0 ? condition(() => isStale, Math.min(...waits)) : condition(() => isStale));
+    if (outline.state === 'closed' && children.areOver) return;
+
+    for (const notice of outline.notices) {
+      if (!notices.has(notice)) sendNotice(notice).catch(() => {});
+      notices.add(notice);
+    }
+
+    if (workflowInfo().continueAsNewSuggested && children.areAllWaiting) {
+      await children.cancel();
+      return continueAsNew<typeof incident>(id);
+    }
   }
 }
 
-function tasksOf(id: string, { steps, noticesDueInMs }: Outline): Task[] {
-  const satisfied = new Set(steps.filter((step) => step.isSatisfied).map((step) => step.id));
-  return [
-    ...steps
-      .filter((step) => step.needs.every((need) => satisfied.has(need)))
-      .map((step) => ({
-        key: `step ${step.id}`,
-        dueInMs: step.dueInMs,
-        run: () => advanceStep(id, step.id),
-      })),
-    { key: 'notices', dueInMs: noticesDueInMs, run: () => deliverNotices(id) },
-  ];
+function show({ state, steps }: Outline): void {
+  showState(state);
+  setCurrentDetails(steps.map((step) => `- \`${step.id}\`: ${step.state}`).join('\n'));
 }

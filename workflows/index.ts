@@ -1,2 +1,3 @@
-export { purge, retention } from './governance.ts';
 export { incident } from './incident.ts';
+export { purge, retention } from './purge.ts';
+export { step } from './step.ts';

@@ -16,6 +16,6 @@ void text(process.stdin).then(() => process.exit());
 
 const project = loadProject(folder);
 const services = await openServices(project, statePath(project, 'worker.log'));
-const worker = await startWorker(services, temporal, (step) => tellDrill(`/steps/${step}`));
+const worker = await startWorker(services, temporal, { checkpoint: (step) => tellDrill(`/steps/${step}`) });
 await tellDrill('/ready');
 await worker.ended;

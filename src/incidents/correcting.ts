@@ -5,7 +5,7 @@ import { keepErasable } from '../store/erasables.ts';
 import { findIncident, replaceInputs, updateIncident } from '../store/incidents.ts';
 import { readAttempts, readStep, updateStep, voidAttempts } from '../store/steps.ts';
 import { addToTimeline } from '../store/timeline.ts';
-import { commitDecision } from './deciding.ts';
+import { commitDecision } from './commit.ts';
 import { agentOf, type Incident, readIncidentRow } from './incident.ts';
 import { completeInputs, type GivenInputs } from './inputs.ts';
 import { joinKeyOf } from './open.ts';
@@ -13,7 +13,7 @@ import type { Step } from './runbook.ts';
 import type { Services } from './services.ts';
 import { actionOf } from './step-action.ts';
 import { referencesIn } from '../template.ts';
-import { sendBack } from './transitions.ts';
+import { sendBack } from './steps/transitions.ts';
 
 /** A responder's correction of an open incident's inputs. */
 export function correctIncident(

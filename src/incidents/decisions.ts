@@ -16,15 +16,15 @@ import {
 import type { StepRow } from '../store/tables.ts';
 import { addToTimeline } from '../store/timeline.ts';
 import { correctInputs } from './correcting.ts';
-import { commitDecision } from './deciding.ts';
-import { asking } from './escalation.ts';
+import { commitDecision } from './commit.ts';
+import { asking } from './steps/escalation.ts';
 import { type Incident, needsPerson, satisfies, stepOf } from './incident.ts';
 import { GivenInputs } from './inputs.ts';
 import { queueNotice } from './notices.ts';
 import { authorityOf, notTheOwner } from './ownership.ts';
 import { planDigest } from './plans.ts';
 import type { Services } from './services.ts';
-import { moveStep, sendBack } from './transitions.ts';
+import { moveStep, sendBack } from './steps/transitions.ts';
 
 export const Verb = z.enum(['ack', 'approve', 'reject', 'retry', 'skip', 'done', 'assign']);
 export type Verb = z.infer<typeof Verb>;

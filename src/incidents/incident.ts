@@ -70,12 +70,14 @@ export function satisfies(state: StepState): boolean {
 /** The steps that must end before this one begins. A step that was skipped early passes its own needs on. */
 export function awaitedBy(
   { steps }: Runbook,
-  stepId: string,
+  row: Pick<StepRow, 'id' | 'state'>,
   rows: readonly Pick<StepRow, 'id' | 'state'>[],
 ): string[] {
-  const stateOf = (id: string): StepState => rows.find((row) => row.id === id)?.state ?? 'pending';
+  // A step that has begun is not held back if one before it loses its proof.
+  if (row.state !== 'pending') return [];
+  const stateOf = (id: string): StepState => rows.find((other) => other.id === id)?.state ?? 'pending';
   const needsOf = (id: string): string[] => steps.find((step) => step.id === id)?.needs ?? [];
-  const needs = new Set(needsOf(stepId));
+  const needs = new Set(needsOf(row.id));
   for (const id of needs) if (stateOf(id) === 'skipped') for (const need of needsOf(id)) needs.add(need);
   return [...needs].filter((id) => !satisfies(stateOf(id)));
 }

@@ -4,17 +4,17 @@ import { under } from '../plugin/http.ts';
 import { safeMessage } from '../errors.ts';
 import { declared } from '../names.ts';
 import { write, type Writing } from '../store/database.ts';
+import { findNotice, insertNotices, readPendingNotices, updateNotice } from '../store/notices.ts';
 import { readStep, type StepKey } from '../store/steps.ts';
 import type { NoticeRow } from '../store/tables.ts';
 import { addToTimeline } from '../store/timeline.ts';
 import { type Incident, readIncident, stepOf } from './incident.ts';
 import type { Services } from './services.ts';
 
-/** With the back-off below, about an hour. */
+/** With the workflow's retry policy, about an hour. */
 const MAX_TRIES = 65;
-const MAX_BACK_OFF_MS = 60_000;
 
-/** Owes a team a message, in the transaction of what it is about. `headline` goes on from "the step". */
+/** Queues a message for a team, in the transaction of what it is about. `headline` goes on from "the step". */
 export async function queueNotice(
   tx: Writing,
   { config }: Project,
@@ -23,7 +23,7 @@ export async function queueNotice(
   headline: string,
 ): Promise<void> {
   const { asked_at } = await readStep(tx, step);
-  const rows = (declared(config.teams, team)?.notify ?? []).map((connector) => ({
+  const rows = (declared(config.teams, team)?.notify ?? []).map((connector): NoticeRow => ({
     id: randomUUID(),
     incident_id: step.incident_id,
     step_id: step.id,
@@ -32,34 +32,40 @@ export async function queueNotice(
     headline,
     thread: asked_at === null ? null : String(asked_at),
     tries: 0,
-    due_at: Date.now(),
+    queued_at: Date.now(),
+    is_pending: 1,
   }));
-  if (rows.length > 0) await tx.insertInto('notices').values(rows).execute();
+  await insertNotices(tx, rows);
 }
 
-/** Sends what is due. A notice may arrive twice, and is never dropped in silence. */
-export async function deliverNotices(services: Services, incidentId: string): Promise<void> {
-  const incident = await readIncident(services.store, incidentId);
-  const due = await services.store
-    .selectFrom('notices')
-    .selectAll()
-    .where('incident_id', '=', incidentId)
-    .where('due_at', '<=', Date.now())
-    .orderBy('due_at')
-    .execute();
-  // One connector's notices go in order, and one that is down holds up no other.
-  await Promise.all(
-    [...new Set(due.map(({ connector }) => connector))].map(async (connector) => {
-      for (const notice of due) if (notice.connector === connector) await deliver(services, incident, notice);
-    }),
-  );
+/** For each incident and connector, the end of the first tries that this process has begun. */
+const queues = new Map<string, Promise<unknown>>();
+
+/** Tries a notice once, and says whether that was the last try. It may arrive twice, and is never dropped in silence. */
+export async function sendNotice(services: Services, id: string): Promise<boolean> {
+  const { store } = services;
+  const notice = await findNotice(store, id);
+  if (!notice?.is_pending) return true;
+  const incident = await readIncident(store, notice.incident_id);
+  if (notice.tries > 0) return deliver(services, incident, notice);
+
+  // One connector's notices are first tried in order, and one that is down holds up no other.
+  const key = `${incident.id} ${notice.connector}`;
+  const turn = (queues.get(key) ?? Promise.resolve()).then(async () => {
+    for (const next of await readPendingNotices(store, incident.id))
+      if (next.connector === notice.connector && next.tries === 0) await deliver(services, incident, next);
+  });
+  const over = turn.catch(() => {}).finally(() => queues.get(key) === over && queues.delete(key));
+  queues.set(key, over);
+  await turn;
+  return !(await findNotice(store, id))?.is_pending;
 }
 
 async function deliver(
   { project, store, plugins }: Services,
   incident: Incident,
   row: NoticeRow,
-): Promise<void> {
+): Promise<boolean> {
   const { id, step_id: step, team, connector } = row;
   const { publicUrl } = project.config;
   const runbook = incident.runbook.name;
@@ -84,8 +90,7 @@ async function deliver(
   const tries = row.tries + 1;
   const isOver = failure === undefined || tries >= MAX_TRIES;
   await write(store, async (tx) => {
-    const due_at = isOver ? null : Date.now() + Math.min(500 * 2 ** tries, MAX_BACK_OFF_MS);
-    await tx.updateTable('notices').set({ tries, due_at }).where('id', '=', id).execute();
+    await updateNotice(tx, id, { tries, is_pending: isOver ? 0 : 1 });
     if (failure === undefined) {
       await addToTimeline(tx, incident.id, {
         step,
@@ -97,4 +102,5 @@ async function deliver(
       await addToTimeline(tx, incident.id, { step, kind: 'not-notified', detail });
     }
   });
+  return isOver;
 }

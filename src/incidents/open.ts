@@ -5,10 +5,17 @@ import { audit } from '../store/audit.ts';
 import { interruptCompaction, isCompacting } from '../store/compact.ts';
 import { type Store, write, type Writing } from '../store/database.ts';
 import { keepErasable } from '../store/erasables.ts';
-import { findIncident, incidentOfEpisode, raiseRevision, updateIncident } from '../store/incidents.ts';
+import {
+  findIncident,
+  incidentOfEpisode,
+  insertAlert,
+  insertIncident,
+  updateIncident,
+} from '../store/incidents.ts';
+import { queueSignal } from '../store/signals.ts';
 import { readAttempts, readSteps } from '../store/steps.ts';
 import { addToTimeline } from '../store/timeline.ts';
-import { widen } from './ageing.ts';
+import { widen } from './steps/ageing.ts';
 import type { Alert } from './alerts/alert.ts';
 import { type Incident, type Inputs, readIncident, satisfies, stepOf } from './incident.ts';
 import { queueNotice } from './notices.ts';
@@ -98,18 +105,14 @@ async function openOrJoin(tx: Writing, services: Services, opening: Opening): Pr
   const id = joined?.id ?? (await create(tx, services, opening, earlier?.incident));
   if (joined) {
     if (!alert) await addToTimeline(tx, id, { kind: 'joined', actor: startedBy });
-    if (opening.sinceMs !== undefined) {
+    if (opening.sinceMs !== undefined)
       await widen(tx, services, joined, Math.max(0, Date.now() - opening.sinceMs), startedBy);
-      await raiseRevision(tx, id);
-    }
   }
   if (alert && episode) {
     const labels_id = await keepErasable(tx, alert.labels);
-    await tx
-      .insertInto('alerts')
-      .values({ episode, incident_id: id, labels_id, received_at: Date.now() })
-      .execute();
+    await insertAlert(tx, { episode, incident_id: id, labels_id, received_at: Date.now() });
   }
+  await queueSignal(tx, id);
   return { id, outcome: joined ? 'joined' : 'opened' };
 }
 
@@ -130,9 +133,9 @@ async function create(
       detail: `It came back, as ${id}.`,
     });
   }
-  await tx
-    .insertInto('incidents')
-    .values({
+  await insertIncident(
+    tx,
+    {
       id,
       state: 'open',
       runbook_name: runbook.name,
@@ -143,23 +146,9 @@ async function create(
       started_by: startedBy,
       window_start: Math.max(0, now - sinceMs),
       opened_at: now,
-      revision: 1,
-      revision_seen: 0,
-    })
-    .execute();
-  await tx
-    .insertInto('steps')
-    .values(
-      runbook.steps.map((step) => ({
-        incident_id: id,
-        id: step.id,
-        owner: step.owner,
-        state: 'pending',
-        turn: 0,
-        check_at: now,
-      })),
-    )
-    .execute();
+    },
+    runbook.steps,
+  );
   await addToTimeline(tx, id, {
     kind: 'opened',
     actor: startedBy,

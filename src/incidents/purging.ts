@@ -16,7 +16,7 @@ import { acceptStore, listReceipts } from '../purges/receipt.ts';
 import { MAX_RECEIPTS } from '../purges/record.ts';
 import { namesAllOf } from '../purges/selector.ts';
 import { isUnsettled } from '../purges/states.ts';
-import { commitDecision } from './deciding.ts';
+import { commitDecision } from './commit.ts';
 import { agentsOf, filledArgs, readIncident, stepOf } from './incident.ts';
 import { authorityOf, notTheOwner } from './ownership.ts';
 import { askedIn, PurgeArgs } from './purge-request.ts';

@@ -8,8 +8,8 @@ import type { StepRow } from '../store/tables.ts';
 import { putDispositions } from '../store/dispositions.ts';
 import { addToTimeline } from '../store/timeline.ts';
 import { count } from '../wording.ts';
-import { discardPasses, widen } from './ageing.ts';
-import { commitDecision } from './deciding.ts';
+import { recheckNow, widen } from './steps/ageing.ts';
+import { commitDecision } from './commit.ts';
 import { Reason } from './decisions.ts';
 import { Disposition, reviewOf, selectEffects } from './effects.ts';
 import { type Incident, readIncident, stepOf } from './incident.ts';
@@ -77,7 +77,7 @@ export async function dispose(
       note: reason,
     });
     for (const row of reviews)
-      if (row.state !== 'skipped' && row.waiting_for !== 'approval') await discardPasses(tx, row);
+      if (row.state !== 'skipped' && row.waiting_for !== 'approval') await recheckNow(tx, row);
     return authority;
   });
   return chosen.length;

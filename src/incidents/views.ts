@@ -112,7 +112,7 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
       guidance: step.guidance ?? null,
       state: row.state,
       waitingFor: row.waiting_for,
-      awaits: row.state === 'pending' ? awaitedBy(incident.runbook, step.id, rows) : [],
+      awaits: awaitedBy(incident.runbook, row, rows),
       plan: plan
         ? { summary: mayQuote && !isResponder ? WITHHELD : mask(plan.summary), digest: planDigest(row) }
         : null,

@@ -4,6 +4,7 @@ import { ConflictError, NotFoundError } from '../errors.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import { audit } from '../store/audit.ts';
 import { type Store, write } from '../store/database.ts';
+import { queueSignal } from '../store/signals.ts';
 import { keepErasable } from '../store/erasables.ts';
 import { addHold, endHold, findHold, readHoldsInForce, readHoldsWithReasons } from '../store/holds.ts';
 import { ALL_TIME, END_OF_TIME, findTraces } from '../store/trace-scope.ts';
@@ -53,7 +54,7 @@ export async function placeHold(
   return id;
 }
 
-/** Releases a hold, and gives the purges that are now owed a pass. */
+/** Releases a hold, and gives the purges that are now held a pass. */
 export function releaseHold(store: Store, actor: string, id: string): Promise<string[]> {
   return write(store, async (tx) => {
     const hold = await findHold(tx, id);
@@ -63,13 +64,14 @@ export function releaseHold(store: Store, actor: string, id: string): Promise<st
     await endHold(tx, id, actor, now);
     const outcome = actor === hold.owner ? 'allowed' : 'override';
     await audit(tx, { actor, action: 'holds.release', object: id, outcome });
-    const owed = await tx
+    const held = await tx
       .updateTable('purges')
       .set({ due_at: now })
       .where('id', 'in', tx.selectFrom('purge_stores').select('purge_id').where('state', '=', 'held'))
       .returning('id')
       .execute();
-    return owed.map((purge) => purge.id);
+    for (const purge of held) await queueSignal(tx, purge.id);
+    return held.map((purge) => purge.id);
   });
 }
 

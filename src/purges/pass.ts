@@ -12,6 +12,7 @@ import {
   updatePurge,
   updatePurgeStore,
 } from '../store/purges.ts';
+import { queueSignal } from '../store/signals.ts';
 import type { PurgeServices } from './context.ts';
 import { lineAfterCount, lineAfterTurn } from './line.ts';
 import { withPassLock, PASS_LEASE_MS } from './pass-lock.ts';
@@ -47,11 +48,11 @@ export async function passIfDue(context: PurgeServices, id: string): Promise<num
   };
   // Asked twice, since the pass that this one waited for may have done its work.
   if ((await dueInMs()) === 0)
-    await withPassLock(context.store, id, async () => (await dueInMs()) === 0 && pass(context, id, {}));
+    await withPassLock(context.store, id, async () => (await dueInMs()) === 0 && pass(context, id, { isByWorkflow: true }));
   return dueInMs();
 }
 
-async function pass(context: PurgeServices, id: string, options: PassOptions): Promise<void> {
+async function pass(context: PurgeServices, id: string, options: PassOptions & { isByWorkflow?: boolean }): Promise<void> {
   const { plugins, store } = context;
   const { reason = 'due', mustCompact = false, only = () => true } = options;
   const began = { at: Date.now(), tick: performance.now() };
@@ -75,7 +76,10 @@ async function pass(context: PurgeServices, id: string, options: PassOptions): P
     if (aim === 'superseded') return write(store, (tx) => supersede(tx, id));
     await takeTurn(context, purge, row, aim && { ...aim, reason, mustCompact });
   }
-  await write(store, (tx) => endPass(tx, id, wasDone, performance.now() - began.tick));
+  await write(store, async (tx) => {
+    await endPass(tx, id, wasDone, performance.now() - began.tick);
+    if (!options.isByWorkflow) await queueSignal(tx, id);
+  });
 }
 
 function isOwedTurn({ state, due_at, read_at }: PurgeStoreRow, releasedAt: number): boolean {

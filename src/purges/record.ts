@@ -11,6 +11,7 @@ import {
   supersede,
   updatePurge,
 } from '../store/purges.ts';
+import { queueSignal } from '../store/signals.ts';
 import type { GovernanceServices } from './context.ts';
 import { PASS_LEASE_MS } from './pass-lock.ts';
 import type { PlannedStore, PurgePlan } from './plan.ts';
@@ -66,6 +67,7 @@ export async function recordPurge(
     },
     lines,
   );
+  await queueSignal(tx, id);
   await audit(tx, { actor, action: 'purges.start', object: id, purpose });
 }
 

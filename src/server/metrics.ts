@@ -39,6 +39,8 @@ export class Metrics {
     registers: [this.#registry],
   });
 
+  #workerUrl: string | undefined;
+
   constructor({ agents, tools }: Policy) {
     // Prometheus sees no increase in a series that begins at 1.
     for (const agent of Object.keys(agents)) {
@@ -66,6 +68,15 @@ export class Metrics {
   }
 
   readonly countRequest: CountRequest = (route, status) => this.#requests.inc({ route, status });
+
+  /** Has each scrape carry the metrics of this process's own worker. */
+  include(workerUrl: string): void {
+    this.#workerUrl = workerUrl;
+  }
+
+  async ofWorker(): Promise<string> {
+    return this.#workerUrl ? (await fetch(this.#workerUrl)).text() : '';
+  }
 
   /** One scrape. While the store is down its gauges are left out, since a stale or zero one would mislead. */
   async gather(services: Services & { checkHealth(): Promise<void> }): Promise<Registry> {

@@ -9,6 +9,7 @@ import { write } from '../store/database.ts';
 import { renewLocalToken, revokeToken } from '../store/tokens.ts';
 import { createApp } from './app.ts';
 import type { Services } from './context.ts';
+import { startDispatch } from './dispatch.ts';
 import { closeAtOnce, listenerOf, patientServer } from './http.ts';
 import { type Lane, startLane } from './lane/lane.ts';
 import { tryLock } from '../store/server-lock.ts';
@@ -16,9 +17,8 @@ import { removeServerFile, writeServerFile } from './server-file.ts';
 import { openServices } from './services.ts';
 import { findTemporal } from './temporal/binary.ts';
 import { startDevServer } from './temporal/dev-server.ts';
-import { startGovernance } from './temporal/governance.ts';
+import { type Relay, startRelay } from './temporal/relay.ts';
 import { externalTemporal, type TemporalTarget } from './temporal/target.ts';
-import { startWaker } from './temporal/waker.ts';
 
 /** A command that only looks for a server holds the lock for a moment. */
 const LOCK_WAIT_MS = 1000;
@@ -28,6 +28,8 @@ export interface ServeOptions {
   port: number;
   /** Without one, steps wait for a `firebreak worker`. */
   worker: boolean;
+  /** Has the embedded Temporal serve its own UI on this port. */
+  temporalUi?: number | undefined;
   logFile?: string;
   tell(line: string): void;
 }
@@ -54,7 +56,9 @@ export async function startServer(project: Project, options: ServeOptions): Prom
     for (const message of services.plugins.problems()) options.tell(message);
     cleanUp.add(startUpkeep(services));
 
-    // Guards get their leases, and so their halts, even while Temporal is still being installed.
+    // Guards get their leases, and alerts their halts, even while Temporal is still being installed.
+    let relay: Relay | undefined;
+    cleanUp.add(startDispatch(services, (id) => relay?.send(id)));
     const lane = await serveHttp(services, options, cleanUp);
     const { url } = lane;
     const [temporal, workers] = await Promise.all([
@@ -63,8 +67,9 @@ export async function startServer(project: Project, options: ServeOptions): Prom
     ]);
     const worker = await workers?.startWorker(services, temporal);
     cleanUp.add(() => worker?.stop());
-    cleanUp.add(startWaker(services, temporal));
-    cleanUp.add(startGovernance(services, temporal));
+    if (worker) services.metrics.include(worker.metricsUrl);
+    relay = startRelay(services, temporal);
+    cleanUp.add(() => relay?.stop());
 
     const { store } = services;
     const { id, token } = await write(store, (tx) => renewLocalToken(tx, `${hostname()}:${project.root}`));
@@ -92,7 +97,7 @@ async function embeddedTemporal(
   cleanUp: CleanUp,
 ): Promise<TemporalTarget> {
   const binary = await findTemporal(project, (line) => options.tell(line));
-  const devServer = await startDevServer(project, binary, log);
+  const devServer = await startDevServer(project, binary, log, options.temporalUi);
   cleanUp.add(() => devServer.stop());
   return { address: devServer.address, namespace: 'default' };
 }

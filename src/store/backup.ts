@@ -14,6 +14,7 @@ import { isSqlite, openStore, type Store, write, type Writing } from './database
 import type { BackupRow } from './governance-tables.ts';
 import { LEASE_TABLES, type LeaseStore } from './leases.ts';
 import { oweTurn, updatePurge } from './purges.ts';
+import { queueSignal } from './signals.ts';
 import { insertMissing, pagesOf, tablesOf } from './table-copy.ts';
 
 /** What a backup is taken of, and restored to. */
@@ -28,7 +29,7 @@ export const BACKUP_VERSION = 1;
 export const KEY_PROBE = 'backup';
 
 /** What only a running server has any use for. */
-export const NOT_BACKED_UP = new Set(['sessions', 'audit_outbox']);
+export const NOT_BACKED_UP = new Set(['signals', 'sessions', 'audit_outbox']);
 
 /**
  * Copies one moment of the store, on either database, to a new SQLite file. Rows are copied and pages are not,
@@ -116,6 +117,7 @@ async function oweToUnfinishedPurges(tx: Writing): Promise<void> {
   for (const { purge_id } of unfinished) {
     await oweTurn(tx, { purge_id, name: OWN_BACKUPS }, 'A backup was taken meanwhile.');
     await updatePurge(tx, purge_id, { due_at: Date.now() });
+    await queueSignal(tx, purge_id);
   }
 }
 

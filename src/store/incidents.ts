@@ -1,5 +1,6 @@
+import type { Insertable } from 'kysely';
 import type { Store, Writing } from './database.ts';
-import type { IncidentRow } from './tables.ts';
+import type { IncidentRow, StepRow, Tables } from './tables.ts';
 
 export function findIncident(
   store: Store,
@@ -11,29 +12,6 @@ export function findIncident(
 
 export async function updateIncident(tx: Writing, id: string, change: Partial<IncidentRow>): Promise<void> {
   await tx.updateTable('incidents').set(change).where('id', '=', id).execute();
-}
-
-/** Records that the incident's workflow is owed a signal, in the transaction of the decision itself. */
-export async function raiseRevision(tx: Writing, id: string): Promise<void> {
-  await tx
-    .updateTable('incidents')
-    .set((eb) => ({ revision: eb('revision', '+', 1) }))
-    .where('id', '=', id)
-    .execute();
-}
-
-/** The incidents whose workflows have a decision to catch up with, and every open one too if asked. */
-export function readOwed(
-  store: Store,
-  { allOpen }: { allOpen: boolean },
-): Promise<Pick<IncidentRow, 'id' | 'revision'>[]> {
-  return store
-    .selectFrom('incidents')
-    .select(['id', 'revision'])
-    .where((eb) =>
-      eb.or([eb('revision', '>', eb.ref('revision_seen')), ...(allOpen ? [eb('state', '=', 'open')] : [])]),
-    )
-    .execute();
 }
 
 /** The incident that this one follows, and those that follow it. */
@@ -85,4 +63,22 @@ export async function incidentOfEpisode(store: Store, episode: string): Promise<
   return (
     await store.selectFrom('alerts').select('incident_id').where('episode', '=', episode).executeTakeFirst()
   )?.incident_id;
+}
+
+/** Stores a new incident, with each of its steps ready for its workflow. */
+export async function insertIncident(
+  tx: Writing,
+  incident: Insertable<IncidentRow>,
+  steps: readonly Pick<StepRow, 'id' | 'owner'>[],
+): Promise<void> {
+  await tx.insertInto('incidents').values(incident).execute();
+  const fresh = { incident_id: incident.id, state: 'pending', turn: 0, recheck: 'now' } as const;
+  await tx
+    .insertInto('steps')
+    .values(steps.map(({ id, owner }) => ({ ...fresh, id, owner })))
+    .execute();
+}
+
+export async function insertAlert(tx: Writing, alert: Tables['alerts']): Promise<void> {
+  await tx.insertInto('alerts').values(alert).execute();
 }

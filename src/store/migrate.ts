@@ -12,6 +12,7 @@ import { replicas } from './migrations/0009-replicas.ts';
 import { writes } from './migrations/0010-writes.ts';
 import { receipts } from './migrations/0011-receipts.ts';
 import { lane } from './migrations/0012-lane.ts';
+import { workflows } from './migrations/0013-workflows.ts';
 
 export type Migrations = Record<string, Migration>;
 
@@ -29,6 +30,7 @@ export const MIGRATIONS: Migrations = {
   '0010-writes': writes,
   '0011-receipts': receipts,
   '0012-lane': lane,
+  '0013-workflows': workflows,
 };
 
 /** Those that shape the tables of leases and halts, which on SQLite have a file of their own. */

@@ -138,11 +138,6 @@ export async function noteWithdrawn(tx: Writing, id: string, caseIds: readonly s
   await updatePurge(tx, id, { withdrawn_cases: JSON.stringify([...earlier, ...caseIds]) });
 }
 
-/** The purges whose next pass was due by this time. */
-export function readDuePurges(store: Store, by: number): Promise<Pick<PurgeRow, 'id' | 'due_at'>[]> {
-  return store.selectFrom('purges').select(['id', 'due_at']).where('due_at', '<=', by).execute();
-}
-
 export function listIn(column: string | null): string[] {
   return z.array(z.string()).parse(JSON.parse(column ?? '[]'));
 }

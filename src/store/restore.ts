@@ -13,6 +13,7 @@ import { openStore, type Store, write, type Writing } from './database.ts';
 import { deleteTraces } from './events.ts';
 import { agentsIn, moveLeasesOut, raiseCounters } from './leases.ts';
 import { Readmission } from './readmission.ts';
+import { queueSignal, readUnfinished } from './signals.ts';
 import { insertMissing, pagesOf, type Table, tablesOf } from './table-copy.ts';
 import type { EventRow } from './event-tables.ts';
 import type { AuditRow } from './tables.ts';
@@ -68,6 +69,7 @@ export async function restore(
       const rows = await write(store, async (tx) => {
         const merged = { ...(await merge(tx, backup)), events: await readmission.addEvents(tx, backup) };
         await audit(tx, { actor, action: 'store.restore' });
+        for (const { id } of await readUnfinished(tx)) await queueSignal(tx, id);
         return merged;
       });
       const moved = await moveLeasesOut(store, leases);

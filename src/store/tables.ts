@@ -21,6 +21,8 @@ export interface Tables extends CaseTables, EventTables, GovernanceTables {
   attempts: AttemptRow;
   timeline: TimelineRow;
   notices: NoticeRow;
+  /** The incidents and purges whose workflows have yet to hear of a change. Each change draws a new token. */
+  signals: { id: string; token: string };
 }
 
 export interface TokenRow {
@@ -65,9 +67,6 @@ export interface IncidentRow {
   window_end: number | null;
   opened_at: number;
   ended_at: number | null;
-  /** Rises with each decision. While it is above `revision_seen`, the workflow is owed a signal. */
-  revision: number;
-  revision_seen: number;
 }
 
 export type StepState =
@@ -81,8 +80,8 @@ export interface StepRow {
   /** Rises when a person moves the step, so that a worker with an older view of it changes nothing. */
   turn: number;
   waiting_for: 'approval' | 'work' | null;
-  /** When the workflow should next advance the step, once its needs are met. Null: only a person can. */
-  check_at: number | null;
+  /** Whether its workflow is to take it up, or to keep reading its proof. Null: only a person can move it. */
+  recheck: 'now' | 'later' | null;
   /** When the step began to need a person. Null while it needs none. */
   asked_at: number | null;
   acked_by: string | null;
@@ -115,7 +114,7 @@ export interface AttemptRow {
   ended_at: number | null;
 }
 
-/** One message that is owed to one team through one connector. */
+/** One message for one team through one connector. */
 export interface NoticeRow {
   id: string;
   incident_id: string;
@@ -126,8 +125,9 @@ export interface NoticeRow {
   /** Shared by the notices of one wait for a person: the first, and its reminders. */
   thread: string | null;
   tries: number;
-  /** Null once it is delivered or given up. */
-  due_at: number | null;
+  queued_at: number | null;
+  /** 0 once it is delivered or given up. */
+  is_pending: 0 | 1;
 }
 
 export interface TimelineRow {

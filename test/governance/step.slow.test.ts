@@ -3,7 +3,7 @@ import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { advanceStep } from '../../src/incidents/advance.ts';
+import { advanceStep } from '../support/steps.ts';
 import { passIfDue } from '../../src/purges/pass.ts';
 import { stubLangfuse } from '../connectors/stubs.ts';
 import { call, HOUR, openApp, projectWith, statesOf } from '../store/app.ts';

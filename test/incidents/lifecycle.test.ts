@@ -1,11 +1,10 @@
 import { existsSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { advanceStep } from '../../src/incidents/advance.ts';
-import { deliverNotices } from '../../src/incidents/notices.ts';
 import { signalGroup } from '../../src/pods/groups.ts';
 import { call, HOUR, openApp, projectWith } from '../store/app.ts';
 import { PATIENCE, recorder } from '../support/server.ts';
+import { advanceStep, sendNotices } from '../support/steps.ts';
 import { shell, untilExists } from './shared-server.ts';
 
 const reason = 'Checked.';
@@ -262,7 +261,7 @@ test("each piece of a step's news is a PagerDuty alert of its own, which only it
   const { id } = await start();
   await expect.poll(async () => (await advance(id)).a.escalatedTo, PATIENCE).toBe('on-call');
   await decide(id, 'a', 'approve');
-  await deliverNotices(services, id);
+  await sendNotices(services, id);
   const pages = pager.requests.map(({ body }) => JSON.parse(body));
   const keyOf = (words) => pages.find(({ payload }) => payload.summary.includes(words)).dedup_key;
   expect(new Set(['has opened', 'your approval', 'has failed'].map(keyOf)).size).toBe(3);

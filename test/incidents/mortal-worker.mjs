@@ -10,10 +10,12 @@ const project = loadProject();
 const passed = new Map();
 const target = { address: recordedDevServer(project).address, namespace: 'default' };
 
-await startWorker(await openServices(project), target, (step) => {
+function checkpoint(step) {
   passed.set(step, (passed.get(step) ?? 0) + 1);
   const order = `die/${step}.${passed.get(step)}`;
   if (!existsSync(order)) return;
   rmSync(order);
   process.kill(process.pid, 'SIGKILL');
-});
+}
+
+await startWorker(await openServices(project), target, { checkpoint });

@@ -1,6 +1,5 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Client, Connection } from '@temporalio/client';
 import { historyToJSON } from '@temporalio/common/proto-utils';
 import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
@@ -8,21 +7,16 @@ import { startFirebreak } from '../support/cli.ts';
 import { filesHolding, folderWith } from '../support/folder.ts';
 import { processesMentioning } from '../support/processes.ts';
 import { PATIENCE, recorder, serve } from '../support/server.ts';
+import { temporalClient, temporalOf } from '../support/temporal.ts';
 import { linesOf, shell, untilExists } from './shared-server.ts';
 
 const runbookOf = (steps, rest = {}) =>
   stringify({ name: 'mine', ...rest, steps: steps.map((step) => ({ owner: 'on-call', ...step })) });
-const temporalOf = (root) => JSON.parse(readFileSync(join(root, '.firebreak/temporal.json'), 'utf8'));
-
-async function withWorkflow(root, id, use) {
-  const connection = await Connection.connect({ address: temporalOf(root).address });
-  return use(new Client({ connection }).workflow.getHandle(id)).finally(() => connection.close());
-}
-
+const workflowOf = (root, id) => temporalClient(temporalOf(root).address).handle(id);
 const historyOf = async (workflow) => historyToJSON(await workflow.fetchHistory());
 
 /** Keeps a finished workflow's history for `histories.test.ts`, when FIREBREAK_RECORD_HISTORY gives it a name. */
-async function recordHistory(workflow) {
+async function recordHistory(workflow, kind) {
   await workflow.result();
   const name = process.env.FIREBREAK_RECORD_HISTORY;
   if (!name) return;
@@ -30,7 +24,7 @@ async function recordHistory(workflow) {
     typeof value === 'string' ? value.replace(/^\d+@.*/, 'worker') : value,
   );
   writeFileSync(
-    join(import.meta.dirname, 'histories', `${name}.jsonl`),
+    join(import.meta.dirname, 'histories', `${name}-${kind}.jsonl`),
     events.map((event) => `${JSON.stringify(event)}\n`).join(''),
   );
 }
@@ -80,7 +74,8 @@ test('SIGKILL of serve loses no incident, approval or timer, repeats no command,
   await first.reaches(id, 'approved', 'waiting');
   await first.reaches(id, 'first', 'waiting');
   await first.decide(id, 'first', 'done');
-  await expect.poll(() => withWorkflow(root, id, historyOf), PATIENCE).toContain('TIMER_STARTED');
+  const unanswered = workflowOf(root, `${id}/mine/unanswered`);
+  await expect.poll(() => historyOf(unanswered), PATIENCE).toContain('TIMER_STARTED');
 
   // With Temporal frozen, the approval is in the store alone when the server dies.
   const leftBehind = temporalOf(root).pid;
@@ -110,7 +105,9 @@ test('SIGKILL of serve loses no incident, approval or timer, repeats no command,
   expect(await second.api(`incidents/${id}/close`, {})).toMatchObject({ state: 'closed' });
   expect(['blind', 'checked', 'approved'].map(runs)).toEqual([1, 1, 1]);
 
-  await withWorkflow(root, id, recordHistory);
+  await recordHistory(workflowOf(root, `${id}/mine`), 'incident');
+  for (const step of ['approved', 'blind', 'unanswered'])
+    await recordHistory(workflowOf(root, `${id}/mine/${step}`), step);
   second.child.kill('SIGINT');
   const logs = (await second.ended).stderr + (await first.ended).stderr;
   expect(processesMentioning(root)).toEqual([]);

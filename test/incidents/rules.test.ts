@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { nextMove } from '../../src/incidents/rules.ts';
+import { nextMove } from '../../src/incidents/steps/rules.ts';
 import { allOf, judge, prove } from '../../src/proof.ts';
 
 const GAP = 'The replica a-1 fell silent.';

@@ -5,7 +5,7 @@ import { listRunbooks } from '../../incidents/runbook-files.ts';
 import { Client } from '../../server/client.ts';
 import { startServer } from '../../server/serve.ts';
 import { externalTemporal } from '../../server/temporal/target.ts';
-import { portOf } from '../flags.ts';
+import { portOf, wholeNumber } from '../flags.ts';
 import { exitWhenFlushed, interrupted } from '../interrupt.ts';
 import { type JsonFlag, print, tell } from '../output.ts';
 import { describeLink } from './console.ts';
@@ -13,7 +13,7 @@ import { describeLink } from './console.ts';
 const EVERY_ADDRESS = new Set(['0.0.0.0', '::']);
 
 export async function serve(
-  flags: JsonFlag & { host: string; port: string; worker: boolean },
+  flags: JsonFlag & { host: string; port: string; worker: boolean; temporalUi?: string },
 ): Promise<void> {
   const port = portOf(flags.port);
   const project = loadProject();
@@ -22,7 +22,12 @@ export async function serve(
   );
   if (errors.length > 0) throw new InputError(errors.join('\n'));
 
-  const server = await startServer(project, { ...flags, port, tell });
+  const temporalUi =
+    flags.temporalUi === undefined ? undefined : wholeNumber(flags.temporalUi, '--temporal-ui', 1, 65_535);
+  if (temporalUi !== undefined && externalTemporal(project))
+    throw new InputError('--temporal-ui is for the embedded Temporal. Your cluster has a UI of its own.');
+
+  const server = await startServer(project, { ...flags, port, temporalUi, tell });
   const stopping = interrupted();
   if (!externalTemporal(project))
     tell(
@@ -37,6 +42,7 @@ export async function serve(
       : undefined;
     print(flags, { url: server.url, ...signIn }, () => [
       `Firebreak is ready at ${server.url}`,
+      ...(temporalUi ? [`Temporal's UI is at http://127.0.0.1:${temporalUi}`] : []),
       signIn ? describeLink(signIn.link) : 'To sign in to the console, run `firebreak console`.',
     ]);
     await Promise.race([stopping, server.failure]);

@@ -4,10 +4,12 @@ import { openServices } from '../../server/services.ts';
 import { recordedDevServer } from '../../server/temporal/dev-server.ts';
 import { externalTemporal } from '../../server/temporal/target.ts';
 import { startWorker } from '../../server/temporal/worker.ts';
+import { portOf } from '../flags.ts';
 import { exitWhenFlushed, interrupted } from '../interrupt.ts';
 import { type JsonFlag, print, tell } from '../output.ts';
 
-export async function work(flags: JsonFlag): Promise<void> {
+export async function work(flags: JsonFlag & { host: string; port: string }): Promise<void> {
+  const listening = { host: flags.host, port: portOf(flags.port) };
   const project = loadProject();
   const cluster = externalTemporal(project);
   const address = (cluster ?? recordedDevServer(project))?.address;
@@ -18,9 +20,12 @@ export async function work(flags: JsonFlag): Promise<void> {
   const services = await openServices(project);
   for (const message of services.plugins.problems()) tell(message);
   try {
-    const worker = await startWorker(services, cluster ?? { address, namespace: 'default' });
+    const worker = await startWorker(services, cluster ?? { address, namespace: 'default' }, listening);
     const stopping = interrupted();
-    print(flags, { temporal: address }, () => `The worker is ready, on Temporal at ${address}`);
+    print(flags, { temporal: address, metrics: worker.metricsUrl }, () => [
+      `The worker is ready, on Temporal at ${address}`,
+      `Its metrics are at ${worker.metricsUrl}`,
+    ]);
     await Promise.race([stopping, worker.ended]);
     await worker.stop();
   } finally {

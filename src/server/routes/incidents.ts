@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { InputError, NotFoundError } from '../../errors.ts';
 import { checkAgentIsKnown } from '../../halts/agents.ts';
 import { correctIncident } from '../../incidents/correcting.ts';
-import { commitDecision } from '../../incidents/deciding.ts';
+import { commitDecision } from '../../incidents/commit.ts';
 import { decide, Decision, Reason, Verb } from '../../incidents/decisions.ts';
 import { cancelIncident, closeIncident } from '../../incidents/ending.ts';
 import { agentsOf, stepOf } from '../../incidents/incident.ts';

@@ -24,7 +24,7 @@ export const serverRoutes = [
     mediaTypes: ['text/plain'],
     async handle({ services }) {
       const registry = await services.metrics.gather(services);
-      const text = await registry.metrics();
+      const text = (await registry.metrics()) + (await services.metrics.ofWorker());
       return new Encoded<string>((c) => c.text(text, 200, { 'content-type': registry.contentType }));
     },
   }),

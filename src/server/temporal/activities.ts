@@ -1,64 +1,125 @@
-import { heartbeat } from '@temporalio/activity';
+// What a worker does for the workflows. The work itself is in `incidents` and `purges`; here it meets Temporal.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { activityInfo, cancellationSignal, heartbeat, metricMeter } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
+import type { Activities, Position, StepKey } from '../../../workflows/contract.ts';
+import { backOffMs } from '../../back-off.ts';
 import { errorCode, safeMessage } from '../../errors.ts';
-import { advanceStep } from '../../incidents/advance.ts';
-import type { Activities } from '../../incidents/contract.ts';
-import { deliverNotices } from '../../incidents/notices.ts';
-import { loadOutline } from '../../incidents/outline.ts';
+import { readIncidentRow } from '../../incidents/incident.ts';
+import { sendNotice } from '../../incidents/notices.ts';
 import { purgingWith } from '../../incidents/purging.ts';
 import type { Services } from '../../incidents/services.ts';
-import type { Checkpoint } from '../../incidents/step-pass.ts';
-import type { GovernanceActivities } from '../../purges/contract.ts';
+import { applyStep } from '../../incidents/steps/apply.ts';
+import { escalateIfDue } from '../../incidents/steps/escalation.ts';
+import { planStep } from '../../incidents/steps/plan.ts';
+import { readOutline } from '../../incidents/steps/position.ts';
+import { type Checkpoint, StepRecord } from '../../incidents/steps/step-record.ts';
+import { recheckStep, verifyStep } from '../../incidents/steps/verify.ts';
 import { passIfDue } from '../../purges/pass.ts';
-import { expire, RETENTION_EVERY_MS } from '../../purges/retention.ts';
+import { expire } from '../../purges/retention.ts';
 
-export const HEARTBEAT_MS = 200;
+const PLAN_TRIES = 3;
+const HEARTBEATS_PER_TIMEOUT = 3;
+const FIRST_WATCH_MS = 2000;
+const MAX_WATCH_MS = 15_000;
 
-type Work = (...ids: string[]) => Promise<void>;
-
-/** Advances a step, for the workflow or without it. */
-export function advancerOf(services: Services, checkpoint?: Checkpoint): Activities['advanceStep'] {
-  return oneAtATime((id, step) => advanceStep(services, id, step, checkpoint));
-}
-
-/** All that the workflows can ask of a worker. */
-export function activitiesOf(
-  services: Services,
-  advance: Activities['advanceStep'],
-): Activities & GovernanceActivities {
-  const deliver = oneAtATime((id) => deliverNotices(services, id));
+export function activitiesOf(services: Services, checkpoint?: Checkpoint): Activities {
+  const read = (key: StepKey): Promise<StepRecord> => StepRecord.read(services, key);
   const purging = purgingWith(services);
-  const retentionEveryMs = Math.min(RETENTION_EVERY_MS, ...Object.values(services.project.config.retention));
+  const inFlight = new Map<string, Promise<Position | 'try-again'>>();
 
-  /** Temporal stores a failure's message and stack in plain text, so it is given neither. */
-  function withhold(error: unknown): never {
-    services.log.error(`An activity will be tried again. ${safeMessage(error)}`);
-    const failure = ApplicationFailure.retryable('See the log of the worker.', errorCode(error) ?? 'Error');
-    failure.stack = '';
-    throw failure;
+  /** Runs an activity's work with its heartbeats, and keeps its errors out of the history. */
+  async function run<T>(work: () => Promise<T | 'try-again'>): Promise<T> {
+    const { heartbeatTimeoutMs } = activityInfo();
+    const pulse = heartbeatTimeoutMs && setInterval(heartbeat, heartbeatTimeoutMs / HEARTBEATS_PER_TIMEOUT);
+    const result = await work()
+      .catch((error: unknown) => {
+        if (!cancellationSignal().aborted)
+          services.log.error(`An activity will be tried again. ${safeMessage(error)}`);
+        throw failure('See the log of the worker.', errorCode(error) ?? 'Error');
+      })
+      .finally(() => clearInterval(pulse));
+    if (result === 'try-again') throw failure('Not yet.', 'NotYet', 'BENIGN');
+    return result;
   }
 
-  function withPulse<T>(running: Promise<T>): Promise<T> {
-    const pulse = setInterval(heartbeat, HEARTBEAT_MS);
-    return running.catch(withhold).finally(() => clearInterval(pulse));
+  /** A busy worker can miss a heartbeat and be handed its own task again. The second call joins the first. */
+  function stage(
+    key: StepKey,
+    work: (record: StepRecord) => Promise<Position | 'try-again'>,
+  ): Promise<Position> {
+    const name = `${activityInfo().activityType} ${key.incident} ${key.step}`;
+    const running =
+      inFlight.get(name) ??
+      read(key)
+        .then(work)
+        .finally(() => inFlight.delete(name));
+    inFlight.set(name, running);
+    return run(() => running);
   }
 
   return {
-    loadOutline: (id) => loadOutline(services, id).catch(withhold),
-    advanceStep: (id, step) => withPulse(advance(id, step)),
-    deliverNotices: (id) => withPulse(deliver(id)),
-    passPurge: (id) => withPulse(passIfDue(purging, id)),
-    applyRetention: () => withPulse(expire(purging).then(() => retentionEveryMs)),
+    readOutline: (id) => run(() => readOutline(services, id)),
+    sendNotice: (id) => run(async () => ((await sendNotice(services, id)) ? undefined : 'try-again')),
+    escalate: ({ incident, step }) => run(() => escalateIfDue(services, { incident_id: incident, id: step })),
+
+    plan: (key) => stage(key, (record) => planStep(record, activityInfo().attempt >= PLAN_TRIES)),
+    apply: (key) =>
+      stage(key, (record) =>
+        untilCancelled(services, key.incident, (signal) => applyStep(record, { signal, checkpoint })),
+      ),
+    verify: (key) =>
+      stage(key, async (record) => {
+        const position = await verifyStep(record, { signal: cancellationSignal(), checkpoint });
+        if (position !== 'try-again' && position.state !== 'running') countStep(record, position);
+        return position;
+      }),
+    recheck: (key, mark) => run(async () => (await recheckStep(await read(key), mark)) ?? 'try-again'),
+    watchHalt: (key, mark) =>
+      run(async () => {
+        for (let looks = 1; ; looks++) {
+          await sleep(backOffMs(looks, FIRST_WATCH_MS, MAX_WATCH_MS), undefined, { signal: cancellationSignal() });
+          const position = await recheckStep(await read(key), mark);
+          if (position) return position;
+        }
+      }),
+
+    passPurge: (id) => run(() => passIfDue(purging, id)),
+    applyRetention: () => run(async () => void (await expire(purging))),
   };
 }
 
-/** A busy worker can miss a heartbeat and be handed its own task again. The second call joins the first. */
-function oneAtATime(work: Work): Work {
-  const inFlight = new Map<string, Promise<void>>();
-  return (...ids) => {
-    const key = ids.join(' ');
-    const running = inFlight.get(key) ?? work(...ids).finally(() => inFlight.delete(key));
-    inFlight.set(key, running);
-    return running;
-  };
+/** Temporal stores a failure's message and stack in plain text, so it is given neither of the real error's. */
+function failure(message: string, type: string, category?: 'BENIGN'): ApplicationFailure {
+  return Object.assign(ApplicationFailure.create({ message, type, category }), { stack: '' });
+}
+
+function countStep({ step }: StepRecord, { state }: Position): void {
+  metricMeter
+    .createCounter('firebreak_steps', undefined, 'Steps that this worker verified, by what came of it.')
+    .add(1, { action: step.action, state });
+}
+
+/**
+ * Runs `work` with a signal that fires if the incident is cancelled. Temporal also cancels an activity whose worker is
+ * slow or stopping, which must not cut a command short, so from then on the store decides.
+ */
+async function untilCancelled<T>(
+  { store }: Services,
+  incident: string,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const [cancelled, over] = [new AbortController(), new AbortController()];
+  async function askStore(): Promise<void> {
+    // A store that is down has cancelled nothing.
+    const isOpen = (): Promise<boolean> =>
+      readIncidentRow(store, incident).then(
+        ({ state }) => state === 'open',
+        () => true,
+      );
+    while (!over.signal.aborted && (await isOpen())) await sleep(500);
+    if (!over.signal.aborted) cancelled.abort();
+  }
+  cancellationSignal().addEventListener('abort', () => void askStore(), { signal: over.signal });
+  return work(cancelled.signal).finally(() => over.abort());
 }

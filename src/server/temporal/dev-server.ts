@@ -1,6 +1,5 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from '@temporalio/client';
 import type { Logger } from 'pino';
@@ -13,7 +12,7 @@ import { jsonOrText } from '../../data.ts';
 import { type Child, startChild } from '../../pods/child.ts';
 import { allowlistedEnvironment } from '../../pods/environment.ts';
 import { signalGroup } from '../../pods/groups.ts';
-import { listen } from '../../pods/listen.ts';
+import { freeAddress } from '../../pods/listen.ts';
 
 const READY_WITHIN_MS = 60_000;
 const RESTART_AFTER_MS = 1000;
@@ -21,7 +20,6 @@ const RECORD = 'temporal.json';
 const Running = z.object({ pid: z.int().min(2), address: z.string() });
 
 const FLAGS = [
-  '--headless',
   '--ip=127.0.0.1',
   '--log-level=never',
   '--disable-config-file',
@@ -30,6 +28,8 @@ const FLAGS = [
   // These cut the time from a workflow's start to its first activity to a third.
   '--dynamic-config-value=history.transferProcessorMaxPollRPS=1000',
   '--dynamic-config-value=system.enableActivityEagerExecution=true',
+  // A short timer, such as a retry's, otherwise takes a second.
+  '--dynamic-config-value=history.timerProcessorMaxTimeShift="100ms"',
 ];
 
 export interface DevServer {
@@ -38,13 +38,20 @@ export interface DevServer {
 }
 
 /** Runs Temporal's dev server on the project's file, and starts it again if it dies. Hold the folder's lock first. */
-export async function startDevServer(project: Project, binary: string, log: Logger): Promise<DevServer> {
+export async function startDevServer(
+  project: Project,
+  binary: string,
+  log: Logger,
+  uiPort?: number,
+): Promise<DevServer> {
   const file = writableStatePath(project, 'temporal.db');
   await endLeftover(project, file);
-  const port = await freePort();
-  const address = `127.0.0.1:${port}`;
+  const address = await freeAddress('127.0.0.1', 0);
+  const { port } = new URL(`http://${address}`);
+  const ui = uiPort === undefined ? '--headless' : `--ui-port=${uiPort}`;
+  if (uiPort !== undefined) await freeAddress('127.0.0.1', uiPort);
   const launch = (): Child => {
-    const argv = [binary, 'server', 'start-dev', '--db-filename', file, '--port', String(port), ...FLAGS];
+    const argv = [binary, 'server', 'start-dev', '--db-filename', file, '--port', port, ui, ...FLAGS];
     const started = startChild(argv, { env: allowlistedEnvironment() });
     writeFileSync(statePath(project, RECORD), JSON.stringify({ pid: started.pid, address }));
     return started;
@@ -98,13 +105,6 @@ async function endLeftover(project: Project, file: string): Promise<void> {
 
 function commandLineOf(pid: number): string {
   return spawnSync('ps', ['-ww', '-o', 'args=', '-p', String(pid)], { encoding: 'utf8' }).stdout ?? '';
-}
-
-async function freePort(): Promise<number> {
-  const probe = createServer();
-  const port = await listen(probe, '127.0.0.1', 0);
-  await new Promise((closed) => probe.close(closed));
-  return port;
 }
 
 async function isReady(address: string, child: Child): Promise<boolean> {

@@ -4,8 +4,6 @@ import { loadClientConnectConfig } from '@temporalio/envconfig';
 import type { Project } from '../../config/project.ts';
 import { errorCode, InputError } from '../../errors.ts';
 
-export const TASK_QUEUE = 'firebreak';
-
 /** Where the build puts the bundled workflows. Bundling them at each start would cost two seconds. */
 export const BUNDLE_FILE = fileURLToPath(new URL('../../../workflows/bundle.js', import.meta.url));
 

@@ -1,12 +1,12 @@
-import type { Project } from '../config/project.ts';
-import type { Proof } from '../proof.ts';
-import type { Writing } from '../store/database.ts';
-import { updateStep, voidAttempts } from '../store/steps.ts';
-import type { StepRow, StepState } from '../store/tables.ts';
-import { addToTimeline } from '../store/timeline.ts';
+import type { Project } from '../../config/project.ts';
+import type { Proof } from '../../proof.ts';
+import type { Writing } from '../../store/database.ts';
+import { updateStep, voidAttempts } from '../../store/steps.ts';
+import type { StepRow, StepState } from '../../store/tables.ts';
+import { addToTimeline } from '../../store/timeline.ts';
 import { asking, NOT_ASKING } from './escalation.ts';
-import { needsPerson, satisfies } from './incident.ts';
-import { queueNotice } from './notices.ts';
+import { needsPerson, satisfies } from '../incident.ts';
+import { queueNotice } from '../notices.ts';
 
 /** Where a step goes next. */
 export interface Transition {
@@ -16,8 +16,8 @@ export interface Transition {
   proof?: string;
   /** The reading that it follows from, if one does. */
   reading?: Pick<Proof, 'at' | 'uncovered'> | undefined;
-  /** When to look at it again unasked. Default: never. */
-  checkInMs?: number | undefined;
+  /** Whether its workflow looks at it again unasked. Default: never. */
+  recheck?: StepRow['recheck'];
   /** Whether an `unverified` step fell short of a proof that it should have had. */
   isShort?: boolean;
 }
@@ -25,7 +25,7 @@ export interface Transition {
 /** The one place where a step changes state, so the timeline, the clocks and the notices always agree with it. */
 export async function moveStep(tx: Writing, project: Project, step: StepRow, to: Transition): Promise<void> {
   const now = Date.now();
-  const { state, waitingFor = null, proof = null, reading, checkInMs } = to;
+  const { state, waitingFor = null, proof = null, reading, recheck = null } = to;
   const hasMoved = state !== step.state || waitingFor !== step.waiting_for;
   const change = {
     state,
@@ -33,7 +33,7 @@ export async function moveStep(tx: Writing, project: Project, step: StepRow, to:
     proof,
     proof_at: reading?.at ?? null,
     uncovered: reading?.uncovered.length ? JSON.stringify(reading.uncovered) : null,
-    check_at: checkInMs === undefined ? null : now + checkInMs,
+    recheck,
   };
   if (!hasMoved) return updateStep(tx, step, change);
 
@@ -59,9 +59,9 @@ function headlineOf({ state, waitingFor, isShort }: Transition): string | undefi
   return isShort ? 'was applied, and its proof falls short' : undefined;
 }
 
-/** Hands a step back to the workflow. A pass that began before this changes nothing. */
+/** Hands a step back to the workflow. A stage that began before this changes nothing. */
 export async function sendBack(tx: Writing, project: Project, step: StepRow): Promise<void> {
-  await moveStep(tx, project, step, { state: 'running', checkInMs: 0 });
+  await moveStep(tx, project, step, { state: 'running', recheck: 'now' });
   await updateStep(tx, step, { turn: step.turn + 1 });
 }
 
@@ -74,5 +74,5 @@ export async function planAnew(tx: Writing, project: Project, step: StepRow): Pr
     kind: 'outdated',
     detail: 'Its plan no longer covers the incident, so it is planned anew.',
   });
-  await moveStep(tx, project, step, { state: 'running', checkInMs: 0 });
+  await moveStep(tx, project, step, { state: 'running', recheck: 'now' });
 }

@@ -1,13 +1,13 @@
 // A proof is of the world as it was, and of the window and inputs as they were. These have proofs read again.
-import type { Plugins } from '../plugin/registry.ts';
-import type { Writing } from '../store/database.ts';
-import { updateIncident } from '../store/incidents.ts';
-import { readSteps, updateStep } from '../store/steps.ts';
-import type { StepRow } from '../store/tables.ts';
-import { addToTimeline } from '../store/timeline.ts';
-import { type Incident, stepOf } from './incident.ts';
-import type { Step } from './runbook.ts';
-import type { Services } from './services.ts';
+import type { Plugins } from '../../plugin/registry.ts';
+import type { Writing } from '../../store/database.ts';
+import { updateIncident } from '../../store/incidents.ts';
+import { readSteps, updateStep } from '../../store/steps.ts';
+import type { StepRow } from '../../store/tables.ts';
+import { addToTimeline } from '../../store/timeline.ts';
+import { type Incident, stepOf } from '../incident.ts';
+import type { Step } from '../runbook.ts';
+import type { Services } from '../services.ts';
 import { sendBack } from './transitions.ts';
 
 export function isReadAgain(plugins: Plugins, { action, lasts }: Step): boolean {
@@ -15,7 +15,7 @@ export function isReadAgain(plugins: Plugins, { action, lasts }: Step): boolean 
 }
 
 /** Has the workflow read every proof again, and ask of every waiting plan whether it is outdated. */
-export async function lookAgain(
+export async function recheckAll(
   tx: Writing,
   plugins: Plugins,
   incident: Incident,
@@ -24,7 +24,7 @@ export async function lookAgain(
   for (const row of await readSteps(tx, incident.id)) {
     const isAtRest = ['verified', 'unverified', 'waiting'].includes(row.state);
     if (isAtRest && row.id !== exceptStep && isReadAgain(plugins, stepOf(incident, row.id)))
-      await updateStep(tx, row, { check_at: Date.now() });
+      await updateStep(tx, row, { recheck: 'now' });
   }
 }
 
@@ -40,17 +40,17 @@ export async function widen(
   await updateIncident(tx, incident.id, { window_start: start });
   const detail = `The window now starts at ${new Date(start).toISOString()}.`;
   await addToTimeline(tx, incident.id, { actor, kind: 'widened', detail });
-  await lookAgain(tx, plugins, incident);
+  await recheckAll(tx, plugins, incident);
   for (const row of await readSteps(tx, incident.id)) {
     const action = plugins.action(stepOf(incident, row.id).action);
     if (!action.isOutdated && !action.waitsForProof) continue;
     // Its green was for the narrower window, so it goes in this very transaction.
     if (row.state === 'verified' || row.state === 'unverified') await sendBack(tx, project, row);
-    else if (row.state === 'waiting') await discardPasses(tx, row);
+    else if (row.state === 'waiting') await recheckNow(tx, row);
   }
 }
 
-/** Has a step looked at now. A pass that began earlier must not write its older reading. */
-export function discardPasses(tx: Writing, row: StepRow): Promise<void> {
-  return updateStep(tx, row, { check_at: Date.now(), turn: row.turn + 1 });
+/** Has a step looked at now. A stage that began earlier must not write its older reading. */
+export function recheckNow(tx: Writing, row: StepRow): Promise<void> {
+  return updateStep(tx, row, { recheck: 'now', turn: row.turn + 1 });
 }

@@ -1,29 +1,9 @@
 import { hostname } from 'node:os';
-import type { Project } from '../config/project.ts';
-import { killGroupStartedAt } from '../pods/groups.ts';
-import type { Store, Writing } from '../store/database.ts';
-import { readAttempts, readSteps, updateStep } from '../store/steps.ts';
-import { readIncidentRow } from './incident.ts';
+import type { Project } from '../../config/project.ts';
+import { killGroupStartedAt } from '../../pods/groups.ts';
+import type { Writing } from '../../store/database.ts';
+import { readAttempts, readSteps, updateStep } from '../../store/steps.ts';
 import { moveStep, type Transition } from './transitions.ts';
-
-const WATCH_EVERY_MS = 200;
-
-/** Runs `work` with a signal that fires once the incident has ended, whichever process ended it. */
-export async function whileOpen<T>(
-  store: Store,
-  incidentId: string,
-  work: (signal: AbortSignal) => Promise<T>,
-): Promise<T> {
-  const ended = new AbortController();
-  const watch = setInterval(() => {
-    readIncidentRow(store, incidentId).then(
-      ({ state }) => state === 'open' || ended.abort(),
-      // A store that is down has cancelled nothing.
-      () => {},
-    );
-  }, WATCH_EVERY_MS);
-  return work(ended.signal).finally(() => clearInterval(watch));
-}
 
 /** Ends the steps that are under way. A command on this host is killed here, since its worker may be dead. */
 export async function stopRunningSteps(tx: Writing, project: Project, incidentId: string): Promise<void> {

@@ -2,7 +2,7 @@ import { ConflictError, DeniedError } from '../errors.ts';
 import type { Caller } from '../roles.ts';
 import { audit } from '../store/audit.ts';
 import { write, type Writing } from '../store/database.ts';
-import { raiseRevision } from '../store/incidents.ts';
+import { queueSignal } from '../store/signals.ts';
 import { type Incident, readIncident } from './incident.ts';
 import type { Services } from './services.ts';
 
@@ -24,7 +24,7 @@ export async function commitDecision(
       if (incident.state !== 'open' && verb !== 'note')
         throw new ConflictError(`${incident.id} is ${incident.state}, and takes only notes.`);
       await audit(tx, { ...entry, outcome: (await change(tx, incident)) ?? 'allowed' });
-      if (incident.state === 'open') await raiseRevision(tx, incident.id);
+      if (incident.state === 'open') await queueSignal(tx, incident.id);
     });
   } catch (error) {
     if (error instanceof DeniedError) await write(store, (tx) => audit(tx, { ...entry, outcome: 'denied' }));

@@ -1,15 +1,13 @@
-import type { AttemptTrace } from '../plugin/action.ts';
-import { judge, type Proof } from '../proof.ts';
-import type { AttemptRow, StepState } from '../store/tables.ts';
+import type { AttemptTrace } from '../../plugin/action.ts';
+import { judge, type Proof } from '../../proof.ts';
+import type { AttemptRow, StepState } from '../../store/tables.ts';
 import type { Transition } from './transitions.ts';
 
 /** Applies that Firebreak makes unasked, for one request by a person. */
 const MAX_ATTEMPTS = 4;
-const MAX_WATCH_MS = 15_000;
-const MAX_RECHECK_MS = 300_000;
 
 /** `unreadable`: verify itself got no answer. */
-export type Reading = Proof | (Omit<Proof, 'status'> & { status: 'unreadable' });
+export type ProofOrUnreadable = Proof | (Omit<Proof, 'status'> & { status: 'unreadable' });
 
 /** All that decides what follows an attempt. */
 export interface Situation {
@@ -20,7 +18,7 @@ export interface Situation {
   cause: string | null;
   /** What is known of an attempt that was cut off. */
   trace: AttemptTrace;
-  reading: Reading;
+  reading: ProofOrUnreadable;
   attempts: number;
   /** Since the attempt ended, or was claimed if it never did. */
   ageMs: number;
@@ -43,29 +41,29 @@ export function nextMove(situation: Situation): Transition | 'apply' | 'poll' {
 function afterApply(situation: Situation): Transition | 'apply' | 'poll' {
   const { state, reading, ageMs, timeoutMs, mustLast, waitsForProof, accepted } = situation;
   const proof = reading.detail;
-  const checkInMs = Math.min(backOff(ageMs), mustLast ? MAX_WATCH_MS : Infinity);
+  const recheck = 'later';
   const short: Transition = waitsForProof
-    ? { state: 'waiting', waitingFor: 'work', proof, checkInMs }
-    : { state: 'unverified', proof, checkInMs, isShort: true };
+    ? { state: 'waiting', waitingFor: 'work', proof, recheck }
+    : { state: 'unverified', proof, recheck, isShort: true };
   switch (reading.status) {
     case 'holds':
-      return { state: judge('effect', reading).word, proof, checkInMs: mustLast ? checkInMs : undefined };
+      return { state: judge('effect', reading).word, proof, recheck: mustLast ? recheck : null };
     case 'none':
       return { state: 'unverified', proof };
     case 'partial': {
       const isAccepted = accepted.length > 0 && reading.uncovered.every((part) => accepted.includes(part));
-      return isAccepted ? { state: 'unverified', proof, checkInMs } : short;
+      return isAccepted ? { state: 'unverified', proof, recheck } : short;
     }
     case 'pending':
     case 'unreadable':
       if (state === 'running') return ageMs < timeoutMs ? 'poll' : short;
       // A check that is down does not clear a step that needs a person.
       return (state === 'failed' || state === 'unknown') && reading.status === 'unreadable'
-        ? { state, proof, checkInMs }
+        ? { state, proof, recheck }
         : short;
     case 'refuted':
       if (waitsForProof) return { state: 'waiting', waitingFor: 'work', proof };
-      return mustLast && state !== 'running' ? 'apply' : { state: 'failed', proof, checkInMs };
+      return mustLast && state !== 'running' ? 'apply' : { state: 'failed', proof, recheck };
   }
 }
 
@@ -88,11 +86,6 @@ function afterDoubt(situation: Situation): Transition | 'apply' | 'poll' {
   return {
     state: 'unknown',
     proof: state === 'unknown' && cause ? cause : `${why} ${reading.detail} It is not run again unasked.`,
-    checkInMs: reading.status === 'none' ? undefined : backOff(ageMs),
+    recheck: reading.status === 'none' ? null : 'later',
   };
-}
-
-/** Late proof is looked for less and less often. */
-function backOff(ageMs: number): number {
-  return Math.min(Math.max(2000, Math.round(ageMs / 4)), MAX_RECHECK_MS);
 }

@@ -1,0 +1,19 @@
+// The server reads these too, so this file imports nothing.
+
+/**
+ * A change that cannot replay the committed histories takes the next queue. A server ends the workflows of the earlier
+ * ones, and starts each again from the store.
+ */
+export const TASK_QUEUE = 'firebreak-2';
+export const EARLIER_TASK_QUEUES = ['firebreak'];
+
+/** Search attributes, all of the type Keyword. */
+export const ATTRIBUTES = {
+  incident: 'FirebreakIncident',
+  runbook: 'FirebreakRunbook',
+  step: 'FirebreakStep',
+  state: 'FirebreakState',
+} as const;
+
+/** How long a workflow's task waits if its worker dies while it holds it. */
+export const WORKFLOW_TASK_TIMEOUT = '3s';
