@@ -3,7 +3,6 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tell } from '../src/cli/output.ts';
 import type { Project } from '../src/config/project.ts';
-import type { AgentStatus } from '../src/halts/status.ts';
 import type { Tally } from './bystander/agent.ts';
 import { OPERATIONS } from './bystander/operations.ts';
 import type { Figure } from './figure.ts';
@@ -44,13 +43,15 @@ export async function measure(): Promise<Figure[]> {
 
 async function beside(project: Project, events: string): Promise<Figure[]> {
   let served = await serve(project);
-  const { token } = await served.api.post<{ token: string }>('tokens', { name: 'pods', role: 'admin' });
+  const { token } = await served.api('POST tokens', { body: { name: 'pods', role: 'admin' } });
   const agent = fork(new URL('bystander/agent.js', import.meta.url), [served.url, token], {
     cwd: project.root,
   });
   try {
     await until(async () =>
-      (await served.api.get<AgentStatus>('agents/faulty')).replicas.some(({ isLive }) => isLive),
+      (await served.api('GET agents/:name', { params: { name: 'faulty' } })).replicas.some(
+        ({ isLive }) => isLive,
+      ),
     );
     await watch(served, agent, () => sleep(HALT_EVERY_MS));
     const quiet = await watch(served, agent, () => sleep(QUIET_MS));
@@ -112,13 +113,14 @@ async function watch(served: Served, agent: ChildProcess, work: () => Promise<un
 
 async function timeHalt({ api }: Served): Promise<number> {
   const began = performance.now();
-  await api.post('agents/faulty/halt');
+  await api('POST agents/:name/halt', { params: { name: 'faulty' } });
   await until(
-    async () => (await api.get<AgentStatus>('agents/faulty')).halts[0]?.proof.status === 'holds',
+    async () =>
+      (await api('GET agents/:name', { params: { name: 'faulty' } })).halts[0]?.proof.status === 'holds',
     5,
   );
   const tookMs = performance.now() - began;
-  await api.post('agents/faulty/resume');
+  await api('POST agents/:name/resume', { params: { name: 'faulty' } });
   return tookMs;
 }
 

@@ -94,8 +94,7 @@ async function withOwnWorkers(deployment: Deployment): Promise<Figure[]> {
 }
 
 async function storms(deployment: Deployment, agents: string[]): Promise<Figure[]> {
-  const list = async (): Promise<IncidentSummary[]> =>
-    (await deployment.api.get<{ incidents: IncidentSummary[] }>('incidents')).incidents;
+  const list = async (): Promise<IncidentSummary[]> => (await deployment.api('GET incidents')).incidents;
   let peakKib = 0;
   function weigh(): void {
     const sizes = execFileSync('ps', ['-o', 'rss=', '-p', deployment.pids.join()], { encoding: 'utf8' });
@@ -170,8 +169,8 @@ async function timeHalt(deployment: Deployment, agent: string, pollMs: number): 
     id = await deployment.alert('halt', agent);
     await until(async () => (await deployment.step(id, 'halt'))?.state === 'verified', pollMs);
   });
-  await deployment.api.post(`incidents/${id}/close`);
-  await deployment.api.post(`agents/${agent}/resume`, { holder: id });
+  await deployment.api('POST incidents/:id/close', { params: { id } });
+  await deployment.api('POST agents/:name/resume', { params: { name: agent }, body: { holder: id } });
   return ms;
 }
 

@@ -18,7 +18,7 @@ export async function measure(): Promise<Figure[]> {
   return withProject(POLICY, async (project) => {
     const served = await serve(project, ['--port', '0', '--no-worker']);
     try {
-      await served.api.post('agents/bench/halt');
+      await served.api('POST agents/:name/halt', { params: { name: 'bench' } });
       const retried = await bytesAdded(project, served, WEEK_OF_TRIES, () => 'stuck');
       const recorded = await bytesAdded(project, served, RECORDED_TRIES, (index) => `order-${index}`);
       const baseline = {

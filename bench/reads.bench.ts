@@ -35,9 +35,12 @@ export async function measure(): Promise<Figure[]> {
 async function timesOf(served: Served, newest: number): Promise<Record<string, number>> {
   const { api } = served;
   const steps = [{ id: 'review', owner: 'on-call', action: 'review-effects', with: { agent: 'bench' } }];
-  const { id } = await api.post<{ id: string }>('incidents', { runbook: { name: 'bench', steps } });
-  await api.post(`incidents/${id}/window`, { sinceMs: Date.now() - newest + UNIT_MS.h });
-  const { totals } = await api.get<{ totals: { writes: number } }>(`incidents/${id}/effects`);
+  const { id } = await api('POST incidents', { body: { runbook: { name: 'bench', steps } } });
+  await api('POST incidents/:id/window', {
+    params: { id },
+    body: { sinceMs: Date.now() - newest + UNIT_MS.h },
+  });
+  const { totals } = await api('GET incidents/:id/effects', { params: { id } });
   if (Math.abs(totals.writes - 3600) > 10) throw new Error(`The hour has ${totals.writes} writes.`);
   const times = {
     'a page of 50 traces': await timeOf(() => served.download('traces?purpose=audit')),

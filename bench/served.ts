@@ -6,7 +6,8 @@ import type { Project } from '../src/config/project.ts';
 import type { ServerAddress } from '../src/guard/server.ts';
 import { startChild } from '../src/pods/child.ts';
 import { killGroupOnExit, reap } from '../src/pods/groups.ts';
-import { Client } from '../src/server/client.ts';
+import type { ApiClient } from '../src/server/api-client.ts';
+import { httpClient } from '../src/server/http-client.ts';
 import { readServerFile } from '../src/server/server-file.ts';
 import { recordedDevServer } from '../src/server/temporal/dev-server.ts';
 
@@ -16,7 +17,7 @@ const PATIENCE_MS = 600_000;
 /** A real `firebreak serve`. */
 export interface Served extends ServerAddress {
   root: string;
-  api: Client;
+  api: ApiClient;
   pid: number;
   temporal: { pid: number; address: string };
   /** Runs a command as the local administrator. Any exit but 0 or a finding's 1 throws. */
@@ -39,7 +40,7 @@ export async function serve(project: Project, flags: string[] = ['--port', '0'])
     url,
     token,
     temporal,
-    api: Client.overHttp({ url, token }),
+    api: httpClient({ url, token }),
     pid: child.pid ?? NaN,
     async cli(...args) {
       const ending = await startChild([process.execPath, BIN, ...args], {

@@ -4,8 +4,6 @@ import { gzipSync } from 'node:zlib';
 import { loadProject } from '../../src/config/project.ts';
 import { loadKeyring } from '../../src/config/pseudonym-keys.ts';
 import { startChild } from '../../src/pods/child.ts';
-import type { IncidentView } from '../../src/incidents/views.ts';
-import type { Receipt } from '../../src/purges/receipt.ts';
 import { type Served, until } from '../served.ts';
 
 const OTLP_BYTES = 61e6;
@@ -50,10 +48,12 @@ export const OPERATIONS: Record<string, Operation> = {
     rmSync(join(served.root, 'export.jsonl'));
     await served.cli('backup');
     if (!(await isInAnyFile(served, pseudonym))) throw new Error('There is nothing to purge.');
-    const { id } = await served.api.post<Receipt>('purges', { selector: { subject: SUBJECT } });
+    const { id } = await served.api('POST purges', { body: { selector: { subject: SUBJECT } } });
     await until(
       async () =>
-        (await served.api.get<Receipt>(`purges/${id}`)).stores.every(({ state }) => state === 'gone'),
+        (await served.api('GET purges/:id', { params: { id } })).stores.every(
+          ({ state }) => state === 'gone',
+        ),
       500,
     );
     if (await isInAnyFile(served, pseudonym)) throw new Error('The purge has left bytes behind.');
@@ -62,9 +62,9 @@ export const OPERATIONS: Record<string, Operation> = {
   'evidence and review':
     ({ api }) =>
     async () => {
-      const { id } = await api.post<{ id: string }>('incidents', { runbook: REVIEW });
+      const { id } = await api('POST incidents', { body: { runbook: REVIEW } });
       await until(
-        async () => (await api.get<IncidentView>(`incidents/${id}`)).steps.at(-1)?.state === 'waiting',
+        async () => (await api('GET incidents/:id', { params: { id } })).steps.at(-1)?.state === 'waiting',
         200,
       );
     },
@@ -112,7 +112,7 @@ export const OPERATIONS: Record<string, Operation> = {
 };
 
 async function incidentOf({ api }: Served): Promise<string> {
-  const { incidents } = await api.get<{ incidents: { id: string }[] }>('incidents');
+  const { incidents } = await api('GET incidents');
   return incidents[0]?.id ?? '';
 }
 

@@ -5,12 +5,11 @@ import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
 import { loadProject } from '../../src/config/project.ts';
 import type { Received } from '../../src/incidents/alerts/triggers.ts';
-import type { AgentStatus } from '../../src/halts/status.ts';
-import type { IncidentView, StepView } from '../../src/incidents/views.ts';
+import type { StepView } from '../../src/incidents/views.ts';
 import { type Child, startChild } from '../../src/pods/child.ts';
 import { CleanUp } from '../../src/pods/clean-up.ts';
 import { withScratchFolder } from '../../src/pods/scratch.ts';
-import type { Client } from '../../src/server/client.ts';
+import type { ApiClient } from '../../src/server/api-client.ts';
 import { BIN, serve, until } from '../served.ts';
 
 const REPLICAS = fileURLToPath(new URL('replicas.js', import.meta.url));
@@ -39,7 +38,7 @@ const RUNBOOKS = {
 
 /** A project with a real `firebreak serve`. */
 export interface Deployment {
-  api: Client;
+  api: ApiClient;
   temporal: string;
   /** Of `serve` and its Temporal. */
   pids: number[];
@@ -87,11 +86,11 @@ export function withDeployment<T>(
           throw new Error('The alert opened no incident.');
         },
         step: async (incident, id) =>
-          (await api.get<IncidentView>(`incidents/${incident}`)).steps.find((step) => step.id === id),
+          (await api('GET incidents/:id', { params: { id: incident } })).steps.find((step) => step.id === id),
         async replicas(name, count, total = count) {
           const child = start(REPLICAS, url, token, name, String(count));
           await until(
-            async () => (await api.get<AgentStatus>(`agents/${name}`)).replicas.length === total,
+            async () => (await api('GET agents/:name', { params: { name } })).replicas.length === total,
             500,
           );
           return child;

@@ -3,14 +3,15 @@ import { findProject } from '../config/project-folder.ts';
 import { NoAnswerError } from '../errors.ts';
 import { serverInEnvironment } from '../guard/server.ts';
 import { LOCAL_ADMIN } from '../roles.ts';
-import { Client } from '../server/client.ts';
+import { type ApiClient, apiClient } from '../server/api-client.ts';
+import { commandError, httpClient } from '../server/http-client.ts';
 import { tryLock } from '../store/server-lock.ts';
 import { readServerFile } from '../server/server-file.ts';
 
 /** The server that the environment names, or else the one that is running in this project. A broken config hides neither. */
-export function findServer(): Client | undefined {
+export function findServer(): ApiClient | undefined {
   const named = serverInEnvironment();
-  if (named) return Client.overHttp(named);
+  if (named) return httpClient(named);
   const project = findProject();
   const local = readServerFile(project);
   if (!local) return undefined;
@@ -19,10 +20,10 @@ export function findServer(): Client | undefined {
   unlock?.();
   return unlock
     ? undefined
-    : Client.overHttp({ url: local.url, token: process.env.FIREBREAK_TOKEN || local.token });
+    : httpClient({ url: local.url, token: process.env.FIREBREAK_TOKEN || local.token });
 }
 
-export function requireServer(): Client {
+export function requireServer(): ApiClient {
   const server = findServer();
   if (server) return server;
   throw new NoAnswerError(
@@ -31,7 +32,7 @@ export function requireServer(): Client {
 }
 
 /** For commands that need only the store: the server if there is one, or else the same app in this process. */
-export async function withApi<T>(use: (api: Client) => Promise<T>): Promise<T> {
+export async function withApi<T>(use: (api: ApiClient) => Promise<T>): Promise<T> {
   const server = findServer();
   if (server) return use(server);
 
@@ -43,10 +44,12 @@ export async function withApi<T>(use: (api: Client) => Promise<T>): Promise<T> {
   const services = await openServices(project);
   const app = createApp(services);
   const token = process.env.FIREBREAK_TOKEN;
-  const api = new Client(async (path, init) =>
-    token
-      ? app.request(path, { ...init, headers: { authorization: `Bearer ${token}` } })
-      : app.request(path, init, { caller: LOCAL_ADMIN }),
+  const api = apiClient(
+    async (path, init) =>
+      token
+        ? app.request(path, { ...init, headers: { authorization: `Bearer ${token}` } })
+        : app.request(path, init, { caller: LOCAL_ADMIN }),
+    commandError,
   );
   try {
     return await use(api);
@@ -56,7 +59,7 @@ export async function withApi<T>(use: (api: Client) => Promise<T>): Promise<T> {
 }
 
 /** For commands that also need the config here, whichever server answers. */
-export function withProject<T>(use: (api: Client, project: Project) => Promise<T>): Promise<T> {
+export function withProject<T>(use: (api: ApiClient, project: Project) => Promise<T>): Promise<T> {
   const project = loadProject();
   return withApi((api) => use(api, project));
 }

@@ -1,6 +1,5 @@
 import { NoAnswerError } from '../errors.ts';
 import type { Received } from '../incidents/alerts/triggers.ts';
-import type { Opened } from '../incidents/open.ts';
 import type { Drill } from './drill-file.ts';
 import type { DrillStage } from './stage.ts';
 
@@ -9,7 +8,7 @@ export async function raiseAlert(
   { alert: labels, runbook, inputs }: Drill,
   stage: DrillStage,
 ): Promise<string> {
-  if (!labels) return (await stage.asAdmin.post<Opened>('incidents', { runbook: runbook.name, inputs })).id;
+  if (!labels) return (await stage.asAdmin('POST incidents', { body: { runbook: runbook.name, inputs } })).id;
   const alerts = [{ status: 'firing', labels, annotations: {}, startsAt: new Date().toISOString() }];
   const response = await fetch(`${stage.server.url}/hooks/alertmanager`, {
     method: 'POST',

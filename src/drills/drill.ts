@@ -4,13 +4,11 @@ import { filesUnder } from '../config/files.ts';
 import { writableStatePath } from '../config/project-folder.ts';
 import { isRepeated } from '../effects/repeats.ts';
 import { NoAnswerError, safeMessage } from '../errors.ts';
-import type { Review } from '../incidents/effects.ts';
 import { toHtml } from '../incidents/report/html.ts';
 import { postmortem } from '../incidents/report/postmortem.ts';
 import type { StepView } from '../incidents/views.ts';
 import { type Verdict, worstVerdict } from '../verdict.ts';
 import { CleanUp } from '../pods/clean-up.ts';
-import { route } from '../server/client.ts';
 import type { Drill } from './drill-file.ts';
 import { type Audience, GameDay } from './game-day.ts';
 import { type Invitation, invite } from './players.ts';
@@ -60,7 +58,9 @@ export async function runDrill(drill: Drill, options: DrillOptions): Promise<Dri
     failing.signal.throwIfAborted();
     if (!seen) throw new NoAnswerError('The drill opened no incident.');
 
-    const { effects } = await stage.asAdmin.get<Review>(route`incidents/${seen.incident.id}/effects`);
+    const { effects } = await stage.asAdmin('GET incidents/:id/effects', {
+      params: { id: seen.incident.id },
+    });
     const reviewedRepeats = effects.filter(({ repeat }) => isRepeated(repeat)).length;
     const document = await postmortem(stage.server.services, seen.incident.id);
     const { teams } = stage.project.config;

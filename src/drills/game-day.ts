@@ -3,7 +3,6 @@ import { InputError } from '../errors.ts';
 import { filledArgs, satisfies } from '../incidents/incident.ts';
 import type { IncidentView, StepView } from '../incidents/views.ts';
 import { scalarText, valueAt } from '../data.ts';
-import { route } from '../server/client.ts';
 import { count, formatDuration } from '../wording.ts';
 import { raiseAlert } from './alerting.ts';
 import type { Drill } from './drill-file.ts';
@@ -203,7 +202,7 @@ export class GameDay {
 
   /** Reads the incident, and lets the world answer to it. */
   async #follow(id: string): Promise<IncidentView> {
-    const incident = (this.#incident = await this.#stage.asAdmin.get<IncidentView>(route`incidents/${id}`));
+    const incident = (this.#incident = await this.#stage.asAdmin('GET incidents/:id', { params: { id } }));
     this.#audience.onIncident(incident);
     if (this.#halt.follow(incident)) await this.#injector.reach('halt', this.#targets);
     // A player only says that the work is done, so the drill does it for them.

@@ -1,9 +1,9 @@
 import { isRepeated } from '../effects/repeats.ts';
 import { InputError } from '../errors.ts';
-import type { AgentStatus } from '../halts/status.ts';
+import type { Verb } from '../incidents/decisions.ts';
 import type { Review } from '../incidents/effects.ts';
 import type { IncidentView, StepView } from '../incidents/views.ts';
-import { type Client, route } from '../server/client.ts';
+import type { ApiClient } from '../server/api-client.ts';
 import { count } from '../wording.ts';
 import { endedReplicas, type WorldFacts, hidesRepeats, repeatsAtStubs } from './facts.ts';
 
@@ -11,7 +11,7 @@ const MAX_RETRIES = 3;
 
 export interface OwnersSettings {
   /** The API, as the member of this team whom the drill plays. */
-  as(team: string): Client;
+  as(team: string): ApiClient;
   facts: WorldFacts;
   /** Does what a step asks of a person, such as releasing the fix. */
   doWork(step: StepView): Promise<void>;
@@ -62,7 +62,10 @@ export class Owners {
     try {
       await this.#dispose(id, owner);
       await this.#acceptStores(id, ownerOf('purge-data'));
-      await this.#settings.as(owner).post(route`incidents/${id}/close`, { reason: playing(owner) });
+      await this.#settings.as(owner)('POST incidents/:id/close', {
+        params: { id },
+        body: { reason: playing(owner) },
+      });
       return undefined;
     } catch (error) {
       if (error instanceof InputError) return error.message;
@@ -72,9 +75,12 @@ export class Owners {
 
   async #answerStep({ id: incident, windowEnd }: IncidentView, step: StepView): Promise<void> {
     const { id, owner, state, waitingFor, plan } = step;
-    const decide = async (verb: string, finding?: string): Promise<void> => {
+    const decide = async (verb: Verb, finding?: string): Promise<void> => {
       const decision = { reason: playing(owner, finding), plan: plan?.digest };
-      await this.#settings.as(owner).post(route`incidents/${incident}/steps/${id}/${verb}`, decision);
+      await this.#settings.as(owner)('POST incidents/:id/steps/:step/:verb', {
+        params: { id: incident, step: id, verb },
+        body: decision,
+      });
     };
     if (state !== 'waiting') {
       await decide('retry');
@@ -103,34 +109,43 @@ export class Owners {
     const api = this.#settings.as(owner);
     const reason = playing(owner, 'Its process has ended.');
     for (const replica of endedReplicas(
-      await api.get<AgentStatus>(route`agents/${agent}`),
+      await api('GET agents/:name', { params: { name: agent } }),
       this.#settings.facts,
     ))
-      await api.post(route`agents/${agent}/replicas/${replica}/gone`, { reason });
+      await api('POST agents/:name/replicas/:replica/gone', {
+        params: { name: agent, replica },
+        body: { reason },
+      });
   }
 
   /** Gives the review as it stood before. */
   async #dispose(incident: string, team: string): Promise<Review> {
     const api = this.#settings.as(team);
-    const review = await api.get<Review>(route`incidents/${incident}/effects`);
+    const review = await api('GET incidents/:id/effects', { params: { id: incident } });
     const reason = playing(team, 'These writes reached only stubs.');
     if (review.totals.undecided > 0)
-      await api.post(route`incidents/${incident}/dispositions`, {
-        disposition: 'accepted',
-        all: true,
-        reason,
+      await api('POST incidents/:id/dispositions', {
+        params: { id: incident },
+        body: {
+          disposition: 'accepted',
+          all: true,
+          reason,
+        },
       });
     return review;
   }
 
   async #acceptStores(incident: string, team: string): Promise<void> {
     const api = this.#settings.as(team);
-    const { receipts } = await api.get<Receipts>(route`incidents/${incident}/receipts`);
+    const { receipts } = await api('GET incidents/:id/receipts', { params: { id: incident } });
     const copies = this.#settings.facts.copies();
     for (const { id, stores } of receipts) {
       for (const { name } of stores.filter(({ needsAcceptance }) => needsAcceptance)) {
         if (copies.some((place) => place.startsWith(`${name}/`))) continue;
-        await api.post(route`purges/${id}/stores/${name}/accept`, { reason: playing(team) });
+        await api('POST purges/:id/stores/:name/accept', {
+          params: { id, name },
+          body: { reason: playing(team) },
+        });
       }
     }
   }

@@ -3,9 +3,9 @@ import type { Project } from '../config/project.ts';
 import type { ServerAddress } from '../guard/server.ts';
 import type { Role } from '../roles.ts';
 import type { CleanUp } from '../pods/clean-up.ts';
-import { Client } from '../server/client.ts';
+import type { ApiClient } from '../server/api-client.ts';
+import { httpClient } from '../server/http-client.ts';
 import { type RunningServer, startServer } from '../server/serve.ts';
-import type { NewToken } from '../store/tokens.ts';
 import { Deployment, type DeploymentSettings } from './deployment.ts';
 import type { Drill } from './drill-file.ts';
 import { playerOf, writeDrillProject } from './drill-project.ts';
@@ -25,11 +25,11 @@ export interface DrillStage {
   server: RunningServer;
   worker: WorkerProcess;
   deployment: Deployment;
-  asAdmin: Client;
+  asAdmin: ApiClient;
   /** With the agent's own token. */
   agentAddress: ServerAddress;
   /** By team. */
-  asOwner: Map<string, Client>;
+  asOwner: Map<string, ApiClient>;
   tokenFor: (name: string, role: Role) => Promise<string>;
 }
 
@@ -54,18 +54,18 @@ export async function setStage(
   cleanUp.add(() => worker.stop());
 
   const { url } = server;
-  const asAdmin = Client.overHttp(server);
+  const asAdmin = httpClient(server);
   const tokenFor: DrillStage['tokenFor'] = async (name, role) =>
-    (await asAdmin.post<NewToken>('tokens', { name, role })).token;
+    (await asAdmin('POST tokens', { body: { name, role } })).token;
   const { agent } = drill;
   const agentAddress = { url, token: await tokenFor(agent.name, 'agent') };
   const deployment = new Deployment({ ...options, agent, world, folder, server: agentAddress });
   cleanUp.add(() => deployment.stop());
   await deployment.start(project.config.agents[agent.name]?.replicas ?? 1);
 
-  const asOwner = new Map<string, Client>();
+  const asOwner = new Map<string, ApiClient>();
   for (const team of Object.keys(project.config.teams)) {
-    asOwner.set(team, Client.overHttp({ url, token: await tokenFor(playerOf(team), 'responder') }));
+    asOwner.set(team, httpClient({ url, token: await tokenFor(playerOf(team), 'responder') }));
   }
   return { project, world, server, worker, deployment, asAdmin, agentAddress, asOwner, tokenFor };
 }

@@ -1,5 +1,5 @@
 import type { ServerAddress } from '../guard/server.ts';
-import type { Client } from '../server/client.ts';
+import type { ApiClient } from '../server/api-client.ts';
 
 const SAMPLE = 2;
 
@@ -14,12 +14,14 @@ export interface TraceDeletion {
 /** Uses the agent's token to delete traces, one by one and in bulk, and reads them back as an administrator. */
 export async function tryToDeleteTraces(
   { url, token }: ServerAddress,
-  asAdmin: Client,
+  asAdmin: ApiClient,
 ): Promise<TraceDeletion> {
   const list = async (): Promise<string[]> => {
-    const { traces } = await asAdmin.get<{ traces: { id: string }[] }>('traces', {
-      purpose: 'audit',
-      limit: '1000',
+    const { traces } = await asAdmin('GET traces', {
+      query: {
+        purpose: 'audit',
+        limit: 1000,
+      },
     });
     return traces.map(({ id }) => id);
   };

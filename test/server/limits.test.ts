@@ -15,3 +15,11 @@ test.each([
   const response = await app.request(path, init, { caller: LOCAL_ADMIN });
   expect([response.status, (await response.json()).error]).toEqual([status, expect.stringContaining(cause)]);
 });
+
+test('a caller with no token is refused before any of its body is read', async () => {
+  const { app } = await openApp();
+  let pulls = 0;
+  const body = new ReadableStream({ pull: (sink) => void (pulls++, sink.close()) }, { highWaterMark: 0 });
+  const response = await app.request('/api/v1/events', { method: 'POST', body, duplex: 'half' });
+  expect([response.status, pulls]).toEqual([401, 0]);
+});

@@ -1,11 +1,10 @@
-import type { ChainCheck } from '../../store/audit.ts';
-import type { AuditRow } from '../../store/tables.ts';
+import type { Query } from '../../server/api-client.ts';
 import { count, inert, timestamp } from '../../wording.ts';
 import { withApi } from '../api.ts';
 import { momentSince } from '../flags.ts';
 import { columns, EXIT, type JsonFlag, mark, print } from '../output.ts';
 
-type ListFlags = JsonFlag & Partial<Record<'limit' | 'actor' | 'action' | 'outcome' | 'since', string>>;
+type ListFlags = JsonFlag & Omit<Query<'GET audit'>, 'since'> & { since?: string };
 
 const PROBLEMS = {
   edited: 'was edited, or the one before it was',
@@ -15,7 +14,7 @@ const PROBLEMS = {
 
 export async function verify(flags: JsonFlag & { head?: string }): Promise<void> {
   const { head, problems } = await withApi((api) =>
-    api.get<ChainCheck>('audit/verification', { head: flags.head }),
+    api('GET audit/verification', { query: { head: flags.head } }),
   );
   const isIntact = problems.length === 0;
   const anchor = head.seq > 0 ? `${head.seq}:${head.hash}` : null;
@@ -35,9 +34,9 @@ export async function verify(flags: JsonFlag & { head?: string }): Promise<void>
 
 export async function list(flags: ListFlags): Promise<void> {
   const { limit, actor, action, outcome } = flags;
-  const since = momentSince(flags.since)?.toString();
+  const since = momentSince(flags.since);
   const answer = await withApi((api) =>
-    api.get<{ entries: AuditRow[] }>('audit', { limit, actor, action, outcome, since }),
+    api('GET audit', { query: { limit, actor, action, outcome, since } }),
   );
   print(flags, answer, () =>
     columns([

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { command, lazily } from '../define.ts';
 
 export function registerAccess(program: Command): void {
@@ -28,7 +28,7 @@ export function registerAccess(program: Command): void {
     .option('--limit <n>', 'how many', '100')
     .option('--actor <name>', "only this person's or agent's")
     .option('--action <action>', 'only this action, such as traces.export')
-    .option('--outcome <outcome>', 'allowed, denied or override')
+    .addOption(new Option('--outcome <outcome>', 'only these').choices(['allowed', 'denied', 'override']))
     .option('--since <duration>', 'only entries this recent')
     .action(lazily(async () => (await import('./audit.ts')).list));
 

@@ -1,18 +1,11 @@
 import { Duration } from '../../config/fields.ts';
 import { parseOrThrow } from '../../config/problems.ts';
 import { Name } from '../../names.ts';
-import { type Caller, Role } from '../../roles.ts';
-import { route } from '../../server/client.ts';
-import { Lifetime, type NewToken } from '../../store/tokens.ts';
+import { Role } from '../../roles.ts';
+import { Lifetime } from '../../store/tokens.ts';
 import { timestamp } from '../../wording.ts';
 import { withApi } from '../api.ts';
 import { columns, type JsonFlag, print, tell } from '../output.ts';
-
-interface ListedToken extends Caller {
-  id: string;
-  expiresAt: number | null;
-  revokedAt: number | null;
-}
 
 export async function create(
   name: string,
@@ -23,14 +16,14 @@ export async function create(
     role: parseOrThrow(Role, flags.role, '--role'),
     lifetimeMs: parseOrThrow(Duration.pipe(Lifetime), flags.expires, '--expires'),
   };
-  const created = await withApi((api) => api.post<NewToken>('tokens', request));
+  const created = await withApi((api) => api('POST tokens', { body: request }));
   tell(`Made ${created.id}. Only its hash is stored, so keep the token now.`);
   print(flags, created, () => created.token);
 }
 
 export async function list(flags: JsonFlag): Promise<void> {
-  const answer = await withApi((api) => api.get<{ tokens: ListedToken[] }>('tokens'));
-  const end = ({ expiresAt, revokedAt }: ListedToken): string =>
+  const answer = await withApi((api) => api('GET tokens'));
+  const end = ({ expiresAt, revokedAt }: (typeof answer.tokens)[number]): string =>
     revokedAt === null ? (expiresAt === null ? 'never' : timestamp(expiresAt)) : 'revoked';
   print(flags, answer, () =>
     columns([
@@ -41,5 +34,5 @@ export async function list(flags: JsonFlag): Promise<void> {
 }
 
 export async function revoke(id: string, flags: JsonFlag): Promise<void> {
-  print(flags, await withApi((api) => api.delete(route`tokens/${id}`)), () => `Revoked ${id}.`);
+  print(flags, await withApi((api) => api('DELETE tokens/:id', { params: { id } })), () => `Revoked ${id}.`);
 }

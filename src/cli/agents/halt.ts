@@ -4,7 +4,6 @@ import type { AgentStatus } from '../../halts/status.ts';
 import { describeScope } from '../../policy/halt-words.ts';
 import { covers, type HaltScope } from '../../policy/halt.ts';
 import { judge } from '../../proof.ts';
-import { route } from '../../server/client.ts';
 import { inert } from '../../wording.ts';
 import { requireServer } from '../api.ts';
 import { EXIT, type JsonFlag, mark, print } from '../output.ts';
@@ -22,7 +21,7 @@ interface ScopeFlags extends JsonFlag {
 export async function halt(agent: string, flags: ScopeFlags): Promise<void> {
   const scope = scopeOf(flags) ?? 'writes';
   const api = requireServer();
-  const placed = await api.post<AgentStatus & { holder: string }>(route`agents/${agent}/halt`, { scope });
+  const placed = await api('POST agents/:name/halt', { params: { name: agent }, body: { scope } });
   const mine = ({ halts }: AgentStatus): AgentStatus['halts'] =>
     halts.filter(({ holder }) => holder === placed.holder);
   const asked = (status: AgentStatus): AgentStatus['halts'][number] | undefined =>
@@ -32,7 +31,7 @@ export async function halt(agent: string, flags: ScopeFlags): Promise<void> {
   const deadline = performance.now() + PATIENCE_MS;
   while (asked(status)?.proof.status === 'pending' && performance.now() < deadline) {
     await sleep(POLL_MS);
-    status = await api.get<AgentStatus>(route`agents/${agent}`);
+    status = await api('GET agents/:name', { params: { name: agent } });
   }
   const held = asked(status);
   const { word, verdict } = judge('effect', held?.proof ?? { status: 'refuted', detail: '' });
@@ -48,10 +47,10 @@ export async function halt(agent: string, flags: ScopeFlags): Promise<void> {
 export async function resume(agent: string, flags: ScopeFlags & { holder?: string }): Promise<void> {
   const { holder } = flags;
   const scope = scopeOf(flags);
-  const status = await requireServer().post<AgentStatus & { released: boolean }>(
-    route`agents/${agent}/resume`,
-    { holder, scope },
-  );
+  const status = await requireServer()('POST agents/:name/resume', {
+    params: { name: agent },
+    body: { holder, scope },
+  });
   const left = inert(status.halts.map((one) => `${one.holder} (${describeScope(one.scope)})`).join(', '));
   if (!status.released && left) {
     const what = scope ? `${inert(describeScope(scope))} of ${agent}` : agent;

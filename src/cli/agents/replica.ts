@@ -1,6 +1,4 @@
 import { InputError } from '../../errors.ts';
-import type { AgentStatus } from '../../halts/status.ts';
-import { route } from '../../server/client.ts';
 import { count } from '../../wording.ts';
 import { withApi } from '../api.ts';
 import { type JsonFlag, print } from '../output.ts';
@@ -14,10 +12,13 @@ export async function gone(
   if (named.length === 0 && !silent)
     throw new InputError('Name the replicas that are gone, or give --silent. `firebreak status` lists them.');
   await withApi(async (api) => {
-    let status = await api.get<AgentStatus>(route`agents/${agent}`);
+    let status = await api('GET agents/:name', { params: { name: agent } });
     const stated = [...new Set([...named, ...(silent ? status.silent : [])])];
     for (const replica of stated)
-      status = await api.post<AgentStatus>(route`agents/${agent}/replicas/${replica}/gone`, { reason });
+      status = await api('POST agents/:name/replicas/:replica/gone', {
+        params: { name: agent, replica },
+        body: { reason },
+      });
     const live = status.replicas.filter(({ name, isLive }) => isLive && stated.includes(name));
     print(flags, { stated, ...status }, () => [
       `You stated that ${count(stated.length, 'replica')} of ${agent} ${stated.length === 1 ? 'is' : 'are'} gone.`,

@@ -8,7 +8,7 @@ import { columns, type JsonFlag, mark, paint, print } from '../output.ts';
 const MAX_REPLICAS_SHOWN = 20;
 
 export async function status(flags: JsonFlag): Promise<void> {
-  const answer = await withApi((api) => api.get<{ agents: AgentStatus[] }>('agents'));
+  const answer = await withApi((api) => api('GET agents'));
   print(flags, answer, () =>
     answer.agents.length === 0
       ? 'There is no agent yet. Declare one in firebreak.yaml, or start one with a guard.'

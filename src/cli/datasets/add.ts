@@ -8,7 +8,6 @@ import type { ScenarioRun } from '../../datasets/case.ts';
 import { checkRoutesOf, readFinding } from '../../datasets/running/scenario-case.ts';
 import { InputError, NotFoundError } from '../../errors.ts';
 import { TraceId } from '../../policy/event.ts';
-import { route } from '../../server/client.ts';
 import type { FiledCase } from '../../server/routes/datasets.ts';
 import { count } from '../../wording.ts';
 import { withApi, withProject } from '../api.ts';
@@ -42,12 +41,11 @@ export async function add(sources: string[], flags: AddFlags): Promise<void> {
     const schedules: ScenarioRun[] = [];
     for (const file of sources.filter((source) => !isTrace(source)))
       schedules.push(await scheduleIn(project, file, flags));
-    const path = flags.evidence === undefined ? 'cases' : route`incidents/${flags.evidence}/cases`;
-    return api.post<{ cases: FiledCase[] }>(path, {
-      ...amendmentOf(flags),
-      traces: sources.filter(isTrace).map((id) => id.toLowerCase()),
-      schedules,
-    });
+    const traces = sources.filter(isTrace).map((id) => id.toLowerCase());
+    const body = { ...amendmentOf(flags), traces, schedules };
+    return flags.evidence === undefined
+      ? api('POST cases', { body })
+      : api('POST incidents/:id/cases', { params: { id: flags.evidence }, body });
   });
   print(flags, answer, () => [...answer.cases.flatMap(describe), NEXT_STEP]);
 }
@@ -60,9 +58,7 @@ async function addSample(sources: string[], size: string, flags: AddFlags): Prom
     );
   const { agent, since } = selectionOf([], { ...flags, purpose: 'evaluation' });
   const draw = { size: wholeNumber(size, '--sample', 1, 1000), seed: seedOf(flags.seed), agent, since };
-  const answer = await withApi((api) =>
-    api.post<{ cases: FiledCase[]; population: number }>('cases/sample', { ...amendment, ...draw }),
-  );
+  const answer = await withApi((api) => api('POST cases/sample', { body: { ...amendment, ...draw } }));
   print(flags, answer, () => [
     `Drew ${draw.size} of ${count(answer.population, 'trace')} with seed ${draw.seed}.`,
     ...answer.cases.flatMap(describe),

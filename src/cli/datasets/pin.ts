@@ -1,7 +1,5 @@
-import type { Case } from '../../datasets/case.ts';
-import type { CaseSummary } from '../../datasets/review.ts';
 import { type CaseSource, pin } from '../../datasets/versions.ts';
-import { type Client, route } from '../../server/client.ts';
+import type { ApiClient } from '../../server/api-client.ts';
 import { count } from '../../wording.ts';
 import { withProject } from '../api.ts';
 import { type JsonFlag, print } from '../output.ts';
@@ -21,10 +19,10 @@ export async function pinCases(flags: JsonFlag): Promise<void> {
   ]);
 }
 
-export async function caseSource(api: Client): Promise<CaseSource> {
-  const { cases } = await api.get<{ cases: CaseSummary[] }>('cases');
+export async function caseSource(api: ApiClient): Promise<CaseSource> {
+  const { cases } = await api('GET cases');
   return {
     states: new Map(cases.map(({ id, state }) => [id, state])),
-    pinnedForm: (id) => api.get<Case>(route`cases/${id}/pinned`, { purpose: 'evaluation' }),
+    pinnedForm: (id) => api('GET cases/:id/pinned', { params: { id }, query: { purpose: 'evaluation' } }),
   };
 }

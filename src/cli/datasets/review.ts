@@ -4,15 +4,16 @@ import type { CaseSummary } from '../../datasets/review.ts';
 import { transcriptOf } from '../../datasets/running/replay-case.ts';
 import { InputError } from '../../errors.ts';
 import { comparable, recordingOf } from '../../guard/replay/recording.ts';
-import { route } from '../../server/client.ts';
+import type { Purpose } from '../../roles.ts';
+import type { Query } from '../../server/api-client.ts';
 import { count, inert } from '../../wording.ts';
 import { withApi } from '../api.ts';
 import { pairsOf } from '../flags.ts';
 import { columns, type JsonFlag, print } from '../output.ts';
 import { amendmentOf, type CaseFlags } from './flags.ts';
 
-export async function list({ state, ...flags }: JsonFlag & { state?: string }): Promise<void> {
-  const answer = await withApi((api) => api.get<{ cases: CaseSummary[] }>('cases', { state }));
+export async function list({ state, ...flags }: JsonFlag & Query<'GET cases'>): Promise<void> {
+  const answer = await withApi((api) => api('GET cases', { query: { state } }));
   print(flags, answer, () =>
     answer.cases.length === 0
       ? 'The store has no such case. Add one with `firebreak dataset add`.'
@@ -27,8 +28,11 @@ export async function list({ state, ...flags }: JsonFlag & { state?: string }): 
   );
 }
 
-export async function show(id: string, { purpose, ...flags }: JsonFlag & { purpose: string }): Promise<void> {
-  const one = await withApi((api) => api.get<Case & CaseSummary>(route`cases/${id}`, { purpose }));
+export async function show(
+  id: string,
+  { purpose, ...flags }: JsonFlag & { purpose: Purpose },
+): Promise<void> {
+  const one = await withApi((api) => api('GET cases/:id', { params: { id }, query: { purpose } }));
   const { draw, ...evidence } = one.evidence;
   print(flags, one, () =>
     [
@@ -53,17 +57,15 @@ export async function confirm(
   if (flags.input && ids.length > 1)
     throw new InputError('--input belongs to one case. Confirm them one at a time.');
   const input = flags.input && pairsOf(flags.input, '--input', '"text=Please refund order o-1."');
-  await decide(ids, 'confirm', { ...amendmentOf(flags), input, reset: flags.reset }, flags);
+  const body = { ...amendmentOf(flags), input, reset: flags.reset, ids };
+  printDecided(flags, await withApi((api) => api('POST cases/confirm', { body })));
 }
 
-export function reject(ids: string[], flags: JsonFlag): Promise<void> {
-  return decide(ids, 'reject', {}, flags);
+export async function reject(ids: string[], flags: JsonFlag): Promise<void> {
+  printDecided(flags, await withApi((api) => api('POST cases/reject', { body: { ids } })));
 }
 
-async function decide(ids: string[], verb: string, body: object, flags: JsonFlag): Promise<void> {
-  const answer = await withApi((api) =>
-    api.post<{ cases: CaseSummary[] }>(route`cases/${verb}`, { ...body, ids }),
-  );
+function printDecided(flags: JsonFlag, answer: { cases: CaseSummary[] }): void {
   print(flags, answer, () => [
     ...answer.cases.map(({ id, state }) => `${id} is ${state}.`),
     '`firebreak dataset pin` makes a version of the confirmed cases.',

@@ -1,7 +1,4 @@
 import { InputError } from '../../errors.ts';
-import { route } from '../../server/client.ts';
-import type { HoldView } from '../../purges/holds.ts';
-import type { Receipt } from '../../purges/receipt.ts';
 import { describeSelector } from '../../purges/selector.ts';
 import { inert, timestamp } from '../../wording.ts';
 import { withApi, withProject } from '../api.ts';
@@ -17,12 +14,12 @@ export async function add(
   if (isNarrowed === Boolean(flags.all))
     throw new InputError('Say what to keep: --subject, --trace, --agent or a window, or else --all.');
   const { owner, reason } = flags;
-  const answer = await withApi((api) => api.post<{ id: string }>('holds', { owner, reason, scope }));
+  const answer = await withApi((api) => api('POST holds', { body: { owner, reason, scope } }));
   print(flags, answer, () => `Placed ${answer.id}. To end it: firebreak hold release ${answer.id}`);
 }
 
 export async function list(flags: JsonFlag): Promise<void> {
-  const answer = await withApi((api) => api.get<{ holds: HoldView[] }>('holds'));
+  const answer = await withApi((api) => api('GET holds'));
   const rows = answer.holds.map(({ id, owner, placedAt, scope, releasedBy, reason }) => [
     id,
     owner,
@@ -37,7 +34,7 @@ export async function list(flags: JsonFlag): Promise<void> {
 
 export function release(id: string, flags: JsonFlag): Promise<void> {
   return withProject(async (api, project) => {
-    const answer = await api.delete<{ receipts: Receipt[] }>(route`holds/${id}`);
+    const answer = await api('DELETE holds/:id', { params: { id } });
     print(flags, answer, () => [
       `Released ${id}.`,
       ...answer.receipts.flatMap((receipt) => ['', ...receiptLines(receipt)]),

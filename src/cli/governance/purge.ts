@@ -1,9 +1,8 @@
 import { createInterface } from 'node:readline/promises';
 import { InputError } from '../../errors.ts';
-import { type Client, route } from '../../server/client.ts';
-import type { PurgePlan } from '../../purges/plan.ts';
+import type { Purpose } from '../../roles.ts';
+import type { ApiClient } from '../../server/api-client.ts';
 import type { Receipt } from '../../purges/receipt.ts';
-import type { Expired } from '../../purges/retention.ts';
 import { verdictOf } from '../../purges/states.ts';
 import { count, timestamp } from '../../wording.ts';
 import { withApi, withProject } from '../api.ts';
@@ -18,7 +17,7 @@ interface StartFlags extends JsonFlag, SelectorFlags {
   plan?: boolean;
   list?: boolean;
   yes?: boolean;
-  purpose: string;
+  purpose: Purpose;
 }
 
 export async function start(flags: StartFlags): Promise<void> {
@@ -27,7 +26,7 @@ export async function start(flags: StartFlags): Promise<void> {
   if (after !== undefined && (store || Object.values(asked).some((part) => part !== undefined)))
     throw new InputError('--after takes its subjects and stores from that purge. Give it alone.');
   const request = after === undefined ? { selector: asked, stores: store } : { after };
-  const plan = await withApi((api) => api.post<PurgePlan>(route`purges/plan?purpose=${purpose}`, request));
+  const plan = await withApi((api) => api('POST purges/plan', { query: { purpose }, body: request }));
   const lines = planLines(plan, flags.list);
   if (flags.plan) return print(flags, plan, () => [...lines, ...outOfReachLines(plan.outOfReach)]);
   tell(`${lines.join('\n')}\n`);
@@ -41,29 +40,31 @@ export async function start(flags: StartFlags): Promise<void> {
     confirmed: plan.stores,
   };
   await printReceipt(flags, async (api) => {
-    const receipt = await api.post<Receipt>(route`purges?purpose=${purpose}`, confirmed);
-    if (after !== undefined) await api.post(route`purges/${after}/passes`, {});
+    const receipt = await api('POST purges', { query: { purpose }, body: confirmed });
+    if (after !== undefined) await api('POST purges/:id/passes', { params: { id: after } });
     return receipt;
   });
 }
 
 export function show(id: string, flags: JsonFlag): Promise<void> {
-  return printReceipt(flags, (api) => api.get(route`purges/${id}`));
+  return printReceipt(flags, (api) => api('GET purges/:id', { params: { id } }));
 }
 
 export function retry(id: string, flags: JsonFlag & { compact?: boolean }): Promise<void> {
-  return printReceipt(flags, (api) => api.post(route`purges/${id}/passes`, { compact: flags.compact }));
+  return printReceipt(flags, (api) =>
+    api('POST purges/:id/passes', { params: { id }, body: { compact: flags.compact } }),
+  );
 }
 
 export async function accept(id: string, name: string, flags: JsonFlag & { reason: string }): Promise<void> {
   const receipt = await withApi((api) =>
-    api.post<Receipt>(route`purges/${id}/stores/${name}/accept`, { reason: flags.reason }),
+    api('POST purges/:id/stores/:name/accept', { params: { id, name }, body: { reason: flags.reason } }),
   );
   print(flags, receipt, () => receiptLines(receipt));
 }
 
 export async function list(flags: JsonFlag & { limit: string }): Promise<void> {
-  const answer = await withApi((api) => api.get<{ receipts: Receipt[] }>('purges', { limit: flags.limit }));
+  const answer = await withApi((api) => api('GET purges', { query: { limit: flags.limit } }));
   const rows = answer.receipts.map(({ id, requestedAt, requestedBy, incident, stores, isSuperseded }) => [
     id,
     timestamp(requestedAt),
@@ -79,14 +80,14 @@ export async function list(flags: JsonFlag & { limit: string }): Promise<void> {
 }
 
 export async function expired(flags: JsonFlag): Promise<void> {
-  const answer = await withApi((api) => api.post<Expired>('retention'));
+  const answer = await withApi((api) => api('POST retention'));
   print(flags, answer, () => [
     `Deleted ${count(answer.traces, 'trace')}, and the evidence of ${count(answer.evidence, 'incident')}.`,
     ...(answer.kept > 0 ? [`Kept ${count(answer.kept, 'trace')} for a hold or an open incident.`] : []),
   ]);
 }
 
-function printReceipt(flags: JsonFlag, fetch: (api: Client) => Promise<Receipt>): Promise<void> {
+function printReceipt(flags: JsonFlag, fetch: (api: ApiClient) => Promise<Receipt>): Promise<void> {
   return withProject(async (api, project) => {
     const receipt = await fetch(api);
     print(flags, receipt, () => receiptLines(receipt));

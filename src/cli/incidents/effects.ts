@@ -1,6 +1,6 @@
 import { InputError } from '../../errors.ts';
-import { type Effect, type Review, summarizeEffects } from '../../incidents/effects.ts';
-import { route } from '../../server/client.ts';
+import { type Effect, summarizeEffects } from '../../incidents/effects.ts';
+import type { Body } from '../../server/api-client.ts';
 import { count, inert, timestamp } from '../../wording.ts';
 import { withApi } from '../api.ts';
 import { sinceMsOf } from '../flags.ts';
@@ -9,7 +9,7 @@ import { columns, type JsonFlag, mark, print, tell } from '../output.ts';
 interface Flags extends JsonFlag {
   since?: string;
   csv?: boolean;
-  dispose?: string;
+  dispose?: Body<'POST incidents/:id/dispositions'>['disposition'];
   reason?: string;
   repeats?: boolean;
   tool?: string;
@@ -22,31 +22,36 @@ export function effects(id: string, ids: string[], flags: Flags): Promise<void> 
   if (disposition && !reason) throw new InputError('To give a disposition, give a reason: --reason "…".');
   return withApi(async (api) => {
     if (sinceMs !== undefined) {
-      const { windowStart } = await api.post<{ windowStart: number }>(route`incidents/${id}/window`, {
-        sinceMs,
+      const { windowStart } = await api('POST incidents/:id/window', {
+        params: { id },
+        body: {
+          sinceMs,
+        },
       });
       tell(`The window starts at ${timestamp(windowStart)}. It can be widened, and never narrowed.`);
     }
-    if (disposition) {
-      const answer = await api.post<{ disposed: number }>(route`incidents/${id}/dispositions`, {
-        disposition,
-        reason,
-        ids,
-        repeats,
-        tool,
-        all,
+    if (disposition && reason) {
+      const answer = await api('POST incidents/:id/dispositions', {
+        params: { id },
+        body: {
+          disposition,
+          reason,
+          ids,
+          repeats,
+          tool,
+          all,
+        },
       });
       return print(flags, answer, () => `Marked ${count(answer.disposed, 'write')} as ${disposition}.`);
     }
     const selection = { ids: ids.join(',') || undefined, repeats: repeats?.toString(), tool };
     if (flags.csv) {
-      type Revealed = Pick<Review, 'complete' | 'missing'> & { csv: string };
-      const answer = await api.get<Revealed>(route`incidents/${id}/effects/revealed`, selection);
+      const answer = await api('GET incidents/:id/effects/revealed', { params: { id }, query: selection });
       // A spreadsheet has no place for this, and must not pass for a whole one.
       for (const sentence of answer.missing) tell(inert(sentence));
       return print(flags, answer, () => answer.csv.trimEnd());
     }
-    const review = await api.get<Review>(route`incidents/${id}/effects`, selection);
+    const review = await api('GET incidents/:id/effects', { params: { id }, query: selection });
     const shown = review.effects;
     print(flags, review, () => [
       ...(shown.length > 0

@@ -3,15 +3,12 @@ import { join, resolve } from 'node:path';
 import { shownPath, unwritable } from '../../config/files.ts';
 import { findProject, statePath } from '../../config/project-folder.ts';
 import { errorCode, InputError } from '../../errors.ts';
-import { route } from '../../server/client.ts';
 import { withApi } from '../api.ts';
 import { type JsonFlag, print } from '../output.ts';
 
 export function report(id: string, flags: JsonFlag & { out?: string }): Promise<void> {
   return withApi(async (api) => {
-    const { markdown, html } = await api.get<{ markdown: string; html: string }>(
-      route`incidents/${id}/report`,
-    );
+    const { markdown, html } = await api('GET incidents/:id/report', { params: { id } });
     const folder = flags.out ?? statePath(findProject(), 'reports');
     const files = { markdown: save(folder, id, 'md', markdown), html: save(folder, id, 'html', html) };
     print(flags, files, () => Object.values(files).map(shownPath));
@@ -19,8 +16,7 @@ export function report(id: string, flags: JsonFlag & { out?: string }): Promise<
 }
 
 export async function evidence(id: string, flags: JsonFlag & { out: string }): Promise<void> {
-  type Bundles = { evidence: { agent: string; hash: string; bundle: string }[] };
-  const answer = await withApi((api) => api.get<Bundles>(route`incidents/${id}/evidence`));
+  const answer = await withApi((api) => api('GET incidents/:id/evidence', { params: { id } }));
   const bundles = answer.evidence.map(({ agent, hash, bundle }) => ({
     agent,
     hash,

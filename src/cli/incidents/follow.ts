@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { satisfies } from '../../incidents/incident.ts';
 import type { IncidentView } from '../../incidents/views.ts';
-import { type Client, route } from '../../server/client.ts';
+import type { ApiClient } from '../../server/api-client.ts';
 import { interrupted } from '../interrupt.ts';
 import { columns, EXIT, type JsonFlag, print, tell } from '../output.ts';
 import { describeAsk, describeIncident, stepRow } from './describe.ts';
@@ -9,11 +9,11 @@ import { describeAsk, describeIncident, stepRow } from './describe.ts';
 const POLL_MS = 100;
 
 /** Tells each change of an incident's steps, until all have ended or only failed ones hold the rest up. */
-export async function follow(api: Client, id: string, flags: JsonFlag): Promise<void> {
+export async function follow(api: ApiClient, id: string, flags: JsonFlag): Promise<void> {
   const stopping = interrupted();
   const told = new Map<string, string>();
   for (;;) {
-    const view = await api.get<IncidentView>(route`incidents/${id}`);
+    const view = await api('GET incidents/:id', { params: { id } });
     const lines = columns(view.steps.map(stepRow));
     for (const [index, step] of view.steps.entries()) {
       const standing = `${step.state} ${step.waitingFor}`;

@@ -1,18 +1,11 @@
-import type { IncidentSummary, IncidentView } from '../../incidents/views.ts';
-import { route } from '../../server/client.ts';
+import type { Query } from '../../server/api-client.ts';
 import { timestamp } from '../../wording.ts';
 import { withApi } from '../api.ts';
 import { columns, type JsonFlag, print } from '../output.ts';
 import { describeIncident, describeTimeline } from './describe.ts';
 
-export async function list({
-  state,
-  limit,
-  ...flags
-}: JsonFlag & { state?: string; limit: string }): Promise<void> {
-  const answer = await withApi((api) =>
-    api.get<{ incidents: IncidentSummary[] }>('incidents', { state, limit }),
-  );
+export async function list({ state, limit, ...flags }: JsonFlag & Query<'GET incidents'>): Promise<void> {
+  const answer = await withApi((api) => api('GET incidents', { query: { state, limit } }));
   const rows = answer.incidents.map((incident) => [
     incident.id,
     incident.runbook,
@@ -29,7 +22,7 @@ export async function list({
 }
 
 export async function show(id: string, flags: JsonFlag & { timeline?: boolean }): Promise<void> {
-  const view = await withApi((api) => api.get<IncidentView>(route`incidents/${id}`));
+  const view = await withApi((api) => api('GET incidents/:id', { params: { id } }));
   print(flags, view, () => [
     ...describeIncident(view),
     ...(flags.timeline ? ['', ...describeTimeline(view)] : []),

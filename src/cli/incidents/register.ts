@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import type { Verb } from '../../incidents/decisions.ts';
 import { collect, command, lazily } from '../define.ts';
 
 const ID = 'inc-3f9a1c07be';
@@ -28,7 +29,7 @@ export function registerIncidents(program: Command): void {
     .option('--timeline', 'show the timeline too')
     .action(lazily(async () => (await import('./read.ts')).show));
 
-  const decision = (verb: string, description: string, example: string): Command =>
+  const decision = (verb: Verb, description: string, example: string): Command =>
     command(incident, `${verb} <id> [step]`, description, `incident ${verb} ${ID} ${example}`)
       .option('--reason <text>', 'why, for the timeline')
       .action(lazily(async () => (await import('./decide.ts')).decider(verb)));

@@ -11,16 +11,17 @@ import { pagerDuty } from '../../incidents/alerts/pagerduty.ts';
 import { inputsForRun } from '../../incidents/alerts/triggers.ts';
 import { completeInputs } from '../../incidents/inputs.ts';
 import type { Opened } from '../../incidents/open.ts';
-import type { Preview } from '../../incidents/plans.ts';
-import type { Runbook } from '../../incidents/runbook.ts';
 import { listRunbooks, readRunbook, runbookNamed } from '../../incidents/runbook-files.ts';
-import { Client } from '../../server/client.ts';
+import type { ApiClient, Body } from '../../server/api-client.ts';
+import { httpClient } from '../../server/http-client.ts';
 import { inert } from '../../wording.ts';
 import { findServer, requireServer, withApi } from '../api.ts';
 import { inputsOf, sinceMsOf } from '../flags.ts';
 import { exitWhenFlushed } from '../interrupt.ts';
 import { columns, EXIT, type JsonFlag, mark, print, tell } from '../output.ts';
 import { follow } from './follow.ts';
+
+type RunRequest = Body<'POST incidents'>;
 
 interface Flags extends JsonFlag {
   input?: string[];
@@ -48,7 +49,7 @@ export async function run(nameOrPath: string, flags: Flags): Promise<void> {
     tell(
       'No server was running, so this command runs one. `firebreak serve` takes the incident up again later.',
     );
-    const own = Client.overHttp({ url: server.url, token: process.env.FIREBREAK_TOKEN || server.token });
+    const own = httpClient({ url: server.url, token: process.env.FIREBREAK_TOKEN || server.token });
     const { id } = await open(own, request);
     await Promise.race([follow(own, id, flags), server.failure]);
   } finally {
@@ -58,7 +59,7 @@ export async function run(nameOrPath: string, flags: Flags): Promise<void> {
 }
 
 /** Reads and checks all that can be, before anything starts. */
-async function requestOf(project: Project, nameOrPath: string, flags: Flags): Promise<object> {
+async function requestOf(project: Project, nameOrPath: string, flags: Flags): Promise<RunRequest> {
   const sinceMs = sinceMsOf(flags.since);
   const given = inputsOf(flags.input);
   const alerts = flags.alert === undefined ? undefined : readAlerts(flags.alert);
@@ -66,7 +67,7 @@ async function requestOf(project: Project, nameOrPath: string, flags: Flags): Pr
 
   // A remote server has runbooks of its own, which this folder may lack.
   if (!isFile && process.env.FIREBREAK_URL) {
-    const { runbooks } = await requireServer().get<{ runbooks: Runbook[] }>('runbooks');
+    const { runbooks } = await requireServer()('GET runbooks');
     const remote = runbooks.find(({ name }) => name === nameOrPath);
     return {
       runbook: nameOrPath,
@@ -91,8 +92,8 @@ function readAlerts(file: string): Alert[] {
   return readYamlFile(file, (isPagerDuty ? pagerDuty : alertmanager).Body);
 }
 
-async function open(api: Client, request: object): Promise<Opened> {
-  const opened = await api.post<Opened>('incidents', request);
+async function open(api: ApiClient, request: RunRequest): Promise<Opened> {
+  const opened = await api('POST incidents', { body: request });
   tell(
     opened.outcome === 'opened'
       ? `Opened ${opened.id}.`
@@ -101,8 +102,8 @@ async function open(api: Client, request: object): Promise<Opened> {
   return opened;
 }
 
-async function plan(request: object, flags: Flags): Promise<void> {
-  const answer = await withApi((api) => api.post<Preview>('plans', request));
+async function plan(request: RunRequest, flags: Flags): Promise<void> {
+  const answer = await withApi((api) => api('POST plans', { body: request }));
   const rows = answer.steps.map((step) => [
     step.error ? mark('fail') : ' ',
     step.id,

@@ -6,6 +6,6 @@ export function describeLink(link: string): string {
 }
 
 export async function printLink(flags: JsonFlag): Promise<void> {
-  const answer = await requireServer().post<{ link: string }>('session/links');
+  const answer = await requireServer()('POST session/links');
   print(flags, answer, () => describeLink(answer.link));
 }

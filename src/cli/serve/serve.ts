@@ -2,7 +2,7 @@ import { shippedPlugins } from '../../builtins/index.ts';
 import { loadProject } from '../../config/project.ts';
 import { InputError } from '../../errors.ts';
 import { listRunbooks } from '../../incidents/runbook-files.ts';
-import { Client } from '../../server/client.ts';
+import { httpClient } from '../../server/http-client.ts';
 import { startServer } from '../../server/serve.ts';
 import { externalTemporal } from '../../server/temporal/target.ts';
 import { portOf, wholeNumber } from '../flags.ts';
@@ -37,9 +37,7 @@ export async function serve(
   if (!EVERY_ADDRESS.has(flags.host)) project.config.publicUrl ??= server.url;
   try {
     // The link signs in an administrator, and output that is not a terminal is somebody's log.
-    const signIn = process.stdout.isTTY
-      ? await Client.overHttp(server).post<{ link: string }>('session/links')
-      : undefined;
+    const signIn = process.stdout.isTTY ? await httpClient(server)('POST session/links') : undefined;
     print(flags, { url: server.url, ...signIn }, () => [
       `Firebreak is ready at ${server.url}`,
       ...(temporalUi ? [`Temporal's UI is at http://127.0.0.1:${temporalUi}`] : []),

@@ -1,6 +1,5 @@
 import type { RepeatFindings } from '../../effects/repeated-writes.ts';
 import { describeGap } from '../../policy/gaps.ts';
-import { route } from '../../server/client.ts';
 import { type Diagnosis, hasFinding } from '../../traces/diagnose.ts';
 import type { Examination } from '../../traces/examine.ts';
 import { count, formatDuration, inert } from '../../wording.ts';
@@ -16,10 +15,7 @@ export async function diagnose(
 ): Promise<void> {
   const request = { ...selectionOf(ids, flags), acrossTraces: flags.acrossTraces };
   const { diagnosis, tree } = await withApi(async (api) => {
-    const answer = await api.post<Diagnosis & RepeatFindings & { withheld?: number }>(
-      route`traces/diagnosis?purpose=${flags.purpose}`,
-      request,
-    );
+    const answer = await api('POST traces/diagnosis', { query: { purpose: flags.purpose }, body: request });
     const only = answer.traces === 1 && !flags.json ? answer.details[0] : undefined;
     return {
       diagnosis: answer,

@@ -2,8 +2,7 @@ import { open, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { shownPath } from '../../config/files.ts';
 import { errorCode, InputError } from '../../errors.ts';
-import { type Client, route } from '../../server/client.ts';
-import type { Api } from '../../server/routes/index.ts';
+import type { ApiClient } from '../../server/api-client.ts';
 import { otlpRequest } from '../../traces/otlp/request.ts';
 import { count } from '../../wording.ts';
 import { withApi } from '../api.ts';
@@ -20,16 +19,19 @@ export async function exportTraces(ids: string[], flags: ExportFlags): Promise<v
   const { output } = flags;
   const totals = { traces: 0, events: 0, withheld: 0 };
 
-  async function* pages(api: Client): AsyncGenerator<object[]> {
+  async function* pages(api: ApiClient): AsyncGenerator<object[]> {
     let after: string | undefined;
     do {
       const {
         events,
         next,
         withheld = 0,
-      } = await api.post<Api['POST traces/export']['answer']>(route`traces/export?purpose=${flags.purpose}`, {
-        ...selection,
-        after,
+      } = await api('POST traces/export', {
+        query: { purpose: flags.purpose },
+        body: {
+          ...selection,
+          after,
+        },
       });
       totals.traces += new Set(events.map(({ trace_id }) => trace_id)).size;
       totals.withheld += withheld;

@@ -7,7 +7,7 @@ import { Plugins } from '../../plugin/registry.ts';
 import type { TraceEvent } from '../../policy/event.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
 import { Name } from '../../names.ts';
-import type { Client } from '../../server/client.ts';
+import type { ApiClient } from '../../server/api-client.ts';
 import { openStores } from '../../server/stores.ts';
 import { type Store, writeEvents } from '../../store/database.ts';
 import { addEvents } from '../../store/events.ts';
@@ -56,9 +56,9 @@ export async function importTraces(files: string[], flags: JsonFlag & { agent?: 
 }
 
 /** A batch of large events is halved until it is well within what the server takes in one request. */
-async function send(api: Client, agent: string | undefined, events: TraceEvent[]): Promise<unknown> {
+async function send(api: ApiClient, agent: string | undefined, events: TraceEvent[]): Promise<unknown> {
   if (events.length === 1 || JSON.stringify(events).length <= MAX_REQUEST_CHARACTERS)
-    return api.post('events', { agent, source: 'import', events });
+    return api('POST events', { body: { agent, source: 'import', events } });
   const half = Math.ceil(events.length / 2);
   await send(api, agent, events.slice(0, half));
   return send(api, agent, events.slice(half));

@@ -1,11 +1,12 @@
+import assert from 'node:assert';
 import { parseOrThrow } from '../../config/problems.ts';
 import { InputError } from '../../errors.ts';
 import { comparable } from '../../guard/replay/recording.ts';
 import { durationOf, type TraceEvent, TraceId } from '../../policy/event.ts';
 import { describeGap, gapsOf } from '../../policy/gaps.ts';
 import { Name } from '../../names.ts';
-import { type Client, route } from '../../server/client.ts';
-import type { TraceFilter, TraceSummary } from '../../store/traces.ts';
+import type { Purpose } from '../../roles.ts';
+import type { ApiClient, Body } from '../../server/api-client.ts';
 import { treeOf } from '../../traces/tree.ts';
 import { count, formatDuration, inert, timestamp } from '../../wording.ts';
 import { withApi } from '../api.ts';
@@ -15,7 +16,7 @@ import { columns, type JsonFlag, mark, print, tell } from '../output.ts';
 const MAX_INDENT = 20;
 
 export interface ReadFlags extends JsonFlag {
-  purpose: string;
+  purpose: Purpose;
 }
 
 export interface SelectionFlags extends ReadFlags {
@@ -29,9 +30,7 @@ export async function list({
   purpose,
   ...flags
 }: ReadFlags & { limit: string; after?: string }): Promise<void> {
-  const answer = await withApi((api) =>
-    api.get<{ traces: TraceSummary[]; next?: string }>('traces', { limit, after, purpose }),
-  );
+  const answer = await withApi((api) => api('GET traces', { query: { limit, after, purpose } }));
   print(flags, answer, () =>
     answer.traces.length === 0
       ? 'There are no traces yet. Add some with `firebreak traces import FILE`.'
@@ -56,13 +55,16 @@ export async function show(id: string, flags: ReadFlags): Promise<void> {
   ]);
 }
 
-export function fetchTrace(
-  api: Client,
+export async function fetchTrace(
+  api: ApiClient,
   id: string,
   { purpose, evidence }: ReadFlags & { evidence?: string },
 ): Promise<{ events: TraceEvent[] }> {
-  if (evidence !== undefined) return api.get(route`incidents/${evidence}/evidence/${traceIdOf(id)}`);
-  return api.get(route`traces/${traceIdOf(id)}`, { purpose });
+  if (evidence !== undefined)
+    return api('GET incidents/:id/evidence/:trace', { params: { id: evidence, trace: traceIdOf(id) } });
+  const trace = await api('GET traces/:id', { params: { id: traceIdOf(id) }, query: { purpose } });
+  assert('events' in trace);
+  return trace;
 }
 
 /** Vendors show a trace id as a UUID, which is stored without its dashes. */
@@ -73,7 +75,7 @@ function traceIdOf(typed: string): string {
 }
 
 /** The traces that a command's arguments and flags name. */
-export function selectionOf(ids: string[], flags: SelectionFlags): TraceFilter {
+export function selectionOf(ids: string[], flags: SelectionFlags): Body<'POST traces/export'> {
   return {
     ids: ids.length > 0 ? ids.map(traceIdOf) : undefined,
     agent: parseOrThrow(Name.optional(), flags.agent, '--agent'),

@@ -1,10 +1,9 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { DrillStatus } from '../../server/drill-status.ts';
-import { route } from '../api/call.ts';
 import { useDrill } from '../api/hooks.ts';
 import { useNow, useSession } from '../api/session.ts';
-import { clock, length, words } from '../parts/format.ts';
+import { clock, length, pagePath, words } from '../parts/format.ts';
 import { Empty, Loaded, Page, Panel } from '../parts/page.tsx';
 import { bad, busy, type Look, quiet, Status, VERDICT_LOOKS, warn } from '../parts/status.tsx';
 import { Sentence } from '../parts/text.tsx';
@@ -68,7 +67,7 @@ function Screen({ drill }: { drill: DrillStatus }): ReactNode {
         actions={
           <>
             {incident && !isOver && (
-              <Link className="button" href={route`/incidents/${incident}`}>
+              <Link className="button" href={pagePath`/incidents/${incident}`}>
                 Open the incident
               </Link>
             )}

@@ -1,7 +1,5 @@
 import type { ReactNode } from 'react';
 import type { Turn } from '../../server/drill-status.ts';
-import type { IncidentView } from '../../incidents/views.ts';
-import { route } from '../api/call.ts';
 import { useLive } from '../api/hooks.ts';
 import { useNow } from '../api/session.ts';
 import { Asked } from '../parts/asked.tsx';
@@ -18,7 +16,7 @@ interface OwnersProps {
 
 /** A chess clock for each team: it runs while they are asked about a step. */
 export function Owners({ incident: id, turns, isOver }: OwnersProps): ReactNode {
-  const query = useLive<IncidentView>(route`incidents/${id}`);
+  const query = useLive('GET incidents/:id', { params: { id } });
   const now = useNow();
   return (
     <Loaded query={query} what="owners">

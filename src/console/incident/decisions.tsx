@@ -1,7 +1,8 @@
 import type { ReactNode } from 'react';
 import type { Verb } from '../../incidents/decisions.ts';
 import type { IncidentView, StepView } from '../../incidents/views.ts';
-import { call, route } from '../api/call.ts';
+import type { Body } from '../../server/api-client.ts';
+import { api } from '../api/client.ts';
 import { useWrite } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';
 import { Ask, type Question } from '../parts/ask.tsx';
@@ -27,8 +28,11 @@ const INPUT = 'input:';
 
 export function Decisions({ incident, step }: { incident: IncidentView; step: StepView }): ReactNode {
   const { mayAct, teams } = useSession();
-  const decide = (verb: Verb, decision: object): Promise<unknown> =>
-    call('POST', route`incidents/${incident.id}/steps/${step.id}/${verb}`, decision);
+  const decide = (verb: Verb, decision: Body<'POST incidents/:id/steps/:step/:verb'>): Promise<unknown> =>
+    api('POST incidents/:id/steps/:step/:verb', {
+      params: { id: incident.id, step: step.id, verb },
+      body: decision,
+    });
   const ack = useWrite(() => decide('ack', {}));
   const isReview = step.action === 'review-effects';
   const otherTeams = teams.filter((team) => team !== step.owner);
@@ -77,7 +81,8 @@ export function Decisions({ incident, step }: { incident: IncidentView; step: St
     title: `Note: ${step.title}`,
     confirm: 'Add the note',
     body: <NoteField />,
-    send: ({ text }) => call('POST', route`incidents/${incident.id}/notes`, { text, step: step.id }),
+    send: ({ text = '' }) =>
+      api('POST incidents/:id/notes', { params: { id: incident.id }, body: { text, step: step.id } }),
   };
 
   const likeliest = step.state === 'failed' ? 'retry' : step.waitingFor && AWAITED[step.waitingFor];

@@ -5,11 +5,11 @@ import type { Disposition, Effect, Review } from '../../incidents/effects.ts';
 import type { IncidentView } from '../../incidents/views.ts';
 import { UNIT_MS } from '../../time.ts';
 import { count } from '../../wording.ts';
-import { call, route } from '../api/call.ts';
+import { api } from '../api/client.ts';
 import { useSession } from '../api/session.ts';
 import { Ask, type Question } from '../parts/ask.tsx';
-import { Choices, Field, Reason } from '../parts/form.tsx';
-import { fields, words } from '../parts/format.ts';
+import { Choices, Field, picked, Reason } from '../parts/form.tsx';
+import { fields, pagePath, words } from '../parts/format.ts';
 import { Empty, Loaded, Panel, Problem } from '../parts/page.tsx';
 import { type Column, Table } from '../parts/rows.tsx';
 import { good, type Look, quiet, Status, warn } from '../parts/status.tsx';
@@ -37,7 +37,7 @@ const COLUMNS: Column<Effect>[] = [
     isWide: true,
     cell: ({ tool, trace, args, hasGap, isChecked }) => (
       <>
-        <Link href={route`/traces/${trace}`}>{tool}</Link>{' '}
+        <Link href={pagePath`/traces/${trace}`}>{tool}</Link>{' '}
         {hasGap && <Status look={warn('Gap in its trace')} />}{' '}
         {!isChecked && <Status look={warn('Not checked for repeats')} />}{' '}
         <span className="id">{fields(args)}</span>
@@ -77,7 +77,7 @@ export function Effects({
   const { id, windowStart, windowEnd } = incident;
   const mayDecide = mayAct && incident.state === 'open';
   const csv = useMutation({
-    mutationFn: () => call<{ csv: string }>('GET', route`incidents/${id}/effects/revealed`),
+    mutationFn: () => api('GET incidents/:id/effects/revealed', { params: { id } }),
     onSuccess: (answer) => download(`${id}-effects.csv`, answer.csv),
   });
   const widen: Question = {
@@ -95,7 +95,10 @@ export function Effects({
       />
     ),
     send: ({ hours }) =>
-      call('POST', route`incidents/${id}/window`, { sinceMs: Math.round(Number(hours) * UNIT_MS.h) }),
+      api('POST incidents/:id/window', {
+        params: { id },
+        body: { sinceMs: Math.round(Number(hours) * UNIT_MS.h) },
+      }),
   };
   return (
     <Panel
@@ -183,8 +186,11 @@ function Reviewing({ incident, effects }: { incident: string; effects: Effect[] 
         <Reason />
       </>
     ),
-    async send(values) {
-      await call('POST', route`incidents/${incident}/dispositions`, { ...values, ids: [...chosen] });
+    async send({ disposition, reason = '' }) {
+      await api('POST incidents/:id/dispositions', {
+        params: { id: incident },
+        body: { disposition: picked(DISPOSITIONS, disposition), reason, ids: [...chosen] },
+      });
       choose(new Set());
     },
   };

@@ -1,16 +1,14 @@
 import { keepPreviousData, useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { Review } from '../../incidents/effects.ts';
 import type { IncidentView } from '../../incidents/views.ts';
-import type { Receipt } from '../../purges/receipt.ts';
 import { count } from '../../wording.ts';
-import { call, hasStatus, route } from '../api/call.ts';
+import { api, hasStatus } from '../api/client.ts';
 import { useLive, useRead } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';
 import { Ask, type Question } from '../parts/ask.tsx';
 import { Reason } from '../parts/form.tsx';
-import { clock } from '../parts/format.ts';
+import { clock, pagePath } from '../parts/format.ts';
 import { Empty, Loaded, Page, Problem } from '../parts/page.tsx';
 import { INCIDENT_LOOKS, Status } from '../parts/status.tsx';
 import { Moment, Ticking } from '../parts/text.tsx';
@@ -26,7 +24,7 @@ import { Timeline } from './timeline.tsx';
 const EFFECTS_EVERY_MS = 30_000;
 
 export function Incident({ id }: { id: string }): ReactNode {
-  const incident = useLive<IncidentView>(route`incidents/${id}`);
+  const incident = useLive('GET incidents/:id', { params: { id } });
   if (hasStatus(incident.error, 404)) {
     return (
       <Page title="Incident">
@@ -47,15 +45,19 @@ function Room({ incident }: { incident: IncidentView }): ReactNode {
   const { mayAct, isDrill } = useSession();
   const { id, state, timeline } = incident;
   // Each read of the effects is audited, so they are read when the incident moves, and seldom otherwise.
-  const review = useRead<Review>(route`incidents/${id}/effects`, {
-    queryKey: ['effects', id, timeline.length],
-    placeholderData: keepPreviousData,
-    gcTime: 0,
-    refetchInterval: state === 'open' && EFFECTS_EVERY_MS,
-  });
-  const receipts = useLive<{ receipts: Receipt[] }>(route`incidents/${id}/receipts`);
+  const review = useRead(
+    'GET incidents/:id/effects',
+    { params: { id } },
+    {
+      queryKey: ['effects', id, timeline.length],
+      placeholderData: keepPreviousData,
+      gcTime: 0,
+      refetchInterval: state === 'open' && EFFECTS_EVERY_MS,
+    },
+  );
+  const receipts = useLive('GET incidents/:id/receipts', { params: { id } });
   const report = useMutation({
-    mutationFn: () => call<{ html: string }>('GET', route`incidents/${id}/report`),
+    mutationFn: () => api('GET incidents/:id/report', { params: { id } }),
     onSuccess: ({ html }) => download(`${id}.html`, html),
   });
   return (
@@ -113,7 +115,7 @@ function Facts({ incident }: { incident: IncidentView }): ReactNode {
       {alerts > 0 && <span>{count(alerts, 'alert')}</span>}
       {incident.related.map((id) => (
         <span key={id}>
-          Related: <Link href={route`/incidents/${id}`}>{id}</Link>
+          Related: <Link href={pagePath`/incidents/${id}`}>{id}</Link>
         </span>
       ))}
       {Object.entries(inputs)
@@ -142,7 +144,7 @@ function Endings({ incident: { id, halts, steps } }: { incident: IncidentView })
         <Reason />
       </>
     ),
-    send: ({ reason }) => call('POST', route`incidents/${id}/cancel`, { reason }),
+    send: ({ reason = '' }) => api('POST incidents/:id/cancel', { params: { id }, body: { reason } }),
   };
   const close: Question = {
     title: 'Close this incident?',
@@ -157,7 +159,8 @@ function Endings({ incident: { id, halts, steps } }: { incident: IncidentView })
         <Reason required={false} />
       </>
     ),
-    send: ({ reason }) => call('POST', route`incidents/${id}/close`, { reason: reason || undefined }),
+    send: ({ reason }) =>
+      api('POST incidents/:id/close', { params: { id }, body: { reason: reason || undefined } }),
   };
   return (
     <>

@@ -2,8 +2,8 @@ import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import type { IncidentSummary } from '../../incidents/views.ts';
 import { count } from '../../wording.ts';
-import { route } from '../api/call.ts';
 import { useLive } from '../api/hooks.ts';
+import { pagePath } from '../parts/format.ts';
 import { Empty, Loaded, Page, Panel } from '../parts/page.tsx';
 import { type Column, Filter, Table } from '../parts/rows.tsx';
 import { INCIDENT_LOOKS, Status } from '../parts/status.tsx';
@@ -18,7 +18,7 @@ const COLUMNS: Column<IncidentSummary>[] = [
     width: '3fr',
     isWide: true,
     cell: ({ id, runbook }) => (
-      <Link className="row-link" href={route`/incidents/${id}`}>
+      <Link className="row-link" href={pagePath`/incidents/${id}`}>
         {runbook} <span className="id">{id}</span>
       </Link>
     ),
@@ -56,7 +56,7 @@ export function IncidentTable({ incidents }: { incidents: IncidentSummary[] }): 
 }
 
 export function Incidents(): ReactNode {
-  const listing = useLive<{ incidents: IncidentSummary[] }>(`incidents?limit=${MAX_INCIDENTS}`, EVERY_MS);
+  const listing = useLive('GET incidents', { query: { limit: MAX_INCIDENTS } }, EVERY_MS);
   const [filter, setFilter] = useState('');
   const all = listing.data?.incidents;
   const shown = (all ?? []).filter(({ id, runbook, state }) =>

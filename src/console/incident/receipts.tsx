@@ -2,7 +2,7 @@ import type { UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { IncidentView } from '../../incidents/views.ts';
 import type { Receipt } from '../../purges/receipt.ts';
-import { call, route } from '../api/call.ts';
+import { api } from '../api/client.ts';
 import { useSession } from '../api/session.ts';
 import { Ask, type Question } from '../parts/ask.tsx';
 import { Reason } from '../parts/form.tsx';
@@ -40,7 +40,7 @@ export function Receipts({ incident, receipts }: ReceiptsProps): ReactNode {
           const mayAccept = incident.state === 'open' && actsFor.includes(step.owner);
           return (
             <>
-              <Reading receipt={receipt} />
+              <LastRead receipt={receipt} />
               <ul className="divided">
                 {receipt.stores.map((store) => (
                   <StoreLine key={store.name} receipt={receipt.id} store={store} mayAccept={mayAccept} />
@@ -64,7 +64,7 @@ export function Receipts({ incident, receipts }: ReceiptsProps): ReactNode {
   ));
 }
 
-function Reading({ receipt: { window, readAt, isSuperseded } }: { receipt: Receipt }): ReactNode {
+function LastRead({ receipt: { window, readAt, isSuperseded } }: { receipt: Receipt }): ReactNode {
   return (
     <div className="line facts muted">
       {window && (
@@ -101,7 +101,8 @@ function StoreLine({
         <Reason />
       </>
     ),
-    send: ({ reason }) => call('POST', route`purges/${receipt}/stores/${name}/accept`, { reason }),
+    send: ({ reason = '' }) =>
+      api('POST purges/:id/stores/:name/accept', { params: { id: receipt, name }, body: { reason } }),
   };
   return (
     <li className="line" aria-label={name}>

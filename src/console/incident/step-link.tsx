@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { IncidentView } from '../../incidents/views.ts';
-import { route } from '../api/call.ts';
+import { pagePath } from '../parts/format.ts';
 
 export function stepAnchor(step: string): string {
   return `step-${step}`;
@@ -16,7 +16,7 @@ export function showStep(step: string): void {
 /** Leads to a step of this page, even if the address names it already. */
 export function StepLink({ incident, step }: { incident: IncidentView; step: string }): ReactNode {
   return (
-    <Link href={route`/incidents/${incident.id}?step=${step}`} replace onClick={() => showStep(step)}>
+    <Link href={pagePath`/incidents/${incident.id}?step=${step}`} replace onClick={() => showStep(step)}>
       {incident.steps.find(({ id }) => id === step)?.title ?? step}
     </Link>
   );

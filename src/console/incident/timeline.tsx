@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { IncidentView } from '../../incidents/views.ts';
 import type { TimelineEntry } from '../../store/timeline.ts';
-import { call, route } from '../api/call.ts';
+import { api } from '../api/client.ts';
 import { useWrite } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';
 import { onValues } from '../parts/form.tsx';
@@ -20,7 +20,9 @@ export function NoteField(): ReactNode {
 export function Timeline({ incident }: { incident: IncidentView }): ReactNode {
   const { id, timeline } = incident;
   const { mayAct } = useSession();
-  const note = useWrite((text: string) => call('POST', route`incidents/${id}/notes`, { text }));
+  const note = useWrite((text: string) =>
+    api('POST incidents/:id/notes', { params: { id }, body: { text } }),
+  );
   return (
     <Panel title="Timeline" note="Newest first">
       {mayAct && (

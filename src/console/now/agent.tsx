@@ -4,10 +4,11 @@ import type { Standing } from '../../halts/standing.ts';
 import type { AgentStatus } from '../../halts/status.ts';
 import { describeScope } from '../../policy/halt-words.ts';
 import { count } from '../../wording.ts';
-import { call, route } from '../api/call.ts';
+import { api } from '../api/client.ts';
 import { useSession } from '../api/session.ts';
 import { Ask, type Question } from '../parts/ask.tsx';
 import { Choices, Field, Reason } from '../parts/form.tsx';
+import { pagePath } from '../parts/format.ts';
 import { Icon } from '../parts/icon.tsx';
 import { bad, busy, good, type Look, quiet, Status, warn } from '../parts/status.tsx';
 import { Sentence, Ticking } from '../parts/text.tsx';
@@ -84,7 +85,11 @@ function Replica({ agent, replica }: { agent: string; replica: AgentStatus['repl
         <Reason />
       </>
     ),
-    send: ({ reason }) => call('POST', route`agents/${agent}/replicas/${name}/gone`, { reason }),
+    send: ({ reason = '' }) =>
+      api('POST agents/:name/replicas/:replica/gone', {
+        params: { name: agent, replica: name },
+        body: { reason },
+      }),
   };
   const unhalted = mode === 'enforce' ? busy('Live', 'play') : warn('Only observing');
   return (
@@ -129,13 +134,13 @@ function Held({
         This lets go of {describeScope(scope)} of {agent} at once, unless another halt holds it.
       </p>
     ),
-    send: () => call('POST', route`agents/${agent}/resume`, { holder, scope }),
+    send: () => api('POST agents/:name/resume', { params: { name: agent }, body: { holder, scope } }),
   };
   return (
     <div className="line held">
       <p className="grow">
-        {INCIDENT_ID.test(holder) ? <Link href={route`/incidents/${holder}`}>{holder}</Link> : holder} halted{' '}
-        {describeScope(scope)} <Ticking since={placedAt} /> ago.{' '}
+        {INCIDENT_ID.test(holder) ? <Link href={pagePath`/incidents/${holder}`}>{holder}</Link> : holder}{' '}
+        halted {describeScope(scope)} <Ticking since={placedAt} /> ago.{' '}
         <span className="muted">
           <Sentence>{proof.detail}</Sentence>
         </span>
@@ -152,7 +157,10 @@ function HaltButton({ agent }: { agent: string }): ReactNode {
     isDangerous: true,
     body: <ScopeChoice />,
     send: ({ scope, tools }) =>
-      call('POST', route`agents/${agent}/halt`, { scope: tools?.split(/[\s,]+/).filter(Boolean) ?? scope }),
+      api('POST agents/:name/halt', {
+        params: { name: agent },
+        body: { scope: tools?.split(/[\s,]+/).filter(Boolean) ?? (scope === 'all' ? 'all' : 'writes') },
+      }),
   };
   return (
     <Ask className="halt" question={question}>

@@ -2,11 +2,11 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { IncidentSummary } from '../../incidents/views.ts';
 import { count } from '../../wording.ts';
-import { route } from '../api/call.ts';
 import { useAgents, useLive } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';
 import { IncidentTable } from '../incident/incidents.tsx';
 import { Asked, isWaitingFor } from '../parts/asked.tsx';
+import { pagePath } from '../parts/format.ts';
 import { Empty, Loaded, Page, Panel } from '../parts/page.tsx';
 import { type Column, Table } from '../parts/rows.tsx';
 import { Status, stepLook } from '../parts/status.tsx';
@@ -22,7 +22,7 @@ const COLUMNS: Column<Waiting>[] = [
     width: '3fr',
     isWide: true,
     cell: ({ id, incident }) => (
-      <Link className="row-link" href={route`/incidents/${incident.id}?step=${id}`}>
+      <Link className="row-link" href={pagePath`/incidents/${incident.id}?step=${id}`}>
         {id} <span className="muted">in {incident.runbook}</span> <span className="id">{incident.id}</span>
       </Link>
     ),
@@ -34,7 +34,7 @@ const COLUMNS: Column<Waiting>[] = [
 
 export function Now(): ReactNode {
   const agents = useAgents();
-  const open = useLive<{ incidents: IncidentSummary[] }>('incidents?state=open&limit=100000', OPEN_EVERY_MS);
+  const open = useLive('GET incidents', { query: { state: 'open', limit: 100_000 } }, OPEN_EVERY_MS);
   const openIds = new Set(open.data?.incidents.map(({ id }) => id));
   return (
     <Page title="Now">

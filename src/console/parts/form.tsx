@@ -79,3 +79,10 @@ export function Choices({ legend, name, options, initial, onChange }: ChoicesPro
     </fieldset>
   );
 }
+
+/** What was picked among `Choices` that were made from this table's keys. */
+export function picked<Key extends string>(table: Record<Key, unknown>, value = ''): Key {
+  const isKey = (text: string): text is Key => Object.hasOwn(table, text);
+  if (isKey(value)) return value;
+  throw new Error('Pick one of the choices.');
+}

@@ -48,3 +48,8 @@ export function percent(part: number, whole: number): string {
 function twoDigits(amount: number): string {
   return String(amount).padStart(2, '0');
 }
+
+/** A page's address, with each value kept to one segment: pagePath`/incidents/${id}`. */
+export function pagePath(parts: TemplateStringsArray, ...values: string[]): string {
+  return String.raw(parts, ...values.map(encodeURIComponent));
+}

@@ -1,6 +1,6 @@
 import type { UseQueryResult } from '@tanstack/react-query';
 import { type ReactNode, useId, useState } from 'react';
-import { hasStatus } from '../api/call.ts';
+import { hasStatus } from '../api/client.ts';
 import { useSession } from '../api/session.ts';
 import { Icon } from './icon.tsx';
 import { busy, Status } from './status.tsx';

@@ -1,9 +1,9 @@
-import { useMutation } from '@tanstack/react-query';
+import { useMutation, useQuery } from '@tanstack/react-query';
 import { type ReactNode, useEffect } from 'react';
 import { Link, Route, Switch } from 'wouter';
-import type { Session } from '../../server/routes/sessions.ts';
-import { call, hasStatus } from '../api/call.ts';
-import { LIVE_MS, queries, useRead } from '../api/hooks.ts';
+import type { Body } from '../../server/api-client.ts';
+import { api, hasStatus } from '../api/client.ts';
+import { LIVE_MS, queries } from '../api/hooks.ts';
 import { SessionContext, type SignedIn } from '../api/session.ts';
 import { GameDay } from '../game-day/game-day.tsx';
 import { Incident } from '../incident/incident.tsx';
@@ -22,7 +22,7 @@ import { SignedOut, SignIn } from './sign-in.tsx';
 /** Null: nobody is signed in. */
 async function readSession(): Promise<SignedIn | null> {
   try {
-    const session = await call<Session>('GET', 'session');
+    const session = await api('GET session');
     return { ...session, skewMs: session.now - Date.now() };
   } catch (error) {
     if (hasStatus(error, 401)) return null;
@@ -39,13 +39,14 @@ function takeLink(): string | null {
 
 export function App(): ReactNode {
   // This read is the heartbeat too: when it fails, all that is on the page is old.
-  const session = useRead('session', {
+  const session = useQuery({
+    queryKey: ['session'],
     queryFn: readSession,
     refetchInterval: 2 * LIVE_MS,
     refetchOnWindowFocus: true,
   });
   const { mutate: signIn, ...signingIn } = useMutation({
-    mutationFn: (proof: { link: string } | { token: string }) => call('POST', 'session', proof),
+    mutationFn: (proof: Body<'POST session'>) => api('POST session', { body: proof }),
     // Nothing that was read as one person is shown to the next.
     onSuccess: () => queries.resetQueries(),
   });

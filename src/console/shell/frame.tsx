@@ -1,7 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { Link, useLocation } from 'wouter';
-import { call } from '../api/call.ts';
+import { api } from '../api/client.ts';
 import { useDrill } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';
 import mark from '../mark.svg';
@@ -26,7 +26,7 @@ export function Frame({ lostAt, children }: { lostAt: number | null; children: R
   const main = useRef<HTMLElement>(null);
   const shown = useRef(path);
   const signOut = useMutation({
-    mutationFn: () => call('DELETE', 'session'),
+    mutationFn: () => api('DELETE session'),
     onSuccess: () => location.reload(),
   });
   // The browser does this for a page that it loads, and here it loads none.

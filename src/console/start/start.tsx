@@ -1,33 +1,28 @@
 import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useId, useState } from 'react';
 import { useLocation } from 'wouter';
-import type { Opened } from '../../incidents/open.ts';
 import type { Preview } from '../../incidents/plans.ts';
-import type { Runbook } from '../../incidents/runbook.ts';
+import type { Answer, Body } from '../../server/api-client.ts';
 import { UNIT_MS } from '../../time.ts';
 import { count } from '../../wording.ts';
-import { call, route } from '../api/call.ts';
+import { api } from '../api/client.ts';
 import { useAgents, useRead } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';
 import { Choices, Field, onValues } from '../parts/form.tsx';
+import { pagePath } from '../parts/format.ts';
 import { Empty, Loaded, Page, Panel, Problem } from '../parts/page.tsx';
 import { bad, busy, Status, warn } from '../parts/status.tsx';
 import { Sentence } from '../parts/text.tsx';
 
-type Listed = Pick<Runbook, 'name' | 'description' | 'inputs'>;
-
-interface RunRequest {
-  runbook: string;
-  inputs: Record<string, string>;
-  sinceMs: number | undefined;
-}
+type Listed = Answer<'GET runbooks'>['runbooks'][number];
+type RunRequest = Body<'POST incidents'>;
 
 /** No input can have this name. */
 const SINCE = '-since';
 
 export function Start(): ReactNode {
   const { mayAct, role } = useSession();
-  const listing = useRead<{ runbooks: Listed[] }>('runbooks');
+  const listing = useRead('GET runbooks', {});
   const [picked, pick] = useState<string>();
   const runbook = listing.data?.runbooks.find(({ name }) => name === picked);
   return (
@@ -67,7 +62,7 @@ function Launch({ runbook }: { runbook: Listed }): ReactNode {
   const agents = useAgents().data?.agents ?? [];
   const agentList = useId();
   const plan = useMutation({
-    mutationFn: (request: RunRequest) => call<Preview>('POST', 'plans', request),
+    mutationFn: (request: RunRequest) => api('POST plans', { body: request }),
   });
   const readPlan = onValues(({ [SINCE]: hours, ...inputs }) =>
     plan.mutate({
@@ -122,8 +117,8 @@ function Launch({ runbook }: { runbook: Listed }): ReactNode {
 function Plan({ steps, joins, request }: Preview & { request: RunRequest }): ReactNode {
   const [, navigate] = useLocation();
   const start = useMutation({
-    mutationFn: () => call<Opened>('POST', 'incidents', request),
-    onSuccess: ({ id }) => navigate(route`/incidents/${id}`),
+    mutationFn: () => api('POST incidents', { body: request }),
+    onSuccess: ({ id }) => navigate(pagePath`/incidents/${id}`),
   });
   return (
     <Panel title="Plan" note={count(steps.length, 'step')}>

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import type { Purpose } from '../../roles.ts';
-import { Choices, onValues } from '../parts/form.tsx';
+import { Choices, onValues, picked } from '../parts/form.tsx';
 import { words } from '../parts/format.ts';
 import { Page } from '../parts/page.tsx';
 
@@ -12,14 +12,14 @@ const PURPOSES: Record<Purpose, string> = {
 };
 
 export interface PurposeProps {
-  purpose: string;
+  purpose: Purpose;
   /** Says what the reads are recorded as, and lets the reader change it. */
   notice: ReactNode;
 }
 
 /** Reads nothing until the reader has said why. It asks again each time that they come back to traces. */
-export function Purposeful({ children }: { children: (reading: PurposeProps) => ReactNode }): ReactNode {
-  const [purpose, setPurpose] = useState<string>();
+export function Purposeful({ children }: { children: (props: PurposeProps) => ReactNode }): ReactNode {
+  const [purpose, setPurpose] = useState<Purpose>();
   if (purpose) {
     return children({
       purpose,
@@ -31,7 +31,10 @@ export function Purposeful({ children }: { children: (reading: PurposeProps) => 
       title="Traces"
       about="Traces are personal data. Each read goes in the audit log, with your name and purpose."
     >
-      <form className="panel padded stack narrow" onSubmit={onValues((values) => setPurpose(values.purpose))}>
+      <form
+        className="panel padded stack narrow"
+        onSubmit={onValues((values) => setPurpose(picked(PURPOSES, values.purpose)))}
+      >
         <Choices
           legend="Why are you reading?"
           name="purpose"

@@ -2,7 +2,7 @@ import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import type { WaterfallSpan, Waterfall } from '../../server/console/waterfall.ts';
 import { count } from '../../wording.ts';
-import { hasStatus, route } from '../api/call.ts';
+import { hasStatus } from '../api/client.ts';
 import { useRead } from '../api/hooks.ts';
 import { fields, length, percent, words } from '../parts/format.ts';
 import { Empty, Loaded, Page, Panel } from '../parts/page.tsx';
@@ -34,7 +34,7 @@ function spanLook({ refused, unfinished, code }: WaterfallSpan): Look {
 }
 
 export function Trace({ id, purpose, notice }: { id: string } & PurposeProps): ReactNode {
-  const trace = useRead<Waterfall>(route`traces/${id}?view=waterfall&purpose=${purpose}`);
+  const trace = useRead('GET traces/:id', { params: { id }, query: { view: 'waterfall', purpose } });
   if (hasStatus(trace.error, 404)) {
     return (
       <Page title="Trace" actions={notice}>
@@ -45,11 +45,12 @@ export function Trace({ id, purpose, notice }: { id: string } & PurposeProps): R
       </Page>
     );
   }
-  const first = trace.data?.spans[0];
+  const waterfall = trace.data && 'spans' in trace.data ? trace.data : undefined;
+  const first = waterfall?.spans[0];
   return (
     <Page
       title="Trace"
-      beside={trace.data && <Status pill look={OUTCOME_LOOKS[trace.data.outcome]} />}
+      beside={waterfall && <Status pill look={OUTCOME_LOOKS[waterfall.outcome]} />}
       about={
         <span className="facts">
           <span className="id">{id}</span>
@@ -61,15 +62,17 @@ export function Trace({ id, purpose, notice }: { id: string } & PurposeProps): R
       actions={notice}
     >
       <Loaded query={trace} what="the trace">
-        {(waterfall) => (
-          <>
-            <div className="split even">
-              <TimeSplit time={waterfall.time} />
-              <Findings waterfall={waterfall} />
-            </div>
-            <Spans waterfall={waterfall} />
-          </>
-        )}
+        {() =>
+          waterfall && (
+            <>
+              <div className="split even">
+                <TimeSplit time={waterfall.time} />
+                <Findings waterfall={waterfall} />
+              </div>
+              <Spans waterfall={waterfall} />
+            </>
+          )
+        }
       </Loaded>
     </Page>
   );

@@ -2,8 +2,8 @@ import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import type { TraceSummary } from '../../store/traces.ts';
 import { count } from '../../wording.ts';
-import { route } from '../api/call.ts';
 import { useRead } from '../api/hooks.ts';
+import { pagePath } from '../parts/format.ts';
 import { Empty, Loaded, Page, Panel } from '../parts/page.tsx';
 import { type Column, Filter, Table } from '../parts/rows.tsx';
 import { Moment } from '../parts/text.tsx';
@@ -17,7 +17,7 @@ const COLUMNS: Column<TraceSummary>[] = [
     width: '2fr',
     isWide: true,
     cell: ({ id }) => (
-      <Link className="row-link mono" href={route`/traces/${id}`}>
+      <Link className="row-link mono" href={pagePath`/traces/${id}`}>
         {id}
       </Link>
     ),
@@ -32,7 +32,7 @@ const COLUMNS: Column<TraceSummary>[] = [
 ];
 
 export function Traces({ purpose, notice }: PurposeProps): ReactNode {
-  const listing = useRead<{ traces: TraceSummary[] }>(`traces?limit=${MAX_TRACES}&purpose=${purpose}`);
+  const listing = useRead('GET traces', { query: { limit: MAX_TRACES, purpose } });
   const [filter, setFilter] = useState('');
   const shown = listing.data?.traces.filter(({ id, agent }) =>
     `${id} ${agent}`.toLowerCase().includes(filter),

@@ -16,7 +16,7 @@ export interface Received {
 }
 
 /** The inputs that an alert gives a runbook, or nothing if it matches none of its triggers. */
-export function inputsFrom({ triggers }: Runbook, alert: Alert): Inputs | undefined {
+export function inputsFrom({ triggers }: Pick<Runbook, 'triggers'>, alert: Alert): Inputs | undefined {
   const trigger = triggers.find((candidate) =>
     Object.entries(candidate.alert).every(([name, value]) => declared(alert.labels, name) === value),
   );
@@ -94,7 +94,11 @@ function namedBy({ triggers }: Runbook, alert: Alert): Alert {
 }
 
 /** The one set of inputs that a file of alerts gives a runbook that a person chose. */
-export function inputsForRun(runbook: Runbook, alerts: readonly Alert[], given: GivenInputs): GivenInputs {
+export function inputsForRun(
+  runbook: Pick<Runbook, 'name' | 'inputs' | 'triggers'>,
+  alerts: readonly Alert[],
+  given: GivenInputs,
+): GivenInputs {
   if (alerts.length === 0)
     throw new InputError('The file has no firing alert, and a resolved one starts nothing.');
   const sameNames = ({ labels }: Alert): Inputs =>

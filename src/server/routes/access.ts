@@ -61,11 +61,11 @@ export const accessRoutes = [
     summary: 'List the newest audit entries',
     right: 'audit.read',
     query: {
-      limit: z.coerce.number().int().min(1).max(100_000).default(100),
+      limit: z.coerce.number<number | string>().int().min(1).max(100_000).default(100),
       actor: Name.optional(),
       action: Name.optional(),
       outcome: z.enum(['allowed', 'denied', 'override']).optional(),
-      since: z.coerce.number().int().optional(),
+      since: z.coerce.number<number | string>().int().optional(),
     },
     async handle({ services, query: { limit, ...filter } }) {
       await emptyOutbox(services);

@@ -31,8 +31,8 @@ export const effectRoutes = [
     right: 'traces.read',
     query: {
       ...Selection.shape,
-      limit: z.coerce.number().int().min(0).optional().describe('Left out, all are listed.'),
-      offset: z.coerce.number().int().min(0).default(0),
+      limit: z.coerce.number<number | string>().int().min(0).optional().describe('Left out, all are listed.'),
+      offset: z.coerce.number<number | string>().int().min(0).default(0),
     },
     async handle({ services, caller, params, query: { limit = Infinity, offset, ...selection } }) {
       const incident = await beginIncidentRead(services, caller, params.id, 'effects.read');

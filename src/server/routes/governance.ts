@@ -80,7 +80,7 @@ export const governanceRoutes = [
   route('GET purges', {
     summary: 'List the newest receipts',
     right: 'incidents.read',
-    query: { limit: z.coerce.number().int().min(1).max(MAX_RECEIPTS).default(50) },
+    query: { limit: z.coerce.number<number | string>().int().min(1).max(MAX_RECEIPTS).default(50) },
     handle: async ({ services, query }) => ({ receipts: await listReceipts(services.store, query.limit) }),
   }),
   route('GET purges/:id', {

@@ -77,7 +77,7 @@ export const incidentRoutes = [
     summary: 'List incidents, the open ones first',
     right: 'incidents.read',
     query: {
-      limit: z.coerce.number().int().min(1).max(100_000).default(1000),
+      limit: z.coerce.number<number | string>().int().min(1).max(100_000).default(1000),
       state: z.enum(['open', 'closed', 'cancelled']).optional(),
     },
     handle: async ({ services, query: { limit, state } }) => ({

@@ -64,7 +64,7 @@ export const traceRoutes = [
     right: 'traces.read',
     query: {
       purpose: Purpose,
-      limit: z.coerce.number().int().min(1).max(100_000).default(50),
+      limit: z.coerce.number<number | string>().int().min(1).max(100_000).default(50),
       // The start and the id of a page's last trace.
       after: z
         .string()
