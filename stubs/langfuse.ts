@@ -7,6 +7,8 @@ export interface Observation {
   userId: string | undefined;
   /** Milliseconds since 1970. */
   startTime: number;
+  input?: string;
+  output?: string;
 }
 
 export interface LangfuseTraces extends Stub {
@@ -21,24 +23,25 @@ export interface LangfuseTraces extends Stub {
 
 const LIMIT = 1000;
 const Time = z.iso.datetime({ offset: true }).transform((text) => Date.parse(text));
-const anyOf = (...columns: string[]) =>
-  z
-    .string()
-    .transform(jsonOrText)
-    .pipe(
-      z.array(
-        z.object({
-          type: z.literal('stringOptions'),
-          column: z.enum(columns),
-          operator: z.literal('any of'),
-          value: z.array(z.string()).min(1),
-        }),
-      ),
-    )
-    .default([]);
+const oneOf = (...columns: string[]) =>
+  z.object({
+    type: z.literal('stringOptions'),
+    column: z.enum(columns),
+    operator: z.enum(['any of', 'none of']),
+    value: z.array(z.string()).min(1),
+  });
+const Words = z.object({
+  type: z.literal('string'),
+  column: z.enum(['input', 'output']),
+  operator: z.literal('matches'),
+  value: z.string(),
+});
+type Condition = z.infer<ReturnType<typeof oneOf> | typeof Words>;
+const filterOf = (condition: z.ZodType<Condition>) =>
+  z.string().transform(jsonOrText).pipe(z.array(condition)).default([]);
 const ObservationsQuery = z.object({
   userId: z.string().optional(),
-  filter: anyOf('userId', 'traceId'),
+  filter: filterOf(z.union([oneOf('userId', 'traceId'), Words])),
   fromStartTime: Time.default(0),
   toStartTime: Time.default(Number.MAX_SAFE_INTEGER),
   limit: z.coerce.number().min(1).max(LIMIT).default(50),
@@ -49,7 +52,7 @@ const ObservationsQuery = z.object({
 });
 const TracesQuery = z.object({
   userId: z.string().optional(),
-  filter: anyOf('userId', 'id'),
+  filter: filterOf(oneOf('userId', 'id')),
   fromTimestamp: Time.default(0),
   toTimestamp: Time.default(Number.MAX_SAFE_INTEGER),
   limit: z.coerce.number().min(1).max(100).default(50),
@@ -57,6 +60,19 @@ const TracesQuery = z.object({
 });
 const Deletion = z.object({ traceIds: z.array(z.string()).min(1).max(LIMIT) });
 const INVALID = json({ message: 'Invalid request data' }, 400);
+
+function meets(observation: Observation, condition: Condition): boolean {
+  if (condition.type === 'string') {
+    const words = wordsOf(observation[condition.column] ?? '');
+    return wordsOf(condition.value).every((word) => words.includes(word));
+  }
+  const value = condition.column === 'userId' ? (observation.userId ?? '') : observation.traceId;
+  return condition.value.includes(value) === (condition.operator === 'any of');
+}
+
+function wordsOf(text: string): string[] {
+  return text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+}
 
 /** The routes of Langfuse's API that find and delete traces. As there, a deletion is only queued. */
 export function langfuseTraces(publicKey: string, secretKey: string): LangfuseTraces {
@@ -71,11 +87,11 @@ export function langfuseTraces(publicKey: string, secretKey: string): LangfuseTr
     before: number,
   ): Observation[] =>
     stub.observations.filter(
-      ({ traceId, userId = '', startTime }) =>
-        userId === (query.userId ?? userId) &&
-        query.filter.every(({ column, value }) => value.includes(column === 'userId' ? userId : traceId)) &&
-        startTime >= from &&
-        startTime < before,
+      (one) =>
+        (query.userId === undefined || one.userId === query.userId) &&
+        query.filter.every((condition) => meets(one, condition)) &&
+        one.startTime >= from &&
+        one.startTime < before,
     );
 
   const stub: LangfuseTraces = {
@@ -94,9 +110,8 @@ export function langfuseTraces(publicKey: string, secretKey: string): LangfuseTr
           const found =
             stub.writeMode === 'legacy' ? [] : select(query, query.fromStartTime, query.toStartTime);
           const end = query.cursor + query.limit;
-          const data = found.slice(query.cursor, end).map(({ traceId, userId, startTime }) => ({
-            traceId,
-            userId,
+          const data = found.slice(query.cursor, end).map(({ startTime, ...rest }) => ({
+            ...rest,
             startTime: new Date(startTime).toISOString(),
           }));
           return json({ data, meta: end < found.length ? { cursor: btoa(String(end)) } : {} });

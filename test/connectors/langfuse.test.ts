@@ -123,6 +123,9 @@ test("a server that passes over the filter loses none of the other users' traces
   const store = connector('data', { ...(await stubLangfuse([])).config, url });
   await store.remove({ ...selector, recipient: 'c-2', traces: ['of-c-3'] });
   expect(deleted).toEqual(['of-c-1', 'of-c-2', 'of-c-3']);
+  expect((await store.survey(selector)).unsearched).toMatchObject([
+    { name: "other users' inputs and outputs" },
+  ]);
 });
 
 test('where both sets of tables are written, the older is not paged through', async () => {
@@ -131,7 +134,43 @@ test('where both sets of tables are written, the older is not paged through', as
   );
   traces.writeMode = 'dual';
   expect(await connector('data', config).count(selector)).toBe(250);
-  expect(requests).toHaveLength(2);
+  expect(requests.filter((request) => JSON.stringify(request).includes('/public/traces'))).toHaveLength(1);
+});
+
+test("another user's trace goes if an input or an output mentions the subject, and no near miss does", async () => {
+  const { config, traces, settle } = await stubLangfuse([]);
+  const texts = {
+    shown: { output: 'Here is the address of c-1.' },
+    asked: { input: '{"customer":"c-1"}' },
+    longer: { output: 'About c-10.' },
+    upper: { output: 'About C-1.' },
+    apart: { output: 'Plan c, step 1.' },
+    earlier: { output: 'About c-1.', startTime: selector.since - 1 },
+  };
+  for (const [traceId, text] of Object.entries(texts))
+    traces.observations.push({ traceId, userId: 'c-2', startTime: Date.now(), ...text });
+  const store = connector('data', config);
+  expect(await store.survey(selector)).toMatchObject({
+    matches: [{ name: 'trace asked' }, { name: 'trace shown' }],
+    unsearched: [],
+  });
+  await store.remove(selector);
+  settle();
+  expect(traces.observations.map(({ traceId }) => traceId)).toEqual(['longer', 'upper', 'apart', 'earlier']);
+});
+
+test.each([
+  ['legacy', 'partial'],
+  ['dual', 'gone'],
+])('where the write mode is %s, a purge of a subject ends %s', async (writeMode, state) => {
+  const { config, traces, settle } = await stubLangfuse(
+    ['c-1', 'c-2'].map((subject) => ({ subject, trace: `of-${subject}` })),
+  );
+  traces.writeMode = writeMode;
+  const fb = await openApp({ connectors: { platform: config }, agents: { bot: { stores: ['platform'] } } });
+  const { id } = await fb.purge({ subject: 'c-1' }, ['platform']);
+  settle();
+  expect(statesOf(await fb.api(`POST purges/${id}/passes`))).toEqual({ platform: state });
 });
 
 test('an empty read is not final for ten minutes, and dataset items and blob exports are out of reach', () => {

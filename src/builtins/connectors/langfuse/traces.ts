@@ -1,19 +1,27 @@
 import { z } from 'zod';
 import { inBatches } from '../../../batches.ts';
 import { InputError } from '../../../errors.ts';
-import type { DataStore, Declaration, Selector } from '../../../plugin/kinds.ts';
+import type { DataStore, Declaration, Selector, Survey } from '../../../plugin/kinds.ts';
 import { boundsOf, EVERY_PART, termsFor, valuesFor } from '../../../plugin/selector.ts';
+import { Mentions } from '../mentions.ts';
 import { langfuseApi, type LangfuseSettings } from './api.ts';
 
 /** Langfuse's limit on a page of observations, and on the ids in one deletion. */
 const BATCH = 1000;
 const TRACES_PAGE = 100;
+/** Inputs and outputs are large. */
+const TEXTS_PAGE = 50;
 /** A filter travels in the address, of which proxies commonly take 8 KiB. */
 const MAX_FILTER_CHARACTERS = 6000;
 
 const Observations = z.object({
   data: z.array(z.object({ traceId: z.string(), userId: z.string().nullish() })),
   meta: z.object({ cursor: z.string().nullish() }),
+});
+const Texts = Observations.extend({
+  data: z.array(
+    z.object({ traceId: z.string(), input: z.unknown().optional(), output: z.unknown().optional() }),
+  ),
 });
 const Traces = z.object({
   data: z.array(z.object({ id: z.string(), userId: z.string().nullish() })),
@@ -25,10 +33,20 @@ interface Search extends ReturnType<typeof boundsOf> {
   anyOf?: { part: 'user' | 'trace'; values: string[] };
 }
 
+interface Found {
+  /** The traces that have one of the users or ids. */
+  filed: Set<string>;
+  /** Other traces, with a subject or a recipient in an input or an output. */
+  mentioning: Set<string>;
+  hasLegacyTables: boolean;
+  /** Why inputs and outputs were not searched. */
+  blindness?: string;
+}
+
 /** When Langfuse last took the deletion of each trace. Its smallest plan takes 50 requests to delete in a day. */
 const deletionTimes = new Map<string, number>();
 
-/** Langfuse's traces, by user id or trace id. It deletes later and says yes to any id, so only `count` is proof. */
+/** Langfuse's traces, by user, id or mention. It deletes later and says yes to any id, so only `count` is proof. */
 export function langfuseTraces(config: LangfuseSettings, declaration: Declaration): DataStore {
   const api = langfuseApi(config, declaration);
   const { name } = declaration;
@@ -81,30 +99,103 @@ export function langfuseTraces(config: LangfuseSettings, declaration: Declaratio
     }
   }
 
-  async function matching(selector: Selector): Promise<string[]> {
-    const ids = new Set<string>();
+  /**
+   * The traces of other users that mention a value. Langfuse matches words in any case, so each answer is searched
+   * again here. Nothing, where the server is from before that search.
+   */
+  async function mentioning({ from, before }: Search, value: string): Promise<string[] | undefined> {
+    const mentions = new Mentions([['subject', value]]);
+    const ids: string[] = [];
+    for (const column of ['input', 'output'] as const) {
+      const filter = JSON.stringify([
+        { type: 'string', column, operator: 'matches', value },
+        { type: 'stringOptions', column: 'userId', operator: 'none of', value: [value] },
+      ]);
+      const query = {
+        fromStartTime: from,
+        toStartTime: before,
+        filter,
+        fields: 'core,io',
+        limit: TEXTS_PAGE,
+      };
+      let cursor: string | undefined;
+      do {
+        const answer = await api.search(address('/v2/observations', { ...query, cursor }), {
+          accept: [400, 404],
+        });
+        if (answer.status > 299) return undefined;
+        const { data, meta } = answer.as(Texts);
+        for (const one of data) if (mentions.areIn(textOf(one[column]))) ids.push(one.traceId);
+        cursor = meta.cursor ?? undefined;
+      } while (cursor);
+    }
+    return ids;
+  }
+
+  /** Whether the window's traces are only in the tables of version 3, whose text no API searches. */
+  async function isOnlyLegacy({ from, before }: Search): Promise<boolean> {
+    const newer = { fromStartTime: from, toStartTime: before, fields: 'core', limit: 1 };
+    if ((await api.search(address('/v2/observations', newer))).as(Observations).data.length > 0) return false;
+    const older = { fromTimestamp: from, toTimestamp: before, fields: 'core', limit: 1 };
+    return (await api.send(address('/traces', older))).as(Traces).data.length > 0;
+  }
+
+  async function find(selector: Selector): Promise<Found> {
+    const found: Found = { filed: new Set(), mentioning: new Set(), hasLegacyTables: false };
     for (const search of searchesFor(name, selector)) {
       const observed = await inObservations(search);
-      const found = (await withLegacy(search, observed)) ?? observed;
-      if (!found) {
+      const all = await withLegacy(search, observed);
+      const filed = all ?? observed;
+      if (!filed) {
         throw new InputError(
           `${name} serves neither /api/public/v2/observations nor /api/public/traces, so no deletion could be read back. Check its address.`,
         );
       }
-      for (const id of found) ids.add(id);
+      found.hasLegacyTables = all !== undefined;
+      for (const id of filed) found.filed.add(id);
     }
-    return [...ids];
+    for (const value of peopleIn(name, selector)) {
+      const ids = await mentioning(boundsOf(selector), value);
+      if (!ids) return { ...found, blindness: 'this version of Langfuse cannot search them' };
+      for (const id of ids) if (!found.filed.has(id)) found.mentioning.add(id);
+    }
+    return found;
+  }
+
+  async function matching(selector: Selector): Promise<string[]> {
+    const found = await find(selector);
+    return [...found.filed, ...found.mentioning];
+  }
+
+  async function survey(selector: Selector): Promise<Survey> {
+    const found = await find(selector);
+    const mayBeLegacy = found.hasLegacyTables && !found.blindness && peopleIn(name, selector).length > 0;
+    const cause =
+      mayBeLegacy && (await isOnlyLegacy(boundsOf(selector)))
+        ? 'Langfuse cannot search them in legacy write mode'
+        : found.blindness;
+    return {
+      matches: [
+        {
+          name: 'the traces that are filed under what was selected',
+          records: found.filed.size,
+          isWhole: true,
+        },
+        ...[...found.mentioning].map((id) => ({ name: `trace ${id}`, records: 1, isWhole: true })),
+      ].filter(({ records }) => records > 0),
+      unsearched: cause ? [{ name: "other users' inputs and outputs", cause }] : [],
+    };
   }
 
   return {
     selectsBy: EVERY_PART,
     ingestionDelayMs: config.ingestionDelay,
     outOfReach: [
-      `Traces in ${name} that are filed under another user, and have a value only in an input or output.`,
       `Dataset items in ${name} that were made from its traces.`,
       `What ${name} has exported to blob storage.`,
     ],
     count: async (selector) => (await matching(selector)).length,
+    survey,
     async remove(selector) {
       for (const [key, time] of deletionTimes)
         if (time + config.ingestionDelay <= Date.now()) deletionTimes.delete(key);
@@ -116,6 +207,14 @@ export function langfuseTraces(config: LangfuseSettings, declaration: Declaratio
       }
     },
   };
+}
+
+function peopleIn(name: string, selector: Selector): string[] {
+  return valuesFor(termsFor(name, EVERY_PART, selector), 'subject', 'recipient');
+}
+
+function textOf(value: unknown): string {
+  return typeof value === 'string' ? value : JSON.stringify(value ?? null);
 }
 
 function searchesFor(name: string, selector: Selector): Search[] {
