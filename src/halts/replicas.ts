@@ -2,7 +2,7 @@ import { hasEnded } from '../pods/pid-space.ts';
 import { type LeaseStore, writeLeases } from '../store/leases.ts';
 import type { ReplicaRow } from '../store/halt-tables.ts';
 import { markGone, markLapsed, readLeases, readReplicas, type SeenLease } from '../store/replicas.ts';
-import { someOf } from '../wording.ts';
+import { count, someOf } from '../wording.ts';
 import type { HaltReadServices } from './services.ts';
 
 const MAX_NAMES = 10;
@@ -59,6 +59,20 @@ export function isSilent(replica: SeenLease): boolean {
 /** Whether it stops writing by itself when its lease lapses. */
 export function failsClosed({ mode, when_unreachable }: ReplicaRow): boolean {
   return mode === 'enforce' && when_unreachable === 'stop';
+}
+
+/** What the live replicas' word on their version leaves out: the silent ones that had another, and the missing. */
+export function unheardOf(
+  agent: string,
+  expected: number,
+  replicas: readonly ReplicaRow[],
+  isStale: (replica: ReplicaRow) => boolean,
+): string[] {
+  const silent = replicas.filter((replica) => isSilent(replica) && isStale(replica));
+  return [
+    silent.length > 0 && `${namesOf(silent)} fell silent on another version, and may still run it.`,
+    replicas.filter(holdsLease).length < expected && `${agent} should have ${count(expected, 'replica')}.`,
+  ].filter((part) => part !== false);
 }
 
 export function namesOf(replicas: readonly { name: string }[]): string {

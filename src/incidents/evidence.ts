@@ -1,7 +1,8 @@
 // Reading an incident's evidence. `take-evidence.ts` makes it.
 import { z } from 'zod';
 import { InputError } from '../errors.ts';
-import { liveReplicas } from '../halts/replicas.ts';
+import { agentSettings } from '../halts/agents.ts';
+import { currentReplicas, holdsLease, unheardOf } from '../halts/replicas.ts';
 import { jsonOrText } from '../data.ts';
 import { sha256 } from '../digest.ts';
 import { TraceEvent } from '../policy/event.ts';
@@ -65,15 +66,22 @@ export async function traceInEvidence(
   return parts.flat();
 }
 
-/** The release that every live replica runs, if there is one and the evidence does not have it. */
+/**
+ * The release that every live replica runs, if there is one and the evidence does not have it. `uncovered` names
+ * what may still run another.
+ */
 export async function newRelease(
   services: Services,
   incident: IncidentFacts,
   agent: string,
-): Promise<string | undefined> {
+): Promise<{ release: string; uncovered: string[] } | undefined> {
   const before = (await readEvidence(services.store, incident.id, agent))?.bundle?.releases ?? [];
-  const [release, other] = new Set((await liveReplicas(services, agent)).map((replica) => replica.release));
-  return release && other === undefined && before.length > 0 && !before.includes(release)
-    ? release
-    : undefined;
+  const replicas = await currentReplicas(services.leases, agent);
+  const [release, other] = new Set(replicas.filter(holdsLease).map((replica) => replica.release));
+  if (!release || other !== undefined || before.length === 0 || before.includes(release)) return undefined;
+  const expected = agentSettings(services, agent).replicas;
+  return {
+    release,
+    uncovered: unheardOf(agent, expected, replicas, (replica) => replica.release !== release),
+  };
 }

@@ -87,10 +87,11 @@ export const addRegression = ownAction<z.infer<typeof Args>, Source | null>({
     const mended = await newRelease(context, incident, args.agent);
     if (mended === undefined)
       return { status: 'partial', detail: `${filed}. No mended release is live yet.` };
-    const { verdict } = await runCase(project, pinned, { release: mended });
+    const { release, uncovered } = mended;
+    const { verdict } = await runCase(project, pinned, { release });
     return verdict === 'pass'
-      ? { status: 'holds', detail: `${filed}, and passes on ${mended}.` }
-      : { status: 'partial', detail: `${filed}, and its verdict on ${mended} is ${verdict}.` };
+      ? { status: 'holds', detail: `${filed}, and passes on ${release}.`, uncovered }
+      : { status: 'partial', detail: `${filed}, and its verdict on ${release} is ${verdict}.` };
   },
 });
 

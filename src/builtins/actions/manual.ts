@@ -45,10 +45,14 @@ async function deployProof(context: OwnContext<Args>, agent: string): Promise<Ob
       detail: 'The evidence names no release to compare with. Set AGENT_RELEASE in the agent.',
     };
   }
-  const release = await newRelease(context, context.incident, agent);
-  return release === undefined
+  const live = await newRelease(context, context.incident, agent);
+  return live === undefined
     ? { status: 'pending', detail: 'The live replicas do not all report one new release.' }
-    : { status: 'holds', detail: `Every live replica reports the new release ${release}.` };
+    : {
+        status: 'holds',
+        detail: `Every live replica reports the new release ${live.release}.`,
+        uncovered: live.uncovered,
+      };
 }
 
 async function outreachProof(

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { Text } from '../../config/fields.ts';
 import { InputError } from '../../errors.ts';
 import { agentSettings } from '../../halts/agents.ts';
-import { currentReplicas, holdsLease, isSilent, namesOf } from '../../halts/replicas.ts';
+import { currentReplicas, holdsLease, namesOf, unheardOf } from '../../halts/replicas.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
 import { NOTHING_TO_READ, type Observation } from '../../proof.ts';
 import { write } from '../../store/database.ts';
@@ -156,15 +156,11 @@ async function observeReplicas(context: Context, label: string, sound: string[])
       status: 'pending',
       detail: `${label}, and is not reported by ${namesOf(live.filter(isStale))}.`,
     };
-  const silent = all.filter((replica) => isSilent(replica) && isStale(replica));
   const { replicas: expected } = agentSettings(context, context.args.agent);
   return {
     status: 'holds',
     detail: `${label}, and ${count(live.length, 'replica')} reported it.`,
-    uncovered: [
-      silent.length > 0 && `${namesOf(silent)} fell silent on another version, and may still run it.`,
-      live.length < expected && `${context.args.agent} should have ${count(expected, 'replica')}.`,
-    ].filter((part) => part !== false),
+    uncovered: unheardOf(context.args.agent, expected, all, isStale),
   };
 }
 
