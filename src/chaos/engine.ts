@@ -10,7 +10,7 @@ import { END, type Injection, type Schedule, slotOf, stackedSlot } from './sched
 import { onceKnown, type Delivery } from './transports/transport.ts';
 
 /** The process behind a request. A fault that needs a control which it lacks is a mistake. */
-export interface Sender extends Pick<PodControls, 'kill'>, Partial<Omit<PodControls, 'kill'>> {
+export interface CallingPod extends Pick<PodControls, 'kill'>, Partial<Omit<PodControls, 'kill'>> {
   name: string;
 }
 
@@ -50,7 +50,7 @@ export class Engine {
     return `${serviceAndRoute} #${(this.#counts.get(serviceAndRoute) ?? 0) + 1}`;
   }
 
-  receive(service: string, request: StubRequest, sender: Sender): Delivery {
+  receive(service: string, request: StubRequest, sender: CallingPod): Delivery {
     return this.#keepingMistakes(() => this.#receive(service, request, sender));
   }
 
@@ -61,7 +61,7 @@ export class Engine {
   }
 
   /** Injects the fault at `end`, if there is one. */
-  reachEnd(sender: Sender): void {
+  reachEnd(sender: CallingPod): void {
     this.#callsBeforeEnd ??= this.calls.length;
     const injection = this.#take(END);
     if (injection) this.#inject({ ...injection, when: undefined }, sender, noCall, noCall);
@@ -79,7 +79,7 @@ export class Engine {
     };
   }
 
-  #receive(service: string, request: StubRequest, sender: Sender): Delivery {
+  #receive(service: string, request: StubRequest, sender: CallingPod): Delivery {
     const matched = this.#services.get(service)?.match(request);
     if (!matched) {
       const route = `${request.method} ${request.target.split('?')[0]?.slice(0, 200)}`;
@@ -104,7 +104,7 @@ export class Engine {
   #record(
     service: string,
     { route, effect, identity, idempotencyKey, choices }: Matched,
-    sender: Sender,
+    sender: CallingPod,
   ): SeenCall {
     const place = `${service} ${route}`;
     const site = this.nextSite(place);
@@ -139,7 +139,7 @@ export class Engine {
 
   #inject(
     { fault, when }: Injection,
-    sender: Sender,
+    sender: CallingPod,
     handle: FaultContext['handle'],
     handleLate: () => void,
   ): Delivery {

@@ -1,5 +1,5 @@
 import { AGENT_TRACE_KEY, type TracePlatform, tracePlatform } from '../../stubs/traces.ts';
-import { Engine, type Sender } from './engine.ts';
+import { Engine, type CallingPod } from './engine.ts';
 import { type History, type PodEnding, type Replayed, wasCutOff } from './history.ts';
 import type { Pod, PodEnvironment } from './pod.ts';
 import { expand } from '../template.ts';
@@ -82,7 +82,7 @@ export class Run {
       await this.#engine.commitLate();
       if (this.#cutOff) return this.#cutOff;
       let isKilled = false;
-      const kill: Sender['kill'] = ({ wipeEmptyDir }) => {
+      const kill: CallingPod['kill'] = ({ wipeEmptyDir }) => {
         isKilled = true;
         if (wipeEmptyDir) replica.emptyDir = this.#folders.reserve();
       };
@@ -105,7 +105,7 @@ export class Run {
   /** One pod's life. It gives nothing if a fault killed it. */
   async #liveOnce(replica: Replica): Promise<PodEnding | undefined> {
     let isKilled = false;
-    const sender: Sender = {
+    const sender: CallingPod = {
       name: `pod-${++this.#podCount}`,
       kill: ({ wipeEmptyDir }) => {
         isKilled = true;

@@ -10,7 +10,7 @@ import type { StepView } from '../incidents/views.ts';
 import { type Verdict, worstVerdict } from '../verdict.ts';
 import { CleanUp } from '../pods/clean-up.ts';
 import type { Drill } from './drill-file.ts';
-import { type Audience, GameDay } from './game-day.ts';
+import { type DrillListener, GameDay } from './game-day.ts';
 import { type Invitation, invite } from './players.ts';
 import { drillReport } from './report.ts';
 import { responseTimes } from './response-times.ts';
@@ -18,7 +18,7 @@ import { scorecardOf } from './scorecard.ts';
 import { setStage, type StageOptions } from './stage.ts';
 import type { DrillFault, DrillStatus, Score } from '../server/drill-status.ts';
 
-export interface DrillOptions extends Audience, Omit<StageOptions, 'onFailure' | 'tell'> {
+export interface DrillOptions extends DrillListener, Omit<StageOptions, 'onFailure' | 'tell'> {
   /** Stops the drill early. What has happened by then is still scored. */
   signal: AbortSignal;
   /** Has people play the owners. The outage begins when `invite` settles, and the server stops when `linger` does. */

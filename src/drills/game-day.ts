@@ -22,7 +22,7 @@ const AGENT_PATIENCE_MS = 60_000;
 const HOLD_UP_MS = 20_000;
 const OUTAGE_TRIES = 3;
 
-export interface Audience {
+export interface DrillListener {
   tell(line: string): void;
   onIncident(incident: IncidentView): void;
 }
@@ -31,7 +31,7 @@ export interface Audience {
 export class GameDay {
   readonly #drill: Drill;
   readonly #stage: DrillStage;
-  readonly #audience: Audience;
+  readonly #audience: DrillListener;
   readonly #signal: AbortSignal;
   readonly #injector: Injector;
   readonly #halt: HaltWatch;
@@ -44,7 +44,7 @@ export class GameDay {
   #incident: IncidentView | undefined;
   #storedAtAlert = new Map<string, string>();
 
-  constructor(drill: Drill, stage: DrillStage, audience: Audience, signal: AbortSignal) {
+  constructor(drill: Drill, stage: DrillStage, audience: DrillListener, signal: AbortSignal) {
     this.#drill = drill;
     this.#stage = stage;
     this.#audience = audience;

@@ -3,7 +3,7 @@ import { model } from '../../stubs/model.ts';
 import { queue } from '../../stubs/queue.ts';
 import { effectOf } from '../../stubs/service.ts';
 import type { AnyStub } from '../../stubs/stub.ts';
-import { Engine, type Sender } from '../chaos/engine.ts';
+import { Engine, type CallingPod } from '../chaos/engine.ts';
 import type { SeenCall } from '../chaos/history.ts';
 import type { Injection } from '../chaos/schedule.ts';
 import { toService } from '../chaos/service-file.ts';
@@ -72,7 +72,7 @@ export class World {
   }
 
   /** Gives a sender an address of its own for each stub, which is how a call is traced to it. */
-  async exposeTo(sender: Sender): Promise<Map<string, string>> {
+  async exposeTo(sender: CallingPod): Promise<Map<string, string>> {
     const urls = new Map<string, string>();
     for (const service of Object.keys(this.stubs)) {
       urls.set(service, await this.expose(this.#receiverOf(service, sender)));
@@ -123,7 +123,7 @@ export class World {
     return this.#transport.close();
   }
 
-  #receiverOf(service: string, sender: Sender): Receiver {
+  #receiverOf(service: string, sender: CallingPod): Receiver {
     return (request) => {
       const at = Date.now();
       const waiting = service === 'queue' ? this.queue.countOf('waiting') : 0;

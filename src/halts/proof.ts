@@ -6,7 +6,7 @@ import { agentSettings } from './agents.ts';
 import { replicasAfterAskingCluster } from './gone.ts';
 import { namesOf } from './replicas.ts';
 import type { HaltReadServices } from './services.ts';
-import { type Demand, demandOf, placesFilled, type Standing, standingOf } from './standing.ts';
+import { type HaltRequirement, requirementOf, placesFilled, type Standing, standingOf } from './standing.ts';
 import { type SwitchView, viewSwitches } from './switches.ts';
 import { unknownTools } from './tools.ts';
 
@@ -23,12 +23,12 @@ export async function haltProof(services: HaltReadServices, agent: string, halt:
   const { leases, project } = services;
   const switches = await viewSwitches(services, agent, halt.holder);
   const unknown = Array.isArray(halt.scope) ? await unknownTools(services, agent, halt.scope) : [];
-  const demand = demandOf(halt, await readHalts(leases, agent), project.config.tools);
+  const requirement = requirementOf(halt, await readHalts(leases, agent), project.config.tools);
   const arePodsGone = switches.some(({ state }) => state === 'stopped');
   const expected = arePodsGone ? 0 : agentSettings(services, agent).replicas;
   return allOf([
     ...switches.map(switchProof),
-    leaseProof(agent, await replicasAfterAskingCluster(services, agent), demand, expected),
+    leaseProof(agent, await replicasAfterAskingCluster(services, agent), requirement, expected),
     { status: 'holds', detail: '', uncovered: unknown },
   ]);
 }
@@ -44,10 +44,10 @@ function switchProof({ state, isHeld, detail }: SwitchView): Observation {
 function leaseProof(
   agent: string,
   all: readonly ReplicaRow[],
-  demand: Demand,
+  requirement: HaltRequirement,
   expected: number,
 ): Observation {
-  const standings = new Map(all.map((replica) => [replica, standingOf(replica, demand)]));
+  const standings = new Map(all.map((replica) => [replica, standingOf(replica, requirement)]));
   const withStanding = (standing: string): ReplicaRow[] =>
     all.filter((one) => standings.get(one) === standing);
   const stated = withStanding('stated-gone');
@@ -65,8 +65,8 @@ function leaseProof(
   ];
 
   const isAwaited = withStanding('awaited').length > 0;
-  const filled = placesFilled(all, demand);
-  const running = demand.isMetByLapse ? 'writing' : 'running';
+  const filled = placesFilled(all, requirement);
+  const running = requirement.isMetByLapse ? 'writing' : 'running';
   const uncovered = [
     ...sentence(withStanding('not-enforcing'), 'only observing, so free to write'),
     ...sentence(withStanding('out-of-reach'), `silent, so perhaps still ${running}`).map(

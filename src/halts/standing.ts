@@ -19,7 +19,7 @@ export const STANDINGS = [
 export type Standing = (typeof STANDINGS)[number];
 
 /** A halt, as replicas are judged against it. */
-export interface Demand {
+export interface HaltRequirement {
   epoch: number;
   /** The epoch of the oldest halt in force that stops as much. */
   coveredFrom: number;
@@ -27,7 +27,11 @@ export interface Demand {
   isMetByLapse: boolean;
 }
 
-export function demandOf({ epoch, scope }: Halt, halts: readonly Halt[], tools: Policy['tools']): Demand {
+export function requirementOf(
+  { epoch, scope }: Halt,
+  halts: readonly Halt[],
+  tools: Policy['tools'],
+): HaltRequirement {
   const isWrite = (tool: string): boolean => declared(tools, tool)?.effect !== 'read';
   const stopsOnlyWrites = (one: HaltScope): boolean =>
     Array.isArray(one) ? one.every(isWrite) : one === 'writes';
@@ -40,12 +44,12 @@ export function demandOf({ epoch, scope }: Halt, halts: readonly Halt[], tools: 
 }
 
 /** Where a replica stands, or nothing if it had stopped before the halt was placed. */
-export function standingOf(replica: ReplicaRow, demand: Demand): Standing | undefined {
-  if (holdsLease(replica)) return standingWithLease(replica, demand);
-  const standing = standingWithout(replica, demand);
-  const isStillOwed =
-    standing === 'out-of-reach' || (standing === 'stated-gone' && !isStopped(replica, demand));
-  return isStillOwed || heldLeaseUnder(replica, demand) ? standing : undefined;
+export function standingOf(replica: ReplicaRow, requirement: HaltRequirement): Standing | undefined {
+  if (holdsLease(replica)) return standingWithLease(replica, requirement);
+  const standing = standingWithout(replica, requirement);
+  const stillCounts =
+    standing === 'out-of-reach' || (standing === 'stated-gone' && !isStopped(replica, requirement));
+  return stillCounts || heldLeaseUnder(replica, requirement) ? standing : undefined;
 }
 
 /**
@@ -53,10 +57,10 @@ export function standingOf(replica: ReplicaRow, demand: Demand): Standing | unde
  * may be another's replacement shares its place: it joined after the other's last word, or after the halt and
  * while the other has since ended, as in a rolling restart.
  */
-export function placesFilled(replicas: readonly ReplicaRow[], demand: Demand): number {
-  const present = replicas.filter((replica) => heldLeaseUnder(replica, demand));
+export function placesFilled(replicas: readonly ReplicaRow[], requirement: HaltRequirement): number {
+  const present = replicas.filter((replica) => heldLeaseUnder(replica, requirement));
   const lastBeforeHalt = present
-    .filter(({ joined_epoch }) => joined_epoch >= demand.epoch)
+    .filter(({ joined_epoch }) => joined_epoch >= requirement.epoch)
     .reduce((beat, { joined_beat }) => Math.min(beat, joined_beat - 1), Infinity);
   const replaceableAfter = (replica: ReplicaRow): number =>
     holdsLease(replica)
@@ -70,7 +74,7 @@ export function placesFilled(replicas: readonly ReplicaRow[], demand: Demand): n
   return present.length - replaced;
 }
 
-function standingWithLease(replica: ReplicaRow, { epoch }: Demand): Standing {
+function standingWithLease(replica: ReplicaRow, { epoch }: HaltRequirement): Standing {
   if (replica.mode !== 'enforce') return 'not-enforcing';
   if (replica.epoch !== null) return replica.epoch >= epoch ? 'acknowledged' : 'awaited';
   // Its first answer holds the halt. If it asks again with no epoch, that answer did not reach it.
@@ -78,26 +82,26 @@ function standingWithLease(replica: ReplicaRow, { epoch }: Demand): Standing {
   return isBeingHandedIt ? 'started-halted' : 'awaited';
 }
 
-function standingWithout(replica: ReplicaRow, demand: Demand): Standing {
+function standingWithout(replica: ReplicaRow, requirement: HaltRequirement): Standing {
   if (replica.left_at !== null) return 'lapsed';
   if (!isSilent(replica)) return replica.gone === 'stated' ? 'stated-gone' : 'gone';
-  if (!isStopped(replica, demand)) return 'out-of-reach';
-  return knowsOf(replica, demand) ? 'acknowledged' : 'lapsed';
+  if (!isStopped(replica, requirement)) return 'out-of-reach';
+  return knowsOf(replica, requirement) ? 'acknowledged' : 'lapsed';
 }
 
 /** Whether a replica with no lease is stopped even if it still runs. */
-function isStopped(replica: ReplicaRow, demand: Demand): boolean {
-  if (knowsOf(replica, demand)) return true;
+function isStopped(replica: ReplicaRow, requirement: HaltRequirement): boolean {
+  if (knowsOf(replica, requirement)) return true;
   const hasNeverBeenFree =
-    replica.mode === 'enforce' && replica.epoch === null && replica.joined_epoch >= demand.coveredFrom;
-  return demand.isMetByLapse && (failsClosed(replica) || hasNeverBeenFree);
+    replica.mode === 'enforce' && replica.epoch === null && replica.joined_epoch >= requirement.coveredFrom;
+  return requirement.isMetByLapse && (failsClosed(replica) || hasNeverBeenFree);
 }
 
 /** A replica that is cut off keeps the halts that it last heard of. */
-function knowsOf({ mode, epoch }: ReplicaRow, { coveredFrom }: Demand): boolean {
+function knowsOf({ mode, epoch }: ReplicaRow, { coveredFrom }: HaltRequirement): boolean {
   return mode === 'enforce' && epoch !== null && epoch >= coveredFrom;
 }
 
-function heldLeaseUnder({ ended_epoch }: ReplicaRow, { epoch }: Demand): boolean {
+function heldLeaseUnder({ ended_epoch }: ReplicaRow, { epoch }: HaltRequirement): boolean {
   return ended_epoch === null || ended_epoch >= epoch;
 }

@@ -10,7 +10,7 @@ import { hasForeignKey } from './coverage.ts';
 import { haltProof } from './proof.ts';
 import { currentReplicas, isSilent, seemsLive } from './replicas.ts';
 import type { HaltReadServices } from './services.ts';
-import { demandOf, type Standing, standingOf } from './standing.ts';
+import { requirementOf, type Standing, standingOf } from './standing.ts';
 
 /** A responder's word that a replica is gone. The reason is free text, so only responders read it. */
 export interface Statement {
@@ -53,10 +53,10 @@ export async function agentStatus(
   const proven = await Promise.all(
     halts.map(async (halt) => ({ ...halt, proof: prove(await haltProof(services, name, halt)) })),
   );
-  const demands = halts.map((halt) => demandOf(halt, halts, project.config.tools));
+  const demands = halts.map((halt) => requirementOf(halt, halts, project.config.tools));
   const rows = await currentReplicas(leases, name);
   const replicas = rows.map(async (replica) => {
-    const standings = demands.map((demand) => standingOf(replica, demand));
+    const standings = demands.map((requirement) => standingOf(replica, requirement));
     return {
       name: replica.name,
       isLive: seemsLive(leases, replica),

@@ -16,7 +16,7 @@ import { type Incident, readIncident, stepOf } from './incident.ts';
 import { authorityOf, notTheOwner } from './ownership.ts';
 import type { Services } from './services.ts';
 
-export const Disposal = z.object({
+export const DispositionRequest = z.object({
   disposition: Disposition,
   reason: Reason,
   /** These effects, whatever was decided of them before. The other selectors pass over decided ones. */
@@ -25,14 +25,14 @@ export const Disposal = z.object({
   tool: z.string().optional(),
   all: z.boolean().default(false),
 });
-export type Disposal = z.infer<typeof Disposal>;
+export type DispositionRequest = z.infer<typeof DispositionRequest>;
 
 /** Gives the selected writes a disposition, and says how many there were. */
 export async function dispose(
   services: Services,
   caller: Caller,
   incidentId: string,
-  disposal: Disposal,
+  disposal: DispositionRequest,
 ): Promise<number> {
   const { disposition, reason, ids, repeats, tool, all } = disposal;
   if (ids.length === 0 && !repeats && tool === undefined && !all) {

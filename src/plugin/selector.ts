@@ -63,6 +63,6 @@ export function boundsOf({ since, until }: Selector): { from: string; before: st
   };
 }
 
-export function recordsIn({ matches }: Survey): number {
+export function countRecords({ matches }: Survey): number {
   return matches.reduce((sum, { records }) => sum + records, 0);
 }

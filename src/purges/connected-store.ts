@@ -41,7 +41,7 @@ export function connectedStore(data: DataStore): PurgeTarget {
       if (seen.found === 0) return readBack(turn, data, seen);
       const holds = await holdsOver(turn, data);
       if (holds.length > 0) return { ...seen, ...heldBy(holds, seen.found) };
-      if (isDeleteOwed(turn, seen.found)) {
+      if (needsDelete(turn, seen.found)) {
         await remove(turn, data);
         seen = await look(data, selector);
         if (seen.found === 0) return readBack(turn, data, seen);
@@ -124,7 +124,7 @@ async function readBack(turn: StoreTurn, data: DataStore, seen: Look): Promise<S
 }
 
 /** A platform may allow as few as 50 deletes a day, and for the same records this sends about nine. */
-function isDeleteOwed({ row, reason }: StoreTurn, found: number): boolean {
+function needsDelete({ row, reason }: StoreTurn, found: number): boolean {
   if (reason === 'retry' || row.deleted_at === null || row.state === 'awaiting-expiry') return true;
   if (row.emptied_at !== null || found > (row.remaining ?? found)) return true;
   return Date.now() >= row.deleted_at + Math.min(FIRST_RESEND_MS * 4 ** (row.deletes - 1), MAX_RESEND_MS);

@@ -6,7 +6,14 @@ import { audit } from '../store/audit.ts';
 import { type Store, write } from '../store/database.ts';
 import { queueSignal } from '../store/signals.ts';
 import { keepErasable } from '../store/erasables.ts';
-import { addHold, endHold, findHold, readHoldsInForce, readHoldsWithReasons } from '../store/holds.ts';
+import {
+  addHold,
+  endHold,
+  findHold,
+  makeHeldPurgesDue,
+  readHoldsInForce,
+  readHoldsWithReasons,
+} from '../store/holds.ts';
 import { ALL_TIME, END_OF_TIME, findTraces } from '../store/trace-scope.ts';
 import { checkAgent } from './agent.ts';
 import type { GovernanceServices } from './context.ts';
@@ -54,7 +61,7 @@ export async function placeHold(
   return id;
 }
 
-/** Releases a hold, and gives the purges that are now held a pass. */
+/** Releases a hold, and gives the purges that a hold had kept waiting. */
 export function releaseHold(store: Store, actor: string, id: string): Promise<string[]> {
   return write(store, async (tx) => {
     const hold = await findHold(tx, id);
@@ -64,14 +71,9 @@ export function releaseHold(store: Store, actor: string, id: string): Promise<st
     await endHold(tx, id, actor, now);
     const outcome = actor === hold.owner ? 'allowed' : 'override';
     await audit(tx, { actor, action: 'holds.release', object: id, outcome });
-    const held = await tx
-      .updateTable('purges')
-      .set({ due_at: now })
-      .where('id', 'in', tx.selectFrom('purge_stores').select('purge_id').where('state', '=', 'held'))
-      .returning('id')
-      .execute();
-    for (const purge of held) await queueSignal(tx, purge.id);
-    return held.map((purge) => purge.id);
+    const held = await makeHeldPurgesDue(tx, now);
+    for (const purgeId of held) await queueSignal(tx, purgeId);
+    return held;
   });
 }
 

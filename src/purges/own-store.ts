@@ -10,7 +10,7 @@ import { deleteTraces } from '../store/events.ts';
 import { keepWrites } from '../store/kept-writes.ts';
 import { erasablesInUse, eraseMentions } from '../store/mentions.ts';
 import { eraseFromKeptWrites, keptWritesIn } from '../store/purged-copies.ts';
-import { listIn, noteWithdrawn, oweTurn } from '../store/purges.ts';
+import { listIn, noteWithdrawn, queueTurn } from '../store/purges.ts';
 import { tombstoneScope, tombstoneTraces } from '../store/tombstones.ts';
 import { highestClassOf } from '../store/traces.ts';
 import type { PurgeServices } from './context.ts';
@@ -113,7 +113,7 @@ async function deleteUnheld(turn: StoreTurn, matching: readonly string[]): Promi
 async function oweToNewBackups({ context: { store }, row }: StoreTurn): Promise<void> {
   if ((await readBackups(store)).some(({ taken_at }) => taken_at >= (row.emptied_at ?? 0)))
     await write(store, (tx) =>
-      oweTurn(tx, { purge_id: row.purge_id, name: OWN_BACKUPS }, 'A backup was taken meanwhile.'),
+      queueTurn(tx, { purge_id: row.purge_id, name: OWN_BACKUPS }, 'A backup was taken meanwhile.'),
     );
 }
 

@@ -14,7 +14,7 @@ import {
 } from '../store/purges.ts';
 import { queueSignal } from '../store/signals.ts';
 import type { PurgeServices } from './context.ts';
-import { lineAfterCount, lineAfterTurn } from './line.ts';
+import { lineAfterCount, lineAfterTurn } from './receipt-line.ts';
 import { withPassLock, PASS_LEASE_MS } from './pass-lock.ts';
 import type { StoreOutcome, StoreTurn } from './target.ts';
 import { targetNamed } from './targets.ts';
@@ -40,7 +40,7 @@ export function runPass(context: PurgeServices, id: string, options: PassOptions
   return withPassLock(context.store, id, () => pass(context, id, options));
 }
 
-/** Runs a pass if one is due, and says how long until the next. Null: none is owed. */
+/** Runs a pass if one is due, and says how long until the next. Null: none is due. */
 export async function passIfDue(context: PurgeServices, id: string): Promise<number | null> {
   const dueInMs = async (): Promise<number | null> => {
     const dueAt = (await findPurge(context.store, id))?.due_at ?? null;
@@ -48,11 +48,19 @@ export async function passIfDue(context: PurgeServices, id: string): Promise<num
   };
   // Asked twice, since the pass that this one waited for may have done its work.
   if ((await dueInMs()) === 0)
-    await withPassLock(context.store, id, async () => (await dueInMs()) === 0 && pass(context, id, { isByWorkflow: true }));
+    await withPassLock(
+      context.store,
+      id,
+      async () => (await dueInMs()) === 0 && pass(context, id, { isByWorkflow: true }),
+    );
   return dueInMs();
 }
 
-async function pass(context: PurgeServices, id: string, options: PassOptions & { isByWorkflow?: boolean }): Promise<void> {
+async function pass(
+  context: PurgeServices,
+  id: string,
+  options: PassOptions & { isByWorkflow?: boolean },
+): Promise<void> {
   const { plugins, store } = context;
   const { reason = 'due', mustCompact = false, only = () => true } = options;
   const began = { at: Date.now(), tick: performance.now() };
@@ -64,7 +72,7 @@ async function pass(context: PurgeServices, id: string, options: PassOptions & {
   // A provider's backups expire only after the originals have gone, so they are judged last, and always.
   const isLast = ({ name }: PurgeStoreRow): boolean => plugins.does('expiring', name);
   const hasTurn = (row: PurgeStoreRow): boolean =>
-    isLast(row) || (only(row) && (reason !== 'due' || isOwedTurn(row, releasedAt)));
+    isLast(row) || (only(row) && (reason !== 'due' || needsTurn(row, releasedAt)));
   for (const done = new Set<string>(); ;) {
     // Read anew each time: a turn may add a store, tools may resume, and the inputs may be corrected.
     const rows = (await readPurgeStores(store, id)).filter((row) => !done.has(row.name) && hasTurn(row));
@@ -82,7 +90,7 @@ async function pass(context: PurgeServices, id: string, options: PassOptions & {
   });
 }
 
-function isOwedTurn({ state, due_at, read_at }: PurgeStoreRow, releasedAt: number): boolean {
+function needsTurn({ state, due_at, read_at }: PurgeStoreRow, releasedAt: number): boolean {
   if (state === 'held') return releasedAt >= (read_at ?? 0);
   return (isUnsettled(state) || state === 'awaiting-expiry') && (due_at ?? 0) <= Date.now();
 }
@@ -144,12 +152,12 @@ async function endPass(tx: Writing, id: string, wasDone: boolean, workedMs: numb
     await audit(tx, { actor: purge.requested_by, action: 'purges.finish', object: id });
 
   const now = Date.now();
-  const backOffMs = Math.max((now - purge.requested_at) / 4, workedMs * REST_PER_WORK);
-  const recheckAt = now + Math.round(Math.min(backOffMs, MAX_RECHECK_MS));
+  const restMs = Math.max((now - purge.requested_at) / 4, workedMs * REST_PER_WORK);
+  const recheckAt = now + Math.round(Math.min(restMs, MAX_RECHECK_MS));
   const releasedAt = await lastReleaseOfHold(tx);
   const dues = rows.flatMap((row) => {
     if (row.due_at !== null) return row.due_at;
-    return row.state !== 'awaiting-expiry' && isOwedTurn(row, releasedAt) ? recheckAt : [];
+    return row.state !== 'awaiting-expiry' && needsTurn(row, releasedAt) ? recheckAt : [];
   });
   const due_at = dues.length > 0 ? Math.max(now + MIN_RECHECK_MS, Math.min(...dues)) : null;
   await updatePurge(tx, id, { passed_at: now, due_at });

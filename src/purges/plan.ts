@@ -8,7 +8,7 @@ import { readPurge, readPurgeStores } from '../store/purges.ts';
 import { END_OF_TIME, findTraces, latestStart } from '../store/trace-scope.ts';
 import { checkAgent } from './agent.ts';
 import type { GovernanceServices, PurgeServices } from './context.ts';
-import { gapsOf } from './line.ts';
+import { gapsOf } from './receipt-line.ts';
 import { outOfReach } from './out-of-reach.ts';
 import { holdsAgainst } from './overlap.ts';
 import type { StoreSearch } from './target.ts';

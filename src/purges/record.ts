@@ -4,7 +4,7 @@ import { audit } from '../store/audit.ts';
 import type { Writing } from '../store/database.ts';
 import {
   addPurge,
-  oweTurn,
+  queueTurn,
   readPurge,
   readPurges,
   readPurgeStores,
@@ -29,7 +29,7 @@ export interface PurgeOrder {
 }
 
 /** The part of a plan that a purge is run from. It names no file or key. */
-export type Outline = Pick<PurgePlan, 'selector' | 'skipped' | 'outOfReach'> & {
+export type PurgeOutline = Pick<PurgePlan, 'selector' | 'skipped' | 'outOfReach'> & {
   stores: Pick<PlannedStore, 'name' | 'found'>[];
 };
 
@@ -38,7 +38,7 @@ export async function recordPurge(
   tx: Writing,
   { keyring }: GovernanceServices,
   { id, actor, purpose = 'incident', incident }: PurgeOrder,
-  { selector, stores, skipped, outOfReach }: Outline,
+  { selector, stores, skipped, outOfReach }: PurgeOutline,
 ): Promise<void> {
   const now = Date.now();
   const deleted = incident && (await takeOver(tx, keyring, incident, selector));
@@ -76,14 +76,14 @@ export async function takeUp(
   tx: Writing,
   { keyring }: GovernanceServices,
   id: string,
-  { selector, skipped }: Outline,
+  { selector, skipped }: PurgeOutline,
 ): Promise<void> {
   const purge = await readPurge(tx, id);
   if (purge.superseded_at !== null) return;
   if (purge.selector === null) await updatePurge(tx, id, { selector: seal(keyring, selector) });
   const listed = (await readPurgeStores(tx, id)).map(({ name }) => name);
   for (const name of skipped.filter((one) => !listed.includes(one)))
-    await oweTurn(tx, { purge_id: id, name }, 'Its turn has not come.');
+    await queueTurn(tx, { purge_id: id, name }, 'Its turn has not come.');
 }
 
 /**

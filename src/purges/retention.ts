@@ -19,7 +19,7 @@ export const RETENTION_EVERY_MS = 3_600_000;
 const ACTOR = 'retention';
 const LONG_REWRITE_MS = 3000;
 
-const rewrites = new WeakMap<Store, { isOwed: boolean; notBefore: number }>();
+const rewrites = new WeakMap<Store, { isNeeded: boolean; notBefore: number }>();
 
 export interface Expired {
   traces: number;
@@ -55,18 +55,18 @@ export async function expire(context: PurgeServices, now = Date.now()): Promise<
     }
   }
   const forgotten = await write(store, (tx) => forgetSelectors(tx, now - project.config.retention.evidence));
-  await compactIfOwed(store, expired.traces + expired.evidence + forgotten > 0);
+  await compactIfNeeded(store, expired.traces + expired.evidence + forgotten > 0);
   return expired;
 }
 
 /** Writes wait while the file is rewritten, so one that takes long is rewritten once a day and not every hour. */
-async function compactIfOwed(store: Store, hasDeleted: boolean): Promise<void> {
-  const { isOwed = false, notBefore = 0 } = rewrites.get(store) ?? {};
-  rewrites.set(store, { isOwed: isOwed || hasDeleted, notBefore });
+async function compactIfNeeded(store: Store, hasDeleted: boolean): Promise<void> {
+  const { isNeeded = false, notBefore = 0 } = rewrites.get(store) ?? {};
+  rewrites.set(store, { isNeeded: isNeeded || hasDeleted, notBefore });
   const began = performance.now();
-  if (!(isOwed || hasDeleted) || began < notBefore || !(await compact(store))) return;
+  if (!(isNeeded || hasDeleted) || began < notBefore || !(await compact(store))) return;
   rewrites.set(store, {
-    isOwed: false,
+    isNeeded: false,
     notBefore: performance.now() - began > LONG_REWRITE_MS ? began + UNIT_MS.d : 0,
   });
 }

@@ -2,13 +2,13 @@ import type { Services as IncidentServices } from '../incidents/services.ts';
 import type { Caller } from '../roles.ts';
 import type { DiskWatch } from '../store/health.ts';
 import type { DrillStatus } from './drill-status.ts';
-import type { LeaseDesk } from './leases.ts';
+import type { LeasePolls } from './leases.ts';
 import type { Metrics } from './metrics.ts';
 
 /** A project's open state. */
 export interface Stores extends IncidentServices {
   disk: DiskWatch;
-  leaseDesk: LeaseDesk;
+  leaseDesk: LeasePolls;
   /** Throws, with the cause, unless the record and the leases both answer and have room. */
   checkHealth(): Promise<void>;
   close(): Promise<void>;

@@ -21,7 +21,7 @@ interface Poll {
 }
 
 /** Answers guards' long polls. A poll is held until the agent's halts change, or for a third of the lease. */
-export class LeaseDesk {
+export class LeasePolls {
   readonly #services: Services;
   readonly #polls = new Set<Poll>();
   #batch: { requests: LeaseRequest[]; stored: Promise<Map<string, Halts>> } | undefined;

@@ -11,7 +11,7 @@ import { checkHealth, DiskWatch } from '../store/health.ts';
 import { openLeases } from '../store/leases.ts';
 import { POSTGRES_URL } from '../store/postgres.ts';
 import type { Stores } from './context.ts';
-import { LeaseDesk } from './leases.ts';
+import { LeasePolls } from './leases.ts';
 
 /** Opens a project's state. Logs go to stderr unless a file is named. */
 export async function openStores(
@@ -37,7 +37,7 @@ export async function openStores(
     checkHealth: async () => void (await Promise.all([checkHealth(store, disk), checkHealth(leases, disk)])),
     close: async () => void (await Promise.all([store.destroy(), leases.destroy()])),
   };
-  return { ...stores, leaseDesk: new LeaseDesk(stores) };
+  return { ...stores, leaseDesk: new LeasePolls(stores) };
 }
 
 function storeLocation(project: Project): string {

@@ -13,7 +13,7 @@ import { audit } from './audit.ts';
 import { isSqlite, openStore, type Store, write, type Writing } from './database.ts';
 import type { BackupRow } from './governance-tables.ts';
 import { LEASE_TABLES, type LeaseStore } from './leases.ts';
-import { oweTurn, updatePurge } from './purges.ts';
+import { queueTurn, updatePurge } from './purges.ts';
 import { queueSignal } from './signals.ts';
 import { insertMissing, pagesOf, tablesOf } from './table-copy.ts';
 
@@ -115,7 +115,7 @@ async function oweToUnfinishedPurges(tx: Writing): Promise<void> {
     .where('superseded_at', 'is', null)
     .execute();
   for (const { purge_id } of unfinished) {
-    await oweTurn(tx, { purge_id, name: OWN_BACKUPS }, 'A backup was taken meanwhile.');
+    await queueTurn(tx, { purge_id, name: OWN_BACKUPS }, 'A backup was taken meanwhile.');
     await updatePurge(tx, purge_id, { due_at: Date.now() });
     await queueSignal(tx, purge_id);
   }

@@ -7,7 +7,7 @@ import type { Writing } from './database.ts';
 const REACH_MS = 3_600_000;
 const MAX_NEIGHBOURS = 10_000;
 
-export interface Folded {
+export interface FoldedEvents {
   /** The events that were given, in the form in which they are to be added. */
   events: readonly TraceEvent[];
   /** New forms of stored events. */
@@ -15,7 +15,7 @@ export interface Folded {
 }
 
 /** Makes each call count once, whether its other spans come with it, are stored already or are yet to come. */
-export async function withEchoesFolded(tx: Writing, events: readonly TraceEvent[]): Promise<Folded> {
+export async function withEchoesFolded(tx: Writing, events: readonly TraceEvent[]): Promise<FoldedEvents> {
   // A stage may be the link between two spans that are stored.
   const links = events.filter(({ recorder, kind, imported }) => recorder ?? (imported && kind === 'stage'));
   if (links.length === 0) return { events, replaced: [] };

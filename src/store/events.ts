@@ -5,7 +5,7 @@ import { settled, type TraceEvent } from '../policy/event.ts';
 import { insertRows } from './connection.ts';
 import type { Writing } from './database.ts';
 import type { EventRow } from './event-tables.ts';
-import { beginTrace, type Growth, growTrace } from './trace-growth.ts';
+import { beginTrace, type TraceGrowth, growTrace } from './trace-growth.ts';
 import { rankOf } from './traces.ts';
 import { type ActColumns, joinActs, spanKey, type StoredWrite, writeOf } from './writes.ts';
 
@@ -37,7 +37,7 @@ async function addBatch(tx: Writing, batch: readonly TraceEvent[]): Promise<Writ
     .where('id', 'in', [...traces.keys()])
     .execute();
   const known = groupBy(rows, ({ id }) => id);
-  const growths: Growth[] = [];
+  const growths: TraceGrowth[] = [];
   for (const [id, events] of traces) {
     const before = known.get(id);
     growths.push(before ? await growTrace(tx, id, before, events) : beginTrace(events));

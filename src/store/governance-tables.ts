@@ -53,7 +53,7 @@ export interface PurgeRow {
   withdrawn_cases: string;
   /** When a pass last reached the end. */
   passed_at: number | null;
-  /** When the next pass is owed. Null when the purge is done, or waits only for a hold's release. */
+  /** When the next pass is due. Null when the purge is done, or waits only for a hold's release. */
   due_at: number | null;
 }
 

@@ -22,6 +22,17 @@ export async function endHold(
   await tx.updateTable('holds').set({ scope: null, released_by, released_at }).where('id', '=', id).execute();
 }
 
+/** Has each purge that a hold kept waiting look again, and gives their ids. */
+export async function makeHeldPurgesDue(tx: Writing, due_at: number): Promise<string[]> {
+  const purges = await tx
+    .updateTable('purges')
+    .set({ due_at })
+    .where('id', 'in', tx.selectFrom('purge_stores').select('purge_id').where('state', '=', 'held'))
+    .returning('id')
+    .execute();
+  return purges.map(({ id }) => id);
+}
+
 export function readHoldsInForce(store: Store): Promise<HoldRow[]> {
   return store.selectFrom('holds').selectAll().where('scope', 'is not', null).execute();
 }

@@ -110,12 +110,12 @@ export async function updatePurgeStore(
 }
 
 /** Has the next pass come to a store, which is added to the receipt if it is not on it. */
-export async function oweTurn(tx: Writing, key: PurgeStoreKey, detail: string): Promise<void> {
-  const owed = { state: 'pending', detail, due_at: null, accepted_by: null, acceptance_id: null } as const;
+export async function queueTurn(tx: Writing, key: PurgeStoreKey, detail: string): Promise<void> {
+  const queued = { state: 'pending', detail, due_at: null, accepted_by: null, acceptance_id: null } as const;
   await tx
     .insertInto('purge_stores')
-    .values({ ...key, position: LAST, deletes: 0, ...owed })
-    .onConflict((conflict) => conflict.columns(['purge_id', 'name']).doUpdateSet(owed))
+    .values({ ...key, position: LAST, deletes: 0, ...queued })
+    .onConflict((conflict) => conflict.columns(['purge_id', 'name']).doUpdateSet(queued))
     .execute();
 }
 

@@ -14,7 +14,7 @@ const MAX_CHECKED_EVENTS = 1000;
 
 type StoredSpan = Pick<EventRow, 'agent' | 'act' | 'unfinished' | 'body'>;
 
-export interface Growth {
+export interface TraceGrowth {
   /** The rows to insert for the trace, with the batch counted in. Those that they stand for are deleted. */
   rows: TraceRow[];
   /** The events to store: new ones, ends of spans that had begun, and new forms of stored ones. */
@@ -25,7 +25,7 @@ export interface Growth {
 }
 
 /** Most traces of an import come whole, and cost no query. */
-export function beginTrace(spans: TraceEvent[]): Growth {
+export function beginTrace(spans: TraceEvent[]): TraceGrowth {
   const folded = foldEchoes(spans);
   const events = folded.size > 0 ? spans.map((span) => folded.get(span) ?? span) : spans;
   const job = jobOf(events);
@@ -39,7 +39,7 @@ export async function growTrace(
   id: string,
   before: TraceRow[],
   arrived: readonly TraceEvent[],
-): Promise<Growth> {
+): Promise<TraceGrowth> {
   const { events, replaced: reformed } = await withEchoesFolded(tx, arrived);
   const spans = tx
     .selectFrom('events')
@@ -101,7 +101,7 @@ function endsTrace({ kind, parent_id, unfinished }: TraceEvent): boolean {
 function summarize(
   before: TraceRow[],
   fresh: readonly TraceEvent[],
-  stored: Growth['stored'],
+  stored: TraceGrowth['stored'],
   job: JobIds | undefined,
   isWhole: boolean,
 ): TraceRow[] {

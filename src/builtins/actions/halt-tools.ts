@@ -4,7 +4,7 @@ import { haltProof } from '../../halts/proof.ts';
 import { liveReplicas } from '../../halts/replicas.ts';
 import { switchesOf, syncSwitches } from '../../halts/switches.ts';
 import { unknownTools } from '../../halts/tools.ts';
-import { describeScope } from '../../policy/halt-words.ts';
+import { describeScope } from '../../policy/describe-scope.ts';
 import { covers, HaltScope } from '../../policy/halt.ts';
 import { type Store, write } from '../../store/database.ts';
 import { placeHalt, readHalts } from '../../store/halts.ts';

@@ -11,7 +11,7 @@ import { checkWritable } from './files.ts';
 import type { DataStore, Selector, Declaration, Survey } from '../../plugin/kinds.ts';
 import { Mentions } from './mentions.ts';
 import { holding, removeRows, WORK_FOLDER } from './rewrite.ts';
-import { EVERY_PART, recordsIn, termsFor } from '../../plugin/selector.ts';
+import { EVERY_PART, countRecords, termsFor } from '../../plugin/selector.ts';
 
 const Settings = z.strictObject({ path: Path });
 type Settings = z.infer<typeof Settings>;
@@ -90,7 +90,7 @@ function openDataStore({ path }: Settings, { name, root }: Declaration): DataSto
   return {
     selectsBy: EVERY_PART,
     survey,
-    count: async (selector) => recordsIn(await survey(selector)),
+    count: async (selector) => countRecords(await survey(selector)),
     async remove(selector) {
       const mentions = mentionsOf(selector);
       let failure: unknown;

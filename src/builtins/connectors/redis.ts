@@ -13,7 +13,7 @@ import { surveyOf, type FileAssessment, WHOLE } from './content/assessment.ts';
 import { TIMEOUT_MS } from '../../plugin/http.ts';
 import type { DataStore, Selector, Declaration, Survey } from '../../plugin/kinds.ts';
 import { Mentions } from './mentions.ts';
-import { recordsIn, type SelectorTerm, termsFor, valuesFor } from '../../plugin/selector.ts';
+import { countRecords, type SelectorTerm, termsFor, valuesFor } from '../../plugin/selector.ts';
 
 const REFERENCES = ['subject', 'recipient', 'trace'];
 const KeyPattern = z
@@ -132,7 +132,7 @@ function openDataStore({ url, keys }: Settings, declaration: Declaration): DataS
   return {
     selectsBy,
     survey,
-    count: async (selector) => recordsIn(await survey(selector)),
+    count: async (selector) => countRecords(await survey(selector)),
     remove: (selector) =>
       using(async (client) => {
         const matching = (await findings(client, selector)).flatMap(({ key, removal }) =>

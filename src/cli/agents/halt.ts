@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError } from '../../errors.ts';
 import type { AgentStatus } from '../../halts/status.ts';
-import { describeScope } from '../../policy/halt-words.ts';
+import { describeScope } from '../../policy/describe-scope.ts';
 import { covers, type HaltScope } from '../../policy/halt.ts';
 import { judge } from '../../proof.ts';
 import { inert } from '../../wording.ts';

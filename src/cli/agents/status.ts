@@ -1,5 +1,5 @@
 import type { AgentStatus } from '../../halts/status.ts';
-import { describeScope } from '../../policy/halt-words.ts';
+import { describeScope } from '../../policy/describe-scope.ts';
 import { judge } from '../../proof.ts';
 import { count, inert, someOf } from '../../wording.ts';
 import { withApi } from '../api.ts';

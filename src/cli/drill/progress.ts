@@ -1,5 +1,5 @@
 import { createLogUpdate } from 'log-update';
-import type { Audience } from '../../drills/game-day.ts';
+import type { DrillListener } from '../../drills/game-day.ts';
 import { satisfies } from '../../incidents/incident.ts';
 import type { IncidentView, StepView } from '../../incidents/views.ts';
 import { formatDuration, inert } from '../../wording.ts';
@@ -7,7 +7,7 @@ import { stepRow } from '../incidents/describe.ts';
 import { clippedRows, hanging } from '../incidents/fit.ts';
 import { paint, tell } from '../output.ts';
 
-export interface Progress extends Audience {
+export interface Progress extends DrillListener {
   end(): void;
 }
 

@@ -1,7 +1,7 @@
 import type { AgentStatus } from '../../halts/status.ts';
 import type { Review } from '../../incidents/effects.ts';
 import type { IncidentView, StepView } from '../../incidents/views.ts';
-import { describeScope } from '../../policy/halt-words.ts';
+import { describeScope } from '../../policy/describe-scope.ts';
 import type { Receipt } from '../../purges/receipt.ts';
 import { isEmptied } from '../../purges/states.ts';
 import { count } from '../../wording.ts';

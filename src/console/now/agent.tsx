@@ -2,7 +2,7 @@ import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import type { Standing } from '../../halts/standing.ts';
 import type { AgentStatus } from '../../halts/status.ts';
-import { describeScope } from '../../policy/halt-words.ts';
+import { describeScope } from '../../policy/describe-scope.ts';
 import { count } from '../../wording.ts';
 import { api } from '../api/client.ts';
 import { useSession } from '../api/session.ts';

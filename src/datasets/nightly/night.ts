@@ -8,7 +8,7 @@ import { sha256 } from '../../digest.ts';
 import { Name } from '../../names.ts';
 import { count } from '../../wording.ts';
 import { openScenario, pathInProject } from '../running/scenario-case.ts';
-import type { Searched, Shard } from './shard.ts';
+import type { SearchedScenario, Shard } from './shard.ts';
 import { runSuites, type SuitePlan } from './suites.ts';
 
 const OWN_CANARY = join(PACKAGE_ROOT, 'dist/src/datasets/nightly/canary.scenario.js');
@@ -55,7 +55,7 @@ export async function runNight(
       seedOfRound,
     }));
 
-  const searches: Searched[] = [];
+  const searches: SearchedScenario[] = [];
   for (const searcher of searchers) {
     const budgetMs = leftMs() / (searchers.length - searches.length);
     const searched = await searcher({ seed, shard, maxFaults, budgetMs, runs: ENDLESS });
@@ -75,7 +75,7 @@ export async function runNight(
   };
 }
 
-function searcherOf(project: Project, file: string): (options: ExploreOptions) => Promise<Searched> {
+function searcherOf(project: Project, file: string): (options: ExploreOptions) => Promise<SearchedScenario> {
   const opened = openScenario(file);
   const scenario = pathInProject(project, file);
   const saved = schedulesOf(file, schedulesFolder(project)).map(({ schedule }) => schedule);

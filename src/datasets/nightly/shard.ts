@@ -3,7 +3,7 @@ import { Injection } from '../../chaos/schedule.ts';
 import { FormatVersion } from '../../config/fields.ts';
 import { Name } from '../../names.ts';
 
-const Searched = z.object({
+const SearchedScenario = z.object({
   name: Name,
   /** Relative to the project. */
   scenario: z.string(),
@@ -16,7 +16,7 @@ const Searched = z.object({
     z.object({ invariant: z.string(), schedule: z.array(Injection).readonly(), advice: z.string() }),
   ),
 });
-export type Searched = z.infer<typeof Searched>;
+export type SearchedScenario = z.infer<typeof SearchedScenario>;
 
 const Suites = z.object({
   project: z.string(),
@@ -36,8 +36,8 @@ export const Shard = z.object({
   count: z.int().min(1).max(1000),
   seed: z.int(),
   durationMs: z.int(),
-  canary: Searched,
-  searches: z.array(Searched),
+  canary: SearchedScenario,
+  searches: z.array(SearchedScenario),
   suites: Suites.optional(),
 });
 export type Shard = z.infer<typeof Shard>;

@@ -12,7 +12,7 @@ export interface LiveModel {
 }
 
 /** What went through a relay. */
-export interface Relayed {
+export interface RelayedCalls {
   answers: number;
   /** Why the model's last call failed, if it did. */
   failure: string | undefined;
@@ -25,10 +25,10 @@ export interface Relayed {
  */
 export async function withModelRelay<T>(
   live: LiveModel,
-  use: (env: Record<string, string>, relayed: Relayed) => Promise<T>,
+  use: (env: Record<string, string>, relayed: RelayedCalls) => Promise<T>,
 ): Promise<T> {
   const password = randomUUID();
-  const relayed: Relayed = { answers: 0, failure: undefined, lastReply: '' };
+  const relayed: RelayedCalls = { answers: 0, failure: undefined, lastReply: '' };
   const listener = getRequestListener(
     (request) =>
       request.method === 'POST' && request.headers.get('authorization') === `Bearer ${password}`
@@ -48,7 +48,7 @@ export async function withModelRelay<T>(
 async function forward(
   request: Request,
   { url, apiKey, model }: LiveModel,
-  relayed: Relayed,
+  relayed: RelayedCalls,
 ): Promise<Response> {
   const target = new URL(url);
   target.pathname = target.pathname.replace(/\/+$/, '') + new URL(request.url).pathname;

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { type Review, reviewOf, selectEffects } from '../../incidents/effects.ts';
 import { effectsCsv } from '../../incidents/effects-csv.ts';
 import { type Incident, readIncident } from '../../incidents/incident.ts';
-import { Disposal, dispose, widenWindow } from '../../incidents/review.ts';
+import { DispositionRequest, dispose, widenWindow } from '../../incidents/review.ts';
 import { bundleText, readHeads } from '../../store/evidence.ts';
 import type { Services } from '../context.ts';
 import { beginIncidentRead, heldTrace } from '../incident-read.ts';
@@ -75,7 +75,7 @@ export const effectRoutes = [
   route('POST incidents/:id/dispositions', {
     summary: 'Give writes a disposition',
     right: 'incidents.act',
-    body: Disposal,
+    body: DispositionRequest,
     handle: async ({ services, caller, params, body }) => ({
       disposed: await dispose(services, caller, params.id, body),
     }),

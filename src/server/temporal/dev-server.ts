@@ -13,6 +13,7 @@ import { type Child, startChild } from '../../pods/child.ts';
 import { allowlistedEnvironment } from '../../pods/environment.ts';
 import { signalGroup } from '../../pods/groups.ts';
 import { freeAddress } from '../../pods/listen.ts';
+import { Supervisor } from '../../pods/supervisor.ts';
 
 const READY_WITHIN_MS = 60_000;
 const RESTART_AFTER_MS = 1000;
@@ -57,31 +58,26 @@ export async function startDevServer(
     return started;
   };
 
-  let child = launch();
-  if (!(await isReady(address, child))) {
-    await child.stop('SIGKILL');
+  let hasStarted = false;
+  const supervisor = new Supervisor(launch, {
+    afterMs: RESTART_AFTER_MS,
+    onExit() {
+      if (hasStarted) log.error('Temporal stopped, and is being started again. Halts still work.');
+    },
+  });
+  hasStarted = await isReady(address, supervisor.child);
+  if (!hasStarted) {
+    await supervisor.stop();
     throw new NoAnswerError(
       `Temporal did not start. To see why, run: ${binary} server start-dev --db-filename ${shownPath(file)}`,
     );
   }
 
-  const stopping = new AbortController();
-  const supervising = (async () => {
-    for (;;) {
-      await child.ended;
-      if (stopping.signal.aborted) return;
-      log.error('Temporal stopped, and is being started again. Halts still work.');
-      await sleep(RESTART_AFTER_MS, undefined, stopping).catch(() => {});
-      if (!stopping.signal.aborted) child = launch();
-    }
-  })();
   return {
     address,
     async stop() {
-      stopping.abort();
       // Its state is committed to SQLite, and a polite stop waits seconds for open polls.
-      await child.stop('SIGKILL');
-      await supervising;
+      await supervisor.stop('SIGKILL');
       rmSync(statePath(project, RECORD), { force: true });
     },
   };

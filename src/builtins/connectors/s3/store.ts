@@ -9,7 +9,7 @@ import { surveyOf } from '../content/assessment.ts';
 import { statusError, TIMEOUT_MS } from '../../../plugin/http.ts';
 import type { DataStore, Selector, Declaration, Survey } from '../../../plugin/kinds.ts';
 import { Mentions } from '../mentions.ts';
-import { EVERY_PART, recordsIn, termsFor } from '../../../plugin/selector.ts';
+import { EVERY_PART, countRecords, termsFor } from '../../../plugin/selector.ts';
 import { type ObjectAssessment, findingsIn } from './findings.ts';
 import { putWithoutRows } from './rewrite.ts';
 import { histories, lockOf, mapSome, statusOf, type ObjectVersion } from './versions.ts';
@@ -75,7 +75,7 @@ function openDataStore(config: Settings, { name, root }: Declaration): DataStore
     selectsBy: EVERY_PART,
     outOfReach: [`Replicas of ${name} in other buckets, and its unfinished uploads.`],
     survey,
-    count: async (selector) => recordsIn(await survey(selector)),
+    count: async (selector) => countRecords(await survey(selector)),
     remove: (selector) =>
       using(async (client) => {
         const failures: unknown[] = [];
