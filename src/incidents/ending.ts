@@ -7,7 +7,7 @@ import { readSteps } from '../store/steps.ts';
 import type { IncidentState } from '../store/tables.ts';
 import { addToTimeline } from '../store/timeline.ts';
 import { count } from '../wording.ts';
-import { readProofsAgain } from './steps/verify.ts';
+import { readProofsAgain } from './steps/read-again.ts';
 import { stopRunningSteps } from './steps/cancelling.ts';
 import { commitDecision } from './commit.ts';
 import { reviewOf } from './effects.ts';
@@ -38,11 +38,16 @@ export async function closeIncident(
   incidentId: string,
   reason?: string,
 ): Promise<void> {
-  await readProofsAgain(services, incidentId);
+  const unread = await readProofsAgain(services, incidentId);
   // Read before the transaction, which would otherwise hold up every lease while a large window is read.
   const before = await readIncident(services.store, incidentId);
   const windowEnd = before.windowEnd ?? Date.now();
-  const blockers = await blockersOf(services, { ...before, windowEnd });
+  const blockers = [
+    ...unread.map(
+      (step) => `No worker has read the proof of ${step} again yet. See that one runs, and try again.`,
+    ),
+    ...(await blockersOf(services, { ...before, windowEnd })),
+  ];
   await commitDecision(services, caller, incidentId, 'close', async (tx, incident) => {
     const hasChanged = !isDeepStrictEqual(incident, before) || (await stepBlockers(tx, incident)).length > 0;
     if (blockers.length === 0 && hasChanged)

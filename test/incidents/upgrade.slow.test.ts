@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { createGuard } from '../../src/guard/index.ts';
@@ -50,6 +50,13 @@ test("a release's open incident goes on from each kind of wait, and no step runs
   for (const step of ['failed', 'unanswered', 'untold', 'unknown', 'cut-off'])
     await fb.reaches(id, step, 'unverified');
 
+  // These steps ran on another host, so it is a worker that reads their proofs for `close`.
+  rmSync(join(root, 'proof'));
+  expect(JSON.stringify(await fb.api(`incidents/${id}/close`, {}))).toContain(
+    'late-proof (on-call) is failed',
+  );
+  writeFileSync(join(root, 'proof'), '');
+  await fb.reaches(id, 'late-proof', 'verified');
   expect(await fb.api(`incidents/${id}/close`, {})).toMatchObject({ state: 'closed' });
   expect(runs()).toEqual({ ...before, approval: 1, 'after-approval': 1, failed: 2 });
   await expect.poll(() => list("ExecutionStatus = 'Running'"), PATIENCE).toEqual([]);

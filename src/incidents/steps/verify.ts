@@ -1,14 +1,8 @@
 import { once } from 'node:events';
-import { hostname } from 'node:os';
-import { write } from '../../store/database.ts';
-import { queueSignal } from '../../store/signals.ts';
-import { readSteps, updateStep } from '../../store/steps.ts';
-import { readIncident, stepOf } from '../incident.ts';
-import type { Services } from '../services.ts';
-import { isReadAgain } from './ageing.ts';
+import { updateStep } from '../../store/steps.ts';
 import type { Position } from './position.ts';
 import { nextMove } from './rules.ts';
-import { type Checkpoint, StepRecord } from './step-record.ts';
+import type { Checkpoint, StepRecord } from './step-record.ts';
 
 /** Most proofs come within this time of their attempt, and are polled for in the worker. */
 const POLL_FOR_MS = 10_000;
@@ -69,36 +63,6 @@ export async function recheckStep(record: StepRecord, mark: string): Promise<Pos
   return position !== 'try-again' && (position.mark !== mark || position.next === 'apply')
     ? position
     : undefined;
-}
-
-/** Reads each ended step's proof now, in this process, and moves the step if the world has changed. Applies nothing. */
-export async function readProofsAgain(services: Services, incidentId: string): Promise<void> {
-  const { store, plugins, bus } = services;
-  const incident = await readIncident(store, incidentId);
-  if (incident.state !== 'open') return;
-  const ended = (await readSteps(store, incident.id)).filter(
-    ({ id, state }) =>
-      (state === 'verified' || state === 'unverified') && isReadAgain(plugins, stepOf(incident, id)),
-  );
-  await Promise.all(ended.map((row) => readAgain(new StepRecord(services, incident, row))));
-  await write(store, (tx) => queueSignal(tx, incident.id));
-  bus.emit('decided', incident.id);
-}
-
-async function readAgain(record: StepRecord): Promise<void> {
-  const plan = await record.plan();
-  const attempt = (await record.attempts()).at(-1);
-  if (!plan || !attempt || (await record.dropIfOutdated(plan))) return;
-  if ((await record.action()).verifiesOnWorker && attempt.host !== hostname()) return;
-  const situation = await record.look(plan, attempt, 'applied');
-  if (!situation) return;
-  const move = nextMove(situation);
-  const { reading } = situation;
-  // Putting it back is the worker's job.
-  await record.move(
-    typeof move === 'string' ? { state: 'failed', proof: reading.detail, reading, recheck: 'now' } : move,
-    attempt,
-  );
 }
 
 /** For an effect that a later step has undone on purpose. */
