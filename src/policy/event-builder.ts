@@ -68,6 +68,7 @@ export type SpanPosition = Pick<
   | 'recorder'
   | 'call_id'
   | 'opening'
+  | 'asks_write'
 >;
 
 /** How a span ended. */
@@ -297,6 +298,7 @@ function assemble(
   if (place.recorder) event.recorder = place.recorder;
   if (place.call_id) event.call_id = place.call_id;
   if (place.opening) event.opening = true;
+  if (place.asks_write) event.asks_write = true;
   if (place.parallel) event.parallel = true;
   return answer ? Object.assign(event, answer) : event;
 }

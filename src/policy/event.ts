@@ -80,6 +80,8 @@ export const LazyTraceEvent = z.lazy(() =>
     opening: z.literal(true).optional(),
     /** A `stage` that was recorded as a tool call with this effect, and tells of the same call as the span `of`. */
     echo: z.object({ of: SpanId, effect: Effect }).optional(),
+    /** Another recorder's model span, whose answer asked for what may be a write. */
+    asks_write: z.literal(true).optional(),
     /** The call began while another with the same parent was under way. */
     parallel: z.literal(true).optional(),
     /** The tool reported its failure in its result, and did not throw. */

@@ -6,6 +6,8 @@ export type TraceGap =
   | { kind: 'missing-events'; count: number }
   /** Its file held something like a call or an answer, which could not be read. */
   | { kind: 'unplaced'; count: number }
+  /** Only the model's client is traced, or the tools' spans were lost. */
+  | { kind: 'untraced-tools' }
   /** The pod was killed, the end was lost, or the run is still going. */
   | { kind: 'unfinished-run' }
   | { kind: 'unfinished-call'; spanId: string; name: string; effect: TraceEvent['effect'] };
@@ -19,6 +21,8 @@ export function gapsOf(trace: readonly TraceEvent[]): TraceGap[] {
   if (missing > 0) gaps.push({ kind: 'missing-events', count: missing });
   const unplaced = events.filter((event) => event.unplaced).length;
   if (unplaced > 0) gaps.push({ kind: 'unplaced', count: unplaced });
+  if (events.some(({ asks_write }) => asks_write) && !events.some(({ kind }) => kind === 'tool'))
+    gaps.push({ kind: 'untraced-tools' });
 
   const runs = events.filter(({ kind }) => kind === 'run');
   // A guarded call outside any run is a trace of its own, and has no parent.
@@ -40,6 +44,8 @@ export function describeGap(gap: TraceGap): string {
       return `${count(gap.count, 'event is', 'events are')} missing`;
     case 'unplaced':
       return `${count(gap.count, 'part')} of its source could not be read, so a call or an answer may be missing`;
+    case 'untraced-tools':
+      return 'a model asked for a write, and no tool has a span';
     case 'unfinished-run':
       return 'the run has no recorded end, so its last calls may be missing';
     case 'unfinished-call':

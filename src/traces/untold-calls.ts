@@ -3,6 +3,8 @@ import { jsonOrText, recordsIn } from '../data.ts';
 import { messagesOfAnswer, readMessage } from '../models/messages.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import type { EventBuilder } from '../policy/event-builder.ts';
+import type { RawSpan } from '../policy/spans/raw-span.ts';
+import type { Found } from './formats/format.ts';
 import { markOf, Unplaced } from './formats/unplaced.ts';
 import type { ReadRecord } from './read-files.ts';
 
@@ -24,7 +26,7 @@ export class UntoldCalls {
     for (const { kind, trace_id } of events) if (kind === 'tool') this.#withCalls.add(trace_id);
     if (events.every(({ trace_id }) => this.#withCalls.has(trace_id))) return;
     for (const span of found) {
-      if (!('said' in span) || !this.#asksForWrite(span.said)) continue;
+      if (!asksForWrite(span, this.#builder)) continue;
       const { traceId, start, call } = span;
       const mark = new Unplaced(CAUSE, { traceId, key: 'untold', start, agent: call.agent });
       const trace = markOf(mark, this.#builder, () => undefined)?.trace_id;
@@ -36,11 +38,13 @@ export class UntoldCalls {
   end(): ReadRecord[] {
     return [...this.#asking].flatMap(([trace, reading]) => (this.#withCalls.has(trace) ? [] : [reading]));
   }
+}
 
-  #asksForWrite(said: unknown): boolean {
-    const answer = jsonOrText(said);
-    return recordsIn(messagesOfAnswer(answer) ?? [answer].flat())
-      .flatMap((message) => readMessage(message, false).entries)
-      .some((entry) => entry.kind === 'call' && this.#builder.effectOf(entry.name) === 'write');
-  }
+/** Whether this is a model's span whose answer asks for a tool that is not known to be a read. */
+export function asksForWrite(span: Found, builder: EventBuilder): span is RawSpan {
+  if (!('said' in span) || span.said === undefined) return false;
+  const answer = jsonOrText(span.said);
+  return recordsIn(messagesOfAnswer(answer) ?? [answer].flat())
+    .flatMap((message) => readMessage(message, false).entries)
+    .some((entry) => entry.kind === 'call' && builder.effectOf(entry.name) === 'write');
 }

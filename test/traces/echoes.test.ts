@@ -94,7 +94,10 @@ const STORIES = {
     calls: ['timeout', 'ok'],
   },
   'a failure that only the outer span saw': {
-    spans: [framework('b1', [10, 50], { 'gen_ai.tool.call.result': 'Error: declined' }), client('c1', 'b1', [11, 49])],
+    spans: [
+      framework('b1', [10, 50], { 'gen_ai.tool.call.result': 'Error: declined' }),
+      client('c1', 'b1', [11, 49]),
+    ],
     calls: ['failed'],
   },
   'start, success and finish': {
@@ -102,7 +105,9 @@ const STORIES = {
     calls: ['ok'],
   },
   'start, error, retry, start, success and finish': {
-    spans: ['start', 'error', 'retry', 'start', 'success', 'finish'].map((event, at) => beeai(`b${at}`, event, 10 + at)),
+    spans: ['start', 'error', 'retry', 'start', 'success', 'finish'].map((event, at) =>
+      beeai(`b${at}`, event, 10 + at),
+    ),
     calls: ['failed', 'ok'],
   },
   'a start and nothing more': { spans: [beeai('b1', 'start', 10)], calls: ['timeout'] },
@@ -116,11 +121,16 @@ test.each(Object.entries(STORIES))('import counts the calls of %s', async (_stor
 });
 
 test('a call inside a call to the same tool, with other arguments, is another call', async () => {
-  const inner = span('c1', 'b1', 'other', [11, 49], { ...TOOL, 'gen_ai.tool.call.arguments': '{"order":"o-2"}' });
+  const inner = span('c1', 'b1', 'other', [11, 49], {
+    ...TOOL,
+    'gen_ai.tool.call.arguments': '{"order":"o-2"}',
+  });
   expect((await imported(lines([{ resourceSpans: [framework('b1', [10, 50]), inner] }]))).toolCalls).toBe(2);
 });
 
-const POLICY = { tools: { refund: { identity: ['order'], failsWhen: '^Error', args: { order: 'pseudonym' } } } };
+const POLICY = {
+  tools: { refund: { identity: ['order'], failsWhen: '^Error', args: { order: 'pseudonym' } } },
+};
 
 async function receiver() {
   const app = await openApp(POLICY);
@@ -146,22 +156,34 @@ test('the receiver stores the same calls, and counts the same repeats, in whiche
   const { send, repeatsCounted } = await receiver();
   for (const [story, { spans, calls }] of Object.entries(STORIES)) {
     const all = [ROOT, ...spans];
-    const orders = fc.sample(fc.shuffledSubarray(all, { minLength: all.length }), { numRuns: runsCosting(50) });
+    const orders = fc.sample(fc.shuffledSubarray(all, { minLength: all.length }), {
+      numRuns: runsCosting(50),
+    });
     for (const order of [all, all.toReversed(), ...orders]) {
       const before = await repeatsCounted();
       const events = await send([...order, order[0]]);
       const stored = events.filter(({ kind }) => kind === 'tool');
-      expect.soft(stored.map(({ code }) => code), story).toEqual(calls);
-      expect.soft(new Set(stored.map(({ identity }) => identity && 'known')), story).toEqual(new Set(['known']));
+      expect
+        .soft(
+          stored.map(({ code }) => code),
+          story,
+        )
+        .toEqual(calls);
+      expect
+        .soft(new Set(stored.map(({ identity }) => identity && 'known')), story)
+        .toEqual(new Set(['known']));
       expect.soft(gapsOf(events).length, story).toBe(Number(story === 'a start and nothing more'));
       expect.soft((await repeatsCounted()) - before, story).toBe(calls.length - 1);
     }
   }
 });
 
-test("the span of a server that is no declared agent leaves the write with the agent that made it", async () => {
+test('the span of a server that is no declared agent leaves the write with the agent that made it', async () => {
   const { api, store } = await openApp(POLICY);
-  const of = (name, group) => ({ ...group, resource: { attributes: [{ key: 'service.name', value: { stringValue: name } }] } });
+  const of = (name, group) => ({
+    ...group,
+    resource: { attributes: [{ key: 'service.name', value: { stringValue: name } }] },
+  });
   await api('POST /v1/traces', { resourceSpans: [of('payments', server('e1', 'b1', [12, 18]))] });
   await api('POST /v1/traces', { resourceSpans: [of('bot', framework('b1', [10, 20]))] });
   const events = await readEvents(store, {});
@@ -170,8 +192,21 @@ test("the span of a server that is no declared agent leaves the write with the a
 
 test('an echo is exported and imported as it is, and holds no call id', async () => {
   const { send } = await receiver();
-  const events = await send([ROOT, framework('b1', [10, 50], { 'gen_ai.tool.call.id': 'private' }), client('c1', 'b1', [11, 49])]);
+  const events = await send([
+    ROOT,
+    framework('b1', [10, 50], { 'gen_ai.tool.call.id': 'private' }),
+    client('c1', 'b1', [11, 49]),
+  ]);
   expect(events[1]).toMatchObject({ kind: 'stage', name: 'refund', echo: { of: events[2].span_id } });
   expect(await imported(lines(events))).toMatchObject({ toolCalls: 1, events });
   expect(JSON.stringify(events)).not.toContain('private');
+});
+
+test('over OTLP, a write that a model asked for is a gap until a span tells of a tool', async () => {
+  const asking = JSON.stringify([{ role: 'assistant', parts: [{ type: 'tool_call', name: 'refund' }] }]);
+  const chat = { 'gen_ai.operation.name': 'chat', 'gen_ai.output.messages': asking };
+  const { send } = await receiver();
+  const spans = [ROOT, span('f1', 'a0', 'client', [1, 9], chat)];
+  expect(gapsOf(await send(spans))).toEqual([{ kind: 'untraced-tools' }]);
+  expect(gapsOf(await send([...spans, framework('b1', [10, 50])]))).toEqual([]);
 });

@@ -41,6 +41,8 @@ export interface RawSpan extends SpanReading {
   end: number | undefined;
   /** It ended, and the source does not say how long it took. */
   untimed?: boolean | undefined;
+  /** Set where the rest of its trace may come later, so that nobody can yet say whether the tool has a span. */
+  asksForWrite?: boolean | undefined;
   /** The span of a plain function, read as the tool call that it is if the policy declares its name. */
   asTool?: SpanReading | undefined;
 }
@@ -65,6 +67,7 @@ export function eventOfSpan(span: RawSpan, builder: EventBuilder): TraceEvent {
     recorder: recorder && builder.recorder(recorder),
     call_id: recorder && callId ? builder.hiddenId(callId)?.slice(0, 16) : undefined,
     opening: span.opening || undefined,
+    asks_write: span.asksForWrite || undefined,
   };
   const outcome = outcomeOf(span);
   if (call.kind !== 'tool')

@@ -5,6 +5,7 @@ import type { EventBuilder } from '../../policy/event-builder.ts';
 import { toEvents } from '../formats/format.ts';
 import { readRequest } from '../formats/otlp.ts';
 import { MAX_BATCH_EVENTS } from '../limits.ts';
+import { asksForWrite } from '../untold-calls.ts';
 import { type Encoding, slicesOf } from './slices.ts';
 
 /** A request with more unreadable spans than this is no export, and is refused. */
@@ -39,7 +40,9 @@ export async function receive(
     }
   }
   for await (const slice of slices()) {
-    const { events, errors } = toEvents(slice instanceof InputError ? [slice] : readRequest(slice), builder);
+    const found = slice instanceof InputError ? [slice] : readRequest(slice);
+    for (const span of found) if (asksForWrite(span, builder)) span.asksForWrite = true;
+    const { events, errors } = toEvents(found, builder);
     for (const batch of events.length > 0 ? inBatches(events, MAX_BATCH_EVENTS) : [[]]) await keep(batch);
     accepted += events.filter(({ unplaced }) => !unplaced).length;
     rejected += errors.length;
