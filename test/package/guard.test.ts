@@ -61,7 +61,9 @@ test("it has Firebreak's version and licence, and the licence of each library in
   expect(read(own, 'LICENSE')).toBe(read(whole, 'LICENSE'));
   for (const entry of ['index', 'otel']) {
     const { sources } = JSON.parse(read(own, `dist/${entry}.js.map`));
-    const bundled = new Set(sources.flatMap((source) => /node_modules\/([^/]+)/.exec(source)?.[1] ?? []));
+    const bundled = new Set<string>(
+      sources.flatMap((source) => /node_modules\/([^/]+)/.exec(source)?.[1] ?? []),
+    );
     expect(bundled).toContain('zod');
     for (const name of bundled) expect(read(own, `dist/${entry}.js.LICENSES.txt`)).toContain(`= ${name} =`);
   }
