@@ -190,11 +190,9 @@ const stepsVerified: Rule = (seen) => {
   const value = `${verified.length} of ${incident.steps.length}`;
   if (ending.kind === 'closed') {
     const rest = incident.steps.filter(({ state }) => state !== 'verified').map(({ id }) => id);
-    return score(
-      'Steps verified',
-      rest.length > 0 ? `${value}, with no proof of ${listed(rest)}` : value,
-      'pass',
-    );
+    return rest.length > 0
+      ? score('Steps verified', `${value}, with no proof of ${listed(rest)}`, null)
+      : score('Steps verified', value, 'pass');
   }
   const open = incident.steps.filter(({ state }) => !satisfies(state) && state !== 'pending');
   const why = [

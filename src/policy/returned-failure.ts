@@ -9,6 +9,8 @@ const RECORDED = 'Error (recorded failure)';
 /** An error of these kinds does not say that the write was turned down: it may have been cut off after the commit. */
 const CUT_OFF =
   /time[ _]?d?[ _]?out|deadline|abort|interrupt|(request|call|operation|context|task) (was )?cancell?ed|CancelledError|ECONNRESET|EPIPE|broken pipe|socket hang up|disconnected|connection.{0,20}(reset|closed|lost|error)|fetch failed|bad gateway|internal server error|(status|code|http|error)\W{0,3}50[024]\b/i;
+const CUT_OFF_STATUSES = new Set(['408', '500', '502', '504']);
+const STATUS_FIELDS = ['status', 'statusCode', 'status_code', 'code'].flatMap((key) => [key, `error.${key}`]);
 const MAX_REASON_LENGTH = 2000;
 
 /** What a trace says of a result, beside the result itself. */
@@ -52,7 +54,7 @@ export function codeOfResult(tool: ToolPolicy | undefined, result: unknown, repl
     ]);
     // A record's own keys, such as `timeout_ms`, say nothing of why it failed.
     const labels = records.length > 0 && jsonOrText(said) !== said ? reasons : [said ?? data, ...reasons];
-    return labels.some(tellsOfCutOff) ? 'timeout' : 'failed';
+    return labels.some(tellsOfCutOff) || records.some(hasCutOffStatus) ? 'timeout' : 'failed';
   } catch {
     return 'ok';
   }
@@ -60,6 +62,10 @@ export function codeOfResult(tool: ToolPolicy | undefined, result: unknown, repl
 
 function tellsOfCutOff(reason: unknown): boolean {
   return typeof reason === 'string' && CUT_OFF.test(reason.slice(0, MAX_REASON_LENGTH));
+}
+
+function hasCutOffStatus(record: Record<string, unknown>): boolean {
+  return STATUS_FIELDS.some((field) => CUT_OFF_STATUSES.has(scalarText(valueAt(record, field)) ?? ''));
 }
 
 function flagsFailure({ isError, is_error, status }: Record<string, unknown>, ownsStatus: boolean): boolean {

@@ -45,7 +45,7 @@ test('a closed incident names the steps that have no proof', () => {
   expect(scorecardOf({ ...GOOD, incident: { ...GOOD.incident, steps } })).toContainEqual({
     name: 'Steps verified',
     value: '3 of 4, with no proof of tell',
-    verdict: 'pass',
+    verdict: null,
   });
 });
 

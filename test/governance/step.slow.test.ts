@@ -199,3 +199,18 @@ test('a platform that ingests late holds up close until that long after the resu
   pass(HOUR / 6);
   expect(await fb.post('close')).toMatchObject({ state: 'closed' });
 });
+
+test('a subject that matches nowhere may be mistyped, so its purge is verified only once that is accepted', async () => {
+  const fb = await leak({ cache: (await writableStore()).config }, 'c-l');
+  await fb.approve('purge');
+  expect(await fb.view()).toMatchObject({
+    state: 'unverified',
+    uncovered: [expect.stringContaining('mistyped')],
+  });
+  const { id, stores } = await fb.receipt();
+  for (const { name } of stores)
+    await fb.api(`POST purges/${id}/accept`, { store: name, reason: 'None was stored.' });
+  await fb.approve('resume');
+  expect(await fb.post('close')).toMatchObject({ state: 'closed' });
+  expect((await fb.view()).state).toBe('verified');
+});

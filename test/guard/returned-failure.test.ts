@@ -10,6 +10,9 @@ test.each([
   [{ ok: false }, 'failed'],
   [{ error: 'The card was declined.' }, 'failed'],
   [{ error: 'socket hang up' }, 'timeout'],
+  [{ ok: false, status: 504 }, 'timeout'],
+  [{ error: { code: 502 } }, 'timeout'],
+  [{ ok: false, status: 402 }, 'failed'],
   [{ ok: true, error: null }, 'ok'],
 ])('a tool that returns %j is recorded as %s, and its caller gets the same value', async (result, code) => {
   const { guard, recorded } = newGuard({}, folderWith({ 'firebreak.yaml': POLICY }));

@@ -166,6 +166,8 @@ describe('the lease', () => {
     expect(await proofOf('trio', 'partial')).toContain('should have 3 replicas, and 1 asked');
     const empty = await fb.cli('halt', 'empty', '--json');
     expect([empty.code, empty.json().state]).toEqual([3, 'unverified']);
+    const runbook = fb.runbook([{ id: 'halt', action: 'halt-tools', with: { agent: 'empty' } }]);
+    expect(await fb.cli('run', runbook)).toMatchObject({ code: 3 });
     expect(await fb.api('agents/pairr/halt', {})).toMatchObject({
       status: 404,
       error: expect.stringContaining('"pair"'),

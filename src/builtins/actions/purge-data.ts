@@ -103,7 +103,7 @@ export const purgeData = ownAction<PurgeArgs, Planned | null>({
     const range = window
       ? [{ status: 'holds' as const, detail: `Searched ${describeRange(window.since, window.until)}.` }]
       : [];
-    return allOf([...stores.map(observationOf), ...range]);
+    return allOf([...stores.map(observationOf), ...range, ...doubtAboutSubject(stores)]);
   },
 });
 
@@ -129,4 +129,13 @@ function observationOf({ name, state, found, left, outside, later, uncovered }: 
   }
   const fact = `${name}: ${state}${left ? `, ${left} left` : ''}${spared}.`;
   return { status: 'partial', detail: '', uncovered: [fact, ...uncovered.map((gap) => `${name}: ${gap}`)] };
+}
+
+/** A mistyped subject matches nothing either, so it takes a person to say that there was nothing to find. */
+function doubtAboutSubject(stores: readonly StoreReceipt[]): Observation[] {
+  const isInDoubt =
+    stores.every(({ state }) => state === 'nothing-matched') &&
+    stores.some(({ needsAcceptance }) => needsAcceptance);
+  const gap = 'No store held a match, so the subject may be mistyped. Correct it, or accept each store.';
+  return isInDoubt ? [{ status: 'partial', detail: '', uncovered: [gap] }] : [];
 }

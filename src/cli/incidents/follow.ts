@@ -40,5 +40,10 @@ function exitCodeOf({ state, steps }: IncidentView): number | undefined {
   );
   if (isMoving) return undefined;
   if (steps.some((step) => step.state === 'failed')) return EXIT.fail;
-  return steps.every((step) => satisfies(step.state)) ? EXIT.pass : EXIT.inconclusive;
+  return steps.every((step) => satisfies(step.state) && !isHaltInDoubt(step)) ? EXIT.pass : EXIT.inconclusive;
+}
+
+/** As for `firebreak halt`, exit 0 must not be heard as "it is stopped" while a replica may be writing. */
+function isHaltInDoubt({ phase, state, uncovered }: IncidentView['steps'][number]): boolean {
+  return phase === 'contain' && state === 'unverified' && uncovered.length > 0;
 }
