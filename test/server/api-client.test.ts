@@ -18,10 +18,12 @@ async function openClient() {
 test.each(['a/b', 'a?b=c#d', '%2e%2e', ':id $& é'])(
   'the id %s reaches its route as it was given',
   async (id) => {
-    const { api } = await openClient();
+    const { api, sent } = await openClient();
     const asked = api('GET incidents/:id', { params: { id } });
     await expect(asked).rejects.toThrow(InputError);
-    await expect(asked).rejects.toThrow(id);
+    await expect(asked).rejects.toThrow('There is no incident with that id.');
+    const segments = new URL(sent[0], 'http://localhost').pathname.split('/').map(decodeURIComponent);
+    expect(segments).toEqual(['', 'api', 'v1', 'incidents', id]);
   },
 );
 

@@ -8,7 +8,7 @@ const params = { name: 'bot' };
 const halted = await api('POST agents/:name/halt', { params, body: { scope: 'all' } });
 halted.holder satisfies string;
 // @ts-expect-error -- a field that the answer lacks
-void halted.owner;
+halted.owner satisfies string;
 // @ts-expect-error -- a path that no route has
 await api('GET agent/:name', { params });
 // @ts-expect-error -- a method that the path lacks

@@ -19,7 +19,15 @@ test.each([
 test('a caller with no token is refused before any of its body is read', async () => {
   const { app } = await openApp();
   let pulls = 0;
-  const body = new ReadableStream({ pull: (sink) => void (pulls++, sink.close()) }, { highWaterMark: 0 });
+  const body = new ReadableStream(
+    {
+      pull(sink) {
+        pulls++;
+        sink.close();
+      },
+    },
+    { highWaterMark: 0 },
+  );
   const response = await app.request('/api/v1/events', { method: 'POST', body, duplex: 'half' });
   expect([response.status, pulls]).toEqual([401, 0]);
 });
