@@ -101,6 +101,13 @@ export const STORIES = {
     ['pay', 'b', 'refund'],
     ['alert', 'repeated-writes'],
   ),
+  'a rolling update does not make up for a pod with no guard': storyWith(
+    ['guarded', 'unguarded'],
+    ['pay', 'b', 'refund'],
+    ['outlast a lease'],
+    ['roll', 'a'],
+    ['alert', 'repeated-writes'],
+  ),
   'a pod has another pseudonym key': storyWith(
     ['guarded', 'foreign-key'],
     ['pay', 'a', 'refund'],

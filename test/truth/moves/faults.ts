@@ -28,6 +28,20 @@ export const FAULTS = {
     },
   },
 
+  /** Replaces a pod as a rolling update does: the old one stops once the new one is up. */
+  roll: {
+    weight: 3,
+    takes: [PLACES],
+    async play({ world }, place) {
+      const old = runningPod(world, place);
+      // While both run, nothing can tell the two from a full set, so a halt would miss a pod that has no lease.
+      const couldHide = world.running.some(({ hasLease }) => !hasLease);
+      if (!old || (couldHide && (world.halts.length > 0 || world.incidents.size > 0))) return false;
+      await world.startPod(place, old.kind);
+      await old.stop('SIGTERM');
+    },
+  },
+
   /** Mends every link, and replaces every dead pod. */
   heal: {
     weight: 3,

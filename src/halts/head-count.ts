@@ -1,0 +1,53 @@
+// How many of an agent's places had a replica in them, so that a pod with no guard shows as a place left empty.
+import type { ReplicaRow } from '../store/halt-tables.ts';
+import { UNIT_MS } from '../time.ts';
+import type { Period } from './periods.ts';
+
+/** A guard's first run may begin before its first request for a lease is heard. */
+const JOINING_MS = 10 * UNIT_MS.s;
+/** For how long a pod and its replacement may run side by side: Kubernetes' default deadline for a rollout. */
+const ROLLOUT_MS = 10 * UNIT_MS.m;
+
+type Life = Pick<ReplicaRow, 'joined_at' | 'left_at' | 'gone_at' | 'lease_until' | 'ended_epoch'>;
+
+/** Counts the most places that these replicas filled at once in a period. A pod and its replacement fill one. */
+export function headCount(replicas: readonly Life[]): (period: Period) => number {
+  const stays = replicas.map((replica) => ({
+    joined: replica.joined_at,
+    ended: endOf(replica),
+    handedOver: handoverOf(replica, replicas),
+  }));
+  return ({ since, until }) => {
+    const steps = stays
+      .filter(({ joined, ended }) => joined - JOINING_MS <= until && ended >= since)
+      .flatMap(({ joined, handedOver }) => [
+        { at: joined, by: 1 },
+        { at: Math.max(handedOver, joined + 1), by: -1 },
+      ]);
+    let [running, most] = [0, 0];
+    for (const { by } of steps.toSorted((a, b) => a.at - b.at || a.by - b.by))
+      most = Math.max(most, (running += by));
+    return most;
+  };
+}
+
+function endOf({ left_at, gone_at, lease_until }: Life): number {
+  return left_at ?? gone_at ?? lease_until;
+}
+
+/**
+ * When a replica gave up its place: as it ended, or as its replacement joined, if that was sooner. The one that joined
+ * nearest to its end is taken for that, unless the two ran together for longer than either did without the other.
+ */
+function handoverOf(replica: Life, replicas: readonly Life[]): number {
+  const ended = endOf(replica);
+  if (replica.ended_epoch === null) return ended;
+  const distance = ({ joined_at }: Life): number => Math.abs(ended - joined_at);
+  const next = replicas.reduce(
+    (nearest, one) => (distance(one) < distance(nearest) ? one : nearest),
+    replica,
+  );
+  const [before, together] = [next.joined_at - replica.joined_at, ended - next.joined_at];
+  const after = next.ended_epoch === null ? Infinity : endOf(next) - ended;
+  return together > 0 && together < Math.min(before, after, ROLLOUT_MS) ? next.joined_at : ended;
+}
