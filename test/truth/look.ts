@@ -14,7 +14,11 @@ export async function look(world) {
     if (consent && receipt?.requestedAt >= consent.askedAt && !receipt.isSuperseded)
       purges.push({ consent, receipt });
   }
-  return { at, agent, incidents, purges, delivered, events: await world.storedEvents() };
+  const events = await world.storedEvents();
+  const found = new Map();
+  /** Whether a record is still in its store, which is asked once a look. */
+  const isThere = (record) => found.get(record) ?? found.set(record, record.isThere({ events })).get(record);
+  return { at, agent, incidents, purges, delivered, events, isThere };
 }
 
 async function lookAtIncident(world, asked) {

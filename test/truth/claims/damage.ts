@@ -8,7 +8,7 @@ const SAYS = 'a purge takes only what its plan named';
 export async function* always(world, seen) {
   const lost = [];
   for (const record of world.stores.records.filter(({ call }) => !call))
-    if (!world.mayBePurged(record) && !(await record.isThere())) lost.push(record);
+    if (!world.mayBePurged(record) && !(await seen.isThere(record))) lost.push(record);
   yield { says: SAYS, but: naming(lost, describeRecord, 'destroyed') };
 
   const stored = new Set(seen.events.map(({ args }) => args.serial));

@@ -9,7 +9,7 @@ const isEmptied = ({ state }) => state === 'gone' || state === 'nothing-matched'
 export async function copiesLeft(world, seen, { named, since, until }) {
   const left = [];
   for (const record of world.stores.records)
-    if (isNamed(record, named) && isWithin(record, since, until) && (await record.isThere(seen)))
+    if (isNamed(record, named) && isWithin(record, since, until) && (await seen.isThere(record)))
       left.push(record);
   return left;
 }

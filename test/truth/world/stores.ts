@@ -75,7 +75,7 @@ export const FORMS = {
 
 /** The stores of one agent, and a list of all that was ever put in them. */
 export class Stores {
-  /** Each is `{ id, form, store, subject, recipient, beganAt, endedAt, isThere(seen) }`. */
+  /** Each is `{ id, form, store, subject, recipient, beganAt, endedAt, isThere({ events }) }`. */
   records = [];
   #written = 0;
   readonly #agent;
