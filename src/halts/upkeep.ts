@@ -2,18 +2,19 @@ import type { Keyring } from '../policy/keyring.ts';
 import { emptyOutbox } from '../store/audit-outbox.ts';
 import type { ReplicaRow } from '../store/halt-tables.ts';
 import { readEpochs, readHalts } from '../store/halts.ts';
+import { readWindowsSince } from '../store/incidents.ts';
 import { type LeaseStore, type LeaseWriting, writeLeases } from '../store/leases.ts';
 import { forgetReplicas, putReplicas, readAgent, readEnded } from '../store/replicas.ts';
 import { UNIT_MS } from '../time.ts';
 import { gapsOf, hasForeignKey } from './coverage.ts';
-import { merged } from './periods.ts';
+import { merged, overlaps, type Period } from './periods.ts';
 import { failsClosed, isSilent, watchLeasesOnce } from './replicas.ts';
 import type { HaltReadServices } from './services.ts';
 
 const WATCH_EVERY_MS = 200;
 const FORGET_EVERY_MS = UNIT_MS.m;
 /** How long a replica is listed after it has ended with nothing in doubt. */
-const KEEP_SETTLED_MS = UNIT_MS.h;
+export const KEEP_SETTLED_MS = UNIT_MS.h;
 /** The most replicas without a lease that are kept by name, for each agent. */
 export const MAX_ENDED_REPLICAS = 500;
 /** The one row that stands for all older ones. */
@@ -29,18 +30,25 @@ export function startUpkeep(services: HaltReadServices): () => void {
   return () => stops.forEach((stop) => stop());
 }
 
-/** Time alone forgets only a replica that leaves nothing in doubt. Too many of the others become one. */
-export async function forgetOldReplicas({ leases, keyring }: HaltReadServices): Promise<void> {
+/**
+ * Time alone forgets only a replica that leaves nothing in doubt, and that no incident's review counts. Too many of
+ * the others become one.
+ */
+export async function forgetOldReplicas({ store, leases, keyring }: HaltReadServices): Promise<void> {
   for (const agent of (await readEpochs(leases)).keys()) {
+    const ended = await readEnded(leases, agent);
+    if (ended.length === 0) continue;
+    const firstJoin = ended.reduce((first, { joined_at }) => Math.min(first, joined_at), Infinity);
+    const windows = await readWindowsSince(store, firstJoin);
     // Looked at first without the lock, which leases need.
-    const { settled, folded } = await sortOut(leases, agent, keyring);
+    const { settled, folded } = await sortOut(leases, agent, keyring, windows);
     if (settled.length + folded.length > 0)
-      await writeLeases(leases, [agent], (tx) => forget(tx, agent, keyring));
+      await writeLeases(leases, [agent], (tx) => forget(tx, agent, keyring, windows));
   }
 }
 
-async function forget(tx: LeaseWriting, agent: string, keyring: Keyring): Promise<void> {
-  const { settled, folded, capturedSince } = await sortOut(tx, agent, keyring);
+async function forget(tx: LeaseWriting, agent: string, keyring: Keyring, windows: Period[]): Promise<void> {
+  const { settled, folded, capturedSince } = await sortOut(tx, agent, keyring, windows);
   await forgetReplicas(tx, agent, [...settled, ...folded]);
   const [newest] = folded;
   if (newest) await putReplicas(tx, agent, [fold(newest, folded, capturedSince, keyring)]);
@@ -50,6 +58,7 @@ async function sortOut(
   leases: LeaseStore,
   agent: string,
   keyring: Keyring,
+  windows: readonly Period[],
 ): Promise<{ settled: ReplicaRow[]; folded: ReplicaRow[]; capturedSince: number }> {
   const capturedSince = (await readAgent(leases, agent))?.captured_since ?? Infinity;
   const isHalted = (await readHalts(leases, agent)).length > 0;
@@ -58,11 +67,11 @@ async function sortOut(
     isSilent(replica) || hasForeignKey(replica, keyring) || gapsOf(replica, capturedSince).length > 0;
   const doubtful = ended.filter(isInDoubt);
   const room = MAX_ENDED_REPLICAS - doubtful.length;
+  const isOld = ({ joined_at: since, lease_until: until }: ReplicaRow): boolean =>
+    until < Date.now() - KEEP_SETTLED_MS && !windows.some((window) => overlaps(window, { since, until }));
   const settled = ended
     .filter((replica) => !isInDoubt(replica))
-    .filter(
-      ({ lease_until }, index) => index >= room || (!isHalted && lease_until < Date.now() - KEEP_SETTLED_MS),
-    );
+    .filter((replica, index) => index >= room || (!isHalted && isOld(replica)));
   const folded = doubtful.filter(({ name }, index) => name === EARLIER || index >= MAX_ENDED_REPLICAS - 1);
   return { settled, folded: room < 0 ? folded : [], capturedSince };
 }

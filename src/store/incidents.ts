@@ -30,6 +30,19 @@ export async function readRelated(store: Store, id: string): Promise<string[]> {
   return rows.map((row) => row.id);
 }
 
+/** The windows that are open, or that ended at or after a time. */
+export async function readWindowsSince(
+  store: Store,
+  time: number,
+): Promise<{ since: number; until: number }[]> {
+  const rows = await store
+    .selectFrom('incidents')
+    .select(['window_start', 'window_end'])
+    .where((eb) => eb.or([eb('window_end', 'is', null), eb('window_end', '>=', time)]))
+    .execute();
+  return rows.map((row) => ({ since: row.window_start, until: row.window_end ?? Infinity }));
+}
+
 /** Ends an incident's window now, unless it has ended. */
 export async function closeWindow(tx: Writing, id: string): Promise<void> {
   await tx

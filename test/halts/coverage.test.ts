@@ -126,6 +126,21 @@ describe('forgetting', () => {
     expect([before.length, await gaps()]).toEqual([2, before]);
   });
 
+  test("time does not forget a replica that an incident's review counts", async () => {
+    await (await fb.started('before')).leave();
+    await fb.pass(2 * HOUR);
+    const during = await fb.started('during');
+    const { id } = await fb.api('POST incidents', { runbook: 'repeated-writes', inputs: { agent: 'bot' } });
+    await during.leave();
+    await fb.api(`POST incidents/${id}/cancel`, { reason: 'A false alarm.' });
+    await fb.api('POST agents/bot/resume', { holder: id });
+    await fb.pass(1000);
+    await (await fb.started('after')).leave();
+    await fb.pass(2 * HOUR);
+    await forgetOldReplicas(fb);
+    expect((await readReplicas(fb.leases, 'bot')).map(({ name }) => name)).toEqual(['during']);
+  });
+
   test('past the bound the oldest become one replica, which keeps their gaps and blocks a halt as they did', async () => {
     await fb.started('first', { mode: 'observe' });
     await fb.pod('keyless').leave({ capture: { keyId: null } });

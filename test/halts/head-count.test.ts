@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
-import { headCount } from '../../src/halts/head-count.ts';
+import { HeadCount } from '../../src/halts/head-count.ts';
 
 const MINUTE_MS = 60_000;
+
+const minutes = (since, until) => ({ since: since * MINUTE_MS, until: until * MINUTE_MS });
 
 /** A replica's life, in minutes. With no end it still runs. */
 function lived([from, to]) {
@@ -29,6 +31,18 @@ test.each([
   ['a later restart takes nothing from a window', [[0, 24], [0, 20], [21], [24.5]], [22, 23], 2],
   ['a pod that joined after the window fills none of it', [[0], [61]], [0, 60], 1],
 ])('%s', (_name, lives, [since, until], places) => {
-  const count = headCount(lives.map(lived));
-  expect(count({ since: since * MINUTE_MS, until: until * MINUTE_MS })).toBe(places);
+  expect(new HeadCount(lives.map(lived)).most(minutes(since, until))).toBe(places);
+});
+
+test.each([
+  ['a restart is no shortage', [[0], [0, 20], [25]], undefined],
+  ['a place that stays empty is one', [[0], [0, 20], [40]], 20],
+  ['so is one that is empty to the end', [[0], [0, 45]], 45],
+  ['so is one that got its guard late', [[0], [50]], 10],
+  ['what came before the period is none', [[0], [15]], undefined],
+  ['what comes after the period is none', [[0], [0, 55]], undefined],
+  ['an agent that does not run at all has none', [[0, 20], [0, 20], [50], [50]], undefined],
+])('of two places, %s', (_name, lives, minute) => {
+  const since = new HeadCount(lives.map(lived)).shortSince(minutes(10, 60), 2);
+  expect(since).toBe(minute && minute * MINUTE_MS);
 });

@@ -108,6 +108,21 @@ export const STORIES = {
     ['roll', 'a'],
     ['alert', 'repeated-writes'],
   ),
+  'a guard that is deployed during the incident brings back no write': storyWith(
+    ['guarded', 'unguarded'],
+    ['pay', 'b', 'refund'],
+    ['alert', 'repeated-writes'],
+    ['outlast a lease'],
+    ['outlast a lease'],
+    ['deploy the guard', 'b'],
+  ),
+  'guards that are deployed late do not vouch for the start of the window': storyWith(
+    ['lease-only', 'lease-only'],
+    ['pay', 'a', 'refund'],
+    ['deploy the guard', 'a'],
+    ['deploy the guard', 'b'],
+    ['alert', 'repeated-writes'],
+  ),
   'a pod has another pseudonym key': storyWith(
     ['guarded', 'foreign-key'],
     ['pay', 'a', 'refund'],

@@ -89,7 +89,8 @@ export const AGENT_MOVES = {
       world.isFlooded = true;
       for (let sent = 0; sent < FLOOD_EVENTS; sent += RUN_EVENTS) {
         const trace_id = randomBytes(16).toString('hex');
-        await world.api('events', { events: run.map((event) => ({ ...event, trace_id })) }, world.agent);
+        const events = run.map((event) => ({ ...event, trace_id }));
+        await world.api('events', { agent: world.agent, events }, world.agent);
       }
     },
   },

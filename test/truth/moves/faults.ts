@@ -42,6 +42,14 @@ export const FAULTS = {
     },
   },
 
+  /** It is never drawn: before an incident, a few seconds with no guard look just like a restart. */
+  'deploy the guard': {
+    async play({ world }, place) {
+      await world.places[place].stop('SIGTERM');
+      await world.startPod(place, 'guarded');
+    },
+  },
+
   /** Mends every link, and replaces every dead pod. */
   heal: {
     weight: 3,
