@@ -209,7 +209,7 @@ test('a subject that matches nowhere may be mistyped, so its purge is verified o
   });
   const { id, stores } = await fb.receipt();
   for (const { name } of stores)
-    await fb.api(`POST purges/${id}/accept`, { store: name, reason: 'None was stored.' });
+    await fb.api(`POST purges/${id}/stores/${name}/accept`, { reason: 'None was stored.' });
   await fb.approve('resume');
   expect(await fb.post('close')).toMatchObject({ state: 'closed' });
   expect((await fb.view()).state).toBe('verified');
