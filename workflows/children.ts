@@ -8,7 +8,6 @@ import {
 } from '@temporalio/workflow';
 import type { Outline } from './contract.ts';
 import { attributesOfStep } from './labels.ts';
-import { WORKFLOW_TASK_TIMEOUT } from './names.ts';
 import { changed } from './signals.ts';
 import { step } from './step.ts';
 
@@ -43,7 +42,6 @@ export class Children {
       executeChild(step, {
         args: [{ incident: this.#incident, step: id }],
         workflowId: workflowIdOf(id),
-        workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
         staticSummary: `${id}: ${action}`,
         typedSearchAttributes: attributesOfStep(id),
         // One that was ended by hand, or whose id is not free yet, is started again after a pause.

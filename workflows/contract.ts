@@ -6,19 +6,19 @@ export type { Outline, Position, StepKey };
 
 /** Each is safe to call again at any time, because the store says what there is left to do. */
 export interface Activities {
-  readOutline(incident: string): Promise<Outline>;
-  sendNotice(notice: string): Promise<void>;
+  readOutline: (incident: string) => Promise<Outline>;
+  sendNotice: (notice: string) => Promise<void>;
 
-  plan(step: StepKey): Promise<Position>;
-  apply(step: StepKey): Promise<Position>;
-  verify(step: StepKey): Promise<Position>;
+  plan: (step: StepKey) => Promise<Position>;
+  apply: (step: StepKey) => Promise<Position>;
+  verify: (step: StepKey) => Promise<Position>;
   /** Both end only when the step is no longer at this mark. */
-  recheck(step: StepKey, mark: string): Promise<Position>;
-  watchHalt(step: StepKey, mark: string): Promise<Position>;
+  recheck: (step: StepKey, mark: string) => Promise<Position>;
+  watchHalt: (step: StepKey, mark: string) => Promise<Position>;
   /** Gives the time until the next escalation, if there is to be one. */
-  escalate(step: StepKey): Promise<number | null>;
+  escalate: (step: StepKey) => Promise<number | null>;
 
   /** Gives the time until the next pass, if one is needed. */
-  passPurge(purge: string): Promise<number | null>;
-  applyRetention(): Promise<void>;
+  passPurge: (purge: string) => Promise<number | null>;
+  applyRetention: () => Promise<void>;
 }

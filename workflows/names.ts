@@ -14,6 +14,3 @@ export const ATTRIBUTES = {
   step: 'FirebreakStep',
   state: 'FirebreakState',
 } as const;
-
-/** How long a workflow's task waits if its worker dies while it holds it. */
-export const WORKFLOW_TASK_TIMEOUT = '3s';

@@ -34,8 +34,12 @@ export async function openStores(
     leases,
     plugins,
     disk,
-    checkHealth: async () => void (await Promise.all([checkHealth(store, disk), checkHealth(leases, disk)])),
-    close: async () => void (await Promise.all([store.destroy(), leases.destroy()])),
+    async checkHealth() {
+      await Promise.all([checkHealth(store, disk), checkHealth(leases, disk)]);
+    },
+    async close() {
+      await Promise.all([store.destroy(), leases.destroy()]);
+    },
   };
   return { ...stores, leaseDesk: new LeasePolls(stores) };
 }

@@ -48,7 +48,8 @@ export async function leaseDesk() {
       return desk.grant(grant);
     },
   };
-  const server = createServer(async (incoming, response) => {
+  const server = createServer((incoming, response) => void receive(incoming, response));
+  async function receive(incoming, response) {
     const body = await json(incoming);
     if (incoming.url.endsWith('/events')) {
       if (desk.eventStatus === 200) desk.events.push(...body.events);
@@ -63,7 +64,7 @@ export async function leaseDesk() {
       held.splice(held.indexOf(poll), 1);
       desk.hungUp++;
     });
-  });
+  }
   await new Promise((listening) => server.listen(0, '127.0.0.1', listening));
   onTestFinished(() => server.close().closeAllConnections());
   desk.url = `http://127.0.0.1:${server.address().port}`;

@@ -17,7 +17,7 @@ test('an agent with a canary is refused nothing while the server restarts, and w
   onTestFinished(() => guard.close());
   const jobs = [];
   let paid = 0;
-  const refund = guard.tool('refund', () => void paid++);
+  const refund = guard.tool('refund', () => ({ paid: ++paid }));
   const stop = new AbortController();
   const working = (async () => {
     for (let number = 0; !stop.signal.aborted; number++) {

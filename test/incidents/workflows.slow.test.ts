@@ -13,6 +13,7 @@ import { PATIENCE, serve, startWorker } from '../support/server.ts';
 import { temporalClient, temporalOf } from '../support/temporal.ts';
 import { linesOf, shell } from './shared-server.ts';
 
+const KEYWORD = 2;
 const HALT = { id: 'halt', action: 'halt-tools', with: { agent: 'bot' } };
 
 function projectOf(steps, config = {}) {
@@ -163,7 +164,7 @@ test('an incident runs in a namespace that takes no search attributes', async ()
   const fill = (name) =>
     client.connection.operatorService.addSearchAttributes({
       namespace: 'default',
-      searchAttributes: { [name]: 2 },
+      searchAttributes: { [name]: KEYWORD },
     });
   for (let n = 0; await fill(`Theirs${n}`).catch(() => false);) n++;
   writeFileSync(join(root, 'proof'), '');

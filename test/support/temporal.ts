@@ -16,7 +16,7 @@ export function temporalClient(address: string) {
     client,
     handle: (id: string) => client.workflow.getHandle(id),
     /** What Temporal's UI lists for this filter. */
-    async list(query: string) {
+    list: async (query: string) => {
       const found = [];
       for await (const one of client.workflow.list({ query })) found.push(one);
       return found;

@@ -78,14 +78,16 @@ export function activitiesOf(services: Services, checkpoint?: Checkpoint): Activ
     watchHalt: (key, mark) =>
       run(async () => {
         for (let looks = 1; ; looks++) {
-          await sleep(backOffMs(looks, FIRST_WATCH_MS, MAX_WATCH_MS), undefined, { signal: cancellationSignal() });
+          await sleep(backOffMs(looks, FIRST_WATCH_MS, MAX_WATCH_MS), undefined, {
+            signal: cancellationSignal(),
+          });
           const position = await recheckStep(await read(key), mark);
           if (position) return position;
         }
       }),
 
     passPurge: (id) => run(() => passIfDue(purging, id)),
-    applyRetention: () => run(async () => void (await expire(purging))),
+    applyRetention: () => run(() => expire(purging)).then(() => {}),
   };
 }
 

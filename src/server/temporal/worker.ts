@@ -48,7 +48,7 @@ export async function startWorker(
     // Each activity sets its own pace of heartbeats, and none is held back for longer than this.
     maxHeartbeatThrottleInterval: '500ms',
     maxCachedWorkflows: 500,
-    // A workflow task's short clock starts when it is taken. In a storm, a worker that takes many finishes none.
+    // A workflow task's clock starts when it is taken. In a storm, a worker that takes many finishes none.
     maxConcurrentWorkflowTaskExecutions: 4,
     maxConcurrentWorkflowTaskPolls: 4,
     // Each halt that is in force takes one.

@@ -9,12 +9,7 @@ import {
   type WorkflowOptions,
 } from '@temporalio/client';
 import { defineSearchAttributeKey, type SearchAttributePair } from '@temporalio/common';
-import {
-  ATTRIBUTES,
-  EARLIER_TASK_QUEUES,
-  TASK_QUEUE,
-  WORKFLOW_TASK_TIMEOUT,
-} from '../../../workflows/names.ts';
+import { ATTRIBUTES, EARLIER_TASK_QUEUES, TASK_QUEUE } from '../../../workflows/names.ts';
 import type { Addressee } from '../../store/signals.ts';
 import type { TemporalTarget } from './target.ts';
 
@@ -44,7 +39,6 @@ export class Workflows {
         this.#client.workflow.signalWithStart(to.runbook === null ? 'purge' : 'incident', {
           workflowId: workflowIdOf(to),
           taskQueue: TASK_QUEUE,
-          workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
           args: [to.id],
           signal: 'changed',
           staticSummary: to.runbook ?? undefined,
@@ -138,7 +132,7 @@ function attributesOf({ id, runbook }: Addressee): SearchAttributePair[] {
 
 function isInvalid(error: unknown): boolean {
   const cause = error instanceof Error ? error.cause : undefined;
-  return isGrpcServiceError(cause) && Number(cause.code) === INVALID_ARGUMENT;
+  return isGrpcServiceError(cause) && cause.code.valueOf() === INVALID_ARGUMENT;
 }
 
 function ignoreEnded(error: unknown): void {
