@@ -18,7 +18,6 @@ const COLUMNS: Record<string, (effect: Effect) => string | null> = {
   disposition: ({ disposition }) => disposition,
   decided_by: ({ decidedBy }) => decidedBy,
   trace: ({ trace }) => trace,
-  repeat: ({ repeat, isChecked }) => (isChecked ? repeat : 'not checked'),
 };
 
 /** The effects for a spreadsheet, in pieces, with one column for each `reference` field, revealed. */
@@ -35,10 +34,12 @@ export async function* effectsCsv(effects: readonly Effect[], keyring: Keyring):
       const reference = references.get(path);
       return reference === undefined ? null : (keyring.reveal(reference) ?? '(its key is gone)');
     });
-    return [...Object.values(COLUMNS).map((cell) => cell(effect)), ...revealed];
+    // Last, since spreadsheets and scripts know the earlier columns by their place.
+    const repeat = effect.isChecked ? effect.repeat : 'not checked';
+    return [...Object.values(COLUMNS).map((cell) => cell(effect)), ...revealed, repeat];
   };
   const csv = (rows: (string | null)[][]): string => stringify(rows, { escape_formulas: true });
-  yield csv([[...Object.keys(COLUMNS), ...paths]]);
+  yield csv([[...Object.keys(COLUMNS), ...paths, 'repeat']]);
   for (const piece of pieces) yield csv(piece.map(rowOf));
 }
 
