@@ -34,15 +34,15 @@ test('a new project is sound, has a finding at once, and passes with the mend th
 
 test('init overwrites nothing, and adds the ignore entry once', async () => {
   const root = folderWith({ 'firebreak.yaml': '# mine', '.gitignore': 'dist\r\n*.log' });
-  expect((await firebreak(root, ['init', '--json'])).json().kept).toEqual(['firebreak.yaml']);
-  expect((await firebreak(root, ['init', '--json'])).json().written).toEqual([]);
+  expect((await inThisProcess(root, ['init', '--json'])).json().kept).toEqual(['firebreak.yaml']);
+  expect((await inThisProcess(root, ['init', '--json'])).json().written).toEqual([]);
   expect(read(root, 'firebreak.yaml')).toBe('# mine');
   expect(read(root, '.gitignore')).toBe('dist\r\n*.log\n.firebreak/\n');
 });
 
 test('each schema takes a sound file and refuses an unknown key', async () => {
   const root = folderWith();
-  await firebreak(root, ['init']);
+  await inThisProcess(root, ['init']);
   for (const [name, file] of Object.entries({
     firebreak: 'examples/support-agent/firebreak.yaml',
     runbook: 'runbooks/data-leak.yaml',

@@ -9,6 +9,7 @@ import { World } from '../../src/drills/world.ts';
 import { listen } from '../../src/pods/listen.ts';
 import { firebreak, startFirebreak } from '../support/cli.ts';
 import { descendantsOf, stillRunning } from '../support/processes.ts';
+import { apiOf } from '../support/server.ts';
 import { CONFIG, DRILL, mailerProject, scoreOf } from './small-agent.ts';
 
 const PATIENCE = { timeout: 90_000, interval: 50 };
@@ -59,14 +60,22 @@ test('with --manual each player has a token for their own team, and their respon
   const root = mailerProject();
   const { output, ended } = startFirebreak(root, ['drill', 'mail', '--manual', '--json']);
   const [, id] = await vi.waitUntil(() => /opened (inc-\w+)/.exec(output.stderr), PATIENCE);
+  const seatOf = (name) =>
+    new RegExp(`${name} plays.*?URL=(\\S+) FIREBREAK_TOKEN=(\\S+)`, 's').exec(output.stderr).slice(1);
   const as = (name, ...args) => {
-    const [, url, token] =
-      new RegExp(`${name} plays.*?URL=(\\S+) FIREBREAK_TOKEN=(\\S+)`, 's').exec(output.stderr) ?? [];
+    const [url, token] = seatOf(name);
     return firebreak(root, ['incident', ...args, '--reason', 'Seen.'], {
       FIREBREAK_URL: url,
       FIREBREAK_TOKEN: token,
     });
   };
+
+  // The clock starts with the outage, which comes after the ordinary jobs of the warm-up.
+  const { api } = apiOf(...seatOf('first-responder'));
+  const { startedAt, alertedAt } = await api('drill');
+  const { traces } = await api('traces?purpose=incident&limit=1000');
+  expect(traces.filter((trace) => trace.startedAt < startedAt).length).toBeGreaterThanOrEqual(3);
+  expect(startedAt).toBeLessThan(alertedAt);
 
   await vi.waitUntil(() => output.stderr.includes('drain (security): waiting'), PATIENCE);
   expect((await as('first-responder', 'done', id, 'drain')).stderr).toContain('belongs to security');

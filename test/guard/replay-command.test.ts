@@ -1,9 +1,13 @@
 import { readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { readIncident } from '../../src/incidents/incident.ts';
+import { takeEvidence } from '../../src/incidents/take-evidence.ts';
 import { withoutNetwork } from '../../src/pods/bubblewrap.ts';
+import { openApp } from '../store/app.ts';
 import { firebreak, startNode } from '../support/cli.ts';
 import { folderWith } from '../support/folder.ts';
+import { inThisProcess } from '../support/in-process.ts';
 import { recorder } from '../support/server.ts';
 import { CONFIG, eventsIn } from './guarded.ts';
 
@@ -29,7 +33,7 @@ async function capture() {
   const shop = await recorder(() => today.status);
   const root = folderWith({ 'firebreak.yaml': CONFIG, 'agent.mjs': agentFor(shop.url) });
   await startNode(root, ['agent.mjs']).ended;
-  await firebreak(root, ['traces', 'import', '.firebreak/events.jsonl']);
+  await inThisProcess(root, ['traces', 'import', '.firebreak/events.jsonl']);
   shop.requests.length = 0;
   const id = eventsIn(root)[0].trace_id;
   return {
@@ -91,6 +95,20 @@ test('`--live-reads` shows a read that changed and refuses the write; a changed 
   );
 });
 
+test('after a purge, `--evidence` replays a trace and makes a case of it', async () => {
+  const { root, id, replay } = await capture();
+  const fb = await openApp({}, undefined, root);
+  const incident = await fb.open({ agent: 'bot' });
+  await takeEvidence(fb.services, await readIncident(fb.store, incident), 'bot');
+  await fb.purge({ subject: 't-1' });
+  const add = (...flags) => inThisProcess(root, ['dataset', 'add', id, ...flags]);
+  expect([(await inThisProcess(root, ['replay', id])).code, (await add()).code]).toEqual([2, 2]);
+
+  const replayed = await replay(['--evidence', incident, '--sandbox', '--json']);
+  expect([replayed.code, replayed.json().sandboxWrites]).toEqual([0, 1]);
+  expect((await add('--evidence', incident, '--json')).json().cases).toMatchObject([{ isNew: true }]);
+});
+
 test('an imported transcript replays through the agent that `--agent` names', async () => {
   const call = { id: 'c', function: { name: 'lookup', arguments: '{"id":"o-1"}' } };
   const messages = [
@@ -110,8 +128,8 @@ test('an imported transcript replays through the agent that `--agent` names', as
           for (const call of calls) await guard.tool(call.function.name, live)(JSON.parse(call.function.arguments));
       });`,
   });
-  await firebreak(root, ['traces', 'import', 'chat.json']);
-  const [{ id }] = (await firebreak(root, ['traces', 'list', '--json'])).json().traces;
+  await inThisProcess(root, ['traces', 'import', 'chat.json']);
+  const [{ id }] = (await inThisProcess(root, ['traces', 'list', '--json'])).json().traces;
   expect(await firebreak(root, ['replay', id])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('--agent NAME'),

@@ -95,14 +95,28 @@ function publishBadPrompt() {
 
 const RUNBOOKS = [
   { name: 'bad-prompt', alertname: 'AgentBadPrompt', restores: true },
-  { name: 'data-leak', alertname: 'AgentDataLeak', restores: true, rotates: true, purges: true },
-  { name: 'leaked-credential', alertname: 'AgentCredentialLeak', rotates: true },
-  { name: 'prompt-injection', alertname: 'AgentPromptInjection', rotates: true },
+  {
+    name: 'data-leak',
+    alertname: 'AgentDataLeak',
+    haltsRuns: true,
+    restores: true,
+    rotates: true,
+    purges: true,
+  },
+  { name: 'leaked-credential', alertname: 'AgentCredentialLeak', haltsRuns: true, rotates: true },
+  { name: 'prompt-injection', alertname: 'AgentPromptInjection', haltsRuns: true, rotates: true },
   { name: 'repeated-writes', alertname: 'AgentDuplicateWrites' },
 ];
 
 test.each(RUNBOOKS)('$name goes from its alert to closed, with every step verified', async (runbook) => {
-  const { name: agent, alertname, restores = false, rotates = false, purges = false } = runbook;
+  const {
+    name: agent,
+    alertname,
+    haltsRuns = false,
+    restores = false,
+    rotates = false,
+    purges = false,
+  } = runbook;
   const subject = `customer-of-${agent}`;
   const oldKey = key();
   const badVersion = publishBadPrompt();
@@ -124,6 +138,9 @@ test.each(RUNBOOKS)('$name goes from its alert to closed, with every step verifi
 
   const alert = { status: 'firing', labels: { alertname, agent, subject }, startsAt: '2026-01-01T00:00:00Z' };
   const [{ id }] = (await fb.api('/hooks/alertmanager', { alerts: [alert] })).incidents;
+  await fb.reaches(id, 'halt', 'verified');
+  const reply = guard.run({ input: {} }, () => 'replied').catch(({ refusal }) => refusal);
+  expect(await reply).toBe(haltsRuns ? 'halt' : 'replied');
   const owners = {
     'on-call': await fb.tokenFor('responder-1'),
     security: await fb.tokenFor('security-lead'),

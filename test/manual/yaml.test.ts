@@ -25,6 +25,12 @@ function load(value) {
   if (Array.isArray(value)) return runbookOf({ steps: value });
   if (value.with) return runbookOf({ steps: [{ id: 'a', owner: 'on-call', action: 'http', ...value }] });
   if (value.steps) return runbookOf(value);
+  if (value.triggers)
+    return runbookOf({
+      ...value,
+      inputs: { agent: {} },
+      steps: [{ id: 'a', owner: 'on-call', action: 'manual' }],
+    });
   if (value.schedule) return readSchedule(fileOf(value));
   if (value.services) return loadScenarioFile(fileOf({ name: 'a', agent: { command: ['true'] }, ...value }));
   const { config } = projectOf(value);
