@@ -12,20 +12,11 @@ export interface Strays {
 }
 
 export function watchForStrays(): Strays {
-  const id = randomUUID();
-  function kill(): void {
-    const self = statOf('self');
-    // In a namespace that shares its parent's /proc, the ids there name other processes.
-    if (self?.pid !== process.pid) return;
-    for (const entry of readdirSync('/proc').filter((name) => /^\d+$/.test(name))) {
-      const stat = statOf(entry);
-      if (!stat || stat.startedAt < self.startedAt || stat.group <= 1 || stat.group === self.group) continue;
-      if (procFile(entry, 'environ').includes(`FIREBREAK_POD=${id}`)) signalGroup(stat.group, 'SIGKILL');
-    }
-  }
+  const tag = { FIREBREAK_POD: randomUUID() };
+  const kill = (): void => killStrays(tag);
   const forget = onExit(kill);
   return {
-    tag: { FIREBREAK_POD: id },
+    tag,
     end() {
       forget();
       kill();
@@ -33,12 +24,26 @@ export function watchForStrays(): Strays {
   };
 }
 
-function statOf(entry: string): { pid: number; group: number; startedAt: number } | undefined {
+/** Kills each process that has all these variables, with its group. */
+export function killStrays(tag: Record<string, string>): void {
+  const self = statOf('self');
+  // In a namespace that shares its parent's /proc, the ids there name other processes.
+  if (self?.pid !== process.pid) return;
+  const wanted = Object.entries(tag).map(([name, value]) => `${name}=${value}`);
+  for (const entry of readdirSync('/proc').filter((name) => /^\d+$/.test(name))) {
+    const stat = statOf(entry);
+    if (!stat || stat.group <= 1 || stat.group === self.group) continue;
+    const variables = procFile(entry, 'environ').split('\0');
+    if (wanted.every((variable) => variables.includes(variable))) signalGroup(stat.group, 'SIGKILL');
+  }
+}
+
+function statOf(entry: string): { pid: number; group: number } | undefined {
   const text = procFile(entry, 'stat');
   // The command's name may hold spaces, so fields are counted from its closing bracket.
   const fields = text.slice(text.lastIndexOf(')') + 2).split(' ');
   if (!text) return undefined;
-  return { pid: Number.parseInt(text), group: Number(fields[2]), startedAt: Number(fields[19]) };
+  return { pid: Number.parseInt(text), group: Number(fields[2]) };
 }
 
 /** Empty where there is no /proc, and for a process that has ended or is another user's. */

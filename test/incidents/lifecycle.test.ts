@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { signalGroup } from '../../src/pods/groups.ts';
 import { call, HOUR, openApp, projectWith } from '../store/app.ts';
+import { processesMentioning } from '../support/processes.ts';
 import { PATIENCE, recorder } from '../support/server.ts';
 import { advanceStep, sendNotices } from '../support/steps.ts';
 import { shell, untilExists } from './shared-server.ts';
@@ -80,6 +81,17 @@ test('cancelling kills a command that is running, even one that ignores SIGTERM,
   expect([steps[0].state, (await advancing).wipe.state]).toEqual(['unknown', 'unknown']);
   await expect.poll(() => signalGroup(Number(readFileSync(file('pid'), 'utf8')), 0), PATIENCE).toBe(false);
   expect(existsSync(file('effect'))).toBe(false);
+});
+
+test('cancelling also kills what the command has started in a session of its own', async () => {
+  const daemon = `setsid sh -c 'echo $$ > draft; mv draft pid; ${untilExists('go')}' &`;
+  const { api, start, advance, file } = await withRunbook([shell('wipe', `${daemon} ${untilExists('go')}`)]);
+  const { id } = await start();
+  const advancing = advance(id);
+  await expect.poll(() => existsSync(file('pid')), PATIENCE).toBe(true);
+  await api(`POST incidents/${id}/cancel`, { reason });
+  await advancing;
+  await expect.poll(() => processesMentioning('mv draft pid'), PATIENCE).toEqual([]);
 });
 
 describe('proofs age', () => {

@@ -2,6 +2,7 @@ import { basename, resolve } from 'node:path';
 import { InputError, NoAnswerError } from '../../errors.ts';
 import { type Exit, startChild } from '../../pods/child.ts';
 import { findProgram, missingProgram } from '../../pods/programs.ts';
+import { killStrays } from '../../pods/strays.ts';
 import type { Observation } from '../../proof.ts';
 import { formatDuration } from '../../wording.ts';
 import { referencesIn } from '../../template.ts';
@@ -47,7 +48,8 @@ export async function runProgram(
   const [program = ''] = argv;
   const cwd = resolve(root, args.cwd ?? '.');
   if (!findProgram(program, cwd)) throw new InputError(`The step ${missingProgram(program)}`);
-  const env = { ...process.env, FIREBREAK_INCIDENT: incident.id, FIREBREAK_STEP: stepId };
+  const tag = { FIREBREAK_INCIDENT: incident.id, FIREBREAK_STEP: stepId };
+  const env = { ...process.env, ...tag };
   const child = startChild([...GATE, ...argv], { cwd, env, timeoutMs, stdio: ['pipe', 'ignore', 'ignore'] });
   // A polite signal would let it go on to its effect.
   signal?.addEventListener('abort', () => child.kill());
@@ -57,7 +59,10 @@ export async function runProgram(
   } finally {
     child.process.stdin?.end();
   }
-  return exitCodeOf(await child.ended, program, timeoutMs);
+  const exit = await child.ended;
+  // A command that ends by itself may mean to leave a daemon. One that is stopped must not go on through one.
+  if (recordProcess && exit.kind !== 'exited') killStrays(tag);
+  return exitCodeOf(exit, program, timeoutMs);
 }
 
 /** Exit 0 is the proof. */
