@@ -1,12 +1,13 @@
 import { Agent, request } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { tell } from '../src/cli/output.ts';
 import { LeaseGrant } from '../src/policy/halt.ts';
 import type { Figure } from './figure.ts';
 import { withProject } from './project.ts';
 import { residentMb, serve, type Served } from './served.ts';
 
-const FLEETS = [1000, 2500, 5000, 7500, 10_000];
+const FLEETS = [2500, 5000, 7500, 10_000];
 const JOINS_PER_SECOND = 1000;
 /** Four leases. */
 const HELD_FOR_MS = 20_000;
@@ -21,6 +22,7 @@ export function measure(): Promise<Figure[]> {
       for (const size of FLEETS) {
         await fleet.growTo(size);
         await sleep(HELD_FOR_MS);
+        tell(`  ${size} replicas: ${Math.round(fleet.spareMs)} ms to spare`);
         if (fleet.spareMs <= 0) break;
         held = { size, memoryMb: await residentMb(served.pid), spareMs: fleet.spareMs };
       }

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { MiddlewareHandler } from 'hono';
 import { DeniedError } from '../errors.ts';
 import { type Caller, type Right, rolesWith } from '../roles.ts';
@@ -8,10 +9,23 @@ import type { Env } from './context.ts';
 
 /** Names the caller, or answers 401. */
 export function authenticate(store: Store): MiddlewareHandler<Env> {
+  const asked = new Map<string, Promise<Caller | undefined>>();
+  /** A fleet shares a token. Requests that arrive together share one read, which begins after each of them arrived. */
+  function holderOf(token: string): Promise<Caller | undefined> {
+    const holder =
+      asked.get(token) ??
+      nextTurn().then(() => {
+        asked.delete(token);
+        return holderOfToken(store, token);
+      });
+    asked.set(token, holder);
+    return holder;
+  }
+
   return async (c, next) => {
     const [, token] = /^Bearer (\S+)$/i.exec(c.req.header('authorization') ?? '') ?? [];
     const caller =
-      c.var.caller ?? c.env?.caller ?? (token === undefined ? undefined : await holderOfToken(store, token));
+      c.var.caller ?? c.env?.caller ?? (token === undefined ? undefined : await holderOf(token));
     if (!caller) {
       const error =
         'The token is missing, expired or revoked. Send one from `firebreak token create` as a bearer token.';

@@ -3,9 +3,10 @@ import { getRequestListener } from '@hono/node-server';
 import type { Hono } from 'hono';
 import type { Env } from './context.ts';
 
-export function listenerOf(app: Hono<Env>): RequestListener {
+/** @param ownsThread The adapter may replace the thread's `Response` with its own, which is sent with no stream. */
+export function listenerOf(app: Hono<Env>, { ownsThread = false } = {}): RequestListener {
   const onRequest = getRequestListener((request) => app.fetch(copyable(request)), {
-    overrideGlobalObjects: false,
+    overrideGlobalObjects: ownsThread,
   });
   return (request, response) => void onRequest(request, response);
 }

@@ -32,11 +32,11 @@ export class LeasePolls {
     services.bus.on('halts', () => this.#announce());
   }
 
-  async grant(request: LeaseRequest, hangUp: AbortSignal): Promise<LeaseGrant> {
+  async grant(request: LeaseRequest): Promise<LeaseGrant> {
     const leaseMs = agentSettings(this.#services, request.agent).leaseFor;
     const current = (await this.#record(request)).get(request.agent) ?? { epoch: 0, halts: [] };
     const isDue = request.leaving || request.urgent || request.epoch !== current.epoch;
-    const news = isDue ? undefined : await this.#hold(request.agent, current.epoch, leaseMs / 3, hangUp);
+    const news = isDue ? undefined : await this.#hold(request.agent, current.epoch, leaseMs / 3);
     return { ...(news ?? current), leaseMs };
   }
 
@@ -68,7 +68,7 @@ export class LeasePolls {
     return this.#batch.stored;
   }
 
-  #hold(agent: string, epoch: number, holdMs: number, hangUp: AbortSignal): Promise<Halts | undefined> {
+  #hold(agent: string, epoch: number, holdMs: number): Promise<Halts | undefined> {
     return new Promise((resolve) => {
       const answer = (news?: Halts): void => {
         clearTimeout(timer);
@@ -80,10 +80,9 @@ export class LeasePolls {
         resolve(news);
       };
       const poll = { agent, epoch, answer };
-      const timer = setTimeout(answer, holdMs);
-      hangUp.addEventListener('abort', () => answer());
+      const timer = setTimeout(answer, holdMs).unref();
       this.#polls.add(poll);
-      this.#watch ??= setInterval(() => this.#announce(), WATCH_EVERY_MS);
+      this.#watch ??= setInterval(() => this.#announce(), WATCH_EVERY_MS).unref();
     });
   }
 

@@ -2,6 +2,7 @@ import { shippedPlugins } from '../../builtins/index.ts';
 import { loadProject } from '../../config/project.ts';
 import { InputError } from '../../errors.ts';
 import { listRunbooks } from '../../incidents/runbook-files.ts';
+import { keepHeapsSmall } from '../../server/heap.ts';
 import { httpClient } from '../../server/http-client.ts';
 import { startServer } from '../../server/serve.ts';
 import { externalTemporal } from '../../server/temporal/target.ts';
@@ -22,6 +23,7 @@ export async function serve(
   );
   if (errors.length > 0) throw new InputError(errors.join('\n'));
 
+import { keepHeapsSmall } from '../../server/heap.ts';
   const temporalUi =
     flags.temporalUi === undefined ? undefined : wholeNumber(flags.temporalUi, '--temporal-ui', 1, 65_535);
   if (temporalUi !== undefined && externalTemporal(project))

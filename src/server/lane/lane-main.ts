@@ -43,7 +43,7 @@ const app = baseApp(stores, (route, status) => {
 });
 mount(app, stores, OWN_ROUTES);
 
-const [answer, forward] = [listenerOf(app), forwarderTo(mainPort)];
+const [answer, forward] = [listenerOf(app, { ownsThread: true }), forwarderTo(mainPort)];
 const server = createServer((request, response) =>
   (OWN_PATHS.test(request.url ?? '') ? answer : forward)(request, response),
 );

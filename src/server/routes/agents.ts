@@ -16,9 +16,9 @@ export const haltRoutes = [
     right: 'leases.hold',
     body: LeaseRequest,
     maxBodyBytes: 8 * KIB,
-    handle({ services, caller, body, c }) {
+    handle({ services, caller, body }) {
       checkSpeaksFor(caller, body.agent);
-      return services.leaseDesk.grant(body, c.req.raw.signal);
+      return services.leaseDesk.grant(body);
     },
   }),
   laneRoute('GET agents/:name', {

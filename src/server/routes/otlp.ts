@@ -107,8 +107,10 @@ async function protobufFor(c: Context): Promise<typeof import('../../traces/otlp
 
 /** Nothing if it is larger than `limit`. */
 async function unzipped(body: Buffer, limit: number): Promise<Buffer | undefined> {
+  // A large body goes into one chunk, since joining many would hold it twice.
+  const chunkSize = limit > LARGE_BYTES ? limit + 1 : SLICE_BYTES;
   try {
-    return await promisify(gunzip)(body, { maxOutputLength: limit, chunkSize: SLICE_BYTES });
+    return await promisify(gunzip)(body, { maxOutputLength: limit, chunkSize });
   } catch (error) {
     if (errorCode(error) === 'ERR_BUFFER_TOO_LARGE') return undefined;
     throw new InputError('The body is not the gzip data that Content-Encoding says it is.');
