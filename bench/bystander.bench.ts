@@ -58,8 +58,12 @@ async function beside(project: Project, events: string): Promise<Figure[]> {
     const figures: Figure[] = [];
     for (const [name, prepare] of Object.entries(OPERATIONS)) {
       const watched = await watch(served, agent, prepare(served));
-      const [seconds, haltMs, memoryMb] = [watched.tookMs / 1000, watched.haltMs, watched.memoryMb].map(Math.round);
-      tell(`  ${events}, ${name}: ${watched.refused} refused in ${seconds} s, halt ${haltMs} ms, ${memoryMb} MB`);
+      const [seconds, haltMs, memoryMb] = [watched.tookMs / 1000, watched.haltMs, watched.memoryMb].map(
+        Math.round,
+      );
+      tell(
+        `  ${events}, ${name}: ${watched.refused} refused in ${seconds} s, halt ${haltMs} ms, ${memoryMb} MB`,
+      );
       figures.push(...figuresOf(`${events}, ${name}`, watched, quiet));
     }
 

@@ -4,7 +4,7 @@ import { sql } from 'kysely';
 import type { Project } from '../src/config/project.ts';
 import type { TraceEvent } from '../src/policy/event.ts';
 import { EventBuilder } from '../src/policy/event-builder.ts';
-import { openStores } from '../src/server/stores.ts';
+import { openServices } from '../src/server/services.ts';
 import { isSqlite, type Store, write } from '../src/store/database.ts';
 import { addEvents } from '../src/store/events.ts';
 import { UNIT_MS } from '../src/time.ts';
@@ -34,8 +34,8 @@ export function sizes(...usual: number[]): number[] {
  * is a redelivery. Gives the time of the newest.
  */
 export async function fill(project: Project, events: number): Promise<number> {
-  const stores = await openStores(project);
-  const { store } = stores;
+  const services = await openServices(project);
+  const { store } = services;
   try {
     const { newest } = await store
       .selectFrom('traces')
@@ -44,7 +44,7 @@ export async function fill(project: Project, events: number): Promise<number> {
     if (newest !== null) return newest;
 
     const now = Date.now();
-    const builder = new EventBuilder(project.config, stores.keyring, 'bench');
+    const builder = new EventBuilder(project.config, services.keyring, 'bench');
     const traces = events / SPANS_PER_TRACE;
     for (let first = 0; first < Math.min(traces, BUILT_TRACES); first += TRACES_PER_WRITE) {
       const batch = Array.from({ length: TRACES_PER_WRITE }, (_, index) =>
@@ -55,7 +55,7 @@ export async function fill(project: Project, events: number): Promise<number> {
     await multiply(store, traces / BUILT_TRACES, now - BUILT_TRACES * UNIT_MS.s);
     return now;
   } finally {
-    await stores.close();
+    await services.close();
   }
 }
 

@@ -25,12 +25,12 @@ export function measure(): Promise<Figure[]> {
     writeTraceFile(file, 'otlp', MANY_EVENTS);
     const many = await run('import', file, MANY_EVENTS);
     return [
-      { name: 'import of OTLP lines', ...otlp, ratio: 'importVsRawInsert', target: 'at least 0.5×' },
+      { name: 'import of OTLP lines', ...otlp, ratio: 'importVsRawInsert', target: 'at least 0.6×' },
       {
         name: 'import of Firebreak JSONL',
         ...jsonl,
         ratio: 'jsonlImportVsRawInsert',
-        target: 'at least 0.5×',
+        target: 'at least 0.6×',
       },
       {
         name: 'import of 1,000,000 OTLP spans',

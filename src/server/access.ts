@@ -24,8 +24,7 @@ export function authenticate(store: Store): MiddlewareHandler<Env> {
 
   return async (c, next) => {
     const [, token] = /^Bearer (\S+)$/i.exec(c.req.header('authorization') ?? '') ?? [];
-    const caller =
-      c.var.caller ?? c.env?.caller ?? (token === undefined ? undefined : await holderOf(token));
+    const caller = c.var.caller ?? c.env?.caller ?? (token === undefined ? undefined : await holderOf(token));
     if (!caller) {
       const error =
         'The token is missing, expired or revoked. Send one from `firebreak token create` as a bearer token.';

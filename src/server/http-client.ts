@@ -2,6 +2,7 @@ import { InputError, NoAnswerError } from '../errors.ts';
 import type { ServerAddress } from '../guard/server.ts';
 import { type ApiClient, apiClient, type Failure } from './api-client.ts';
 
+/** Until an answer begins. A long one may go on for as long as its pieces keep coming. */
 const REQUEST_TIMEOUT_MS = 120_000;
 
 /** A client for a command, or a drill, that holds a token. */
@@ -10,12 +11,15 @@ export function httpClient({ url, token }: ServerAddress): ApiClient {
     throw new InputError('FIREBREAK_URL must be an address such as http://127.0.0.1:7117.');
   const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
   return apiClient((path, init) => {
-    const signal = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
-    return fetch(url.replace(/\/+$/, '') + path, { ...init, headers, signal }).catch(() => {
-      throw new NoAnswerError(
-        `The server at ${new URL(url).origin} did not answer. Is \`firebreak serve\` running there?`,
-      );
-    });
+    const waiting = new AbortController();
+    const timer = setTimeout(() => waiting.abort(), REQUEST_TIMEOUT_MS);
+    return fetch(url.replace(/\/+$/, '') + path, { ...init, headers, signal: waiting.signal })
+      .finally(() => clearTimeout(timer))
+      .catch(() => {
+        throw new NoAnswerError(
+          `The server at ${new URL(url).origin} did not answer. Is \`firebreak serve\` running there?`,
+        );
+      });
   }, commandError);
 }
 

@@ -71,5 +71,7 @@ function limitBody(maxSize = DEFAULT_MAX_BODY_BYTES): MiddlewareHandler {
   const limit = bodyLimit({ maxSize, onError: (c) => c.json({ error }, 413) });
   // Hono makes a stream of every body that it checks, which costs more than all the rest of a lease.
   return (c, next) =>
-    Number(c.req.header('content-length')) <= maxSize && !c.req.header('transfer-encoding') ? next() : limit(c, next);
+    Number(c.req.header('content-length')) <= maxSize && !c.req.header('transfer-encoding')
+      ? next()
+      : limit(c, next);
 }

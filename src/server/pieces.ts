@@ -1,10 +1,11 @@
 // Long answers, whose JSON is made as the caller takes it. If making it fails, the text stops short and is no JSON.
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { stream } from 'hono/streaming';
 import { inBatches } from '../batches.ts';
 import { Encoded } from './route.ts';
 
 const ITEMS_PER_PIECE = 200;
+const BLANK_EVERY_MS = 10_000;
 
 /** The JSON of a `Value`, in pieces. */
 export class JsonPieces<Value> extends Encoded<Value> {
@@ -69,6 +70,23 @@ export function withLongItems<Name extends string, Item>(
       yield* item.pieces;
     }
     yield ']}';
+  }
+  return new JsonPieces(pieces());
+}
+
+/** An answer that may take minutes. Blanks go ahead of it, so that no proxy or client takes the server for dead. */
+export async function whenReady<Value extends object>(
+  work: Promise<Value>,
+  blankEveryMs = BLANK_EVERY_MS,
+): Promise<Encoded<Value>> {
+  const look = (): Promise<Value | undefined> =>
+    Promise.race([work, sleep(blankEveryMs, undefined, { ref: false })]);
+  const early = await look();
+  if (early) return new Encoded((c) => c.json(early));
+  async function* pieces(): AsyncGenerator<string> {
+    let value: Value | undefined;
+    for (; !value; value = await look()) yield ' ';
+    yield JSON.stringify(value);
   }
   return new JsonPieces(pieces());
 }

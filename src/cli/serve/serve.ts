@@ -23,12 +23,12 @@ export async function serve(
   );
   if (errors.length > 0) throw new InputError(errors.join('\n'));
 
-import { keepHeapsSmall } from '../../server/heap.ts';
   const temporalUi =
     flags.temporalUi === undefined ? undefined : wholeNumber(flags.temporalUi, '--temporal-ui', 1, 65_535);
   if (temporalUi !== undefined && externalTemporal(project))
     throw new InputError('--temporal-ui is for the embedded Temporal. Your cluster has a UI of its own.');
 
+  keepHeapsSmall();
   const server = await startServer(project, { ...flags, port, temporalUi, tell });
   const stopping = interrupted();
   if (!externalTemporal(project))

@@ -16,7 +16,7 @@ import { waterfallOf } from '../console/waterfall.ts';
 import type { Services } from '../context.ts';
 import { ingest } from '../ingest.ts';
 import { parseBody } from '../mount.ts';
-import { withList } from '../pieces.ts';
+import { whenReady, withList } from '../pieces.ts';
 import { MIB, route } from '../route.ts';
 import { beginTraceRead, classOf, traceById } from '../trace-read.ts';
 import { DeletionPurpose, purgeNow } from './governance.ts';
@@ -90,12 +90,13 @@ export const traceRoutes = [
       const { acrossTraces, ...filter } = request.body;
       const read = await beginTraceRead(request, 'traces.read', filter.ids);
       const repeats = new RepeatFinder(request.services, acrossTraces);
-      const diagnosis = {
-        ...(await diagnose(repeats.watch(read.traces(filter)))),
-        ...(await repeats.findings()),
-      };
-      await read.record();
-      return { ...diagnosis, ...read.withheld() };
+      return whenReady(
+        diagnose(repeats.watch(read.traces(filter))).then(async (diagnosis) => {
+          const findings = await repeats.findings();
+          await read.record();
+          return { ...diagnosis, ...findings, ...read.withheld() };
+        }),
+      );
     },
   }),
   route('POST traces/export', {
