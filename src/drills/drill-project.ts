@@ -1,12 +1,16 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
 import { z } from 'zod';
+import { shippedPlugins } from '../builtins/index.ts';
 import { loadProject, type Project } from '../config/project.ts';
 import { CONFIG_FILE } from '../config/project-folder.ts';
 import { readYamlFile } from '../config/yaml-file.ts';
 import type { Step } from '../incidents/runbook.ts';
 import { mapText, scalarText, valueAt } from '../data.ts';
+import { locatePlugin } from '../plugin/load.ts';
+import type { Plugins } from '../plugin/registry.ts';
 import type { Drill } from './drill-file.ts';
 import type { ConnectorUse } from './uses.ts';
 
@@ -49,8 +53,13 @@ export function writeDrillProject(drill: Drill, folder: string, standIns: Record
     },
   ]);
   const { binary } = home.config.temporal;
+  const shipped = shippedPlugins(home);
+  const usesPlugin =
+    real.connectors.some((name) => !shipped.isShippedConnector(name)) ||
+    runbook.steps.some(({ id, action }) => real.steps.includes(id) && !shipped.isShippedAction(action));
   const config = {
     drill: true,
+    plugins: usesPlugin ? pluginFiles(drill) : [],
     teams: Object.fromEntries(teams),
     agents: { [agent.name]: agentSettingsOf(drill, agents[agent.name] ?? {}) },
     ...policy,
@@ -58,13 +67,21 @@ export function writeDrillProject(drill: Drill, folder: string, standIns: Record
     temporal: { binary: binary?.includes('/') ? resolve(home.root, binary) : binary },
   };
   const steps = runbook.steps.map((step) =>
-    real.steps.includes(step.id) ? inFolder(step, home) : disarmed(step),
+    real.steps.includes(step.id) ? inFolder(step, home) : disarmed(step, shipped),
   );
 
   mkdirSync(join(folder, 'runbooks'), { recursive: true });
   writeFileSync(join(folder, CONFIG_FILE), stringify(config));
   writeFileSync(join(folder, 'runbooks', `${runbook.name}.yaml`), stringify({ ...runbook, steps }));
   return loadProject(folder);
+}
+
+/** The plug-ins of both projects, as paths that hold from any folder. */
+function pluginFiles({ agent, home }: Drill): string[] {
+  const urls = [agent.project, home].flatMap(({ root, config }) =>
+    config.plugins.flatMap((entry) => locatePlugin(entry, root) ?? []),
+  );
+  return [...new Set(urls)].map((url) => fileURLToPath(url));
 }
 
 function agentSettingsOf({ agent, real }: Drill, typed: Record<string, unknown>): object {
@@ -102,11 +119,12 @@ function inFolder(step: Step, { root }: Project): Step {
   return { ...step, with: { ...step.with, cwd: resolve(root, scalarText(step.with.cwd) ?? '.') } };
 }
 
-/** A step that would run a user's program or call an address becomes one that its owner marks done. */
-function disarmed(step: Step): Step {
+/** A step that would run a user's program or plug-in, or call an address becomes one that its owner marks done. */
+function disarmed(step: Step, shipped: Plugins): Step {
   const { verify: _verify, cwd: _cwd, ...rest } = step.with;
   if (step.action === 'manual') return { ...step, with: rest };
-  if (step.action !== 'command' && step.action !== 'http') return step;
+  if (shipped.isShippedAction(step.action) && step.action !== 'command' && step.action !== 'http')
+    return step;
   const guidance = `The drill does not run this ${step.action} step. Say what it would do, and mark it done.`;
   return {
     ...step,

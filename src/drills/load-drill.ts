@@ -49,6 +49,8 @@ export function loadDrill(home: Project, nameOrPath: string, variant?: string): 
       ),
     );
     if (!agent) return problems;
+    // Each config is checked alone first, so that a mistake is shown in its own file.
+    for (const project of [agent.project, home]) shippedPlugins(project);
     const owners = withTeamsOf(agent.project, home);
     const runbookFile = beside(file.runbook);
     const runbook = attempt('runbook', () =>

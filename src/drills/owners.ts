@@ -8,6 +8,17 @@ import { count } from '../wording.ts';
 import { endedReplicas, type WorldFacts, hidesRepeats, repeatsAtStubs } from './facts.ts';
 
 const MAX_RETRIES = 3;
+const RETRIED = new Set([
+  'halt-tools',
+  'preserve-evidence',
+  'rotate-credentials',
+  'restore-prompt',
+  'purge-data',
+  'review-effects',
+  'add-regression',
+  'resume-tools',
+  'manual',
+]);
 
 export interface OwnersSettings {
   /** The API, as the member of this team whom the drill plays. */
@@ -47,11 +58,11 @@ export class Owners {
     await Promise.all([...answers, ...unproven.map((step) => this.#stateGone(step))]);
   }
 
-  /** A user's own command may have applied, so only a person may run it again. */
+  /** A user's own command or plug-in may have applied, so only a person may run it again. */
   hasGivenUpOn({ id, state, action }: StepView): boolean {
     if (this.#unacceptable.has(id)) return true;
     if (state !== 'failed' && state !== 'unknown') return false;
-    return action === 'command' || action === 'http' || (this.#retries.get(id) ?? 0) >= MAX_RETRIES;
+    return !RETRIED.has(action) || (this.#retries.get(id) ?? 0) >= MAX_RETRIES;
   }
 
   /** Decides what is still undecided, and closes the incident. It gives the reason if that is refused. */

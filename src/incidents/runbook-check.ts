@@ -1,4 +1,4 @@
-import { choose, notOneOf, type Problem, problem } from '../config/problems.ts';
+import { choose, notOneOf, type Parsed, type Problem, problem } from '../config/problems.ts';
 import type { Project } from '../config/project.ts';
 import { mapText } from '../data.ts';
 import { declared } from '../names.ts';
@@ -17,7 +17,9 @@ export function checkRunbook(runbook: Runbook, project: Project, plugins: Plugin
     ...runbook.steps.flatMap((step, index) => [
       ...stepProblems(runbook, step, ['steps', index], project),
       ...actionProblems(step, ['steps', index], project, plugins),
-      ...(graph.length === 0 ? orderProblems(runbook.steps, step, ['steps', index], plugins) : []),
+      ...(graph.length === 0 && plugins.isShippedAction(step.action)
+        ? orderProblems(runbook.steps, step, ['steps', index], plugins)
+        : []),
     ]),
   ];
 }
@@ -94,24 +96,30 @@ function actionProblems(step: Step, path: PropertyKey[], project: Project, plugi
 
 /** What is wrong with a step whose action is not a shipped one. It fails that step, and no other. */
 export async function pluginStepProblems(
+  { steps }: Runbook,
   step: Step,
-  path: PropertyKey[],
   project: Project,
   plugins: Plugins,
 ): Promise<Problem[]> {
   if (plugins.isShippedAction(step.action)) return [];
+  const path = ['steps', steps.findIndex(({ id }) => id === step.id)];
   if (!plugins.actionNames.includes(step.action)) return [unknownAction(step, path, plugins)];
   const action = plugins.action(step.action);
-  if (!action.args) return complaintsOf(action, step.with, path, project, plugins);
-  const args = await validate(action.args, step.with, [...path, 'with']);
-  if (args.ok) return complaintsOf(action, args.value, path, project, plugins);
-  // Text with a reference in it is judged once it has been filled in.
-  const unfilled = new Set<string>();
-  mapText(step.with, (text, inner) => {
-    if (referencesIn(text).length > 0) unfilled.add([...path, 'with', ...inner].join());
-  });
-  const isKnownKey = ({ message }: Problem): boolean => !message.includes('is not a known key');
-  return args.problems.filter((one) => !(unfilled.has(one.path.join()) && isKnownKey(one)));
+  const args: Parsed<unknown> = action.args
+    ? await validate(action.args, step.with, [...path, 'with'])
+    : { ok: true, value: step.with };
+  return [
+    ...orderProblems(steps, step, path, plugins),
+    ...(args.ok
+      ? complaintsOf(action, args.value, path, project, plugins)
+      : args.problems.filter((one) => !awaitsInput(one, step, path))),
+  ];
+}
+
+/** A value with a reference in it is judged once it has been filled in. */
+function awaitsInput({ path, message }: Problem, step: Step, stepPath: PropertyKey[]): boolean {
+  const value = path.slice(stepPath.length).reduce<unknown>((outer, key) => Object(outer)[key], step);
+  return referencesIn(JSON.stringify(value) ?? '').length > 0 && !message.includes('is not a known key');
 }
 
 function unknownAction(step: Step, path: PropertyKey[], plugins: Plugins): Problem {

@@ -49,9 +49,7 @@ export function listRunbooks(project: Project, plugins: Plugins): RunbookFile[] 
 export async function pluginProblems(project: Project, plugins: Plugins): Promise<string[]> {
   const messages = plugins.problems();
   for (const { file, runbook } of listRunbooks(project, plugins)) {
-    const found = runbook?.steps.map((step, index) =>
-      pluginStepProblems(step, ['steps', index], project, plugins),
-    );
+    const found = runbook?.steps.map((step) => pluginStepProblems(runbook, step, project, plugins));
     messages.push(...messagesIn(file, (await Promise.all(found ?? [])).flat()));
   }
   return messages;

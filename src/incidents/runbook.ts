@@ -14,11 +14,13 @@ const StoredDuration = z
   )
   .transform((ms) => ({ ms }));
 
+export const ActionName = Name.describe("A shipped action, or a plug-in's.");
+
 const Step = z.strictObject({
   id: Name,
   title: z.string().max(200).optional(),
   owner: Name,
-  action: Name,
+  action: ActionName,
   phase: z.enum(PHASES).optional(),
   needs: z.preprocess((needs) => (typeof needs === 'string' ? [needs] : needs), z.array(Name)).optional(),
   approval: z.enum(['none', 'owner', 'second-person']).default('none'),

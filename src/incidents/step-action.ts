@@ -62,7 +62,9 @@ export async function actionOf(
     isRepeatable: args.ok && (typeof repeatable === 'boolean' ? repeatable : repeatable(args.value)),
     verifiesOnWorker: args.ok && (action.verifiesOnWorker?.(args.value) ?? false),
     async plan(signal) {
-      const problems = action.check ? await pluginStepProblems(step, [], project, plugins) : [];
+      // A missing action says best for itself why it is missing.
+      const isKnown = plugins.actionNames.includes(step.action);
+      const problems = isKnown ? await pluginStepProblems(incident.runbook, step, project, plugins) : [];
       if (problems.length > 0) throw new InputError(problems.map(({ message }) => message).join('\n'));
       return action.plan(context(signal));
     },

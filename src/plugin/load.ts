@@ -18,7 +18,7 @@ let hasFallback = false;
 
 /** Imports one entry of `plugins:`, which is a file or a package as seen from the project's folder. Never rejects. */
 export async function loadPlugin(entry: string, root: string): Promise<Loaded> {
-  const url = locate(entry, root);
+  const url = locatePlugin(entry, root);
   if (!url) return refused('is neither a file nor a package that is installed in the project');
   try {
     lendOwnCopy(url);
@@ -49,7 +49,8 @@ function refused(complaint: string): Loaded {
   return { definitions: [], complaints: [complaint] };
 }
 
-function locate(entry: string, root: string): string | undefined {
+/** The address of a plug-in's module, if it is there. */
+export function locatePlugin(entry: string, root: string): string | undefined {
   const file = resolve(root, entry);
   if (/\.[cm]?[jt]s$/.test(entry) && existsSync(file)) return pathToFileURL(file).href;
   return resolveFrom(entry, pathToFileURL(join(root, '/')).href);

@@ -3,6 +3,7 @@ import type { Project } from '../config/project.ts';
 import { ConflictError } from '../errors.ts';
 import type { ServerAddress } from '../guard/server.ts';
 import { startUpkeep } from '../halts/upkeep.ts';
+import { pluginProblems } from '../incidents/runbook-files.ts';
 import { listen } from '../pods/listen.ts';
 import { CleanUp } from '../pods/clean-up.ts';
 import { write } from '../store/database.ts';
@@ -53,7 +54,6 @@ export async function startServer(project: Project, options: ServeOptions): Prom
     removeServerFile(project);
     const services = await openServices(project, options.logFile);
     cleanUp.add(() => services.close());
-    for (const message of services.plugins.problems()) options.tell(message);
     cleanUp.add(startUpkeep(services));
 
     // Guards get their leases, and alerts their halts, even while Temporal is still being installed.
@@ -61,6 +61,7 @@ export async function startServer(project: Project, options: ServeOptions): Prom
     cleanUp.add(startDispatch(services, (id) => relay?.send(id)));
     const lane = await serveHttp(services, options, cleanUp);
     const { url } = lane;
+    for (const message of await pluginProblems(project, services.plugins)) options.tell(message);
     const [temporal, workers] = await Promise.all([
       externalTemporal(project) ?? embeddedTemporal(services, options, cleanUp),
       options.worker ? import('./temporal/worker.ts') : undefined,

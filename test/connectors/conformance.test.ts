@@ -1,6 +1,8 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { expiringSuite, notifierSuite } from '../../src/plugin/conformance/index.ts';
 import { folderWith } from '../support/folder.ts';
+import { recorder } from '../support/server.ts';
 import { stubNamespace } from './kubernetes-stub.ts';
 import { secret } from './project.ts';
 import { stubIssuer, stubLangfuse, stubStore } from './stubs.ts';
@@ -8,6 +10,7 @@ import { issuerSuite, secretSuite } from './suites/credentials.ts';
 import { dataSuite } from './suites/data.ts';
 import { fileSuite } from './suites/files.ts';
 import { promptSuite, shelfOf } from './suites/prompts.ts';
+import { runSuite, shipped } from './suites/shipped.ts';
 import { switchSuite } from './suites/switch.ts';
 
 // test/integration runs the same suites against the real servers.
@@ -41,3 +44,22 @@ fileSuite('folder', (files) => {
     contents: () => readdirSync(path).map((name) => [name, readFileSync(join(path, name))]),
   };
 });
+
+runSuite('backups', expiringSuite(shipped(() => ({ config: { type: 'backups', keptFor: '30d' } }))));
+
+for (const [type, settingsAt] of Object.entries({
+  slack: (url) => ({ webhook: secret(url) }),
+  pagerduty: (url) => ({ url, routingKey: secret('key') }),
+  webhook: (url) => ({ url }),
+})) {
+  const setUp = async () => {
+    let status = 200;
+    const { url, requests } = await recorder(() => status);
+    return {
+      config: { type, ...settingsAt(url) },
+      received: () => requests.map(({ body }) => body),
+      goDown: () => (status = 500),
+    };
+  };
+  runSuite(`the notifier ${type} on a stub`, notifierSuite(shipped(setUp)));
+}

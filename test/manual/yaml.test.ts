@@ -33,13 +33,13 @@ function load(value) {
     });
   if (value.schedule) return readSchedule(fileOf(value));
   if (value.services) return loadScenarioFile(fileOf({ name: 'a', agent: { command: ['true'] }, ...value }));
-  const { config } = projectOf(value);
+  const [{ config }] = withPlugins(projectOf(value));
   expect(widePatterns(config)).toEqual([]);
   return config;
 }
 
-// The game-day guide's files are run whole. The others belong to Alertmanager and Kubernetes.
-const EXAMPLES = PAGES.filter((page) => page !== 'docs/game-days.md').flatMap((page) =>
+// The game-day and plug-in guides' files are run whole. The others belong to Alertmanager and Kubernetes.
+const EXAMPLES = PAGES.filter((page) => !/game-days|plugins/.test(page)).flatMap((page) =>
   blocksOf(page, 'yaml')
     .filter((block) => !/^(receivers|rules):/m.test(block))
     .map((block) => [block.split('\n')[0], page, block]),

@@ -10,7 +10,7 @@ export function ownAction<Args, Target>(
 ): (services: () => Services) => Action<Args, Target> {
   return (services) => {
     const own = <Context>(context: Context): Context & Services => ({ ...services(), ...context });
-    const { isOutdated, mustLast } = action;
+    const [isOutdated, mustLast] = [action.isOutdated?.bind(action), action.mustLast?.bind(action)];
     return defineAction<Args, Target>({
       quotesArgs: false,
       ...action,

@@ -1,8 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { InputError } from '../../../src/errors.ts';
+import * as conformance from '../../../src/plugin/conformance/index.ts';
 import { PATIENCE } from '../../support/server.ts';
 import { configMap, deployment } from '../kubernetes-objects.ts';
 import { connector } from '../project.ts';
+import { runSuite, shipped } from './shipped.ts';
 
 const flags = configMap('flags', { halted: 'false', colour: 'blue' });
 const bot = deployment('bot');
@@ -26,7 +28,7 @@ const SWITCHES = [
   },
 ];
 
-/** What every switch must do. `newNamespace` is given the objects to start with. */
+/** What every switch must do, and what Kubernetes' two must do besides. `newNamespace` is given the objects to start with. */
 export function switchSuite(server: string, newNamespace) {
   describe.each(SWITCHES)(
     `$config.type on ${server}`,
@@ -35,6 +37,20 @@ export function switchSuite(server: string, newNamespace) {
         const namespace = await newNamespace([flags, bot, deployment('bystander')]);
         return { namespace, halter: connector('switch', { ...config, ...namespace.cluster }) };
       }
+
+      runSuite(
+        'as any switch',
+        conformance.switchSuite(
+          shipped(async () => {
+            const { namespace } = await setUp();
+            const isOn = async () => {
+              const { data, spec } = await namespace.read(object);
+              return data?.halted === 'true' || spec?.replicas === 0;
+            };
+            return { config: { ...config, ...namespace.cluster }, isOn };
+          }),
+        ),
+      );
 
       test('a hold turns it on, and a release puts back what was there, however often each is asked', async () => {
         const { namespace, halter } = await setUp();
