@@ -1,7 +1,7 @@
 // The person on call, who does what an incident asks and never says what is not so.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Contradiction } from './claims/but.ts';
-import { PATIENCE_MS, patiently, pauseAfter, until } from './patience.ts';
+import { PATIENCE_MS, patiently, pauseAfter } from './patience.ts';
 import { EDGE_MS, isWithin } from './window.ts';
 
 const needsPerson = ({ state }) => ['waiting', 'failed', 'unknown'].includes(state);
@@ -28,18 +28,20 @@ export async function atRest(world, id) {
     step.id === 'wipe'
       ? world.wipeOf(id).isHeld
       : step.id !== 'halt' && world.running.some(({ link }) => link.state === 'lagging');
-  let incident;
   let turns = 0;
-  await until(`${id} is at rest`, async () => {
-    incident = await world.api(`incidents/${id}`);
-    // A step that waits for a lagging link is given a few turns in which to give up too soon.
-    const isBusy = (step) =>
-      step.state === 'running'
-        ? !(isHeldUp(step) && ++turns > 4)
-        : step.state === 'pending' && step.awaits.length === 0;
-    return incident.state !== 'open' || !incident.steps.some(isBusy);
-  });
-  return incident;
+  // A step that waits for a lagging link is given a few turns in which to give up too soon.
+  const isBusy = (step) =>
+    step.state === 'running'
+      ? !(isHeldUp(step) && ++turns > 4)
+      : step.state === 'pending' && step.awaits.length === 0;
+  let busy = [];
+  for await (const _ of patiently()) {
+    const incident = await world.api(`incidents/${id}`);
+    busy = incident.steps.filter(isBusy);
+    if (incident.state !== 'open' || busy.length === 0) return incident;
+  }
+  const says = busy.map((step) => `${step.id} of ${id} is still ${step.state}`).join(', and ');
+  throw new Contradiction('steps', { says, but: 'nothing holds it up' });
 }
 
 /** Answers the steps that hold up `target`, or all steps, until none is left that this person can answer. */

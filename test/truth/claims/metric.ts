@@ -16,7 +16,10 @@ export async function* eventually(world) {
   const { service } = world;
   const paidTwice = service.writes.filter((call) => service.isPaidTwice(call)).length;
   const counted = await readMetric(world);
-  yield { says: `the metric counts ${counted}`, but: counted < paidTwice && `${paidTwice} were paid twice` };
+  yield {
+    says: `the metric counts ${counted}`,
+    but: counted < paidTwice && `the double payments number ${paidTwice}`,
+  };
 }
 
 async function readMetric({ firebreak, agent }) {
