@@ -1,4 +1,5 @@
 import { isRecord, jsonOrText, scalarText, valueAt } from '../data.ts';
+import { pythonOrText } from '../python-literal.ts';
 import type { Code } from './event.ts';
 import { type FieldRule, rulesIn } from './fails-when.ts';
 import { Pattern } from './pattern.ts';
@@ -26,7 +27,8 @@ export interface ResultFacts {
  */
 export function codeOfResult(tool: ToolPolicy | undefined, result: unknown, reply?: ResultFacts): Code {
   try {
-    const data = reply ? reply.data : jsonOrText(result);
+    const given = reply ? reply.data : result;
+    const data = typeof given === 'string' ? pythonOrText(given) : given;
     const rules = rulesIn(tool?.failsWhen);
     // A tool whose `status` is that of a ticket or a build says what it means with a rule of its own.
     const ownsStatus = rules.some((rule) => !(rule instanceof Pattern) && rule.field === 'status');

@@ -119,3 +119,25 @@ test("a prompt's label is read as people save it, and refused if it holds anythi
   expect(await prompts.live({ name: 'a', label: 'production' })).toBe('2');
   await expect(prompts.live({ name: 'a', label: 'staging' })).rejects.toThrow('only the number');
 });
+
+const mail = (encoding, body) => `Content-Transfer-Encoding: ${encoding}\r\n\r\n${body}\r\n`;
+const inBase64 = (text) => Buffer.from(text).toString('base64').replaceAll(/.{76}/g, '$&\r\n');
+
+test.each([
+  ['c-1', 'cust \x1b[31mc-1\x1b[0m', 'match'],
+  ['c-1', '客户c-1的余额', 'match'],
+  ['c-1', '客户c-10的余额', 'nothing'],
+  ['a@b.co', 'next=%2Fx%253Fto%253Da%2540b.co', 'match'],
+  ['王伟', '客户 王伟 的余额', 'match'],
+  ['王伟', '客户王伟的余额', 'unsearched'],
+  ['c-1', mail('base64', inBase64(`${'Dear all, '.repeat(20_000)}c-1 owes 5.`)), 'unsearched'],
+  ['c-1', mail('base64', inBase64('The customer c-10 owes 5.')), 'nothing'],
+  ['c-1', mail('quoted-printable', 'The customer c-=\r\n1 owes 5.'), 'unsearched'],
+])('row %#: %s is found where it stands in another script or encoding', async (subject, text, expected) => {
+  const root = folderWith({ 'out/note.eml': text });
+  const store = connector('data', { type: 'folder', path: join(root, 'out') });
+  const { matches, unsearched } = await store.survey({ subject, ...aroundNow() });
+  expect([...matches.map(() => 'match'), ...unsearched.map(() => 'unsearched')].join() || 'nothing').toBe(
+    expected,
+  );
+});

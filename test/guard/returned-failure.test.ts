@@ -10,6 +10,7 @@ test.each([
   [{ ok: false }, 'failed'],
   [{ error: 'The card was declined.' }, 'failed'],
   [{ error: 'socket hang up' }, 'timeout'],
+  ["{'ok': False}", 'failed'],
   [{ ok: false, status: 504 }, 'timeout'],
   [{ error: { code: 502 } }, 'timeout'],
   [{ ok: false, status: 402 }, 'failed'],

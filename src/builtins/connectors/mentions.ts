@@ -1,12 +1,16 @@
+import { groupBy } from '../../batches.ts';
 import { escapeRegExp } from '../../data.ts';
 import type { SelectorTerm } from '../../plugin/selector.ts';
 
-/** The most that a match looks behind itself: an escape such as `\u0022`. */
-const LOOKBEHIND = 6;
-/** The longest spelling of one UTF-16 unit, such as `%E2%82%AC`. */
-const LONGEST_ESCAPE = 9;
+/** The most that a match looks behind itself: a terminal's colour, such as `[38;5;196m`. */
+const LOOKBEHIND = 20;
+/** The longest spelling of one UTF-16 unit, such as `%25E2%2582%25AC`. */
+const LONGEST_ESCAPE = 15;
 /** The hex codes of the ASCII characters that are neither letters nor digits. */
 const SEPARATOR = '(?:[0-2][0-9A-Fa-f]|3[A-Fa-f]|[46]0|[57][B-Fb-f])';
+/** Thai, Lao, Japanese, Chinese and Korean, which put no space around a word, or before its ending. */
+const UNSPACED = '[\\u0E00-\\u0EFF\\u3040-\\u9FFF\\uAC00-\\uD7AF]';
+const UNSPACED_EDGE = new RegExp(`^${UNSPACED}|${UNSPACED}$`);
 /** As XML writes these, and as CSV and SQL double their quotes. */
 const MARKUP: Record<string, string[]> = {
   '&': ['&amp;'],
@@ -22,9 +26,17 @@ const MARKUP: Record<string, string[]> = {
  * their class of `letters`.
  */
 export function wholeWords(terms: readonly SelectorTerm[], letters: string): string {
-  const values = formsOf(terms).map((value) => value.replaceAll(/[^A-Za-z0-9]/gu, spellings));
-  const start = `(?<![${letters}])|(?<=\\\\[nrt]|(?:%|\\\\u00)${SEPARATOR})`;
-  return `(?:${start})(?:${values.join('|')})(?![${letters}])`;
+  const start = `(?<![${letters}])|(?<=\\\\[nrt]|(?:%|%25|\\\\u00)${SEPARATOR}|\\[[0-9;]{1,18}m)`;
+  const end = `(?![${letters}])`;
+  const groups = groupBy(formsOf(terms), (value) => UNSPACED_EDGE.test(value));
+  const patterns = [...groups].map(([isUnspaced, forms]) => {
+    const values = forms.map((value) => value.replaceAll(/[^A-Za-z0-9]/gu, spellings)).join('|');
+    // A change of script ends a word too.
+    return isUnspaced
+      ? `(?:${start})(?:${values})${end}`
+      : `(?:${start}|(?<=${UNSPACED}))(?:${values})(?:${end}|(?=${UNSPACED}))`;
+  });
+  return patterns.join('|');
 }
 
 /** An accent may be part of its letter or follow it, as in file names from macOS. */
@@ -35,7 +47,7 @@ function formsOf(terms: readonly SelectorTerm[]): string[] {
 function spellings(character: string): string {
   const literal = escapeRegExp(character);
   const inJson = character.split('').map((unit) => `\\\\u${hex(unit.charCodeAt(0), 4)}`);
-  const inUrl = Array.from(Buffer.from(character), (byte) => `%${hex(byte, 2)}`);
+  const inUrl = Array.from(Buffer.from(character), (byte) => `%(?:25)?${hex(byte, 2)}`);
   const afterBackslash = '"/\\'.includes(character) ? [`\\\\${literal}`] : [];
   const code = character.codePointAt(0) ?? 0;
   const inXml = code > 127 || character in MARKUP ? [`&#0?${code};`, `&#x${hex(code, 1)};`] : [];
@@ -61,12 +73,15 @@ export class Mentions {
   readonly areEverywhere: boolean;
   /** The values are spelled alike in UTF-8 and in the older encodings. */
   readonly areAscii: boolean;
+  /** The values in a script with no spaces, where nothing tells a mention from part of a longer word. */
+  readonly unspaced: string[];
   readonly #pattern: RegExp | undefined;
   readonly #overlap: number;
 
   constructor(terms: readonly SelectorTerm[]) {
     this.areEverywhere = terms.length === 0;
     this.areAscii = terms.every(([, value]) => /^\p{ASCII}*$/u.test(value));
+    this.unspaced = formsOf(terms).filter((value) => UNSPACED_EDGE.test(value));
     this.#pattern = terms.length > 0 ? new RegExp(wholeWords(terms, '\\p{L}\\p{N}'), 'gu') : undefined;
     const longest = formsOf(terms).reduce((most, value) => Math.max(most, value.length), 0);
     this.#overlap = longest * LONGEST_ESCAPE + LOOKBEHIND;

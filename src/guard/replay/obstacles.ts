@@ -47,6 +47,7 @@ export function replayabilityOf(trace: readonly TraceEvent[]): Replayability {
             : `${name}: the source did not record its ${path === 'args' ? 'arguments' : path}.`,
         );
       }
+      if (call.stream) caveats.add(`${name} streamed its result, of which a replay yields one value.`);
       if (call.undeclared_args > 0)
         caveats.add(`Calls to ${name} were matched without the arguments that the policy drops.`);
       if (call.undeclared_result > 0 && call.code === 'ok')

@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import type { Mentions } from '../mentions.ts';
 import { type Chunks, opaqueFormat, TextCheck, UnsearchableError, unwrap, ZIP } from './bytes.ts';
+import { HiddenMentions } from './hidden-mentions.ts';
 import { formatByName } from './rows.ts';
 import { entriesOf } from './zip.ts';
 
@@ -27,16 +28,19 @@ export async function search(
     const { head, chunks } = await unwrap(source);
     if (ZIP.test(head) && depth < MAX_NESTED_ZIPS) return await searchZip(chunks, mentions, depth);
     const check = new TextCheck();
-    const isFound = await mentions.areInChunks(check.watch(chunks));
+    const hidden = new HiddenMentions(mentions);
+    const isFound = await mentions.areInChunks(hidden.watch(check.watch(chunks)));
     const format = opaqueFormat(head);
     // Only a name can tell a few bytes of Windows-1252 from a few compressed ones.
     const isNamedAsText = formatByName(name) !== undefined || /\.txt$/i.test(name);
     if (format || check.kind === 'binary' || (check.kind !== 'utf-8' && !isNamedAsText))
       return { isMentioned: false, isInBinary: isFound, blindness: `it is ${format ?? 'not text'}` };
     const isBlind = check.kind === '8-bit' && !mentions.areAscii;
+    // What is hidden beside a plain mention shows when the file is read back, if it has not gone with that.
+    const unseen = isFound ? undefined : hidden.found;
     return {
       isMentioned: isFound,
-      blindness: isBlind ? 'it is not UTF-8, and a value is not ASCII' : undefined,
+      blindness: isBlind ? 'it is not UTF-8, and a value is not ASCII' : unseen,
     };
   } catch (error) {
     if (error instanceof UnsearchableError) return { isMentioned: false, blindness: error.message };
