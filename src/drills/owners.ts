@@ -162,10 +162,6 @@ export class Owners {
   }
 }
 
-interface Receipts {
-  receipts: { id: string; stores: { name: string; needsAcceptance: boolean }[] }[];
-}
-
 function playing(team: string, finding = ''): string {
   return `The drill plays ${team}. ${finding}`.trim();
 }
