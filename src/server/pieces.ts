@@ -5,7 +5,8 @@ import { inBatches } from '../batches.ts';
 import { Encoded } from './route.ts';
 
 const ITEMS_PER_PIECE = 200;
-const BLANK_EVERY_MS = 10_000;
+/** Just under the minute for which many proxies wait. Until then, a failure still gets its own status. */
+const BLANK_EVERY_MS = 50_000;
 
 /** The JSON of a `Value`, in pieces. */
 export class JsonPieces<Value> extends Encoded<Value> {

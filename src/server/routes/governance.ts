@@ -18,6 +18,7 @@ import { expire } from '../../purges/retention.ts';
 import { SelectorInput } from '../../purges/selector.ts';
 import { checkRight } from '../access.ts';
 import type { Services } from '../context.ts';
+import { whenReady } from '../pieces.ts';
 import { route } from '../route.ts';
 
 const Stores = z.array(Name).min(1).optional();
@@ -60,11 +61,13 @@ export const governanceRoutes = [
     body: PlanRequest,
     async handle({ services, caller, body: { selector = {}, stores, after } }) {
       const purging = purgingWith(services);
-      const plan = await (after === undefined
-        ? planPurge(purging, selector, stores)
-        : planAfter(purging, after));
-      await auditAlone(services.store, { actor: caller.name, action: 'purges.plan' });
-      return plan;
+      const planning = after === undefined ? planPurge(purging, selector, stores) : planAfter(purging, after);
+      return whenReady(
+        planning.then(async (plan) => {
+          await auditAlone(services.store, { actor: caller.name, action: 'purges.plan' });
+          return plan;
+        }),
+      );
     },
   }),
   route('POST purges', {
@@ -75,7 +78,7 @@ export const governanceRoutes = [
     body: PurgeRequest,
     statuses: [201],
     handle: ({ services, caller, query: { purpose }, body: { selector, stores, confirmed } }) =>
-      purgeNow(services, { actor: caller.name, purpose }, selector, stores, confirmed),
+      whenReady(purgeNow(services, { actor: caller.name, purpose }, selector, stores, confirmed)),
   }),
   route('GET purges', {
     summary: 'List the newest receipts',
@@ -96,8 +99,8 @@ export const governanceRoutes = [
       const { store } = services;
       const { id } = await readReceipt(store, params.id);
       await auditAlone(store, { actor: caller.name, action: 'purges.retry', object: id });
-      await runPass(purgingWith(services), id, { reason: 'retry', mustCompact: body.compact });
-      return readReceipt(store, id);
+      const pass = runPass(purgingWith(services), id, { reason: 'retry', mustCompact: body.compact });
+      return whenReady(pass.then(() => readReceipt(store, id)));
     },
   }),
   route('POST purges/:id/stores/:name/accept', {

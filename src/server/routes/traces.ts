@@ -16,6 +16,8 @@ import { waterfallOf } from '../console/waterfall.ts';
 import type { Services } from '../context.ts';
 import { ingest } from '../ingest.ts';
 import { parseBody } from '../mount.ts';
+import type { Receipt } from '../../purges/receipt.ts';
+import type { PurgeOrder } from '../../purges/record.ts';
 import { whenReady, withList } from '../pieces.ts';
 import { MIB, route } from '../route.ts';
 import { beginTraceRead, classOf, traceById } from '../trace-read.ts';
@@ -146,23 +148,27 @@ export const traceRoutes = [
     objectOf: classAskedFor,
     params: { id: TypedTraceId },
     query: { purpose: DeletionPurpose },
-    async handle({ services, caller, params: { id }, query: { purpose } }) {
-      const { store } = services;
-      const events = await traceById(store, id);
-      const deleter = { actor: caller.name, purpose };
-      const receipt = await purgeNow(services, deleter, { traces: [id] }, [OWN_STORE]);
-      const held = receipt.stores.find(({ state }) => state === 'held');
-      if (held) {
-        const object = classOf(events);
-        await auditAlone(store, { ...deleter, action: 'traces.delete', object, outcome: 'denied' });
-        throw new ConflictError(
-          `The trace is under a legal hold. ${held.detail} ${receipt.id} waits for that.`,
-        );
-      }
-      return { deleted: events.length - (await readEvents(store, { ids: [id] })).length, receipt };
-    },
+    handle: ({ services, caller, params: { id }, query: { purpose } }) =>
+      whenReady(deleteTrace(services, { actor: caller.name, purpose }, id)),
   }),
 ];
+
+async function deleteTrace(
+  services: Services,
+  deleter: Pick<PurgeOrder, 'actor' | 'purpose'>,
+  id: string,
+): Promise<{ deleted: number; receipt: Receipt }> {
+  const { store } = services;
+  const events = await traceById(store, id);
+  const receipt = await purgeNow(services, deleter, { traces: [id] }, [OWN_STORE]);
+  const held = receipt.stores.find(({ state }) => state === 'held');
+  if (held) {
+    const object = classOf(events);
+    await auditAlone(store, { ...deleter, action: 'traces.delete', object, outcome: 'denied' });
+    throw new ConflictError(`The trace is under a legal hold. ${held.detail} ${receipt.id} waits for that.`);
+  }
+  return { deleted: events.length - (await readEvents(store, { ids: [id] })).length, receipt };
+}
 
 async function classAskedFor({ store }: Services, c: Context): Promise<string | undefined> {
   const id = TypedTraceId.safeParse(c.req.param('id')).data;
