@@ -7,7 +7,10 @@ import { count, someOf } from '../wording.ts';
 const MAX_NAMES = 100;
 
 /** A purge's plan for the person who approves it. Viewers read it too, so its names are without the subject. */
-export function summaryOf({ selector, stores, skipped, holds }: PurgePlan, windowEnd: number | null): string {
+export function summaryOf(
+  { selector, stores, skipped, unmatched, holds }: PurgePlan,
+  windowEnd: number | null,
+): string {
   const mask = masking(selector);
   const listed = (items: { name: string }[]): string =>
     someOf(
@@ -34,6 +37,10 @@ export function summaryOf({ selector, stores, skipped, holds }: PurgePlan, windo
   );
   return [
     `Delete what is held of ${whom} ${range}: ${counted.join(', ') || 'nothing could be counted'}${windowEnd === null ? ' so far' : ''}.`,
+    ...unmatched.map(
+      (subject) =>
+        `Subject number ${valuesOf(selector).indexOf(subject) + 1} matches nothing, so it may be mistyped.`,
+    ),
     ...stores.flatMap(notesOn),
     ...skipped.map((name) => `${name} cannot be searched for it.`),
     ...holds.map(({ id, owner }) => `${id} (${owner}) keeps some of it.`),

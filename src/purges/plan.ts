@@ -27,6 +27,8 @@ export interface PurgePlan {
   stores: PlannedStore[];
   /** Declared stores that cannot look for this selector. Each will be a `partial` line of the receipt. */
   skipped: string[];
+  /** Of several subjects, those that no store has. Each may be mistyped, which the others' matches would hide. */
+  unmatched: string[];
   holds: { id: string; owner: string }[];
   outOfReach: string[];
 }
@@ -57,6 +59,7 @@ export async function planPurge(
     selector,
     stores,
     skipped: skipped.map(({ name }) => name),
+    unmatched: await unmatchedSubjects(context, selector, stores),
     holds: (await holdsAgainst(store, keyring, selector)).map(({ id, owner }) => ({ id, owner })),
     outOfReach: await outOfReach(context, selector, wanted),
   };
@@ -99,7 +102,6 @@ export function checkConfirmed(
   );
 }
 
-/** Every name that a purge can be limited to. */
 async function fixWindow(
   { store, keyring }: GovernanceServices,
   selecting: SelectorInput,
@@ -153,6 +155,24 @@ async function searchStore(context: PurgeServices, name: string, selector: Selec
     const detail = safeMessage(error) + fate;
     return { name, found: null, outside: null, matches: [], unsearched: [], uncovered: [], detail };
   }
+}
+
+async function unmatchedSubjects(
+  context: PurgeServices,
+  selector: Selector,
+  stores: readonly PlannedStore[],
+): Promise<string[]> {
+  let unmatched = [selector.subject ?? []].flat();
+  if (unmatched.length < 2) return [];
+  // Firebreak's own store comes first, and settles most of them with no request to a vendor.
+  for (const { name, found } of stores) {
+    if (!found || name === OWN_BACKUPS || context.plugins.does('expiring', name)) continue;
+    for (const subject of unmatched) {
+      if ((await searchStore(context, name, { ...selector, subject, recipient: undefined })).found)
+        unmatched = unmatched.filter((other) => other !== subject);
+    }
+  }
+  return unmatched;
 }
 
 /** A window alone must be shown to spare something in every store. A count that failed shows nothing. */

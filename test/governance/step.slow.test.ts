@@ -214,3 +214,10 @@ test('a subject that matches nowhere may be mistyped, so its purge is verified o
   expect(await fb.post('close')).toMatchObject({ state: 'closed' });
   expect((await fb.view()).state).toBe('verified');
 });
+
+test('the plan says which of several subjects matches nothing, and does not quote it', async () => {
+  const { summary } = (await (await leak({ cache: (await writableStore()).config }, ['c-1', 'C-2'])).view())
+    .plan;
+  expect(summary.match(/Subject number \d matches nothing/g)).toEqual(['Subject number 2 matches nothing']);
+  expect(summary).not.toContain('C-2');
+});

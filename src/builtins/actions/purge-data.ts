@@ -59,7 +59,11 @@ export const purgeData = ownAction<PurgeArgs, Planned | null>({
     const selecting = parseOrThrow(SelectorInput, { ...asked, ...window }, 'with');
     const plan = await planPurge(purgingWith(context), selecting, args.stores);
     const id = `purge-${randomBytes(5).toString('hex')}`;
-    return { summary: summaryOf(plan, incident.windowEnd), target: Planned.parse({ id, ...plan }) };
+    return {
+      summary: summaryOf(plan, incident.windowEnd),
+      target: Planned.parse({ id, ...plan }),
+      needsApproval: plan.unmatched.length > 0,
+    };
   },
 
   async isOutdated(context, plan) {

@@ -5,7 +5,10 @@ import { columns } from '../output.ts';
 import { unsearchedLines } from './receipt.ts';
 
 /** It always names what goes whole, and what could not be searched. `listsAll` adds the files that lose rows. */
-export function planLines({ selector, stores, skipped, holds }: PurgePlan, listsAll = false): string[] {
+export function planLines(
+  { selector, stores, skipped, unmatched, holds }: PurgePlan,
+  listsAll = false,
+): string[] {
   const rows = [
     ...stores.map((store) => [store.name, countsOf(store)]),
     ...skipped.map((name) => [name, 'It cannot be searched for this.']),
@@ -22,6 +25,7 @@ export function planLines({ selector, stores, skipped, holds }: PurgePlan, lists
       return named.length > 0 ? ['', `To delete from ${name}:`, ...columns(named, '  ')] : [];
     }),
     ...unsearchedLines(stores),
+    ...unmatched.map((subject) => `The subject ${inert(subject)} matches nothing. Is it mistyped?`),
     ...holds.map(({ id, owner }) => `What ${id} (${owner}) covers stays until it is released.`),
   ];
 }
