@@ -43,32 +43,53 @@ class Halted(Exception):
 
 
 class Lease:
-    """One replica's permission to write. Make one in each process, after any fork."""
+    """One replica's permission to write. After a fork, the child is a replica of its own."""
 
     def __init__(self, agent, url=None, token=None, release=None, wait_seconds=15.0):
         """`release` is the version of the agent's code: a number, a dotted number or a git hash."""
         self._url = (url or os.environ["FIREBREAK_URL"]).rstrip("/") + "/api/v1/leases"
         self._token = token or os.environ["FIREBREAK_TOKEN"]
+        self._agent = agent
+        self._release = release
+        self._wait_seconds = wait_seconds
+        self._is_closing = False
+        self._latest_prompt = None
+        self._runs = {}
+        self._prompts_ended_at = {}
+        self._become_new_replica()
+        # A child inherits the lease, and not the thread that would hear of a halt.
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._become_new_replica)
+        self._start_renewing()
+
+    def _become_new_replica(self):
         # A restarted process is a new replica, so its name has a random end.
         host = re.sub(r"[^A-Za-z0-9-]", "", socket.gethostname()).lstrip("-")[:50] or "replica"
-        self._about = {"agent": agent, "replica": f"{host}-{secrets.token_hex(3)}"}
+        self._about = {"agent": self._agent, "replica": f"{host}-{secrets.token_hex(3)}"}
         with contextlib.suppress(OSError), open("/proc/sys/kernel/random/boot_id", encoding="ascii") as boot:
             # With this, a server on the same machine sees at once that a killed replica has ended.
             space = f"{socket.gethostname()} {boot.read().strip()} {os.readlink('/proc/self/ns/pid')}"
             self._about["process"] = {"space": hashlib.sha256(space.encode()).hexdigest()[:16], "pid": os.getpid()}
-        self._release = release
-        self._wait_seconds = wait_seconds
         self._lock = threading.Condition()
         self._grant = {"epoch": None, "halts": [], "leaseMs": FIRST_ANSWER_SECONDS * 1000}
         self._expires_at = float("-inf")
         self._in_flight = {}
         self._asked_once = threading.Event()
-        self._is_closing = False
         self._closed = threading.Event()
-        self._latest_prompt = None
-        self._runs = {}
-        self._prompts_ended_at = {}
+        self._is_renewing = False
+
+    def _start_renewing(self):
+        """A forked child calls it when it first guards something, so one that only runs a program takes no lease."""
+        with self._lock:
+            if self._is_renewing:
+                return
+            self._is_renewing = True
         threading.Thread(target=self._keep_renewing, name="firebreak-lease", daemon=True).start()
+
+    def _await_first_answer(self):
+        if not self._is_closing:
+            self._start_renewing()
+            self._asked_once.wait()
 
     @property
     def prompt_version(self):
@@ -99,7 +120,7 @@ class Lease:
 
     def check_run(self):
         """Call before each call to a model."""
-        self._asked_once.wait()
+        self._await_first_answer()
         if self._is_closing:
             raise Halted("The lease was given back.", "no-lease")
         if "all" in self._grant["halts"]:
@@ -108,7 +129,7 @@ class Lease:
     @contextlib.contextmanager
     def tool(self, name, write=True, wait_seconds=None):
         """Guards one attempt at a tool. Gives an Event that is set if a halt covers the call while it runs."""
-        self._asked_once.wait()
+        self._await_first_answer()
         halted = threading.Event()
         # Under one lock with the report, so that a write is either refused or counted as in flight.
         with self._lock:
@@ -125,7 +146,7 @@ class Lease:
             yield halted
         finally:
             with self._lock:
-                del self._in_flight[halted]
+                self._in_flight.pop(halted, None)
                 self._lock.notify_all()
 
     def close(self):
@@ -137,8 +158,9 @@ class Lease:
             self._closed.set()
             for halted in self._in_flight:
                 halted.set()
-        with contextlib.suppress(OSError, ValueError, http.client.HTTPException):
-            self._ask(FIRST_ANSWER_SECONDS)
+        if self._is_renewing:
+            with contextlib.suppress(OSError, ValueError, http.client.HTTPException):
+                self._ask(FIRST_ANSWER_SECONDS)
 
     def __enter__(self):
         return self

@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
@@ -217,6 +218,36 @@ describe('the lease', () => {
     python.kill('SIGINT');
     await expect.poll(() => python.exitCode, PATIENCE).toBe(0);
     expect((await fb.api('agents/python')).replicas).toEqual([]);
+  });
+
+  test('a child that the Python client forks takes a lease of its own, and is halted', async () => {
+    const script = [
+      'import os, sys',
+      'from firebreak_lease import Halted, Lease',
+      'with Lease("python") as lease:',
+      '    lease.check_run()',
+      '    if os.fork(): sys.exit(os.wait()[1])',
+      '    for line in sys.stdin:',
+      '        try:',
+      '            with lease.tool("refund"): print("paid", flush=True)',
+      '        except Halted as refused: print(refused.refusal, flush=True)',
+    ];
+    const env = { PATH: process.env.PATH, FIREBREAK_URL: fb.url, FIREBREAK_TOKEN: fb.token };
+    const python = spawn('python3', ['-Bc', script.join('\n')], {
+      env,
+      cwd: join(CHECKOUT, 'examples/python-lease'),
+    });
+    onTestFinished(() => void python.stdin.end());
+    async function write() {
+      python.stdin.write('\n');
+      return String(await once(python.stdout, 'data')).trim();
+    }
+
+    expect(await write()).toBe('paid');
+    await fb.api('agents/python/halt', {});
+    expect(await proofOf('python', 'holds')).toContain('2 replicas acknowledged');
+    expect(await write()).toBe('halt');
+    await fb.api('agents/python/resume', {});
   });
 });
 
