@@ -6,7 +6,7 @@ import { startChild } from '../../../src/pods/child.ts';
 import { json } from '../../../stubs/stub.ts';
 import { dataFolder } from '../../integration/servers/daemon.ts';
 import { CHECKOUT } from '../../support/folder.ts';
-import { until } from '../patience.ts';
+import { PATIENCE_MS, until } from '../patience.ts';
 import { send, serveHttp } from './http.ts';
 import { PSEUDONYM_KEY, writeProject } from './project.ts';
 
@@ -83,7 +83,8 @@ export class Firebreak {
   }
 
   stop(signal: 'SIGTERM' | 'SIGKILL' = 'SIGTERM') {
-    return this.#process?.stop(signal);
+    // A server that is killed for being slow to stop would leave its Temporal running.
+    return this.#process?.stop(signal, PATIENCE_MS);
   }
 
   async uninstall() {
