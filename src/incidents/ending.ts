@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ConflictError } from '../errors.ts';
+import { captureGaps } from '../halts/coverage.ts';
 import type { Caller } from '../roles.ts';
 import type { Store, Writing } from '../store/database.ts';
 import { updateIncident } from '../store/incidents.ts';
@@ -11,7 +12,7 @@ import { readProofsAgain } from './steps/read-again.ts';
 import { stopRunningSteps } from './steps/cancelling.ts';
 import { commitDecision } from './commit.ts';
 import { reviewOf } from './effects.ts';
-import { type Incident, readIncident, satisfies } from './incident.ts';
+import { agentsOf, type Incident, readIncident, satisfies } from './incident.ts';
 import { purgeBlockers } from './purging.ts';
 import type { Services } from './services.ts';
 
@@ -47,6 +48,7 @@ export async function closeIncident(
       (step) => `No worker has read the proof of ${step} again yet. See that one runs, and try again.`,
     ),
     ...(await blockersOf(services, { ...before, windowEnd })),
+    ...(reason ? [] : await unreviewedLosses(services, before, windowEnd)),
   ];
   await commitDecision(services, caller, incidentId, 'close', async (tx, incident) => {
     const hasChanged = !isDeepStrictEqual(incident, before) || (await stepBlockers(tx, incident)).length > 0;
@@ -56,6 +58,14 @@ export async function closeIncident(
       throw new ConflictError([`${incident.id} cannot be closed yet:`, ...blockers].join('\n  '));
     await end(tx, { ...incident, windowEnd }, 'closed', caller, reason);
   });
+}
+
+/** A review has its owner accept what capture lost. Where the runbook has none, whoever closes does, with a reason. */
+async function unreviewedLosses(services: Services, incident: Incident, until: number): Promise<string[]> {
+  if (incident.runbook.steps.some(({ action }) => services.plugins.action(action).reviewsEffects)) return [];
+  const window = { since: incident.windowStart, until };
+  const lost = await Promise.all(agentsOf(incident).map((agent) => captureGaps(services, agent, window)));
+  return lost.flat().map((loss) => `${loss} To close all the same, say why with --reason.`);
 }
 
 /** Abandons an incident, and stops what its steps are doing. It releases no halt. */

@@ -6,7 +6,10 @@ const CLEAN = { isPodGone: () => false, writes: () => [], copies: () => [] };
 /** Owners who find these facts and are given these answers. `said` is each path that they post to. */
 function owners(facts, answers) {
   const said = [];
-  const api = { get: async (path) => answers[path.split('/').at(-1)], post: async (path) => said.push(path) };
+  async function api(route, { params }) {
+    const [method, path] = route.replaceAll(/:(\w+)/g, (_all, name) => params[name]).split(' ');
+    return method === 'GET' ? answers[path.split('/').at(-1)] : said.push(path);
+  }
   const played = new Owners({ as: () => api, facts: { ...CLEAN, ...facts }, mayResume: () => true });
   return { played, said };
 }

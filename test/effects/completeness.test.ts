@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { describeEffects } from '../../src/incidents/effects.ts';
 import { stoppedClocks } from '../halts/desk.ts';
-import { HOUR } from '../store/app.ts';
-import { openShop } from './shop.ts';
+import { HOUR, projectWith } from '../store/app.ts';
+import { openShop, SHOP } from './shop.ts';
 
 const COMPLETE = { complete: true, missing: [] };
 const lacking = (...parts) => ({
@@ -102,4 +102,21 @@ test('a window that reaches back past retention says so', async () => {
   expect(await fb.review(id)).toMatchObject(COMPLETE);
   await fb.api(`POST incidents/${id}/window`, { sinceMs: 72 * HOUR });
   expect(await fb.review(id)).toMatchObject(lacking(/may have expired/));
+});
+
+test('with no review in the runbook, close names a replica that lost events, and needs a reason', async () => {
+  stoppedClocks();
+  const steps = [{ id: 'halt', owner: 'on-call', action: 'halt-tools', with: { agent: 'bot' } }];
+  const root = projectWith(SHOP, undefined, {
+    'runbooks/stop.yaml': JSON.stringify({ name: 'stop', steps }),
+  });
+  const fb = await openShop({}, undefined, root);
+  await fb.started('pod-1');
+  await fb.pass(6000);
+  const { id } = await fb.api('POST incidents', { runbook: 'stop' });
+  await fb.api(`POST incidents/${id}/steps/halt/skip`, { reason: 'It is dead.' });
+  expect((await fb.api(`POST incidents/${id}/close`)).error).toMatch(/pod-1 went silent.*--reason/);
+  expect(await fb.api(`POST incidents/${id}/close`, { reason: 'It paid nothing.' })).toMatchObject({
+    state: 'closed',
+  });
 });
