@@ -5,12 +5,12 @@ import type { Pseudonymizer } from './keyring.ts';
 import type { ToolPolicy } from './policy.ts';
 import type { StoredFields } from './projection.ts';
 
-/** The values that make a write this business act, as text, or nothing if one of them is missing. */
+/** The values that make a write this business act, as text, or nothing if they do not say which act it is. */
 function identityValues(tool: ToolPolicy | undefined, args: unknown): string[] | undefined {
   try {
     const fields = tool?.identity ?? (isRecord(args) ? Object.keys(args).toSorted() : []);
     const values = fields.map((field) => valueAt(args, field));
-    if (tool?.identity && values.includes(undefined)) return undefined;
+    if (tool?.identity && isIncomplete(values)) return undefined;
     const texts = values.map((value) => scalarText(value) ?? textOf(value));
     if (tool?.identity) return texts;
     return isRecord(args) ? [...fields, ...texts] : [textOf(args)];
@@ -18,6 +18,12 @@ function identityValues(tool: ToolPolicy | undefined, args: unknown): string[] |
     // A getter that throws, or a cycle.
     return undefined;
   }
+}
+
+/** Beside a real value, `null` is one too, as in the refund of an order and of no one line of it. */
+function isIncomplete(values: unknown[]): boolean {
+  const isEmpty = values.length > 0 && values.every((value) => value === null || Number.isNaN(value));
+  return isEmpty || values.includes(undefined);
 }
 
 /** A `bigint` reads as the same number does in a trace file. */

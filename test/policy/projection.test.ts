@@ -101,6 +101,20 @@ test('an idempotency key ignores wording, and changes with the identity or the j
   expect(key({ note: 'no order' })).toBeUndefined();
 });
 
+test.each([
+  [['order'], { order: null }, false],
+  [['order'], { order: NaN }, false],
+  [['order', 'line'], { order: null, line: NaN }, false],
+  [['order', 'line'], { order: 7, line: null }, true],
+  [['order'], { order: 0 }, true],
+  [undefined, { order: null }, true],
+])('empty fields alone are no identity: %j of %o', (identity, args, isIdentified) => {
+  const policy = Config.parse({ tools: { refund: { identity } } });
+  const call = new EventBuilder(policy, keys).begin({ kind: 'tool', name: 'refund', args });
+  const key = idempotencyKey(policy.tools.refund, { agent: 'bot', tool: 'refund', workId: 'job-1', args });
+  expect([call.identity !== undefined, key !== undefined]).toEqual([isIdentified, isIdentified]);
+});
+
 test('a result that is itself a Date is kept as a whole value', () => {
   expect(project({ $value: 'date' }, new Date(0), new Keyring([])).values).toEqual({
     $value: '1970-01-01T00:00:00.000Z',
