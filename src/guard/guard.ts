@@ -101,7 +101,7 @@ export class Guard {
         }),
       );
     }
-    this.#live = new LiveCaller(this.#scope, this.#lease, waitMs);
+    this.#live = new LiveCaller(this.#scope, this.#lease, waitMs, this.#warn);
   }
 
   /** Records one job as one trace. In a replay, `body` is handed the recorded input and prompt version. */

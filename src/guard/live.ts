@@ -1,7 +1,7 @@
 import type { AsyncLocalStorage } from 'node:async_hooks';
 import type { Refusal } from '../policy/event.ts';
 import type { ProjectedCall } from '../policy/event-builder.ts';
-import { isWrite } from '../policy/halt.ts';
+import { type Act, isWrite } from '../policy/halt.ts';
 import { type Attempt, inTime, perform } from './attempt.ts';
 import { RefusedError } from './errors.ts';
 import type { Lease } from './lease.ts';
@@ -15,12 +15,14 @@ export class LiveCaller {
   readonly #scopes: AsyncLocalStorage<Scope>;
   readonly #lease: Lease | undefined;
   readonly #waitMs: number;
+  readonly #warn: (message: string) => void;
   readonly #refusals = new RecentRefusals();
 
-  constructor(scopes: AsyncLocalStorage<Scope>, lease: Lease | undefined, waitMs: number) {
+  constructor(scopes: AsyncLocalStorage<Scope>, lease: Lease | undefined, waitMs: number, warn: (message: string) => void) {
     this.#scopes = scopes;
     this.#lease = lease;
     this.#waitMs = waitMs;
+    this.#warn = warn;
   }
 
   attempt<Result>(scope: Scope, attempt: Attempt<Result>): Promise<Result> {
@@ -81,7 +83,8 @@ export class LiveCaller {
     const kind = streamIn(attempt, result);
     if (kind) {
       const step = <T>(next: () => Promise<T>): Promise<T> => this.#step(inside, attempt, controller, next);
-      return settleStream(span, attempt, result, kind, { signal: controller.signal, step, onEnd: unwatch });
+      const stepNow = <T>(next: () => T): T => this.#stepNow(inside, act, controller, next);
+      return settleStream(span, attempt, result, kind, { signal: controller.signal, step, stepNow, onEnd: unwatch });
     }
     unwatch?.();
     settle(span, attempt, result);
@@ -97,14 +100,26 @@ export class LiveCaller {
   ): Promise<T> {
     const { act, timeoutMs } = attempt;
     const proceed = async (): Promise<T> => {
-      const refusal = this.#lease?.refusalOf(act);
-      if (refusal) controller.abort(new RefusedError(refusal));
-      controller.signal.throwIfAborted();
+      this.#throwIfRefused(act, controller);
       return inTime(this.#scopes.run(inside, next), timeoutMs, controller);
     };
     return this.#lease?.isUndecided(act)
       ? this.#lease.whenDecided(act, this.#waitMs, signalsOf(inside, attempt), proceed)
       : proceed();
+  }
+
+  /** A synchronous reader cannot wait for a lease, and a thread that it keeps busy cannot hear of a halt. */
+  #stepNow<T>(inside: Scope, act: Act, controller: AbortController, next: () => T): T {
+    if (this.#lease?.isUndecided(act))
+      this.#warn('The lease lapsed while a generator that writes was being read. Read it with `for await`, which can wait for a lease.');
+    this.#throwIfRefused(act, controller);
+    return this.#scopes.run(inside, next);
+  }
+
+  #throwIfRefused(act: Act, controller: AbortController): void {
+    const refusal = this.#lease?.refusalOf(act);
+    if (refusal) controller.abort(new RefusedError(refusal));
+    controller.signal.throwIfAborted();
   }
 }
 

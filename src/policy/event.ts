@@ -26,8 +26,8 @@ export const Version = z.union([z.string().regex(PLAIN_VERSION), z.string().rege
 export const Wire = z.enum(['openai-chat', 'openai-responses', 'anthropic', 'ai-sdk', 'text', 'custom']);
 export type Wire = z.infer<typeof Wire>;
 
-/** What a call streamed its result as, which a replay hands back: an async iterator, a web stream or a Node stream. */
-export const StreamKind = z.enum(['iterator', 'web', 'node']);
+/** What a call streamed its result as, which a replay hands back: an async or sync iterator, or a web or Node stream. */
+export const StreamKind = z.enum(['iterator', 'sync-iterator', 'web', 'node']);
 export type StreamKind = z.infer<typeof StreamKind>;
 
 export const MAX_ASKED_TOOLS = 128;

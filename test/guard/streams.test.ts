@@ -15,6 +15,11 @@ async function* counting() {
   yield { days: 2 };
 }
 
+function* countingNow() {
+  yield { days: 1 };
+  yield { days: 2 };
+}
+
 class Feed {
   [Symbol.asyncIterator]() {
     return counting();
@@ -30,6 +35,7 @@ async function all(stream) {
 const SHAPES = [
   ['an async generator', counting, 'iterator', Object],
   ['a function that returns a generator', () => counting(), 'iterator', Object],
+  ['a sync generator', countingNow, 'sync-iterator', Object],
   ['a web stream', () => ReadableStream.from(counting()), 'web', ReadableStream],
   ['a Node stream', () => Readable.from(counting()), 'node', Readable],
 ];
@@ -84,6 +90,75 @@ describe.each(SHAPES)('a tool that is %s', (_shape, tool, stream, type) => {
       sandboxWrites: 0,
     });
   });
+});
+
+describe('a sync iterator that writes', () => {
+  function* generator(pay) {
+    for (;;) yield pay();
+  }
+  const handMade = (pay) =>
+    Object.freeze({
+      next: () => ({ done: false, value: pay() }),
+      [Symbol.iterator]() {
+        return this;
+      },
+    });
+
+  async function begun(make = generator) {
+    const made = await guardAtDesk();
+    await made.desk.grant();
+    const pay = vi.fn();
+    const values = await made.guard.tool('refund', () => make(pay))(ORDER);
+    values.next();
+    return { ...made, values, pay };
+  }
+
+  test.each([generator, handMade])('takes no step after a halt (%#)', async (make) => {
+    const { guard, desk, values, pay } = await begun(make);
+    expect(await desk.grant({ epoch: 1, halts: ['writes'] })).toMatchObject({ writesInFlight: 1 });
+    expect(() => values[Symbol.iterator]().next()).toThrow('halted');
+    expect(values.next().done).toBe(true);
+    expect(pay).toHaveBeenCalledOnce();
+    await guard.close();
+    expect(settled(desk.events)).toMatchObject([{ name: 'refund', code: 'timeout' }]);
+  });
+
+  test('takes no step on a lapsed lease, and says how to wait for one', async () => {
+    const { desk, values, pay, warnings } = await begun();
+    desk.skipLease();
+    expect(() => values.next()).toThrow('no lease');
+    expect(pay).toHaveBeenCalledOnce();
+    expect(warnings.join()).toContain('for await');
+  });
+
+  test('waits for a lease under `for await`', async () => {
+    const { desk, values, pay } = await begun();
+    await desk.lapse();
+    const step = values[Symbol.asyncIterator]().next();
+    await desk.lapse();
+    expect(pay).toHaveBeenCalledOnce();
+    await desk.grant();
+    await step;
+    expect(pay).toHaveBeenCalledTimes(2);
+    values.return();
+  });
+});
+
+test('a sync generator is read without `await`, live and in a replay', async () => {
+  const { guard, recorded } = newGuard();
+  const lookup = guard.tool('lookup', countingNow);
+  const agent = () => guard.run(JOB, async () => [...(await lookup({}))].at(-1));
+  expect(await agent()).toEqual({ days: 2 });
+  const recording = await recorded();
+  expect((await replay({ recording }, agent)).verdict).toBe('pass');
+  expect((await replay({ recording, liveReads: true }, agent)).verdict).toBe('pass');
+});
+
+test('a collection is no sync stream, nor is an iterator over one', async () => {
+  const { guard, recorded } = newGuard();
+  const results = [[1], new Map([[1, 1]]), new Set([1]), [1].values(), new Map().keys(), Buffer.from('a')];
+  for (const result of results) await guard.tool('lookup', () => result)({});
+  expect((await recorded()).map(({ code, stream }) => [code, stream])).toEqual(results.map(() => ['ok', undefined]));
 });
 
 describe('a generator that writes', () => {

@@ -58,6 +58,7 @@ function settled<Result>(span: Span, attempt: Attempt<Result>, answer: Result): 
     return settleStream(span, attempt, answer, kind, {
       signal: new AbortController().signal,
       step: (next) => next(),
+      stepNow: (next) => next(),
     });
   settle(span, attempt, answer);
   return answer;

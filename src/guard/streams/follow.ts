@@ -1,4 +1,6 @@
 import { finished, Readable } from 'node:stream';
+import { FollowedSync } from './follow-sync.ts';
+import { isLazyIterator, type Stream } from './kinds.ts';
 
 /** How a stream ended. `left`: its reader stopped early. */
 export type StreamEnd =
@@ -9,6 +11,8 @@ export interface Follower {
   signal: AbortSignal;
   /** Wraps each request for the next value, since that is when a generator does its work. */
   step<T>(next: () => Promise<T>): Promise<T>;
+  /** The same for a reader that cannot wait. */
+  stepNow<T>(next: () => T): T;
   onValue(value: unknown): void;
   /** Called once. */
   onEnd(end: StreamEnd): void;
@@ -17,7 +21,8 @@ export interface Follower {
 type Step = IteratorResult<unknown, unknown>;
 
 /** The same stream for the agent, with `follower` told of all that passes. It reads nothing ahead. */
-export function follow(stream: AsyncIterable<unknown>, follower: Follower): unknown {
+export function follow(stream: Stream, follower: Follower): unknown {
+  if (isLazyIterator(stream)) return followSync(stream, follower);
   if (stream instanceof ReadableStream) return followWeb(stream, follower);
   return stream instanceof Readable ? followNode(stream, follower) : followIterable(stream, follower);
 }
@@ -110,6 +115,19 @@ function followIterable(stream: AsyncIterable<unknown>, follower: Follower): unk
   return override(stream, {
     [Symbol.asyncIterator]: iterate,
     ...('iterator' in stream && { iterator: iterate }),
+  });
+}
+
+/** Changed in place too, unless it is frozen. */
+function followSync(iterator: IterableIterator<unknown>, follower: Follower): object {
+  const followed = new FollowedSync(iterator, follower);
+  const target: object = Object.isExtensible(iterator) ? iterator : Object.create(iterator);
+  return override(target, {
+    next: followed.next.bind(followed),
+    return: followed.return.bind(followed),
+    throw: followed.throw.bind(followed),
+    [Symbol.iterator]: () => target,
+    [Symbol.asyncIterator]: () => followed.waiting(),
   });
 }
 

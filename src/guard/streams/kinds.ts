@@ -2,6 +2,21 @@ import { Readable } from 'node:stream';
 import type { StreamKind } from '../../policy/event.ts';
 import { isRecord } from '../../data.ts';
 
+export type Stream = AsyncIterable<unknown> | IterableIterator<unknown>;
+
+/** The built-in iterators that only walk over what is already there. */
+const COLLECTION_ITERATOR = /^(Array|Map|Set|String|RegExp String) Iterator$/;
+
+/** Whether this is a synchronous iterator that may do its work as it is read, as a generator does. */
+export function isLazyIterator(value: unknown): value is IterableIterator<unknown> {
+  if (!isRecord(value) || !(Symbol.iterator in value) || typeof value.next !== 'function') return false;
+  return !COLLECTION_ITERATOR.test(String(Reflect.get(value, Symbol.toStringTag)));
+}
+
+function isStream(value: unknown): value is Stream {
+  return streamKindOf(value) !== undefined;
+}
+
 function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
   return isRecord(value) && Symbol.asyncIterator in value;
 }
@@ -9,6 +24,7 @@ function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
 /** What kind of stream a result is, if its work is still to come. */
 export function streamKindOf(result: unknown): StreamKind | undefined {
   try {
+    if (isLazyIterator(result)) return 'sync-iterator';
     if (!isAsyncIterable(result)) return undefined;
     if (result instanceof ReadableStream) return result.locked ? undefined : 'web';
     if (result instanceof Readable) return 'node';
@@ -22,9 +38,14 @@ export function streamKindOf(result: unknown): StreamKind | undefined {
 }
 
 /** A stream of this kind that gives these values. An iterator also returns the last. */
-export function streamOf(kind: StreamKind, values: unknown[]): AsyncIterable<unknown> {
+export function streamOf(kind: StreamKind, values: unknown[]): Stream {
   if (kind === 'node') return Readable.from(values);
   if (kind === 'web') return ReadableStream.from(values);
+  if (kind === 'sync-iterator')
+    return (function* () {
+      yield* values;
+      return values.at(-1);
+    })();
   return (async function* () {
     yield* values;
     return values.at(-1);
@@ -34,7 +55,7 @@ export function streamOf(kind: StreamKind, values: unknown[]): AsyncIterable<unk
 /** The values of a call that turns out to stream, or else its one result. The call is made at the first read. */
 export async function* valuesOf(call: () => Promise<unknown>): AsyncGenerator<unknown, unknown> {
   const result = await call();
-  if (isAsyncIterable(result) && streamKindOf(result)) return yield* result;
+  if (isStream(result)) return yield* result;
   yield result;
   return result;
 }
