@@ -5,7 +5,6 @@ import { codeOfFailure } from '../policy/failure.ts';
 import { type Act, isWrite } from '../policy/halt.ts';
 
 const MCP_REQUEST_TIMEOUT = -32001;
-/** The connection broke after it was made, so the request may have arrived. */
 const BROKEN_CONNECTION = /^(ECONNRESET|ECONNABORTED|EPIPE|UND_ERR_SOCKET)$/;
 
 const REFUSALS: Record<Refusal, string> = {
@@ -55,6 +54,11 @@ export class RecordedError extends Error {
   }
 }
 
+/** The connection broke after it was made, so the request may have arrived. */
+export function isBrokenConnection(error: unknown): boolean {
+  return BROKEN_CONNECTION.test(errorCode(error) ?? '');
+}
+
 /**
  * All that is kept of an error. Its message could hold anything, and is never read. A run that ends on a
  * call's timeout has `failed`: it is over, and its calls say what is unknown.
@@ -67,7 +71,7 @@ export function codeOfError(error: unknown, act?: Act): Code {
     // MCP's client reports a timeout by this number alone.
     if (error.code === MCP_REQUEST_TIMEOUT) return 'timeout';
     const code = errorCode(error);
-    if (act && isWrite(act) && BROKEN_CONNECTION.test(code ?? '')) return 'timeout';
+    if (act && isWrite(act) && isBrokenConnection(error)) return 'timeout';
     return codeOfFailure(error.status ?? error.statusCode, [error.name, error.constructor?.name, code]);
   } catch {
     return 'failed';

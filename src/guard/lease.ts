@@ -2,7 +2,8 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import type { Refusal } from '../policy/event.ts';
 import { type Act, isWrite, LeaseGrant, type LeaseRequest, stops } from '../policy/halt.ts';
 import { RefusedError } from './errors.ts';
-import { describeFailure, post, type ServerAddress } from './server.ts';
+import { afterFreeTime } from './free-time.ts';
+import { describeFailure, post, reconnecting, type ServerAddress } from './server.ts';
 import { Waiters } from './waiters.ts';
 
 const RETRY_MS = 250;
@@ -127,7 +128,8 @@ export class Lease {
     this.#phase = 'closed';
     this.#poll.abort();
     // If the server does not hear this, the lease lapses by itself.
-    await post(this.#server, 'leases', this.#request(), AbortSignal.timeout(FIRST_ANSWER_MS)).catch(() => {});
+    const signal = AbortSignal.timeout(FIRST_ANSWER_MS);
+    await reconnecting(() => post(this.#server, 'leases', this.#request(), signal)).catch(() => {});
   }
 
   #obstacleTo(act: Act): 'halt' | 'no-lease' | undefined {
@@ -162,15 +164,17 @@ export class Lease {
 
   async #renew(): Promise<void> {
     const poll = (this.#poll = new AbortController());
-    const patience = setTimeout(() => poll.abort(), this.#grant?.leaseMs ?? FIRST_ANSWER_MS);
+    const endPatience = afterFreeTime(this.#grant?.leaseMs ?? FIRST_ANSWER_MS, () => poll.abort());
     // Timed from the question, not the answer, so the guard's lease ends before the server thinks it does.
     const askedAt = performance.now();
     try {
-      const grant = LeaseGrant.parse(await post(this.#server, 'leases', this.#request(), poll.signal));
+      const grant = LeaseGrant.parse(
+        await reconnecting(() => post(this.#server, 'leases', this.#request(), poll.signal)),
+      );
       if (this.#phase !== 'closed') this.#accept(grant, askedAt);
     } catch (error) {
       if (this.#phase === 'closed') return;
-      // One silence may be this process's own: its thread was busy when the answer came.
+      // One silence may be one dead connection's, and the next request takes another.
       if (this.#isFailing || !this.#grant || !poll.signal.aborted) {
         this.#warn(
           `The lease could not be renewed (${describeFailure(error)}). Check FIREBREAK_URL and FIREBREAK_TOKEN.`,
@@ -179,7 +183,7 @@ export class Lease {
       this.#isFailing = true;
       if (!poll.signal.aborted) await sleep(RETRY_MS);
     } finally {
-      clearTimeout(patience);
+      endPatience();
       if (this.#phase === 'starting') this.#phase = 'running';
     }
   }

@@ -18,7 +18,12 @@ export class LiveCaller {
   readonly #warn: (message: string) => void;
   readonly #refusals = new RecentRefusals();
 
-  constructor(scopes: AsyncLocalStorage<Scope>, lease: Lease | undefined, waitMs: number, warn: (message: string) => void) {
+  constructor(
+    scopes: AsyncLocalStorage<Scope>,
+    lease: Lease | undefined,
+    waitMs: number,
+    warn: (message: string) => void,
+  ) {
     this.#scopes = scopes;
     this.#lease = lease;
     this.#waitMs = waitMs;
@@ -84,7 +89,12 @@ export class LiveCaller {
     if (kind) {
       const step = <T>(next: () => Promise<T>): Promise<T> => this.#step(inside, attempt, controller, next);
       const stepNow = <T>(next: () => T): T => this.#stepNow(inside, act, controller, next);
-      return settleStream(span, attempt, result, kind, { signal: controller.signal, step, stepNow, onEnd: unwatch });
+      return settleStream(span, attempt, result, kind, {
+        signal: controller.signal,
+        step,
+        stepNow,
+        onEnd: unwatch,
+      });
     }
     unwatch?.();
     settle(span, attempt, result);
@@ -111,7 +121,9 @@ export class LiveCaller {
   /** A synchronous reader cannot wait for a lease, and a thread that it keeps busy cannot hear of a halt. */
   #stepNow<T>(inside: Scope, act: Act, controller: AbortController, next: () => T): T {
     if (this.#lease?.isUndecided(act))
-      this.#warn('The lease lapsed while a generator that writes was being read. Read it with `for await`, which can wait for a lease.');
+      this.#warn(
+        'The lease lapsed while a generator that writes was being read. Read it with `for await`, which can wait for a lease.',
+      );
     this.#throwIfRefused(act, controller);
     return this.#scopes.run(inside, next);
   }

@@ -1,4 +1,8 @@
 import { errorCode, InputError } from '../errors.ts';
+import { isBrokenConnection } from './errors.ts';
+
+/** A guard keeps one connection for its lease and one for its events, and may find both closed. */
+const MAX_RECONNECTS = 2;
 
 /** A Firebreak server, as a guard reaches it. */
 export interface ServerAddress {
@@ -41,6 +45,19 @@ export async function post(
   if (response.ok) return response.json();
   await response.body?.cancel();
   throw new StatusError(response.status);
+}
+
+/**
+ * Sends again at once if the connection turns out to be closed, as a kept-alive one may be after the thread was
+ * blocked. The server takes any request of a guard twice without harm.
+ */
+export async function reconnecting<T>(send: () => Promise<T>, retries = MAX_RECONNECTS): Promise<T> {
+  try {
+    return await send();
+  } catch (error) {
+    if (retries === 0 || !isBrokenConnection(error)) throw error;
+    return reconnecting(send, retries - 1);
+  }
 }
 
 export function describeFailure(error: unknown): string {

@@ -14,7 +14,9 @@ const OK: CallEnding = { code: 'ok' };
 type Recorder = Pick<Follower, 'onValue'> & { onEnd: (end: Exclude<StreamEnd, { kind: 'threw' }>) => void };
 
 /** What governs an attempt for as long as its stream lasts. */
-export type StreamControls = Pick<Follower, 'signal' | 'step' | 'stepNow'> & { onEnd?: (() => void) | undefined };
+export type StreamControls = Pick<Follower, 'signal' | 'step' | 'stepNow'> & {
+  onEnd?: (() => void) | undefined;
+};
 
 /** Ends the span of an attempt that has returned something other than a stream. */
 export function settle(span: Span, attempt: Attempt<unknown>, result: unknown): void {

@@ -1,7 +1,8 @@
 import { appendFileSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { TraceEvent } from '../policy/event.ts';
-import { post, type ServerAddress } from './server.ts';
+import { afterFreeTime } from './free-time.ts';
+import { post, reconnecting, type ServerAddress } from './server.ts';
 
 const SEND_TIMEOUT_MS = 5000;
 
@@ -9,7 +10,11 @@ const SEND_TIMEOUT_MS = 5000;
 export type Sink = (events: TraceEvent[]) => Promise<unknown> | undefined;
 
 export function serverSink(server: ServerAddress, agent: string): Sink {
-  return (events) => post(server, 'events', { agent, events }, AbortSignal.timeout(SEND_TIMEOUT_MS));
+  return (events) => {
+    const sending = new AbortController();
+    const endPatience = afterFreeTime(SEND_TIMEOUT_MS, () => sending.abort());
+    return reconnecting(() => post(server, 'events', { agent, events }, sending.signal)).finally(endPatience);
+  };
 }
 
 /** Opens the file for each batch, so that it can be rotated or shared between processes. */

@@ -1,3 +1,5 @@
+import { afterFreeTime } from './free-time.ts';
+
 /** Callers that wait for a condition, each for a bounded time, in the order in which they came. */
 export class Waiters {
   readonly #sleeping = new Set<() => void>();
@@ -7,7 +9,7 @@ export class Waiters {
     for (const wake of this.#sleeping) wake();
   }
 
-  /** Calls `proceed` in the turn in which `isMet` holds, or once `limitMs` has passed or a signal has fired. */
+  /** Calls `proceed` in the turn in which `isMet` holds, or once `limitMs` of free time has passed or a signal has fired. */
   async after<T>(
     isMet: () => boolean,
     limitMs: number,
@@ -15,7 +17,7 @@ export class Waiters {
     proceed: () => Promise<T>,
   ): Promise<T> {
     const limit = new AbortController();
-    const timer = setTimeout(() => limit.abort(), limitMs);
+    const cancelLimit = afterFreeTime(limitMs, () => limit.abort());
     const giveUp = AbortSignal.any([limit.signal, ...signals]);
     let resume = (): void => {};
     const sleep = (): Promise<void> => new Promise((resolve) => (resume = resolve));
@@ -25,7 +27,7 @@ export class Waiters {
     while (!isMet() && !giveUp.aborted) await sleep();
     giveUp.removeEventListener('abort', wake);
     this.#sleeping.delete(wake);
-    clearTimeout(timer);
+    cancelLimit();
     return proceed();
   }
 }

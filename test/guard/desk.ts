@@ -22,6 +22,8 @@ export async function leaseDesk() {
     requests: [],
     events: [],
     eventStatus: 200,
+    /** How many more batches of events meet a closed connection. */
+    eventDrops: 0,
     /** How many polls the guard hung up on. */
     hungUp: 0,
     /** The poll that the guard is waiting on. */
@@ -31,6 +33,12 @@ export async function leaseDesk() {
       await desk.poll();
       for (const { response } of held.splice(0))
         response.end(JSON.stringify({ epoch: 0, halts: [], leaseMs: LEASE_MS, ...grant }));
+      return desk.poll();
+    },
+    /** Closes the connection of the poll that the guard is waiting on, and gives the next one. */
+    async drop() {
+      await desk.poll();
+      for (const { response } of held.splice(0)) response.destroy();
       return desk.poll();
     },
     /** Moves the monotonic clock on by one lease, as a blocked thread finds it. */
@@ -52,6 +60,7 @@ export async function leaseDesk() {
   async function receive(incoming, response) {
     const body = await json(incoming);
     if (incoming.url.endsWith('/events')) {
+      if (desk.eventDrops-- > 0) return response.destroy();
       if (desk.eventStatus === 200) desk.events.push(...body.events);
       return response.writeHead(desk.eventStatus).end('{}');
     }

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { RefusedError, replay } from '../../src/guard/index.ts';
 import { PROMPT_LINGERS_MS, PromptsInUse } from '../../src/guard/prompts.ts';
 import { settled } from '../../src/policy/event.ts';
@@ -168,6 +168,65 @@ describe('a write with no fresh lease', () => {
     await guard.close();
     expect(await outcome).toBe('no-lease');
     expect(desk.events).toMatchObject([{ refused: 'no-lease' }]);
+  });
+});
+
+describe('an agent that blocks its event loop', () => {
+  /** A write that waits for a lease, and a poll, both on timers that the test runs. */
+  async function waitingOnFakeTimers() {
+    const made = await guardAtDesk();
+    await made.desk.grant();
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+    onTestFinished(() => void vi.useRealTimers());
+    await made.desk.lapse();
+    const service = vi.fn(() => 'paid');
+    const outcome = made.guard
+      .tool(
+        'refund',
+        service,
+      )(ORDER)
+      .catch(({ refusal }) => refusal);
+    await nextTurn();
+    return { ...made, service, outcome };
+  }
+
+  test('keeps its write, asks again after each stale answer, and is not warned', async () => {
+    const { desk, service, outcome, warnings } = await waitingOnFakeTimers();
+    // A block ends with every timer due, and with the clock far on.
+    vi.runOnlyPendingTimers();
+    for (let blocks = 0; blocks < 5; blocks++) {
+      desk.skipLease();
+      vi.advanceTimersToNextTimer();
+      expect(await desk.grant()).toMatchObject({ urgent: true });
+    }
+    expect(service).not.toHaveBeenCalled();
+    await desk.grant();
+    expect([await outcome, desk.hungUp]).toEqual(['paid', 0]);
+    expect(warnings.join()).not.toContain('could not be');
+  });
+
+  test('is still refused once it has been free for the whole wait', async () => {
+    const { service, outcome } = await waitingOnFakeTimers();
+    vi.advanceTimersByTime(15_000);
+    expect([await outcome, service.mock.calls]).toEqual(['no-lease', []]);
+  });
+
+  test('tries a closed connection again in silence, for its lease and for its last events', async () => {
+    const { guard, desk, warnings } = await guardAtDesk();
+    await desk.grant();
+    guard.reportPrompt('2');
+    expect(await desk.drop()).toMatchObject({ promptVersion: '2' });
+    desk.eventDrops = 1;
+    await guard.tool('lookup', () => ({}))({});
+    await guard.close();
+    expect([desk.events.length, warnings]).toEqual([1, []]);
+  });
+
+  test('is warned if every new connection is closed too', async () => {
+    const { desk, warnings } = await guardAtDesk();
+    await desk.grant();
+    for (let drops = 0; drops < 3; drops++) await desk.drop();
+    expect(warnings.join()).toContain('could not be renewed');
   });
 });
 

@@ -158,7 +158,9 @@ test('a collection is no sync stream, nor is an iterator over one', async () => 
   const { guard, recorded } = newGuard();
   const results = [[1], new Map([[1, 1]]), new Set([1]), [1].values(), new Map().keys(), Buffer.from('a')];
   for (const result of results) await guard.tool('lookup', () => result)({});
-  expect((await recorded()).map(({ code, stream }) => [code, stream])).toEqual(results.map(() => ['ok', undefined]));
+  expect((await recorded()).map(({ code, stream }) => [code, stream])).toEqual(
+    results.map(() => ['ok', undefined]),
+  );
 });
 
 describe('a generator that writes', () => {

@@ -162,7 +162,10 @@ export class Player {
     if (code === 'ok' && rules.effect === 'write' && sandbox !== undefined) writeToSandbox(sandbox, recorded);
     if (!stream) return { ending, result };
     // A web or Node stream of which nothing was kept is most likely bytes, among which an empty object would not do.
-    const isEmpty = (stream === 'web' || stream === 'node') && !returned_failure && Object.keys(recorded.result).length === 0;
+    const isEmpty =
+      (stream === 'web' || stream === 'node') &&
+      !returned_failure &&
+      Object.keys(recorded.result).length === 0;
     return { ending, result, streamed: streamOf(stream, isEmpty ? [] : [result]) };
   }
 
