@@ -3,6 +3,7 @@ import type { ReplicaRow } from '../store/halt-tables.ts';
 import { type Halt, readHalts } from '../store/halts.ts';
 import { count } from '../wording.ts';
 import { agentSettings } from './agents.ts';
+import { breaches } from './breaches.ts';
 import { replicasAfterAskingCluster } from './gone.ts';
 import { namesOf } from './replicas.ts';
 import type { HaltReadServices } from './services.ts';
@@ -26,10 +27,12 @@ export async function haltProof(services: HaltReadServices, agent: string, halt:
   const requirement = requirementOf(halt, await readHalts(leases, agent), project.config.tools);
   const arePodsGone = switches.some(({ state }) => state === 'stopped');
   const expected = arePodsGone ? 0 : agentSettings(services, agent).replicas;
+  const replicas = await replicasAfterAskingCluster(services, agent);
+  const breached = await breaches(services, agent, halt, replicas, requirement);
   return allOf([
     ...switches.map(switchProof),
-    leaseProof(agent, await replicasAfterAskingCluster(services, agent), requirement, expected),
-    { status: 'holds', detail: '', uncovered: unknown },
+    leaseProof(agent, replicas, requirement, expected),
+    { status: 'holds', detail: '', uncovered: [...unknown, ...breached] },
   ]);
 }
 

@@ -23,6 +23,8 @@ export interface EventRow {
   unfinished: 0 | 1;
   /** It is a write that was sent, whatever came of it. */
   is_write: 0 | 1;
+  /** Its tool, if it is a write that succeeded at a known time. */
+  done_tool: string | null;
   /** For such a write with an identity, a digest that it shares with the other writes of its act. */
   act: string | null;
   /** The act's digest under another pseudonym key, by which a write under that key joins it. */

@@ -1,6 +1,6 @@
 import { type Compilable, sql } from 'kysely';
 import { groupBy, inBatches } from '../batches.ts';
-import { actsOf, isSentWrite } from '../policy/acts.ts';
+import { actsOf, isDoneWrite, isSentWrite } from '../policy/acts.ts';
 import { settled, type TraceEvent } from '../policy/event.ts';
 import { insertRows } from './connection.ts';
 import type { Writing } from './database.ts';
@@ -75,6 +75,8 @@ function rowOf(event: TraceEvent, { act, other_act }: ActColumns): EventRow {
     started_at: event.started_at,
     unfinished: event.unfinished ? 1 : 0,
     is_write: isSentWrite(event) ? 1 : 0,
+    // A source that keeps no times has no durations either, and its dates are made up on import.
+    done_tool: isDoneWrite(event) && event.duration_ms !== undefined ? event.name : null,
     act,
     other_act,
     sensitivity: rankOf(event.sensitivity),
@@ -92,6 +94,7 @@ function upsertEvents(tx: Writing, rows: readonly EventRow[]): Compilable {
         started_at: eb.ref('excluded.started_at'),
         unfinished: eb.ref('excluded.unfinished'),
         is_write: eb.ref('excluded.is_write'),
+        done_tool: eb.ref('excluded.done_tool'),
         act: eb.ref('excluded.act'),
         other_act: eb.ref('excluded.other_act'),
         sensitivity: eb.ref('excluded.sensitivity'),

@@ -35,7 +35,7 @@ export interface AgentRow {
   captured_since: number | null;
 }
 
-/** Its times are for people, and for matching with windows. No verdict on a halt reads one. */
+/** Its times are for people, and for matching with windows and writes. None decides whether it is stopped. */
 export interface ReplicaRow {
   agent: string;
   name: string;

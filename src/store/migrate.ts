@@ -13,6 +13,7 @@ import { writes } from './migrations/0010-writes.ts';
 import { receipts } from './migrations/0011-receipts.ts';
 import { lane } from './migrations/0012-lane.ts';
 import { workflows } from './migrations/0013-workflows.ts';
+import { doneWrites } from './migrations/0014-done-writes.ts';
 
 export type Migrations = Record<string, Migration>;
 
@@ -31,6 +32,7 @@ export const MIGRATIONS: Migrations = {
   '0011-receipts': receipts,
   '0012-lane': lane,
   '0013-workflows': workflows,
+  '0014-done-writes': doneWrites,
 };
 
 /** Those that shape the tables of leases and halts, which on SQLite have a file of their own. */
