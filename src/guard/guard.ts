@@ -45,6 +45,7 @@ import type { ReplayedAgent, Player } from './replay/player.ts';
 import { Replayer } from './replay/replayer.ts';
 import { currentSession, playerOf, type ReplaySession, sessionOfProcess } from './replay/session.ts';
 import type { Scope } from './scope.ts';
+import { ServerClock } from './server-clock.ts';
 import { fileSink, serverSink, type Sink } from './sinks.ts';
 import { ToolShape } from './streams/tool-shape.ts';
 import { Trace } from './trace.ts';
@@ -85,7 +86,8 @@ export class Guard {
     if (Object.keys(project.config.agents).length > 0)
       this.#warnIfUndeclared('agents', agent, 'its input and output are not kept');
     const file = options.file ?? (process.env.FIREBREAK_EVENTS || statePath(project, 'events.jsonl'));
-    const toServer = server && !sink && !options.file ? serverSink(server, agent) : undefined;
+    const clock = new ServerClock();
+    const toServer = server && !sink && !options.file ? serverSink(server, agent, clock) : undefined;
     this.#capture = new Capture(sink ?? toServer ?? fileSink(file), this.#warn);
 
     const { lease: mode = 'enforce', whenUnreachable = 'stop' } = options;
@@ -99,6 +101,7 @@ export class Guard {
           ...this.#prompts.report(),
           capture: toServer && { keyId: keyring.ids[0] ?? null, ...this.#capture.backlog },
         }),
+        clock,
       );
     }
     this.#live = new LiveCaller(this.#scope, this.#lease, waitMs, this.#warn);

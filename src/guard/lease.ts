@@ -4,6 +4,7 @@ import { type Act, isWrite, LeaseGrant, type LeaseRequest, stops } from '../poli
 import { RefusedError } from './errors.ts';
 import { afterFreeTime } from './free-time.ts';
 import { describeFailure, post, reconnecting, type ServerAddress } from './server.ts';
+import type { ServerClock } from './server-clock.ts';
 import { Waiters } from './waiters.ts';
 
 const RETRY_MS = 250;
@@ -30,6 +31,7 @@ export class Lease {
   readonly #settings: LeaseSettings;
   readonly #warn: (message: string) => void;
   readonly #report: () => LeaseReport;
+  readonly #clock: ServerClock | undefined;
   readonly #inFlight = new Map<AbortController, Act>();
   readonly #waiters = new Waiters();
   #phase: 'starting' | 'running' | 'closing' | 'closed' = 'starting';
@@ -45,11 +47,13 @@ export class Lease {
     settings: LeaseSettings,
     warn: (message: string) => void,
     report: () => LeaseReport = () => ({}),
+    clock?: ServerClock,
   ) {
     this.#server = server;
     this.#settings = settings;
     this.#warn = warn;
     this.#report = report;
+    this.#clock = clock;
     this.ready = this.#renew();
     void this.ready.then(() => this.#keepRenewing());
   }
@@ -169,7 +173,7 @@ export class Lease {
     const askedAt = performance.now();
     try {
       const grant = LeaseGrant.parse(
-        await reconnecting(() => post(this.#server, 'leases', this.#request(), poll.signal)),
+        await reconnecting(() => post(this.#server, 'leases', this.#request(), poll.signal, this.#clock)),
       );
       if (this.#phase !== 'closed') this.#accept(grant, askedAt);
     } catch (error) {

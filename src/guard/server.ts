@@ -1,5 +1,7 @@
 import { errorCode, InputError } from '../errors.ts';
+import { TIME_HEADER } from '../policy/clock.ts';
 import { isBrokenConnection } from './errors.ts';
+import type { ServerClock } from './server-clock.ts';
 
 /** A guard keeps one connection for its lease and one for its events, and may find both closed. */
 const MAX_RECONNECTS = 2;
@@ -35,13 +37,17 @@ export async function post(
   route: string,
   body: unknown,
   signal: AbortSignal,
+  clock?: ServerClock,
 ): Promise<unknown> {
+  const askedAt = performance.now();
   const response = await fetch(`${server.url.replace(/\/+$/, '')}/api/v1/${route}`, {
     method: 'POST',
     headers: { authorization: `Bearer ${server.token}`, 'content-type': 'application/json' },
     body: JSON.stringify(body),
     signal,
   });
+  const serverTime = Number.parseInt(response.headers.get(TIME_HEADER) ?? '');
+  if (Number.isSafeInteger(serverTime)) clock?.note(serverTime, performance.now() - askedAt);
   if (response.ok) return response.json();
   await response.body?.cancel();
   throw new StatusError(response.status);

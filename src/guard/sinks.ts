@@ -3,17 +3,20 @@ import { dirname } from 'node:path';
 import type { TraceEvent } from '../policy/event.ts';
 import { afterFreeTime } from './free-time.ts';
 import { post, reconnecting, type ServerAddress } from './server.ts';
+import type { ServerClock } from './server-clock.ts';
 
 const SEND_TIMEOUT_MS = 5000;
 
 /** Delivers one batch, or throws. It returns a promise only if it has to wait. */
 export type Sink = (events: TraceEvent[]) => Promise<unknown> | undefined;
 
-export function serverSink(server: ServerAddress, agent: string): Sink {
+export function serverSink(server: ServerAddress, agent: string, clock: ServerClock): Sink {
   return (events) => {
     const sending = new AbortController();
     const endPatience = afterFreeTime(SEND_TIMEOUT_MS, () => sending.abort());
-    return reconnecting(() => post(server, 'events', { agent, events }, sending.signal)).finally(endPatience);
+    return reconnecting(() =>
+      post(server, 'events', { agent, events: clock.date(events) }, sending.signal, clock),
+    ).finally(endPatience);
   };
 }
 

@@ -1,6 +1,7 @@
 import { type NewRepeats, repeatsAfter } from '../effects/new-repeats.ts';
 import { judgingOf } from '../effects/stored-repeats.ts';
 import { purgingWith } from '../incidents/purging.ts';
+import { datedByArrival } from '../policy/clock.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import { writeEvents } from '../store/database.ts';
 import { addEvents } from '../store/events.ts';
@@ -14,8 +15,9 @@ export async function ingest(
   source: NewRepeats['source'],
 ): Promise<void> {
   const agents = events.map(({ agent }) => agent);
+  const dated = source === 'live' ? datedByArrival(events, Date.now()) : events;
   const repeats = await writeEvents(services.store, agents, async (tx) => {
-    const changes = await addEvents(tx, await withoutPurged(tx, purgingWith(services), events));
+    const changes = await addEvents(tx, await withoutPurged(tx, purgingWith(services), dated));
     return repeatsAfter(tx, judgingOf(services), changes, source);
   });
   services.metrics.countRepeats(repeats);

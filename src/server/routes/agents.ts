@@ -3,6 +3,7 @@ import { checkAgentIsKnown, knownAgents } from '../../halts/agents.ts';
 import { stateGone } from '../../halts/gone.ts';
 import { haltAgent, resumeAgent } from '../../halts/halting.ts';
 import { agentStatus } from '../../halts/status.ts';
+import { TIME_HEADER } from '../../policy/clock.ts';
 import { HaltScope, LeaseRequest, ToolNames } from '../../policy/halt.ts';
 import { Name } from '../../names.ts';
 import { checkSpeaksFor } from '../access.ts';
@@ -16,9 +17,11 @@ export const haltRoutes = [
     right: 'leases.hold',
     body: LeaseRequest,
     maxBodyBytes: 8 * KIB,
-    handle({ services, caller, body }) {
+    async handle({ services, caller, body, c }) {
       checkSpeaksFor(caller, body.agent);
-      return services.leaseDesk.grant(body);
+      const grant = await services.leaseDesk.grant(body);
+      c.header(TIME_HEADER, String(Date.now()));
+      return grant;
     },
   }),
   laneRoute('GET agents/:name', {

@@ -4,6 +4,7 @@ import { OWN_STORE } from '../../config/governance.ts';
 import { RepeatFinder } from '../../effects/repeated-writes.ts';
 import { ConflictError, InputError } from '../../errors.ts';
 import { Name } from '../../names.ts';
+import { TIME_HEADER } from '../../policy/clock.ts';
 import { describeRejection, TraceEvent, TraceId } from '../../policy/event.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
 import { Purpose } from '../../roles.ts';
@@ -57,6 +58,7 @@ export const traceRoutes = [
         return builder.admit(event.data);
       });
       await ingest(services, admitted, source);
+      c.header(TIME_HEADER, String(Date.now()));
       return { accepted: admitted.length };
     },
   }),

@@ -21,7 +21,8 @@ export function purgeSuite(newDatabase: NewDatabase) {
   test('a purge of a subject takes each whole trace that holds it, and its plan takes nothing', async () => {
     const fb = await openApp({}, await newDatabase());
     const ahead = { agent: 'other', started_at: Date.now() + HOUR };
-    const [mixed, , bystander] = await fb.add(call('c-1'), call('c-1', ahead), call('c-10'));
+    await fb.api('POST events', { agent: 'other', source: 'import', events: [call('c-1', ahead)] });
+    const [mixed, bystander] = await fb.add(call('c-1'), call('c-10'));
     await fb.add(call('c-2', { trace_id: mixed }));
     const plan = await fb.api('POST purges/plan', { selector: { subject: 'c-1' } });
     expect([plan.stores, (await fb.traces()).size]).toMatchObject([[{ name: 'firebreak', found: 2 }], 3]);
