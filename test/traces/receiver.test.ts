@@ -12,18 +12,25 @@ import { openApp } from '../store/app.ts';
 import { otlpRequest, otlpSpan, pairs } from './vendors.ts';
 
 const PROTOBUF = 'application/x-protobuf';
-const Status = protobufjs.parse('syntax = "proto3"; message Status { int32 code = 1; string message = 2; }').root.lookupType('Status');
+const Status = protobufjs
+  .parse('syntax = "proto3"; message Status { int32 code = 1; string message = 2; }')
+  .root.lookupType('Status');
 
 /** Text with every character that could mislead a cut. */
 const filler = (bytes) => '\\",]}[{é'.repeat(bytes / 12);
 const spansOf = (sizes) =>
-  sizes.map((size, at) => otlpSpan({ 'gen_ai.tool.name': `tool ${at}`, text: filler(size) }, { spanId: `${at + 1}` }));
+  sizes.map((size, at) =>
+    otlpSpan({ 'gen_ai.tool.name': `tool ${at}`, text: filler(size) }, { spanId: `${at + 1}` }),
+  );
 const SIZES = [10, 2 * SLICE_BYTES, 2 * SLICE_BYTES, ...Array(100).fill(10_000), 2 * SLICE_BYTES, 10];
 
 async function sliced(body, encoding) {
   const slices = [];
   for await (const slice of slicesOf(Buffer.from(body), encoding)) slices.push(slice);
-  return { slices, found: slices.flatMap((slice) => (slice instanceof InputError ? [slice] : readRequest(slice))) };
+  return {
+    slices,
+    found: slices.flatMap((slice) => (slice instanceof InputError ? [slice] : readRequest(slice))),
+  };
 }
 
 test('a large JSON request gives in slices what it gives whole, wherever its resource stands', async () => {
@@ -45,7 +52,9 @@ test('a large JSON request gives in slices what it gives whole, wherever its res
 test("so does one from OpenTelemetry's protobuf serializer", async () => {
   const tracer = new BasicTracerProvider().getTracer('library');
   const spans = SIZES.map((size, at) => {
-    const span = tracer.startSpan('span', { attributes: { 'gen_ai.tool.name': `tool ${at}`, text: filler(size) } });
+    const span = tracer.startSpan('span', {
+      attributes: { 'gen_ai.tool.name': `tool ${at}`, text: filler(size) },
+    });
     span.end();
     return span;
   });
@@ -57,38 +66,57 @@ test("so does one from OpenTelemetry's protobuf serializer", async () => {
 });
 
 test('a span over the limit is rejected alone, and deep nesting before any parsing', async () => {
-  const { found } = await sliced(JSON.stringify(otlpRequest(...spansOf([10, MAX_SPAN_BYTES * 1.1, 10]))), json);
-  expect(found.map((span) => span.call?.name ?? span.message)).toEqual(['tool 0', expect.stringContaining('8 MiB'), 'tool 2']);
+  const { found } = await sliced(
+    JSON.stringify(otlpRequest(...spansOf([10, MAX_SPAN_BYTES * 1.1, 10]))),
+    json,
+  );
+  expect(found.map((span) => span.call?.name ?? span.message)).toEqual([
+    'tool 0',
+    expect.stringContaining('8 MiB'),
+    'tool 2',
+  ]);
   await expect(sliced(`{"resourceSpans":${'['.repeat(1e6)}}`, json)).rejects.toThrow('limit of 500 levels');
 });
 
-test.each(['application/json', PROTOBUF])('each error to a request in %s is a Status in that encoding', async (type) => {
-  const { app, tokenFor, store } = await openApp();
-  const token = await tokenFor('agent', 'bot');
-  async function post(body, headers = {}, query = '') {
-    const response = await app.request(`/v1/traces${query}`, {
-      method: 'POST',
-      body,
-      headers: { 'content-type': type, authorization: `Bearer ${token}`, ...headers },
-    });
-    expect(response.headers.get('content-type')).toBe(type);
-    const { code, message } =
-      type === PROTOBUF ? Status.decode(new Uint8Array(await response.arrayBuffer())) : await response.json();
-    expect(message).toMatch(/^(?!.*secret)[A-Z].+\.$/);
-    return [response.status, code, ...['www-authenticate', 'retry-after'].flatMap((name) => response.headers.get(name) ?? [])];
-  }
-  const zipped = { 'content-encoding': 'gzip' };
-  const megabyte = gzipSync(Buffer.alloc(2 ** 20));
-  expect(await post('\n\u007fsecret')).toEqual([400, 3]);
-  expect(await post('{}', { authorization: 'Bearer secret' })).toEqual([401, 16, 'Bearer']);
-  expect(await post('{}', {}, '?agent=other')).toEqual([403, 7]);
-  expect(await post('{}', { 'content-length': String(17 * 2 ** 20) })).toEqual([413, 8]);
-  expect(await post(Buffer.concat(Array(65).fill(megabyte)), zipped)).toEqual([413, 8]);
-  expect(await post('{}', { 'content-encoding': 'zstd' })).toEqual([415, 3]);
+test.each(['application/json', PROTOBUF])(
+  'each error to a request in %s is a Status in that encoding',
+  async (type) => {
+    const { app, tokenFor, store } = await openApp();
+    const token = await tokenFor('agent', 'bot');
+    async function post(body, headers = {}, query = '') {
+      const response = await app.request(`/v1/traces${query}`, {
+        method: 'POST',
+        body,
+        headers: { 'content-type': type, authorization: `Bearer ${token}`, ...headers },
+      });
+      expect(response.headers.get('content-type')).toBe(type);
+      const { code, message } =
+        type === PROTOBUF
+          ? Status.decode(new Uint8Array(await response.arrayBuffer()))
+          : await response.json();
+      expect(message).toMatch(/^(?!.*secret)[A-Z].+\.$/);
+      return [
+        response.status,
+        code,
+        ...['www-authenticate', 'retry-after'].flatMap((name) => response.headers.get(name) ?? []),
+      ];
+    }
+    const zipped = { 'content-encoding': 'gzip' };
+    const megabyte = gzipSync(Buffer.alloc(2 ** 20));
+    expect(await post('\n\u007fsecret')).toEqual([400, 3]);
+    expect(await post('{}', { authorization: 'Bearer secret' })).toEqual([401, 16, 'Bearer']);
+    expect(await post('{}', {}, '?agent=other')).toEqual([403, 7]);
+    expect(await post('{}', { 'content-length': String(17 * 2 ** 20) })).toEqual([413, 8]);
+    expect(await post(Buffer.concat(Array(65).fill(megabyte)), zipped)).toEqual([413, 8]);
+    expect(await post('{}', { 'content-encoding': 'zstd' })).toEqual([415, 3]);
 
-  await store.schema.alterTable('events').renameTo('moved').execute();
-  const span = new BasicTracerProvider().getTracer('library').startSpan('span');
-  span.end();
-  const sound = type === PROTOBUF ? ProtobufTraceSerializer.serializeRequest([span]) : JSON.stringify(otlpRequest(otlpSpan({})));
-  expect(await post(sound)).toEqual([503, 14, '2']);
-});
+    await store.schema.alterTable('events').renameTo('moved').execute();
+    const span = new BasicTracerProvider().getTracer('library').startSpan('span');
+    span.end();
+    const sound =
+      type === PROTOBUF
+        ? ProtobufTraceSerializer.serializeRequest([span])
+        : JSON.stringify(otlpRequest(otlpSpan({})));
+    expect(await post(sound)).toEqual([503, 14, '2']);
+  },
+);
