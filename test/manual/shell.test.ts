@@ -87,7 +87,8 @@ test('halting, the API and 3 a.m., against a real server', async () => {
   expect(await run(blockWith('halting', 'sh', 'firebreak status'))).toMatch(
     /(: verified[^]*){3}no longer halted/,
   );
-  expect(await run(blockWith('api', 'sh', 'curl'))).toContain('"scope":"writes"');
+  const fromScript = blockWith('api', 'sh', 'curl').replace('http://127.0.0.1:7117', server.url);
+  expect(await run(fromScript)).toContain('"scope":"writes"');
 
   const [halt, list, open, show, ...rest] = linesOf('incidents', 'run data-leak');
   const [id] = /inc-\w+/.exec(await run([halt, list, `${open} --detach`].join('\n')));
