@@ -10,6 +10,9 @@ const setupFiles = ['test/support/properties.ts'];
 /** The truth suite's sequences mostly wait, so this many are played at once. */
 const maxConcurrency = 8;
 
+// Node parses this bundle at every start, and only the package's tests leave the loopback.
+const env = { NODE_EXTRA_CA_CERTS: '' };
+
 const slow = 'test/**/*.slow.test.ts';
 
 // The night runs its own suites, and gives every other property more inputs.
@@ -32,8 +35,7 @@ export default defineConfig({
           // Files share a worker's loaded modules, so a test puts back every global that it changes.
           isolate: false,
           restoreMocks: true,
-          // Node parses this bundle at every start, and nothing in these tests leaves the loopback.
-          env: { NODE_EXTRA_CA_CERTS: '' },
+          env,
           setupFiles,
           ...limits,
         },
@@ -49,11 +51,24 @@ export default defineConfig({
         },
       },
       {
-        test: { name: 'truth', include: ['test/truth/**/*.test.ts'], setupFiles, ...limits, maxConcurrency },
+        test: {
+          name: 'truth',
+          include: ['test/truth/**/*.test.ts'],
+          env,
+          setupFiles,
+          ...limits,
+          maxConcurrency,
+        },
       },
-      { test: { name: 'slow', include: [slow], setupFiles, ...limits } },
+      { test: { name: 'slow', include: [slow], restoreMocks: true, env, setupFiles, ...limits } },
       ...['drills', 'manual', 'package', 'samples'].map((name) => ({
-        test: { name, include: [`test/${name}/**/*.test.ts`], setupFiles, ...limits },
+        test: {
+          name,
+          include: [`test/${name}/**/*.test.ts`],
+          env: name === 'package' ? {} : env,
+          setupFiles,
+          ...limits,
+        },
       })),
     ],
   },

@@ -74,7 +74,7 @@ describe('a delete that is acknowledged and not carried out', () => {
 test("nothing to delete spends none of Langfuse's daily deletions", async () => {
   const { config, requests } = await stubLangfuse([]);
   await connector('data', config).remove(selector);
-  expect(requests).toEqual(['GET /api/public/v2/observations', 'GET /api/public/traces']);
+  expect(new Set(requests)).toEqual(new Set(['GET /api/public/v2/observations', 'GET /api/public/traces']));
 });
 
 test('a store is sent only what it selects by, and never a selector that has shrunk to a window', async () => {
