@@ -96,12 +96,14 @@ test('with --manual each player has a token for their own team, and their respon
 });
 
 test('an interrupted drill is scored as far as it got, and its processes are gone', async () => {
-  const { child, output, ended } = startFirebreak(mailerProject(), ['drill', 'mail', '--manual', '--json']);
+  const root = mailerProject({ 'firebreak.yaml': CONFIG.replace('100ms', '1h') });
+  const { child, output, ended } = startFirebreak(root, ['drill', 'mail', '--manual', '--json']);
   await vi.waitUntil(() => output.stderr.includes('drain (security): waiting'), PATIENCE);
   const children = descendantsOf(child.pid);
   child.kill('SIGINT');
   const { code, json } = await ended;
 
+  expect(json().scorecard.filter(({ verdict }) => verdict === 'fail')).toEqual([]);
   expect([code, json().verdict]).toEqual([130, 'inconclusive']);
   expect(children.length).toBeGreaterThanOrEqual(3);
   expect(stillRunning(children)).toEqual([]);
