@@ -1,6 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { z } from 'zod';
-import { inBatches } from '../batches.ts';
 import { Unchecked } from '../effects/coverage.ts';
 import { isRepeated, type WriteOutcome, outcomeOf, type Repeat } from '../effects/repeats.ts';
 import { StoredRepeats } from '../effects/stored-repeats.ts';
@@ -19,8 +17,6 @@ import { captureOf } from './capture.ts';
 import { deliveryLagMs } from './delivery.ts';
 import type { IncidentFacts } from '../plugin/action.ts';
 import { agentsOf, type Incident } from './incident.ts';
-
-const EFFECTS_PER_TURN = 2000;
 
 /** What a person found of one write: it should stand, it was undone, it is a loss, or it never landed. */
 export const Disposition = z.enum(['rightful', 'reversed', 'accepted', 'no-effect']);
@@ -71,30 +67,39 @@ export interface Selection {
   tool?: string | undefined;
 }
 
-export function selectEffects(effects: readonly Effect[], { ids, repeats, tool }: Selection): Effect[] {
+/** Which effects a review lists. It holds no others in memory, and its totals count them all. */
+export interface Listing extends Selection {
+  /** Only the first so many. */
+  most?: number;
+}
+
+export const TOTALS_ALONE: Listing = { most: 0 };
+
+function selecting({ ids, repeats, tool }: Selection): (effect: Effect) => boolean {
   const named = new Set(ids);
-  return effects.filter(
-    (effect) =>
-      (named.size === 0 || named.has(effect.id)) &&
-      (!repeats || isRepeated(effect.repeat)) &&
-      (tool ?? effect.tool) === effect.tool,
-  );
+  return (effect) =>
+    (named.size === 0 || named.has(effect.id)) &&
+    (!repeats || isRepeated(effect.repeat)) &&
+    (tool ?? effect.tool) === effect.tool;
+}
+
+function firstOf(effects: readonly Effect[], most: number): Effect[] {
+  const rank = ({ repeat, outcome }: Effect): number => (isRepeated(repeat) ? 0 : outcome === 'unknown' ? 1 : 2);
+  return effects.toSorted((a, b) => rank(a) - rank(b) || a.at - b.at).slice(0, most);
 }
 
 /** What the incident's agents wrote in its window. It may take a while and may write, so call it outside `write`. */
-export function reviewOf(sources: HaltReadServices, incident: Incident): Promise<Review> {
-  return reviewOfAgents(sources, incident, agentsOf(incident));
+export function reviewOf(sources: HaltReadServices, incident: Incident, listing?: Listing): Promise<Review> {
+  return reviewOfAgents(sources, incident, agentsOf(incident), listing);
 }
 
 export async function reviewOfAgents(
   sources: HaltReadServices,
   incident: IncidentFacts,
   agents: readonly string[],
+  { most = Infinity, ...selection }: Listing = {},
 ): Promise<Review> {
   const decided = await readDispositions(sources.store, incident.id);
-  const parts: AgentReview[] = [];
-  for (const agent of agents) parts.push(await reviewAgent(sources, incident, agent));
-
   const totals: Totals = {
     writes: 0,
     certain: 0,
@@ -104,31 +109,32 @@ export async function reviewOfAgents(
     unchecked: 0,
     undecided: 0,
   };
-  const gaps = new Set(parts.flatMap((part) => part.gaps));
-  const [repeated, unknown, rest]: [Effect[], Effect[], Effect[]] = [[], [], []];
-  const byTime = parts.flatMap(({ effects }) => effects).toSorted((a, b) => a.at - b.at);
-  for (const effects of inBatches(byTime, EFFECTS_PER_TURN)) {
-    for (const effect of effects) {
-      const { id, trace, repeat, outcome, isChecked } = effect;
-      effect.hasGap = gaps.has(trace);
-      const decision = decided.get(id);
-      effect.disposition = decision ? Disposition.parse(decision.disposition) : null;
-      effect.decidedBy = decision?.decided_by ?? null;
-      totals.writes++;
-      if (repeat) totals[repeat]++;
-      if (outcome === 'unknown') totals.unknown++;
-      if (!isChecked) totals.unchecked++;
-      if (!effect.disposition) totals.undecided++;
-      (isRepeated(repeat) ? repeated : outcome === 'unknown' ? unknown : rest).push(effect);
-    }
-    await nextTurn();
+  const isSelected = selecting(selection);
+  let listed: Effect[] = [];
+  function take(effect: Effect): void {
+    const { id, repeat, outcome, isChecked } = effect;
+    const decision = decided.get(id);
+    effect.disposition = decision ? Disposition.parse(decision.disposition) : null;
+    effect.decidedBy = decision?.decided_by ?? null;
+    totals.writes++;
+    if (repeat) totals[repeat]++;
+    if (outcome === 'unknown') totals.unknown++;
+    if (!isChecked) totals.unchecked++;
+    if (!effect.disposition) totals.undecided++;
+    if (isSelected(effect) && listed.push(effect) > 2 * most) listed = firstOf(listed, most);
   }
+  const parts: AgentReview[] = [];
+  for (const agent of agents) parts.push(await reviewAgent(sources, incident, agent, take));
+
+  const gaps = new Set(parts.flatMap((part) => part.gaps));
+  const effects = firstOf(listed, most);
+  for (const effect of effects) effect.hasGap = gaps.has(effect.trace);
   const missing = parts.flatMap((part) => part.missing);
   if (agents.length === 0)
     missing.push('No step of the runbook acts on an agent, so no writes were looked for.');
   return {
     agents: parts.map(({ name, isTraced }) => ({ name, isTraced })),
-    effects: repeated.concat(unknown, rest),
+    effects,
     totals,
     gaps: [...gaps],
     complete: missing.length === 0,
@@ -154,7 +160,7 @@ export function describeEffects(review: Pick<Review, 'agents' | 'totals' | 'miss
   return [...(review.agents.length > 0 ? [summarizeEffects(review)] : []), ...review.missing].join(' ');
 }
 
-interface AgentReview extends Pick<Review, 'effects' | 'gaps' | 'missing'> {
+interface AgentReview extends Pick<Review, 'gaps' | 'missing'> {
   name: string;
   isTraced: boolean;
 }
@@ -163,6 +169,7 @@ async function reviewAgent(
   sources: HaltReadServices,
   incident: IncidentFacts,
   agent: string,
+  take: (effect: Effect) => void,
 ): Promise<AgentReview> {
   const { store } = sources;
   const window = windowOf(incident);
@@ -172,25 +179,26 @@ async function reviewAgent(
 
   const repeats = new StoredRepeats(sources);
   const unchecked = new Unchecked();
-  const effects: Effect[] = [];
+  let hasWritten = false;
   const keptGaps = new Set<string>();
   const keptTraces = new Set<string>();
   for await (const page of writesOf(store, incident, agent, (id) => keptTraces.add(traceMark(id)))) {
     await repeats.read(page);
     for (const write of page) {
       unchecked.add(write);
-      effects.push(effectOf(write, repeats));
+      take(effectOf(write, repeats));
+      hasWritten = true;
       if (write.hasGap) keptGaps.add(write.event.trace_id);
     }
   }
-  const previous = effects.length > 0 ? await lastWriteBefore(store, agent, window.since) : undefined;
+  const previous = hasWritten ? await lastWriteBefore(store, agent, window.since) : undefined;
   if (previous) unchecked.addKeysOf(previous);
 
   let lacksPurged = keptGaps.size > 0;
   for await (const { mark, has_writes, has_gap } of purgedTracesIn(store, agent, window))
     lacksPurged ||= (has_writes === 1 || has_gap === 1) && !keptTraces.has(mark);
 
-  const isTraced = capture.isTraced || effects.length > 0;
+  const isTraced = capture.isTraced || hasWritten;
   const missing = [
     ...capture.missing,
     ...(lacksPurged
@@ -198,7 +206,7 @@ async function reviewAgent(
       : []),
     ...unchecked.describe(agent),
   ];
-  return { name: agent, isTraced, effects, gaps: [...capture.gaps, ...keptGaps], missing };
+  return { name: agent, isTraced, gaps: [...capture.gaps, ...keptGaps], missing };
 }
 
 /** The window's writes: those that are stored, then those that a purge set aside for this incident. */

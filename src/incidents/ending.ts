@@ -11,7 +11,7 @@ import { count } from '../wording.ts';
 import { readProofsAgain } from './steps/read-again.ts';
 import { stopRunningSteps } from './steps/cancelling.ts';
 import { commitDecision } from './commit.ts';
-import { reviewOf } from './effects.ts';
+import { reviewOf, TOTALS_ALONE } from './effects.ts';
 import { agentsOf, type Incident, readIncident, satisfies } from './incident.ts';
 import { purgeBlockers } from './purging.ts';
 import type { Services } from './services.ts';
@@ -19,8 +19,7 @@ import type { Services } from './services.ts';
 /** Why the incident cannot be closed yet. */
 export async function blockersOf(services: Services, incident: Incident): Promise<string[]> {
   const { store } = services;
-  const { effects } = await reviewOf(services, incident);
-  const undecided = effects.filter(({ disposition }) => disposition === null).length;
+  const { undecided } = (await reviewOf(services, incident, TOTALS_ALONE)).totals;
   return [
     ...(await stepBlockers(store, incident)),
     ...(await purgeBlockers(store, incident.id)),

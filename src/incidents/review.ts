@@ -11,7 +11,7 @@ import { count } from '../wording.ts';
 import { recheckNow, widen } from './steps/ageing.ts';
 import { commitDecision } from './commit.ts';
 import { Reason } from './decisions.ts';
-import { Disposition, reviewOf, selectEffects } from './effects.ts';
+import { Disposition, reviewOf } from './effects.ts';
 import { type Incident, readIncident, stepOf } from './incident.ts';
 import { authorityOf, notTheOwner } from './ownership.ts';
 import type { Services } from './services.ts';
@@ -40,8 +40,7 @@ export async function dispose(
   }
   // Read before the transaction, which would otherwise hold up every lease while a large window is read.
   const before = await readIncident(services.store, incidentId);
-  const { effects } = await reviewOf(services, before);
-  const selected = selectEffects(effects, disposal);
+  const { effects: selected } = await reviewOf(services, before, disposal);
   if (selected.length < new Set(ids).size)
     throw new InputError(
       'Not every id is of a write that is selected. `firebreak incident effects` lists them.',

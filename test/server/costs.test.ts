@@ -1,5 +1,6 @@
 import { Hono } from 'hono';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { reviewOf } from '../../src/incidents/effects.ts';
 import { readIncident } from '../../src/incidents/incident.ts';
 import { takeEvidence } from '../../src/incidents/take-evidence.ts';
 import { LOCAL_ADMIN } from '../../src/roles.ts';
@@ -106,4 +107,18 @@ test('a slow answer sends blanks until it is ready, and is still JSON', async ()
   for await (const piece of body.pipeThrough(new TextDecoderStream()))
     if ((text += piece) === '   ') finish({ traces: 1 });
   expect([text.slice(0, 3), JSON.parse(text)]).toEqual(['   ', { traces: 1 }]);
+});
+
+test('a review that is asked for a few effects holds the first of the whole list, and counts them all', async () => {
+  const fb = await openShop();
+  await addJobs(fb, 'job', 20);
+  await fb.add(...fb.run('unknown', [{ code: 'timeout' }], { at: Date.now() - 2000 }).events);
+  await fb.add(...fb.run('twice', [{}, {}], { at: Date.now() - 1000 }).events);
+  const incident = await readIncident(fb.store, await fb.incident());
+  const all = await reviewOf(fb.services, incident);
+  expect(all.effects.slice(0, 2)).toMatchObject([{ repeat: 'certain' }, { outcome: 'unknown' }]);
+  for (const most of [0, 1, 4]) {
+    const { effects, totals } = await reviewOf(fb.services, incident, { most });
+    expect([effects, totals]).toEqual([all.effects.slice(0, most), all.totals]);
+  }
 });

@@ -3,7 +3,7 @@ import { write } from '../../store/database.ts';
 import { closeWindow } from '../../store/incidents.ts';
 import { count } from '../../wording.ts';
 import { awaitDelivery } from '../../incidents/delivery.ts';
-import { describeEffects, reviewOfAgents, summarizeEffects } from '../../incidents/effects.ts';
+import { describeEffects, reviewOfAgents, summarizeEffects, TOTALS_ALONE } from '../../incidents/effects.ts';
 import { readIncident } from '../../incidents/incident.ts';
 import { AgentArgs, ownAction } from './own-action.ts';
 
@@ -18,7 +18,7 @@ export const reviewEffects = ownAction<AgentArgs, null>({
   repeatable: true,
 
   plan: async (context) => ({
-    summary: `Give each write a disposition. ${describeEffects(await reviewOfAgents(context, context.incident, [context.args.agent]))}`,
+    summary: `Give each write a disposition. ${describeEffects(await reviewOfAgents(context, context.incident, [context.args.agent], TOTALS_ALONE))}`,
     target: null,
   }),
 
@@ -32,7 +32,7 @@ export const reviewEffects = ownAction<AgentArgs, null>({
     // The pass that closed the window began with it open.
     const incident = await readIncident(context.store, context.incident.id);
     if (incident.windowEnd !== null) await awaitDelivery(context, agent, incident.windowEnd);
-    const review = await reviewOfAgents(context, incident, [agent]);
+    const review = await reviewOfAgents(context, incident, [agent], TOTALS_ALONE);
     const { writes, undecided } = review.totals;
     const [seen, uncovered] = [summarizeEffects(review), review.missing];
     return undecided > 0

@@ -1,10 +1,9 @@
 import { z } from 'zod';
-import { type Review, reviewOf, selectEffects } from '../../incidents/effects.ts';
+import { reviewOf } from '../../incidents/effects.ts';
 import { effectsCsv } from '../../incidents/effects-csv.ts';
-import { type Incident, readIncident } from '../../incidents/incident.ts';
+import { readIncident } from '../../incidents/incident.ts';
 import { DispositionRequest, dispose, widenWindow } from '../../incidents/review.ts';
 import { bundleText, readHeads } from '../../store/evidence.ts';
-import type { Services } from '../context.ts';
 import { beginIncidentRead, heldTrace } from '../incident-read.ts';
 import { withList, withLongItems, withText } from '../pieces.ts';
 import { route } from '../route.ts';
@@ -36,8 +35,8 @@ export const effectRoutes = [
     },
     async handle({ services, caller, params, query: { limit = Infinity, offset, ...selection } }) {
       const incident = await beginIncidentRead(services, caller, params.id, 'effects.read');
-      const { effects, ...review } = await selected(services, incident, selection);
       const end = offset + limit;
+      const { effects, ...review } = await reviewOf(services, incident, { ...selection, most: end + 1 });
       const next = end < effects.length ? end : undefined;
       return withList({ ...review, next }, 'effects', effects.slice(offset, end));
     },
@@ -48,7 +47,7 @@ export const effectRoutes = [
     query: Selection.shape,
     async handle({ services, caller, params, query }) {
       const incident = await beginIncidentRead(services, caller, params.id, 'effects.reveal');
-      const { effects, complete, missing } = await selected(services, incident, query);
+      const { effects, complete, missing } = await reviewOf(services, incident, query);
       return withText({ complete, missing }, 'csv', effectsCsv(effects, services.keyring));
     },
   }),
@@ -92,11 +91,3 @@ export const effectRoutes = [
 ];
 
 /** The review, with only the selected effects. */
-async function selected(
-  services: Services,
-  incident: Incident,
-  selection: z.infer<typeof Selection>,
-): Promise<Review> {
-  const review = await reviewOf(services, incident);
-  return { ...review, effects: selectEffects(review.effects, selection) };
-}
