@@ -97,8 +97,8 @@ async function multiply(store: Store, times: number, builtSince: number): Promis
     const time = (value: typeof shift) => sql`'"started_at":' || cast(${value} as text)`;
     await write(store, async (tx) => {
       await sql`
-        insert into events (trace_id, span_id, agent, started_at, unfinished, is_write, act, sensitivity, body)
-        select ${other('t.id')}, span_id, e.agent, e.started_at - ${shift}, 0, is_write, ${other('act')}, e.sensitivity,
+        insert into events (trace_id, span_id, agent, started_at, unfinished, is_write, done_tool, act, sensitivity, body)
+        select ${other('t.id')}, span_id, e.agent, e.started_at - ${shift}, 0, is_write, done_tool, ${other('act')}, e.sensitivity,
           replace(replace(replace(body, t.id, ${other('t.id')}), work_id, ${other('work_id')}),
             ${time(sql`e.started_at`)}, ${time(sql`e.started_at - ${shift}`)})
         from traces t join events e on trace_id = t.id where ${originals} order by t.started_at`.execute(tx);

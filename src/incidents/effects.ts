@@ -84,7 +84,8 @@ function selecting({ ids, repeats, tool }: Selection): (effect: Effect) => boole
 }
 
 function firstOf(effects: readonly Effect[], most: number): Effect[] {
-  const rank = ({ repeat, outcome }: Effect): number => (isRepeated(repeat) ? 0 : outcome === 'unknown' ? 1 : 2);
+  const rank = ({ repeat, outcome }: Effect): number =>
+    isRepeated(repeat) ? 0 : outcome === 'unknown' ? 1 : 2;
   return effects.toSorted((a, b) => rank(a) - rank(b) || a.at - b.at).slice(0, most);
 }
 

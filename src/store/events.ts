@@ -4,7 +4,7 @@ import { actsOf, isDoneWrite, isSentWrite } from '../policy/acts.ts';
 import { settled, type TraceEvent } from '../policy/event.ts';
 import { insertRows } from './connection.ts';
 import type { Writing } from './database.ts';
-import type { EventRow } from './event-tables.ts';
+import type { EventRow, TraceRow } from './event-tables.ts';
 import { beginTrace, type TraceGrowth, growTrace } from './trace-growth.ts';
 import { rankOf } from './traces.ts';
 import { type ActColumns, joinActs, spanKey, type StoredWrite, writeOf } from './writes.ts';
@@ -65,6 +65,23 @@ async function addBatch(tx: Writing, batch: readonly TraceEvent[]): Promise<Writ
   for (const some of inBatches(growths.flatMap((growth) => growth.rows)))
     await insertRows(tx, some, (part) => tx.insertInto('traces').values(part));
   return changes;
+}
+
+/** What `addEvents` stores of traces that are new, where no key was ever rotated. Nothing if these were made in a rotation. */
+export function rowsOfNewTraces(
+  batch: readonly TraceEvent[],
+): { events: EventRow[]; traces: TraceRow[] } | undefined {
+  const [events, traces]: [EventRow[], TraceRow[]] = [[], []];
+  for (const spans of groupBy(settled(batch), ({ trace_id }) => trace_id).values()) {
+    const { changed, rows, job } = beginTrace(spans);
+    traces.push(...rows);
+    for (const event of changed) {
+      const [act, other] = isSentWrite(event) ? actsOf(event, job) : [];
+      if (other) return undefined;
+      events.push(rowOf(event, act ? { act, other_act: null } : NO_ACT));
+    }
+  }
+  return { events, traces };
 }
 
 function rowOf(event: TraceEvent, { act, other_act }: ActColumns): EventRow {

@@ -9,6 +9,7 @@ import { EventBuilder } from '../../policy/event-builder.ts';
 import { Name } from '../../names.ts';
 import type { ApiClient } from '../../server/api-client.ts';
 import { openStores } from '../../server/stores.ts';
+import { BulkAdder } from '../../store/bulk-adder.ts';
 import { type Store, writeEvents } from '../../store/database.ts';
 import { addEvents } from '../../store/events.ts';
 import { readEvents } from '../../store/traces.ts';
@@ -77,16 +78,19 @@ async function importLocally(
   const { store } = stores;
   const purging = purgingWith(stores);
   let isFirst = true;
+  const adder = new BulkAdder(store, (events) =>
+    writeEvents(
+      store,
+      events.map(({ agent }) => agent),
+      async (tx) => addEvents(tx, await withoutPurged(tx, purging, events)),
+    ),
+  );
   try {
     return await importFiles(files, builder, async (events) => {
       if (isFirst) await warnIfStoredOtherwise(store, events[0]);
       isFirst = false;
-      await writeEvents(
-        store,
-        events.map(({ agent }) => agent),
-        async (tx) => addEvents(tx, await withoutPurged(tx, purging, events)),
-      );
-    });
+      await adder.add(events);
+    }).finally(() => adder.end());
   } finally {
     await stores.close();
   }
