@@ -11,7 +11,7 @@ import { readDispositions } from '../store/dispositions.ts';
 import { purgedTracesIn, readKeptWrites, traceMark } from '../store/kept-writes.ts';
 import { END_OF_TIME } from '../store/trace-scope.ts';
 import type { Window } from '../store/traces.ts';
-import { lastWriteBefore, spanKey, type StoredWrite, writesIn } from '../store/writes.ts';
+import { lastWriteBefore, type StoredWrite, writesIn } from '../store/writes.ts';
 import { count } from '../wording.ts';
 import { captureOf } from './capture.ts';
 import { deliveryLagMs } from './delivery.ts';
@@ -180,26 +180,28 @@ async function reviewAgent(
 
   const repeats = new StoredRepeats(sources);
   const unchecked = new Unchecked();
-  let hasWritten = false;
+  const seen = new Set<string>();
   const keptGaps = new Set<string>();
   const keptTraces = new Set<string>();
   for await (const page of writesOf(store, incident, agent, (id) => keptTraces.add(traceMark(id)))) {
     await repeats.read(page);
     for (const write of page) {
+      const effect = effectOf(write, repeats);
+      if (seen.has(effect.id)) continue;
+      seen.add(effect.id);
       unchecked.add(write);
-      take(effectOf(write, repeats));
-      hasWritten = true;
+      take(effect);
       if (write.hasGap) keptGaps.add(write.event.trace_id);
     }
   }
-  const previous = hasWritten ? await lastWriteBefore(store, agent, window.since) : undefined;
+  const previous = seen.size > 0 ? await lastWriteBefore(store, agent, window.since) : undefined;
   if (previous) unchecked.addKeysOf(previous);
 
   let lacksPurged = keptGaps.size > 0;
   for await (const { mark, has_writes, has_gap } of purgedTracesIn(store, agent, window))
     lacksPurged ||= (has_writes === 1 || has_gap === 1) && !keptTraces.has(mark);
 
-  const isTraced = capture.isTraced || hasWritten;
+  const isTraced = capture.isTraced || seen.size > 0;
   const missing = [
     ...capture.missing,
     ...(lacksPurged
@@ -219,17 +221,10 @@ async function* writesOf(
 ): AsyncGenerator<(StoredWrite & { hasGap?: boolean })[]> {
   const window = windowOf(incident);
   // In this order, a write that is purged meanwhile is met twice, and never missed.
-  const seen = new Set<string>();
-  for await (const page of writesIn(store, agent, window)) {
-    for (const { event } of page) seen.add(spanKey(event));
-    yield page;
-  }
+  yield* writesIn(store, agent, window);
   for await (const page of readKeptWrites(store, incident.id, agent)) {
     for (const { event } of page) onKept?.(event.trace_id);
-    yield page.filter(
-      ({ event }) =>
-        event.started_at >= window.since && event.started_at <= window.until && !seen.has(spanKey(event)),
-    );
+    yield page.filter(({ event }) => event.started_at >= window.since && event.started_at <= window.until);
   }
 }
 

@@ -5,6 +5,6 @@ import { setFlagsFromString } from 'node:v8';
  * A server has three threads and runs for weeks, so it collects sooner. Call it before any thread is started.
  */
 export function keepHeapsSmall(): void {
-  setFlagsFromString('--heap-growing-percent=25');
+  setFlagsFromString('--heap-growing-percent=15');
   setFlagsFromString('--max-semi-space-size=4');
 }

@@ -17,6 +17,8 @@ export async function openSqlite<Tables>(
     // A 2xx promises that the write survives a power cut, and WAL's default does not.
     database.pragma('synchronous = FULL');
     database.pragma('foreign_keys = ON');
+    // A server has four connections, and the system caches the file as well.
+    database.pragma(`cache_size = -${CACHE_KIB}`);
     // Asked first, so that opening a file never waits for whoever is writing to it.
     if (!isMigrated(database, migrations)) {
       // SQLite's DDL is transactional, so a crash or a second process never sees half a schema.
