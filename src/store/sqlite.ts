@@ -5,6 +5,8 @@ import { errorCode } from '../errors.ts';
 import { BUSY_TIMEOUT_MS, explainingFailures, rethrowExplained } from './failures.ts';
 import { migrate, type Migrations } from './migrate.ts';
 
+const CACHE_KIB = 4096;
+
 export async function openSqlite<Tables>(
   file: string,
   migrations: Migrations,
