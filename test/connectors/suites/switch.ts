@@ -39,7 +39,7 @@ export function switchSuite(server: string, newNamespace) {
       }
 
       runSuite(
-        'as any switch',
+        'a switch',
         conformance.switchSuite(
           shipped(async () => {
             const { namespace } = await setUp();

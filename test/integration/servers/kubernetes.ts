@@ -1,7 +1,7 @@
 import { generateKeyPairSync, randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { CoreV1Api, KubeConfig, KubernetesObjectApi } from '@kubernetes/client-node';
+import { CoreV1Api, KubeConfig, KubernetesObjectApi, RbacAuthorizationV1Api } from '@kubernetes/client-node';
 import { CleanUp } from '../../../src/pods/clean-up.ts';
 import { kubeconfigOf } from '../../connectors/kubernetes-objects.ts';
 import { dataFolder, freePort, LOOPBACK, startDaemon } from './daemon.ts';
@@ -75,7 +75,16 @@ export async function startKubernetes() {
       'service-account-signing-key-file': 'accounts.key',
       'service-cluster-ip-range': '10.0.0.0/24',
     },
-    { folder, isReady: () => core.readNamespace({ name: 'default' }) },
+    {
+      folder,
+      async isReady() {
+        await core.readNamespace({ name: 'default' });
+        // The server makes it some time after it first answers. Without it, nobody may ask about their own rights.
+        return kube
+          .makeApiClient(RbacAuthorizationV1Api)
+          .readClusterRoleBinding({ name: 'system:basic-user' });
+      },
+    },
   );
   await start(
     'kube-controller-manager',
