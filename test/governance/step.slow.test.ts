@@ -216,8 +216,8 @@ test('a subject that matches nowhere may be mistyped, so its purge is verified o
 });
 
 test('the plan says which of several subjects matches nothing, and does not quote it', async () => {
-  const { summary } = (await (await leak({ cache: (await writableStore()).config }, ['c-1', 'C-2'])).view())
+  const { summary } = (await (await leak({ cache: (await writableStore()).config }, ['c-1', 'c-two'])).view())
     .plan;
   expect(summary.match(/Subject number \d matches nothing/g)).toEqual(['Subject number 2 matches nothing']);
-  expect(summary).not.toContain('C-2');
+  expect(summary).not.toContain('c-two');
 });

@@ -39,6 +39,6 @@ test('an agent with a canary is refused nothing while the server restarts, and w
   await serve(root, ['--no-worker', '--port', new URL(first.url).port]);
   stop.abort();
   await working;
-  expect((await Promise.all(jobs)).filter(Boolean)).toEqual([]);
+  expect((await Promise.all(jobs)).filter((job) => !job?.paid)).toEqual([]);
   expect(paid).toBe(jobs.length);
 });
