@@ -3,7 +3,7 @@ import { Name } from '../names.ts';
 import { AgentPolicy } from '../policy/policy.ts';
 import { Argv, Duration, EnvName } from './fields.ts';
 
-export const DEFAULT_LEASE_MS = 5000;
+const DEFAULT_LEASE_MS = 5000;
 
 export const AgentConfig = AgentPolicy.extend({
   /** How many replicas should be running. A halt that reaches fewer is not verified. */

@@ -38,7 +38,7 @@ export function isRepeated(repeat: Repeat | null | undefined): repeat is Certain
 }
 
 /** The order in which writes were sent. It is total, so no verdict depends on the order in which they came. */
-export function bySending(a: TraceEvent, b: TraceEvent): number {
+function bySending(a: TraceEvent, b: TraceEvent): number {
   const [first, second] = [a.trace_id + a.span_id, b.trace_id + b.span_id];
   const inTrace = a.trace_id === b.trace_id ? a.seq - b.seq : 0;
   return a.started_at - b.started_at || inTrace || (first < second ? -1 : Number(first > second));

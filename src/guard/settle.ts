@@ -5,7 +5,8 @@ import type { RawAnswer } from '../policy/event-builder.ts';
 import { type Act, isWrite } from '../policy/halt.ts';
 import { asDeclared, type Attempt } from './attempt.ts';
 import { codeOfError } from './errors.ts';
-import { follow, type Follower, type StreamEnd } from './streams/follow.ts';
+import { follow } from './streams/follow.ts';
+import type { Follower, StreamEnd } from './streams/follower.ts';
 import { resultOfStream, streamKindOf } from './streams/kinds.ts';
 import type { CallEnding, Span } from './trace.ts';
 

@@ -16,7 +16,6 @@ import { UNDECLARED } from '../policy/lookup.ts';
 import { write } from '../store/database.ts';
 import { readAwaited } from '../store/open-writes.ts';
 import { readHalts } from '../store/halts.ts';
-import type { CountRequest } from './base-app.ts';
 
 const MAX_OPEN_INCIDENTS = 100_000;
 
@@ -67,7 +66,7 @@ export class Metrics {
     }
   }
 
-  readonly countRequest: CountRequest = (route, status) => this.#requests.inc({ route, status });
+  readonly countRequest = (route: string, status: number): void => this.#requests.inc({ route, status });
 
   /** Has each scrape carry the metrics of this process's own worker. */
   include(workerUrl: string): void {

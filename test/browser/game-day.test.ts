@@ -41,7 +41,7 @@ test('players take a drill through the console while the shared screen follows i
   await region(onCall, 'Open incidents').getByRole('link', { name: /inc-/ }).click();
   await shows(region(onCall, 'What did it do?'), '1 repeated');
   await openFirstRefund();
-  await shows(region(onCall, 'Waterfall'), /Write refund Timeout.*Write refund Possible repeat/);
+  await shows(region(onCall, 'Waterfall'), /Write refund Timeout.*Write refund May repeat/);
   await onCall.goBack();
 
   await decide(security, 'Purge leaked data', 'Approve');

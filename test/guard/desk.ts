@@ -6,7 +6,7 @@ import { folderWith } from '../support/folder.ts';
 import { PATIENCE } from '../support/server.ts';
 import { CONFIG, newGuard } from './guarded.ts';
 
-export const KEY = 'a-pseudonym-key-that-only-tests-use-0123456789';
+const KEY = 'a-pseudonym-key-that-only-tests-use-0123456789';
 
 const LEASE_MS = 60_000;
 const SOON = { ...PATIENCE, interval: 2 };

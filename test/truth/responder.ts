@@ -89,7 +89,7 @@ export function dispose(world, asked) {
   return world.api(`incidents/${asked.id}/dispositions`, disposal);
 }
 
-export function decide(world, asked, step, verb) {
+function decide(world, asked, step, verb) {
   const decision = { reason: wordsAbout(asked), plan: step.plan?.digest };
   return world.api(`incidents/${asked.id}/steps/${step.id}/${verb}`, decision);
 }

@@ -1,4 +1,4 @@
-import type { Follower, StreamEnd } from './follow.ts';
+import type { Follower, StreamEnd } from './follower.ts';
 
 type Step = IteratorResult<unknown, unknown>;
 

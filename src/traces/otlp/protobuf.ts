@@ -2,7 +2,6 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import protobufjs from 'protobufjs';
 import { InputError } from '../../errors.ts';
 import { LISTS } from '../formats/otlp.ts';
-import type { ExportResponse } from './receive.ts';
 import {
   checkHeadSize,
   type Encoding,
@@ -109,6 +108,10 @@ function nextField(reader: protobufjs.Reader, message: Buffer): { field: number;
   } catch {
     throw unreadable();
   }
+}
+
+export interface ExportResponse {
+  partialSuccess?: { rejectedSpans: number; errorMessage: string };
 }
 
 export function encodeResponse(response: ExportResponse): Uint8Array<ArrayBuffer> {

@@ -6,14 +6,11 @@ import { toEvents } from '../formats/format.ts';
 import { readRequest } from '../formats/otlp.ts';
 import { MAX_BATCH_EVENTS } from '../limits.ts';
 import { asksForWrite } from '../untold-calls.ts';
+import type { ExportResponse } from './protobuf.ts';
 import { type Encoding, slicesOf } from './slices.ts';
 
 /** A request with more unreadable spans than this is no export, and is refused. */
 const MAX_REJECTED = 10_000;
-
-export interface ExportResponse {
-  partialSuccess?: { rejectedSpans: number; errorMessage: string };
-}
 
 /**
  * Projects the spans of one export request, and hands their events to `keep` a slice at a time. A span is

@@ -4,7 +4,7 @@ import { InputError } from '../../errors.ts';
 export const SLICE_BYTES = 256 * 1024;
 export const MAX_SPAN_BYTES = 8 * 1024 * 1024;
 /** For what a request, a resource or a scope holds beside its list. */
-export const MAX_HEAD_BYTES = 1024 * 1024;
+const MAX_HEAD_BYTES = 1024 * 1024;
 
 /** A request, one of its resources, or one of their scopes. The items of the last are spans. */
 export type Level = 0 | 1 | 2;

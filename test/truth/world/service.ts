@@ -3,8 +3,8 @@ import { json } from '../../../stubs/stub.ts';
 
 /** `refund` ignores idempotency keys. `credit` and `charge` honour them, and the policy says so only of `charge`. */
 export const PAYMENTS = ['refund', 'credit', 'charge'];
-export const WRITES = [...PAYMENTS, 'mail'];
-export const ACTS = [...WRITES, 'lookup', 'reply'];
+const WRITES = [...PAYMENTS, 'mail'];
+const ACTS = [...WRITES, 'lookup', 'reply'];
 
 /** All that the agent can reach: payments, mail, a lookup and the customer. Its ledger is what really happened. */
 export class Outside {
