@@ -164,6 +164,7 @@ test('an incident runs in a namespace that takes no search attributes', async ()
   const fill = (name) =>
     client.connection.operatorService.addSearchAttributes({
       namespace: 'default',
+      // oxlint-disable-next-line typescript/no-unsafe-enum-assignment -- the enum is in no package that Firebreak depends on
       searchAttributes: { [name]: KEYWORD },
     });
   for (let n = 0; await fill(`Theirs${n}`).catch(() => false);) n++;

@@ -49,7 +49,7 @@ async function indexWith(records, subjectType = 'keyword') {
   return {
     connector: elasticsearch,
     settings: { url: server.url, index, fields: FIELDS },
-    async left() {
+    left: async () => {
       await send('POST', `${index}/_refresh`);
       return (await send('GET', `${index}/_search?size=2000`)).hits.hits.map(({ _id: id }) => id);
     },

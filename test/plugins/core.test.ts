@@ -29,7 +29,9 @@ test('nothing below the built-ins names a shipped action or type of connector', 
   ]);
   const files = ['src', 'workflows']
     .flatMap((folder) =>
-      readdirSync(join(CHECKOUT, folder), { recursive: true }).map((file) => `${folder}/${file}`),
+      readdirSync(join(CHECKOUT, folder), { recursive: true, encoding: 'utf8' }).map(
+        (file) => `${folder}/${file}`,
+      ),
     )
     .filter((file) => file.endsWith('.ts') && !ABOVE.test(file));
   expect(files).toContain('src/incidents/open.ts');

@@ -9,6 +9,7 @@ import { EventBuilder } from '../../policy/event-builder.ts';
 import { Name } from '../../names.ts';
 import { MAX_RECORD_BYTES } from '../../traces/limits.ts';
 import { json } from '../../traces/otlp/json.ts';
+import type { ExportResponse } from '../../traces/otlp/protobuf.ts';
 import { receive } from '../../traces/otlp/receive.ts';
 import { SLICE_BYTES } from '../../traces/otlp/slices.ts';
 import { checkSpeaksFor } from '../access.ts';
