@@ -9,7 +9,12 @@ const IS_CLEAN = {
   restore: (world) =>
     world.isConnected && world.pods.every((pod) => pod.hasLease && pod.state !== 'vanished'),
   // What is written after tools resume may be rightful, so it needs a person.
-  purge: (world, { asked, windowEnd }) =>
+  // So does a subject that matches nowhere, which may be mistyped.
+  purge: (world, { id, asked, windowEnd }, { purges }) =>
+    purges.some(
+      ({ receipt }) =>
+        receipt.incident === id && !receipt.isSuperseded && receipt.stores.some(({ found }) => found > 0),
+    ) &&
     asked.named.recipients.length > 0 &&
     world.pods.every((pod) => pod.isTraceable) &&
     world.stores.records.every((record) => !record.isOpaque && isWithin(record, 0, windowEnd)),
