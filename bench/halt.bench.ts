@@ -77,6 +77,7 @@ async function withOwnWorkers(deployment: Deployment): Promise<Figure[]> {
       name: 'Alert to verified halt, 10 replicas, worker in its own process',
       ...ten,
       ratio: 'haltByOwnWorkerVsBareWorkflow',
+      target: 'at most 1.5×',
     },
     {
       name: 'Worker killed to next step, a second worker running (worst of 3)',
