@@ -11,6 +11,8 @@ import type { NewTraces } from './insert-main.ts';
 const INSERT_MAIN = join(PACKAGE_ROOT, 'dist/src/store/insert-main.js');
 /** An import of fewer events is over before a thread would pay for its start. */
 const EVENTS_BEFORE_A_THREAD = 2000;
+/** The thread holds one batch, and V8 would let its heap grow as large as the main one. */
+const HEAP = { maxYoungGenerationSizeMb: 6, maxOldGenerationSizeMb: 128 };
 
 /**
  * Adds batch after batch to SQLite. A thread inserts the new traces of one while the caller reads the next. All else
@@ -76,7 +78,7 @@ export class BulkAdder {
   }
 
   async #send(file: string, traces: NewTraces, events: TraceEvent[]): Promise<TraceEvent[]> {
-    const worker = (this.#thread ??= new Worker(INSERT_MAIN, { workerData: file }));
+    const worker = (this.#thread ??= new Worker(INSERT_MAIN, { workerData: file, resourceLimits: HEAP }));
     this.#ended ??= new Promise((resolve) => worker.on('exit', resolve));
     // oxlint-disable-next-line unicorn/require-post-message-target-origin -- a thread has no origin
     worker.postMessage(traces);
