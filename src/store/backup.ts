@@ -3,7 +3,7 @@ import { closeSync, existsSync, linkSync, mkdirSync, openSync, rmSync } from 'no
 import { hostname } from 'node:os';
 import { dirname } from 'node:path';
 import Sqlite from 'better-sqlite3';
-import { sql } from 'kysely';
+import { type QueryExecutorProvider, sql } from 'kysely';
 import { shownPath } from '../config/files.ts';
 import { OWN_BACKUPS, OWN_STORE } from '../config/governance.ts';
 import { errorCode, InputError, NoAnswerError } from '../errors.ts';
@@ -131,14 +131,19 @@ async function copy({ store, leases, keyring }: BackupSource, file: string): Pro
     const tables = (await tablesOf(backup)).filter(({ name }) => !NOT_BACKED_UP.has(name));
     const reading = store.transaction();
     const snapshot = isSqlite(store) ? reading : reading.setIsolationLevel('repeatable read');
+    // On PostgreSQL the snapshot has the leases too, and a second transaction would idle until it was cut off.
+    const withLeases = (
+      from: Writing,
+      use: (leasesThen: QueryExecutorProvider) => Promise<void>,
+    ): Promise<void> => (isSqlite(store) ? leases.transaction().execute(use) : use(from));
     const rows: Record<string, number> = {};
     await write(backup, (to) =>
       snapshot.execute((from) =>
-        leases.transaction().execute(async (leasesThen) => {
+        withLeases(from, async (leasesThen) => {
           await to.deleteFrom('audit_head').execute();
           for (const table of tables) {
             rows[table.name] = 0;
-            const isApart = isSqlite(store) && LEASE_TABLES.some(({ name }) => name === table.name);
+            const isApart = LEASE_TABLES.some(({ name }) => name === table.name);
             for await (const page of pagesOf(isApart ? leasesThen : from, table))
               rows[table.name] = (rows[table.name] ?? 0) + (await insertMissing(to, table.name, page));
           }

@@ -1,5 +1,5 @@
 import { connect, createServer } from 'node:net';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { listen } from '../../src/pods/listen.ts';
 import { backUp } from '../../src/store/backup.ts';
 import { openStore, write, writeEvents } from '../../src/store/database.ts';
@@ -87,6 +87,14 @@ test('a backup moves a project from SQLite to PostgreSQL', async () => {
   await restore(to, file, { actor: 'admin', scratch: `${to.root}/scratch.db` });
   expect(await to.traces()).toEqual(new Set(traces));
   expect((await to.api(`GET incidents/${id}`)).steps).toEqual((await from.api(`GET incidents/${id}`)).steps);
+});
+
+test('a backup takes the leases from its one snapshot, and leaves no transaction to idle until it is cut off', async () => {
+  const fb = await openApp({}, await postgres.newDatabase());
+  await fb.api('POST leases', { agent: 'bot', replica: 'a', epoch: null });
+  const second = vi.spyOn(fb.leases, 'transaction');
+  expect(await backUp(fb, 'admin', `${fb.root}/backup.db`)).toMatchObject({ replicas: 1 });
+  expect(second).not.toHaveBeenCalled();
 });
 
 test('the store works behind PgBouncer in transaction mode, and keeps its audit chain in order there', async () => {
