@@ -170,7 +170,7 @@ async function timeHalt(deployment: Deployment, agent: string, pollMs: number): 
     id = await deployment.alert('halt', agent);
     await until(async () => (await deployment.step(id, 'halt'))?.state === 'verified', pollMs);
   });
-  await deployment.api('POST incidents/:id/close', { params: { id } });
+  await deployment.api('POST incidents/:id/close', { params: { id }, body: { reason: 'Measured.' } });
   await deployment.api('POST agents/:name/resume', { params: { name: agent }, body: { holder: id } });
   return ms;
 }
