@@ -15,6 +15,14 @@ const env = { NODE_EXTRA_CA_CERTS: '' };
 
 const slow = 'test/**/*.slow.test.ts';
 
+const otherSuites = [slow, 'test/{samples,integration,browser,nightly,package,drills,manual,truth}/**'];
+
+/** A search in process takes every request for its agent's, so it shares no worker with a guard that may still retry. */
+const searches = ['test/chaos/**/*.test.ts', 'test/datasets/nightly.test.ts'];
+
+// Files share a worker's loaded modules, so a test puts back every global that it changes.
+const shared = { isolate: false, restoreMocks: true, env, setupFiles, ...limits };
+
 // The night runs its own suites, and gives every other property more inputs.
 const withProperties = readdirSync(join(import.meta.dirname, 'test'), { recursive: true, encoding: 'utf8' })
   .filter((file) => file.endsWith('.test.ts') && !/^(samples|integration|browser)\b/.test(file))
@@ -31,15 +39,11 @@ export default defineConfig({
         test: {
           name: 'main',
           include: ['test/**/*.test.ts'],
-          exclude: [slow, 'test/{samples,integration,browser,nightly,package,drills,manual,truth}/**'],
-          // Files share a worker's loaded modules, so a test puts back every global that it changes.
-          isolate: false,
-          restoreMocks: true,
-          env,
-          setupFiles,
-          ...limits,
+          exclude: [...otherSuites, ...searches],
+          ...shared,
         },
       },
+      { test: { name: 'searches', include: searches, exclude: otherSuites, ...shared } },
       {
         test: {
           name: 'nightly',
