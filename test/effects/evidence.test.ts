@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { readIncident } from '../../src/incidents/incident.ts';
 import { takeEvidence } from '../../src/incidents/take-evidence.ts';
@@ -31,6 +32,12 @@ async function openCase(config = {}) {
   };
 }
 
+/** Does `work` again and again until `end` settles, and leaves none of it under way. */
+async function repeatUntil(end: Promise<unknown>, work: () => Promise<unknown>) {
+  const ended = end.then(() => true);
+  while (!(await Promise.race([ended, sleep(20, false)]))) await work();
+}
+
 test('a take that is cut short keeps writes first and says so, and the next one completes it', async () => {
   const fb = await openCase();
   const runs = [[READ], [READ], [{}], [READ], [{}]].map((calls, job) => fb.run(`job-${job}`, calls));
@@ -53,8 +60,7 @@ test('a take waits for a live replica to deliver', async () => {
   const taking = fb.take();
   await pod.renew({ capture: { undeliveredForMs: 60_000 } });
   await fb.add(...events);
-  const renewing = setInterval(() => void pod.renew(), 20);
-  await taking.finally(() => clearInterval(renewing));
+  await repeatUntil(taking, () => pod.renew());
   expect(await fb.held()).toEqual(new Set([id]));
   expect(await fb.proof()).toMatchObject({ status: 'holds' });
 });
@@ -62,8 +68,7 @@ test('a take waits for a live replica to deliver', async () => {
 test('a replica that never delivers holds the take up for a bounded time, and is named', async () => {
   const fb = await openCase({ agents: { bot: { leaseFor: '1s' } } });
   const pod = await fb.started('stuck');
-  const renewing = setInterval(() => void pod.renew({ capture: { undeliveredForMs: 60_000 } }), 200);
-  await fb.take().finally(() => clearInterval(renewing));
+  await repeatUntil(fb.take(), () => pod.renew({ capture: { undeliveredForMs: 60_000 } }));
   expect(await fb.proof()).toMatchObject({
     status: 'partial',
     uncovered: [expect.stringContaining('stuck')],
