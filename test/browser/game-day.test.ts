@@ -53,6 +53,10 @@ test('players take a drill through the console while the shared screen follows i
   await confirm(onCall);
   await decide(security, 'Tell those affected', 'Mark done');
   await decide(onCall, 'Fix the cause', 'Mark done');
+  // The replaced pod may have died with events unsent, which the review's owner must then accept.
+  const review = item(onCall, 'Review effects');
+  await shows(review, /Verified|Mark done/);
+  if (await button(review, 'Mark done').isVisible()) await decide(onCall, 'Review effects', 'Mark done');
   await shows(region(onCall, 'Next'), 'Every step has ended');
 
   // The purge took the trace of that refund, and its link says so.

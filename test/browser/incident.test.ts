@@ -139,6 +139,7 @@ test('two people, one of them on a phone, take an incident from its alert to its
     await button(desk, 'Decide 1 write').click();
     await desk.getByRole('dialog').getByLabel(disposition).check();
     await confirm(desk);
+    await shows(region(desk, 'Effects'), disposition);
   }
   await shows(region(desk, 'Effects'), /Repeat Reversed.*Succeeded Rightful/);
 
