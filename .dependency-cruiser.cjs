@@ -12,6 +12,7 @@ const LAYERS = [
   ['src/traces/', 'src/effects/', 'src/halts/'],
   ['src/chaos/'],
   ['stubs/'],
+  ['src/gateway/'],
   ['src/guard/', 'src/store/', 'src/plugin/'],
   ['src/config/', 'src/pods/'],
   ['src/models/'],
