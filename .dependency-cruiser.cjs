@@ -62,5 +62,9 @@ const rules = [
 
 module.exports = {
   forbidden: rules.map((rule) => ({ ...rule, severity: 'error' })),
-  options: { doNotFollow: { path: 'node_modules|^dist/' }, tsPreCompilationDeps: true },
+  options: {
+    doNotFollow: { path: 'node_modules|^dist/' },
+    exclude: { path: '^scenarios/published/' },
+    tsPreCompilationDeps: true,
+  },
 };
