@@ -1,4 +1,14 @@
-import type { PodEnding } from './history.ts';
+import type { Exit } from '../pods/child.ts';
+
+/** How a pod ended. One that passes a limit is stopped. */
+export type PodEnding =
+  | Exit
+  | { kind: 'threw'; what: string }
+  /** It answered its job with a failure, such as `answers its job with 500`. */
+  | { kind: 'gave-up'; how: string }
+  /** Its job could not be delivered, or never ended. `next` says what to do about that. */
+  | { kind: 'stalled'; how: string; next: string }
+  | { kind: 'flooded'; with: 'output' | 'calls' };
 
 /** One life of an agent's process. */
 export interface Pod {
