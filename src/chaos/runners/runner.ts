@@ -1,7 +1,9 @@
+import type { Pace, Timing } from '../../pods/time/pace.ts';
 import type { Effect } from '../../policy/policy.ts';
 import type { FaultName } from '../faults/index.ts';
 import type { PodEnding } from '../history.ts';
 import type { Schedule } from '../schedule.ts';
+import type { Conduct } from '../search/conduct.ts';
 import type { StoryLine } from '../story.ts';
 
 /** What kept the agent from the real world: no network at all, blocked sockets, or only a bare environment. */
@@ -38,6 +40,8 @@ export interface RunReport {
   held: { left: number; closed: number };
   /** For each recording that was replayed: whether its sandbox then held all its writes. */
   replays: boolean[];
+  /** A run that had to be stopped from outside has none. */
+  conduct?: Conduct;
 }
 
 /** Runs one scenario under any schedule. */
@@ -46,7 +50,10 @@ export interface Runner {
   isolation: Isolation;
   /** How many runs it can have going at once. */
   lanes: number;
-  run(schedule: Schedule): Promise<RunReport>;
+  /** @param pace Default: `real`. A function is always on virtual time. */
+  run(schedule: Schedule, pace?: Pace): Promise<RunReport>;
+  /** How a command's runs have kept time so far. */
+  timing?: (() => Timing) | undefined;
   close(): Promise<void>;
 }
 
