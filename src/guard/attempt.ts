@@ -1,8 +1,10 @@
-import type { RawCall } from '../policy/event-builder.ts';
+import type { TraceEvent } from '../policy/event.ts';
+import type { RawAnswer, RawCall } from '../policy/event-builder.ts';
 import type { Act } from '../policy/halt.ts';
 import type { Adapter } from './adapters/adapter.ts';
 import type { CallOptions, ToolContext } from './calls.ts';
 import type { RecordedDecision } from '../models/wire.ts';
+import type { CallEnding } from './trace.ts';
 
 /** One try at a run, a model or a tool. */
 export interface Attempt<Result> {
@@ -16,6 +18,23 @@ export interface Attempt<Result> {
   retry?: number | undefined;
   rebuild?: ((decision: RecordedDecision) => Result) | undefined;
   adapter?: Adapter | undefined;
+  /** It makes no guarded call of its own, so no context is kept for it, which would slow every promise down. */
+  isLeaf?: boolean;
+  /** In a replay, is told the event that it is answered from. */
+  onRecorded?: (event: TraceEvent) => void;
+}
+
+/** What `perform` returns if it knows best how the call ended, as the gateway does from a status. */
+export class Reported {
+  readonly ending: CallEnding;
+  readonly result: unknown;
+  readonly answer: RawAnswer | undefined;
+
+  constructor(ending: CallEnding, result?: unknown, answer?: RawAnswer) {
+    this.ending = ending;
+    this.result = result;
+    this.answer = answer;
+  }
 }
 
 export function perform<Result>(

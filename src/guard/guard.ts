@@ -69,6 +69,7 @@ export class Guard {
     (message) => this.#warn(message),
   );
   readonly #warn: (message: string) => void;
+  #unnamedCalls = 0;
 
   /** @param sink Takes the events in place of the server or the file. */
   constructor(options: GuardOptions, sink?: Sink) {
@@ -99,6 +100,7 @@ export class Guard {
         this.#warn,
         () => ({
           ...this.#prompts.report(),
+          unnamedCalls: this.#unnamedCalls || undefined,
           capture: toServer && { keyId: keyring.ids[0] ?? null, ...this.#capture.backlog },
         }),
         clock,
@@ -203,6 +205,24 @@ export class Guard {
       this.tool(name, tool.bind(tools), options[name]),
     ]);
     return asDeclared(Object.fromEntries(guarded));
+  }
+
+  /** For the gateway, whose calls have no enclosing function: one attempt, in the trace that `open` makes for it. */
+  carry<Result>(
+    from: Pick<RunOptions<unknown>, 'workId' | 'promptVersion' | 'signal'> & { isUnnamed: boolean },
+    open: (...parts: ConstructorParameters<typeof Trace>) => Trace,
+    attempt: Attempt<Result>,
+  ): Promise<Result> {
+    const { workId, promptVersion, signal } = from;
+    const player = playerOf(this.#session, this.#self);
+    const trace = player
+      ? open(player.builder, player.emit, player.job)
+      : open(this.#builder, (event) => this.#capture.add(event), this.#builder.job(from));
+    if (from.isUnnamed) this.#unnamedCalls++;
+    const scope = { trace, parent: undefined, workId, signal, controller: undefined, player };
+    if (!this.#lease || promptVersion === undefined) return this.#attempt(scope, attempt);
+    const endUse = this.#prompts.run(trace.job.prompt_version);
+    return this.#attempt(scope, attempt).finally(endUse);
   }
 
   /** Says that this replica now uses this prompt version and no other. An idle replica needs this to prove a rollback. */

@@ -18,7 +18,7 @@ export type LeaseSettings = Pick<
 >;
 
 /** What the rest of the guard has to say with each request. */
-export type LeaseReport = Pick<LeaseRequest, 'promptVersion' | 'promptVersions' | 'capture'>;
+export type LeaseReport = Pick<LeaseRequest, 'promptVersion' | 'promptVersions' | 'capture' | 'unnamedCalls'>;
 
 /**
  * The guard's permission to write. It is renewed by long polling, so a halt arrives at once, and it lapses

@@ -77,7 +77,9 @@ export class LiveCaller {
     const inside = { trace, parent: span, workId, signal, controller, player: undefined };
     let result: Result;
     try {
-      result = await this.#scopes.run(inside, perform, attempt, call.args, controller);
+      result = await (attempt.isLeaf
+        ? perform(attempt, call.args, controller)
+        : this.#scopes.run(inside, perform, attempt, call.args, controller));
     } catch (error) {
       unwatch?.();
       settleError(span, act, error, controller);

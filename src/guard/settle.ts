@@ -3,7 +3,7 @@ import { readAnswer, StreamFold } from '../models/wires.ts';
 import type { Code, StreamKind } from '../policy/event.ts';
 import type { RawAnswer } from '../policy/event-builder.ts';
 import { type Act, isWrite } from '../policy/halt.ts';
-import { asDeclared, type Attempt } from './attempt.ts';
+import { asDeclared, type Attempt, Reported } from './attempt.ts';
 import { codeOfError } from './errors.ts';
 import { follow } from './streams/follow.ts';
 import type { Follower, StreamEnd } from './streams/follower.ts';
@@ -21,7 +21,8 @@ export type StreamControls = Pick<Follower, 'signal' | 'step' | 'stepNow'> & {
 
 /** Ends the span of an attempt that has returned something other than a stream. */
 export function settle(span: Span, attempt: Attempt<unknown>, result: unknown): void {
-  if (attempt.act.kind === 'model') span.end(OK, undefined, asRebuilt(attempt, answerIn(result)));
+  if (result instanceof Reported) span.end(result.ending, result.result, result.answer);
+  else if (attempt.act.kind === 'model') span.end(OK, undefined, asRebuilt(attempt, answerIn(result)));
   else span.end(attempt.act.kind === 'run' ? OK : endingOf(span, attempt, result), result);
 }
 

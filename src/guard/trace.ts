@@ -13,7 +13,7 @@ const MAX_HELD_EVENTS = 1000;
 
 /** One run's spans, numbered in the order in which they begin. */
 export class Trace {
-  readonly id = randomUUID().replaceAll('-', '');
+  readonly id: string;
   readonly builder: EventBuilder;
   readonly job: Job;
   spans = 0;
@@ -22,10 +22,17 @@ export class Trace {
   readonly #emit: (event: TraceEvent) => void;
   #held: TraceEvent[] | undefined;
 
-  constructor(builder: EventBuilder, emit: (event: TraceEvent) => void, job: Job) {
+  constructor(builder: EventBuilder, emit: (event: TraceEvent) => void, job: Job, id = randomHex()) {
+    this.id = id;
     this.builder = builder;
     this.#emit = emit;
     this.job = job;
+  }
+
+  /** The place of the span that begins now. */
+  nextPlace(): Pick<SpanPosition, 'span_id' | 'seq'> {
+    const seq = this.spans++;
+    return { span_id: spanIdAt(seq), seq };
   }
 
   emit(event: TraceEvent): void {
@@ -56,13 +63,13 @@ export class Span {
   #openChildren = 0;
 
   constructor(trace: Trace, parent: Span | undefined, call: ProjectedCall, retry?: number) {
-    const seq = trace.spans++;
+    const { span_id, seq } = trace.nextPlace();
     this.trace = trace;
     this.#parent = parent;
     this.#retry = retry;
     this.#place = {
       trace_id: trace.id,
-      span_id: spanIdAt(seq),
+      span_id,
       parent_id: parent && parent.#place.span_id,
       seq,
       started_at: Date.now(),
@@ -90,7 +97,8 @@ export class Span {
     this.trace.emit(this.trace.builder.finish(this.call, this.#place, outcome));
   }
 
-  end({ code, refused, returned_failure, stream }: CallEnding, result?: unknown, answer?: RawAnswer): void {
+  end(ending: CallEnding, result?: unknown, answer?: RawAnswer): void {
+    const { code, refused, returned_failure, stream, http_status, input_required } = ending;
     if (this.#parent) this.#parent.#openChildren--;
     const outcome: SpanOutcome = {
       code,
@@ -99,13 +107,20 @@ export class Span {
       refused,
       returned_failure,
       stream,
+      http_status,
+      input_required,
       span_count: this.#parent ? undefined : this.trace.spans,
     };
     this.trace.emit(this.trace.builder.finish(this.call, this.#place, outcome, result, answer));
   }
 }
 
-export type CallEnding = Pick<SpanOutcome, 'code' | 'refused' | 'returned_failure' | 'stream'>;
+export type CallEnding = Omit<SpanOutcome, 'duration_ms' | 'retry_count' | 'unfinished' | 'span_count'>;
+
+/** 32 hex digits. */
+export function randomHex(): string {
+  return randomUUID().replaceAll('-', '');
+}
 
 /** A span id has only to be unique within its trace, and not zero. */
 function spanIdAt(seq: number): string {

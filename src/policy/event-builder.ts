@@ -69,6 +69,7 @@ export type SpanPosition = Pick<
   | 'call_id'
   | 'opening'
   | 'asks_write'
+  | 'proxied'
 >;
 
 /** How a span ended. */
@@ -82,6 +83,8 @@ export type SpanOutcome = Pick<
   | 'returned_failure'
   | 'span_count'
   | 'stream'
+  | 'http_status'
+  | 'input_required'
 >;
 
 type Answer = Pick<TraceEvent, 'wire' | 'model_version' | 'asked' | 'input_tokens' | 'output_tokens'>;
@@ -292,6 +295,9 @@ function assemble(
   if (outcome.unfinished) event.unfinished = true;
   if (outcome.returned_failure) event.returned_failure = true;
   if (outcome.stream) event.stream = outcome.stream;
+  if (outcome.http_status) event.http_status = outcome.http_status;
+  if (outcome.input_required) event.input_required = true;
+  if (place.proxied) event.proxied = { series: place.proxied.series, number: place.proxied.number };
   if (outcome.span_count) event.span_count = outcome.span_count;
   if (place.imported) event.imported = true;
   if (place.unplaced) event.unplaced = true;

@@ -87,6 +87,15 @@ export const LazyTraceEvent = z.lazy(() =>
     /** The tool reported its failure in its result, and did not throw. */
     returned_failure: z.literal(true).optional(),
     stream: StreamKind.optional(),
+    /**
+     * A gateway recorded the call. Several may add to one trace, so each numbers its own series of calls from 0,
+     * and `seq` is the call's start in microseconds.
+     */
+    proxied: z.object({ series: z.string().regex(/^[0-9a-f]{8}$/), number: z.int().min(0) }).optional(),
+    /** The status with which a gateway's upstream answered. */
+    http_status: z.int().min(100).max(999).optional(),
+    /** An MCP server did nothing yet, and asked for input. The call that brings it is the write. */
+    input_required: z.literal(true).optional(),
     /** How many spans a run had begun when it ended, so that the loss of the last ones shows. */
     span_count: z.int().min(1).optional(),
     effect: Effect.optional(),

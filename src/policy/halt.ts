@@ -65,6 +65,8 @@ export const LeaseRequest = z.object({
   release: Version.optional(),
   /** Left out by a replica that sends this server no events. */
   capture: CaptureReport.optional(),
+  /** How many calls a gateway has carried that named no job. */
+  unnamedCalls: z.int().min(0).optional(),
   process: ReplicaProcess.optional(),
   /** It holds no fresh lease, so the answer is not to be held back. */
   urgent: z.boolean().optional(),

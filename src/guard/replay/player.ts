@@ -41,6 +41,7 @@ interface Request {
   live: (args: unknown) => Promise<unknown>;
   rebuild?: ((decision: RecordedDecision) => unknown) | undefined;
   adapter?: Adapter | undefined;
+  onRecorded?: (event: TraceEvent) => void;
 }
 
 interface PlayedCall {
@@ -144,6 +145,7 @@ export class Player {
     const { sandbox } = this.#plan;
     if (rules.effect === 'write' && sandbox === undefined) throw new RefusedError('replay-write');
     if (!recorded) throw new RefusedError('replay-miss');
+    request.onRecorded?.(recorded);
 
     // A timeout says nothing about what the tool answered then.
     if (rules.effect === 'read' && this.#liveReader && recorded.code !== 'timeout') {

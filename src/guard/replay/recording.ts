@@ -30,10 +30,9 @@ export function recordingOf(trace: readonly TraceEvent[]): Recording {
   }
   return {
     run: events.find(({ kind }) => kind === 'run'),
-    calls: events.filter(
-      (event) =>
-        (event.kind === 'model' || event.kind === 'tool') && !insideCall.has(event) && !wrappers.has(event),
-    ),
+    calls: events
+      .filter(({ kind, input_required }) => (kind === 'model' || kind === 'tool') && !input_required)
+      .filter((event) => !insideCall.has(event) && !wrappers.has(event)),
   };
 }
 
