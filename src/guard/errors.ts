@@ -1,6 +1,6 @@
 import { errorCode } from '../errors.ts';
 import { isRecord } from '../data.ts';
-import type { Code, Refusal } from '../policy/event.ts';
+import type { Code, Earlier, Refusal } from '../policy/event.ts';
 import { codeOfFailure } from '../policy/failure.ts';
 import { type Act, isWrite } from '../policy/halt.ts';
 
@@ -10,8 +10,15 @@ const BROKEN_CONNECTION = /^(ECONNRESET|ECONNABORTED|EPIPE|UND_ERR_SOCKET)$/;
 const REFUSALS: Record<Refusal, string> = {
   halt: 'the agent is halted',
   'no-lease': 'this replica holds no lease, since the server does not answer or the guard is closed',
+  repeat: 'its arguments lack an identity field, so it cannot be told from a repeat',
+  limit: "it does not fit within the tool's limit",
   'replay-write': 'a replay does not write',
   'replay-miss': 'the recording has no such call',
+};
+
+const REPEATS: Record<Earlier, string> = {
+  done: 'this write has been made already',
+  unknown: 'this write was tried before and may have been made, which a person has to check',
 };
 
 // `firebreak` and `firebreak-guard` each have these classes, and an agent's libraries may use both. The brands make
@@ -23,10 +30,13 @@ const RECORDED = Symbol.for('firebreak.RecordedError');
 export class RefusedError extends Error {
   override readonly name = 'RefusedError';
   readonly refusal: Refusal;
+  /** For a `repeat`: whether the earlier write is known to have been made. */
+  readonly earlier: Earlier | undefined;
 
-  constructor(refusal: Refusal) {
-    super(`Firebreak refused this call: ${REFUSALS[refusal]}.`);
+  constructor(refusal: Refusal, earlier?: Earlier) {
+    super(`Firebreak refused this call: ${earlier ? REPEATS[earlier] : REFUSALS[refusal]}.`);
     this.refusal = refusal;
+    this.earlier = earlier;
     Object.defineProperty(this, REFUSED, { value: true });
   }
 

@@ -98,13 +98,14 @@ export class Span {
   }
 
   end(ending: CallEnding, result?: unknown, answer?: RawAnswer): void {
-    const { code, refused, returned_failure, stream, http_status, input_required } = ending;
+    const { code, refused, earlier, returned_failure, stream, http_status, input_required } = ending;
     if (this.#parent) this.#parent.#openChildren--;
     const outcome: SpanOutcome = {
       code,
       duration_ms: Math.max(0, Math.round(performance.now() - this.#began)),
       retry_count: this.#retry,
       refused,
+      earlier,
       returned_failure,
       stream,
       http_status,

@@ -79,6 +79,7 @@ export type SpanOutcome = Pick<
   | 'code'
   | 'retry_count'
   | 'refused'
+  | 'earlier'
   | 'unfinished'
   | 'returned_failure'
   | 'span_count'
@@ -292,6 +293,7 @@ function assemble(
   if (secondIdentity) event.second_identity = secondIdentity;
   if (job.second_work_id) event.second_work_id = job.second_work_id;
   if (outcome.refused) event.refused = outcome.refused;
+  if (outcome.earlier) event.earlier = outcome.earlier;
   if (outcome.unfinished) event.unfinished = true;
   if (outcome.returned_failure) event.returned_failure = true;
   if (outcome.stream) event.stream = outcome.stream;

@@ -11,8 +11,12 @@ export const Code = z.enum(['ok', 'timeout', 'denied', 'failed']);
 export type Code = z.infer<typeof Code>;
 
 /** Why the guard did not let a call through. */
-export const Refusal = z.enum(['halt', 'no-lease', 'replay-write', 'replay-miss']);
+export const Refusal = z.enum(['halt', 'no-lease', 'repeat', 'limit', 'replay-write', 'replay-miss']);
 export type Refusal = z.infer<typeof Refusal>;
+
+/** What is known of the write that a refused one would have repeated. */
+export const Earlier = z.enum(['done', 'unknown']);
+export type Earlier = z.infer<typeof Earlier>;
 
 export const TraceId = z.string().regex(/^[0-9a-f]{32}$/, 'must be 32 hex digits');
 const Identity = z.string().regex(/^[0-9a-f]{32}$/);
@@ -60,6 +64,7 @@ export const LazyTraceEvent = z.lazy(() =>
     code: Code,
     retry_count: z.int().min(0).max(3).optional(),
     refused: Refusal.optional(),
+    earlier: Earlier.optional(),
     /** The span had begun and not ended, so its code is `timeout`. The event of its end replaces this one. */
     unfinished: z.literal(true).optional(),
     /** The span was recorded by something other than a guard. */

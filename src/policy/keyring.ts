@@ -1,4 +1,5 @@
 import { createCipheriv, createDecipheriv, createHmac } from 'node:crypto';
+import { sha256 } from '../digest.ts';
 
 /** `ps_`, the key's id, and 96 bits of HMAC. */
 export const PSEUDONYM = /^ps_[0-9a-f]{6}_[0-9a-f]{24}$/;
@@ -107,6 +108,11 @@ export function keyIdsIn(stored: unknown): Set<string> {
 /** A reference's pseudonym. Any other text is returned unchanged. */
 export function withoutSeal(text: string): string {
   return REFERENCE.exec(text)?.[1] ?? text;
+}
+
+/** What a pseudonym or a trace's id is recognised by where it may not be kept, as after its purge. */
+export function markOf(name: string): string {
+  return sha256(name).slice(0, 32);
 }
 
 function pseudonymUnder(key: Key, text: string): string {

@@ -1,7 +1,6 @@
 import { inBatches } from '../batches.ts';
 import { jsonOrText } from '../data.ts';
-import { sha256 } from '../digest.ts';
-import { ANY_PSEUDONYM, type Keyring, PSEUDONYM, withoutSeal } from '../policy/keyring.ts';
+import { ANY_PSEUDONYM, type Keyring, markOf, PSEUDONYM, withoutSeal } from '../policy/keyring.ts';
 import type { Store, Writing } from './database.ts';
 import type { EventRow } from './event-tables.ts';
 import type { TombstoneRow } from './governance-tables.ts';
@@ -16,7 +15,7 @@ type Span = Pick<EventRow, 'trace_id' | 'agent' | 'started_at' | 'body'>;
 export function tombstoneTraces(tx: Writing, traceIds: readonly string[], agent = ANY): Promise<void> {
   return add(
     tx,
-    traceIds.map((id) => ({ mark: markOf(id), agent, ...ALL_TIME })),
+    traceIds.map((id) => ({ mark: markOrAny(id), agent, ...ALL_TIME })),
   );
 }
 
@@ -24,7 +23,7 @@ export function tombstoneTraces(tx: Writing, traceIds: readonly string[], agent 
 export async function tombstoneScope(tx: Writing, scope: TraceScope): Promise<void> {
   const { traceIds, subjects, agent = ANY, since, until } = scope;
   if (traceIds) return tombstoneTraces(tx, traceIds);
-  const marks = (subjects?.pseudonyms ?? [ANY]).map(markOf);
+  const marks = (subjects?.pseudonyms ?? [ANY]).map(markOrAny);
   // A window that grows with each pass replaces its shorter self.
   for (const batch of inBatches(marks)) {
     await tx
@@ -90,7 +89,7 @@ export async function findTombstoned(
 }
 
 async function tombstonesOf(store: Store, names: Set<string>): Promise<Map<string, TombstoneRow[]>> {
-  const namesByMark = new Map([...names].map((name) => [markOf(name), name]));
+  const namesByMark = new Map([...names].map((name) => [markOrAny(name), name]));
   const found = new Map<string, TombstoneRow[]>();
   for (const marks of inBatches([...namesByMark.keys()])) {
     for (const row of await store.selectFrom('tombstones').selectAll().where('mark', 'in', marks).execute()) {
@@ -111,6 +110,6 @@ async function add(tx: Writing, tombstones: TombstoneRow[]): Promise<void> {
   }
 }
 
-function markOf(name: string): string {
-  return name === ANY ? ANY : sha256(name).slice(0, 32);
+function markOrAny(name: string): string {
+  return name === ANY ? ANY : markOf(name);
 }
