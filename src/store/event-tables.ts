@@ -1,6 +1,7 @@
 import type { Generated } from 'kysely';
+import type { ReviewTables } from './review-tables.ts';
 
-export interface EventTables {
+export interface EventTables extends ReviewTables {
   events: EventRow;
   traces: TraceRow;
   purged_traces: PurgedTraceRow;
