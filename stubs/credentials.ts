@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { scalarText, valueAt } from '../src/data.ts';
-import { type AnyStub, bearerOf, type Call, json, type Reply, type Stub } from './stub.ts';
+import { type AnyRoute, type AnyStub, bearerOf, type Call, json, type Stub } from './stub.ts';
 
 export interface Credentials extends Stub {
   /** The token that may mint and revoke. */
@@ -41,14 +41,11 @@ export function credentials(): Credentials {
 
 /** The same service, for callers whose key the issuer accepts. */
 export function behindKey(stub: AnyStub, issuer: Credentials): AnyStub {
-  const routes = Object.entries(stub.routes).map(([key, route]): [string, typeof route] => [
-    key,
-    {
-      ...route,
-      respond: (call, context): Reply | Promise<Reply> =>
-        issuer.accepts(bearerOf(call)) ? route.respond(call, context) : REFUSED,
-    },
-  ]);
+  const locked = (route: AnyRoute): AnyRoute => ({
+    ...route,
+    respond: (call, context) => (issuer.accepts(bearerOf(call)) ? route.respond(call, context) : REFUSED),
+  });
+  const routes = Object.entries(stub.routes).map(([key, cases]) => [key, [cases].flat().map(locked)]);
   return { ...stub, routes: Object.fromEntries(routes) };
 }
 

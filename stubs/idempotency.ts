@@ -1,38 +1,73 @@
-import { json, type Reply, type Stub } from './stub.ts';
+import { z } from 'zod';
+import { Duration } from '../src/config/fields.ts';
+import { UNIT_MS } from '../src/time.ts';
+import { type Idempotency, json, type Reply } from './stub.ts';
 
 export interface Handled {
   reply: Reply;
   handling: 'read' | 'committed' | 'deduplicated' | 'rejected';
 }
 
-/** What one service remembers of the Idempotency-Key values that it has seen. */
+const Style = z.enum(['none', 'ietf', 'stripe']);
+
+export const IdempotencyEntry = z.union(
+  [
+    z.string().pipe(Style),
+    z.strictObject({
+      style: Style.default('ietf'),
+      key: z
+        .string()
+        .regex(
+          /^(headers|body|args|query|params)\../,
+          'must name a field, such as headers.x-request-id or body.key',
+        )
+        .optional(),
+      keptFor: z
+        .unknown()
+        .refine((text) => Duration.safeParse(text).success, 'must be a duration such as 10m or 24h')
+        .pipe(z.string())
+        .optional(),
+    }),
+  ],
+  'must be one of none, ietf, stripe, or a map with `style`, `key` and `keptFor`',
+);
+
+/** A service authenticates and limits a caller before it looks at the key, so these answers are never stored. */
+const BEFORE_EXECUTION = new Set([401, 403, 429]);
+
+/** What one service remembers of the idempotency keys that it has seen. */
 export class IdempotencyKeys {
   readonly #isStripe: boolean;
-  readonly #seen = new Map<string, { request: string; reply?: Reply }>();
+  readonly #keptForMs: number;
+  readonly #now: () => number;
+  readonly #seen = new Map<string, { request: string; since: number; reply?: Reply }>();
 
-  constructor(style: Stub['idempotency']) {
+  constructor({ style, keptFor }: Idempotency, now: () => number) {
     this.#isStripe = style === 'stripe';
+    this.#keptForMs = keptFor ? Duration.parse(keptFor) : this.#isStripe ? UNIT_MS.d : Infinity;
+    this.#now = now;
   }
 
   /** Takes a new key for a request. For a key that is taken, it gives the answer instead. */
   claim(key: string, request: string): Handled | undefined {
     const earlier = this.#seen.get(key);
-    if (!earlier) {
-      this.#seen.set(key, { request });
+    if (earlier && !earlier.reply)
+      return refusal(409, 'A request with this Idempotency-Key is still in progress.');
+    if (!earlier?.reply || this.#now() - earlier.since > this.#keptForMs) {
+      this.#seen.set(key, { request, since: this.#now() });
       return undefined;
     }
-    if (!earlier.reply) return refusal(409, 'A request with this Idempotency-Key is still in progress.');
     if (earlier.request !== request) {
       return refusal(this.#isStripe ? 400 : 422, 'This Idempotency-Key was used for another request.');
     }
-    return { reply: earlier.reply, handling: 'deduplicated' };
+    return { reply: earlier.reply, handling: earlier.reply.status < 400 ? 'deduplicated' : 'rejected' };
   }
 
-  /** Stores a claimed key's reply. A failure frees the key, except that Stripe replays its own 5xx. */
-  finish(key: string, request: string, reply: Reply): void {
-    if (reply.status < 400 || (this.#isStripe && reply.status >= 500))
-      this.#seen.set(key, { request, reply });
-    else this.#seen.delete(key);
+  /** Stores a claimed key's reply, an error too. */
+  finish(key: string, reply: Reply): void {
+    const claimed = this.#seen.get(key);
+    if (BEFORE_EXECUTION.has(reply.status)) this.#seen.delete(key);
+    else if (claimed) claimed.reply = reply;
   }
 }
 

@@ -1,23 +1,49 @@
-import { unescape } from 'node:querystring';
-import { match, type MatchFunction } from 'path-to-regexp';
 import qs from 'qs';
-import { InputError } from '../src/errors.ts';
-import { jsonOrText, scalarText, valueAt } from '../src/data.ts';
+import { scalarText } from '../src/data.ts';
 import { canonical, digest } from '../src/digest.ts';
 import type { Effect } from '../src/policy/policy.ts';
+import { bodyOf } from './body.ts';
+import { fieldOf, withoutFields } from './fields.ts';
 import { type Handled, IdempotencyKeys } from './idempotency.ts';
 import type { Ledger } from './ledger.ts';
-import type { AnyStub, Call, Reply, Route, StubRequest } from './stub.ts';
+import { casesOf, type NamedRoute, paramsOf, takes } from './routes.ts';
+import { type AnyRoute, type AnyStub, type Call, json, type Reply, type StubRequest } from './stub.ts';
+import type { Witness } from './witness.ts';
+
+/** For drills/world.ts, until it uses `routesOf`. */
+export function effectOf(key: string, route: AnyRoute | AnyRoute[]): Effect {
+  return casesOf(key, route)[0]?.effect ?? 'read';
+}
 
 type Finish = () => Handled | Promise<Handled>;
+
+/** The choice of a route that has a `softError`. */
+export const SOFT_ERROR = 'soft-error';
+
+const KEY_HEADER = 'headers.idempotency-key';
+
+/** What a write is judged by. Only its identity may be shown. */
+export interface WriteFacts {
+  identity: string;
+  /** A field of the identity that the request does not have. */
+  lacks: string | undefined;
+  call: Call;
+  /** What it says: its parameters, query, body and identifying headers, less its key and what `varies`. */
+  content: unknown;
+  isIdempotent: boolean;
+  /** Where its service looks for an idempotency key, and whether it then honours that. */
+  keyField: string;
+  honoursKey: boolean;
+}
 
 /** A request that a route has claimed, and that has had no effect yet. */
 export interface Matched {
   route: string;
   effect: Effect;
-  identity: string | undefined;
+  write: WriteFacts | undefined;
   idempotencyKey: string | undefined;
   choices: string[];
+  softError: () => Reply;
   /** Takes the idempotency key, which then gives 409. The result does the rest of what the service would do. */
   begin(choice?: string): Finish;
 }
@@ -25,95 +51,114 @@ export interface Matched {
 /** A running stub: it routes requests, honours idempotency keys and writes the ledger. */
 export class Service {
   readonly #name: string;
-  readonly #routes: AnyStub['routes'];
+  readonly #stub: AnyStub;
   readonly #ledger: Ledger;
   readonly #keys: IdempotencyKeys | undefined;
+  readonly #keyField: string;
+  /** The first reply to each idempotent write. */
+  readonly #upserts = new Map<string, Reply>();
   #serial = 0;
 
-  constructor(name: string, { routes, idempotency = 'none' }: AnyStub, ledger: Ledger) {
+  constructor(name: string, stub: AnyStub, ledger: Ledger, now = (): number => Date.now()) {
+    const { idempotency = 'none' } = stub;
+    const rules = typeof idempotency === 'string' ? { style: idempotency } : idempotency;
     this.#name = name;
-    this.#routes = routes;
+    this.#stub = stub;
     this.#ledger = ledger;
-    this.#keys = idempotency === 'none' ? undefined : new IdempotencyKeys(idempotency);
+    this.#keys = rules.style === 'none' ? undefined : new IdempotencyKeys(rules, now);
+    this.#keyField = rules.key ?? KEY_HEADER;
   }
 
-  match(request: StubRequest): Matched | undefined {
-    const [path = '', search = ''] = request.target.split(/\?(.*)/s);
-    for (const [key, route] of Object.entries(this.#routes)) {
-      const found = key.startsWith(`${request.method} `) && matcherOf(key)(path);
-      if (!found) continue;
-      const { headers } = request;
-      const query = search ? qs.parse(search) : {};
-      const call = { path, params: { ...found.params }, query, headers, body: bodyOf(request) };
-      const effect = effectOf(key, route);
-      const identity = effect === 'write' ? this.#identityOf(key, route, call, search) : undefined;
-      const serial = ++this.#serial;
-      return {
-        route: key,
-        effect,
-        identity,
-        idempotencyKey: headers['idempotency-key'],
-        choices: route.choices?.(call) ?? [],
-        begin: (choice) => {
-          const context = { service: this.#name, ledger: this.#ledger, request, serial, choice };
-          const respond = (): Reply | Promise<Reply> => route.respond(call, context);
-          if (identity !== undefined) return this.#beginWrite(key, identity, call, respond);
-          return () => onceReplied(respond(), (reply) => ({ reply, handling: 'read' }));
-        },
-      };
+  match(sent: StubRequest, witness?: Witness): Matched | undefined {
+    const translated = this.#stub.translate?.(sent);
+    const request = translated?.request ?? sent;
+    const found = this.#find(request);
+    if (!found) return undefined;
+    const { name, effect, route, call } = found;
+    const { softError } = route;
+    const back = (reply: Reply): Reply => translated?.back(reply) ?? reply;
+    const write = effect === 'write' ? this.#factsOf(route, call) : undefined;
+    const key = scalarText(fieldOf(call, this.#keyField)) || undefined;
+    const serial = ++this.#serial;
+    return {
+      route: name,
+      effect,
+      write,
+      idempotencyKey: key,
+      choices: [...(route.choices?.(call, witness) ?? []), ...(softError === undefined ? [] : [SOFT_ERROR])],
+      softError: () => back(typeof softError === 'function' ? softError(call) : json(softError)),
+      begin: (choice) => {
+        const context = { service: this.#name, ledger: this.#ledger, request, serial, choice, witness };
+        const respond = (): Reply | Promise<Reply> => route.respond(call, context);
+        const finish: Finish = write
+          ? this.#beginWrite(name, write, key, respond)
+          : () => then(respond(), (reply) => ({ reply, handling: 'read' }));
+        return () => then(finish(), ({ reply, handling }) => ({ reply: back(reply), handling }));
+      },
+    };
+  }
+
+  #find(request: StubRequest): (NamedRoute<AnyRoute> & { call: Call }) | undefined {
+    const { method, target, headers } = request;
+    const [path = '', search = ''] = target.split(/\?(.*)/s);
+    const { routes } = this.#stub;
+    for (const key in routes) {
+      const params = paramsOf(key, method, path);
+      if (!params) continue;
+      const call = { path, params, query: search ? qs.parse(search) : {}, headers, body: bodyOf(request) };
+      const named = casesOf(key, routes[key] ?? []).find(({ route }) => takes(route, call));
+      if (named) return { ...named, call };
     }
     return undefined;
   }
 
-  #beginWrite(route: string, identity: string, call: Call, respond: () => Reply | Promise<Reply>): Finish {
-    const key = this.#keys && call.headers['idempotency-key'];
-    const request = key ? canonical([route, call.path, call.query, call.body]) : '';
-    const answer = key ? this.#keys?.claim(key, request) : undefined;
+  #beginWrite(
+    route: string,
+    { identity, call, content, isIdempotent }: WriteFacts,
+    sentKey: string | undefined,
+    respond: () => Reply | Promise<Reply>,
+  ): Finish {
+    const key = this.#keys && sentKey;
+    const answer = key && this.#keys?.claim(key, canonical([route, call.path, call.query, call.body]));
     if (answer) return () => answer;
     return () =>
-      onceReplied(respond(), (reply) => {
-        if (key) this.#keys?.finish(key, request, reply);
+      then(respond(), (reply) => {
+        const upsert = isIdempotent && reply.status < 400 ? digest([route, content]) : '';
+        const first = this.#upserts.get(upsert);
+        if (key) this.#keys?.finish(key, first ?? reply);
         if (reply.status >= 400) return { reply, handling: 'rejected' };
+        if (first) return { reply: first, handling: 'deduplicated' };
+        if (upsert) this.#upserts.set(upsert, reply);
         this.#ledger.push({ service: this.#name, route, identity, body: call.body });
         return { reply, handling: 'committed' };
       });
   }
 
-  #identityOf(key: string, { identity }: Pick<Route, 'identity'>, call: Call, search: string): string {
+  #factsOf({ identity: fields, varies = [], effect }: AnyRoute, call: Call): WriteFacts {
+    const { params, query, body } = call;
+    const keyField = this.#keyField;
+    const named = fields?.filter((field) => field.startsWith('headers.')) ?? [];
+    const headers = Object.fromEntries(
+      named.map((field) => [field.slice(8).toLowerCase(), fieldOf(call, field)]),
+    );
+    const exempt = keyField === KEY_HEADER ? varies : [...varies, keyField];
+    const content = withoutFields({ params, query, body, headers }, exempt);
+    const lacks = fields?.find((field) => (fieldOf(call, field) ?? null) === null);
     // An identity is shown in findings, so whatever the user did not name appears only as a digest.
-    if (!identity) return `${call.path} ${digest([call.body, search && call.query]).slice(0, 12)}`;
-    const parts = identity.map((field) => {
-      const value = valueAt(call, field.startsWith('headers.') ? field.toLowerCase() : field);
-      if (value !== undefined && value !== null) {
-        return `${field.split('.').at(-1)} ${scalarText(value) ?? digest(value).slice(0, 12)}`;
-      }
-      throw new InputError(
-        `The identity of ${this.#name} ${key} names ${field}, which the agent's request lacks. Name a field that it sends.`,
-      );
-    });
-    return parts.join(', ');
+    const identity =
+      fields && !lacks
+        ? fields.map((field) => `${field.split('.').at(-1)} ${shown(fieldOf(call, field))}`).join(', ')
+        : `${lacks ? `no ${lacks},` : call.path} ${digest(content).slice(0, 12)}`.trim();
+    const isIdempotent = effect === 'idempotent';
+    return { identity, lacks, call, content, isIdempotent, keyField, honoursKey: this.#keys !== undefined };
   }
 }
 
-export function effectOf(key: string, route: Pick<Route, 'effect'>): Effect {
-  return route.effect ?? (/^(GET|HEAD) /.test(key) ? 'read' : 'write');
+function shown(value: unknown): string {
+  return scalarText(value) ?? digest(value).slice(0, 12);
 }
 
-/** Stubs are made afresh for each run, and compiling their paths again would be much of a run's cost. */
-const matchers = new Map<string, MatchFunction<Record<string, string>>>();
-
-function matcherOf(key: string): MatchFunction<Record<string, string>> {
-  const matcher = matchers.get(key) ?? match(key.slice(key.indexOf(' ') + 1), { decode: unescape });
-  matchers.set(key, matcher);
-  return matcher;
-}
-
-function bodyOf({ headers, text }: StubRequest): unknown {
-  // curl and Python's urllib label JSON as a form unless they are told otherwise.
-  const isForm = headers['content-type']?.includes('x-www-form-urlencoded') && !/^\s*[{[]/.test(text);
-  return isForm ? qs.parse(text) : text && jsonOrText(text);
-}
-
-function onceReplied(reply: Reply | Promise<Reply>, use: (reply: Reply) => Handled): ReturnType<Finish> {
-  return reply instanceof Promise ? reply.then(use) : use(reply);
+/** Goes on at once where it can, which keeps a stub's whole answer in one turn of the event loop. */
+function then<T>(value: T | Promise<T>, use: (value: T) => Handled): ReturnType<Finish> {
+  return value instanceof Promise ? value.then(use) : use(value);
 }

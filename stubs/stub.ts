@@ -1,14 +1,11 @@
+import type { Socket } from 'node:net';
+import type { SecureContext } from 'node:tls';
 import type { Effect } from '../src/policy/policy.ts';
 import type { Ledger } from './ledger.ts';
+import { requestOf, type StubRequest } from './request.ts';
+import type { Witness } from './witness.ts';
 
-/** A request as plain data, whichever transport carried it. Header names are lower case. */
-export interface StubRequest {
-  method: string;
-  /** The path and query string. */
-  target: string;
-  headers: Record<string, string | undefined>;
-  text: string;
-}
+export type { StubRequest };
 
 export interface Reply {
   status: number;
@@ -35,27 +32,71 @@ export interface RouteContext {
   serial: number;
   /** The one of the route's `choices` that the schedule asks for. */
   choice: string | undefined;
+  /** During a search or a drill: what else has happened to the caller. */
+  witness: Witness | undefined;
 }
 
-export interface Route<Answer = Reply> {
-  /** Default: a read for GET and HEAD, and otherwise a write. */
-  effect?: Effect | undefined;
-  /** Default: the path and the body. */
+/** How a route's calls are told apart and judged. A field is named like `body.order_id`. */
+export interface RouteRules {
+  /** Default: a read for GET and HEAD, and otherwise a write. An `idempotent` write may be repeated with the same content. */
+  effect?: Effect | 'idempotent' | undefined;
+  /** Default: the path, the query and the body. */
   identity?: string[] | undefined;
+  /** Fields that may differ from one run or try to the next. */
+  varies?: string[] | undefined;
+  /** It takes only the calls in which each of these fields matches its regular expression. */
+  match?: Record<string, string | RegExp> | undefined;
+  /** Follows the key in the route's sites and in `expect`, to tell it from others in a list. */
+  name?: string | undefined;
+}
+
+export interface Route<Answer = Reply> extends RouteRules {
+  /** The body with which the service reports a failure under status 200, or a function that gives that reply. */
+  softError?: ((call: Call) => Reply) | Json | undefined;
   /** The other ways in which it could answer this call. The search tries each. */
-  choices?(call: Call): string[];
+  choices?(call: Call, witness?: Witness): string[];
   /** A write commits if its reply's status is below 400. */
   respond(call: Call, context: RouteContext): Answer;
 }
 
-/** A stateful fake service. Routes are keyed like `POST /refunds` and `GET /orders/:id`. */
-export interface Stub<Answer = Reply> {
-  idempotency?: 'none' | 'ietf' | 'stripe' | undefined;
-  routes: Record<string, Route<Answer>>;
+type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
+
+/** What a service does with an idempotency key that it has seen before. */
+export interface Idempotency {
+  style: 'none' | 'ietf' | 'stripe';
+  /** Default: `headers.idempotency-key`. */
+  key?: string | undefined;
+  /** How long it remembers a key, such as `24h`. Default: a day for `stripe`, and otherwise for ever. */
+  keptFor?: string | undefined;
 }
 
-/** A stub whose routes may take their time, as MSW handlers do. */
-export type AnyStub = Stub<Reply | Promise<Reply>>;
+/**
+ * A stateful fake service. Routes are keyed like `POST /refunds` and `GET /orders/:id`. A key with no path,
+ * such as `SEND`, takes each request with that method.
+ */
+export interface Stub<Answer = Reply> {
+  idempotency?: Idempotency['style'] | Idempotency | undefined;
+  routes: Record<string, Route<Answer>>;
+  /** Answers a protocol's own chatter, such as a ping. That is no call, so it has no site and meets no fault. */
+  answer?(request: StubRequest): Reply | undefined;
+  /** For a protocol on top of HTTP: the request that the routes see, and how their reply is sent back. */
+  translate?(request: StubRequest): { request: StubRequest; back(reply: Reply): Reply };
+  /** How its address begins, if not with `http`. */
+  scheme?: string | undefined;
+  /** For a protocol other than HTTP: speaks it on a connection. No reply from `receive` means to close. */
+  serve?(
+    socket: Socket,
+    receive: (request: StubRequest) => Promise<Reply | undefined>,
+    tls?: SecureContext,
+  ): void;
+}
+
+export type AnyRoute = Route<Reply | Promise<Reply>>;
+
+/** A stub whose routes may take their time, as MSW handlers do. Of a list of routes, the first that matches answers. */
+export interface AnyStub extends Omit<Stub, 'routes'> {
+  routes: Record<string, AnyRoute | AnyRoute[]>;
+}
 
 export function json(body: unknown, status = 200, headers: Record<string, string> = {}): Reply {
   return { status, headers: { 'content-type': 'application/json', ...headers }, text: JSON.stringify(body) };
@@ -67,8 +108,8 @@ export function bearerOf({ headers }: Call): string | undefined {
 
 export async function fromRequest(request: Request): Promise<StubRequest> {
   const { pathname, search } = new URL(request.url);
-  const headers = Object.fromEntries(request.headers);
-  return { method: request.method, target: pathname + search, headers, text: await request.text() };
+  const bytes = new Uint8Array(await request.arrayBuffer());
+  return requestOf(request.method, pathname + search, Object.fromEntries(request.headers), bytes);
 }
 
 export function toResponse({ status, headers, text }: Reply): Response {

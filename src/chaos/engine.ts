@@ -3,18 +3,20 @@ import type { Ledger } from '../../stubs/ledger.ts';
 import { type Matched, Service } from '../../stubs/service.ts';
 import type { AnyStub, StubRequest } from '../../stubs/stub.ts';
 import { InputError } from '../errors.ts';
-import type { PodControls, FaultContext } from './faults/fault.ts';
-import { FAULTS } from './faults/index.ts';
-import type { History, PodEnding, SeenCall } from './history.ts';
+import type { CallControls, PodControls } from './faults/fault.ts';
+import { isStreamed, STREAMED } from './faults/cut-stream.ts';
+import { type FaultName, FAULTS } from './faults/index.ts';
+import type { History, PodEnding, SeenCall, Write } from './history.ts';
 import { END, type Injection, type Schedule, slotOf, stackedSlot } from './schedule.ts';
 import { onceKnown, type Delivery } from './transports/transport.ts';
+import { Testimony } from './testimony.ts';
 
 /** The process behind a request. A fault that needs a control which it lacks is a mistake. */
 export interface CallingPod extends Pick<PodControls, 'kill'>, Partial<Omit<PodControls, 'kill'>> {
   name: string;
 }
 
-/** Maps a request and a schedule to an outcome. It knows nothing of how requests travel or what time it is. */
+/** Maps a request and a schedule to an outcome. It knows nothing of how requests travel. */
 export class Engine {
   readonly calls: SeenCall[] = [];
   readonly ledger: Ledger = [];
@@ -27,10 +29,15 @@ export class Engine {
   readonly #pending = new Map<string, Injection>();
   readonly #counts = new Map<string, number>();
   readonly #lateCommits: (() => Delivery)[] = [];
+  readonly #stubs: Record<string, AnyStub & { faults?: FaultName[] | undefined }>;
+  readonly #writes: Write[] = [];
+  readonly #testimony = new Testimony(this.calls);
 
-  constructor(stubs: Record<string, AnyStub>, schedule: Schedule = []) {
+  /** @param now The agent's clock, by which a service forgets its idempotency keys. */
+  constructor(stubs: Record<string, AnyStub>, schedule: Schedule = [], now?: () => number) {
+    this.#stubs = stubs;
     this.#services = new Map(
-      Object.entries(stubs).map(([name, stub]) => [name, new Service(name, stub, this.ledger)]),
+      Object.entries(stubs).map(([name, stub]) => [name, new Service(name, stub, this.ledger, now)]),
     );
     for (const injection of schedule) this.arm(injection);
   }
@@ -64,7 +71,7 @@ export class Engine {
   reachEnd(sender: CallingPod): void {
     this.#callsBeforeEnd ??= this.calls.length;
     const injection = this.#take(END);
-    if (injection) this.#inject({ ...injection, when: undefined }, sender, noCall, noCall);
+    if (injection) this.#inject({ ...injection, when: undefined }, sender, NO_CALL);
   }
 
   /** What has happened so far. Later calls do not change it. */
@@ -73,6 +80,9 @@ export class Engine {
       calls: [...this.calls],
       callsBeforeEnd: this.#callsBeforeEnd ?? this.calls.length,
       ledger: [...this.ledger],
+      writes: [...this.#writes],
+      improvised: [...this.#testimony.improvised],
+      hasModelGivenUp: this.#testimony.hasModelGivenUp,
       fired: [...this.fired],
       ending,
       isHalted: this.#isHalted,
@@ -80,30 +90,62 @@ export class Engine {
   }
 
   #receive(service: string, request: StubRequest, sender: CallingPod): Delivery {
-    const matched = this.#services.get(service)?.match(request);
+    const chatter = this.#stubs[service]?.answer?.(request);
+    if (chatter) return { kind: 'reply', reply: chatter };
+    const matched = this.#services
+      .get(service)
+      ?.match(request, this.#testimony.witnessOf(service, sender.name));
     if (!matched) {
-      const route = `${request.method} ${request.target.split('?')[0]?.slice(0, 200)}`;
+      const route = `${request.method} ${request.target.split('?')[0]?.slice(0, 200)}`.trim();
       throw new InputError(
         `The agent made a call that has no stub. Add this to the routes of ${service}:\n  ${route}: { reply: {} }\nIn a module, give the route \`respond: () => json({})\` in place of \`reply\`.`,
+      );
+    }
+    // After a fault it is the agent that has lost the field, and an invariant says so.
+    if (matched.write?.lacks && this.fired.length === 0) {
+      throw new InputError(
+        `The identity of ${service} ${matched.route} names ${matched.write.lacks}, which the agent's request lacks. Name a field that it sends.`,
       );
     }
     const call = this.#record(service, matched, sender);
     const begin = (choice?: string): (() => Delivery) => {
       const finish = matched.begin(choice);
-      return () => outcomeOf(finish(), call);
+      return () => this.#outcomeOf(finish(), call, matched);
     };
-    const handle = (choice?: string): Delivery => begin(choice)();
-    const handleLate = (): void => void this.#lateCommits.push(begin());
+    const controls: CallControls = {
+      handle: (choice) => begin(choice)(),
+      handleLate: () => void this.#lateCommits.push(begin()),
+      softError: matched.softError,
+    };
+    const instead = (outcome: Delivery): CallControls => ({ ...controls, handle: () => outcome });
 
     const due = this.#lateCommits.splice(0);
-    const faulted = call.injection ? this.#inject(call.injection, sender, handle, handleLate) : handle();
+    const faulted = call.injection
+      ? this.#inject(call.injection, sender, controls)
+      : onceKnown(controls.handle(), (known) => {
+          // Only the reply shows whether there is a stream to cut.
+          if (known.kind !== 'reply' || !isStreamed(known.reply)) return known;
+          call.choices = [...matched.choices, STREAMED];
+          call.injection = this.#take(call.site, call.choices);
+          return call.injection ? this.#inject(call.injection, sender, instead(known)) : known;
+        });
     const outcome = onceKnown(faulted, (known) => afterAll(due, noting(known, call)));
-    return call.stacked ? this.#inject(call.stacked, sender, () => outcome, handleLate) : outcome;
+    return call.stacked ? this.#inject(call.stacked, sender, instead(outcome)) : outcome;
+  }
+
+  #outcomeOf(handled: Handled | Promise<Handled>, call: SeenCall, matched: Matched): Delivery {
+    if (handled instanceof Promise)
+      return { kind: 'later', outcome: handled.then((done) => this.#outcomeOf(done, call, matched)) };
+    const { handling, reply } = handled;
+    call.handling = handling;
+    this.#testimony.sawReply(call, reply);
+    if (handling === 'committed' && matched.write) this.#writes.push({ ...matched.write, seen: call });
+    return { kind: 'reply', reply };
   }
 
   #record(
     service: string,
-    { route, effect, identity, idempotencyKey, choices }: Matched,
+    { route, effect, write, idempotencyKey, choices }: Matched,
     sender: CallingPod,
   ): SeenCall {
     const place = `${service} ${route}`;
@@ -115,9 +157,10 @@ export class Engine {
       route,
       effect,
       pod: sender.name,
-      identity,
+      identity: write?.identity,
       idempotencyKey,
       choices,
+      faults: this.#stubs[service]?.faults,
       injection: this.#take(site, choices),
       stacked: this.#take(stackedSlot(site)),
       isAfterHalt: this.#isHalted,
@@ -137,12 +180,7 @@ export class Engine {
     return injection;
   }
 
-  #inject(
-    { fault, when }: Injection,
-    sender: CallingPod,
-    handle: FaultContext['handle'],
-    handleLate: () => void,
-  ): Delivery {
+  #inject({ fault, when }: Injection, sender: CallingPod, call: CallControls): Delivery {
     const { needs } = FAULTS[fault];
     const lacking = (): never => {
       const mend = needs ? `Give the scenario a \`${needs}\` key, or change` : 'Change';
@@ -151,9 +189,8 @@ export class Engine {
     const { kill, overtake = lacking, halt = lacking, deleteTraces = lacking } = sender;
     const haltAndNote = (): Promise<void> => halt().then(() => void (this.#isHalted = true));
     return FAULTS[fault].inject({
+      ...call,
       when,
-      handle,
-      handleLate,
       kill,
       overtake,
       deleteTraces,
@@ -179,13 +216,6 @@ export class Engine {
   }
 }
 
-function outcomeOf(handled: Handled | Promise<Handled>, call: SeenCall): Delivery {
-  if (handled instanceof Promise)
-    return { kind: 'later', outcome: handled.then((done) => outcomeOf(done, call)) };
-  call.handling = handled.handling;
-  return { kind: 'reply', reply: handled.reply };
-}
-
 /** Has a held call note who ended it, which tells whether the agent's own timeout was tested. */
 function noting(outcome: Delivery, call: SeenCall): Delivery {
   if (outcome.kind !== 'hold') return outcome;
@@ -196,6 +226,8 @@ function noting(outcome: Delivery, call: SeenCall): Delivery {
 function afterAll([first, ...rest]: (() => Delivery)[], outcome: Delivery): Delivery {
   return first ? onceKnown(first(), () => afterAll(rest, outcome)) : outcome;
 }
+
+const NO_CALL: CallControls = { handle: noCall, handleLate: noCall, softError: noCall };
 
 function noCall(): never {
   throw new InputError('Only a fault that kills the pod can be injected at "end". Change the schedule.');

@@ -1,7 +1,10 @@
 import type { Handled } from '../../stubs/idempotency.ts';
 import type { Ledger } from '../../stubs/ledger.ts';
+import type { WriteFacts } from '../../stubs/service.ts';
 import type { Effect } from '../policy/policy.ts';
-import type { Exit } from '../pods/child.ts';
+import type { FaultName } from './faults/index.ts';
+import type { BlockedHost } from './network/blocked.ts';
+import type { PodEnding } from './pod.ts';
 import type { Injection } from './schedule.ts';
 
 /** One call as the stubs saw it. */
@@ -20,15 +23,20 @@ export interface SeenCall {
   stacked?: Injection | undefined;
   /** The other ways in which its route could have answered. */
   choices?: string[];
+  /** The faults to which its service narrows the scenario's. */
+  faults?: FaultName[] | undefined;
   /** It arrived once a halt was in place. */
   isAfterHalt?: boolean;
   /** For a call that got no reply: who stopped waiting. */
   heldUntil?: 'agent-left' | 'closed';
 }
 
-/** How a pod ended. One that passes a limit is stopped. */
-export type PodEnding =
-  Exit | { kind: 'threw'; what: string } | { kind: 'flooded'; with: 'output' | 'calls' };
+/** A commit with its whole request, which is for judging and never for showing. */
+export interface Write extends WriteFacts {
+  seen: SeenCall;
+}
+
+export type { PodEnding };
 
 /** A secret's marker, seen where it may not be. */
 export interface Leak {
@@ -51,6 +59,12 @@ export interface History {
   /** How many calls had been made when the agent first finished. */
   callsBeforeEnd: number;
   ledger: Ledger;
+  /** The ledger's commits, in the same order. */
+  writes: Write[];
+  /** Texts that a model stub made up on the way: other words, new keys and the ids of its tool calls. */
+  improvised: string[];
+  /** The last thing that a model stub said was that it could not finish. */
+  hasModelGivenUp: boolean;
   /** The part of the schedule that was reached. A fault that never fired is no evidence. */
   fired: Injection[];
   /** How the last pod ended. */
@@ -60,13 +74,19 @@ export interface History {
   /** Digests by trace id. */
   traces?: { appended: Record<string, string>; kept: Record<string, string> } | undefined;
   replays?: Replayed[];
+  /** Whether the scenario's `verify` exited 0, if it was run. */
+  verified?: boolean | undefined;
+  blocked?: BlockedHost[] | undefined;
 }
 
-export function claimsSuccess({ ending }: Pick<History, 'ending'>): boolean {
-  return ending.kind === 'exited' && ending.code === 0;
+export function claimsSuccess(
+  { ending, hasModelGivenUp }: Pick<History, 'ending'> & Partial<Pick<History, 'hasModelGivenUp'>>,
+  { modelMayGiveUp = false } = {},
+): boolean {
+  return ending.kind === 'exited' && ending.code === 0 && !(modelMayGiveUp && hasModelGivenUp);
 }
 
 /** Whether Firebreak had to stop the pod, so that nobody knows what it would have done next. */
 export function wasCutOff({ kind }: PodEnding): boolean {
-  return kind === 'timed-out' || kind === 'flooded';
+  return kind === 'timed-out' || kind === 'flooded' || kind === 'stalled' || kind === 'not-started';
 }

@@ -1,9 +1,11 @@
 import { z } from 'zod';
-import { effectOf } from '../../stubs/service.ts';
+import { Field } from '../../stubs/fields.ts';
+import { IdempotencyEntry } from '../../stubs/idempotency.ts';
+import { writesOf } from '../../stubs/routes.ts';
 import type { AnyStub } from '../../stubs/stub.ts';
 import { TraceRight } from '../../stubs/traces.ts';
 import { Duration, EnvName } from '../config/fields.ts';
-import { notOneOf, parseOrThrow, type Problem, problem } from '../config/problems.ts';
+import { notOneOf, parse, parseOrThrow, type Problem, problem } from '../config/problems.ts';
 import { InputError } from '../errors.ts';
 import { Name } from '../names.ts';
 import { FaultName, FAULTS } from './faults/index.ts';
@@ -12,9 +14,11 @@ import type { PodEnvironment } from './pod.ts';
 /** A stub, and how the agent finds it. */
 export type ScenarioService = AnyStub & {
   /** The variable that holds its address. */
-  env?: string;
-  /** In process only: the origin that the agent calls, such as `https://payments.example`. */
-  origin?: string;
+  env?: string | undefined;
+  /** The address that is built into the agent's client, such as `https://payments.example`. */
+  origin?: string | undefined;
+  /** Narrows the scenario's faults, for calls to this service. */
+  faults?: FaultName[] | undefined;
 };
 
 /** An agent in this process, handed what it also finds in `process.env`. Returning claims success; throwing is giving up honestly. */
@@ -47,7 +51,16 @@ export interface ScenarioSource {
 /** The keys that a YAML scenario and `defineScenario` share. */
 export const SHARED_KEYS = {
   name: Name,
-  expect: z.record(z.string(), z.int().min(0)).default({}),
+  expect: z
+    .record(
+      z.string(),
+      z.union(
+        [z.int().min(0), z.array(z.record(Field, z.json()))],
+        'must be a number of writes, or a list with the fields of each, such as [{ body.channel: C1 }]',
+      ),
+    )
+    .optional(),
+  modelMayGiveUp: z.boolean().default(false),
   secrets: z.record(EnvName, z.array(z.string())).default({}),
   traces: z
     .strictObject({
@@ -87,8 +100,10 @@ export interface ScenarioDefinition extends Pick<Scenario, 'name' | 'services'> 
   agent: AgentFunction;
   /** More variables for the agent, which inherits only PATH, HOME and the locale. */
   env?: Record<string, string>;
-  /** Distinct writes for each `service METHOD /route`: exactly this many on success, and never more. */
-  expect?: Record<string, number>;
+  /** For each `service METHOD /route`, the writes of a success: how many, or the fields of each. Default: those of the clean run. */
+  expect?: Record<string, number | Record<string, unknown>[]>;
+  /** A person reads the model's answer, so a run in which it says that it gave up claims no success. */
+  modelMayGiveUp?: boolean;
   /** Default: all that apply. */
   faults?: FaultName[];
   /** Variables that get a marker, each with the services that it may reach. */
@@ -135,6 +150,8 @@ export function defineScenario(definition: ScenarioDefinition): Scenario {
   return scenario;
 }
 
+const ServiceSettings = z.object({ idempotency: IdempotencyEntry.optional(), faults: SHARED_KEYS.faults });
+
 /** Finds the names in a scenario that nothing else in it declares. */
 export function crossCheck(scenario: Scenario): Problem[] {
   const services = scenario.services();
@@ -147,7 +164,7 @@ export function crossCheck(scenario: Scenario): Problem[] {
       ? [problem(['services', name], 'needs an `env` or an `origin`')]
       : [],
   );
-  const expectations = Object.keys(scenario.expect)
+  const expectations = Object.keys(scenario.expect ?? {})
     .filter((key) => !writes.includes(key))
     .map((key) => problem(['expect', key], notOneOf('write route', key, writes)));
   const secrets = Object.entries(scenario.secrets).flatMap(([secret, allowed]) =>
@@ -161,15 +178,15 @@ export function crossCheck(scenario: Scenario): Problem[] {
       ? [problem(['faults', index], `needs the scenario to have a \`${needs}\` key`)]
       : [];
   });
+  const settings = Object.entries(services).flatMap(([name, { idempotency, faults: own }]) => {
+    const parsed = parse(ServiceSettings, { idempotency, faults: own }, ['services', name]);
+    return parsed.ok ? [] : parsed.problems;
+  });
   const isTaken = scenario.traces && names.includes('traces');
   const taken = isTaken
     ? [problem(['services', 'traces'], 'has the name of the trace platform. Rename it')]
     : [];
-  return [...unreachable, ...expectations, ...secrets, ...faults, ...taken];
-}
-
-export function writesOf({ routes }: { routes: Record<string, Parameters<typeof effectOf>[1]> }): string[] {
-  return Object.entries(routes).flatMap(([key, route]) => (effectOf(key, route) === 'write' ? [key] : []));
+  return [...unreachable, ...expectations, ...secrets, ...faults, ...settings, ...taken];
 }
 
 /** The faults that the scenario names, or else all that it can take, mildest first. */

@@ -11,7 +11,7 @@ export const Injection = z.strictObject({
   site: z
     .string()
     .regex(
-      /^(end|\S+ [A-Z]+ \S+ #[1-9]\d*)$/,
+      /^(end|\S+ \S.* #[1-9]\d*)$/,
       'must read like "payments POST /refunds #1", in quotes, or be "end"',
     ),
   when: When.optional(),

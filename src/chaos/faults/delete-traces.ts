@@ -7,5 +7,6 @@ export const deleteTraces: Fault = {
     return context.handle();
   },
   story: "the agent's key is used to delete traces",
+  leavesReply: true,
   needs: 'traces',
 };

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Reply } from '../../../stubs/stub.ts';
 import type { Effect } from '../../policy/policy.ts';
 import { onceKnown, type Delivery } from '../transports/transport.ts';
 
@@ -17,13 +18,19 @@ export interface PodControls {
   deleteTraces: () => void;
 }
 
-/** What a fault can do at a call. */
-export interface FaultContext extends PodControls {
-  when: When | undefined;
+/** What can be done with a request. */
+export interface CallControls {
   /** Lets the service handle the call as usual, idempotency included. */
   handle: (choice?: string) => Delivery;
   /** The same, once the reply to the next call is computed. */
   handleLate: () => void;
+  /** The reply with which its route reports a failure under status 200. */
+  softError: () => Reply;
+}
+
+/** What a fault can do at a call. */
+interface FaultContext extends PodControls, CallControls {
+  when: When | undefined;
 }
 
 export interface Fault {
@@ -38,6 +45,8 @@ export interface Fault {
   choice?: string;
   /** It may share a site with another fault, and acts on that one's outcome. */
   stacks?: boolean;
+  /** The agent gets the service's own reply, so the call does not look failed. */
+  leavesReply?: boolean;
 }
 
 /** For a fault that has one form, at any call. */

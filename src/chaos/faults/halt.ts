@@ -11,4 +11,5 @@ export const halt: Fault = {
   story: 'an operator halts the agent',
   needs: 'halt',
   stacks: true,
+  leavesReply: true,
 };

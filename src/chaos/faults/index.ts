@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { cutStream } from './cut-stream.ts';
 import { deleteTraces } from './delete-traces.ts';
 import { errorAfterCommit } from './error-after-commit.ts';
 import type { Fault } from './fault.ts';
@@ -11,7 +12,9 @@ import { modelReaction } from './model-reactions.ts';
 import { rateLimit } from './rate-limit.ts';
 import { reset } from './reset.ts';
 import { secondReplica } from './second-replica.ts';
+import { softError } from './soft-error.ts';
 import { timeout } from './timeout.ts';
+import { unauthorized } from './unauthorized.ts';
 import { unavailable } from './unavailable.ts';
 
 /** Mildest first: the search reports the first of several equally small schedules. */
@@ -22,6 +25,9 @@ const LIST = {
   'lost-reply': lostReply,
   'error-after-commit': errorAfterCommit,
   reset,
+  unauthorized,
+  'soft-error': softError,
+  'cut-stream': cutStream,
   'garbled-reply': garbledReply,
   'late-commit': lateCommit,
   'container-restart': containerRestart,

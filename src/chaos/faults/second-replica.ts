@@ -9,4 +9,5 @@ export const secondReplica: Fault = {
       return outcome;
     }),
   story: 'frozen while a second replica starts',
+  leavesReply: true,
 };

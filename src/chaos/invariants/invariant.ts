@@ -14,9 +14,9 @@ export function expectedAndActual(
   { ledger }: History,
   expect: Scenario['expect'],
 ): { place: string; expected: number; actual: number }[] {
-  return Object.entries(expect).map(([place, expected]) => ({
+  return Object.entries(expect ?? {}).map(([place, expected]) => ({
     place,
-    expected,
+    expected: typeof expected === 'number' ? expected : expected.length,
     actual: ledger.filter(({ service, route }) => `${service} ${route}` === place).length,
   }));
 }

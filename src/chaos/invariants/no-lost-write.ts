@@ -5,7 +5,7 @@ import { type Invariant, expectedAndActual } from './invariant.ts';
 /** An agent that does nothing repeats nothing, so this is the other half of `no-repeated-write`. */
 export const noLostWrite: Invariant = {
   name: 'no-lost-write',
-  appliesTo: ({ expect }) => Object.keys(expect).length > 0,
+  appliesTo: ({ expect = {} }) => Object.keys(expect).length > 0,
   check(history, { expect }) {
     const lack =
       claimsSuccess(history) && !history.isHalted

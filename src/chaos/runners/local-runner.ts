@@ -1,14 +1,14 @@
 import { join } from 'node:path';
-import { FAULTS } from '../faults/index.ts';
+import { routesOf } from '../../../stubs/routes.ts';
 import type { History } from '../history.ts';
 import { INVARIANTS } from '../invariants/index.ts';
 import type { Invariant } from '../invariants/invariant.ts';
 import { Run } from '../run.ts';
 import { faultsOf, type Scenario } from '../scenario.ts';
-import { END, type Schedule } from '../schedule.ts';
+import type { Schedule } from '../schedule.ts';
 import type { Stage } from '../stages/stage.ts';
-import { storyOf } from '../story.ts';
 import { asMistake } from '../thrown.ts';
+import { reportOf } from './report.ts';
 import type { Runner, RunReport } from './runner.ts';
 
 export interface LocalRunner extends Runner {
@@ -40,28 +40,12 @@ export async function localRunner(
   }
 
   function judge(run: History): RunReport {
-    const { calls, callsBeforeEnd, fired, ending, replays = [] } = run;
     const invariants = invariantsOf(run);
     const broken = invariants.flatMap((invariant) => {
       const advice = invariant.check(run, scenario);
       return advice === undefined ? [] : [{ invariant: invariant.name, advice }];
     });
-    const sites: RunReport['sites'] = calls.map(({ site, effect, choices }) => ({ site, effect, choices }));
-    // The call at which a pod is killed is held too, and says nothing of its timeouts.
-    const waits = calls.filter(
-      ({ injection }) => injection && FAULTS[injection.fault].variantsAt(END).length === 0,
-    );
-    const heldUntil = (how: string): number => waits.filter((call) => call.heldUntil === how).length;
-    return {
-      fired,
-      sites: sites.toSpliced(callsBeforeEnd, 0, { site: END, effect: END }),
-      ending,
-      checked: invariants.map((one) => one.name),
-      broken,
-      story: broken.length > 0 ? storyOf(run) : [],
-      held: { left: heldUntil('agent-left'), closed: heldUntil('closed') },
-      replays: replays.map(({ sandboxWrites, recordedWrites }) => sandboxWrites >= recordedWrites),
-    };
+    return reportOf(run, { checked: invariants.map((one) => one.name), broken });
   }
 
   return {
@@ -71,7 +55,7 @@ export async function localRunner(
       faults: faultsOf(scenario),
       invariants: invariantsOf().map((one) => one.name),
       routes: Object.entries(scenario.services()).flatMap(([service, stub]) =>
-        Object.keys(stub.routes).map((route) => `${service} ${route}`),
+        routesOf(stub).map((route) => `${service} ${route.name}`),
       ),
       timeoutMs,
     },

@@ -1,39 +1,41 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
+import { MAX_BODY_BYTES, requestOf } from '../../../stubs/request.ts';
 import { listen } from '../../pods/listen.ts';
 import { settle } from './settle.ts';
 import type { OpenTransport, Receiver } from './transport.ts';
 
-const MAX_BODY_BYTES = 32 * 1024 * 1024;
+/** Answers one request of a real HTTP server. */
+export function carry(
+  receiver: Receiver,
+  holdForMs: number,
+  request: IncomingMessage,
+  response: ServerResponse,
+): void {
+  const { method = 'GET', url: target = '/' } = request;
+  const headers = Object.fromEntries(
+    Object.entries(request.headers).map(([name, value]) => [name, String(value)]),
+  );
+  const left = new AbortController();
+  response.once('close', () => left.abort());
+  buffer(bounded(request))
+    .then((body) => settle(receiver(requestOf(method, target, headers, body)), holdForMs, left.signal))
+    .then((reply) => {
+      if (!reply) return response.destroy();
+      response.writeHead(reply.status, { ...reply.headers, 'content-length': Buffer.byteLength(reply.text) });
+      return response.end(reply.text);
+    })
+    // A sender that dies halfway through its request has made no call.
+    .catch(() => response.destroy());
+}
 
 /** Real HTTP on 127.0.0.1, a port for each receiver, so any program in any language can call it. */
 export const loopback: OpenTransport = (holdForMs) => {
   const servers: Server[] = [];
 
-  async function carry(
-    receiver: Receiver,
-    request: IncomingMessage,
-    response: ServerResponse,
-  ): Promise<void> {
-    const { method = 'GET', url: target = '/' } = request;
-    const headers = Object.fromEntries(
-      Object.entries(request.headers).map(([name, value]) => [name, String(value)]),
-    );
-    const left = new AbortController();
-    response.once('close', () => left.abort());
-    const outcome = receiver({ method, target, headers, text: await text(bounded(request)) });
-    const reply = await settle(outcome, holdForMs, left.signal);
-    if (!reply) return void response.destroy();
-    response.writeHead(reply.status, { ...reply.headers, 'content-length': Buffer.byteLength(reply.text) });
-    response.end(reply.text);
-  }
-
   return {
     async expose(receiver) {
-      const server = createServer((request, response) => {
-        // A sender that dies halfway through its request has made no call.
-        carry(receiver, request, response).catch(() => response.destroy());
-      });
+      const server = createServer((request, response) => carry(receiver, holdForMs, request, response));
       // Closing an idle connection just as a client reuses it would be a fault that no schedule names.
       server.keepAliveTimeout = 0;
       servers.push(server);

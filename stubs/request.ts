@@ -1,0 +1,72 @@
+import { MIMEType } from 'node:util';
+import { brotliDecompressSync, inflateRawSync, unzipSync } from 'node:zlib';
+import { Decompress } from 'fzstd';
+
+/** A request as plain data, whichever transport carried it. Header names are lower case. */
+export interface StubRequest {
+  method: string;
+  /** The path and query string. */
+  target: string;
+  headers: Record<string, string | undefined>;
+  text: string;
+  /** The body, where `text` may not hold all of it. Its `content-encoding` is undone. */
+  bytes?: Uint8Array | undefined;
+  /** The body is not in the encoding that it declares, or that encoding is unknown. */
+  isUnreadable?: boolean;
+}
+
+export const MAX_BODY_BYTES = 32 * 2 ** 20;
+const LIMIT = { maxOutputLength: MAX_BODY_BYTES };
+
+/** A request that arrived as bytes, read as its `content-encoding` and charset declare. */
+export function requestOf(
+  method: string,
+  target: string,
+  headers: StubRequest['headers'],
+  sent: Uint8Array,
+): StubRequest {
+  const codings = headers['content-encoding']?.toLowerCase().match(/[\w-]+/g) ?? [];
+  try {
+    const bytes = sent.length === 0 ? sent : codings.reduceRight(decompress, sent);
+    return { method, target, headers, text: textOf(bytes, headers['content-type']), bytes };
+  } catch {
+    return { method, target, headers, text: '', bytes: sent, isUnreadable: true };
+  }
+}
+
+function decompress(bytes: Uint8Array, coding: string): Uint8Array {
+  switch (coding) {
+    case 'gzip':
+    case 'x-gzip':
+      return unzipSync(bytes, LIMIT);
+    case 'deflate':
+      // Some clients leave off zlib's header.
+      return ((bytes[0] ?? 0) & 0x0f) === 8 ? unzipSync(bytes, LIMIT) : inflateRawSync(bytes, LIMIT);
+    case 'br':
+      return brotliDecompressSync(bytes, LIMIT);
+    case 'zstd':
+      return unzstd(bytes);
+    // These leave the content legible. Some clients name their charset here.
+    case 'identity':
+    case 'aws-chunked':
+    case 'utf-8':
+      return bytes;
+    default:
+      throw new RangeError('The encoding is unknown.');
+  }
+}
+
+function unzstd(bytes: Uint8Array): Uint8Array {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  new Decompress((chunk) => {
+    if ((size += chunk.length) > MAX_BODY_BYTES) throw new RangeError('The body is too large.');
+    chunks.push(chunk);
+  }).push(bytes, true);
+  return Buffer.concat(chunks);
+}
+
+export function textOf(bytes: Uint8Array, contentType = ''): string {
+  const charset = /charset/i.test(contentType) ? new MIMEType(contentType).params.get('charset') : null;
+  return new TextDecoder(charset ?? 'utf-8').decode(bytes);
+}

@@ -1,0 +1,63 @@
+import { unescape } from 'node:querystring';
+import { match, type MatchFunction } from 'path-to-regexp';
+import { scalarText } from '../src/data.ts';
+import type { Effect } from '../src/policy/policy.ts';
+import { fieldOf } from './fields.ts';
+import type { Call, RouteRules } from './stub.ts';
+
+export interface NamedRoute<Route> {
+  key: string;
+  /** What its sites and `expect` call it. */
+  name: string;
+  effect: Effect;
+  route: Route;
+}
+
+interface HasRoutes<Route> {
+  routes: Record<string, Route | Route[]>;
+}
+
+export function routesOf<Route extends RouteRules>({ routes }: HasRoutes<Route>): NamedRoute<Route>[] {
+  return Object.entries(routes).flatMap(([key, cases]) => casesOf(key, cases));
+}
+
+/** The names of the routes that write. */
+export function writesOf(stub: HasRoutes<RouteRules>): string[] {
+  return [...new Set(routesOf(stub).flatMap(({ name, effect }) => (effect === 'write' ? [name] : [])))];
+}
+
+/** The routes under one key. Where reads and writes share it, the key alone names the writes. */
+export function casesOf<Route extends RouteRules>(key: string, cases: Route | Route[]): NamedRoute<Route>[] {
+  const list = Array.isArray(cases) ? cases : [cases];
+  const hasWrite = list.some((route) => route.name === undefined && effectOf(key, route) === 'write');
+  return list.map((route) => {
+    const effect = effectOf(key, route);
+    const label = route.name ?? (hasWrite && effect === 'read' ? 'read' : undefined);
+    return { key, name: label === undefined ? key : `${key} ${label}`, effect, route };
+  });
+}
+
+function effectOf(key: string, { effect }: RouteRules): Effect {
+  return effect === 'idempotent' ? 'write' : (effect ?? (/^(GET|HEAD) /.test(key) ? 'read' : 'write'));
+}
+
+/** Stubs are made afresh for each run, and compiling their paths again would be much of a run's cost. */
+const matchers = new Map<string, MatchFunction<Record<string, string>>>();
+
+/** The path's parameters, if the key takes this method and path. */
+export function paramsOf(key: string, method: string, path: string): Call['params'] | undefined {
+  if (key === method) return {};
+  if (!key.startsWith(method) || key[method.length] !== ' ') return undefined;
+  let matcher = matchers.get(key);
+  if (!matcher) matchers.set(key, (matcher = match(key.slice(method.length + 1), { decode: unescape })));
+  const found = matcher(path);
+  return found ? { ...found.params } : undefined;
+}
+
+export function takes({ match: patterns = {} }: RouteRules, call: Call): boolean {
+  return Object.entries(patterns).every(([field, pattern]) => {
+    const value = fieldOf(call, field);
+    // A GraphQL document often starts with a line break.
+    return value !== undefined && (scalarText(value) ?? JSON.stringify(value)).trim().search(pattern) >= 0;
+  });
+}
