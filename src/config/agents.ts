@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { Name } from '../names.ts';
 import { AgentPolicy } from '../policy/policy.ts';
 import { Argv, Duration, EnvName } from './fields.ts';
+import { Upstreams } from './upstreams.ts';
 
 const DEFAULT_LEASE_MS = 5000;
 
@@ -13,6 +14,10 @@ export const AgentConfig = AgentPolicy.extend({
   command: Argv.optional(),
   /** The variables that `command` needs to reach its read tools. Only `replay --live-reads` passes them. */
   liveReadEnv: z.array(EnvName).default([]),
+  /** With `none`, a replay runs `command` with no seal. */
+  isolation: z.enum(['auto', 'none']).default('auto'),
+  /** The services that `firebreak gateway` stands in front of. */
+  upstreams: Upstreams.default({}),
   /** A scenario file that exercises the agent, for `add-regression`. */
   scenario: z.string().min(1).optional(),
   /** The connectors that stop the agent from outside, beside its lease. */

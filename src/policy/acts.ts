@@ -6,7 +6,7 @@ export type JobIds = Pick<TraceEvent, 'work_id' | 'second_work_id'>;
 
 /** Whether a call is a write that was really sent. */
 export function isSentWrite(event: TraceEvent): boolean {
-  return event.effect === 'write' && event.refused === undefined;
+  return event.effect === 'write' && event.refused === undefined && !event.input_required;
 }
 
 /** A tool that threw may have been cut off after the commit. Only a denial or its own result rules that out. */

@@ -17,7 +17,9 @@ export function gapsOf(trace: readonly TraceEvent[]): TraceGap[] {
   const events = settled(trace);
   const gaps: TraceGap[] = [];
   const isImported = events.some(({ imported }) => imported);
-  const missing = isImported ? missingParents(events) : missingNumbers(events);
+  const missing =
+    missingInSeries(events) +
+    (isImported ? missingParents(events) : missingNumbers(events.filter(({ proxied }) => !proxied)));
   if (missing > 0) gaps.push({ kind: 'missing-events', count: missing });
   const unplaced = events.filter((event) => event.unplaced).length;
   if (unplaced > 0) gaps.push({ kind: 'unplaced', count: unplaced });
@@ -57,6 +59,18 @@ export function describeGap(gap: TraceGap): string {
 function missingNumbers(events: readonly TraceEvent[]): number {
   const expected = events.reduce((most, { seq, span_count = 0 }) => Math.max(most, seq + 1, span_count), 0);
   return expected - new Set(events.map(({ seq }) => seq)).size;
+}
+
+/** Each gateway numbers the calls that it adds to a trace. */
+function missingInSeries(events: readonly TraceEvent[]): number {
+  const lengths = new Map<string, number>();
+  let seen = 0;
+  for (const { proxied } of events) {
+    if (!proxied) continue;
+    seen++;
+    lengths.set(proxied.series, Math.max(lengths.get(proxied.series) ?? 0, proxied.number + 1));
+  }
+  return [...lengths.values()].reduce((sum, length) => sum + length, 0) - seen;
 }
 
 /** Other recorders do not. A run's or a stage's parent may be in the caller's service, but a call's is lost. */

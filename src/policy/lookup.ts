@@ -7,6 +7,9 @@ import type { FieldTypes } from './value-types.ts';
 /** Stands for a name that nobody gave, or an undeclared one when there is no key to make a pseudonym with. */
 export const UNDECLARED = 'undeclared';
 
+/** The name of a call through the gateway that the policy does not name, and that its protocol says is a read. */
+export const UNDECLARED_READ = 'undeclared read';
+
 const MAX_REMEMBERED = 1000;
 const SNAPSHOT_DATE = /[-@]20\d\d-?[01]\d-?[0-3]\d$/;
 
@@ -60,6 +63,7 @@ export class PolicyLookup {
           this.#shown(name, models.includes(name) || models.includes(name.replace(SNAPSHOT_DATE, ''))),
         );
       case 'tool':
+        if (!tool && name === UNDECLARED_READ) return { ...rules(name), effect: 'read' };
         return rules(this.#shown(name, tool !== undefined), tool?.args, tool?.result);
       case 'stage':
         return rules(this.#shown(name, stages.includes(name)));

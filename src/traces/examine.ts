@@ -28,7 +28,7 @@ export interface HiddenTimeout {
 export interface Examination {
   id: string;
   agent: string;
-  /** How the outermost span ended. */
+  /** How the outermost span ended or, since a gateway sees no run, its last call. */
   outcome: Code | 'unfinished';
   time: TimeSplit;
   firstFailure: EventRef | undefined;
@@ -41,11 +41,12 @@ export function examine(events: readonly TraceEvent[]): Examination {
   const nodes = treeOf(events);
   const root = nodes[0]?.event;
   const gaps = gapsOf(events);
+  const last = root?.proxied ? nodes.at(-1)?.event : root;
   const replay = replayabilityOf(events);
   return {
     id: root?.trace_id ?? '',
     agent: root?.agent ?? '',
-    outcome: !root || gaps.some(({ kind }) => kind === 'unfinished-run') ? 'unfinished' : root.code,
+    outcome: !last || (last.proxied && last.unfinished) || gaps.some(({ kind }) => kind === 'unfinished-run') ? 'unfinished' : last.code,
     time: timeSplit(nodes),
     firstFailure: firstFailure(nodes),
     hiddenTimeouts: hiddenTimeouts(events),
@@ -57,10 +58,11 @@ export function examine(events: readonly TraceEvent[]): Examination {
 /** The earliest failure with no other inside it: a run that fails because its tool did is not the cause. */
 function firstFailure(nodes: readonly TreeNode[]): EventRef | undefined {
   const explained = new Set<TreeNode>();
+  const hasFailed = ({ event }: TreeNode): boolean => event.code !== 'ok' && !event.input_required;
   for (const node of nodes.toReversed()) {
-    if (node.parent && (node.event.code !== 'ok' || explained.has(node))) explained.add(node.parent);
+    if (node.parent && (hasFailed(node) || explained.has(node))) explained.add(node.parent);
   }
-  const causes = nodes.filter((node) => node.event.code !== 'ok' && !explained.has(node));
+  const causes = nodes.filter((node) => hasFailed(node) && !explained.has(node));
   const [first] = causes.toSorted((a, b) => bySeq(a.event, b.event));
   if (!first) return undefined;
   const within: string[] = [];
