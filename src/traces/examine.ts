@@ -46,7 +46,10 @@ export function examine(events: readonly TraceEvent[]): Examination {
   return {
     id: root?.trace_id ?? '',
     agent: root?.agent ?? '',
-    outcome: !last || (last.proxied && last.unfinished) || gaps.some(({ kind }) => kind === 'unfinished-run') ? 'unfinished' : last.code,
+    outcome:
+      !last || (last.proxied && last.unfinished) || gaps.some(({ kind }) => kind === 'unfinished-run')
+        ? 'unfinished'
+        : last.code,
     time: timeSplit(nodes),
     firstFailure: firstFailure(nodes),
     hiddenTimeouts: hiddenTimeouts(events),

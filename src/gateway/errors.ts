@@ -1,0 +1,36 @@
+import type { ServerResponse } from 'node:http';
+import type { RefusedError } from '../guard/errors.ts';
+
+/** What the gateway answers in place of an upstream. The message is its own, and quotes nothing of the call. */
+export class GatewayError extends Error {
+  override readonly name = 'GatewayError';
+  readonly status: number;
+  readonly code: string;
+
+  constructor(status: number, code: string, message: string) {
+    super(message);
+    this.status = status;
+    this.code = code;
+  }
+}
+
+/** A model reads this, and would otherwise look for another way. Only a missing lease is worth a retry. */
+export function refusalOf({ refusal, message }: RefusedError): GatewayError {
+  return refusal === 'no-lease'
+    ? new GatewayError(503, refusal, `${message} Nothing was sent. Try again later.`)
+    : new GatewayError(
+        403,
+        refusal,
+        `${message} Nothing was sent. Do not try again, and do not use another tool for the same purpose. Tell the user.`,
+      );
+}
+
+/** Once an answer has begun, only a broken connection can say that it is not whole. */
+export function answerError(response: ServerResponse, { status, code, message }: GatewayError): void {
+  if (response.headersSent) response.destroy();
+  else answerJson(response, status, { error: { code, message } });
+}
+
+export function answerJson(response: ServerResponse, status: number, data: unknown): void {
+  response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(data));
+}
