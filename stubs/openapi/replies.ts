@@ -119,7 +119,7 @@ function withOwnIds(body: Fields, earlier: number): Fields {
 }
 
 /** A copy with no pointer to a next page, which an agent would follow for ever. */
-function asLastPage(body: unknown): unknown {
+export function asLastPage(body: unknown): unknown {
   let values = 0;
   function copy(value: unknown, depth: number): unknown {
     if (++values > MAX_VALUES || depth > 200)

@@ -1,3 +1,4 @@
+import { existsSync, statSync } from 'node:fs';
 import { isRecord, recordsIn, scalarText, valueAt } from '../../data.ts';
 import { InputError } from '../../errors.ts';
 import { shownPath } from '../files.ts';
@@ -46,8 +47,22 @@ export interface Success {
   schema: unknown;
 }
 
-/** @throws InputError if the file is not a description, or describes no operation. */
+const loaded = new Map<string, { stamp: string; description: Description }>();
+
+/**
+ * Stubs are made afresh for each run, so a file is read again only once it has changed.
+ * @throws InputError if the file is not a description, or describes no operation.
+ */
 export function readOpenApi(path: string): Description {
+  const { ino, size, mtimeMs } = existsSync(path) ? statSync(path) : {};
+  const stamp = [ino, size, mtimeMs].join();
+  const known = loaded.get(path);
+  const description = known?.stamp === stamp ? known.description : describe(path);
+  loaded.set(path, { stamp, description });
+  return description;
+}
+
+function describe(path: string): Description {
   const { root, resolve } = openDocument(path);
   const version = scalarText(valueAt(root, 'openapi') ?? valueAt(root, 'swagger'));
   if (!isRecord(root) || version === undefined) {
