@@ -20,7 +20,10 @@ test.each([HOUR / 12, -48 * HOUR])(
     const { token } = await fb.api('POST tokens', { name: 'bot', role: 'agent', agent: 'bot' });
     const [skew, now, sent] = [new AsyncLocalStorage<number>(), Date.now, []];
     vi.spyOn(Date, 'now').mockImplementation(() => now() + (skew.getStore() ?? 0));
+    const { fetch } = globalThis;
     vi.spyOn(globalThis, 'fetch').mockImplementation(async (url, init) => {
+      // A guard of an earlier file may still be trying to deliver.
+      if (!url.startsWith('http://localhost/')) return fetch(url, init);
       sent.push(...(JSON.parse(init.body).events ?? []));
       return skew.run(0, () => fb.app.request(url, init, {}));
     });
