@@ -17,6 +17,7 @@ WORKDIR /opt/firebreak
 COPY --from=build /opt/firebreak/package.json ./
 COPY --from=build /opt/firebreak/node_modules node_modules
 COPY --from=build /opt/firebreak/dist dist
+COPY src/pods/time src/pods/time
 COPY runbooks runbooks
 COPY scenarios scenarios
 COPY examples examples

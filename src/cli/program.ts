@@ -7,6 +7,7 @@ import { registerDatasets } from './datasets/register.ts';
 import { withExample } from './define.ts';
 import { registerDrill } from './drill/register.ts';
 import { registerExplore } from './explore/register.ts';
+import { registerGateway } from './gateway/register.ts';
 import { registerGovernance } from './governance/register.ts';
 import { registerIncidents } from './incidents/register.ts';
 import { registerInit } from './init/register.ts';
@@ -22,6 +23,7 @@ const REGISTERS = [
   registerCheck,
   registerServe,
   registerAgents,
+  registerGateway,
   registerIncidents,
   registerDrill,
   registerExplore,

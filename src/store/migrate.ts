@@ -14,6 +14,7 @@ import { receipts } from './migrations/0011-receipts.ts';
 import { lane } from './migrations/0012-lane.ts';
 import { workflows } from './migrations/0013-workflows.ts';
 import { doneWrites } from './migrations/0014-done-writes.ts';
+import { reconcile } from './migrations/0016-reconcile.ts';
 
 export type Migrations = Record<string, Migration>;
 
@@ -33,6 +34,7 @@ export const MIGRATIONS: Migrations = {
   '0012-lane': lane,
   '0013-workflows': workflows,
   '0014-done-writes': doneWrites,
+  '0016-reconcile': reconcile,
 };
 
 /** Those that shape the tables of leases and halts, which on SQLite have a file of their own. */
