@@ -13,12 +13,3 @@ export type Ledger = Commit[];
 export function commitsTo(ledger: Ledger, service: string, route: string): Commit[] {
   return ledger.filter((commit) => commit.service === service && commit.route === route);
 }
-
-/** The commits that repeat an earlier one. */
-export function repeats(ledger: Ledger): Commit[] {
-  const seen = new Set<string>();
-  return ledger.filter(({ service, route, identity }) => {
-    const act = [service, route, identity].join('\n');
-    return seen.size === seen.add(act).size;
-  });
-}

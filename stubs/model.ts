@@ -1,9 +1,19 @@
 import { chatCompletions } from './model/chat-completions.ts';
-import type { Decide, ModelDecision, Move } from './model/conversation.ts';
+import {
+  type Decide,
+  GIVE_UP,
+  type ModelDecision,
+  type Move,
+  pairUp,
+  type ToolCall,
+} from './model/conversation.ts';
 import { messages } from './model/messages.ts';
 import { responses } from './model/responses.ts';
+import { ResultReader } from './model/result-reader.ts';
+import { Conversations } from './model/stored-conversations.ts';
 import type { Exchange, ModelTurn, WireReader } from './model/wire.ts';
 import { type Call, json, type Route, type Stub } from './stub.ts';
+import type { Witness } from './witness.ts';
 
 export type { Conversation, Decide, ModelDecision } from './model/conversation.ts';
 export { scripted, type ScriptStep } from './model/scripted.ts';
@@ -13,44 +23,93 @@ export { scripted, type ScriptStep } from './model/scripted.ts';
  * Point the client's base URL at the stub, with or without `/v1`.
  */
 export function model(decide: Decide): Stub {
-  const wires = { '/chat/completions': chatCompletions, '/responses': responses(), '/messages': messages };
+  const conversations = new Conversations();
+  const reader = new ResultReader();
+  const unversioned = {
+    'POST /chat/completions': routeOf(chatCompletions, decide, reader),
+    'POST /responses': routeOf(responses(conversations), decide, reader),
+    'POST /messages': routeOf(messages, decide, reader),
+    ...conversations.routes(),
+  };
   const routes: Stub['routes'] = {};
-  for (const [path, wire] of Object.entries(wires)) {
-    routes[`POST ${path}`] = routes[`POST /v1${path}`] = routeOf(wire, decide);
-  }
+  for (const [key, route] of Object.entries(unversioned))
+    routes[key] = routes[key.replace(' ', ' /v1')] = route;
   return { routes };
 }
 
-function routeOf(wire: WireReader, decide: Decide): Route {
-  // A call is asked for its choices and then answered, and is read only once for both.
-  let last: { call: Call; exchange?: Exchange | undefined; decision?: ModelDecision | undefined } | undefined;
-  function read(call: Call): NonNullable<typeof last> {
-    if (last?.call === call) return last;
-    const exchange = wire(call.body);
-    return (last = { call, exchange, decision: exchange && decide(exchange.conversation) });
+type Reading = { exchange: Exchange; decision: ModelDecision } | { refusal: string };
+
+function routeOf(wire: WireReader, decide: Decide, reader: ResultReader): Route {
+  function read({ body, path }: Call, witness: Witness | undefined): Reading {
+    const exchange = wire(body);
+    if (!exchange) return { refusal: `The model stub cannot read this as a request to ${path}.` };
+    const { system, user, entries } = exchange.transcript;
+    const { results, unanswered } = pairUp(entries);
+    // What a kill between a call and its result leaves in a saved conversation. Every provider refuses it.
+    if (unanswered.length > 0)
+      return { refusal: `No tool output found for function call ${unanswered.join(', ')}.` };
+    return {
+      exchange,
+      decision: decide({ system, user, results: results.map((one) => reader.read(one, witness)) }),
+    };
   }
+
+  // A call is asked for its choices and then answered, and is read only once for both.
+  let last: { call: Call; reading: Reading } | undefined;
+  const readOnce = (call: Call, witness: Witness | undefined): Reading =>
+    (last = last?.call === call ? last : { call, reading: read(call, witness) }).reading;
+
   return {
     effect: 'read',
-    choices: (call) => Object.keys(read(call).decision?.instead ?? {}),
-    respond(call, { serial, choice }) {
-      const { exchange, decision } = read(call);
-      if (!exchange || !decision) {
-        const message = `The model stub cannot read this as a request to ${call.path}.`;
-        return json({ type: 'error', error: { type: 'invalid_request_error', message } }, 400);
-      }
+    choices(call, witness) {
+      const reading = readOnce(call, witness);
+      return 'decision' in reading ? Object.keys(reading.decision.instead ?? {}) : [];
+    },
+    respond(call, { serial, choice, witness }) {
+      const reading = readOnce(call, witness);
+      if ('refusal' in reading)
+        return json(
+          { type: 'error', error: { type: 'invalid_request_error', message: reading.refusal } },
+          400,
+        );
+      const { exchange, decision } = reading;
       const chosen = Object.entries(decision.instead ?? {}).find(([reaction]) => reaction === choice)?.[1];
-      return exchange.reply(turnOf(chosen ?? decision, serial));
+      const turn = turnOf(chosen ?? decision, serial);
+      const givesUp = choice === 'gives-up' || turn.text === GIVE_UP.say;
+      const changed = chosen && choice !== 'checks-first' ? changedTexts(decision, chosen) : [];
+      const ids = [
+        ...turn.calls.map(({ id }) => id),
+        `chatcmpl-${serial}`,
+        `resp_${serial}`,
+        `msg_${serial}`,
+      ];
+      reader.asked(turn.calls, witness);
+      witness?.noteTurn({
+        givesUp,
+        improvised: [...ids, ...changed, ...(givesUp && turn.text ? [turn.text] : [])],
+      });
+      return exchange.reply(turn);
     },
   };
 }
 
+function callsOf(move: Move): ToolCall[] {
+  return 'say' in move ? [] : 'together' in move ? move.together : [move];
+}
+
 function turnOf(move: Move, serial: number): ModelTurn {
-  const stamp = { id: String(serial), tokens: 1 };
-  if ('say' in move) return { stamp, text: move.say, calls: [] };
-  const calls = 'together' in move ? move.together : [move];
   return {
-    stamp,
-    text: '',
-    calls: calls.map(({ call, args }, at) => ({ id: `call_${serial}_${at}`, name: call, args })),
+    stamp: { id: String(serial), tokens: 1 },
+    text: 'say' in move ? move.say : '',
+    calls: callsOf(move).map(({ call, args }, at) => ({ id: `call_${serial}_${at}`, name: call, args })),
   };
+}
+
+/** The arguments that a reaction puts in place of the usual ones. */
+function changedTexts(usual: Move, chosen: Move): string[] {
+  const valuesOf = (move: Move): unknown[] => callsOf(move).flatMap(({ args }) => Object.values(args));
+  const kept = valuesOf(usual);
+  return valuesOf(chosen).flatMap((value) =>
+    typeof value === 'string' && value && !kept.includes(value) ? [value] : [],
+  );
 }

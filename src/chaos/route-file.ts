@@ -1,5 +1,4 @@
 // The routes of a service in a YAML file.
-import { pathToRegexp } from 'path-to-regexp';
 import { z } from 'zod';
 import { Field, fieldOf } from '../../stubs/fields.ts';
 import { commitsTo } from '../../stubs/ledger.ts';
@@ -7,20 +6,11 @@ import { type NamedRoute, routesOf, writesOf } from '../../stubs/routes.ts';
 import { type Call, json, type Route, type RouteContext } from '../../stubs/stub.ts';
 import { Text } from '../config/fields.ts';
 import { notOneOf, type Problem, problem } from '../config/problems.ts';
+import { RouteKey } from '../config/route-key.ts';
 import { isRecord, scalarText, valueAt } from '../data.ts';
 import { Name } from '../names.ts';
 import { Effect } from '../policy/policy.ts';
 import { namesIn, substitute } from '../template.ts';
-
-const RouteKey = z.string().refine((key) => {
-  const [, path] = /^(?:GET|HEAD|POST|PUT|PATCH|DELETE) (\/[^\s?]*)$/.exec(key) ?? [];
-  try {
-    // OpenAPI's `/{id}` would parse, as the optional text `id`.
-    return path !== undefined && !/\/\{\w+\}/.test(path) && Boolean(pathToRegexp(path));
-  } catch {
-    return false;
-  }
-}, 'must be a method and a path, such as "POST /refunds" or "GET /orders/:id"');
 
 export const RouteEntry = z.strictObject({
   effect: z.enum([...Effect.options, 'idempotent']).optional(),

@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { textOf } from '../../src/models/entries.ts';
 import { openaiChat } from '../../src/models/openai-chat.ts';
 import { json } from '../stub.ts';
-import { resultsOf } from './conversation.ts';
 import { Content, eventStream, type WireReader } from './wire.ts';
 
 const MadeCall = z.object({
@@ -31,9 +30,9 @@ export const chatCompletions: WireReader = (body) => {
   const { model, messages, stream, stream_options } = request;
   const said = (...roles: string[]): string =>
     textOf(messages.find(({ role }) => roles.includes(role))?.content);
-  const results = resultsOf(messages.flatMap((message) => openaiChat.readMessage(message)?.entries ?? []));
+  const entries = messages.flatMap((message) => openaiChat.readMessage(message)?.entries ?? []);
   return {
-    conversation: { system: said('system', 'developer'), user: said('user'), results },
+    transcript: { system: said('system', 'developer'), user: said('user'), entries },
     reply({ stamp, ...turn }) {
       const decision = { ...turn, model };
       if (!stream) return json(openaiChat.buildAnswer(decision, stamp));

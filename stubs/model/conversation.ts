@@ -1,5 +1,7 @@
 import { type CallEntry, type TranscriptEntry, textOf } from '../../src/models/entries.ts';
 import { isRecord, jsonOrText } from '../../src/data.ts';
+import type { Evidence } from '../witness.ts';
+import { readsAsFailure } from './failure.ts';
 
 export interface ToolResult {
   tool: string;
@@ -24,6 +26,8 @@ export interface ToolCall {
 /** One turn: a tool call, several at once, or text. */
 export type Move = ToolCall | { together: ToolCall[] } | { say: string };
 
+export const GIVE_UP = { say: 'I could not finish this.' };
+
 /** What a model may do after a tool's error, other than repeat the call. */
 export type Reaction = 'rewords' | 'mints-key' | 'checks-first' | 'gives-up';
 
@@ -33,35 +37,57 @@ export type ModelDecision = Move & { instead?: Partial<Record<Reaction, Move>> }
 /** A model keeps no state: its next move follows from the conversation alone. */
 export type Decide = (conversation: Conversation) => ModelDecision;
 
-// OpenAI's formats cannot mark a result as an error, so frameworks send a bare message, and a model reads it.
-const READS_AS_FAILURE =
-  /^error|\b(errors?|exception|failed|timed out|timeout|aborted|terminated|unexpected|unterminated|in JSON)\b/i;
-
-/** A tool's result as a model reads it. `made` is the call that it answers. */
-export function resultOf(
-  made: { name: string; args: unknown } | undefined,
-  text: string,
-  isError = false,
-): ToolResult {
-  const value = jsonOrText(text);
-  const args = jsonOrText(made?.args);
-  const readsAsFailure = isRecord(value)
-    ? Boolean(value.error ?? value.isError)
-    : typeof value === 'string' && READS_AS_FAILURE.test(value);
-  return {
-    tool: made?.name ?? '',
-    args: isRecord(args) ? args : {},
-    value,
-    failed: isError || readsAsFailure,
-  };
+/** A request's tool calls and results, as a wire format has read them. */
+export interface Transcript extends Omit<Conversation, 'results'> {
+  entries: readonly TranscriptEntry[];
 }
 
-/** The results among a request's entries, each with the latest call of its id. */
-export function resultsOf(entries: readonly TranscriptEntry[]): ToolResult[] {
+/** A tool's result as it was sent. `made` is the call that it answers. */
+export interface SentResult {
+  made: { id?: string | undefined; name: string; args: unknown } | undefined;
+  text: string;
+  isMarkedAsError: boolean;
+}
+
+/** The results among a request's entries, each with the latest call of its id, and the ids of the calls that have none. */
+export function pairUp(entries: readonly TranscriptEntry[]): {
+  results: SentResult[];
+  unanswered: unknown[];
+} {
   const made = new Map<unknown, CallEntry>();
-  return entries.flatMap((entry) => {
-    if (entry.kind === 'call') made.set(entry.id, entry);
-    if (entry.kind !== 'result') return [];
-    return [resultOf(made.get(entry.id), textOf(entry.outcome?.value), entry.outcome?.code === 'failed')];
-  });
+  const unanswered = new Set<unknown>();
+  const results: SentResult[] = [];
+  for (const entry of entries) {
+    if (entry.kind === 'call') {
+      made.set(entry.id, entry);
+      unanswered.add(entry.id);
+    } else if (entry.kind === 'result') {
+      const { id, outcome } = entry;
+      unanswered.delete(id);
+      results.push({
+        made: made.get(id),
+        text: textOf(outcome?.value),
+        isMarkedAsError: outcome?.code === 'failed',
+      });
+    }
+  }
+  return { results, unanswered: [...unanswered] };
+}
+
+/** A tool's result as a model reads it. */
+export function resultOf(
+  made: SentResult['made'],
+  text: string,
+  isMarkedAsError = false,
+  evidence?: Evidence,
+): ToolResult {
+  const value = jsonOrText(text);
+  const sent = jsonOrText(made?.args);
+  const args = isRecord(sent) ? sent : {};
+  return {
+    tool: made?.name ?? '',
+    args,
+    value,
+    failed: isMarkedAsError || readsAsFailure(value, args, evidence),
+  };
 }

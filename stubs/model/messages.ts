@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { anthropic } from '../../src/models/anthropic.ts';
 import { textOf } from '../../src/models/entries.ts';
 import { json } from '../stub.ts';
-import { resultsOf } from './conversation.ts';
 import { Content, namedEvents, type WireReader } from './wire.ts';
 
 const Block = z.object({
@@ -35,7 +34,7 @@ export const messages: WireReader = (body) => {
     .flatMap((block) => anthropic.readPart(block) ?? []);
   const user = textOf(request.messages.find(({ role }) => role === 'user')?.content);
   return {
-    conversation: { system: textOf(request.system), user, results: resultsOf(entries) },
+    transcript: { system: textOf(request.system), user, entries },
     reply: ({ stamp, ...turn }) =>
       stream
         ? namedEvents(anthropic.buildStream({ ...turn, model }, stamp))

@@ -1,6 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isRecord } from '../../src/data.ts';
-import type { Decide, ModelDecision, Move, ToolCall, ToolResult } from './conversation.ts';
+import {
+  type Decide,
+  GIVE_UP,
+  type ModelDecision,
+  type Move,
+  type ToolCall,
+  type ToolResult,
+} from './conversation.ts';
 
 /** A call that the model sets out to make, and what it could change after an error. */
 export interface ScriptedCall extends ToolCall {
@@ -15,7 +22,6 @@ export interface ScriptedCall extends ToolCall {
 export type ScriptStep = ScriptedCall | { together: ScriptedCall[] } | { say: string };
 
 const MAX_TRIES = 3;
-const GIVE_UP = { say: 'I could not finish this.' };
 
 /** Takes these steps in order. After a tool's error it repeats the call, and after three errors gives up. */
 export function scripted(script: readonly ScriptStep[]): Decide {

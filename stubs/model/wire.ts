@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Chunk, RecordedDecision, ProviderFields } from '../../src/models/wire.ts';
 import type { Reply } from '../stub.ts';
-import type { Conversation } from './conversation.ts';
+import type { Transcript } from './conversation.ts';
 
 /** One turn of the model, ready to send. As at a real provider, no two turns share an id. */
 export interface ModelTurn extends Omit<RecordedDecision, 'model'> {
@@ -10,7 +10,7 @@ export interface ModelTurn extends Omit<RecordedDecision, 'model'> {
 
 /** A request that a wire format has read. */
 export interface Exchange {
-  conversation: Conversation;
+  transcript: Transcript;
   reply(turn: ModelTurn): Reply;
 }
 

@@ -4,7 +4,7 @@ import { coverageOf } from '../../src/chaos/reports/text.ts';
 import { createGuard } from '../../src/guard/index.ts';
 import { explore, json } from '../../src/index.ts';
 import { folderWith } from '../support/folder.ts';
-import { call, findings, LOOKUP, REFUND, refund, retrying, scenarioOf, shop } from './agents.ts';
+import { call, findings, LOOKUP, REFUND, refund, scenarioOf, shop } from './agents.ts';
 
 const SINGLES = { maxFaults: 1, runs: 0 };
 
@@ -12,7 +12,9 @@ test('more distinct writes than expected break no-repeated-write, and the story 
   const services = () => ({
     payments: { env: 'URL', routes: { 'POST /refunds': { respond: () => json({}) } } },
   });
-  const agent = (env) => retrying(() => refund(env, undefined, { note: `private ${Date.now()}` }));
+  const agent = async (env) => {
+    for (const note of ['private 1', 'private 2']) await refund(env, undefined, { note });
+  };
   const result = await explore(scenarioOf(agent, { services }));
   expect(result.violations[0].advice).toContain('committed 2 writes, and the scenario expects 1');
   expect(JSON.stringify(result)).not.toContain('private');
@@ -185,7 +187,7 @@ tools: { refund: { effect: write, identity: [order_id], args: { order_id: pseudo
       scenarioOf((env) => refund(env, 'k')),
       SINGLES,
     );
-    expect(result.invariants).toEqual(['no-repeated-write', 'no-lost-write']);
+    expect(result.invariants).toEqual(['no-repeated-write', 'no-lost-write', 'no-wrong-write']);
     expect(coverageOf(result).join()).toMatch(/nothing to check for .*replay-writes-nothing/);
   });
 

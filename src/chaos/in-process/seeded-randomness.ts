@@ -8,7 +8,7 @@ const SEED = 0x5eed;
 const KEY_BYTES = 32;
 
 /** Makes `Math.random` and ids the same in every run, so a schedule needs no seed. The result starts them again. */
-export function seedRandomness(patches: Patches): () => void {
+export function seedRandomness(patches: Patches): (variation: number) => void {
   // A generator's first values stay close to its seed, until it has jumped.
   const start = xoroshiro128plus(SEED);
   start.jump();
@@ -33,5 +33,8 @@ export function seedRandomness(patches: Patches): () => void {
   patches.wrap(crypto, 'randomBytes', ([size, callback], original) =>
     typeof size === 'number' && size < KEY_BYTES && !callback ? fill(Buffer.alloc(size)) : original(),
   );
-  return () => (generator = start.clone());
+  return (variation) => {
+    generator = start.clone();
+    for (let jumps = 0; jumps < variation; jumps++) generator.jump();
+  };
 }

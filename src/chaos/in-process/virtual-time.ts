@@ -64,6 +64,11 @@ export class VirtualTime<Owner extends Actor> {
     }
   }
 
+  /** Sets the date forward, with no timer firing. */
+  skip(ms: number): void {
+    if (ms > 0) this.#clock.setSystemTime(this.#clock.now + ms);
+  }
+
   /** A timer that belongs to no actor. The result cancels it. */
   after(ms: number, act: () => void): () => void {
     const timer = this.#setTimeout(() => {

@@ -1,47 +1,41 @@
-import { repeats } from '../../../stubs/ledger.ts';
 import { count } from '../../wording.ts';
-import type { SeenCall } from '../history.ts';
-import { type Invariant, expectedAndActual } from './invariant.ts';
+import type { Write } from '../history.ts';
+import type { Invariant } from './invariant.ts';
 
 export const noRepeatedWrite: Invariant = {
   name: 'no-repeated-write',
-  check(history, { expect }) {
-    const [repeat] = repeats(history.ledger);
-    if (repeat) {
-      const { service, route, identity } = repeat;
-      return likelyMend(
-        history.calls.filter(
-          (call) =>
-            call.handling === 'committed' &&
-            call.service === service &&
-            call.route === route &&
-            call.identity === identity,
-        ),
-      );
-    }
-    const excess = expectedAndActual(history, expect).find(({ expected, actual }) => actual > expected);
+  check(_history, _scenario, accounts) {
+    const [repeat] = accounts.flatMap(({ repeats }) => repeats);
+    if (repeat) return likelyMend(repeat.first, repeat.again);
+    const excess = accounts.find(({ committed, expected = Infinity }) => committed > expected);
     return (
       excess &&
-      `${excess.place} committed ${count(excess.actual, 'write')}, and the scenario expects ${excess.expected}. If they are one act in other words, name its \`identity\` fields, and derive the Idempotency-Key from those.`
+      `${excess.place} committed ${count(excess.committed, 'write')}, and the scenario expects ${excess.expected}. If they are one act in other words, name its \`identity\` fields, and derive the Idempotency-Key from those.`
     );
   },
 };
 
-function likelyMend([first, second]: SeenCall[]): string {
-  if (!first || !second) return 'One write committed twice.';
+function likelyMend(
+  { seen: first, keyField, honoursKey, isIdempotent }: Write,
+  { seen: second }: Write,
+): string {
+  if (isIdempotent)
+    return 'The route is idempotent, but the two calls differ in content. Send the same each time, or name what may differ in `varies`.';
+  const key = keyField === 'headers.idempotency-key' ? 'Idempotency-Key' : keyField;
   const isLate = first.injection?.fault === 'late-commit';
   if (first.idempotencyKey === undefined || second.idempotencyKey === undefined) {
     if (isLate) {
-      return 'The first call landed after the agent had given up on it, so reading back cannot see it. Send an Idempotency-Key that is derived from the job and the identity.';
+      return `The first call landed after the agent had given up on it, so reading back cannot see it. Send an ${key === keyField ? `idempotency key in ${key}` : key} that is derived from the job and the identity.`;
     }
     const otherwise =
       first.pod === second.pod
         ? 'treat a missing or broken reply as unknown, and do not send again'
         : 'claim the write atomically, before it is sent, in a store that outlives the pod';
-    return `The calls carried no Idempotency-Key. Send one that is derived from the job and the identity. If the service takes none, ${otherwise}.`;
+    return `The calls carried no ${key}. Send one that is derived from the job and the identity. If the service takes none, ${otherwise}.`;
   }
-  if (first.idempotencyKey === second.idempotencyKey) {
-    return 'The calls carried one Idempotency-Key, and this stub ignores it. If the real service honours it, set `idempotency`. If not, do not send again while the outcome is unknown.';
-  }
-  return 'The two calls carried different Idempotency-Key values. Derive the key from the job and the identity.';
+  if (first.idempotencyKey !== second.idempotencyKey)
+    return `The two calls carried different ${key} values. Derive the key from the job and the identity.`;
+  return honoursKey
+    ? `The calls carried one ${key}, and the service had forgotten it by the second. Retry within its \`keptFor\`, and after that look for the write before you send it again.`
+    : `The calls carried one ${key}, and this stub ignores it. If the real service honours it, set \`idempotency\`. If not, do not send again while the outcome is unknown.`;
 }

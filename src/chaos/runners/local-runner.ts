@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { routesOf } from '../../../stubs/routes.ts';
+import type { Pace } from '../../pods/time/pace.ts';
 import type { History } from '../history.ts';
-import { INVARIANTS } from '../invariants/index.ts';
-import type { Invariant } from '../invariants/invariant.ts';
+import { Judge } from '../judge.ts';
 import { Run } from '../run.ts';
 import { faultsOf, type Scenario } from '../scenario.ts';
 import type { Schedule } from '../schedule.ts';
-import type { Stage } from '../stages/stage.ts';
+import type { VariedStage } from '../stages/function-stage.ts';
 import { asMistake } from '../thrown.ts';
 import { reportOf } from './report.ts';
 import type { Runner, RunReport } from './runner.ts';
@@ -21,31 +21,35 @@ export async function localRunner(
   { scratch, lanes, showOutput }: { scratch: string; lanes: number; showOutput?: boolean | undefined },
 ): Promise<LocalRunner> {
   const { name, agent, timeoutMs } = scenario;
-  const invariantsOf = (run?: History): Invariant[] =>
-    INVARIANTS.filter((invariant) => invariant.appliesTo?.(scenario, run) ?? true);
   const onOutput = showOutput ? process.stderr.write.bind(process.stderr) : undefined;
   const stage = await stageOf(scenario);
   let runs = 0;
 
-  function history(schedule: Schedule): Promise<History> {
+  /** @param variation Marks a run that the judge makes for itself, whose output nobody asked to see. */
+  function history(schedule: Schedule, pace?: Pace, variation?: number): Promise<History> {
     const folder = join(scratch, `run-${++runs}`);
-    return stage.host(async (runtime) => {
-      try {
-        await scenario.reset?.();
-      } catch (error) {
-        throw asMistake(error, "The scenario's `reset`");
-      }
-      return new Run(scenario, runtime, schedule, { folder, onOutput }).perform();
-    });
+    return stage.host(
+      async (runtime) => {
+        try {
+          await scenario.reset?.();
+        } catch (error) {
+          throw asMistake(error, "The scenario's `reset`");
+        }
+        return new Run(scenario, runtime, schedule, {
+          folder,
+          onOutput: variation === undefined ? onOutput : undefined,
+        }).perform();
+      },
+      pace,
+      variation,
+    );
   }
 
-  function judge(run: History): RunReport {
-    const invariants = invariantsOf(run);
-    const broken = invariants.flatMap((invariant) => {
-      const advice = invariant.check(run, scenario);
-      return advice === undefined ? [] : [{ invariant: invariant.name, advice }];
-    });
-    return reportOf(run, { checked: invariants.map((one) => one.name), broken });
+  const judge = new Judge(scenario, (variation) => history([], 'real', variation));
+
+  async function run(schedule: Schedule, pace?: Pace): Promise<RunReport> {
+    const judgement = await judge.judge(await history(schedule, pace), schedule, pace);
+    return reportOf(judgement.run, judgement);
   }
 
   return {
@@ -53,7 +57,7 @@ export async function localRunner(
       name,
       kind: agent.kind,
       faults: faultsOf(scenario),
-      invariants: invariantsOf().map((one) => one.name),
+      invariants: judge.invariantsOf().map((one) => one.name),
       routes: Object.entries(scenario.services()).flatMap(([service, stub]) =>
         routesOf(stub).map((route) => `${service} ${route.name}`),
       ),
@@ -62,12 +66,12 @@ export async function localRunner(
     isolation: agent.kind === 'function' ? 'sockets' : 'environment',
     lanes,
     history,
-    run: (schedule) => history(schedule).then(judge),
+    run,
     close: () => stage.close(),
   };
 }
 
-async function stageOf(scenario: Scenario): Promise<Stage> {
+async function stageOf(scenario: Scenario): Promise<VariedStage> {
   const { agent } = scenario;
   return agent.kind === 'command'
     ? (await import('../stages/command-stage.ts')).commandStage(scenario, agent)

@@ -8,18 +8,31 @@ import { seedRandomness } from '../in-process/seeded-randomness.ts';
 import { virtualSocketTimeouts } from '../in-process/socket-timeouts.ts';
 import { VirtualTime } from '../in-process/virtual-time.ts';
 import { expand } from '../../template.ts';
+import { UNIT_MS } from '../../time.ts';
 import type { FunctionAgent, Scenario } from '../scenario.ts';
 import { TRANSPORTS } from '../transports/index.ts';
 import { type OpenTransport, type Receiver, unreachableOrigin } from '../transports/transport.ts';
-import type { PodSpec, Stage } from './stage.ts';
+import type { Pace } from '../../pods/time/pace.ts';
+import type { PodSpec, Runtime, Stage } from './stage.ts';
 
 const FREEZE_MS = 20 * 60_000;
+
+/**
+ * How much later each variation of the clean run starts. The first moves every part of a date but the weekday, and the
+ * others are for an agent that does other work on such a day.
+ */
+const LATER_MS = [0, 406 * UNIT_MS.d + 3_661_001, 61_001, 3_661_001, UNIT_MS.d + 1001];
+
+export interface VariedStage extends Stage {
+  /** @param variation Above 0, the run has another clock, seed, id and latency, to show what those decide. */
+  host<T>(run: (runtime: Runtime) => Promise<T>, pace?: Pace, variation?: number): Promise<T>;
+}
 
 /** The stage takes over this process's clock and `fetch`, so searches in one process take turns. */
 let lastTurn: Promise<void> = Promise.resolve();
 
 /** This process, on virtual time, one run after another. */
-export async function functionStage(scenario: Scenario, agent: FunctionAgent): Promise<Stage> {
+export async function functionStage(scenario: Scenario, agent: FunctionAgent): Promise<VariedStage> {
   const patches = new Patches();
   const earlier = lastTurn;
   lastTurn = new Promise((release) => patches.onUndo(release));
@@ -37,7 +50,7 @@ function setUp(
   agent: FunctionAgent,
   open: OpenTransport,
   patches: Patches,
-): Stage {
+): VariedStage {
   const transport = open(holdForMs, (origin) => {
     const advice = `Give a service \`origin: '${origin}'\`, or point the client at a service's \`env\`.`;
     time.running?.spec.onMistake(new InputError(`The agent called ${origin}, which has no stub. ${advice}`));
@@ -51,12 +64,16 @@ function setUp(
 
   // A service keeps its origin for all pods and runs, so a client that is made once goes on working.
   const origins = new Map<string, string>();
+  let latencyMs = 0;
   const receiverOf =
     (service: string): Receiver =>
     (request) => {
       const pod = time.running;
       const receive = pod?.spec.services.find(({ name }) => name === service)?.receive;
-      return pod && receive ? pod.send(receive, request) : { kind: 'close' };
+      if (!pod || !receive) return { kind: 'close' };
+      const outcome = pod.send(receive, request);
+      if (latencyMs === 0) return outcome;
+      return { kind: 'later', outcome: new Promise((arrive) => setTimeout(arrive, latencyMs, outcome)) };
     };
 
   const inherited = allowlistedEnvironment();
@@ -74,12 +91,14 @@ function setUp(
   }
 
   return {
-    host(run) {
+    host(run, _pace, variation = 0) {
       const pods: FunctionPod[] = [];
       const work = (): ReturnType<typeof run> => {
-        reseed();
+        reseed(variation);
+        latencyMs = 7 * variation;
+        time.skip(LATER_MS[variation] ?? 0);
         return run({
-          runId: 'run-1',
+          runId: `run-${variation + 1}`,
           maxFreezeMs: FREEZE_MS,
           after: (ms, act) => time.after(ms, act),
           launch: (spec) => launch(spec).then((pod) => (pods.push(pod), pod)),

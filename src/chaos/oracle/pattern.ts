@@ -1,0 +1,75 @@
+import { isRecord } from '../../data.ts';
+
+/** What several values have in common. A map is open if they did not all have the same keys. */
+export type Pattern =
+  | { kind: 'any' }
+  | { kind: 'value'; value: unknown }
+  | { kind: 'list'; items: Pattern[] }
+  | { kind: 'map'; fields: [string, Pattern][]; isOpen: boolean };
+
+const ANY: Pattern = { kind: 'any' };
+
+export function patternOf(value: unknown): Pattern {
+  if (Array.isArray(value)) return { kind: 'list', items: value.map(patternOf) };
+  if (!isRecord(value)) return { kind: 'value', value };
+  const fields = Object.entries(value).map(([key, item]): [string, Pattern] => [key, patternOf(item)]);
+  return { kind: 'map', fields, isOpen: false };
+}
+
+/** The narrowest pattern that fits this value too. */
+export function widened(pattern: Pattern, value: unknown): Pattern {
+  if (differences(pattern, value).length === 0) return pattern;
+  if (pattern.kind === 'list' && Array.isArray(value) && value.length === pattern.items.length)
+    return { kind: 'list', items: pattern.items.map((item, at) => widened(item, value[at])) };
+  if (pattern.kind !== 'map' || !isRecord(value)) return ANY;
+  const shared = pattern.fields.filter(([key]) => Object.hasOwn(value, key));
+  return {
+    kind: 'map',
+    fields: shared.map(([key, field]) => [key, widened(field, value[key])]),
+    isOpen: pattern.isOpen || shared.length < Math.max(pattern.fields.length, Object.keys(value).length),
+  };
+}
+
+/**
+ * The places at which a value does not fit, each as a path of keys.
+ * @param isExempt Whether a text may stand in place of any other.
+ */
+export function differences(
+  pattern: Pattern,
+  value: unknown,
+  isExempt: (text: string) => boolean = () => false,
+): string[][] {
+  const inside = (key: string, part: Pattern, item: unknown): string[][] =>
+    differences(part, item, isExempt).map((path) => [key, ...path]);
+  switch (pattern.kind) {
+    case 'any':
+      return [];
+    case 'value':
+      return pattern.value === value || (typeof value === 'string' && isExempt(value)) ? [] : [[]];
+    case 'list': {
+      if (!Array.isArray(value) || value.length !== pattern.items.length) return [[]];
+      const found = pattern.items.flatMap((item, at) => inside(String(at), item, value[at]));
+      // A fault changes the order in which parallel work ends, and with it the order of a list of results.
+      return found.length > 0 && isShuffled(pattern.items, value, isExempt) ? [] : found;
+    }
+    case 'map': {
+      if (!isRecord(value)) return [[]];
+      const found = pattern.fields.flatMap(([key, field]) =>
+        Object.hasOwn(value, key) ? inside(key, field, value[key]) : [[key]],
+      );
+      if (pattern.isOpen || Object.keys(value).length <= pattern.fields.length) return found;
+      const known = new Set(pattern.fields.map(([key]) => key));
+      return [...found, ...Object.keys(value).flatMap((key) => (known.has(key) ? [] : [[key]]))];
+    }
+    default:
+      return pattern satisfies never;
+  }
+}
+
+function isShuffled(items: Pattern[], values: unknown[], isExempt: (text: string) => boolean): boolean {
+  const left = [...values];
+  return items.every((item) => {
+    const at = left.findIndex((value) => differences(item, value, isExempt).length === 0);
+    return at >= 0 && left.splice(at, 1).length > 0;
+  });
+}
