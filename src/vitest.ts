@@ -18,8 +18,8 @@ export function testScenario(scenario: Scenario | string, options: ExploreOption
   test(`${name} holds under faults`, { timeout: 0, concurrent: false }, async ({ expect }) => {
     const result = await search(scenario, { budgetMs: BUDGET_MS, ...options });
     const story = describeExploration(result).join('\n');
-    // Vitest shows nothing of a test that passes, and these passes vouch for less than they seem to.
-    if (result.verdict === 'pass' && (!result.complete || result.stale.length > 0)) console.warn(story);
+    // Vitest shows nothing of a test that passes, and this pass vouches for less than it seems to.
+    if (result.verdict === 'pass' && !result.complete) console.warn(story);
     expect(result.verdict, `\n${story}\n`).toBe('pass');
   });
 }

@@ -23,18 +23,17 @@ export function prepareFile(
   only?: string,
 ): (options: ExploreOptions) => Promise<Exploration> {
   const scenario = isModule(file) ? { file } : loadScenarioFile(file);
-  const saved = (only ? [readSchedule(only)] : schedulesOf(file, schedulesFolder)).map(
-    ({ schedule }) => schedule,
-  );
+  const saved = only ? [readSchedule(only)] : schedulesOf(file, schedulesFolder);
   return async (options) => {
     const result = await search(scenario, {
       ...options,
-      saved: [...saved, ...(options.saved ?? [])],
+      saved: [...saved.map(({ schedule }) => schedule), ...(options.saved ?? [])],
       savedOnly: only !== undefined || options.savedOnly,
     });
     for (const violation of result.violations) {
       violation.file = only ?? saveSchedule({ name: result.name, file }, schedulesFolder, violation);
     }
+    result.staleFiles = saved.flatMap((one) => (result.stale.includes(one.schedule) ? [one.file] : []));
     return result;
   };
 }

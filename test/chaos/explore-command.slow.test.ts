@@ -39,6 +39,7 @@ test('the repeated refund is found, saved, and found again from the saved schedu
       The two calls carried different Idempotency-Key values. Derive the key from the job and the identity.
       Run it again: firebreak explore --schedule scenarios/schedules/refund-once.lost-reply.yaml
 
+      Time: real.
       Isolation: …
     "
   `);

@@ -156,7 +156,7 @@ test('time waits for files and for Web Crypto', async () => {
     deadline.throwIfAborted();
     await refund(env);
   };
-  expect((await explore(scenarioOf(agent), { maxFaults: 0, runs: 0 })).verdict).toBe('pass');
+  expect((await explore(scenarioOf(agent), { saved: [[]], savedOnly: true })).verdict).toBe('pass');
 });
 
 test('a killed function runs no further, not even its timers or its `finally`', async () => {

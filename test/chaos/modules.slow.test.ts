@@ -39,10 +39,8 @@ test('a search shows its estimate, tells what it covered, and writes reports in 
     ...ONE_WORKER,
   ]);
   expect(code).toBe(1);
-  expect(stderr).toMatch(/^broken: 2 sites on a clean run\. A pass takes about \d+ schedules/);
-  expect(stdout).toMatch(
-    /Covered \d+ sites, 11 kinds of fault and \d+ schedules, with every one of up to 2 faults/,
-  );
+  expect(stderr).toMatch(/: \d+ schedules of 2 faults, in \d+ kinds\. About /);
+  expect(stdout).toMatch(/Ran \d+ schedules, with every one of up to 2 faults: \d+ faults at \d+ sites/);
   expect(stdout).not.toContain('\u001B');
 
   const script =

@@ -1,8 +1,13 @@
-import { readFileSync, symlinkSync } from 'node:fs';
+import { appendFileSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
+import { search as searchFile } from '../../src/chaos/search.ts';
+import { Checkpoint } from '../../src/chaos/search/checkpoint.ts';
 import { loadProject } from '../../src/config/project.ts';
 import { draftFromSchedule } from '../../src/datasets/drafts.ts';
+import { writeJsonFile } from '../../src/datasets/json-file.ts';
+import { progressOf } from '../../src/datasets/nightly/progress.ts';
+import { changedFile, readSources, withoutOutputs } from '../../src/datasets/nightly/sources.ts';
 import { missingShards, summarize } from '../../src/datasets/nightly/summary.ts';
 import { runCase } from '../../src/datasets/running/run-case.ts';
 import { firebreak } from '../support/cli.ts';
@@ -112,8 +117,53 @@ test('a night whose canary passes is inconclusive, and still reports a failed su
   expect(night.stderr).toContain(`saw ${failures[0].seeds[0]}`);
 });
 
+test('a night goes on from the last, until the agent changes', async () => {
+  const root = folderWith({ 'scenarios/refund.scenario.mjs': MENDED, 'prompt.txt': 'Be careful.' });
+  const night = async (budget) => {
+    const flags = ['--resume', 'night', '--output', 'night', '--require-complete', '--json'];
+    const { code, stderr, json } = await firebreak(root, ['nightly', '--budget', budget, ...flags]);
+    return { code, stderr, ...json().scenarios[0] };
+  };
+  const project = loadProject(root);
+  const file = join(root, 'scenarios/refund.scenario.mjs');
+  const checkpoint = new Checkpoint();
+  await searchFile({ file }, { checkpoint, shard: { index: 1, count: 1 }, runs: 0, workers: 1 });
+  const checkpoints = new Map([['scenarios/refund.scenario.mjs', checkpoint]]);
+  writeJsonFile(join(root, 'night/progress-1-of-1.json'), progressOf(checkpoints, readSources(project, [])));
+
+  // With no time to run anything, all that a night knows comes from the one before.
+  expect(await night('1ms')).toMatchObject({ code: 0, complete: true, schedules: 0, resumed: 6 });
+  appendFileSync(join(root, 'prompt.txt'), ' Or do not.');
+  expect(await night('1ms')).toMatchObject({
+    code: 3,
+    complete: false,
+    resumed: 0,
+    stderr: expect.stringContaining('prompt.txt has changed'),
+  });
+});
+
+test('what a night or its agent writes is no change to the agent, and a new script is', () => {
+  const root = folderWith({ 'agent.py': 'pass', 'calls.txt': '1', 'out.json': '' });
+  const read = () => readSources(loadProject(root), []);
+  const write = (...files) => files.forEach((file) => writeJsonFile(join(root, file), Math.random()));
+  const before = read();
+  write('calls.txt');
+  const then = withoutOutputs(before, read());
+  write('calls.txt', 'out.json', 'night/summary.md', 'night/schedules/a.yaml', 'scenarios/schedules/a.yaml');
+  expect(changedFile(then, read())).toBeUndefined();
+  write('lib/retry.py');
+  expect(changedFile(then, read())).toBe('lib/retry.py');
+});
+
 test('a night passes only if every shard reported and none has a doubt', () => {
-  const search = { name: 'a', scenario: 'a.yaml', schedules: 7, exhaustiveTo: 2, violations: [] };
+  const search = {
+    name: 'a',
+    scenario: 'a.yaml',
+    schedules: 7,
+    exhaustiveTo: 2,
+    complete: true,
+    violations: [],
+  };
   const canary = { ...search, violations: [{ invariant: 'no-repeated-write', schedule: [], advice: '' }] };
   const shard = (index, more = {}) => ({
     version: 1,
@@ -135,5 +185,8 @@ test('a night passes only if every shard reported and none has a doubt', () => {
     verdict: 'inconclusive',
     doubts: ['a: It hung.'],
   });
+  const unfinished = [shard(1), shard(2, { complete: false })];
+  expect(summarize(unfinished)).toMatchObject({ verdict: 'pass', complete: false });
+  expect(summarize(unfinished, [], true).verdict).toBe('inconclusive');
   expect(() => night(shard(1), shard(1))).toThrow('more than one night');
 });

@@ -2,7 +2,7 @@ import { html, raw } from 'hono/html';
 import { describeSchedule } from '../schedule.ts';
 import type { Exploration, Violation } from '../search/exploration.ts';
 import type { StoryLine } from '../story.ts';
-import { coverageOf } from './text.ts';
+import { coverageOf, extentOf } from './coverage.ts';
 
 type Markup = ReturnType<typeof html>;
 
@@ -46,7 +46,7 @@ function sectionOf(result: Exploration): Markup {
   const { name, verdict, reason, violations } = result;
   const notes = verdict === 'pass' ? coverageOf(result) : reason ? [reason] : [];
   return html`<section>
-    <h2>${name}: <span class="${verdict}">${verdict}</span></h2>
+    <h2>${name}: <span class="${verdict}">${verdict}</span>${verdict === 'pass' ? extentOf(result) : ''}</h2>
     ${notes.map((note) => html`<p>${note}</p>`)} ${violations.map(findingOf)}
   </section>`;
 }

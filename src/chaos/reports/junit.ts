@@ -1,5 +1,6 @@
 import type { Exploration } from '../search/exploration.ts';
-import { coverageOf, describeViolation } from './text.ts';
+import { coverageOf } from './coverage.ts';
+import { describeViolation } from './text.ts';
 
 /** JUnit XML: a suite for each scenario, and a case for each invariant that it checks. */
 export function toJUnit(scenarios: readonly Exploration[]): string {

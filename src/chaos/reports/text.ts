@@ -2,11 +2,12 @@ import { shownPath } from '../../config/files.ts';
 import { MARKS, type Verdict } from '../../verdict.ts';
 import { ownCommand } from '../../pods/programs.ts';
 import { count, formatDuration, inert, shellWord } from '../../wording.ts';
-import { INVARIANTS } from '../invariants/index.ts';
+import { describeBlocked } from '../network/blocked.ts';
 import type { Isolation } from '../runners/runner.ts';
 import { describeSchedule } from '../schedule.ts';
 import type { Exploration, Violation } from '../search/exploration.ts';
 import type { StoryLine } from '../story.ts';
+import { coverageOf, extentOf, timeLine } from './coverage.ts';
 
 const MAX_STORY_LINES = 20;
 
@@ -23,8 +24,15 @@ export function describeExploration(
 ): string[] {
   const heading = (what: string): string =>
     `${mark(result.verdict)} ${result.name}: ${what} (${count(result.runs, 'run')}, ${formatDuration(result.durationMs)})`;
-  const stale = result.stale.map((schedule) => `  A saved schedule is stale: ${describeSchedule(schedule)}.`);
-  const isolation = `  Isolation: ${ISOLATION[result.isolation]}.`;
+  const stale = (result.staleFiles?.map(shownPath) ?? result.stale.map(describeSchedule)).map(
+    (which) => `A saved schedule is stale: ${which}`,
+  );
+  const setting = [
+    ...describeBlocked(result.blocked),
+    timeLine(result.timing),
+    `Isolation: ${ISOLATION[result.isolation]}.`,
+  ];
+  const indented = (lines: string[]): string[] => [...lines, ...setting].map((line) => `  ${line}`);
   switch (result.verdict) {
     case 'fail':
       return [
@@ -34,18 +42,12 @@ export function describeExploration(
           ...describeViolation(violation),
           '',
         ]),
-        ...stale,
-        isolation,
+        ...indented(stale),
       ];
     case 'inconclusive':
-      return [heading('inconclusive'), `  ${result.reason}`, ...stale, isolation];
+      return [heading('inconclusive'), ...indented([result.reason ?? '', ...stale])];
     case 'pass':
-      return [
-        heading(result.complete ? 'pass' : 'pass, as far as the budget went'),
-        ...coverageOf(result).map((line) => `  ${line}`),
-        ...stale,
-        isolation,
-      ];
+      return [heading(`pass${extentOf(result)}`), ...indented(coverageOf(result))];
   }
 }
 
@@ -56,42 +58,6 @@ export function describeViolation({ story, schedule, advice, file }: Violation):
   const clean = schedule.length === 0 ? ['This happens with no fault injected.'] : [];
   const told = story.length > 0 ? [...tell(story), ''] : [];
   return [...told, ...clean, advice, again].map((line) => line && `  ${line}`);
-}
-
-/** What a pass does and does not vouch for. */
-export function coverageOf({
-  sites,
-  faults,
-  schedules,
-  exhaustiveTo,
-  leftOut,
-  held,
-  invariants,
-  shard,
-}: Exploration): string[] {
-  const depth = exhaustiveTo > 0 ? `, with every one of up to ${count(exhaustiveTo, 'fault')}` : '';
-  const share = shard ? ` in shard ${shard.index}/${shard.count}` : '';
-  const unchecked = INVARIANTS.map(({ name }) => name).filter((name) => !invariants.includes(name));
-  const left = [
-    leftOut.exhaustive > 0 && `${count(leftOut.exhaustive, 'schedule')} of ${exhaustiveTo + 1} faults`,
-    leftOut.random > 0 && count(leftOut.random, 'random schedule'),
-  ].filter(Boolean);
-  return [
-    `Covered ${count(sites, 'site')}, ${count(faults.length, 'kind')} of fault and ${count(schedules, 'schedule')}${depth}${share}.`,
-    ...(left.length > 0
-      ? [`The budget left out ${left.join(' and ')}. Raise --budget, or split the search with --shard.`]
-      : []),
-    `Checked ${invariants.join(', ')}.`,
-    ...(unchecked.length > 0 ? [`The scenario gives nothing to check for ${unchecked.join(', ')}.`] : []),
-    timeoutsLine(held),
-  ];
-}
-
-function timeoutsLine({ left, closed }: Exploration['held']): string {
-  if (left + closed === 0) return "The agent's own timeouts were not tested: no call was held.";
-  if (closed === 0) return "The agent's own timeouts were tested: it gave up on every held call.";
-  const how = left === 0 ? 'not tested' : 'partly tested';
-  return `The agent's own timeouts were ${how}: Firebreak closed ${closed} of ${count(left + closed, 'held call')} first. \`holdFor: client\` waits for them.`;
 }
 
 function tell(story: readonly StoryLine[]): string[] {

@@ -2,6 +2,7 @@ import type { Pace, Timing } from '../../pods/time/pace.ts';
 import type { Effect } from '../../policy/policy.ts';
 import type { FaultName } from '../faults/index.ts';
 import type { PodEnding } from '../history.ts';
+import type { BlockedHost } from '../network/blocked.ts';
 import type { Schedule } from '../schedule.ts';
 import type { Conduct } from '../search/conduct.ts';
 import type { StoryLine } from '../story.ts';
@@ -23,6 +24,8 @@ export interface Site {
   site: string;
   effect: Effect | 'end';
   choices?: string[] | undefined;
+  /** The faults that its service allows, if that narrows the scenario's. */
+  faults?: FaultName[] | undefined;
 }
 
 /** One run, judged. It holds no request or reply. */
@@ -42,6 +45,7 @@ export interface RunReport {
   replays: boolean[];
   /** A run that had to be stopped from outside has none. */
   conduct?: Conduct;
+  blocked?: BlockedHost[] | undefined;
 }
 
 /** Runs one scenario under any schedule. */
@@ -58,7 +62,7 @@ export interface Runner {
 }
 
 export interface RunnerOptions {
-  /** How many runs go at once. Default: one for each core, or two for a command, which mostly waits. */
+  /** How many runs go at once. Default: one for each core, or four for a command, which mostly waits. */
   workers?: number | undefined;
   /** Passes on to stderr what the agent prints. */
   showOutput?: boolean | undefined;

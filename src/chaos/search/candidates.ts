@@ -11,13 +11,14 @@ export class Candidates {
     this.#faults = faults;
   }
 
-  at({ site, effect, choices = [] }: Site): Injection[] {
-    const key = `${site} ${choices.join()}`;
+  at({ site, effect, choices = [], faults }: Site): Injection[] {
+    const key = `${site} ${choices.join()} ${faults?.join()}`;
     const known = this.#bySite.get(key);
     if (known) return known;
     const injections = this.#faults.flatMap((fault) => {
       const { choice } = FAULTS[fault];
       if (choice !== undefined && !choices.includes(choice)) return [];
+      if (faults && !faults.includes(fault)) return [];
       return FAULTS[fault].variantsAt(effect).map((variant) => ({ fault, site, ...variant }));
     });
     this.#bySite.set(key, injections);

@@ -7,7 +7,7 @@ import { columns } from '../output.ts';
 export function describeNight(summary: Summary, mark: (verdict: Verdict) => string): string[] {
   const { verdict, shards, scenarios, suites, findings, failures, doubts } = summary;
   return [
-    `${mark(verdict)} The night's verdict is ${verdict}: ${count(summary.schedules, 'schedule')}, ${count(findings.length + failures.length, 'finding')}.`,
+    `${mark(verdict)} The night's verdict is ${verdict}${verdict === 'pass' && !summary.complete ? ' so far' : ''}: ${count(summary.schedules, 'schedule')}, ${count(findings.length + failures.length, 'finding')}.`,
     ...shards.map(
       (shard) =>
         `  Shard ${shard.index}/${shard.count} had seed ${shard.seed}, and took ${formatDuration(shard.durationMs)}.`,
@@ -18,12 +18,18 @@ export function describeNight(summary: Summary, mark: (verdict: Verdict) => stri
       : []),
     '',
     ...columns([
-      ['SCENARIO', 'SCHEDULES', 'EXHAUSTIVE TO'],
-      ...scenarios.map(({ name, schedules, exhaustiveTo }) => [
-        name,
-        schedules.toLocaleString('en-US'),
-        exhaustiveTo > 0 ? count(exhaustiveTo, 'fault') : '-',
-      ]),
+      ['SCENARIO', 'SCHEDULES', 'EARLIER NIGHTS', 'STOOD FOR', 'LEFT OUT', 'THE REST TAKES', 'EXHAUSTIVE TO'],
+      ...scenarios.map(({ name, schedules, resumed, standsFor, leftOut, restMs, exhaustiveTo }) => {
+        const stoodFor = Math.max(0, standsFor - schedules - resumed);
+        return [
+          name,
+          ...[schedules, resumed, stoodFor, leftOut - stoodFor].map((amount) =>
+            amount.toLocaleString('en-US'),
+          ),
+          leftOut > 0 ? formatDuration(restMs) : '-',
+          exhaustiveTo > 0 ? count(exhaustiveTo, 'fault') : '-',
+        ];
+      }),
     ]),
     ...findings.flatMap(({ name, invariant, schedule, advice, shards: foundBy, file = '' }) => [
       '',

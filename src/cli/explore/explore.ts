@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { extentOf } from '../../chaos/reports/coverage.ts';
 import { toHtml } from '../../chaos/reports/html.ts';
 import { toJUnit } from '../../chaos/reports/junit.ts';
 import { describeExploration } from '../../chaos/reports/text.ts';
@@ -9,6 +10,7 @@ import { shownPath, unwritable } from '../../config/files.ts';
 import { loadProject } from '../../config/project.ts';
 import { InputError } from '../../errors.ts';
 import { worstVerdict } from '../../verdict.ts';
+import { formatDuration } from '../../wording.ts';
 import { EXIT, mark, print } from '../output.ts';
 import { type ExploreFlags, optionsOf } from './flags.ts';
 import { progressDisplay } from './progress.ts';
@@ -26,7 +28,8 @@ export async function exploreScenarios(names: string[], flags: ExploreFlags): Pr
   const display = progressDisplay(options.budgetMs);
   const scenarios: Exploration[] = [];
   for (const search of searches) {
-    const result = await search({ ...options, ...display }).finally(() => display.clear());
+    const found = await search({ ...options, ...display }).finally(() => display.clear());
+    const result = flags.requireComplete ? requiringComplete(found) : found;
     scenarios.push(result);
     if (!flags.json) print(flags, result, () => describeExploration(result, mark));
   }
@@ -36,6 +39,12 @@ export async function exploreScenarios(names: string[], flags: ExploreFlags): Pr
   if (flags.html) writeReport(flags.html, await toHtml(scenarios));
   if (flags.json) print(flags, { verdict, scenarios }, () => []);
   process.exitCode = EXIT[verdict];
+}
+
+function requiringComplete(result: Exploration): Exploration {
+  if (result.verdict !== 'pass' || result.complete) return result;
+  const reason = `Nothing broke${extentOf(result)}, and --require-complete asks for all. The rest would take about ${formatDuration(result.restMs)}.`;
+  return { ...result, verdict: 'inconclusive', reason };
 }
 
 function scenarioOf(schedule: string): string {

@@ -6,6 +6,8 @@ import { wholeNumber } from '../flags.ts';
 import type { JsonFlag } from '../output.ts';
 
 export interface ExploreFlags extends JsonFlag {
+  quick?: boolean;
+  requireComplete?: boolean;
   maxFaults: string;
   runs?: string;
   budget: string;
@@ -33,6 +35,7 @@ const Shard = z
 
 export function optionsOf(flags: ExploreFlags): ExploreOptions {
   return {
+    quick: flags.quick,
     maxFaults: wholeNumber(flags.maxFaults, '--max-faults', 0, 10),
     runs: flags.runs === undefined ? undefined : wholeNumber(flags.runs, '--runs'),
     budgetMs: parseOrThrow(Budget, flags.budget, '--budget'),

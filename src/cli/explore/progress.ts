@@ -11,10 +11,11 @@ export function progressDisplay(
   let shownAt = performance.now();
   const redraw = (line: string): void => void process.stderr.write(`\r\u001B[K${line}`);
   return {
-    onEstimate({ name, sites, schedules, durationMs }) {
+    onEstimate({ name, faults, schedules, kinds, durationMs }) {
       const budget = budgetMs === undefined ? '' : ` The budget is ${formatDuration(budgetMs)}.`;
+      if (isTTY) redraw('');
       tell(
-        `${name}: ${count(sites, 'site')} on a clean run. A pass takes about ${count(schedules, 'schedule')} and ${formatDuration(durationMs)}, plus retries and held calls.${budget}`,
+        `${name}: ${count(schedules, 'schedule')} of ${faults} faults, in ${count(kinds, 'kind')}. About ${formatDuration(durationMs)} to go.${budget}`,
       );
     },
     onProgress({ name, phase, done, planned }) {

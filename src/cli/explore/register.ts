@@ -8,6 +8,8 @@ export function registerExplore(program: Command): void {
     'search for faults that make an agent repeat or lose a write',
     'explore refund-once',
   )
+    .option('--quick', 'stop after one schedule of each kind')
+    .option('--require-complete', 'exit 3 if any schedule was left out')
     .option('--max-faults <n>', 'run every schedule of up to this many faults', '2')
     .option('--runs <n>', 'then this many random schedules (default: 200 in process, 0 for a command)')
     .option('--budget <duration>', 'start no run after this long, for each scenario; or none', '2m')

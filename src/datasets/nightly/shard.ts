@@ -10,6 +10,14 @@ const SearchedScenario = z.object({
   /** The runs in which a fault fired. */
   schedules: z.int(),
   exhaustiveTo: z.int(),
+  /** Whether every schedule of up to `--max-faults` faults has run, on this night or on those that it resumed. */
+  complete: z.boolean().default(false),
+  /** The schedules that earlier nights ran. */
+  resumed: z.int().default(0),
+  standsFor: z.int().default(0),
+  /** Those that no night has run yet, and how long they would take. */
+  leftOut: z.int().default(0),
+  restMs: z.int().default(0),
   /** Why finding nothing would not be a pass. */
   doubt: z.string().optional(),
   violations: z.array(

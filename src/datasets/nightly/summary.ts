@@ -2,7 +2,7 @@ import type { Schedule } from '../../chaos/schedule.ts';
 import { InputError } from '../../errors.ts';
 import { canonical } from '../../digest.ts';
 import type { Verdict } from '../../verdict.ts';
-import type { Shard } from './shard.ts';
+import type { SearchedScenario, Shard } from './shard.ts';
 
 export interface Finding {
   name: string;
@@ -30,7 +30,9 @@ export interface Summary {
   shards: Pick<Shard, 'index' | 'count' | 'seed' | 'durationMs'>[];
   isCanaryCaught: boolean;
   schedules: number;
-  scenarios: { name: string; scenario: string; schedules: number; exhaustiveTo: number }[];
+  /** Whether every scenario's is. */
+  complete: boolean;
+  scenarios: Omit<SearchedScenario, 'doubt' | 'violations'>[];
   suites: { rounds: number; tests: number };
   findings: Finding[];
   failures: SuiteFailure[];
@@ -48,7 +50,11 @@ export function missingShards(shards: readonly Shard[]): number[] {
 }
 
 /** A night as one result, with equal findings merged. */
-export function summarize(unsorted: readonly Shard[], missing: readonly number[] = []): Summary {
+export function summarize(
+  unsorted: readonly Shard[],
+  missing: readonly number[] = [],
+  requireComplete = false,
+): Summary {
   const shards = unsorted.toSorted((a, b) => a.index - b.index);
   const searches = shards.flatMap((shard) =>
     shard.searches.map((search) => ({ ...search, shard: shard.index })),
@@ -74,6 +80,22 @@ export function summarize(unsorted: readonly Shard[], missing: readonly number[]
     seeds: all.map(({ seed }) => seed),
   }));
 
+  const scenarios = groups(searches, ({ scenario }) => scenario).map(
+    ({ first: { name, scenario }, all }) => ({
+      name,
+      scenario,
+      schedules: sum(all.map(({ schedules }) => schedules)),
+      exhaustiveTo: missing.length > 0 ? 0 : Math.min(...all.map(({ exhaustiveTo }) => exhaustiveTo)),
+      complete: missing.length === 0 && all.every(({ complete }) => complete),
+      resumed: sum(all.map(({ resumed }) => resumed)),
+      standsFor: sum(all.map(({ standsFor }) => standsFor)),
+      leftOut: sum(all.map(({ leftOut }) => leftOut)),
+      restMs: Math.max(...all.map(({ restMs }) => restMs)),
+    }),
+  );
+  const complete = scenarios.every((one) => one.complete);
+  const hasFinding = findings.length + failures.length > 0;
+
   const blind = shards.filter(({ canary }) => canary.violations.length === 0);
   const doubts = [
     ...blind.map(({ canary }) =>
@@ -82,20 +104,18 @@ export function summarize(unsorted: readonly Shard[], missing: readonly number[]
     ...missing.map((index) => `Shard ${index} left no result.`),
     ...searches.flatMap(({ name, doubt }) => (doubt ? [`${name}: ${doubt}`] : [])),
     ...suites.flatMap(({ doubt }) => doubt ?? []),
+    ...(requireComplete && !complete && !hasFinding
+      ? ['The search is not complete, and --require-complete asks for that. Go on with --resume.']
+      : []),
   ];
-  const hasFinding = findings.length + failures.length > 0;
   return {
     version: 1,
     verdict: hasFinding && blind.length === 0 ? 'fail' : doubts.length > 0 ? 'inconclusive' : 'pass',
     shards: shards.map(({ index, count, seed, durationMs }) => ({ index, count, seed, durationMs })),
     isCanaryCaught: blind.length === 0,
     schedules: sum(searches.map(({ schedules }) => schedules)),
-    scenarios: groups(searches, ({ scenario }) => scenario).map(({ first: { name, scenario }, all }) => ({
-      name,
-      scenario,
-      schedules: sum(all.map(({ schedules }) => schedules)),
-      exhaustiveTo: missing.length > 0 ? 0 : Math.min(...all.map(({ exhaustiveTo }) => exhaustiveTo)),
-    })),
+    complete,
+    scenarios,
     suites: { rounds: sum(suites.map(({ rounds }) => rounds)), tests: sum(suites.map(({ tests }) => tests)) },
     findings,
     failures,

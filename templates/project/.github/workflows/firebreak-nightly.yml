@@ -1,4 +1,5 @@
 # Searches scenarios/ for faults every night, in shards that end in one summary.
+# Each night goes on from the last, and the summary is green once every schedule has run against the same agent.
 # It needs firebreak in package.json. Add the steps that install and build your agent after `npm ci`.
 name: Firebreak nightly
 
@@ -33,12 +34,18 @@ jobs:
           # Ubuntu 24.04 denies it the user namespace that it needs.
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: npm ci
+      - name: Fetch how far the last night came
+        uses: actions/cache@v4
+        with:
+          path: nightly/progress-*.json
+          key: firebreak-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: firebreak-${{ matrix.shard }}-
       - name: Search
         env:
           SEED: ${{ inputs.seed }}
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
         # A finding (1) or a doubt (3) is for the summary to report.
-        run: npx --no firebreak nightly --shard "$SHARD" ${SEED:+--seed "$SEED"} --output nightly || [[ $? == [13] ]]
+        run: npx --no firebreak nightly --shard "$SHARD" ${SEED:+--seed "$SEED"} --resume nightly --output nightly || [[ $? == [13] ]]
       - uses: actions/upload-artifact@v4
         with:
           name: shard-${{ matrix.shard }}
@@ -62,7 +69,7 @@ jobs:
           path: nightly
           merge-multiple: true
       - name: Merge the shards
-        run: npx --no firebreak nightly --merge nightly --output nightly
+        run: npx --no firebreak nightly --merge nightly --output nightly --require-complete
       - if: ${{ !cancelled() }}
         run: cat nightly/summary.md >> "$GITHUB_STEP_SUMMARY"
       # Unpack this as nightly/ in a checkout, and the summary's commands work as they are.

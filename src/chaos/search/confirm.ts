@@ -1,0 +1,61 @@
+// Runs that share a machine, or whose time is shortened, can go wrong in ways that the agent alone would not.
+import { claimsSuccess, wasCutOff } from '../history.ts';
+import type { RunReport } from '../runners/runner.ts';
+import { describeSchedule } from '../schedule.ts';
+import type { Violation } from './exploration.ts';
+import { violationOf } from './findings.ts';
+import { unsteadyProblem } from './inconclusive.ts';
+import type { Runs } from './runs.ts';
+
+/** A race does not come out the same way each time. */
+const TRIES = 3;
+
+export interface Confirmation {
+  violations: Violation[];
+  /** What was seen, if none of it happened again. */
+  unconfirmed?: string | undefined;
+}
+
+/** Runs what the search has found again, alone and at real speed. */
+export async function confirm(runs: Runs): Promise<Confirmation> {
+  const { violations: suspects, cutOff } = runs.findings;
+  const violations: Violation[] = [];
+  for (const suspect of suspects) violations.push(...(await reproduce(runs, suspect)));
+  if (violations.length > 0) return { violations };
+  const [suspect] = suspects;
+  if (suspect)
+    return {
+      violations,
+      unconfirmed: `${suspect.invariant} broke with ${describeSchedule(suspect.schedule)}`,
+    };
+
+  const [late] = cutOff;
+  if (!late || late.ending.kind === 'flooded' || !isHurried(runs) || late.fired.length === 0)
+    return { violations };
+  if (wasCutOff((await runs.aside(late.fired, 'real')).ending)) return { violations };
+  return { violations, unconfirmed: `the agent did not finish with ${describeSchedule(late.fired)}` };
+}
+
+async function reproduce(runs: Runs, { invariant, schedule }: Violation): Promise<Violation[]> {
+  for (let tried = 0; tried < TRIES; tried++) {
+    const report = await runs.aside(schedule, 'real');
+    const broken = report.broken.find((one) => one.invariant === invariant);
+    if (broken) return [violationOf(report, broken)];
+  }
+  return [];
+}
+
+export function isHurried({ pace, lanes }: Runs): boolean {
+  return pace === 'fast' || lanes > 1;
+}
+
+/** Whether a command's clean run is the same with its waits skipped and its start warm. */
+export async function isSameWhenFast(runs: Runs, clean: RunReport): Promise<boolean> {
+  const fast = await runs.aside([], 'fast');
+  return (
+    claimsSuccess(fast) &&
+    fast.broken.length === 0 &&
+    fast.conduct?.commits.length === clean.conduct?.commits.length &&
+    unsteadyProblem(clean, fast) === undefined
+  );
+}
