@@ -1,11 +1,15 @@
 import { errorCode } from '../errors.ts';
-import { isRecord } from '../data.ts';
+import { isRecord, valueAt } from '../data.ts';
 import type { Code, Earlier, Refusal } from '../policy/event.ts';
 import { codeOfFailure } from '../policy/failure.ts';
 import { type Act, isWrite } from '../policy/halt.ts';
 
 const MCP_REQUEST_TIMEOUT = -32001;
 const BROKEN_CONNECTION = /^(ECONNRESET|ECONNABORTED|EPIPE|UND_ERR_SOCKET)$/;
+const NO_CONNECTION = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$/;
+const STATUS_PATHS = ['status', 'statusCode', 'response.status', 'response.statusCode'];
+/** With these, the request or an earlier try of it may still be carried out. */
+const UNDECIDED_STATUSES = new Set([408, 409, 499]);
 
 const REFUSALS: Record<Refusal, string> = {
   halt: 'the agent is halted',
@@ -18,7 +22,7 @@ const REFUSALS: Record<Refusal, string> = {
 
 const REPEATS: Record<Earlier, string> = {
   done: 'this write has been made already',
-  unknown: 'this write was tried before and may have been made, which a person has to check',
+  unknown: 'this write was tried before, and it is not known yet whether it was made',
 };
 
 // `firebreak` and `firebreak-guard` each have these classes, and an agent's libraries may use both. The brands make
@@ -85,5 +89,18 @@ export function codeOfError(error: unknown, act?: Act): Code {
     return codeOfFailure(error.status ?? error.statusCode, [error.name, error.constructor?.name, code]);
   } catch {
     return 'failed';
+  }
+}
+
+/** Whether a tool's error shows that its request had no effect: the service turned it down, or was never reached. */
+export function showsNoEffect(error: unknown): boolean {
+  try {
+    // A refusal is that of another call inside the tool, and says nothing of the tool's own request.
+    if (error instanceof RefusedError || !isRecord(error)) return false;
+    const status = STATUS_PATHS.map((path) => valueAt(error, path)).find((one) => typeof one === 'number');
+    if (status !== undefined) return status >= 400 && status < 500 && !UNDECIDED_STATUSES.has(status);
+    return NO_CONNECTION.test(errorCode(error) ?? '') || codeOfError(error) === 'denied';
+  } catch {
+    return false;
   }
 }

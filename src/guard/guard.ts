@@ -27,6 +27,8 @@ import type {
   ToolOptions,
 } from './calls.ts';
 import { Capture } from './capture.ts';
+import { Claimant } from './claims/claimant.ts';
+import { ServerClaims } from './claims/server-claims.ts';
 import { codeOfError, RecordedError } from './errors.ts';
 import { Lease } from './lease.ts';
 import { LiveCaller } from './live.ts';
@@ -52,13 +54,14 @@ import { Trace } from './trace.ts';
 
 const NO_JOB: Job = { work_id: undefined, prompt_version: undefined };
 
-/** The library inside an agent: halt check, idempotency key, capture and replay. */
+/** The library inside an agent: halt check, claim, idempotency key, capture and replay. */
 export class Guard {
   readonly #agent: string;
   readonly #self: ReplayedAgent;
   readonly #builder: EventBuilder;
   readonly #capture: Capture;
   readonly #lease: Lease | undefined;
+  readonly #claimant: Claimant;
   readonly #processSession = sessionOfProcess();
   readonly #scope = new AsyncLocalStorage<Scope>();
   readonly #live: LiveCaller;
@@ -92,11 +95,12 @@ export class Guard {
     this.#capture = new Capture(sink ?? toServer ?? fileSink(file), this.#warn);
 
     const { lease: mode = 'enforce', whenUnreachable = 'stop' } = options;
+    const replica = newReplicaName();
     if (server && mode !== 'none') {
       const release = this.#builder.version(options.release ?? process.env.AGENT_RELEASE);
       this.#lease = new Lease(
         server,
-        { agent, replica: newReplicaName(), process: thisProcess(), mode, whenUnreachable, release },
+        { agent, replica, process: thisProcess(), mode, whenUnreachable, release },
         this.#warn,
         () => ({
           ...this.#prompts.report(),
@@ -106,7 +110,16 @@ export class Guard {
         clock,
       );
     }
-    this.#live = new LiveCaller(this.#scope, this.#lease, waitMs, this.#warn);
+    this.#claimant = new Claimant({
+      self: { agent, replica },
+      keyring,
+      server: server && new ServerClaims(server, { agent, replica }, this.#warn),
+      folder: statePath(project, 'claims'),
+      isObserving: mode === 'observe',
+      waitMs,
+      warn: this.#warn,
+    });
+    this.#live = new LiveCaller(this.#scope, this.#lease, this.#claimant, waitMs, this.#warn);
   }
 
   /** Records one job as one trace. In a replay, `body` is handed the recorded input and prompt version. */
@@ -236,8 +249,9 @@ export class Guard {
    */
   async close(): Promise<void> {
     this.#steps.stop();
+    if (this.#lease) this.#claimant.stopWaiting();
     await this.#lease?.windDown();
-    await this.#capture.close();
+    await Promise.all([this.#claimant.close(), this.#capture.close()]);
     await this.#lease?.giveBack();
   }
 

@@ -1,8 +1,11 @@
 import type { AsyncLocalStorage } from 'node:async_hooks';
-import type { Refusal } from '../policy/event.ts';
+import type { Earlier, Refusal } from '../policy/event.ts';
 import type { ProjectedCall } from '../policy/event-builder.ts';
 import { type Act, isWrite } from '../policy/halt.ts';
 import { type Attempt, inTime, perform } from './attempt.ts';
+import type { Claimant } from './claims/claimant.ts';
+import type { Terms, Unclaimable } from './claims/terms.ts';
+import type { Ticket } from './claims/ticket.ts';
 import { RefusedError } from './errors.ts';
 import type { Lease } from './lease.ts';
 import type { Scope } from './scope.ts';
@@ -10,10 +13,11 @@ import { settle, settleError, settleStream, streamIn } from './settle.ts';
 import { Span } from './trace.ts';
 import { RecentRefusals } from './recent-refusals.ts';
 
-/** Makes attempts for real: each is let through by the lease, performed and recorded. */
+/** Makes attempts for real: each is let through by the lease and by its claim, performed and recorded. */
 export class LiveCaller {
   readonly #scopes: AsyncLocalStorage<Scope>;
   readonly #lease: Lease | undefined;
+  readonly #claimant: Claimant;
   readonly #waitMs: number;
   readonly #warn: (message: string) => void;
   readonly #refusals = new RecentRefusals();
@@ -21,11 +25,13 @@ export class LiveCaller {
   constructor(
     scopes: AsyncLocalStorage<Scope>,
     lease: Lease | undefined,
+    claimant: Claimant,
     waitMs: number,
     warn: (message: string) => void,
   ) {
     this.#scopes = scopes;
     this.#lease = lease;
+    this.#claimant = claimant;
     this.#waitMs = waitMs;
     this.#warn = warn;
   }
@@ -33,12 +39,13 @@ export class LiveCaller {
   attempt<Result>(scope: Scope, attempt: Attempt<Result>): Promise<Result> {
     const { trace, parent } = scope;
     const call = trace.builder.begin(attempt.call, trace.job);
-    if (!this.#lease?.isUndecided(attempt.act)) return this.#decide(scope, attempt, call);
+    const terms = this.#claimant.termsOf(call, attempt, scope.workId);
+    if (!this.#lease?.isUndecided(attempt.act)) return this.#decide(scope, attempt, call, terms);
     // It takes its place in the trace now, since that is where a replay will make it.
     const span = new Span(trace, parent, call, attempt.retry);
     return this.#lease.whenDecided(attempt.act, this.#waitMs, signalsOf(scope, attempt), () => {
       span.restart();
-      return this.#decide(scope, attempt, call, span);
+      return this.#decide(scope, attempt, call, terms, span);
     });
   }
 
@@ -46,20 +53,56 @@ export class LiveCaller {
     scope: Scope,
     attempt: Attempt<Result>,
     call: ProjectedCall,
+    terms: Terms | Unclaimable | undefined,
     waited?: Span,
   ): Promise<Result> {
     const { trace, parent } = scope;
-    const refusal = this.#lease?.isLeaving ? 'no-lease' : this.#lease?.refusalOf(attempt.act);
+    const refusal = this.#refusalOf(attempt.act) ?? (typeof terms === 'string' ? terms : undefined);
     if (refusal && parent && !waited && this.#refusals.isOneTooMany(trace, call, refusal))
       return Promise.reject(new RefusedError(refusal));
     const span = waited ?? new Span(trace, parent, call, attempt.retry);
-    return refusal ? this.#refuse(scope, span, refusal) : this.#perform(scope, attempt, span);
+    if (refusal) return this.#refuse(scope, span, refusal);
+    return typeof terms === 'object'
+      ? this.#claimAndPerform(scope, attempt, span, this.#claimant.ticketFor(span.ids, terms))
+      : this.#perform(scope, attempt, span);
   }
 
-  #refuse({ trace }: Scope, span: Span, refusal: Refusal): Promise<never> {
+  #refusalOf(act: Act): Refusal | undefined {
+    return this.#lease?.isLeaving ? 'no-lease' : this.#lease?.refusalOf(act);
+  }
+
+  #refuse({ trace }: Scope, span: Span, refusal: Refusal, earlier?: Earlier): Promise<never> {
     this.#refusals.note(trace, span.call, refusal, this.#lease?.epoch);
-    span.end({ code: 'denied', refused: refusal });
-    return Promise.reject(new RefusedError(refusal));
+    span.end({ code: 'denied', refused: refusal, earlier });
+    return Promise.reject(new RefusedError(refusal, earlier));
+  }
+
+  /** The lease is looked at again after the claim, since a halt may have come while that was on its way. */
+  async #claimAndPerform<Result>(
+    scope: Scope,
+    attempt: Attempt<Result>,
+    span: Span,
+    ticket: Ticket,
+  ): Promise<Result> {
+    const { act } = attempt;
+    const signals = signalsOf(scope, attempt);
+    const { refusal, earlier } = await ticket.claim(signals);
+    if (refusal) return this.#refuse(scope, span, refusal, earlier);
+    const proceed = async (): Promise<Result> => {
+      span.restart();
+      span.onEnd = (ending) => ticket.end(ending);
+      const stopped = this.#refusalOf(act);
+      try {
+        return await (stopped ? this.#refuse(scope, span, stopped) : this.#perform(scope, attempt, span));
+      } finally {
+        await ticket.released;
+      }
+    };
+    if (!this.#lease?.isUndecided(act)) return proceed();
+    // With its lease lapsed, this replica may have been taken for dead and its claim let go. So it asks again.
+    return this.#lease.whenDecided(act, this.#waitMs, signals, () =>
+      this.#refusalOf(act) ? proceed() : this.#claimAndPerform(scope, attempt, span, ticket),
+    );
   }
 
   async #perform<Result>(scope: Scope, attempt: Attempt<Result>, span: Span): Promise<Result> {

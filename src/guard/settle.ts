@@ -4,7 +4,7 @@ import type { Code, StreamKind } from '../policy/event.ts';
 import type { RawAnswer } from '../policy/event-builder.ts';
 import { type Act, isWrite } from '../policy/halt.ts';
 import { asDeclared, type Attempt, Reported } from './attempt.ts';
-import { codeOfError } from './errors.ts';
+import { codeOfError, showsNoEffect } from './errors.ts';
 import { follow } from './streams/follow.ts';
 import type { Follower, StreamEnd } from './streams/follower.ts';
 import { resultOfStream, streamKindOf } from './streams/kinds.ts';
@@ -34,7 +34,8 @@ export function settleError(
   controller: Pick<AbortController, 'signal'>,
 ): void {
   // A tool that was cut off may still have taken effect, which is what `timeout` means.
-  span.end({ code: act.kind === 'tool' && controller.signal.aborted ? 'timeout' : codeOfError(error, act) });
+  if (act.kind === 'tool' && controller.signal.aborted) span.end({ code: 'timeout' });
+  else span.end({ code: codeOfError(error, act), hadNoEffect: showsNoEffect(error) });
 }
 
 /** The kind of stream that a call has returned. A run's result is the agent's own business. */

@@ -56,6 +56,8 @@ export class Trace {
 export class Span {
   readonly call: ProjectedCall;
   readonly trace: Trace;
+  /** Is told how it ended. */
+  onEnd: ((ending: CallEnding) => void) | undefined;
   readonly #parent: Span | undefined;
   readonly #place: SpanPosition;
   readonly #retry: number | undefined;
@@ -78,6 +80,10 @@ export class Span {
     this.call = call;
     trace.root ??= call;
     this.#began = performance.now();
+  }
+
+  get ids(): Pick<SpanPosition, 'trace_id' | 'span_id'> {
+    return this.#place;
   }
 
   /** Begins now, and not when it began to wait. */
@@ -113,10 +119,17 @@ export class Span {
       span_count: this.#parent ? undefined : this.trace.spans,
     };
     this.trace.emit(this.trace.builder.finish(this.call, this.#place, outcome, result, answer));
+    this.onEnd?.(ending);
   }
 }
 
-export type CallEnding = Omit<SpanOutcome, 'duration_ms' | 'retry_count' | 'unfinished' | 'span_count'>;
+export interface CallEnding extends Omit<
+  SpanOutcome,
+  'duration_ms' | 'retry_count' | 'unfinished' | 'span_count'
+> {
+  /** For a call that threw: whether its error shows that it had no effect. */
+  hadNoEffect?: boolean;
+}
 
 /** 32 hex digits. */
 export function randomHex(): string {

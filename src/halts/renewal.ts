@@ -55,6 +55,7 @@ function renewed(before: ReplicaRow | undefined, request: LeaseRequest, moment: 
     mode: request.mode,
     when_unreachable: request.whenUnreachable,
     writes_in_flight: request.writesInFlight,
+    unnamed_calls: request.unnamedCalls ?? 0,
     prompt_version: request.promptVersion ?? null,
     prompt_versions: request.promptVersions ? JSON.stringify(request.promptVersions) : null,
     release: request.release ?? null,

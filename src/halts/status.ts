@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { type Caller, rolesWith } from '../roles.ts';
 import { type Proof, prove } from '../proof.ts';
+import { countUnsettled } from '../store/unsettled-claims.ts';
 import type { Store } from '../store/database.ts';
 import { readErasable } from '../store/erasables.ts';
 import type { ReplicaRow } from '../store/halt-tables.ts';
@@ -31,6 +32,8 @@ export interface AgentStatus {
     promptVersion: string | null;
     release: string | null;
     writesInFlight: number;
+    /** How many calls a gateway has carried that named no job. */
+    unnamedCalls: number;
     /** It has no pseudonym key, or one that the server lacks. */
     hasForeignKey: boolean;
     /** With the halt that it is furthest from obeying. */
@@ -39,6 +42,8 @@ export interface AgentStatus {
   }[];
   /** The replicas whose lease lapsed with no sign that they have ended. */
   silent: string[];
+  /** How many of its `once` writes wait for a person to say whether they happened. */
+  unsettledClaims: number;
 }
 
 const NOT_STOPPED = new Set<Standing | undefined>(['awaited', 'not-enforcing', 'out-of-reach']);
@@ -64,6 +69,7 @@ export async function agentStatus(
       promptVersion: replica.prompt_version,
       release: replica.release,
       writesInFlight: replica.writes_in_flight,
+      unnamedCalls: replica.unnamed_calls,
       hasForeignKey: hasForeignKey(replica, keyring),
       standing: standings.find((one) => NOT_STOPPED.has(one)) ?? standings.findLast(Boolean) ?? null,
       statement: await statementOn(services.store, replica, reader),
@@ -75,6 +81,7 @@ export async function agentStatus(
     halts: proven,
     replicas: (await Promise.all(replicas)).filter((replica) => replica.isLive || replica.standing !== null),
     silent: rows.filter(isSilent).map((replica) => replica.name),
+    unsettledClaims: await countUnsettled(leases, name),
   };
 }
 

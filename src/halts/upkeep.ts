@@ -1,3 +1,4 @@
+import { every } from '../every.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import { emptyOutbox } from '../store/audit-outbox.ts';
 import type { ReplicaRow } from '../store/halt-tables.ts';
@@ -23,9 +24,9 @@ const EARLIER = 'earlier-replicas';
 /** Watches leases lapse, moves halts' audit entries to the chain, and keeps the record of replicas bounded. Call the result to stop. */
 export function startUpkeep(services: HaltReadServices): () => void {
   const stops = [
-    repeat(() => watchLeasesOnce(services.leases), WATCH_EVERY_MS),
-    repeat(() => emptyOutbox(services), WATCH_EVERY_MS),
-    repeat(() => forgetOldReplicas(services), FORGET_EVERY_MS),
+    every(WATCH_EVERY_MS, () => watchLeasesOnce(services.leases)),
+    every(WATCH_EVERY_MS, () => emptyOutbox(services)),
+    every(FORGET_EVERY_MS, () => forgetOldReplicas(services)),
   ];
   return () => stops.forEach((stop) => stop());
 }
@@ -119,17 +120,4 @@ function fold(
     halted_since: null,
     halted_until: null,
   };
-}
-
-function repeat(work: () => Promise<void>, everyMs: number): () => void {
-  let isBusy = false;
-  const timer = setInterval(() => {
-    if (isBusy) return;
-    isBusy = true;
-    // A store that is down fails every request where it can be seen, and the next turn tries again.
-    void work()
-      .catch(() => {})
-      .finally(() => (isBusy = false));
-  }, everyMs);
-  return () => clearInterval(timer);
 }

@@ -10,7 +10,7 @@ const LISTED_MS = 30 * UNIT_MS.d;
 /** Longer than any request is under way. */
 const IN_TRANSIT_MS = UNIT_MS.h;
 /** Sums of decimals are a little off, and 0.1 + 0.2 must fit within 0.3. */
-const ROUNDING = 1e-14;
+const ROUNDING = 1e-12;
 
 /** One attempt that was let through. It holds keyed digests, and no raw value. */
 export interface Claim {

@@ -7,13 +7,13 @@ import { PSEUDONYM } from './keyring.ts';
 import { MAX_LIMITS, MAX_PERIOD_MS } from './prevention.ts';
 
 export const MAX_OUTCOMES = 200;
-export const MAX_SUBJECTS = 32;
+export const MAX_SUBJECTS = 200;
 /** A claim holds half of its trace's id: enough to find the trace, and no copy of the id for a purge to erase. */
 export const TRACE_PREFIX_DIGITS = 16;
 
 const ClaimId = z.string().regex(/^[0-9a-f]{24}$/);
 const Digest = z.string().regex(/^[0-9a-f]{64}$/);
-const Tool = z.string().min(1).max(128);
+const Tool = z.string().regex(/^\P{Cc}{1,128}$/u);
 const PeriodMs = z.int().min(1).max(MAX_PERIOD_MS);
 
 /** An attempt's own id, so that to ask twice is to ask once. The id of its effect is the first 12 digits. */
@@ -33,7 +33,7 @@ export const ClaimRequest = z.object({
       forMs: PeriodMs,
       /** A digest of the idempotency key, if the service honours it. */
       honouredKey: Digest.optional(),
-      /** The pseudonyms of the identity's values and of the job, by which a purge finds the claim. */
+      /** The pseudonyms of the job, the identity's values and the kept arguments, by which a purge finds the claim. */
       subjects: z.array(z.string().regex(PSEUDONYM)).max(MAX_SUBJECTS),
       isObserved: z.boolean(),
     })

@@ -6,7 +6,7 @@ import type { ToolPolicy } from './policy.ts';
 import type { StoredFields } from './projection.ts';
 
 /** The values that make a write this business act, as text, or nothing if they do not say which act it is. */
-function identityValues(tool: ToolPolicy | undefined, args: unknown): string[] | undefined {
+export function identityValues(tool: ToolPolicy | undefined, args: unknown): string[] | undefined {
   try {
     const fields = tool?.identity ?? (isRecord(args) ? Object.keys(args).toSorted() : []);
     const values = fields.map((field) => valueAt(args, field));

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { draftOf, isBackup, readBackups } from '../store/backup.ts';
 import { withdrawCases } from '../store/cases.ts';
+import { claimsOfSubjects, eraseClaimsIn } from '../store/claim-lifetime.ts';
 import { compact } from '../store/compact.ts';
 import { openStore, type Store, write } from '../store/database.ts';
 import { deleteTraces } from '../store/events.ts';
@@ -14,7 +15,7 @@ import { maskEarlierReceipts } from './names.ts';
 import { holdsAgainst, linksOf } from './overlap.ts';
 import { scopeToTombstone, findRecords, mentionsIn, type OwnRecords } from './own-records.ts';
 import type { PurgeTarget, StoreTurn } from './target.ts';
-import { isWindowAlone, type Selector } from './selector.ts';
+import { isWindowAlone, scopeOf, type Selector } from './selector.ts';
 
 /** The files that `firebreak backup` wrote. Each is a store, so it is purged like one. */
 export const ownBackups: PurgeTarget = {
@@ -65,7 +66,7 @@ async function countIn(
   const total = { found: 0, outside: 0 };
   for await (const backup of eachBackup(context)) {
     const { found, outside } = await findRecords(backup, context.keyring, selector, filedBy);
-    total.found += found;
+    total.found += found + (await claimsOfSubjects(backup, scopeOf(context.keyring, selector))).length;
     total.outside += outside;
   }
   return total;
@@ -102,6 +103,7 @@ async function clearBackup(turn: StoreTurn, backup: Store): Promise<Hold[]> {
     await eraseMentions(tx, await mentionsIn(tx, selector));
     await maskEarlierReceipts(tx, selector);
     await deleteTraces(tx, traceIds);
+    await eraseClaimsIn(tx, await claimsOfSubjects(tx, scopeOf(keyring, selector)));
     await eraseFromKeptWrites(tx, keptWrites, links);
     await deleteCopies(tx, { ...links, traceIds: [...traceIds, ...links.traceIds] });
   });

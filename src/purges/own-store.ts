@@ -1,9 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { inBatches } from '../batches.ts';
 import { OWN_BACKUPS } from '../config/governance.ts';
+import type { Claim } from '../policy/claim-rule.ts';
 import { audit } from '../store/audit.ts';
 import { readBackups } from '../store/backup.ts';
 import { withdrawCases } from '../store/cases.ts';
+import { claimsOfSubjects, eraseClaims } from '../store/claim-lifetime.ts';
 import { compact } from '../store/compact.ts';
 import { write, type Writing } from '../store/database.ts';
 import { deleteTraces } from '../store/events.ts';
@@ -13,6 +15,7 @@ import { eraseFromKeptWrites, keptWritesIn } from '../store/purged-copies.ts';
 import { listIn, noteWithdrawn, queueTurn } from '../store/purges.ts';
 import { tombstoneScope, tombstoneTraces } from '../store/tombstones.ts';
 import { highestClassOf } from '../store/traces.ts';
+import { count } from '../wording.ts';
 import type { PurgeServices } from './context.ts';
 import { eventFileGaps } from './event-file.ts';
 import { heldAmong, heldBy, readHolds } from './holds.ts';
@@ -27,13 +30,23 @@ const TRACES_PER_DELETE = 200;
 const AWAITING_REWRITE =
   'The rows are deleted. The file is still to be rewritten, since another process was using it or an incident came first.';
 
-/** Firebreak's own traces, the cases made from them, and what its incidents say of the subject. */
+/** Firebreak's own traces, the cases made from them, its claims, and what its incidents say of the subject. */
 export const ownStore: PurgeTarget = {
   fillsLate: true,
 
   async search(context, selector) {
     const { found, outside } = await findRecords(context.store, context.keyring, selector, Date.now());
-    return { found, outside, matches: [], unsearched: [], uncovered: await gapsIn(context, selector) };
+    const claims = (await claimsOfSubjects(context.leases, scopeOf(context.keyring, selector))).length;
+    const warning = `${count(claims, 'claim')} of \`once\` would be erased, so the agent could make those writes again.`;
+    const uncovered = await gapsIn(context, selector);
+    return {
+      found: found + claims,
+      outside,
+      matches: [],
+      unsearched: [],
+      uncovered,
+      ...(claims > 0 && { warning }),
+    };
   },
 
   async clear(turn) {
@@ -41,8 +54,11 @@ export const ownStore: PurgeTarget = {
     const unchanged = turn.reason === 'due' && (await whyStillWaiting(turn));
     if (unchanged) return unchanged;
 
-    const find = (): Promise<OwnRecords> =>
-      findRecords(context.store, context.keyring, selector, purge.requested_at);
+    const find = async (): Promise<OwnRecords & { claims: Claim[] }> => {
+      const records = await findRecords(context.store, context.keyring, selector, purge.requested_at);
+      const claims = await claimsOfSubjects(context.leases, scopeOf(context.keyring, selector));
+      return { ...records, claims, found: records.found + claims.length };
+    };
     // The tombstone comes first, so no span slips in behind the scan.
     await unlessHeld(turn, async (tx) => {
       await tombstoneScope(tx, scopeToTombstone(turn));
@@ -51,6 +67,11 @@ export const ownStore: PurgeTarget = {
     const before = await find();
     await turn.noteFound(before.found);
     if (before.found > 0) await deleteUnheld(turn, before.traceIds);
+    if (
+      before.claims.length > 0 &&
+      (await holdsAgainst(context.store, context.keyring, selector)).length === 0
+    )
+      await eraseClaims(context.leases, before.claims);
     const { found: remaining, outside } = before.found > 0 ? await find() : before;
 
     const coverage = {

@@ -1,3 +1,4 @@
+import type { ClaimDesk } from '../claims/desk.ts';
 import type { Services as IncidentServices } from '../incidents/services.ts';
 import type { Caller } from '../roles.ts';
 import type { DiskWatch } from '../store/health.ts';
@@ -9,6 +10,7 @@ import type { Metrics } from './metrics.ts';
 export interface Stores extends IncidentServices {
   disk: DiskWatch;
   leaseDesk: LeasePolls;
+  claimDesk: ClaimDesk;
   /** Throws, with the cause, unless the record and the leases both answer and have room. */
   checkHealth(): Promise<void>;
   close(): Promise<void>;

@@ -9,6 +9,7 @@ import { CleanUp } from '../pods/clean-up.ts';
 import { write } from '../store/database.ts';
 import { renewLocalToken, revokeToken } from '../store/tokens.ts';
 import { createApp } from './app.ts';
+import { startClaimUpkeep } from './claim-upkeep.ts';
 import type { Services } from './context.ts';
 import { startDispatch } from './dispatch.ts';
 import { closeAtOnce, listenerOf, patientServer } from './http.ts';
@@ -59,6 +60,7 @@ export async function startServer(project: Project, options: ServeOptions): Prom
     // Guards get their leases, and alerts their halts, even while Temporal is still being installed.
     let relay: Relay | undefined;
     cleanUp.add(startDispatch(services, (id) => relay?.send(id)));
+    cleanUp.add(startClaimUpkeep(services));
     const lane = await serveHttp(services, options, cleanUp);
     const { url } = lane;
     for (const message of await pluginProblems(project, services.plugins)) options.tell(message);

@@ -1,11 +1,13 @@
 import { EventEmitter } from 'node:events';
 import { destination, pino } from 'pino';
+import { ClaimDesk } from '../claims/desk.ts';
 import type { Project } from '../config/project.ts';
 import { writableStatePath } from '../config/project-folder.ts';
 import { loadKeyring } from '../config/pseudonym-keys.ts';
 import { readSecret } from '../config/secrets.ts';
 import { InputError } from '../errors.ts';
 import type { Plugins } from '../plugin/registry.ts';
+import { moveClaimsOut } from '../store/claim-lifetime.ts';
 import { openStore } from '../store/database.ts';
 import { checkHealth, DiskWatch } from '../store/health.ts';
 import { openLeases } from '../store/leases.ts';
@@ -25,6 +27,7 @@ export async function openStores(
   const location = storeLocation(project);
   const store = await openStore(location, disk.noteFailure);
   const leases = await openLeases(location, store, disk.noteFailure);
+  await moveClaimsOut(store, leases);
   const stores = {
     project,
     bus: bus.setMaxListeners(0),
@@ -41,7 +44,7 @@ export async function openStores(
       await Promise.all([store.destroy(), leases.destroy()]);
     },
   };
-  return { ...stores, leaseDesk: new LeasePolls(stores) };
+  return { ...stores, leaseDesk: new LeasePolls(stores), claimDesk: new ClaimDesk(leases, keyring) };
 }
 
 function storeLocation(project: Project): string {

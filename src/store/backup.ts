@@ -10,6 +10,7 @@ import { errorCode, InputError, NoAnswerError } from '../errors.ts';
 import type { Keyring } from '../policy/keyring.ts';
 import { emptyOutbox } from './audit-outbox.ts';
 import { audit } from './audit.ts';
+import { CLAIMS } from './claim-lifetime.ts';
 import { isSqlite, openStore, type Store, write, type Writing } from './database.ts';
 import type { BackupRow } from './governance-tables.ts';
 import { LEASE_TABLES, type LeaseStore } from './leases.ts';
@@ -29,7 +30,7 @@ export const BACKUP_VERSION = 1;
 export const KEY_PROBE = 'backup';
 
 /** What only a running server has any use for. */
-export const NOT_BACKED_UP = new Set(['signals', 'sessions', 'audit_outbox']);
+export const NOT_BACKED_UP = new Set(['signals', 'sessions', 'audit_outbox', 'trips']);
 
 /**
  * Copies one moment of the store, on either database, to a new SQLite file. Rows are copied and pages are not,
@@ -143,7 +144,7 @@ async function copy({ store, leases, keyring }: BackupSource, file: string): Pro
           await to.deleteFrom('audit_head').execute();
           for (const table of tables) {
             rows[table.name] = 0;
-            const isApart = LEASE_TABLES.some(({ name }) => name === table.name);
+            const isApart = [...LEASE_TABLES, CLAIMS].some(({ name }) => name === table.name);
             for await (const page of pagesOf(isApart ? leasesThen : from, table))
               rows[table.name] = (rows[table.name] ?? 0) + (await insertMissing(to, table.name, page));
           }

@@ -1,3 +1,4 @@
+import type { Claim } from '../policy/claim-rule.ts';
 import type { LeaseRequest } from '../policy/halt.ts';
 
 export interface HaltTables {
@@ -14,6 +15,19 @@ export interface HaltTables {
   replicas: ReplicaRow;
   /** The audit entries of halts and resumes, until they have joined the chain. */
   audit_outbox: OutboxRow;
+  claims: Claim;
+  trips: TripRow;
+}
+
+/** A limit that has tripped, until an incident has taken its halt over or a person has released it. */
+export interface TripRow {
+  agent: string;
+  tool: string;
+  tripped_at: number;
+  /** Until its halt is placed, the trip itself refuses the tool's claims. */
+  is_halted: 0 | 1;
+  /** The incidents that its alert opened or joined, as a JSON list. Null until the alert is raised. */
+  incidents: string | null;
 }
 
 export interface OutboxRow {
@@ -45,6 +59,8 @@ export interface ReplicaRow {
   mode: LeaseRequest['mode'];
   when_unreachable: LeaseRequest['whenUnreachable'];
   writes_in_flight: number;
+  /** How many calls a gateway has carried that named no job. */
+  unnamed_calls: number;
   prompt_version: string | null;
   /** A list of every version that it has run lately, where that is more than one. */
   prompt_versions: string | null;

@@ -8,7 +8,7 @@ import { advisoryLock, POSTGRES_URL } from './postgres.ts';
 import { insertMissing, pagesOf, type Table } from './table-copy.ts';
 
 /**
- * Leases and halts. They share no lock and no connection with the record, so no import, purge or backup can make a
+ * Leases, halts and claims. They share no lock and no connection with the record, so no import, purge or backup can make a
  * lease lapse. On SQLite they have a file of their own, and on PostgreSQL a pool.
  */
 export type LeaseStore = Kysely<HaltTables>;

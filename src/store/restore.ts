@@ -9,6 +9,7 @@ import { LOCAL_ADMIN } from '../roles.ts';
 import { audit, auditRows, readHead, verifyChain } from './audit.ts';
 import { BACKUP_VERSION, KEY_PROBE, NOT_BACKED_UP, removeDatabase, type BackupSource } from './backup.ts';
 import { withdrawCases } from './cases.ts';
+import { dropEndedClaims, moveClaimsOut } from './claim-lifetime.ts';
 import { openStore, type Store, write, type Writing } from './database.ts';
 import { deleteTraces } from './events.ts';
 import { agentsIn, moveLeasesOut, raiseCounters } from './leases.ts';
@@ -22,7 +23,15 @@ import { tombstoneTraces, findTombstoned } from './tombstones.ts';
 const Info = z.object({ version: z.int(), probe: z.string() });
 
 /** Rows of these are deleted on purpose, so a store that has outlived the backup knows better. */
-const RELEASED_BY_DELETING = new Set(['halts', 'replicas', 'evidence', 'kept_writes', 'backups']);
+const RELEASED_BY_DELETING = new Set([
+  'halts',
+  'replicas',
+  'evidence',
+  'kept_writes',
+  'backups',
+  'reconciliations',
+  'findings',
+]);
 /** These are not copied. They follow from the rows that are added to the others. */
 const BUILT_ANEW = new Set(['audit_head', 'events', 'traces', 'open_writes']);
 
@@ -72,7 +81,7 @@ export async function restore(
         for (const { id } of await readUnfinished(tx)) await queueSignal(tx, id);
         return merged;
       });
-      const moved = await moveLeasesOut(store, leases);
+      const moved = { ...(await moveLeasesOut(store, leases)), ...(await moveClaimsOut(store, leases)) };
       return { rows: { ...rows, ...moved }, purgedTraces, narrowedEvents: readmission.narrowedEvents };
     } finally {
       await backup.destroy();
@@ -131,6 +140,7 @@ async function dropPurged(store: Store, backup: Store, keyring: Keyring): Promis
 
 async function merge(tx: Writing, backup: Store): Promise<Restored['rows']> {
   const hasOutlived = await leadsThrough(tx, backup);
+  await dropEndedClaims(backup, hasOutlived);
   const isWanted = ({ name }: Table): boolean =>
     !NOT_BACKED_UP.has(name) && !BUILT_ANEW.has(name) && !(hasOutlived && RELEASED_BY_DELETING.has(name));
   const later = hasOutlived ? [] : await takeDivergedAudit(tx, backup);

@@ -1,7 +1,5 @@
 import { createParser } from 'eventsource-parser';
-import { openaiChat } from '../../models/openai-chat.ts';
-import type { Chunk, RecordedDecision } from '../../models/wire.ts';
-import { type ApiWire, buildAnswer, buildStream } from '../../models/wires.ts';
+import { responseTo, wireAt } from '../../models/api.ts';
 import { jsonOrText, valueAt } from '../../data.ts';
 import { RecordedError, RefusedError } from '../errors.ts';
 import { StatusError } from '../server.ts';
@@ -9,13 +7,7 @@ import { type Ask, eitherSignal } from './adapter.ts';
 
 export type Fetch = (input: string | URL | Request, init?: RequestInit) => Promise<Response>;
 
-const ENDPOINTS: [RegExp, ApiWire][] = [
-  [/\/chat\/completions(\?|$)/, 'openai-chat'],
-  [/\/responses(\?|$)/, 'openai-responses'],
-  [/\/v1\/messages(\?|$)/, 'anthropic'],
-];
 const JSON_HEADERS = { 'content-type': 'application/json' };
-const STREAM_HEADERS = { 'content-type': 'text/event-stream' };
 
 /** A `fetch` for a model's client. The client gets the provider's own bytes, and each request is one model call. */
 export function modelFetch(ask: Ask, send: Fetch): Fetch {
@@ -42,7 +34,7 @@ export function modelFetch(ask: Ask, send: Fetch): Fetch {
     try {
       const answer = await ask(valueAt(body, 'model'), call, {
         retry: Number(new Headers(init?.headers).get('x-stainless-retry-count')) || 0,
-        wire: ENDPOINTS.find(([path]) => path.test(url))?.[1],
+        wire: wireAt(url),
         build: (wire, decision) => responseTo(body, wire, decision),
         chunksIn: eventReader(),
       });
@@ -66,21 +58,6 @@ function eventReader(): (piece: unknown) => unknown[] {
     if (piece instanceof Uint8Array) parser.feed(decoder.decode(piece, { stream: true }));
     return chunks.splice(0);
   };
-}
-
-function responseTo(request: unknown, wire: ApiWire, decision: RecordedDecision): Response {
-  if (valueAt(request, 'stream') !== true)
-    return new Response(JSON.stringify(buildAnswer(wire, decision)), { headers: JSON_HEADERS });
-  const data = (chunk: Chunk): string => `data: ${JSON.stringify(chunk)}\n\n`;
-  const hasUsage = valueAt(request, 'stream_options.include_usage') === true;
-  const events =
-    wire === 'openai-chat'
-      ? [
-          ...openaiChat.buildStream(decision, { id: 'replay', tokens: 0 }, hasUsage).map(data),
-          'data: [DONE]\n\n',
-        ]
-      : buildStream(wire, decision).map((chunk) => `event: ${String(chunk.type)}\n${data(chunk)}`);
-  return new Response(events.join(''), { headers: STREAM_HEADERS });
 }
 
 /** A client takes what `fetch` throws for a broken connection, and tries again. What a body throws reaches the agent. */

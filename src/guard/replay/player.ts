@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { RecordedDecision } from '../../models/wire.ts';
 import { buildAnswer, buildStream } from '../../models/wires.ts';
-import type { Refusal, TraceEvent } from '../../policy/event.ts';
+import type { TraceEvent } from '../../policy/event.ts';
 import {
   EventBuilder,
   type Job,
@@ -123,13 +123,12 @@ export class Player {
   }
 
   /** The refusal that this call still met after a long row of them, of which the guard recorded only some. */
-  unrecordedRefusal({ rules, args }: ProjectedCall): Refusal | undefined {
+  unrecordedRefusal({ rules, args }: ProjectedCall): RefusedError | undefined {
     const key = callKey({ ...rules, args: args.values });
     if (this.#unplayed.get(key)?.length !== 0) return undefined;
     const last = this.#recording.calls.filter((event) => callKey(event) === key).slice(-REFUSALS_KEPT);
-    return last.length === REFUSALS_KEPT && last.every(({ refused }) => refused)
-      ? last[0]?.refused
-      : undefined;
+    const isLongRow = last.length === REFUSALS_KEPT && last.every(({ refused }) => refused);
+    return isLongRow && last[0]?.refused ? new RefusedError(last[0].refused, last[0].earlier) : undefined;
   }
 
   /** The recorded result of the next such call, or its recorded failure, thrown. */
@@ -141,7 +140,7 @@ export class Player {
     }
     const index = this.#unplayed.get(callKey({ ...rules, args: args.values }))?.shift() ?? -1;
     const recorded = calls[index];
-    if (recorded?.refused) throw new RefusedError(recorded.refused);
+    if (recorded?.refused) throw new RefusedError(recorded.refused, recorded.earlier);
     const { sandbox } = this.#plan;
     if (rules.effect === 'write' && sandbox === undefined) throw new RefusedError('replay-write');
     if (!recorded) throw new RefusedError('replay-miss');

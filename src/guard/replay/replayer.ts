@@ -28,7 +28,7 @@ export class Replayer {
     if (isLiveRead && !isWrite(act)) return perform(attempt, attempt.call.args, new AbortController());
     const call = trace.builder.begin(attempt.call, trace.job);
     const unrecorded = player.unrecordedRefusal(call);
-    if (unrecorded) throw new RefusedError(unrecorded);
+    if (unrecorded) throw unrecorded;
     const span = new Span(trace, parent, call, attempt.retry);
     const inside = { ...scope, parent: span, isLiveRead: act.kind === 'tool' };
     const live = async (args: unknown): Promise<Result> =>
@@ -42,8 +42,8 @@ export class Replayer {
       span.end(ending, result, answer);
       return asDeclared<Result>(streamed ?? result);
     } catch (error) {
-      const refused = act.kind !== 'run' && error instanceof RefusedError ? error.refusal : undefined;
-      span.end({ code: codeOfError(error, act), refused });
+      const refused = act.kind !== 'run' && error instanceof RefusedError ? error : undefined;
+      span.end({ code: codeOfError(error, act), refused: refused?.refusal, earlier: refused?.earlier });
       throw error;
     } finally {
       if (act.kind === 'run') this.#runs.splice(this.#runs.indexOf(inside), 1);

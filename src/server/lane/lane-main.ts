@@ -13,12 +13,13 @@ import { closeAtOnce, listenerOf } from '../http.ts';
 import { mount } from '../mount.ts';
 import { addressOf } from '../route.ts';
 import { haltRoutes } from '../routes/agents.ts';
+import { claimRoute } from '../routes/claim.ts';
 import { healthRoute } from '../routes/server.ts';
 import { openStores } from '../stores.ts';
 import { forwarderTo } from './forward.ts';
 import type { FromLane, LaneOrders, ToLane } from './messages.ts';
 
-const OWN_ROUTES = [healthRoute, ...haltRoutes];
+const OWN_ROUTES = [healthRoute, ...haltRoutes, claimRoute];
 const patterns = OWN_ROUTES.map((route) => addressOf(route).path.replaceAll(/:\w+/g, '[^/?]+'));
 const OWN_PATHS = new RegExp(`^(${patterns.join('|')})(\\?|$)`);
 const EVERY_ADDRESS = new Set(['0.0.0.0', '::']);

@@ -1,5 +1,5 @@
 // Firebreak fails closed, so a stall of the server is an outage of every healthy agent. The lane is a thread that
-// owns the server's port, answers leases and halts itself, and passes everything else to the main thread.
+// owns the server's port, answers leases, claims and halts itself, and passes everything else to the main thread.
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';

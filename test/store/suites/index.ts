@@ -2,6 +2,7 @@ import { describe } from 'vitest';
 import type { NewDatabase } from '../app.ts';
 import { auditSuite } from './audit.ts';
 import { backupSuite } from './backup.ts';
+import { claimSuite } from './claims.ts';
 import { holdsSuite } from './holds.ts';
 import { purgeSuite } from './purge.ts';
 import { readsSuite } from './reads.ts';
@@ -20,6 +21,9 @@ export function storeSuite(newDatabase: NewDatabase) {
   });
   describe('purge', () => {
     purgeSuite(newDatabase);
+  });
+  describe('claims', () => {
+    claimSuite(newDatabase);
   });
   describe('holds and retention', () => {
     holdsSuite(newDatabase);
