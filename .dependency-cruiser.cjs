@@ -9,7 +9,7 @@ const LAYERS = [
   ['src/builtins/'],
   ['src/incidents/'],
   ['src/purges/', 'src/datasets/'],
-  ['src/traces/', 'src/effects/', 'src/halts/'],
+  ['src/traces/', 'src/effects/', 'src/halts/', 'src/claims/'],
   ['src/chaos/'],
   ['stubs/'],
   ['src/gateway/'],

@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { registerAccess } from './access/register.ts';
 import { registerAgents } from './agents/register.ts';
 import { registerCheck } from './check/register.ts';
+import { registerClaims } from './claims/register.ts';
 import { registerDatasets } from './datasets/register.ts';
 import { withExample } from './define.ts';
 import { registerDrill } from './drill/register.ts';
@@ -24,6 +25,7 @@ const REGISTERS = [
   registerServe,
   registerAgents,
   registerGateway,
+  registerClaims,
   registerIncidents,
   registerDrill,
   registerExplore,

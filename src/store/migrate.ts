@@ -14,6 +14,7 @@ import { receipts } from './migrations/0011-receipts.ts';
 import { lane } from './migrations/0012-lane.ts';
 import { workflows } from './migrations/0013-workflows.ts';
 import { doneWrites } from './migrations/0014-done-writes.ts';
+import { claims } from './migrations/0015-claims.ts';
 import { reconcile } from './migrations/0016-reconcile.ts';
 
 export type Migrations = Record<string, Migration>;
@@ -34,6 +35,7 @@ export const MIGRATIONS: Migrations = {
   '0012-lane': lane,
   '0013-workflows': workflows,
   '0014-done-writes': doneWrites,
+  '0015-claims': claims,
   '0016-reconcile': reconcile,
 };
 
@@ -42,6 +44,7 @@ export const LEASE_MIGRATIONS: Migrations = {
   '0003-halts': halts,
   '0009-replicas': replicas,
   '0012-lane': lane,
+  '0015-claims': claims,
 };
 
 export async function migrate<Tables>(db: Kysely<Tables>, migrations: Migrations): Promise<void> {

@@ -12,10 +12,11 @@ const PAGES = ['', 'assets/*', 'game-day', 'incidents/:id?', 'start', 'traces/:i
 const ROUTES = {
   [`nobody agent ${PEOPLE}`]: ['GET /healthz', 'GET /metrics', 'GET openapi.json', ...PAGES],
   'agent responder admin': ['POST events', 'POST /v1/traces'],
-  'agent admin': ['POST leases'],
+  'agent admin': ['POST leases', 'POST claims'],
   [PEOPLE]: [
     'GET agents',
     'GET agents/:name',
+    'GET claims',
     'GET drill',
     'GET runbooks',
     'GET incidents',
@@ -40,6 +41,7 @@ const ROUTES = {
     'POST agents/:name/halt',
     'POST agents/:name/resume',
     'POST agents/:name/replicas/:replica/gone',
+    'POST claims/:id/settle',
     'POST plans',
     'POST incidents',
     'POST incidents/:id/steps/:step/:verb',

@@ -102,6 +102,11 @@ test('each route takes the body, and gives the answer, that the description says
   await ask('POST leases', [], { agent: 'bot', replica: 'a', epoch: null });
   await ask('POST leases', [], { agent: 'bot', replica: 'b', epoch: null, leaving: true });
   await ask('POST agents/:name/replicas/:replica/gone', ['bot', 'b'], { reason });
+  const once = { identity: '1'.repeat(64), forMs: HOUR, subjects: [], isObserved: false };
+  const claim = { id: '2'.repeat(24), tool: 'refund', trace: '3'.repeat(16), once };
+  await ask('POST claims', [], { agent: 'bot', replica: 'b', outcomes: [], claim });
+  await ask('GET claims');
+  await ask('POST claims/:id/settle', [claim.id], { finding: 'happened' });
   await ask('POST agents/:name/halt', ['bot']);
   await ask('GET agents/:name', ['bot']);
   await ask('POST agents/:name/resume', ['bot']);

@@ -1,5 +1,6 @@
 import { accessRoutes } from './access.ts';
 import { agentRoutes } from './agents.ts';
+import { claimRoutes } from './claims.ts';
 import { datasetRoutes } from './datasets.ts';
 import { effectRoutes } from './effects.ts';
 import { governanceRoutes } from './governance.ts';
@@ -14,7 +15,7 @@ import { traceRoutes } from './traces.ts';
 export const ROUTES = {
   server: serverRoutes,
   access: [...accessRoutes, ...sessionRoutes],
-  agents: agentRoutes,
+  agents: [...agentRoutes, ...claimRoutes],
   incidents: [...incidentRoutes, ...effectRoutes],
   hooks: hookRoutes,
   traces: [...otlpRoutes, ...traceRoutes],
