@@ -18,6 +18,8 @@ export interface Pod {
   /** Stops it where it stands, as a long pause for garbage collection or a starved node does. */
   freeze(): void;
   thaw(): void;
+  /** Runs another command beside a command's own, in the same network. */
+  exec?(argv: readonly string[]): Promise<Exit>;
 }
 
 /** The variables that a pod starts with: `RUN_ID`, `EMPTY_DIR`, `VOLUME_DIR` and each stub's address. */

@@ -1,6 +1,16 @@
+import { join } from 'node:path';
 import { AGENT_TRACE_KEY, type TracePlatform, tracePlatform } from '../../stubs/traces.ts';
+import { mustSucceed } from './command-agent.ts';
 import { Engine, type CallingPod } from './engine.ts';
-import { type History, type PodEnding, type Replayed, wasCutOff } from './history.ts';
+import {
+  claimsSuccess,
+  type History,
+  owesRetry,
+  type PodEnding,
+  type Replayed,
+  wasCutOff,
+} from './history.ts';
+import { type BlockedHost, mergeBlocked } from './network/blocked.ts';
 import type { Pod, PodEnvironment } from './pod.ts';
 import { expand } from '../template.ts';
 import { DEFAULT_RECORDING, distinctWrites, readIfThere, recordingsIn, writesIn } from './recordings.ts';
@@ -40,6 +50,7 @@ export class Run {
   readonly #engine: Engine;
   readonly #live = new Map<Pod, PodEnvironment>();
   readonly #otherReplicas: Promise<unknown>[] = [];
+  #blocked: BlockedHost[] = [];
   #halting: Promise<unknown> | undefined;
   #cutOff: PodEnding | undefined;
   #podCount = 0;
@@ -57,21 +68,48 @@ export class Run {
       ...scenario.services(),
       ...(this.#traces && { traces: { ...this.#traces, env: traces?.env } }),
     };
-    this.#engine = new Engine(this.#services, schedule);
+    this.#engine = new Engine(this.#services, schedule, runtime.now);
   }
 
   async perform(): Promise<History> {
     try {
+      await this.#reset();
       const replica = this.#newReplica();
       const history = this.#engine.history(await this.#deliver(replica));
+      const verified = await this.#verify(replica, history);
+      const blocked = this.#blocked;
       const traces = this.#traces && { appended: { ...this.#traces.appended }, kept: this.#traces.kept() };
       const replays = await this.#replayRecordings(replica);
       if (this.#engine.mistake) throw asMistake(this.#engine.mistake, 'A stub, or `halt`,');
-      return { ...history, traces, replays, leaks: this.#secrets.leaks };
+      return { ...history, traces, replays, verified, blocked, leaks: this.#secrets.leaks };
     } finally {
       this.#folders.remove();
       this.#scenario.tidy?.();
     }
+  }
+
+  async #reset(): Promise<void> {
+    const { agent } = this.#scenario;
+    if (agent.kind !== 'command' || !agent.reset) return;
+    mustSucceed(agent.file, 'agent.reset', await this.#runInstead(agent.reset, {}));
+  }
+
+  /** A run that had to be stopped has left the world halfway, and is not verified. */
+  async #verify(replica: Replica, history: History): Promise<boolean | undefined> {
+    const { agent } = this.#scenario;
+    if (agent.kind !== 'command' || !agent.verify || this.#cutOff) return undefined;
+    const env = {
+      ...this.#environmentOf(replica),
+      AGENT_SUCCEEDED: String(claimsSuccess(history, this.#scenario)),
+    };
+    return claimsSuccess({ ending: await this.#runInstead(agent.verify, env) });
+  }
+
+  /** Runs one of the scenario's other commands in a pod of its own, with no stubs. */
+  async #runInstead(command: string[], env: PodEnvironment): Promise<PodEnding> {
+    const onOutput = (text: string): void => this.#onOutput?.(text);
+    const pod = await this.#runtime.launch({ command, env, services: [], onOutput, onMistake() {} });
+    return pod.ended;
   }
 
   /** Delivers the work until it is acknowledged: a kill at `end` has it delivered again. */
@@ -124,6 +162,8 @@ export class Run {
         name,
         env: service.env,
         origin: service.origin,
+        serve: service.serve?.bind(service),
+        scheme: service.scheme,
         receive: (request) => {
           if (this.#engine.calls.length >= MAX_CALLS) this.#stop({ kind: 'flooded', with: 'calls' });
           if (isKilled || this.#cutOff) return { kind: 'hold' };
@@ -133,6 +173,12 @@ export class Run {
           return outcome;
         },
       })),
+      owesRetry: () => owesRetry(this.#engine.calls.filter((call) => call.pod === sender.name)),
+      onStranger: (origin, request) => {
+        this.#secrets.sawRequest(origin, request);
+        return undefined;
+      },
+      onBlocked: (hosts) => (this.#blocked = mergeBlocked([...this.#blocked, ...hosts])),
       onOutput: (text) => this.#hear(text),
       onMistake: (error) => this.#abandon(error),
     });
@@ -158,9 +204,9 @@ export class Run {
 
   /** An operator reaches the pods that are there now, and none that starts later. */
   async #halt(): Promise<void> {
-    const environments = [...this.#live.values()];
+    const pods = [...this.#live];
     const haltEach = async (): Promise<void> => {
-      for (const env of environments) await this.#scenario.halt?.(env);
+      for (const [pod, env] of pods) await this.#scenario.halt?.(env, pod);
     };
     await (this.#halting = haltEach().catch((error: unknown) => this.#abandon(error)));
   }
@@ -209,6 +255,9 @@ export class Run {
       },
       get VOLUME_DIR() {
         return volumeDir();
+      },
+      get FIREBREAK_CLAIMS() {
+        return join(volumeDir(), 'claims');
       },
       get FIREBREAK_EVENTS() {
         return recording();

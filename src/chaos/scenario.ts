@@ -8,8 +8,9 @@ import { Duration, EnvName } from '../config/fields.ts';
 import { notOneOf, parse, parseOrThrow, type Problem, problem } from '../config/problems.ts';
 import { InputError } from '../errors.ts';
 import { Name } from '../names.ts';
+import type { CommandAgent } from './command-agent.ts';
 import { FaultName, FAULTS } from './faults/index.ts';
-import type { PodEnvironment } from './pod.ts';
+import type { Pod, PodEnvironment } from './pod.ts';
 
 /** A stub, and how the agent finds it. */
 export type ScenarioService = AnyStub & {
@@ -31,21 +32,9 @@ export interface FunctionAgent {
   transport: 'fetch' | 'msw' | 'nock';
 }
 
-export interface CommandAgent {
-  kind: 'command';
-  command: string[];
-  cwd: string;
-  env: Record<string, string>;
-  isolation: 'auto' | 'none';
-  /** It keeps state outside its run's folders, so two runs at once would disturb each other. */
-  sharesState: boolean;
-  /** What a worker needs in order to load the same scenario. */
-  source: ScenarioSource;
-}
-
+/** A module that holds a scenario, which only workers import. */
 export interface ScenarioSource {
   file: string;
-  extraEnv?: Record<string, string>;
 }
 
 /** The keys that a YAML scenario and `defineScenario` share. */
@@ -90,7 +79,7 @@ export interface Scenario extends Shared {
   holdForMs: number;
   /** How much real time the agent may take. */
   timeoutMs: number;
-  halt?: ((env: PodEnvironment) => unknown) | undefined;
+  halt?: ((env: PodEnvironment, pod: Pod) => unknown) | undefined;
   reset?: (() => unknown) | undefined;
   /** Removes what Firebreak itself left outside the run's folders, after each run. */
   tidy?: () => void;

@@ -1,6 +1,8 @@
 import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
-import { checkService, ScriptStep, ServiceEntry } from '../chaos/service-file.ts';
+import { IsolationKey, JOB_KEYS } from '../chaos/command-agent.ts';
+import { checkCommand, isolationOf, PodServiceEntry } from '../chaos/command-file.ts';
+import { checkService, ScriptStep } from '../chaos/service-file.ts';
 import { Argv, Duration, EnvName, FormatVersion, Text } from '../config/fields.ts';
 import { shownPath } from '../config/files.ts';
 import { notOneOf, type Problem, problem } from '../config/problems.ts';
@@ -8,7 +10,7 @@ import { loadProject, type Project } from '../config/project.ts';
 import { CONFIG_FILE } from '../config/project-folder.ts';
 import { readYamlFile } from '../config/yaml-file.ts';
 import { declared, Name } from '../names.ts';
-import { findProgram, missingProgram } from '../pods/programs.ts';
+import type { IsolationSetting } from '../pods/sandbox/sandboxes.ts';
 import { checkScript } from './model.ts';
 import { checkReferences } from './references.ts';
 import { type ConnectorUse, usesOf } from './uses.ts';
@@ -30,9 +32,11 @@ export const AgentFile = Variant.extend({
   /** The folder of its `firebreak.yaml`, in which the command runs. Default: the nearest above this file. */
   project: z.string().min(1).default('.'),
   command: Argv,
+  caFiles: JOB_KEYS.caFiles,
+  isolation: IsolationKey,
   passEnv: z.array(EnvName).default([]),
   releases: z.strictObject({ faulty: Text, mended: Text }).default({ faulty: '1', mended: '2' }),
-  services: z.record(Name, ServiceEntry.extend({ issuer: Name.optional() })).default({}),
+  services: z.record(Name, PodServiceEntry.extend({ issuer: Name.optional() })).default({}),
   queue: z.strictObject({
     env: EnvName.default('QUEUE_URL'),
     every: Duration.pipe(z.number().min(10)).default(250),
@@ -50,7 +54,10 @@ export const AgentFile = Variant.extend({
 type AgentFile = z.infer<typeof AgentFile>;
 
 /** How a drill runs an agent: its command, the stubs around it, and its ordinary traffic. */
-export interface DrillAgent extends Omit<AgentFile, 'project'> {
+export interface DrillAgent extends Omit<AgentFile, 'project' | 'isolation'> {
+  /** Where its file is. */
+  folder: string;
+  isolation: IsolationSetting;
   project: Project;
   uses: ConnectorUse[];
 }
@@ -59,7 +66,13 @@ export function readAgentFile(path: string): DrillAgent {
   const projectOf = (file: AgentFile): Project => loadProject(resolve(dirname(path), file.project));
   const file = readYamlFile(path, AgentFile, (read) => checkAgent(read, projectOf(read)));
   const project = projectOf(file);
-  return { ...file, project, uses: usesOf(project.config, file.name) };
+  return {
+    ...file,
+    project,
+    folder: dirname(path),
+    isolation: isolationOf(path, file),
+    uses: usesOf(project.config, file.name),
+  };
 }
 
 function checkAgent(file: AgentFile, project: Project): Problem[] {
@@ -71,7 +84,6 @@ function checkAgent(file: AgentFile, project: Project): Problem[] {
   const uses = usesOf(project.config, file.name);
   const connectors = uses.map(({ name }) => name);
   const issuers = uses.filter(({ kind }) => kind === 'issuer').map(({ name }) => name);
-  const [program = ''] = file.command;
   const services = Object.entries(file.services).flatMap(([name, service]) => [
     ...checkService(name, service),
     ...(['queue', 'model', ...connectors].includes(name)
@@ -83,9 +95,7 @@ function checkAgent(file: AgentFile, project: Project): Problem[] {
   ]);
   const addresses = connectors.map((name) => `connectors.${name}`);
   return [
-    ...(findProgram(program, project.root, file.env.PATH)
-      ? []
-      : [problem(['command'], missingProgram(program))]),
+    ...checkCommand(file, [], project.root),
     ...services,
     ...checkReferences({ env: file.env, variants: file.variants }, [], addresses),
     ...checkReferences(file.queue.job, ['queue', 'job'], ['job.number']),

@@ -1,17 +1,20 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { forwardsIn } from '../chaos/command-file.ts';
+import { forwardTo } from '../chaos/network/forwards.ts';
+import type { PodNetwork } from '../chaos/network/pod-network.ts';
+import { type SealedCommand, startSealed } from '../chaos/network/sealed-command.ts';
 import type { PodEnvironment } from '../chaos/pod.ts';
-import { expand } from '../template.ts';
-import { startProcessPod } from '../pods/process-pod.ts';
 import { InputError } from '../errors.ts';
 import type { ServerAddress } from '../guard/server.ts';
-import type { Child } from '../pods/child.ts';
 import { allowlistedEnvironment } from '../pods/environment.ts';
-import { Supervisor } from '../pods/supervisor.ts';
+import { LOOPBACK } from '../pods/sandbox/sandbox.ts';
+import type { Sandboxes } from '../pods/sandbox/sandboxes.ts';
+import { expand } from '../template.ts';
 import type { DrillAgent } from './agent-file.ts';
 import { withValues } from './references.ts';
-import type { World } from './world.ts';
+import { HOLD_FOR_MS, type World } from './world.ts';
 
 const RESTART_AFTER_MS = 100;
 const TERMINATE_WITHIN_MS = 5000;
@@ -21,7 +24,8 @@ const MAX_FALSE_STARTS = 3;
 interface Slot {
   name: string;
   env: PodEnvironment;
-  supervisor?: Supervisor;
+  /** Its latest process. */
+  command?: SealedCommand;
   isRetired: boolean;
   isGone?: boolean;
   /** Settles once it is retired and its last process has ended. */
@@ -31,6 +35,7 @@ interface Slot {
 export interface DeploymentSettings {
   agent: DrillAgent;
   world: World;
+  sandboxes: Sandboxes;
   folder: string;
   /** With the agent's own token. */
   server: ServerAddress;
@@ -66,17 +71,17 @@ export class Deployment {
     return this.#slots.some(({ name, isGone }) => name === pod && isGone);
   }
 
-  async start(replicas: number): Promise<void> {
-    await Promise.all(Array.from({ length: replicas }, () => this.#add()));
+  start(replicas: number): void {
+    for (let count = 0; count < replicas; count++) this.#add();
   }
 
   /** SIGKILL. A container restart keeps the pod's name and its emptyDir; a replacement has neither. */
   kill(name: string, { wipeEmptyDir }: { wipeEmptyDir: boolean }): void {
     const slot = this.#live.find((one) => one.name === name);
     if (!slot) return;
-    if (!wipeEmptyDir) return slot.supervisor?.child.kill();
+    if (!wipeEmptyDir) return slot.command?.process.kill();
     void retire(slot, 'SIGKILL');
-    this.#add(name).catch(this.#settings.onFailure);
+    this.#add(name);
   }
 
   /** Starts pods of the mended release, and asks the old ones to stop once those are ready. */
@@ -85,7 +90,7 @@ export class Deployment {
     if (this.#release === mended) return;
     this.#release = mended;
     const old = this.#live;
-    await this.start(old.length);
+    this.start(old.length);
     const deadline = Date.now() + READY_WITHIN_MS;
     while (!this.isReady && Date.now() < deadline) await sleep(RESTART_AFTER_MS);
     await Promise.all(old.map((slot) => retire(slot, 'SIGTERM')));
@@ -111,18 +116,17 @@ export class Deployment {
     return this.#slots.filter(({ isRetired }) => !isRetired);
   }
 
-  async #add(predecessor?: string): Promise<void> {
+  #add(predecessor?: string): void {
     if (this.#isStopped) return;
     const name = `pod-${this.#slots.length + 1}`;
     const slot: Slot = { name, env: this.#ownVariables(name), isRetired: false };
     this.#slots.push(slot);
     if (predecessor) this.replaced.set(name, predecessor);
-    const urls = await this.#settings.world.exposeTo({ name, kill: (how) => this.kill(name, how) });
-    slot.gone = this.#keepRunning(slot, this.#environmentOf(slot, urls)).catch(this.#settings.onFailure);
+    slot.gone = this.#keepRunning(slot).catch(this.#settings.onFailure);
   }
 
   #ownVariables(name: string): PodEnvironment {
-    const { folder, server } = this.#settings;
+    const { folder, server, sandboxes } = this.#settings;
     const folders = { EMPTY_DIR: join(folder, 'pods', name), VOLUME_DIR: join(folder, 'volume') };
     for (const path of Object.values(folders)) mkdirSync(path, { recursive: true });
     return {
@@ -130,18 +134,16 @@ export class Deployment {
       HOSTNAME: name,
       AGENT_RELEASE: this.#release,
       FIREBREAK_PROJECT: folder,
-      FIREBREAK_URL: server.url,
+      FIREBREAK_URL: sandboxes.seal ? `http://${LOOPBACK}:${forwardTo(server.url).port}` : server.url,
       FIREBREAK_TOKEN: server.token,
     };
   }
 
-  #environmentOf(slot: Slot, urls: ReadonlyMap<string, string>): PodEnvironment {
+  #environmentOf(slot: Slot, network: PodNetwork): PodEnvironment {
     const { agent, world } = this.#settings;
-    const named = { ...agent.services, queue: agent.queue, ...(agent.model && { model: agent.model }) };
-    const addresses = Object.entries(named).map(([service, { env }]) => [env, urls.get(service)]);
-    const given: PodEnvironment = { ...Object.fromEntries(addresses), ...slot.env };
+    const given: PodEnvironment = { ...network.env, ...slot.env };
     const connectors = Object.fromEntries(
-      agent.uses.map(({ name }) => [name, urls.get(name) ?? world.standIns.pathOf(name)]),
+      agent.uses.map(({ name }) => [name, network.addresses.get(name) ?? world.standIns.pathOf(name)]),
     );
     const own = Object.entries(withValues(agent.env, { connectors })).map(([name, value]) => [
       name,
@@ -150,22 +152,35 @@ export class Deployment {
     return { ...allowlistedEnvironment(agent.passEnv), ...Object.fromEntries(own), ...given };
   }
 
-  async #keepRunning(slot: Slot, env: PodEnvironment): Promise<void> {
-    const { agent, world, onOutput } = this.#settings;
-    const show = onOutput && ((text: string) => onOutput(slot.name, text));
-    const start = (): Child =>
-      startProcessPod(agent.command, { cwd: agent.project.root, env, onOutput: show });
-    if (!slot.isRetired) {
-      slot.supervisor = new Supervisor(start, {
-        afterMs: RESTART_AFTER_MS,
-        onExit(exit, starts) {
-          if (exit.kind !== 'exited' || starts < MAX_FALSE_STARTS || world.hasHeardFrom(slot.name)) return;
-          throw new InputError(
-            `${agent.name} exits with code ${exit.code} before it asks ${agent.queue.env} for a job. Add --show-output to see what it prints.`,
-          );
-        },
-      });
-      await slot.supervisor.done;
+  #startProcess(slot: Slot): Promise<SealedCommand> {
+    const { agent, world, sandboxes, server, onOutput } = this.#settings;
+    const services = world.servicesFor({ name: slot.name, kill: (how) => this.kill(slot.name, how) });
+    const forwards = [forwardTo(server.url), ...forwardsIn(agent.services)];
+    return startSealed(sandboxes, { services, forwards, holdForMs: HOLD_FOR_MS }, (network) => {
+      const env = this.#environmentOf(slot, network);
+      const argv = agent.command.map((word) => expand(word, env));
+      return {
+        argv,
+        cwd: agent.project.root,
+        env,
+        onOutput: onOutput && ((text) => onOutput(slot.name, text)),
+      };
+    });
+  }
+
+  async #keepRunning(slot: Slot): Promise<void> {
+    const { agent, world } = this.#settings;
+    for (let starts = 1; !slot.isRetired; starts++) {
+      slot.command = await this.#startProcess(slot);
+      if (slot.isRetired) slot.command.process.kill();
+      const exit = await slot.command.ended;
+      if (slot.isRetired) break;
+      if (exit.kind === 'exited' && starts >= MAX_FALSE_STARTS && !world.hasHeardFrom(slot.name)) {
+        throw new InputError(
+          `${agent.name} exits with code ${exit.code} before it asks ${agent.queue.env} for a job. Add --show-output to see what it prints.`,
+        );
+      }
+      await sleep(RESTART_AFTER_MS);
     }
     slot.isGone = true;
     rmSync(slot.env.EMPTY_DIR ?? '', { recursive: true, force: true });
@@ -174,6 +189,6 @@ export class Deployment {
 
 async function retire(slot: Slot, signal: NodeJS.Signals): Promise<void> {
   slot.isRetired = true;
-  await slot.supervisor?.stop(signal, TERMINATE_WITHIN_MS);
+  await slot.command?.process.stop(signal, TERMINATE_WITHIN_MS);
   await slot.gone;
 }

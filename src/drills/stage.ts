@@ -1,8 +1,11 @@
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
+import { forwardsIn } from '../chaos/command-file.ts';
+import { checkForwards } from '../chaos/network/forwards.ts';
 import type { Project } from '../config/project.ts';
 import type { ServerAddress } from '../guard/server.ts';
 import type { Role } from '../roles.ts';
 import type { CleanUp } from '../pods/clean-up.ts';
+import { Sandboxes } from '../pods/sandbox/sandboxes.ts';
 import type { ApiClient } from '../server/api-client.ts';
 import { httpClient } from '../server/http-client.ts';
 import { type RunningServer, startServer } from '../server/serve.ts';
@@ -40,6 +43,15 @@ export async function setStage(
   cleanUp: CleanUp,
   options: StageOptions,
 ): Promise<DrillStage> {
+  const { agent } = drill;
+  const caFiles = agent.caFiles.map((file) => resolve(agent.project.root, file));
+  await checkForwards(forwardsIn(agent.services));
+  const sandboxes = await Sandboxes.open({
+    isolation: agent.isolation,
+    caFiles,
+    settingIn: 'in the agent file',
+  });
+  cleanUp.add(() => sandboxes.close());
   const world = new World(drill, folder);
   cleanUp.add(() => world.close());
   const worker = new WorkerProcess();
@@ -57,11 +69,10 @@ export async function setStage(
   const asAdmin = httpClient(server);
   const tokenFor: DrillStage['tokenFor'] = async (name, role) =>
     (await asAdmin('POST tokens', { body: { name, role } })).token;
-  const { agent } = drill;
   const agentAddress = { url, token: await tokenFor(agent.name, 'agent') };
-  const deployment = new Deployment({ ...options, agent, world, folder, server: agentAddress });
+  const deployment = new Deployment({ ...options, agent, world, sandboxes, folder, server: agentAddress });
   cleanUp.add(() => deployment.stop());
-  await deployment.start(project.config.agents[agent.name]?.replicas ?? 1);
+  deployment.start(project.config.agents[agent.name]?.replicas ?? 1);
 
   const asOwner = new Map<string, ApiClient>();
   for (const team of Object.keys(project.config.teams)) {

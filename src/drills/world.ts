@@ -1,10 +1,13 @@
 import { behindKey } from '../../stubs/credentials.ts';
 import { model } from '../../stubs/model.ts';
 import { queue } from '../../stubs/queue.ts';
-import { effectOf } from '../../stubs/service.ts';
+import { routesOf } from '../../stubs/routes.ts';
 import type { AnyStub } from '../../stubs/stub.ts';
+import { stubsIn } from '../chaos/command-file.ts';
 import { Engine, type CallingPod } from '../chaos/engine.ts';
 import type { SeenCall } from '../chaos/history.ts';
+import type { Addressed } from '../chaos/network/origins.ts';
+import type { PodService } from '../chaos/network/pod-network.ts';
 import type { Injection } from '../chaos/schedule.ts';
 import { toService } from '../chaos/service-file.ts';
 import { loopback } from '../chaos/transports/loopback.ts';
@@ -19,7 +22,7 @@ import { ConnectorStandIns } from './stand-ins.ts';
 export const WORKER = 'worker';
 
 /** Longer than a careful client waits, and short enough that one with no timeout does not stall the drill. */
-const HOLD_FOR_MS = 5000;
+export const HOLD_FOR_MS = 5000;
 /** Halted pods may take no jobs, and an hour of those must not all arrive when they resume. */
 const MAX_BACKLOG = 4;
 
@@ -52,9 +55,10 @@ export class World {
     const { agent, outage, real } = drill;
     this.#drill = drill;
     this.standIns = new ConnectorStandIns(agent, real.connectors, folder);
-    const services = Object.entries(agent.services).map(([name, entry]): [string, AnyStub] => {
+    const services = stubsIn(agent.services).map(([name, entry]): [string, AnyStub] => {
       const issuer = this.standIns.issuers.get(entry.issuer ?? '');
-      return [name, issuer ? behindKey(toService(entry), issuer) : toService(entry)];
+      const stub = toService(entry, agent.folder);
+      return [name, issuer ? behindKey(stub, issuer) : stub];
     });
     const decide = drillModel(
       (id) => this.queue.job(id),
@@ -69,6 +73,20 @@ export class World {
       queue: this.queue,
     };
     this.engine = new Engine(this.stubs);
+  }
+
+  /** The stubs as one pod is to find them. */
+  servicesFor(sender: CallingPod): PodService[] {
+    const { services, queue: jobs, model: decider } = this.#drill.agent;
+    const addresses: Record<string, Addressed | undefined> = { ...services, queue: jobs, model: decider };
+    return Object.entries(this.stubs).map(([name, stub]) => ({
+      name,
+      env: addresses[name]?.env,
+      origin: addresses[name]?.origin,
+      serve: stub.serve?.bind(stub),
+      scheme: stub.scheme,
+      receive: this.#receiverOf(name, sender),
+    }));
   }
 
   /** Gives a sender an address of its own for each stub, which is how a call is traced to it. */
@@ -141,8 +159,8 @@ export class World {
 
 export function placesOf(drill: Drill): FaultTargets {
   const { stubs, standIns } = new World(drill, '');
-  const all = Object.entries(stubs).flatMap(([service, { routes }]) =>
-    Object.entries(routes).map(([key, route]) => ({ service, key, effect: effectOf(key, route) })),
+  const all = Object.entries(stubs).flatMap(([service, stub]) =>
+    routesOf(stub).map(({ name: key, effect }) => ({ service, key, effect })),
   );
   const named = (routes: typeof all): string[] => routes.map(({ service, key }) => `${service} ${key}`);
   const ofStandIns = all.filter(({ service }) => standIns.stubs.has(service));

@@ -9,11 +9,13 @@ export type Exit =
   | { kind: 'timed-out' }
   | { kind: 'not-started'; reason: string };
 
+export type OnOutput = (text: string, stream: 'stdout' | 'stderr') => void;
+
 export interface ChildOptions extends Pick<SpawnOptions, 'cwd' | 'env' | 'stdio'> {
   /** It is killed after this long. */
   timeoutMs?: number | undefined;
   /** Is handed what it prints, which is otherwise discarded. */
-  onOutput?: ((text: string) => void) | undefined;
+  onOutput?: OnOutput | undefined;
 }
 
 const STOP_GRACE_MS = 3000;
@@ -65,6 +67,11 @@ export class Child {
     return this.ended.finally(() => clearTimeout(insist));
   }
 
+  /** Writes to its standard input, if that is a pipe. */
+  write(text: string): void {
+    this.process.stdin?.write(text);
+  }
+
   /** Stops it where it stands. Its time starts again when it is thawed. */
   freeze(): void {
     clearTimeout(this.#deadline);
@@ -104,9 +111,10 @@ export function startChild(argv: readonly string[], options: ChildOptions = {}):
   );
 }
 
-function readOutput(process: ChildProcess, onOutput: (text: string) => void): Promise<void> {
+function readOutput(process: ChildProcess, onOutput: OnOutput): Promise<void> {
   const pipes = [process.stdout, process.stderr];
-  for (const pipe of pipes) pipe?.on('data', (chunk: Buffer) => onOutput(chunk.toString()));
+  for (const stream of ['stdout', 'stderr'] as const)
+    process[stream]?.setEncoding('utf8').on('data', (text: string) => onOutput(text, stream));
   let drain: NodeJS.Timeout | undefined;
   process.once('exit', () => {
     drain = setTimeout(() => setImmediate(() => pipes.forEach((pipe) => pipe?.destroy())), DRAIN_MS);

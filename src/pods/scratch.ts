@@ -3,15 +3,31 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onExit } from 'signal-exit';
 
-/** Lends out a private temporary folder, and removes it afterwards, even on Ctrl-C. */
-export async function withScratchFolder<T>(use: (folder: string) => Promise<T>): Promise<T> {
-  const folder = mkdtempSync(join(tmpdir(), 'firebreak-'));
-  const remove = (): void => rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+export interface ScratchFolder {
+  path: string;
+  remove(): void;
+}
+
+/** A private temporary folder. If this process ends first, even on Ctrl-C, that removes it too. */
+export function scratchFolder(): ScratchFolder {
+  const path = mkdtempSync(join(tmpdir(), 'firebreak-'));
+  const remove = (): void => rmSync(path, { recursive: true, force: true, maxRetries: 3 });
   const forget = onExit(remove, { alwaysLast: true });
+  return {
+    path,
+    remove() {
+      forget();
+      remove();
+    },
+  };
+}
+
+/** Lends out a scratch folder, and removes it afterwards. */
+export async function withScratchFolder<T>(use: (folder: string) => Promise<T>): Promise<T> {
+  const folder = scratchFolder();
   try {
-    return await use(folder);
+    return await use(folder.path);
   } finally {
-    forget();
-    remove();
+    folder.remove();
   }
 }

@@ -1,6 +1,11 @@
-import { readFile, writeFile } from 'node:fs/promises';
+import { mkdtemp, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { z } from 'zod';
+import type { BlockedHost } from '../chaos/network/blocked.ts';
+import type { Forward } from '../chaos/network/forwards.ts';
+import { startSealed } from '../chaos/network/sealed-command.ts';
+import { isolationOf } from '../chaos/command-file.ts';
 import type { Project } from '../config/project.ts';
 import { InputError, NoAnswerError } from '../errors.ts';
 import { compare, type ReplayResult } from '../guard/replay/compare.ts';
@@ -16,25 +21,33 @@ import { TraceEvent } from '../policy/event.ts';
 import { PSEUDONYM } from '../policy/keyring.ts';
 import { declared } from '../names.ts';
 import { UNDECLARED } from '../policy/lookup.ts';
-import { withoutNetwork } from '../pods/bubblewrap.ts';
-import { startChild } from '../pods/child.ts';
+import type { Exit } from '../pods/child.ts';
 import { allowlistedEnvironment } from '../pods/environment.ts';
 import { findProgram, missingProgram } from '../pods/programs.ts';
-import { withScratchFolder } from '../pods/scratch.ts';
+import type { Launch } from '../pods/sandbox/sandbox.ts';
+import { Sandboxes } from '../pods/sandbox/sandboxes.ts';
+import { inert } from '../wording.ts';
 
 const TIMEOUT_MS = 60_000;
 
+/** What a replayed command gets beside its plan. */
+export interface ReplayExtras {
+  env?: Record<string, string>;
+  /** Servers of Firebreak's own that it may reach, such as the relay to a live model. */
+  forwards?: Forward[];
+}
+
 /**
- * Replays a recording through its agent's `command`. Unless the plan asks for something live, the command
- * gets none of the user's keys and, where bubblewrap is installed, no network.
+ * Replays a recording through its agent's `command`. Unless the plan asks for live reads, the command
+ * gets none of the user's keys, and no network.
  */
 export async function replayCommand(
   { root, config }: Project,
   plan: ReplayPlan,
-  extraEnv: Record<string, string> = {},
+  { env: extraEnv, forwards }: ReplayExtras = {},
 ): Promise<ReplayResult> {
   const agent = plan.recording[0]?.agent ?? UNDECLARED;
-  const { command, liveReadEnv = [] } = declared(config.agents, agent) ?? {};
+  const { command, liveReadEnv = [], isolation = 'auto' } = declared(config.agents, agent) ?? {};
   if (!command) {
     throw new InputError(
       agent === UNDECLARED || PSEUDONYM.test(agent)
@@ -44,20 +57,24 @@ export async function replayCommand(
   }
   const [program = ''] = command;
   if (!findProgram(program, root)) throw new InputError(`agents.${agent}.command ${missingProgram(program)}`);
-  const isolated = plan.liveReads || plan.liveModel ? undefined : withoutNetwork(command);
   const keyVariables = (config.pseudonymKeys ?? []).flatMap((key) => ('env' in key ? [key.env] : []));
   const passed = allowlistedEnvironment([...keyVariables, ...(plan.liveReads ? liveReadEnv : [])]);
 
-  return withScratchFolder(async (folder) => {
+  const sandboxes = await Sandboxes.open({
+    isolation: plan.liveReads ? 'none' : isolationOf(root, { isolation, services: {} }),
+    settingIn: `under agents.${agent} in firebreak.yaml`,
+  });
+  try {
+    const folder = await mkdtemp(join(sandboxes.folder, 'replay-'));
     await writeFile(join(folder, PLAN_FILE), JSON.stringify({ ...plan, v: 1 }));
     const env = { ...passed, ...extraEnv, [REPLAY_VARIABLE]: folder };
-    const ending = await startChild(isolated ?? command, { cwd: root, env, timeoutMs: TIMEOUT_MS }).ended;
+    const { ending, blocked } = await runToEnd(sandboxes, { argv: command, cwd: root, env }, forwards);
     if (ending.kind === 'timed-out')
       throw new NoAnswerError(`${agent} did not finish its replay within 60 s.`);
     const result = compare(plan, {
       events: await readLines(join(folder, EVENTS_FILE), TraceEvent),
       liveReads: await readLines(join(folder, LIVE_READS_FILE), LiveRead),
-      isolation: isolated ? 'bubblewrap' : 'none',
+      isolation: sandboxes.seal?.name ?? 'none',
     });
     if (result.events.length === 0) {
       const how =
@@ -66,8 +83,28 @@ export async function replayCommand(
         `The agent's command ${how} before any guarded call. It gets no keys in a replay.`,
       );
     }
+    if (blocked.length > 0) {
+      const hosts = blocked.map(({ host }) => inert(host)).join(', ');
+      result.caveats.unshift(`Blocked ${hosts}. A replay answers only the calls that go through the guard.`);
+    }
     return result;
-  });
+  } finally {
+    await sandboxes.close();
+  }
+}
+
+async function runToEnd(
+  sandboxes: Sandboxes,
+  launch: Launch,
+  forwards: Forward[] | undefined,
+): Promise<{ ending: Exit; blocked: BlockedHost[] }> {
+  const { ended, network } = await startSealed(
+    sandboxes,
+    { services: [], forwards, holdForMs: 0 },
+    () => launch,
+  );
+  const late = sleep<Exit>(TIMEOUT_MS, { kind: 'timed-out' }, { ref: false });
+  return { ending: await Promise.race([ended, late]), blocked: network.sightings.blocked(false) };
 }
 
 async function readLines<T>(file: string, schema: z.ZodType<T>): Promise<T[]> {

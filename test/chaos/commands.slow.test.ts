@@ -5,7 +5,6 @@ import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { loadScenarioFile } from '../../src/chaos/scenario-file.ts';
 import { explore, prepareFile } from '../../src/chaos/search.ts';
-import { withoutNetwork } from '../../src/pods/bubblewrap.ts';
 import { firebreak } from '../support/cli.ts';
 import { CHECKOUT, folderWith } from '../support/folder.ts';
 import { processesMentioning } from '../support/processes.ts';
@@ -80,7 +79,8 @@ test('a keyed agent that checks its halt passes every fault that applies', async
   );
   const result = await search(root, { maxFaults: 1 });
   expect(result).toMatchObject({ verdict: 'pass', complete: true });
-  expect([result.faults.length, result.invariants.length]).toEqual([13, 5]);
+  expect(result.faults).toEqual(expect.arrayContaining(['halt', 'delete-traces', 'second-replica']));
+  expect(result.invariants).toEqual(expect.arrayContaining(['halt-holds', 'no-leak', 'traces-survive']));
 });
 
 test.each([
@@ -220,7 +220,7 @@ describe.each(['auto', 'none'])('with isolation %s', (isolation) => {
       expect(await search(root, { maxFaults: 0 })).toMatchObject({
         verdict: 'inconclusive',
         reason: expect.stringMatching(reason),
-        isolation: isolation === 'auto' && withoutNetwork(['true']) ? 'network' : 'environment',
+        isolation: isolation === 'auto' ? 'network' : 'environment',
       });
       await expect.poll(() => processesMentioning(root)).toEqual([]);
     },

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { parseDocument } from 'yaml';
 import { readIncident } from '../../src/incidents/incident.ts';
 import { takeEvidence } from '../../src/incidents/take-evidence.ts';
-import { withoutNetwork } from '../../src/pods/bubblewrap.ts';
 import { openApp } from '../store/app.ts';
 import { firebreak, startNode } from '../support/cli.ts';
 import { folderWith } from '../support/folder.ts';
@@ -53,12 +53,20 @@ test('a replayed command gets no keys, cannot write, and has the isolation that 
   const refused = await replay();
   expect(refused).toMatchObject({ code: 1, stdout: expect.stringContaining('Refused writes: refund') });
   expect(keysSeen()).toBe(',');
-  expect([/Isolation: (\w+)/.exec(refused.stdout)?.[1], paths()]).toEqual(
-    withoutNetwork([]) ? ['bubblewrap', []] : ['none', ['/unguarded']],
-  );
+  expect([/Isolation: (\w+)/.exec(refused.stdout)?.[1], paths()]).toEqual(['bubblewrap', []]);
 
   symlinkSync(process.execPath, join(root, 'node_modules/node'));
-  const bare = (await replay(['--json'], { PATH: join(root, 'node_modules') })).json();
+  const noSeal = { PATH: join(root, 'node_modules'), XDG_CACHE_HOME: root };
+  expect(await replay([], noSeal)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('Install bubblewrap'),
+  });
+  expect(paths()).toEqual([]);
+
+  const config = parseDocument(readFileSync(join(root, 'firebreak.yaml'), 'utf8'));
+  config.setIn(['agents', Object.keys(config.toJS().agents)[0], 'isolation'], 'none');
+  writeFileSync(join(root, 'firebreak.yaml'), String(config));
+  const bare = (await replay(['--json'], noSeal)).json();
   expect(bare).toMatchObject({ isolation: 'none', refusedWrites: ['refund'] });
   expect(bare.caveats).toContainEqual(expect.stringContaining('The network was not cut'));
   expect(paths()).toEqual(['/unguarded']);

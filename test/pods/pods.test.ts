@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { startChild } from '../../src/pods/child.ts';
-import { startProcessPod } from '../../src/pods/process-pod.ts';
+import { SharedSandbox } from '../../src/pods/sandbox/shared-sandbox.ts';
 import { Supervisor } from '../../src/pods/supervisor.ts';
 import { folderWith } from '../support/folder.ts';
 import { stillRunning } from '../support/processes.ts';
@@ -28,15 +28,16 @@ test('a frozen process does not run out of time until it is thawed', async () =>
 test.runIf(process.platform === 'linux')("a pod's children end with it, a daemon among them", async () => {
   let printed = '';
   const script = `sleep 600 & echo $!; setsid sh -c 'echo $$; exec sleep 600' & wait`;
-  const pod = startProcessPod(['sh', '-c', script], {
+  const sandbox = new SharedSandbox();
+  sandbox.start({
+    argv: ['sh', '-c', script],
     cwd: folderWith(),
     env,
     onOutput: (text) => (printed += text),
   });
   const pids = () => printed.split('\n').filter(Boolean).map(Number);
   await expect.poll(() => stillRunning(pids()), PATIENCE).toHaveLength(2);
-  pod.kill();
-  await pod.ended;
+  await sandbox.wipe();
   await expect.poll(() => stillRunning(pids()), PATIENCE).toEqual([]);
 });
 

@@ -1,4 +1,3 @@
-import { withoutNetwork } from '../../pods/bubblewrap.ts';
 import { availableParallelism } from 'node:os';
 import { withScratchFolder } from '../../pods/scratch.ts';
 import type { Scenario, ScenarioSource } from '../scenario.ts';
@@ -27,8 +26,8 @@ function open(
   if (!('agent' in scenario)) return workerPool({ source: scenario, scratch, showOutput }, workers ?? cores);
   const { agent } = scenario;
   if (agent.kind === 'function') return localRunner(scenario, { scratch, showOutput, lanes: 1 });
-  const lanes = agent.sharesState ? 1 : (workers ?? 2 * cores);
-  return agent.isolation === 'auto' && withoutNetwork(['true'])
-    ? workerPool({ source: agent.source, scratch, showOutput }, lanes)
-    : localRunner(scenario, { scratch, showOutput, lanes });
+  // Only on Linux does a pod have ports of its own.
+  const sharesPort = agent.ready && (agent.isolation === 'none' || process.platform !== 'linux');
+  const lanes = agent.sharesState || sharesPort ? 1 : (workers ?? 4 * cores);
+  return localRunner(scenario, { scratch, showOutput, lanes });
 }

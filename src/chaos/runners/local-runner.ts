@@ -6,7 +6,7 @@ import { Judge } from '../judge.ts';
 import { Run } from '../run.ts';
 import { faultsOf, type Scenario } from '../scenario.ts';
 import type { Schedule } from '../schedule.ts';
-import type { VariedStage } from '../stages/function-stage.ts';
+import type { Stage } from '../stages/stage.ts';
 import { asMistake } from '../thrown.ts';
 import { reportOf } from './report.ts';
 import type { Runner, RunReport } from './runner.ts';
@@ -63,7 +63,8 @@ export async function localRunner(
       ),
       timeoutMs,
     },
-    isolation: agent.kind === 'function' ? 'sockets' : 'environment',
+    isolation: stage.isolation,
+    timing: stage.timing,
     lanes,
     history,
     run,
@@ -71,7 +72,7 @@ export async function localRunner(
   };
 }
 
-async function stageOf(scenario: Scenario): Promise<VariedStage> {
+async function stageOf(scenario: Scenario): Promise<Stage> {
   const { agent } = scenario;
   return agent.kind === 'command'
     ? (await import('../stages/command-stage.ts')).commandStage(scenario, agent)

@@ -1,7 +1,6 @@
 // A worker's entry point. It loads one scenario, and runs the schedules that its parent sends.
 import { InputError } from '../../errors.ts';
-import { loadScenarioFile } from '../scenario-file.ts';
-import { importScenario, isModule } from '../scenario-module.ts';
+import { importScenario } from '../scenario-module.ts';
 import { asMistake } from '../thrown.ts';
 import { localRunner } from './local-runner.ts';
 import type { Runner } from './runner.ts';
@@ -13,9 +12,7 @@ async function answer(question: WorkerRequest): Promise<WorkerReply> {
   const { id } = question;
   if ('schedule' in question) return { id, report: await runner?.run(question.schedule) };
   const { source, ...options } = question.load;
-  const scenario = isModule(source.file)
-    ? await importScenario(source.file)
-    : loadScenarioFile(source.file, source.extraEnv);
+  const scenario = await importScenario(source.file);
   runner = await localRunner(scenario, { ...options, lanes: 1 });
   return { id, outline: runner.outline };
 }

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { shownPath } from '../../config/files.ts';
 import { NoAnswerError } from '../../errors.ts';
+import { findSeal } from '../../pods/sandbox/seal.ts';
 import type { Schedule } from '../schedule.ts';
 import type { ScenarioOutline, Runner, RunReport } from './runner.ts';
 import { type WorkerSetup, Worker } from './worker.ts';
@@ -10,17 +11,18 @@ const LOAD_LIMIT_MS = 120_000;
 const GRACE_MS = 5000;
 
 /**
- * Runs a scenario in worker processes. One worker hosts all the runs of a command, since those are processes
- * already. A function takes over its worker's clock, so each lane has its own, started when it is first needed.
+ * Runs a module's scenario in worker processes. A function takes over its worker's clock, so each lane has its own,
+ * started when it is first needed.
  */
 export async function workerPool(load: WorkerSetup, lanes: number): Promise<Runner> {
+  const { seal } = await findSeal();
   const workers = new Set<Worker>();
   const idle: Worker[] = [];
   const queue: { resolve(worker: Worker): void; reject(error: unknown): void }[] = [];
   let started = 0;
 
   async function start(): Promise<{ worker: Worker; outline: ScenarioOutline }> {
-    const worker = new Worker(load);
+    const worker = new Worker(load, seal);
     workers.add(worker);
     const scratch = join(load.scratch, `worker-${++started}`);
     const { outline } = (await worker.ask({ load: { ...load, scratch } }, LOAD_LIMIT_MS)) ?? {};
@@ -59,7 +61,6 @@ export async function workerPool(load: WorkerSetup, lanes: number): Promise<Runn
   release(first);
 
   async function run(schedule: Schedule): Promise<RunReport> {
-    if (outline.kind === 'command') return (await first.ask({ schedule }))?.report ?? stuck(schedule);
     const worker = await acquire();
     const answer = await worker.ask({ schedule }, outline.timeoutMs + GRACE_MS).catch((error: unknown) => {
       for (const waiting of queue.splice(0)) waiting.reject(error);
@@ -75,7 +76,7 @@ export async function workerPool(load: WorkerSetup, lanes: number): Promise<Runn
     return stuck(schedule);
   }
 
-  return { outline, isolation: first.isSandboxed ? 'network' : 'sockets', lanes, run, close };
+  return { outline, isolation: seal ? 'network' : 'sockets', lanes, run, close };
 }
 
 function stuck(fired: Schedule): RunReport {

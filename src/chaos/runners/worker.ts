@@ -2,10 +2,9 @@ import { join } from 'node:path';
 import { shownPath } from '../../config/files.ts';
 import { PACKAGE_ROOT } from '../../config/shipped.ts';
 import { InputError, NoAnswerError } from '../../errors.ts';
-import { withoutNetwork } from '../../pods/bubblewrap.ts';
-import { type Child, startChild } from '../../pods/child.ts';
+import { type Child, type ChildOptions, startChild } from '../../pods/child.ts';
 import { allowlistedEnvironment } from '../../pods/environment.ts';
-import { isModule } from '../scenario-module.ts';
+import type { Seal } from '../../pods/sandbox/seal.ts';
 import type { ScenarioSource } from '../scenario.ts';
 import type { Schedule } from '../schedule.ts';
 import type { ScenarioOutline, RunReport } from './runner.ts';
@@ -27,22 +26,25 @@ export interface WorkerReply {
 }
 
 const NODE_SETTINGS = ['NODE_OPTIONS', 'TMPDIR', 'FIREBREAK_DEBUG'];
-const ARGV = [process.execPath, join(PACKAGE_ROOT, 'dist/src/chaos/runners/worker-main.js')];
+// These let each pod have modules of its own.
+const NODE_FLAGS = [
+  '--experimental-vm-modules',
+  '--experimental-import-meta-resolve',
+  '--disable-warning=ExperimentalWarning',
+];
+const ARGV = [process.execPath, ...NODE_FLAGS, join(PACKAGE_ROOT, 'dist/src/chaos/runners/worker-main.js')];
 
-/** A process that hosts a scenario's stubs and its agent, with no network where bubblewrap is installed. */
+/** A process that hosts a module's stubs and its agent, with no network where there is a seal. */
 export class Worker {
-  readonly isSandboxed: boolean;
   readonly #child: Child;
   readonly #waiting = new Map<number, (answer?: WorkerReply) => void>();
   #asked = 0;
 
-  constructor({ source, showOutput }: WorkerSetup) {
-    const sandbox = withoutNetwork(ARGV);
-    // A module's agent runs in the worker itself. A command gets its own environment, from `passEnv`.
-    const env = isModule(source.file) ? allowlistedEnvironment(NODE_SETTINGS) : process.env;
+  constructor({ showOutput }: WorkerSetup, seal: Seal | undefined) {
+    const env = allowlistedEnvironment(NODE_SETTINGS);
     const stderr = showOutput || env.FIREBREAK_DEBUG ? 'inherit' : 'ignore';
-    this.isSandboxed = sandbox !== undefined;
-    this.#child = startChild(sandbox ?? ARGV, { env, stdio: ['ignore', 'ignore', stderr, 'ipc'] });
+    const options: ChildOptions = { env, stdio: ['ignore', 'ignore', stderr, 'ipc'] };
+    this.#child = seal ? seal.start(ARGV, options) : startChild(ARGV, options);
     this.#child.process.on('message', (answer: WorkerReply) => this.#waiting.get(answer.id)?.(answer));
     void this.#child.ended.then(() => this.#waiting.forEach((settle) => settle()));
   }
@@ -72,7 +74,7 @@ export class Worker {
 }
 
 function deathDuring(request: Request): Error {
-  if (!('load' in request) || !isModule(request.load.source.file))
+  if (!('load' in request))
     return new NoAnswerError('The process that ran the agent died. Run again with --show-output to see why.');
   return new InputError(
     `${shownPath(request.load.source.file)}: loading it ended the process. If it is the agent, name the YAML scenario that runs it.`,

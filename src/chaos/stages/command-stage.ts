@@ -2,46 +2,96 @@ import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { EVENTS_FILE, PLAN_FILE, REPLAY_VARIABLE } from '../../guard/replay/session.ts';
-import type { Pod } from '../pod.ts';
+import { Sandboxes } from '../../pods/sandbox/sandboxes.ts';
+import { type RunClock, timekeeper } from '../../pods/time/index.ts';
 import { expand } from '../../template.ts';
-import { startProcessPod } from '../../pods/process-pod.ts';
-import type { CommandAgent, Scenario } from '../scenario.ts';
-import { loopback } from '../transports/loopback.ts';
-import type { Transport } from '../transports/transport.ts';
-import type { PodSpec, Stage, Runtime } from './stage.ts';
+import type { CommandAgent } from '../command-agent.ts';
+import { CommandPod } from '../jobs/command-pod.ts';
+import { checkForwards } from '../network/forwards.ts';
+import { PodNetwork } from '../network/pod-network.ts';
+import type { Pod } from '../pod.ts';
+import type { Scenario } from '../scenario.ts';
+import type { PodSpec, Stage } from './stage.ts';
 
 const FREEZE_MS = 3000;
 
-const after: Runtime['after'] = (ms, act) => {
-  const timer = setTimeout(act, ms);
-  return () => clearTimeout(timer);
-};
-
-/** Real processes, real kills and real time. Each run has ports of its own, so several can go at once. */
-export function commandStage({ holdForMs, timeoutMs }: Scenario, agent: CommandAgent): Stage {
+/** Real processes and real kills. Each pod has a sandbox to itself, so several runs can go at once. */
+export async function commandStage({ holdForMs, timeoutMs }: Scenario, agent: CommandAgent): Promise<Stage> {
+  const { forwards = [], ready } = agent;
+  await checkForwards(forwards);
+  const sandboxes = await Sandboxes.open({ ...agent, settingIn: `in ${agent.file}` });
+  const keeper = timekeeper(sandboxes.folder, whyRealTime(sandboxes, agent));
   const maxFreezeMs = FREEZE_MS + (Number.isFinite(holdForMs) ? holdForMs : 0);
 
-  async function launch(transport: Transport, { env, services, replay, onOutput }: PodSpec): Promise<Pod> {
-    for (const service of services)
-      env[service.env ?? service.name] = await transport.expose(service.receive);
+  async function launch(clock: RunClock, spec: PodSpec): Promise<Pod> {
+    const sandbox = await sandboxes.take();
+    const unwatch = sandbox.pid === undefined ? undefined : clock.watch(sandbox.pid);
+    const network = await PodNetwork.open(sandbox, {
+      ...spec,
+      forwards,
+      ownPort: ready?.port,
+      holdForMs,
+      clock,
+    });
+    const env = environmentOf(spec, network.env);
+    const pod = new CommandPod({
+      ...(spec.command ? { command: spec.command, cwd: agent.cwd } : agent),
+      sandbox,
+      traffic: network.traffic,
+      clock,
+      env: { ...env, ...clock.env(env) },
+      timeoutMs,
+      onOutput: spec.onOutput,
+      owesRetry: () => spec.owesRetry?.() ?? false,
+    });
+    const ended = pod.ended
+      .finally(() => clock.during(sandboxes.giveBack(sandbox)).finally(unwatch))
+      .then((ending) => {
+        spec.onBlocked?.(network.sightings.blocked(ending.kind === 'killed'));
+        return ending;
+      });
+    return {
+      ended,
+      kill: () => pod.kill(),
+      freeze: () => pod.freeze(),
+      thaw: () => pod.thaw(),
+      exec: (argv) => pod.exec(argv),
+    };
+  }
+
+  function environmentOf(
+    { env, replay }: PodSpec,
+    addresses: Record<string, string>,
+  ): Record<string, string> {
+    Object.assign(env, addresses);
     if (replay) {
       writeFileSync(join(replay.folder, PLAN_FILE), JSON.stringify(replay.plan));
       writeFileSync(join(replay.folder, EVENTS_FILE), '');
       env[REPLAY_VARIABLE] = replay.folder;
     }
-    const own = Object.entries(agent.env).map(([name, value]) => [name, expand(value, env)]);
-    const variables = { ...Object.fromEntries(own), ...env };
-    const command = agent.command.map((word) => expand(word, variables));
-    return startProcessPod(command, { cwd: agent.cwd, env: variables, timeoutMs, onOutput });
+    const given = { ...sandboxes.env, ...env };
+    const own = Object.entries(agent.env).map(([name, value]) => [name, expand(value, given)]);
+    return { ...Object.fromEntries(own), ...given };
   }
 
   return {
-    host(run) {
-      const transport = loopback(holdForMs);
-      const runId = `run-${randomUUID().slice(0, 8)}`;
-      const runtime = { runId, maxFreezeMs, after, launch: (spec: PodSpec) => launch(transport, spec) };
-      return run(runtime).finally(() => transport.close());
+    isolation: sandboxes.seal ? 'network' : 'environment',
+    timing: () => keeper.timing(),
+    host(run, pace) {
+      const clock = keeper.clock(pace);
+      return run({
+        runId: `run-${randomUUID().slice(0, 8)}`,
+        maxFreezeMs,
+        now: () => clock.now(),
+        after: (ms, act) => clock.after(ms, act),
+        launch: (spec) => clock.during(launch(clock, spec)),
+      }).finally(() => clock.close());
     },
-    async close() {},
+    close: () => sandboxes.close(),
   };
+}
+
+function whyRealTime({ seal }: Sandboxes, { forwards = [] }: CommandAgent): string | undefined {
+  if (seal?.name !== 'bubblewrap') return 'The agent has no sandbox of its own.';
+  return forwards.length > 0 ? 'A forwarded server keeps real time.' : undefined;
 }

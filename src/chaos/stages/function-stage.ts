@@ -12,8 +12,7 @@ import { UNIT_MS } from '../../time.ts';
 import type { FunctionAgent, Scenario } from '../scenario.ts';
 import { TRANSPORTS } from '../transports/index.ts';
 import { type OpenTransport, type Receiver, unreachableOrigin } from '../transports/transport.ts';
-import type { Pace } from '../../pods/time/pace.ts';
-import type { PodSpec, Runtime, Stage } from './stage.ts';
+import type { PodSpec, Stage } from './stage.ts';
 
 const FREEZE_MS = 20 * 60_000;
 
@@ -23,16 +22,11 @@ const FREEZE_MS = 20 * 60_000;
  */
 const LATER_MS = [0, 406 * UNIT_MS.d + 3_661_001, 61_001, 3_661_001, UNIT_MS.d + 1001];
 
-export interface VariedStage extends Stage {
-  /** @param variation Above 0, the run has another clock, seed, id and latency, to show what those decide. */
-  host<T>(run: (runtime: Runtime) => Promise<T>, pace?: Pace, variation?: number): Promise<T>;
-}
-
 /** The stage takes over this process's clock and `fetch`, so searches in one process take turns. */
 let lastTurn: Promise<void> = Promise.resolve();
 
 /** This process, on virtual time, one run after another. */
-export async function functionStage(scenario: Scenario, agent: FunctionAgent): Promise<VariedStage> {
+export async function functionStage(scenario: Scenario, agent: FunctionAgent): Promise<Stage> {
   const patches = new Patches();
   const earlier = lastTurn;
   lastTurn = new Promise((release) => patches.onUndo(release));
@@ -50,7 +44,7 @@ function setUp(
   agent: FunctionAgent,
   open: OpenTransport,
   patches: Patches,
-): VariedStage {
+): Stage {
   const transport = open(holdForMs, (origin) => {
     const advice = `Give a service \`origin: '${origin}'\`, or point the client at a service's \`env\`.`;
     time.running?.spec.onMistake(new InputError(`The agent called ${origin}, which has no stub. ${advice}`));
@@ -91,6 +85,7 @@ function setUp(
   }
 
   return {
+    isolation: 'sockets',
     host(run, _pace, variation = 0) {
       const pods: FunctionPod[] = [];
       const work = (): ReturnType<typeof run> => {
@@ -99,6 +94,7 @@ function setUp(
         time.skip(LATER_MS[variation] ?? 0);
         return run({
           runId: `run-${variation + 1}`,
+          now: () => Date.now(),
           maxFreezeMs: FREEZE_MS,
           after: (ms, act) => time.after(ms, act),
           launch: (spec) => launch(spec).then((pod) => (pods.push(pod), pod)),

@@ -67,7 +67,7 @@ function conditions({ pinned, isolation, sandboxWrites }: ReplayResult): string[
   const versions = [...(pinned.promptVersion ? [`prompt ${pinned.promptVersion}`] : []), ...pinned.models];
   return [
     ...(versions.length > 0 ? [`Pinned: ${versions.join(', ')}.`] : []),
-    `Isolation: ${isolation === 'bubblewrap' ? 'bubblewrap, with no network' : 'none'}.`,
+    `Isolation: ${isolation === 'none' ? 'none' : `${isolation}, with no network`}.`,
     ...(sandboxWrites === undefined
       ? []
       : [`The recording's sandbox holds ${count(sandboxWrites, 'write')}.`]),

@@ -1,3 +1,4 @@
+import { forwardTo } from '../../chaos/network/forwards.ts';
 import type { Project } from '../../config/project.ts';
 import { type Recording, recordingOf } from '../../guard/replay/recording.ts';
 import { StandIns } from '../../guard/replay/stand-ins.ts';
@@ -23,7 +24,7 @@ export function runLiveCase(
     const { events, obstacles } = await replayInSandbox(
       project,
       { recording: replay.recording, liveModel: { input } },
-      { ...env, ...relayEnv },
+      { env: { ...env, ...relayEnv }, forwards: [forwardTo(relayEnv.OPENAI_BASE_URL ?? '')] },
     );
     const doubt = (...reasons: string[]): Trial => ({ verdict: 'inconclusive', reasons });
     if (relayed.failure)

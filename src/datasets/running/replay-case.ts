@@ -5,7 +5,7 @@ import type { ReplayPlan } from '../../guard/replay/plan.ts';
 import { comparable, type Recording, recordingOf } from '../../guard/replay/recording.ts';
 import type { TraceEvent } from '../../policy/event.ts';
 import { withScratchFolder } from '../../pods/scratch.ts';
-import { replayCommand } from '../../traces/replay-command.ts';
+import { replayCommand, type ReplayExtras } from '../../traces/replay-command.ts';
 import type { Expectation, Replay } from '../case.ts';
 import {
   type Behaviour,
@@ -23,7 +23,7 @@ export async function runReplayCase(
   expect: Expectation,
   env: Record<string, string>,
 ): Promise<Trial> {
-  const { events, obstacles } = await replayInSandbox(project, { recording }, env);
+  const { events, obstacles } = await replayInSandbox(project, { recording }, { env });
   if (events.length === 0) return { verdict: 'inconclusive', reasons: obstacles };
   const trial = judgeReplay(recordingOf(recording), recordingOf(events), expect);
   return trial.verdict === 'inconclusive' ? { ...trial, reasons: [...trial.reasons, ...obstacles] } : trial;
@@ -32,9 +32,9 @@ export async function runReplayCase(
 export function replayInSandbox(
   project: Project,
   plan: ReplayPlan,
-  env: Record<string, string>,
+  extras: ReplayExtras,
 ): Promise<ReplayResult> {
-  return withScratchFolder((sandbox) => replayCommand(project, { ...plan, sandbox }, env));
+  return withScratchFolder((sandbox) => replayCommand(project, { ...plan, sandbox }, extras));
 }
 
 /** A replay counts if it follows the recording, or the recording as the case says that it should have been. */

@@ -13,8 +13,8 @@ export interface ReplayTranscript {
   events: TraceEvent[];
   /** With `liveReads`, one for each recorded read. */
   liveReads: LiveRead[];
-  /** `bubblewrap`: the agent had no network. `none`: only its guarded calls were kept from going live. */
-  isolation: 'bubblewrap' | 'none';
+  /** With a seal, the agent had no network. `none`: only its guarded calls were kept from going live. */
+  isolation: 'bubblewrap' | 'sandbox-exec' | 'none';
 }
 
 export interface ReplayResult extends ReplayTranscript {

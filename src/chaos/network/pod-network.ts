@@ -1,0 +1,187 @@
+import { createServer, type IncomingMessage, type Server } from 'node:http';
+import type { Socket } from 'node:net';
+import { type SecureContext, TLSSocket } from 'node:tls';
+import { json, type Reply, type Stub, type StubRequest } from '../../../stubs/stub.ts';
+import { throwAwayAuthority } from '../../pods/sandbox/authority.ts';
+import { LOOPBACK, type Sandbox } from '../../pods/sandbox/sandbox.ts';
+import { carry } from '../transports/loopback.ts';
+import { settle } from '../transports/settle.ts';
+import type { Delivery, Receiver } from '../transports/transport.ts';
+import type { Forward } from './forwards.ts';
+import { type Place, placeOf } from './origins.ts';
+import { Sightings } from './sightings.ts';
+import { CREWAI_PORT, OTLP_PORT, telemetryReply } from './telemetry.ts';
+import { type Clock, Traffic } from './traffic.ts';
+
+export interface PodService extends Pick<Stub, 'serve' | 'scheme'> {
+  name: string;
+  env?: string | undefined;
+  origin?: string | undefined;
+  receive: Receiver;
+}
+
+export interface NetworkSpec {
+  services: readonly PodService[];
+  forwards?: readonly Forward[] | undefined;
+  /** The port that the agent itself listens on. */
+  ownPort?: number | undefined;
+  holdForMs: number;
+  clock: Clock;
+  /** Sees each call to a host that has no stub. With no reply from it, the call is refused. */
+  onStranger?: ((origin: string, request: StubRequest) => Reply | undefined) | undefined;
+}
+
+/** Above the ports that Linux gives to clients. Every pod finds a stub at the same one, as it would a real service. */
+const FIRST_STUB_PORT = 61_001;
+/** Where a call to a host with no stub is met. */
+const WATCHED = { http: [80, OTLP_PORT], https: [443, CREWAI_PORT] };
+
+/** All that one pod can reach: its stubs, under their variables and their built-in addresses, and what is forwarded. */
+export class PodNetwork {
+  /** Each service's address, by its name. */
+  readonly addresses = new Map<string, string>();
+  /** The same, by the variables that the pod reads. */
+  readonly env: Record<string, string> = {};
+  readonly traffic: Traffic;
+  readonly sightings: Sightings;
+  readonly #spec: NetworkSpec;
+  readonly #origins: (Place & { service: PodService })[];
+
+  static async open(sandbox: Sandbox, spec: NetworkSpec): Promise<PodNetwork> {
+    const network = new PodNetwork(spec);
+    await network.#giveAddresses(sandbox);
+    if (sandbox.hasOwnNetwork) await network.#answerForHosts(sandbox);
+    return network;
+  }
+
+  private constructor(spec: NetworkSpec) {
+    this.#spec = spec;
+    this.#origins = spec.services.flatMap((service) =>
+      service.origin ? [{ ...placeOf(service.origin), service }] : [],
+    );
+    this.traffic = new Traffic(spec.clock, spec.holdForMs);
+    this.sightings = new Sightings(this.#origins.map(({ host }) => host));
+  }
+
+  async #giveAddresses(sandbox: Sandbox): Promise<void> {
+    for (const { host, port, env } of this.#spec.forwards ?? []) {
+      await sandbox.forward(host, port);
+      if (env) this.env[env] = `${sandbox.hasOwnNetwork ? LOOPBACK : host}:${port}`;
+    }
+    for (const [index, service] of this.#spec.services.entries()) {
+      const accept = service.serve
+        ? (socket: Socket) => this.#speak(service, 'localhost', socket)
+        : this.#http((_head, request, over) => this.traffic.carry(service.receive, request, over));
+      const port = await sandbox.serve(FIRST_STUB_PORT + index, accept);
+      const address = `${service.scheme ?? 'http'}://${LOOPBACK}:${port}`;
+      this.addresses.set(service.name, address);
+      if (service.env) this.env[service.env] = address;
+    }
+  }
+
+  async #answerForHosts(sandbox: Sandbox): Promise<void> {
+    const { ownPort, forwards = [] } = this.#spec;
+    sandbox.onLookup = (name) => this.sightings.lookedUp(name);
+    const watched = Object.entries(WATCHED).flatMap(([scheme, ports]) =>
+      ports.map((port) => ({ scheme, port, host: 'localhost', service: undefined })),
+    );
+    const places = new Map([...watched, ...this.#origins].map((place) => [place.port, place]));
+    for (const port of [ownPort ?? 0, ...forwards.map((forward) => forward.port)]) places.delete(port);
+    for (const { scheme, host, port, service } of places.values()) {
+      const accept = service?.serve
+        ? (socket: Socket) => this.#speak(service, host, socket)
+        : this.#http((head, request, over) =>
+            this.#route(`${scheme}://${hostOf(head)}:${port}`, request, over),
+          );
+      const isSecure = scheme.endsWith('s');
+      await sandbox.serve(
+        port,
+        isSecure ? (socket) => this.#secure(socket, { scheme, host, port }, accept) : accept,
+      );
+    }
+  }
+
+  #route(address: string, request: StubRequest, over: AbortSignal): Delivery {
+    const url = new URL(address);
+    const { host, port } = placeOf(url);
+    const service = this.#origins.find((one) => one.host === host && one.port === port)?.service;
+    const telemetry = telemetryReply(host, request);
+    // OpenAI takes traces at its models' address. Any other stub is there to take what is sent to it.
+    if (service && !(telemetry && host === 'api.openai.com')) {
+      this.sightings.answered(host);
+      return this.traffic.carry(service.receive, request, over);
+    }
+    const given = this.#spec.onStranger?.(url.origin, request);
+    const reply = telemetry ?? given;
+    if (reply) this.sightings.answered(host);
+    else this.sightings.refused(url, request.method, request.target);
+    // No client tries again after a 403.
+    const message = `Firebreak blocked this call: ${host} has no stub.`;
+    const outcome = { kind: 'reply', reply: reply ?? json({ error: { message } }, 403) } as const;
+    return telemetry ? outcome : this.traffic.carry(() => outcome, request, over);
+  }
+
+  #http(
+    decide: (head: IncomingMessage, request: StubRequest, over: AbortSignal) => Delivery,
+  ): (socket: Socket) => void {
+    let server: Server | undefined;
+    return (socket) => {
+      // Closing an idle connection just as a client reuses it would be a fault that no schedule names.
+      server ??= createServer({ keepAliveTimeout: 0 }, (head, response) => {
+        const over = new AbortController();
+        response.once('close', () => over.abort());
+        carry((request) => decide(head, request, over.signal), Infinity, head, response);
+      });
+      server.emit('connection', socket);
+    };
+  }
+
+  /** Hands a connection to a stub with a protocol of its own. */
+  #speak({ serve, receive }: PodService, host: string, socket: Socket): void {
+    const left = new AbortController();
+    socket.once('close', () => left.abort());
+    const exchange = (request: StubRequest): Promise<Reply | undefined> => {
+      const done = new AbortController();
+      const over = AbortSignal.any([left.signal, done.signal]);
+      return settle(this.traffic.carry(receive, request, over), Infinity, over).finally(() => done.abort());
+    };
+    this.#contextFor(host).then(
+      (context) => serve?.(socket, exchange, context),
+      () => socket.destroy(),
+    );
+  }
+
+  #secure(socket: Socket, { scheme, host, port }: Place, accept: (socket: Socket) => void): void {
+    const begin = (secureContext: SecureContext): void => {
+      let name = host;
+      const secure = new TLSSocket(socket, {
+        isServer: true,
+        secureContext,
+        SNICallback: (asked, answer) => {
+          const origin = URL.parse(`${scheme}://${asked}:${port}`);
+          if (!origin) return answer(new RangeError('That is no host.'));
+          name = origin.hostname;
+          this.sightings.greeted(origin);
+          this.#contextFor(name).then((context) => answer(null, context), answer);
+        },
+      });
+      secure
+        .on('error', () => {})
+        .once('secure', () => {
+          this.sightings.trusted(name);
+          accept(secure);
+        });
+    };
+    this.#contextFor(host)
+      .then(begin)
+      .catch(() => socket.destroy());
+  }
+
+  #contextFor(host: string): Promise<SecureContext> {
+    return this.#spec.clock.during(throwAwayAuthority().then((authority) => authority.contextFor(host)));
+  }
+}
+
+function hostOf({ headers }: IncomingMessage): string {
+  return URL.parse(`http://${headers.host}`)?.hostname ?? 'localhost';
+}

@@ -1,0 +1,97 @@
+// The first program in a sandbox. It opens sockets in the sandbox's network and passes them out, so that
+// Firebreak accepts the pod's connections itself and nothing is relayed. It also starts and ends the pod.
+import { createSocket, type Socket as Datagrams } from 'node:dgram';
+import { once } from 'node:events';
+import { existsSync, readFileSync } from 'node:fs';
+import { createServer, type Server, Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { errorCode } from '../../errors.ts';
+import type { Child, OnOutput } from '../child.ts';
+import { signalGroup } from '../groups.ts';
+import type { Answer, Question } from './messages.ts';
+import { connectHere, LOOPBACK, startHere } from './sandbox.ts';
+
+const DNS_PORT = 53;
+const FIRST_EPHEMERAL_PORT = 32_768;
+const DYING_MS = 500;
+
+const children = new Map<number, Child>();
+const servedPorts = new Set<number>();
+
+function send(answer: Answer, handle?: Server | Socket | Datagrams): void {
+  // Node closes our copy of a connection. A listener's is closed here, or it would take some of the calls.
+  process.send?.(answer, handle, {}, () => handle instanceof Socket || handle?.close());
+}
+
+async function take(id: number, question: Question): Promise<void> {
+  switch (question.kind) {
+    case 'listen': {
+      const server = createServer().listen(question.port, LOOPBACK);
+      await once(server, 'listening');
+      servedPorts.add(question.port);
+      return send({ id }, server);
+    }
+    case 'listen-for-lookups': {
+      const socket = createSocket('udp4').bind(DNS_PORT, LOOPBACK);
+      await once(socket, 'listening');
+      return send({ id }, socket);
+    }
+    case 'connect':
+      return send({ id }, await connectHere(question.port));
+    case 'start': {
+      const onOutput: OnOutput = (text, stream) => send({ id, output: { text, stream } });
+      const child = startHere({ ...question.launch, onOutput: question.hasOutput ? onOutput : undefined });
+      children.set(id, child);
+      return send({ id, exit: await child.ended });
+    }
+    case 'stop':
+      await children.get(question.process)?.stop(question.signal, question.graceMs);
+      return send({ id });
+    case 'freeze':
+    case 'thaw':
+      children.get(question.process)?.[question.kind]();
+      return send({ id });
+    case 'write':
+      children.get(question.process)?.write(question.text);
+      return send({ id });
+    case 'open-ports':
+      return send({ id, ports: ownSockets().flatMap(({ local, remote }) => (remote === 0 ? [local] : [])) });
+    case 'wipe':
+      await endChildren();
+      return send({ id, isClean: !hasStrays() && !hasLingeringPort() });
+  }
+}
+
+async function endChildren(): Promise<void> {
+  const ending = [...children.values()];
+  children.clear();
+  await Promise.all(ending.map((child) => child.stop('SIGKILL')));
+  const isDying = ({ pid }: Child): boolean => pid !== undefined && signalGroup(pid, 0);
+  for (let ms = 0; ms < DYING_MS && ending.some(isDying); ms++) await sleep(1);
+}
+
+/** A daemon that left its group ends only with the sandbox. Signal 0 to -1 asks whether any other process is here. */
+function hasStrays(): boolean {
+  return signalGroup(1, 0);
+}
+
+/** A connection in TIME_WAIT on one of the pod's own ports could keep the next pod from binding it. */
+function hasLingeringPort(): boolean {
+  return ownSockets().some(
+    ({ local, remote }) => local < FIRST_EPHEMERAL_PORT || remote >= FIRST_EPHEMERAL_PORT,
+  );
+}
+
+/** The TCP sockets that have nothing to do with a stub. One that listens has 0 as its remote port. */
+function ownSockets(): { local: number; remote: number }[] {
+  const tables = ['/proc/net/tcp', '/proc/net/tcp6'].filter((file) => existsSync(file));
+  const rows = tables.map((file) => readFileSync(file, 'latin1')).join('');
+  return [...rows.matchAll(/: \w+:(\w{4}) \w+:(\w{4}) /g)]
+    .map(([, local, remote]) => ({ local: Number(`0x${local}`), remote: Number(`0x${remote}`) }))
+    .filter(({ local, remote }) => !servedPorts.has(local) && !servedPorts.has(remote));
+}
+
+process.on('message', ({ id, ...question }: Question & { id: number }) => {
+  take(id, question).catch((error: unknown) => send({ id, error: errorCode(error) ?? 'unknown' }));
+});
+process.on('disconnect', () => process.exit());
