@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { safeMessage } from '../errors.ts';
+import { NoAnswerError, safeMessage } from '../errors.ts';
 import type { Action, StepContext } from './action.ts';
 import { callNow, callWithin } from './calls.ts';
 
@@ -50,12 +50,27 @@ export function boundedAction(action: Action): Action {
     }
   }
   const { repeatable } = action;
+  /** The requests whose `apply` has not returned. One that ignores its signal outlives its timeout. */
+  const applying = new Set<string>();
 
   return {
     ...action,
     plan: (context) => within('plan', context, Plan, (given) => action.plan(given)),
     async apply(context, target) {
-      await within('apply', context, z.unknown(), (given) => action.apply(given, target));
+      const { requestId } = context;
+      if (applying.has(requestId) && repeatable !== true) {
+        throw new NoAnswerError(
+          'The last attempt is still running, so no other was begun. Wait for it, or restart the worker.',
+        );
+      }
+      applying.add(requestId);
+      await within('apply', context, z.unknown(), async (given) => {
+        try {
+          await action.apply(given, target);
+        } finally {
+          applying.delete(requestId);
+        }
+      });
     },
     verify: (context, target) =>
       within('verify', context, Observation, (given) => action.verify(given, target)),

@@ -16,7 +16,7 @@ import { closeAtOnce, listenerOf, patientServer } from './http.ts';
 import { type Lane, startLane } from './lane/lane.ts';
 import { tryLock } from '../store/server-lock.ts';
 import { removeServerFile, writeServerFile } from './server-file.ts';
-import { openServices } from './services.ts';
+import { openBeforePlugins } from './services.ts';
 import { findTemporal } from './temporal/binary.ts';
 import { startDevServer } from './temporal/dev-server.ts';
 import { type Relay, startRelay } from './temporal/relay.ts';
@@ -53,15 +53,15 @@ export async function startServer(project: Project, options: ServeOptions): Prom
       throw new ConflictError('A server is already running in this project. Use it, or stop it first.');
     cleanUp.add(unlock);
     removeServerFile(project);
-    const services = await openServices(project, options.logFile);
+    const services = await openBeforePlugins(project, options.logFile);
     cleanUp.add(() => services.close());
     cleanUp.add(startUpkeep(services));
 
     // Guards get their leases, and alerts their halts, even while Temporal is still being installed.
+    const lane = await serveHttp(services, options, cleanUp);
     let relay: Relay | undefined;
     cleanUp.add(startDispatch(services, (id) => relay?.send(id)));
     cleanUp.add(startClaimUpkeep(services));
-    const lane = await serveHttp(services, options, cleanUp);
     const { url } = lane;
     for (const message of await pluginProblems(project, services.plugins)) options.tell(message);
     const [temporal, workers] = await Promise.all([
@@ -105,15 +105,26 @@ async function embeddedTemporal(
   return { address: devServer.address, namespace: 'default' };
 }
 
+/** Leases are served first, so a plug-in that is slow to load stops no agent. Every other request waits for it. */
 async function serveHttp(
   services: Services,
   { host, port, logFile }: ServeOptions,
   cleanUp: CleanUp,
 ): Promise<Lane> {
-  const main = patientServer(listenerOf(createApp(services)));
+  const answer = listenerOf(createApp(services));
+  const main = patientServer((request, response) => {
+    loaded.then(
+      () => answer(request, response),
+      () => response.destroy(),
+    );
+  });
   const mainPort = await listen(main, '127.0.0.1', 0);
   cleanUp.add(() => closeAtOnce(main));
-  const lane = await startLane(services, { host, port, logFile, mainPort });
-  cleanUp.add(() => lane.stop());
-  return lane;
+  const started = startLane(services, { host, port, logFile, mainPort });
+  const loaded = started.then((lane) => {
+    cleanUp.add(() => lane.stop());
+    return services.plugins.load();
+  });
+  await loaded;
+  return started;
 }

@@ -6,7 +6,14 @@ import { openStores } from './stores.ts';
 
 /** All that the whole API works with. The lane does without the metrics, which are slow to load. */
 export async function openServices(project: Project, logFile?: string): Promise<Services> {
-  const plugins = await shippedPlugins(project, () => services).load();
+  const services = await openBeforePlugins(project, logFile);
+  await services.plugins.load();
+  return services;
+}
+
+/** The same, with none of the project's plug-ins loaded yet. */
+export async function openBeforePlugins(project: Project, logFile?: string): Promise<Services> {
+  const plugins = shippedPlugins(project, () => services);
   const services: Services = {
     ...(await openStores(project, plugins, logFile)),
     metrics: new Metrics(project.config),

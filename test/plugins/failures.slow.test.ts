@@ -10,11 +10,18 @@ const fb = sharedServer((_onEnd, root) => {
   return {
     plugins: [join(import.meta.dirname, 'faulty.mjs'), './gone.mjs', './throws.mjs', './hangs.mjs'],
     tools: { refund: {} },
-    connectors: { lost: { type: 'from-gone' }, lever: { type: 'lever' }, forgetful: { type: 'forgetful' } },
+    connectors: {
+      lost: { type: 'from-gone' },
+      lever: { type: 'lever' },
+      stuck: { type: 'stuck' },
+      forgetful: { type: 'forgetful' },
+    },
     agents: {
       bot: {},
       switched: { switches: ['lost'] },
       levered: { switches: ['lever'] },
+      blocking: { switches: ['stuck'] },
+      healthy: {},
       stored: { stores: ['forgetful'] },
     },
   };
@@ -105,6 +112,27 @@ test('a switch whose plug-in is missing fails the step, and the lease is halted 
 test("a halt by hand pulls a plug-in's switch", async () => {
   await fb.api('agents/levered/halt', { reason: 'A test.' });
   await expect.poll(() => fb.lines('held'), PATIENCE).toContainEqual(expect.stringMatching(/^levered\//));
+});
+
+test("a switch that blocks its thread holds up neither another agent's lease nor its halt", async () => {
+  const blocked = fb.api('agents/blocking/halt', {});
+  await expect.poll(() => fb.lines('stuck'), PATIENCE).toEqual(['held']);
+  const guard = fb.guard('healthy');
+  expect(await refund(guard)).toBe('paid');
+  await fb.api('agents/healthy/halt', {});
+  await expect.poll(() => refund(guard).catch(({ refusal }) => refusal), PATIENCE).toBe('halt');
+  fb.touch('unstuck');
+  await blocked;
+});
+
+test('a retry begins no second apply beside one that has outlived its timeout', async () => {
+  const id = await fb.run([faulty({ apply: 'outlast', status: 'refuted' })]);
+  await fb.reaches(id, 'a', 'unknown');
+  await fb.decide(id, 'a', 'retry');
+  await expect
+    .poll(async () => (await fb.api(`incidents/${id}`)).steps[0].proof, PATIENCE)
+    .toContain('still running');
+  expect(fb.lines('applied').filter((line) => line.startsWith(id))).toHaveLength(1);
 });
 
 test('a store that gives no count is never read as empty', async () => {

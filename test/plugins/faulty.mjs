@@ -12,6 +12,7 @@ const FAULTS = {
     new Promise(() =>
       context.signal.addEventListener('abort', () => note(context, 'aborted', context.requestId)),
     ),
+  outlast: (context) => new Promise(() => note(context, 'applied', context.requestId)),
   garble: async () => ({ status: 'ok' }),
   async litter() {
     void Promise.reject(new Error(SECRET));
@@ -46,6 +47,19 @@ export default [
         read: async () => ({ holders: holders(), state: 'stopped', detail: 'It is pulled.' }),
       };
     },
+  }),
+  defineConnector({
+    type: 'stuck',
+    switch: (_settings, declaration) => ({
+      effect: 'Block the thread.',
+      async hold() {
+        note(declaration, 'stuck', 'held');
+        const sleeper = new Int32Array(new SharedArrayBuffer(4));
+        while (!existsSync(join(declaration.root, 'unstuck'))) Atomics.wait(sleeper, 0, 0, 20);
+      },
+      release: async () => {},
+      read: async () => ({ holders: [], state: 'off', detail: 'It is off.' }),
+    }),
   }),
   defineConnector({
     type: 'forgetful',

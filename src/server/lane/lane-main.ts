@@ -1,5 +1,6 @@
 // The lane's thread. Nothing here may wait for the record's lock with the thread held, or read more than a few rows of it.
 import { createServer } from 'node:http';
+import { unescape } from 'node:querystring';
 import { parentPort, workerData } from 'node:worker_threads';
 import { CONNECTORS } from '../../builtins/connectors/index.ts';
 import { loadProject } from '../../config/project.ts';
@@ -22,6 +23,7 @@ import type { FromLane, LaneOrders, ToLane } from './messages.ts';
 const OWN_ROUTES = [healthRoute, ...haltRoutes, claimRoute];
 const patterns = OWN_ROUTES.map((route) => addressOf(route).path.replaceAll(/:\w+/g, '[^/?]+'));
 const OWN_PATHS = new RegExp(`^(${patterns.join('|')})(\\?|$)`);
+const AGENT_IN_PATH = /\/agents\/([^/?]+)/;
 const EVERY_ADDRESS = new Set(['0.0.0.0', '::']);
 
 const { root, logFile, host, port, mainPort, disk }: LaneOrders = workerData;
@@ -30,9 +32,10 @@ const send = (message: FromLane): void => parentPort?.postMessage(message);
 
 const project = loadProject(root);
 const plugins = new Plugins(project, CONNECTORS);
-// A plug-in's code shares this thread only where a halt needs its switch, and leases never wait for it to load.
-const switches = Object.values(project.config.agents).flatMap((agent) => agent.switches);
-if (!switches.every((name) => plugins.isShippedConnector(name))) void plugins.load();
+// No plug-in is loaded here, since one that blocks would stall every lease. The main thread answers for its agent.
+const elsewhere = Object.entries(project.config.agents)
+  .filter(([, { switches }]) => !switches.every((name) => plugins.isShippedConnector(name)))
+  .map(([name]) => name);
 const stores = await openStores(project, plugins, logFile, new DiskWatch(disk));
 neverCheckpoint(stores.store);
 stores.bus.on('replicas', () => send({ kind: 'replicas' }));
@@ -45,8 +48,10 @@ const app = baseApp(stores, (route, status) => {
 mount(app, stores, OWN_ROUTES);
 
 const [answer, forward] = [listenerOf(app, { ownsThread: true }), forwarderTo(mainPort)];
+const isOwn = (path = ''): boolean =>
+  OWN_PATHS.test(path) && !elsewhere.includes(unescape(AGENT_IN_PATH.exec(path)?.[1] ?? ''));
 const server = createServer((request, response) =>
-  (OWN_PATHS.test(request.url ?? '') ? answer : forward)(request, response),
+  (isOwn(request.url) ? answer : forward)(request, response),
 );
 
 try {
