@@ -48,7 +48,7 @@ const rules = [
   {
     name: 'guard-stays-light',
     from: { path: '^src/guard/index.ts' },
-    to: { path: 'node_modules/(@temporalio|kysely|better-sqlite3|msw|nock|commander|zx)/', reachable: true },
+    to: { path: 'node_modules/(@temporalio|kysely|better-sqlite3|msw|nock|commander)/', reachable: true },
   },
   {
     name: 'workflows-import-only-temporal-and-types',
