@@ -10,11 +10,6 @@ import { casesOf, type NamedRoute, paramsOf, takes } from './routes.ts';
 import { type AnyRoute, type AnyStub, type Call, json, type Reply, type StubRequest } from './stub.ts';
 import type { Witness } from './witness.ts';
 
-/** For drills/world.ts, until it uses `routesOf`. */
-export function effectOf(key: string, route: AnyRoute | AnyRoute[]): Effect {
-  return casesOf(key, route)[0]?.effect ?? 'read';
-}
-
 type Finish = () => Handled | Promise<Handled>;
 
 /** The choice of a route that has a `softError`. */

@@ -1,9 +1,12 @@
+import { realpathSync } from 'node:fs';
 import { register } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import { shownPath } from '../config/files.ts';
 import { errorCode, InputError } from '../errors.ts';
 import { isRecord } from '../data.ts';
-import type { Scenario } from './scenario.ts';
+import { importAfresh } from './in-process/fresh-modules.ts';
+import type { PodEnvironment } from './pod.ts';
+import type { FunctionAgent, Scenario } from './scenario.ts';
 import { asMistake } from './thrown.ts';
 import { standInForFetch } from './transports/fetch.ts';
 
@@ -15,12 +18,34 @@ export function isModule(file: string): boolean {
   return /\.m?[jt]s$/.test(file);
 }
 
-/** Imports a file whose default export came from `defineScenario`. It runs that file, so only a worker does this. */
+type FunctionScenario = Scenario & { agent: FunctionAgent };
+
+/**
+ * Imports a file whose default export came from `defineScenario`. It runs that file, so only a worker does this.
+ * Each pod imports it again, so that nothing in a module's variables outlives the pod.
+ */
 export async function importScenario(file: string): Promise<Scenario> {
   process.setSourceMapsEnabled(true);
   standInForFetch();
   register('./typescript-hooks.js', import.meta.url);
-  const module: { default?: unknown } = await import(pathToFileURL(file).href).catch((error: unknown) => {
+  const url = pathToFileURL(realpathSync(file)).href;
+  const scenario = await load(url, file);
+  const copies = new WeakMap<PodEnvironment, Scenario>();
+  async function run(env: PodEnvironment): Promise<unknown> {
+    const copy = scenarioIn(await importAfresh(url), file);
+    copies.set(env, copy);
+    return copy.agent.run(env);
+  }
+  return {
+    ...scenario,
+    agent: { ...scenario.agent, run },
+    // An operator reaches a running pod, and so the variables of its own copy.
+    halt: scenario.halt && ((env) => (copies.get(env) ?? scenario).halt?.(env)),
+  };
+}
+
+async function load(url: string, file: string): Promise<FunctionScenario> {
+  const module = await importAfresh(url).catch((error: unknown) => {
     // These messages name modules and exports, and never data.
     const isAboutCode =
       (error instanceof SyntaxError && ABOUT_CODE.test(error.message)) ||
@@ -29,12 +54,16 @@ export async function importScenario(file: string): Promise<Scenario> {
     const keys = cause.cause ? ` ${NO_KEYS}` : '';
     throw new InputError(`${shownPath(file)}: ${cause.message}${keys}`);
   });
-  if (isScenario(module.default)) return module.default;
+  return scenarioIn(module, file);
+}
+
+function scenarioIn(module: unknown, file: string): FunctionScenario {
+  if (isRecord(module) && isScenario(module.default)) return module.default;
   throw new InputError(
     `${shownPath(file)}: this is not a scenario. End it with \`export default defineScenario({ … })\`.`,
   );
 }
 
-function isScenario(value: unknown): value is Scenario {
+function isScenario(value: unknown): value is FunctionScenario {
   return isRecord(value) && isRecord(value.agent) && value.agent.kind === 'function';
 }

@@ -1,16 +1,18 @@
 // Module hooks that let Node 20 import a scenario, and the agent behind it, as TypeScript.
 import { readFile } from 'node:fs/promises';
-import type { LoadHook, ResolveHook } from 'node:module';
+import { createRequire, type LoadHook, type ResolveHook } from 'node:module';
 import { fileURLToPath } from 'node:url';
 
-const TYPESCRIPT = /\.m?ts$/;
+export function isTypeScript(file: string): boolean {
+  return /\.m?ts$/.test(file);
+}
 
 /** Finds `./agent.ts` from `./agent.js` and `./agent` too, as the compiler does. */
 export const resolve: ResolveHook = async (specifier, context, next) => {
   try {
     return await next(specifier, context);
   } catch (error) {
-    if (!specifier.startsWith('.') || !TYPESCRIPT.test(context.parentURL ?? '')) throw error;
+    if (!specifier.startsWith('.') || !isTypeScript(context.parentURL ?? '')) throw error;
     for (const meant of [
       specifier.replace(/\.(m?)js$/, '.$1ts'),
       `${specifier}.ts`,
@@ -24,18 +26,29 @@ export const resolve: ResolveHook = async (specifier, context, next) => {
 };
 
 export const load: LoadHook = async (url, context, next) => {
-  if (!url.startsWith('file:') || !TYPESCRIPT.test(url)) return next(url, context);
+  if (!url.startsWith('file:') || !isTypeScript(url)) return next(url, context);
   const filename = fileURLToPath(url);
-  const { transform } = await import('@swc/core');
+  return {
+    format: 'module',
+    source: fromTypeScript(await readFile(filename, 'utf8'), filename),
+    shortCircuit: true,
+  };
+};
+
+/** An ES module with its source map. */
+export function fromTypeScript(text: string, filename: string): string {
+  const swc: typeof import('@swc/core') = createRequire(import.meta.url)('@swc/core');
   const jsc = {
     parser: { syntax: 'typescript', decorators: true },
     target: 'es2022',
     experimental: { keepImportAttributes: true },
   } as const;
-  const options = { filename, swcrc: false, sourceMaps: 'inline', jsc } as const;
-  const { code } = await transform(await readFile(filename, 'utf8'), options).catch((error: unknown) => {
+  try {
+    return swc.transformSync(text, { filename, swcrc: false, sourceMaps: 'inline', jsc }).code;
+  } catch (error) {
     const [, line = 1] = /:(\d+):\d+\]/.exec(String(error)) ?? [];
+    // The compiler's own message quotes the source.
+    // oxlint-disable-next-line preserve-caught-error
     throw new SyntaxError(`${filename}:${line} is not valid TypeScript. Run tsc on it.`);
-  });
-  return { format: 'module', source: code, shortCircuit: true };
-};
+  }
+}

@@ -1,4 +1,5 @@
 import { text as textOf } from 'node:stream/consumers';
+import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { TRANSPORTS } from '../../src/chaos/transports/index.ts';
 import { json } from '../../stubs/stub.ts';
@@ -57,6 +58,11 @@ describe.each(Object.entries(TRANSPORTS))('%s', (_name, load) => {
     ['a form', (url) => fetch(url, { method: 'POST', body: new URLSearchParams({ a: 'b c' }) }), 'a=b+c'],
     ['a Request', (url) => fetch(new Request(url, { method: 'PUT', body: 'ü' })), 'ü'],
     ['bytes', (url) => fetch(new URL(url), { method: 'PATCH', body: Buffer.from('abc') }), 'abc'],
+    [
+      'a compressed body',
+      (url) => fetch(url, { method: 'POST', headers: { 'content-encoding': 'gzip' }, body: gzipSync('ü') }),
+      'ü',
+    ],
     ['nothing', (url) => fetch(url, { method: 'DELETE' }), ''],
   ])('carries %s', async (_what, send, text) => {
     const origin = await exposed((request) => ({ kind: 'reply', reply: json(request.text) }));
@@ -93,4 +99,19 @@ describe.each(Object.entries(TRANSPORTS))('%s', (_name, load) => {
     const response = await fetch(origin);
     expect([response.status, await response.text()]).toEqual([204, '']);
   });
+});
+
+test.each(['fetch', 'msw'])('%s follows a redirect, with the body where the status says so', async (name) => {
+  const transport = (await TRANSPORTS[name]())(10);
+  onTestFinished(() => transport.close());
+  const origin = await transport.expose(({ method, target, text }) => ({
+    kind: 'reply',
+    reply:
+      target === '/there' ? json([method, text]) : json({}, Number(target.slice(1)), { location: '/there' }),
+  }));
+  const post = async (path) => (await fetch(origin + path, { method: 'POST', body: 'a' })).json();
+  expect([await post('/303'), await post('/307')]).toEqual([
+    ['GET', ''],
+    ['POST', 'a'],
+  ]);
 });

@@ -3,6 +3,8 @@ import { settle } from './settle.ts';
 import { TextResponse } from './text-response.ts';
 import { type OpenTransport, type Receiver, unreachableOrigin } from './transport.ts';
 
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+
 let carry: typeof fetch | undefined;
 let replaced = globalThis.fetch;
 
@@ -30,6 +32,18 @@ export const directFetch: OpenTransport = (holdForMs, onStray) => {
     const request = plainRequest(input, url, init) ?? (await fromRequest(new Request(input, init)));
     const reply = receiver && (await settle(receiver(request), holdForMs, signal));
     signal?.throwIfAborted();
+    const location = reply?.headers.location;
+    if (reply && location && REDIRECTS.has(reply.status) && (init.redirect ?? 'follow') === 'follow') {
+      const { method, headers, bytes, text } = request;
+      const kept = reply.status >= 307 && (bytes?.length || text) ? { body: bytes ?? text } : { body: null };
+      const sent = Object.entries(headers).map(([name, value = '']): [string, string] => [name, value]);
+      return standIn(new URL(location, url), {
+        ...kept,
+        method: reply.status >= 307 ? method : 'GET',
+        headers: sent,
+        signal: signal ?? null,
+      });
+    }
     if (reply) return new TextResponse(reply, url.href);
     const cause = Object.assign(new Error('other side closed'), { code: 'UND_ERR_SOCKET' });
     throw new TypeError('fetch failed', { cause });

@@ -1,30 +1,34 @@
-import { http, HttpResponse } from 'msw';
-import { setupServer } from 'msw/node';
+import { ClientRequestInterceptor } from '@mswjs/interceptors/ClientRequest';
 import { fromRequest, toResponse } from '../../../stubs/stub.ts';
+import { directFetch } from './fetch.ts';
 import { settle } from './settle.ts';
-import { type OpenTransport, type Receiver, unreachableOrigin } from './transport.ts';
+import { closing, type OpenTransport, type Receiver } from './transport.ts';
 
+/** MSW's interceptor for `node:http`, with none of its handlers or events. `fetch` takes the quicker, direct way. */
 export const msw: OpenTransport = (holdForMs, onStray) => {
   const receivers = new Map<string, Receiver>();
-  // One handler for everything: even in error mode, MSW lets an unhandled `.json` path reach the network.
-  const server = setupServer(
-    http.all('*', async ({ request }) => {
-      const { origin } = new URL(request.url);
-      const receiver = receivers.get(origin);
-      if (!receiver) onStray?.(origin);
-      const reply =
-        receiver && (await settle(receiver(await fromRequest(request)), holdForMs, request.signal));
-      return reply ? toResponse(reply) : HttpResponse.error();
-    }),
-  );
-  // MSW copies each reply for its listeners. Until that copy is read, a client that cancels the body waits for ever.
-  server.events.on('response:mocked', ({ response }) => void response.arrayBuffer().catch(() => {}));
-  server.listen();
+  const direct = directFetch(holdForMs, onStray);
+  const interceptor = new ClientRequestInterceptor();
+  // The interceptor waits for this, and lets a request that it leaves unanswered reach the network.
+  // oxlint-disable-next-line typescript/no-misused-promises
+  interceptor.on('request', async ({ request, controller }) => {
+    const { origin } = new URL(request.url);
+    const receiver = receivers.get(origin);
+    if (!receiver) onStray?.(origin);
+    const reply = receiver && (await settle(receiver(await fromRequest(request)), holdForMs, request.signal));
+    if (reply) controller.respondWith(toResponse(closing(reply)));
+    else controller.errorWith(Object.assign(new Error('socket hang up'), { code: 'ECONNRESET' }));
+  });
+  interceptor.apply();
   return {
-    async expose(receiver, origin = unreachableOrigin(receivers.size)) {
+    async expose(receiver, wanted) {
+      const origin = await direct.expose(receiver, wanted);
       receivers.set(origin, receiver);
       return origin;
     },
-    close: async () => server.close(),
+    close() {
+      interceptor.dispose();
+      return direct.close();
+    },
   };
 };

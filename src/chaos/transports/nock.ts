@@ -1,6 +1,8 @@
+import { isUtf8 } from 'node:buffer';
 import interceptor from 'nock';
+import { requestOf, type StubRequest } from '../../../stubs/request.ts';
 import { settle } from './settle.ts';
-import { type OpenTransport, type Receiver, unreachableOrigin } from './transport.ts';
+import { closing, type OpenTransport, type Receiver, unreachableOrigin } from './transport.ts';
 
 const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'];
 
@@ -17,12 +19,11 @@ export const nock: OpenTransport = (holdForMs, onStray) => {
       if (!receiver) onStray?.(`http://${headers.host}`);
       const left = new AbortController();
       this.req.once('close', () => left.abort());
-      // nock has already parsed a JSON body.
-      const text = typeof body === 'string' ? body : JSON.stringify(body);
       const reply =
-        receiver && (await settle(receiver({ method, target, headers, text }), holdForMs, left.signal));
+        receiver &&
+        (await settle(receiver(sentRequest(method, target, headers, body)), holdForMs, left.signal));
       if (!reply) throw Object.assign(new Error('socket hang up'), { code: 'ECONNRESET' });
-      return [reply.status, reply.text, reply.headers];
+      return [reply.status, reply.text, closing(reply).headers];
     });
   }
   return {
@@ -38,6 +39,20 @@ export const nock: OpenTransport = (holdForMs, onStray) => {
     },
   };
 };
+
+/** nock has already unpacked and parsed a JSON body, and gives one that is not text in hexadecimal. */
+function sentRequest(
+  method: string,
+  target: string,
+  headers: StubRequest['headers'],
+  body: unknown,
+): StubRequest {
+  if (typeof body !== 'string') return { method, target, headers, text: JSON.stringify(body) };
+  const bytes = Buffer.from(body, 'hex');
+  const isHex =
+    bytes.length * 2 === body.length && !isUtf8(bytes) && Number(headers['content-length']) !== body.length;
+  return requestOf(method, target, headers, isHex ? bytes : Buffer.from(body));
+}
 
 // Importing nock switches it on, and two active interceptors would both handle one request.
 interceptor.restore();

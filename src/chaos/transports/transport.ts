@@ -34,3 +34,9 @@ export function onceKnown(outcome: Delivery, next: (known: Delivery) => Delivery
 export function unreachableOrigin(name: string | number): string {
   return `http://stub-${name}.firebreak.invalid`;
 }
+
+/** An intercepted socket that is kept alive never ends, so its client must be told where the body does. */
+export function closing({ status, headers, text }: Reply): Reply {
+  const length = String(Buffer.byteLength(text));
+  return { status, text, headers: { ...headers, 'content-length': length, connection: 'close' } };
+}
