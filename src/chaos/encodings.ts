@@ -14,8 +14,8 @@ const FILLER = /=?(?:\r?\n|(?:\\r)?\\n)|\\(?=\/)|\0/g;
 const BASE64 = /[\w+/-]{40,}/g;
 const HEX = /(?:[\da-f]{2}[ :]?){30,}/gi;
 /** The start of a gzip file, of a zlib stream, or of a deflated file in a zip archive. */
-// oxlint-disable-next-line no-control-regex
 const COMPRESSED =
+  // oxlint-disable-next-line no-control-regex
   /\x1F\x8B\x08(?:\0[^]{6}|\x08[^]{6}[^\0]{0,255}\0)?|\x78[\x01\x5E\x9C\xDA]|PK\x03\x04[^]{4}\x08\0[^]{20}/g;
 
 const DECODERS: ((text: string) => Iterable<string>)[] = [

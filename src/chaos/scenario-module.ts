@@ -40,7 +40,7 @@ export async function importScenario(file: string): Promise<Scenario> {
     ...scenario,
     agent: { ...scenario.agent, run },
     // An operator reaches a running pod, and so the variables of its own copy.
-    halt: scenario.halt && ((env) => (copies.get(env) ?? scenario).halt?.(env)),
+    halt: scenario.halt && ((env, ...rest) => (copies.get(env) ?? scenario).halt?.(env, ...rest)),
   };
 }
 
