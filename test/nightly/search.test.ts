@@ -58,6 +58,7 @@ test('the search catches exactly the agents that can repeat a write, with one fa
     const scenario = scenarioFor(agent);
     const { verdict, violations } = await explore(scenario, { maxFaults: 1, runs: 10, seed: agent.seed });
     expect(verdict).toBe(repeatsAWrite(agent) ? 'fail' : 'pass');
+    expect((await explore(scenario, { quick: true })).verdict).toBe(verdict);
     for (const { invariant, schedule } of violations) {
       expect({ invariant, faults: schedule.length }).toEqual({ invariant: 'no-repeated-write', faults: 1 });
       const again = await explore(scenario, { saved: [schedule], savedOnly: true });

@@ -2,6 +2,7 @@ import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Exit } from '../../pods/child.ts';
 import type { Launch, PodProcess, Sandbox } from '../../pods/sandbox/sandbox.ts';
+import type { RunClock } from '../../pods/time/index.ts';
 import { expand } from '../../template.ts';
 import { formatDuration } from '../../wording.ts';
 import type { CommandAgent, Job } from '../command-agent.ts';
@@ -22,7 +23,7 @@ export interface CommandPodSettings extends Pick<
 > {
   sandbox: Sandbox;
   traffic: Traffic;
-  clock: Clock;
+  clock: Clock & Pick<RunClock, 'start'>;
   env: PodEnvironment;
   timeoutMs: number;
   onOutput: (text: string) => void;
@@ -159,8 +160,8 @@ export class CommandPod implements Pod {
   }
 
   #start(argv: readonly string[], more: Partial<Launch> = {}): PodProcess {
-    const { sandbox, cwd, env, onOutput } = this.#settings;
-    const process = sandbox.start({
+    const { sandbox, clock, cwd, env, onOutput } = this.#settings;
+    const process = clock.start(sandbox, {
       argv: argv.map((word) => expand(word, env)),
       cwd,
       env,

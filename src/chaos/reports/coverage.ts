@@ -43,7 +43,7 @@ function restOf(result: Exploration): string[] {
 
 export function timeLine({ time, start, why }: Timing): string {
   const starts = time !== 'virtual' && start === 'warm' ? ', with warm starts' : '';
-  return `Time: ${time}${starts}${why ? ` (${why})` : ''}.`;
+  return `Time: ${time}${starts}.${why ? ` ${why}` : ''}`;
 }
 
 function timeoutsLine({ left, closed }: Exploration['held']): string {

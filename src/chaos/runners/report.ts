@@ -30,6 +30,7 @@ export function reportOf(
     broken,
     story: broken.length > 0 ? storyOf(run) : [],
     conduct: conductOf(run),
+    blocked: run.blocked,
     held: { left: heldUntil('agent-left'), closed: heldUntil('closed') },
     replays: replays.map(({ sandboxWrites, recordedWrites }) => sandboxWrites >= recordedWrites),
   };

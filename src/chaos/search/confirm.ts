@@ -49,13 +49,27 @@ export function isHurried({ pace, lanes }: Runs): boolean {
   return pace === 'fast' || lanes > 1;
 }
 
+/**
+ * Whether the suspects now pass at speed too. A run at real speed can teach the judge that a field follows the
+ * clock, and then it was the judge that erred.
+ */
+export async function isJudgedAfresh(runs: Runs): Promise<boolean> {
+  const { violations } = runs.findings;
+  if (violations.length === 0 || violations.some(({ invariant }) => invariant !== 'no-wrong-write'))
+    return false;
+  for (const { schedule } of violations)
+    if ((await runs.aside(schedule, runs.pace)).broken.length > 0) return false;
+  return true;
+}
+
 /** Whether a command's clean run is the same with its waits skipped and its start warm. */
 export async function isSameWhenFast(runs: Runs, clean: RunReport): Promise<boolean> {
-  const fast = await runs.aside([], 'fast');
-  return (
+  const isSame = (fast: RunReport): boolean =>
     claimsSuccess(fast) &&
-    fast.broken.length === 0 &&
+    fast.broken.every(({ invariant }) => invariant === 'no-wrong-write') &&
     fast.conduct?.commits.length === clean.conduct?.commits.length &&
-    unsteadyProblem(clean, fast) === undefined
-  );
+    unsteadyProblem(clean, fast) === undefined;
+  if (!isSame(await runs.aside([], 'fast'))) return false;
+  // The first warm start only shows which libraries to load ahead of the second.
+  return runs.runner.timing?.().start !== 'warm' || isSame(await runs.aside([], 'fast'));
 }

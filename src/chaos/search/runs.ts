@@ -37,11 +37,11 @@ export class Runs {
     return runs === 0 ? 0 : Math.round((runs * done.ms) / done.runs);
   }
 
-  /** Sets aside all that was found, and from now on runs one schedule at a time, at real speed. */
-  startOverAlone(): void {
+  /** Sets aside all that was found, and goes back to real speed. */
+  startOver(lanes = this.lanes): void {
     this.findings = new Findings(this.runner.outline.invariants);
     this.pace = 'real';
-    this.lanes = 1;
+    this.lanes = lanes;
     Object.assign(this.#inBulk, { runs: 0, ms: 0 });
   }
 

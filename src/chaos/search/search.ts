@@ -5,7 +5,7 @@ import { blockedProblem } from '../network/blocked.ts';
 import type { Runner } from '../runners/runner.ts';
 import { describeSchedule, type Schedule } from '../schedule.ts';
 import { Candidates } from './candidates.ts';
-import { confirm, isHurried, isSameWhenFast } from './confirm.ts';
+import { confirm, isHurried, isJudgedAfresh, isSameWhenFast } from './confirm.ts';
 import { coverageFrom } from './coverage.ts';
 import { draw, drawCount } from './draw.ts';
 import { exhaust, type Level } from './exhaust.ts';
@@ -13,6 +13,8 @@ import type { Exploration, ExploreOptions, Violation } from './exploration.ts';
 import { cleanRunProblem, cutOffProblem, unsteadyProblem } from './inconclusive.ts';
 import { Runs } from './runs.ts';
 import { shrink } from './shrink.ts';
+
+const MAX_ATTEMPTS = 4;
 
 /** Looks for the smallest schedules that break an invariant: saved, clean, exhaustive, then random. */
 export class Search {
@@ -41,18 +43,22 @@ export class Search {
       if ((await runs.one(schedule)).fired.length < schedule.length) this.#stale.push(schedule);
     if (savedOnly || runs.findings.hasViolation) return this.#result(runs.findings.violations);
 
-    for (;;) {
+    for (let attempt = 1; ; attempt++) {
       await this.#search();
       const { violations, unconfirmed } = await confirm(runs);
       if (unconfirmed === undefined) return this.#result(violations);
+      if (attempt < MAX_ATTEMPTS && (await isJudgedAfresh(runs))) {
+        runs.startOver();
+        continue;
+      }
       checkpoint?.keepOnlyFor('');
       if (!isHurried(runs) || this.#levels.length === 0) {
         this.#doubt = `Once, ${unconfirmed}, and that did not happen again. Fix the agent's random choices, and clear what it keeps between runs with \`reset\`.`;
         return this.#result([]);
       }
       // If haste made one run go wrong, the runs that went well prove nothing either.
-      this.#whySlow = `runs went one at a time, because ${unconfirmed}, and not when that ran alone`;
-      runs.startOverAlone();
+      this.#whySlow = `The search began again with one run at a time, because ${unconfirmed} only when it was sped up or ran beside others.`;
+      runs.startOver(1);
     }
   }
 
@@ -79,7 +85,7 @@ export class Search {
     }
     if (runner.timing && this.#whySlow === undefined) {
       if (await isSameWhenFast(runs, clean)) runs.pace = 'fast';
-      else this.#whySlow = "the agent's clean run was different when it was sped up";
+      else this.#whySlow = "The agent's clean run was different when it was sped up.";
     }
 
     const sites = clean.sites.map(({ site }) => site).toSorted();

@@ -16,6 +16,7 @@ import { readSources, withoutOutputs } from './sources.ts';
 import { runSuites, type SuitePlan } from './suites.ts';
 
 const OWN_CANARY = join(PACKAGE_ROOT, 'dist/src/datasets/nightly/canary.scenario.js');
+const MAX_CALLS_KEPT = 200;
 const CANARY_BUDGET_MS = 120_000;
 /** More random schedules than any night can run, so that the budget is what ends a search. */
 const ENDLESS = 1e12;
@@ -118,10 +119,11 @@ function searcherOf(project: Project, file: string): Searcher {
         leftOut: result.leftOut.exhaustive,
         restMs,
         doubt: result.reason,
-        violations: result.violations.map(({ invariant, schedule, advice }) => ({
+        violations: result.violations.map(({ invariant, schedule, advice, sequence }) => ({
           invariant,
           schedule,
           advice,
+          sequence: sequence.slice(0, MAX_CALLS_KEPT),
         })),
       };
     } catch (error) {

@@ -3,6 +3,16 @@ import { Injection } from '../../chaos/schedule.ts';
 import { FormatVersion } from '../../config/fields.ts';
 import { Name } from '../../names.ts';
 
+const Call = z.object({
+  pod: z.string(),
+  service: z.string(),
+  call: z.string(),
+  identity: z.string(),
+  outcome: z.string(),
+  fault: z.string().optional(),
+  isAside: z.boolean(),
+});
+
 const SearchedScenario = z.object({
   name: Name,
   /** Relative to the project. */
@@ -21,7 +31,12 @@ const SearchedScenario = z.object({
   /** Why finding nothing would not be a pass. */
   doubt: z.string().optional(),
   violations: z.array(
-    z.object({ invariant: z.string(), schedule: z.array(Injection).readonly(), advice: z.string() }),
+    z.object({
+      invariant: z.string(),
+      schedule: z.array(Injection).readonly(),
+      advice: z.string(),
+      sequence: z.array(Call).default([]),
+    }),
   ),
 });
 export type SearchedScenario = z.infer<typeof SearchedScenario>;

@@ -56,7 +56,7 @@ function filesOf(scenario: Scenario | ScenarioSource): string[] {
   const { agent } = scenario;
   if (agent.kind === 'function') return [];
   const scripts = agent.command.filter((word) => SOURCE.test(word)).map((word) => resolve(agent.cwd, word));
-  return [agent.source.file, ...scripts.filter((script) => existsSync(script))];
+  return [resolve(agent.file), ...scripts.filter((script) => existsSync(script))];
 }
 
 /** A Python environment, or saved schedules. */

@@ -10,6 +10,8 @@ export interface Finding {
   invariant: string;
   schedule: Schedule;
   advice: string;
+  /** The run's calls. */
+  sequence: SearchedScenario['violations'][number]['sequence'];
   /** The shards that found it. */
   shards: number[];
   /** Its saved schedule. */

@@ -2,7 +2,7 @@
 // Firebreak accepts the pod's connections itself and nothing is relayed. It also starts and ends the pod.
 import { createSocket, type Socket as Datagrams } from 'node:dgram';
 import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { createServer, type Server, Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errorCode } from '../../errors.ts';
@@ -16,6 +16,7 @@ const FIRST_EPHEMERAL_PORT = 32_768;
 const DYING_MS = 500;
 
 const children = new Map<number, Child>();
+const residents = new Set<Child>();
 const servedPorts = new Set<number>();
 
 function send(answer: Answer, handle?: Server | Socket | Datagrams): void {
@@ -42,7 +43,8 @@ async function take(id: number, question: Question): Promise<void> {
       const onOutput: OnOutput = (text, stream) => send({ id, output: { text, stream } });
       const child = startHere({ ...question.launch, onOutput: question.hasOutput ? onOutput : undefined });
       children.set(id, child);
-      return send({ id, exit: await child.ended });
+      if (question.launch.isResident) residents.add(child);
+      return send({ id, exit: await child.ended.finally(() => residents.delete(child)) });
     }
     case 'stop':
       await children.get(question.process)?.stop(question.signal, question.graceMs);
@@ -63,16 +65,21 @@ async function take(id: number, question: Question): Promise<void> {
 }
 
 async function endChildren(): Promise<void> {
-  const ending = [...children.values()];
-  children.clear();
-  await Promise.all(ending.map((child) => child.stop('SIGKILL')));
+  const ending = [...children].filter(([, child]) => !residents.has(child));
+  for (const [id] of ending) children.delete(id);
+  await Promise.all(ending.map(([, child]) => child.stop('SIGKILL')));
   const isDying = ({ pid }: Child): boolean => pid !== undefined && signalGroup(pid, 0);
-  for (let ms = 0; ms < DYING_MS && ending.some(isDying); ms++) await sleep(1);
+  // A resident has been told to end its own children.
+  const isBusy = (): boolean =>
+    ending.some(([, child]) => isDying(child)) || (residents.size > 0 && hasStrays());
+  for (let ms = 0; ms < DYING_MS && isBusy(); ms++) await sleep(1);
 }
 
 /** A daemon that left its group ends only with the sandbox. Signal 0 to -1 asks whether any other process is here. */
 function hasStrays(): boolean {
-  return signalGroup(1, 0);
+  if (residents.size === 0) return signalGroup(1, 0);
+  const own = [1, process.pid, ...[...residents].map(({ pid }) => pid)];
+  return readdirSync('/proc').some((name) => /^\d+$/.test(name) && !own.includes(Number(name)));
 }
 
 /** A connection in TIME_WAIT on one of the pod's own ports could keep the next pod from binding it. */

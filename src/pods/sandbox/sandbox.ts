@@ -10,6 +10,8 @@ export interface Launch {
   env: Record<string, string>;
   /** Its standard input stays open, for `write`. */
   hasInput?: boolean | undefined;
+  /** It outlasts `wipe`, as a fork server must. Its children do not. */
+  isResident?: boolean | undefined;
   onOutput?: OnOutput | undefined;
 }
 
@@ -51,7 +53,7 @@ export interface Sandbox {
 }
 
 /** Starts a command as a child of this process. */
-export function startHere({ argv, hasInput, ...options }: Launch): Child {
+export function startHere({ argv, hasInput, isResident: _isResident, ...options }: Launch): Child {
   const output = options.onOutput ? 'pipe' : 'ignore';
   return startChild(argv, { ...options, stdio: [hasInput ? 'pipe' : 'ignore', output, output] });
 }

@@ -1,18 +1,13 @@
-import type { Pace, Timing } from './pace.ts';
+import { join } from 'node:path';
+import type { Launch, PodProcess, Sandbox } from '../sandbox/sandbox.ts';
+import { type ClockLibrary, clockLibrary } from './library.ts';
+import type { Clock, Pace, Timing } from './pace.ts';
+import { ShortenedClock, type Shortening } from './shortened-clock.ts';
+import { WarmStarts } from './warm-starts.ts';
 
-/** The time of one run, which its pods and Firebreak's own timers share. */
-export interface RunClock {
-  /** Variables for each pod of the run. They go last, over the agent's own. */
-  env(own: Record<string, string>): Record<string, string>;
-  /** Watches a sandbox, by its process id outside, for as long as the run has it. The result ends that. */
-  watch(sandboxPid: number): () => void;
-  /** Milliseconds since 1970, as the pods see them. */
-  now(): number;
-  /** The result cancels the timer. */
-  after(ms: number, act: () => void): () => void;
-  /** Time does not skip while Firebreak itself works on something that a pod may be waiting for. */
-  during<T>(work: Promise<T>): Promise<T>;
-  close(): void;
+/** How one run keeps time, and starts its processes. */
+export interface RunClock extends Clock {
+  start(sandbox: Sandbox, launch: Launch): PodProcess;
 }
 
 /** Makes the clocks of one scenario's runs. */
@@ -21,23 +16,43 @@ export interface Timekeeper {
   timing(): Timing;
 }
 
+const REAL_CLOCK: Clock = {
+  env: () => ({}),
+  watch: () => () => {},
+  now: () => Date.now(),
+  after(ms, act) {
+    const timer = setTimeout(act, ms);
+    return () => clearTimeout(timer);
+  },
+  during: (work) => work,
+  close() {},
+};
+
 /**
  * @param folder Exists, and every pod can write to it under the same path.
  * @param whyReal Why the pods can see a clock that is not Firebreak's to move, if they can.
  */
-export function timekeeper(_folder: string, whyReal?: string): Timekeeper {
+export function timekeeper(folder: string, whyReal?: string): Timekeeper {
+  const shortening: Shortening = { hasSkipped: false };
+  const warm = new WarmStarts(folder);
+  let library: ClockLibrary | undefined;
+  let runs = 0;
+
+  function fastClock(): Clock {
+    library ??= whyReal === undefined ? clockLibrary() : { why: whyReal };
+    if (library.file === undefined) return { ...REAL_CLOCK };
+    return new ShortenedClock(library.file, join(folder, `clock-${++runs}`), shortening);
+  }
+
   return {
-    clock: () => ({
-      env: () => ({}),
-      watch: () => () => {},
-      now: Date.now,
-      after(ms, act) {
-        const timer = setTimeout(act, ms);
-        return () => clearTimeout(timer);
-      },
-      during: (work) => work,
-      close() {},
+    clock: (pace) =>
+      pace === 'fast'
+        ? Object.assign(fastClock(), { start: warm.forRun() })
+        : { ...REAL_CLOCK, start: (sandbox, launch) => sandbox.start(launch) },
+    timing: () => ({
+      time: shortening.hasSkipped ? 'shortened' : 'real',
+      start: warm.isUsed ? 'warm' : 'cold',
+      why: library?.why ?? shortening.why,
     }),
-    timing: () => ({ time: 'real', start: 'cold', why: whyReal }),
   };
 }

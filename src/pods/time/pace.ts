@@ -7,6 +7,21 @@ export interface Timing {
   time: 'virtual' | 'shortened' | 'real';
   /** `warm` once an agent was forked from an interpreter that had its libraries loaded. */
   start: 'warm' | 'cold';
-  /** Why a command's time could not be shortened. */
+  /** A sentence on why a command's time could not be shortened, or not everywhere. */
   why?: string | undefined;
+}
+
+/** The time of one run, which its pods and Firebreak's own timers share. */
+export interface Clock {
+  /** Variables for each pod of the run. They go last, over the agent's own. */
+  env(own: Record<string, string>): Record<string, string>;
+  /** Watches a sandbox, by its process id outside, for as long as the run has it. The result ends that. */
+  watch(sandboxPid: number): () => void;
+  /** Milliseconds since 1970, as the pods see them. */
+  now(): number;
+  /** The result cancels the timer. */
+  after(ms: number, act: () => void): () => void;
+  /** Time does not skip while Firebreak itself works on something that a pod may be waiting for. */
+  during<T>(work: Promise<T>): Promise<T>;
+  close(): void;
 }
