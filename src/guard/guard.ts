@@ -238,6 +238,11 @@ export class Guard {
     return this.#attempt(scope, attempt).finally(endUse);
   }
 
+  /** For the gateway: a message that is no call has named this prompt version. */
+  notePrompt(version: string): void {
+    if (this.#lease) this.#prompts.run(this.#builder.version(version))();
+  }
+
   /** Says that this replica now uses this prompt version and no other. An idle replica needs this to prove a rollback. */
   reportPrompt(version: string): void {
     this.#prompts.switchTo(this.#builder.version(version));

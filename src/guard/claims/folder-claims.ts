@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { linkSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from '../../digest.ts';
 import { errorCode } from '../../errors.ts';
@@ -90,6 +90,14 @@ export class FolderClaims implements Claims {
       rmSync(draft, { force: true });
     }
   }
+}
+
+/** Every agent's claims under a folder that nothing is changing. */
+export function claimsUnder(root: string): Claim[] {
+  return (existsSync(root) ? readdirSync(root) : []).flatMap((agent) => {
+    const folder = join(root, agent);
+    return read(folder, Math.max(0, ...editionsIn(folder)))?.claims ?? [];
+  });
 }
 
 function editionsIn(folder: string): number[] {
