@@ -1,5 +1,5 @@
 // The lane's thread. Nothing here may wait for the record's lock with the thread held, or read more than a few rows of it.
-import { createServer } from 'node:http';
+import { createServer, type IncomingMessage } from 'node:http';
 import { unescape } from 'node:querystring';
 import { parentPort, workerData } from 'node:worker_threads';
 import { CONNECTORS } from '../../builtins/connectors/index.ts';
@@ -21,8 +21,10 @@ import { forwarderTo } from './forward.ts';
 import type { FromLane, LaneOrders, ToLane } from './messages.ts';
 
 const OWN_ROUTES = [healthRoute, ...haltRoutes, claimRoute];
-const patterns = OWN_ROUTES.map((route) => addressOf(route).path.replaceAll(/:\w+/g, '[^/?]+'));
-const OWN_PATHS = new RegExp(`^(${patterns.join('|')})(\\?|$)`);
+const patterns = OWN_ROUTES.map(addressOf).map(
+  ({ method, path }) => `${method === 'GET' ? '(GET|HEAD)' : method} ${path.replaceAll(/:\w+/g, '[^/?]+')}`,
+);
+const OWN_REQUESTS = new RegExp(`^(${patterns.join('|')})(\\?|$)`);
 const AGENT_IN_PATH = /\/agents\/([^/?]+)/;
 const EVERY_ADDRESS = new Set(['0.0.0.0', '::']);
 
@@ -48,11 +50,9 @@ const app = baseApp(stores, (route, status) => {
 mount(app, stores, OWN_ROUTES);
 
 const [answer, forward] = [listenerOf(app, { ownsThread: true }), forwarderTo(mainPort)];
-const isOwn = (path = ''): boolean =>
-  OWN_PATHS.test(path) && !elsewhere.includes(unescape(AGENT_IN_PATH.exec(path)?.[1] ?? ''));
-const server = createServer((request, response) =>
-  (isOwn(request.url) ? answer : forward)(request, response),
-);
+const isOwn = ({ method, url = '' }: IncomingMessage): boolean =>
+  OWN_REQUESTS.test(`${method} ${url}`) && !elsewhere.includes(unescape(AGENT_IN_PATH.exec(url)?.[1] ?? ''));
+const server = createServer((request, response) => (isOwn(request) ? answer : forward)(request, response));
 
 try {
   const reachable = EVERY_ADDRESS.has(host) ? '127.0.0.1' : host;
