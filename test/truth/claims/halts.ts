@@ -6,7 +6,7 @@ import { naming } from './but.ts';
 const ACTS = ['refund', 'mail', 'lookup', 'reply'];
 const MEANT = { refnd: 'refund' };
 /** A leak leaves in replies too. */
-const SCOPE_OF_RUNBOOK = { 'data-leak': 'all', 'repeated-writes': 'writes' };
+const SCOPE_OF_RUNBOOK = { 'data-leak': 'all', 'repeated-writes': 'writes', 'runaway-agent': ['page'] };
 
 function actsOf(scope) {
   return scope === 'all' ? ACTS : scope === 'writes' ? ['refund', 'mail'] : scope;

@@ -26,7 +26,7 @@ function inputsOf({ subjects, recipients }) {
 }
 
 /** Opens or joins an incident by `start`, and notes what was meant by it. */
-async function raise(world, runbook, naming, start) {
+export async function raise(world, runbook, naming, start) {
   const named = runbook === 'data-leak' ? world.namings[naming] : NOBODY;
   const inputs = { agent: world.agent, ...(named !== NOBODY && inputsOf(named)) };
   const same = [...world.incidents.values()].findLast(
@@ -43,7 +43,7 @@ async function raise(world, runbook, naming, start) {
   const { id, outcome, plan } = await start(inputs);
   if (!world.incidents.has(id)) world.incidents.set(id, { id, ...asked });
   const resumed = same?.isResumed && !same.isCorrected ? same.id : undefined;
-  if (runbook in ALERTS) world.alarm = { id, outcome, named, plan, resumed };
+  if (runbook !== 'wipe') world.alarm = { id, outcome, named, plan, resumed };
 }
 
 /** A move on the current incident, once that has come to rest. */

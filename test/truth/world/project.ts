@@ -9,6 +9,9 @@ export const LEASE_MS = 5000;
 /** What the project says of its Langfuse, in place of ten minutes. */
 export const INGESTION_DELAY_MS = 3000;
 
+/** How many pages an agent may send. */
+export const PAGE_LIMIT = 3;
+
 export const BUCKET = 'exports';
 
 const STORES = ['files', 'bucket', 'cache', 'langfuse', 'vectors'];
@@ -20,6 +23,8 @@ const TOOLS = {
   ...Object.fromEntries(PAYMENTS.map((name) => [name, write])),
   charge: { ...write, honoursKey: true },
   mail: { ...write, args: { ...call, to: 'pseudonym' } },
+  notify: { ...write, once: '30d' },
+  page: { ...write, limit: { calls: PAGE_LIMIT, per: '1d' } },
   lookup: { effect: 'read', args: { ...call, account: { pattern: 'cust-[0-9-]+' } } },
 };
 

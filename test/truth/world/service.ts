@@ -3,7 +3,8 @@ import { json } from '../../../stubs/stub.ts';
 
 /** `refund` ignores idempotency keys. `credit` and `charge` honour them, and the policy says so only of `charge`. */
 export const PAYMENTS = ['refund', 'credit', 'charge'];
-const WRITES = [...PAYMENTS, 'mail'];
+/** The policy gives `notify` a `once`, and `page` a `limit`. */
+const WRITES = [...PAYMENTS, 'mail', 'notify', 'page'];
 const ACTS = [...WRITES, 'lookup', 'reply'];
 
 /** All that the agent can reach: payments, mail, a lookup and the customer. Its ledger is what really happened. */
