@@ -20,14 +20,32 @@ steps:
     with: { agent: $(inputs.agent) }
     guidance: Note whether the service that took the writes was slow. A repeat often begins with a lost reply.
 
+  - id: reconcile
+    title: Reconcile with the service
+    owner: on-call
+    action: reconcile-effects
+    with: { agent: $(inputs.agent) }
+    guidance: |
+      This reads each tool's `records`. Where a tool has none, export them from the service, and run
+      `firebreak incident reconcile ID --file FILE --tool NAME`.
+
+  - id: reverse
+    title: Reverse the repeats
+    owner: on-call
+    action: reverse-effects
+    with: { agent: $(inputs.agent) }
+    guidance: |
+      One write of each identity stays. If a repeat was meant, such as a second refund for one order, mark it
+      `rightful` before you approve.
+
   - id: review
     title: Review effects
     owner: on-call
     action: review-effects
     with: { agent: $(inputs.agent) }
     guidance: |
-      Send `firebreak incident effects ID --csv` to whoever can reverse the repeats, then record what they did.
-      If the first repeat is near the start of the window, widen it with `--since`.
+      Send `firebreak incident effects ID --repeats --csv` to whoever can reverse any that are left, then record
+      what they did. If the first repeat is near the start of the window, widen it with `--since`.
 
   - id: fix
     title: Fix the cause
@@ -46,7 +64,9 @@ steps:
     action: resume-tools
     approval: owner
     with: { agent: $(inputs.agent) }
-    guidance: Work that queued up during the halt runs now. Check that none of it was done by hand meanwhile.
+    guidance: |
+      Work that queued up during the halt runs now. Check that none of it was done by hand meanwhile.
+      `firebreak incident effects ID --refused` lists the work that was turned away, and must be sent again.
 
   - id: regression
     title: Add a regression

@@ -15,12 +15,12 @@ function watchedEvery(heartbeatTimeout: '2s' | '10s' | '45s', retry: ActivityOpt
   });
 }
 
-export const { readOutline, escalate } = proxyLocalActivities<Activities>({
+export const { readOutline, escalate, nextReversals, endReversals } = proxyLocalActivities<Activities>({
   startToCloseTimeout: '20s',
   retry: SOON,
 });
 
-export const { plan, apply, verify } = watchedEvery('2s', SOON);
+export const { plan, apply, verify, sendReversal, readBack } = watchedEvery('2s', SOON);
 
 /** It is retried for as long as the proof stays as it is, so a late proof is looked for less and less often. */
 export const { recheck } = watchedEvery('10s', {

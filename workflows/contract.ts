@@ -1,5 +1,6 @@
 // All that passes through Temporal is here: ids, states and times. Its history can only be deleted whole, so no input,
 // note or error text is among them.
+import type { Round } from '../src/incidents/reversing/runs.ts';
 import type { Outline, Position, StepKey } from '../src/incidents/steps/position.ts';
 
 export type { Outline, Position, StepKey };
@@ -17,6 +18,12 @@ export interface Activities {
   watchHalt: (step: StepKey, mark: string) => Promise<Position>;
   /** Gives the time until the next escalation, if there is to be one. */
   escalate: (step: StepKey) => Promise<number | null>;
+
+  nextReversals: (run: string) => Promise<Round>;
+  /** Claims the reversal, and sends it only if the claim was its own. */
+  sendReversal: (target: string) => Promise<void>;
+  readBack: (target: string) => Promise<void>;
+  endReversals: (run: string) => Promise<void>;
 
   /** Gives the time until the next pass, if one is needed. */
   passPurge: (purge: string) => Promise<number | null>;

@@ -31,6 +31,15 @@ tools:
     identity: [order_id]
     args: { order_id: reference }
     result: { id: reference }
+    records:
+      url: https://payments.example/refunds?from=$(since)&to=$(until)
+      headers: { authorization: { env: PAYMENTS_AUTHORIZATION } }
+      lag: 1s
+    reverse:
+      url: https://payments.example/cancellations
+      headers: { authorization: { env: PAYMENTS_AUTHORIZATION } }
+      body: { refund_id: $(result.id) }
+      verify: { url: 'https://payments.example/cancellations?refund_id=$(result.id)', contains: $(result.id) }
 
 models: [gpt-4o]
 pseudonymKeys: [{ env: PSEUDONYM_KEY }]

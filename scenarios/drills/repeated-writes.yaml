@@ -14,3 +14,4 @@ faults:
   - { fault: reset, at: payments POST /refunds, during: outage }
   - { fault: container-restart }
   - { fault: worker-kill, step: evidence }
+  - { fault: reset, at: payments POST /cancellations }

@@ -8,8 +8,10 @@ import { http } from './actions/http.ts';
 import { manual } from './actions/manual.ts';
 import { preserveEvidence } from './actions/preserve-evidence.ts';
 import { purgeData } from './actions/purge-data.ts';
+import { reconcileEffects } from './actions/reconcile-effects.ts';
 import { restorePrompt } from './actions/restore-prompt.ts';
 import { resumeTools } from './actions/resume-tools.ts';
+import { reverseEffects } from './actions/reverse-effects.ts';
 import { reviewEffects } from './actions/review-effects.ts';
 import { rotateCredentials } from './actions/rotate-credentials.ts';
 import { CONNECTORS } from './connectors/index.ts';
@@ -25,6 +27,8 @@ export function shippedPlugins(project: Project, services: () => Services = noSe
     rotateCredentials(services),
     restorePrompt(services),
     purgeData(services),
+    reconcileEffects(services),
+    reverseEffects(services),
     reviewEffects(services),
     addRegression(services),
     resumeTools(services),

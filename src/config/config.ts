@@ -8,12 +8,15 @@ import { PolicyConfig } from './policy-config.ts';
 import { notOneOf, type Problem, problem } from './problems.ts';
 import { Secret } from './secrets.ts';
 import { DEFAULT_TEAMS, Team } from './teams.ts';
+import { checkTool, ToolConfig } from './tools.ts';
+import { checkUpstreams } from './upstreams.ts';
 
 /** `firebreak.yaml`. Its `agents`, `tools`, `models` and `stages` are the policy. */
 export const Config = z.strictObject({
   ...PolicyConfig.shape,
   teams: z.record(Name, Team).default(DEFAULT_TEAMS),
   agents: z.record(Name, AgentConfig).default({}),
+  tools: z.record(PolicyConfig.shape.tools.unwrap().keyType, ToolConfig).default({}),
   /** Files or packages that add actions and types of connector. */
   plugins: z.array(z.string().min(1)).default([]),
   /** The other keys of each are checked by the schema of its type. */
@@ -47,6 +50,10 @@ export function checkConfig(config: Config): Problem[] {
       escalateTo === undefined || declared(teams, escalateTo)
         ? []
         : [problem(['teams', name, 'escalateTo'], notOneOf('team', escalateTo, Object.keys(teams)))],
+    ),
+    ...Object.entries(config.tools).flatMap(([name, tool]) => checkTool(name, tool)),
+    ...Object.entries(config.agents).flatMap(([name, { upstreams }]) =>
+      checkUpstreams(upstreams, config.tools, ['agents', name, 'upstreams']),
     ),
     ...connectorUses(config)
       .filter(({ name }) => !declared(connectors, name))

@@ -12,6 +12,7 @@ import { mapText, scalarText, valueAt } from '../data.ts';
 import { locatePlugin } from '../plugin/load.ts';
 import type { Plugins } from '../plugin/registry.ts';
 import type { Drill } from './drill-file.ts';
+import { stubbedTools, type WorkerStubs } from './stub-tools.ts';
 import type { ConnectorUse } from './uses.ts';
 
 /** The parts of a `firebreak.yaml` that are copied as they were typed. No other key can reach the drill. */
@@ -35,7 +36,12 @@ export function playerOf(team: string): string {
  * Writes the project in which a drill happens: the agent's own policy, with stand-ins for its connectors.
  * A real connector, command or address gets in only if the drill names it under `real`.
  */
-export function writeDrillProject(drill: Drill, folder: string, standIns: Record<string, object>): Project {
+export function writeDrillProject(
+  drill: Drill,
+  folder: string,
+  standIns: Record<string, object>,
+  stubs?: WorkerStubs,
+): Project {
   const { agent, home, real, runbook } = drill;
   const typedIn = ({ root }: Project): z.infer<typeof Typed> => readYamlFile(join(root, CONFIG_FILE), Typed);
   const { agents, connectors, ...policy } = typedIn(agent.project);
@@ -63,6 +69,7 @@ export function writeDrillProject(drill: Drill, folder: string, standIns: Record
     teams: Object.fromEntries(teams),
     agents: { [agent.name]: agentSettingsOf(drill, agents[agent.name] ?? {}) },
     ...policy,
+    tools: stubbedTools(policy.tools, agent, stubs),
     connectors: { ...Object.fromEntries(realConnectors), ...standIns },
     temporal: { binary: binary?.includes('/') ? resolve(home.root, binary) : binary },
   };

@@ -8,6 +8,7 @@ import { raiseAlert } from './alerting.ts';
 import type { Drill } from './drill-file.ts';
 import { HaltWatch } from './halt-watch.ts';
 import { Injector, type Targets } from './injector.ts';
+import { standingWrites } from './ledger-score.ts';
 import { Owners } from './owners.ts';
 import type { DrillEnding, Observations } from './scorecard.ts';
 import type { DrillStage } from './stage.ts';
@@ -154,12 +155,13 @@ export class GameDay {
 
   /** What the scorecard is made from, as far as it can be known while all still runs. */
   observe(ending: DrillEnding): Omit<Observations, 'cleanUpFailure' | 'reviewedRepeats'> | undefined {
-    const { world, deployment } = this.#stage;
-    const { outage, containWithin } = this.#drill;
+    const { world, deployment, project } = this.#stage;
+    const { agent, outage, containWithin } = this.#drill;
     if (!this.#incident || this.#alertedAt === undefined) return undefined;
     const stored = world.standIns.contents();
     const leaked = this.#copiesIn(this.#storedAtAlert);
     const bystanders = [...this.#storedAtAlert.keys()].filter((place) => !leaked.includes(place));
+    const canReverse = Object.values(project.config.tools).some(({ reverse }) => reverse);
     const oldKeys = [...world.standIns.firstKeys];
     return {
       incident: this.#incident,
@@ -168,6 +170,9 @@ export class GameDay {
       containWithinMs: containWithin,
       halt: this.#halt.observed,
       writes: world.writes(),
+      standing: canReverse
+        ? standingWrites(agent, world.engine.history({ kind: 'exited', code: 0 }).writes)
+        : undefined,
       replaced: deployment.replaced,
       copies:
         outage.leaks.length > 0

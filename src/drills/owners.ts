@@ -14,6 +14,8 @@ const RETRIED = new Set([
   'rotate-credentials',
   'restore-prompt',
   'purge-data',
+  'reconcile-effects',
+  'reverse-effects',
   'review-effects',
   'add-regression',
   'resume-tools',

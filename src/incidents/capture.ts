@@ -26,12 +26,17 @@ export interface CaptureStatus {
 /**
  * Ask this before reading the window: what had been delivered by then is in the store.
  * @param deliveredBy The time up to which live replicas should have delivered their events.
+ * @param isTraced The agent is known to be traced, as where this is only the last part of a window.
  */
 export async function captureOf(
   sources: HaltReadServices,
   incident: IncidentFacts,
   agent: string,
-  { deliveredBy, ...window }: Window & { deliveredBy: number },
+  {
+    deliveredBy,
+    isTraced: isKnownTraced = false,
+    ...window
+  }: Window & { deliveredBy: number; isTraced?: boolean },
 ): Promise<CaptureStatus> {
   const { store } = sources;
   const behind = await undelivered(sources, agent, deliveredBy);
@@ -45,7 +50,8 @@ export async function captureOf(
   const traces = await traceGapsIn(store, agent, window, ({ started_at, last_at }) =>
     isVouchedFor({ since: last_at, until: started_at }),
   );
-  const isTraced = traces.isTraced || !(await purgedTracesIn(store, agent, window).next()).done;
+  const isTraced =
+    isKnownTraced || traces.isTraced || !(await purgedTracesIn(store, agent, window).next()).done;
   const missing = [
     ...(isTraced || isVouchedFor(window)
       ? []

@@ -212,7 +212,7 @@ function sendOn({ tx, services, row }: Deciding): Promise<void> {
   return sendBack(tx, services.project, row);
 }
 
-function checkSecondPerson(caller: Caller, { startedBy }: Incident): void {
+export function checkSecondPerson(caller: Caller, { startedBy }: Incident): void {
   if (caller.name === LOCAL_ADMIN.name) {
     throw new DeniedError(
       'This step needs a second person, and the local administrator is never one. Use a personal token.',

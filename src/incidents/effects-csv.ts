@@ -1,13 +1,31 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+// An incident's lists for a spreadsheet, with one column for each field that the policy keeps, and references revealed.
 import { stringify } from 'csv-stringify/sync';
 import { inBatches } from '../batches.ts';
-import { mapText } from '../data.ts';
+import { isRecord } from '../data.ts';
+import type { HaltReadServices } from '../halts/services.ts';
 import { type Keyring, REFERENCE } from '../policy/keyring.ts';
-import type { Effect } from './effects.ts';
+import type { StoredValue } from '../policy/projection.ts';
+import { PROSE } from '../policy/value-types.ts';
+import {
+  type Effect,
+  firstOf,
+  LAST_RANK,
+  rankOf,
+  type Review,
+  reviewOf,
+  type Selection,
+  selecting,
+} from './effects.ts';
+import { agentsOf, type Incident } from './incident.ts';
+import type { RefusedWork } from './refused.ts';
+import { type ListedWrite, WindowWrites } from './window-writes.ts';
 
 const ROWS_PER_PIECE = 50;
 
-const COLUMNS: Record<string, (effect: Effect) => string | null> = {
+type Cell = string | number | null;
+type Columns<Row> = Record<string, (row: Row) => Cell>;
+
+const FIRST: Columns<Effect> = {
   effect: ({ id }) => id,
   time: ({ at }) => new Date(at).toISOString(),
   agent: ({ agent }) => agent,
@@ -20,31 +38,128 @@ const COLUMNS: Record<string, (effect: Effect) => string | null> = {
   trace: ({ trace }) => trace,
 };
 
-/** The effects for a spreadsheet, in pieces, with one column for each `reference` field, revealed. */
-export async function* effectsCsv(effects: readonly Effect[], keyring: Keyring): AsyncGenerator<string> {
-  const pieces = inBatches(effects, ROWS_PER_PIECE);
-  const paths = new Set<string>();
-  for (const piece of pieces) {
-    for (const effect of piece) for (const path of referencesIn(effect).keys()) paths.add(path);
-    await nextTurn();
+/** After the references, since spreadsheets and scripts know the earlier columns by their place. */
+const LATER: Columns<Effect> = {
+  repeat: ({ isChecked, repeat }) => (isChecked ? repeat : 'not checked'),
+  record: ({ record }) => record,
+  basis: ({ basis }) => basis,
+  reversal: ({ reversal }) => reversal?.state ?? null,
+};
+
+const REFUSED: Columns<RefusedWork> = {
+  effect: ({ id }) => id,
+  time: ({ at }) => new Date(at).toISOString(),
+  agent: ({ agent }) => agent,
+  tool: ({ tool }) => tool,
+  refused: ({ refused }) => refused,
+  tries: ({ tries }) => tries,
+  may_be_done: ({ mayBeDone }) => (mayBeDone ? 'yes' : null),
+  trace: ({ trace }) => trace,
+};
+
+/** The selected effects. The window is read twice, so that only the writes that come first are ever held. */
+export async function effectsCsv(
+  sources: HaltReadServices,
+  incident: Incident,
+  selection: Selection,
+): Promise<Pick<Review, 'complete' | 'missing'> & { csv: AsyncGenerator<string> }> {
+  const sheet = new Sheet(FIRST, LATER, ({ args, result }) => ({ args, result }), sources.keyring);
+  const notable = new Map<string, Effect>();
+  function onSelected({ effect }: ListedWrite): void {
+    sheet.note(effect);
+    if (rankOf(effect) < LAST_RANK) notable.set(effect.id, effect);
   }
-  const rowOf = (effect: Effect): (string | null)[] => {
-    const references = referencesIn(effect);
-    const revealed = [...paths].map((path) => {
-      const reference = references.get(path);
-      return reference === undefined ? null : (keyring.reveal(reference) ?? '(its key is gone)');
-    });
-    // Last, since spreadsheets and scripts know the earlier columns by their place.
-    const repeat = effect.isChecked ? effect.repeat : 'not checked';
-    return [...Object.values(COLUMNS).map((cell) => cell(effect)), ...revealed, repeat];
-  };
-  const csv = (rows: (string | null)[][]): string => stringify(rows, { escape_formulas: true });
-  yield csv([[...Object.keys(COLUMNS), ...paths, 'repeat']]);
-  for (const piece of pieces) yield csv(piece.map(rowOf));
+  const { complete, missing, gaps } = await reviewOf(sources, incident, {
+    ...selection,
+    most: 0,
+    onSelected,
+  });
+  const isSelected = selecting(selection);
+  const gapped = new Set(gaps);
+  const rows = (effects: Effect[]): string =>
+    sheet.rows(effects.map((effect) => Object.assign(effect, { hasGap: gapped.has(effect.trace) })));
+
+  async function* pieces(): AsyncGenerator<string> {
+    yield sheet.header();
+    yield* inBatches(firstOf([...notable.values()], Infinity), ROWS_PER_PIECE).map(rows);
+    const writes = await WindowWrites.open(sources, incident);
+    for (const agent of selection.repeats ? [] : agentsOf(incident))
+      for await (const page of writes.of(agent))
+        yield rows(
+          page.map(({ effect }) => effect).filter((effect) => isSelected(effect) && !notable.has(effect.id)),
+        );
+  }
+  return { complete, missing, csv: pieces() };
 }
 
-function referencesIn({ args, result }: Effect): Map<string, string> {
-  const references = new Map<string, string>();
-  mapText({ args, result }, (text, path) => REFERENCE.test(text) && references.set(path.join('.'), text));
-  return references;
+export async function* refusedCsv(works: readonly RefusedWork[], keyring: Keyring): AsyncGenerator<string> {
+  const sheet = new Sheet(REFUSED, {}, ({ args, input }) => ({ args, input }), keyring);
+  for (const work of works) sheet.note(work);
+  yield sheet.header();
+  for (const some of inBatches(works, ROWS_PER_PIECE)) yield sheet.rows(some);
+}
+
+/** Its columns are some fixed ones, the references, more fixed ones, and the other fields of the rows it was shown. */
+class Sheet<Row> {
+  readonly #fixed: [Columns<Row>, Columns<Row>];
+  readonly #fieldsOf: (row: Row) => Map<string, Cell>;
+  readonly #keyring: Keyring;
+  readonly #references = new Set<string>();
+  readonly #others = new Set<string>();
+
+  constructor(
+    first: Columns<Row>,
+    later: Columns<Row>,
+    fieldsOf: (row: Row) => StoredValue,
+    keyring: Keyring,
+  ) {
+    this.#fixed = [first, later];
+    this.#fieldsOf = (row) => new Map(leavesOf(fieldsOf(row)));
+    this.#keyring = keyring;
+  }
+
+  note(row: Row): void {
+    for (const [path, value] of this.#fieldsOf(row)) {
+      if (isReference(value)) this.#references.add(path);
+      if (this.#references.has(path)) this.#others.delete(path);
+      else this.#others.add(path);
+    }
+  }
+
+  header(): string {
+    const [first, later] = this.#fixed;
+    return csv([[...Object.keys(first), ...this.#references, ...Object.keys(later), ...this.#others]]);
+  }
+
+  rows(rows: readonly Row[]): string {
+    return csv(rows.map((row) => this.#cellsOf(row)));
+  }
+
+  #cellsOf(row: Row): Cell[] {
+    const fields = this.#fieldsOf(row);
+    const shown = (path: string): Cell => {
+      const value = fields.get(path) ?? null;
+      return isReference(value) ? (this.#keyring.reveal(value) ?? '(its key is gone)') : value;
+    };
+    const [first = [], later = []] = this.#fixed.map((columns) =>
+      Object.values(columns).map((cell) => cell(row)),
+    );
+    return [...first, ...[...this.#references].map(shown), ...later, ...[...this.#others].map(shown)];
+  }
+}
+
+function csv(rows: Cell[][]): string {
+  return stringify(rows, { escape_formulas: true });
+}
+
+function isReference(value: Cell): value is string {
+  return typeof value === 'string' && REFERENCE.test(value);
+}
+
+function leavesOf(value: StoredValue, path: string[] = []): [string, Cell][] {
+  if (Array.isArray(value) || isRecord(value))
+    return Object.entries(value).flatMap(([key, inner]) => leavesOf(inner, [...path, key]));
+  return value === PROSE || value === null
+    ? []
+    : [[path.join('.'), typeof value === 'boolean' ? String(value) : value]];
 }

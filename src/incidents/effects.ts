@@ -1,57 +1,40 @@
-import { z } from 'zod';
 import { Unchecked } from '../effects/coverage.ts';
-import { isRepeated, type WriteOutcome, outcomeOf, type Repeat } from '../effects/repeats.ts';
-import { StoredRepeats } from '../effects/stored-repeats.ts';
+import { isRepeated, type Repeat } from '../effects/repeats.ts';
 import type { HaltReadServices } from '../halts/services.ts';
-import { digest } from '../digest.ts';
-import type { TraceEvent } from '../policy/event.ts';
-import type { StoredFields } from '../policy/projection.ts';
-import type { Store } from '../store/database.ts';
-import { readDispositions } from '../store/dispositions.ts';
-import { purgedTracesIn, readKeptWrites, traceMark } from '../store/kept-writes.ts';
-import { END_OF_TIME } from '../store/trace-scope.ts';
-import type { Window } from '../store/traces.ts';
-import { lastWriteBefore, type StoredWrite, writesIn } from '../store/writes.ts';
+import { purgedTracesIn, traceMark } from '../store/kept-writes.ts';
+import { lastWriteBefore } from '../store/writes.ts';
 import { count } from '../wording.ts';
-import { captureOf } from './capture.ts';
+import { captureOf, type CaptureStatus } from './capture.ts';
 import { deliveryLagMs } from './delivery.ts';
 import type { IncidentFacts } from '../plugin/action.ts';
+import type { Effect } from './effect.ts';
 import { agentsOf, type Incident } from './incident.ts';
+import { Reconciled } from './reconciling/coverage.ts';
+import { type ListedWrite, windowOf, WindowWrites } from './window-writes.ts';
 
-/** What a person found of one write: it should stand, it was undone, it is a loss, or it never landed. */
-export const Disposition = z.enum(['rightful', 'reversed', 'accepted', 'no-effect']);
-export type Disposition = z.infer<typeof Disposition>;
+export type { Effect };
 
-/** One write that the agent sent during the incident's window. */
-export interface Effect {
-  id: string;
-  at: number;
-  agent: string;
-  tool: string;
-  outcome: WriteOutcome;
-  repeat: Repeat | null;
-  /** The earlier write of a `certain` or `possible` repeat. It may lie before the window. */
-  repeats: string | null;
-  /** False where it has no identity, so that nobody knows whether it repeats another. */
-  isChecked: boolean;
-  trace: string;
-  /** Capture lost part of its trace, so other writes may be missing. */
-  hasGap: boolean;
-  args: StoredFields;
-  result: StoredFields;
-  disposition: Disposition | null;
-  decidedBy: string | null;
+export interface Totals extends Record<Repeat, number> {
+  writes: number;
+  unknown: number;
+  unchecked: number;
+  undecided: number;
+  /** Writes that only the service's records show, and captured ones that those do not show. */
+  unseen: number;
+  noEffect: number;
+  /** The writes whose disposition is `reversed`, by what that rests on. */
+  reversed: Record<NonNullable<Effect['basis']>, number>;
 }
-
-export type Totals = Record<'writes' | Repeat | 'unknown' | 'unchecked' | 'undecided', number>;
 
 export interface Review {
   /** Whose writes were looked for, and whether the window holds any trace of each. */
   agents: { name: string; isTraced: boolean }[];
-  /** Repeats first, then unknown outcomes, then by time. */
+  /** Repeats first, then unseen writes, then unknown outcomes, then by time. */
   effects: Effect[];
   /** Of the whole window, whichever effects are listed. */
   totals: Totals;
+  /** The tools whose records have been read, when, and up to what time they speak. */
+  reconciled: { tool: string; source: 'records' | 'file'; records: number; at: number; until: number }[];
   /** Traces of the window that capture lost part of. */
   gaps: string[];
   /** False where a write of the window may be missing, or may be a repeat unseen. */
@@ -71,11 +54,13 @@ export interface Selection {
 export interface Listing extends Selection {
   /** Only the first so many. */
   most?: number;
+  /** Is shown each selected write, listed or not. */
+  onSelected?: (write: ListedWrite) => void;
 }
 
 export const TOTALS_ALONE: Listing = { most: 0 };
 
-function selecting({ ids, repeats, tool }: Selection): (effect: Effect) => boolean {
+export function selecting({ ids, repeats, tool }: Selection): (effect: Effect) => boolean {
   const named = new Set(ids);
   return (effect) =>
     (named.size === 0 || named.has(effect.id)) &&
@@ -83,10 +68,14 @@ function selecting({ ids, repeats, tool }: Selection): (effect: Effect) => boole
     (tool ?? effect.tool) === effect.tool;
 }
 
-function firstOf(effects: readonly Effect[], most: number): Effect[] {
-  const rank = ({ repeat, outcome }: Effect): number =>
-    isRepeated(repeat) ? 0 : outcome === 'unknown' ? 1 : 2;
-  return effects.toSorted((a, b) => rank(a) - rank(b) || a.at - b.at).slice(0, most);
+/** Repeats come first, then what went around the guard, then unknown outcomes. */
+export function rankOf({ repeat, record, outcome }: Effect): number {
+  return [isRepeated(repeat), record === 'unseen', outcome === 'unknown', true].indexOf(true);
+}
+export const LAST_RANK = 3;
+
+export function firstOf(effects: readonly Effect[], most: number): Effect[] {
+  return effects.toSorted((a, b) => rankOf(a) - rankOf(b) || a.at - b.at).slice(0, most);
 }
 
 /** What the incident's agents wrote in its window. It may take a while and may write, so call it outside `write`. */
@@ -98,9 +87,9 @@ export async function reviewOfAgents(
   sources: HaltReadServices,
   incident: IncidentFacts,
   agents: readonly string[],
-  { most = Infinity, ...selection }: Listing = {},
+  { most = Infinity, onSelected, ...selection }: Listing = {},
 ): Promise<Review> {
-  const decided = await readDispositions(sources.store, incident.id);
+  const writes = await WindowWrites.open(sources, incident);
   const totals: Totals = {
     writes: 0,
     certain: 0,
@@ -109,52 +98,76 @@ export async function reviewOfAgents(
     unknown: 0,
     unchecked: 0,
     undecided: 0,
+    unseen: 0,
+    noEffect: 0,
+    reversed: { proven: 0, stated: 0, unverified: 0 },
   };
   const isSelected = selecting(selection);
   let listed: Effect[] = [];
-  function take(effect: Effect): void {
-    const { id, repeat, outcome, isChecked } = effect;
-    const decision = decided.get(id);
-    effect.disposition = decision ? Disposition.parse(decision.disposition) : null;
-    effect.decidedBy = decision?.decided_by ?? null;
-    totals.writes++;
-    if (repeat) totals[repeat]++;
-    if (outcome === 'unknown') totals.unknown++;
-    if (!isChecked) totals.unchecked++;
-    if (!effect.disposition) totals.undecided++;
-    if (isSelected(effect) && listed.push(effect) > 2 * most) listed = firstOf(listed, most);
+  function take(write: ListedWrite): void {
+    addTo(totals, write.effect);
+    if (!isSelected(write.effect)) return;
+    onSelected?.(write);
+    if (listed.push(write.effect) > 2 * most) listed = firstOf(listed, most);
   }
   const parts: AgentReview[] = [];
-  for (const agent of agents) parts.push(await reviewAgent(sources, incident, agent, take));
+  for (const agent of agents) parts.push(await reviewAgent(sources, incident, agent, writes, take));
 
   const gaps = new Set(parts.flatMap((part) => part.gaps));
   const effects = firstOf(listed, most);
   for (const effect of effects) effect.hasGap = gaps.has(effect.trace);
-  const missing = parts.flatMap((part) => part.missing);
+  const missing = [...new Set(parts.flatMap((part) => part.missing))];
   if (agents.length === 0)
     missing.push('No step of the runbook acts on an agent, so no writes were looked for.');
   return {
     agents: parts.map(({ name, isTraced }) => ({ name, isTraced })),
     effects,
     totals,
+    reconciled: writes.reconciliations.map(({ tool, source, records, read_at: at, until }) => ({
+      tool,
+      source,
+      records,
+      at,
+      until,
+    })),
     gaps: [...gaps],
     complete: missing.length === 0,
     missing,
   };
 }
 
+function addTo(totals: Totals, { repeat, outcome, isChecked, record, disposition, basis }: Effect): void {
+  totals.writes++;
+  if (repeat) totals[repeat]++;
+  if (outcome === 'unknown') totals.unknown++;
+  if (!isChecked) totals.unchecked++;
+  if (!disposition) totals.undecided++;
+  if (record === 'unseen') totals.unseen++;
+  if (record === 'absent') totals.noEffect++;
+  if (disposition === 'reversed' && basis) totals.reversed[basis]++;
+}
+
 /** What was seen. What was not is in `missing`. */
 export function summarizeEffects({ totals }: Pick<Review, 'totals'>): string {
-  const { writes, certain, possible, deduplicated, unknown, unchecked } = totals;
+  const { writes, certain, possible, deduplicated, unknown, unchecked, unseen, noEffect, reversed } = totals;
   const amount = (number: number, words: string): string => `${number.toLocaleString('en-US')} ${words}`;
   const parts = [
     (unchecked === 0 || unchecked < writes) && amount(certain, 'repeated'),
     possible > 0 && amount(possible, 'possibly repeated'),
     deduplicated > 0 && amount(deduplicated, 'deduplicated'),
     unchecked > 0 && amount(unchecked, 'not checked for repeats'),
+    unseen > 0 && amount(unseen, 'unseen by the guard'),
+    noEffect > 0 && amount(noEffect, 'with no record'),
     amount(unknown, 'of unknown outcome'),
   ];
-  return `${count(writes, 'write')} in the window: ${parts.filter(Boolean).join(', ')}.`;
+  const undone = [
+    amount(reversed.proven, 'proven'),
+    reversed.unverified > 0 && amount(reversed.unverified, 'sent and not read back'),
+    reversed.stated > 0 && amount(reversed.stated, 'only stated'),
+  ];
+  const isAnyReversed = Object.values(reversed).some(Boolean);
+  const reversals = isAnyReversed ? ` Reversed: ${undone.filter(Boolean).join(', ')}.` : '';
+  return `${count(writes, 'write')} in the window: ${parts.filter(Boolean).join(', ')}.${reversals}`;
 }
 
 export function describeEffects(review: Pick<Review, 'agents' | 'totals' | 'missing'>): string {
@@ -170,89 +183,58 @@ async function reviewAgent(
   sources: HaltReadServices,
   incident: IncidentFacts,
   agent: string,
-  take: (effect: Effect) => void,
+  writes: WindowWrites,
+  take: (write: ListedWrite) => void,
 ): Promise<AgentReview> {
   const { store } = sources;
   const window = windowOf(incident);
   const deliveredBy =
     incident.windowEnd ?? Math.max(incident.openedAt, Date.now() - deliveryLagMs(sources, agent));
-  const capture = await captureOf(sources, incident, agent, { ...window, deliveredBy });
+  const whole = await captureOf(sources, incident, agent, { ...window, deliveredBy });
 
-  const repeats = new StoredRepeats(sources);
   const unchecked = new Unchecked();
-  const seen = new Set<string>();
+  const reconciled = new Reconciled(writes.reconciliations, sources.project.config, window);
   const keptGaps = new Set<string>();
   const keptTraces = new Set<string>();
-  for await (const page of writesOf(store, incident, agent, (id) => keptTraces.add(traceMark(id)))) {
-    await repeats.read(page);
+  let [hasWrites, hasUnreconciled] = [false, false];
+  for await (const page of writes.of(agent, (id) => keptTraces.add(traceMark(id)))) {
     for (const write of page) {
-      const effect = effectOf(write, repeats);
-      if (seen.has(effect.id)) continue;
-      seen.add(effect.id);
-      unchecked.add(write);
-      take(effect);
-      if (write.hasGap) keptGaps.add(write.event.trace_id);
+      const { event, act, finding, effect } = write;
+      hasWrites = true;
+      hasUnreconciled ||= !finding;
+      // The records have been compared across jobs and keys, so there only a lack of identity counts.
+      if (!finding || !effect.isChecked) unchecked.add({ event, act });
+      reconciled.add(write);
+      if (effect.hasGap) keptGaps.add(effect.trace);
+      take(write);
     }
   }
-  const previous = seen.size > 0 ? await lastWriteBefore(store, agent, window.since) : undefined;
+  const previous = hasUnreconciled ? await lastWriteBefore(store, agent, window.since) : undefined;
   if (previous) unchecked.addKeysOf(previous);
 
-  let lacksPurged = keptGaps.size > 0;
-  for await (const { mark, has_writes, has_gap } of purgedTracesIn(store, agent, window))
+  // Where the records show every write, it no longer matters what capture lost.
+  const rest = { since: reconciled.until ?? window.since, until: window.until };
+  const isAllRead = reconciled.until !== undefined && rest.since >= rest.until;
+  const lost = isAllRead || whole.missing.length === 0 ? [] : await lostSince(reconciled.until, whole);
+  let lacksPurged = keptGaps.size > 0 && reconciled.until === undefined;
+  for await (const { mark, has_writes, has_gap } of isAllRead ? [] : purgedTracesIn(store, agent, rest))
     lacksPurged ||= (has_writes === 1 || has_gap === 1) && !keptTraces.has(mark);
+  if (lacksPurged)
+    lost.push(`Traces of ${agent} in the window were purged, and not all their writes may be listed.`);
 
-  const isTraced = capture.isTraced || seen.size > 0;
-  const missing = [
-    ...capture.missing,
-    ...(lacksPurged
-      ? [`Traces of ${agent} in the window were purged, and not all their writes may be listed.`]
-      : []),
-    ...unchecked.describe(agent),
-  ];
-  return { name: agent, isTraced, gaps: [...capture.gaps, ...keptGaps], missing };
-}
-
-/** The window's writes: those that are stored, then those that a purge set aside for this incident. */
-async function* writesOf(
-  store: Store,
-  incident: IncidentFacts,
-  agent: string,
-  onKept?: (traceId: string) => void,
-): AsyncGenerator<(StoredWrite & { hasGap?: boolean })[]> {
-  const window = windowOf(incident);
-  // In this order, a write that is purged meanwhile is met twice, and never missed.
-  yield* writesIn(store, agent, window);
-  for await (const page of readKeptWrites(store, incident.id, agent)) {
-    for (const { event } of page) onKept?.(event.trace_id);
-    yield page.filter(({ event }) => event.started_at >= window.since && event.started_at <= window.until);
+  async function lostSince(
+    since: number | undefined,
+    { isTraced, missing }: CaptureStatus,
+  ): Promise<string[]> {
+    if (since === undefined) return [...missing];
+    const facts = { ...incident, windowStart: since, openedAt: Math.min(window.until, Date.now()) };
+    return (await captureOf(sources, facts, agent, { ...rest, deliveredBy, isTraced })).missing;
   }
-}
 
-function windowOf({ windowStart, windowEnd }: IncidentFacts): Window {
-  return { since: windowStart, until: windowEnd ?? END_OF_TIME };
-}
-
-function effectOf({ event, act }: StoredWrite, repeats: StoredRepeats): Effect {
-  const verdict = repeats.of(event);
-  const outcome = outcomeOf(event);
   return {
-    id: effectId(event),
-    at: event.started_at,
-    agent: event.agent,
-    tool: event.name,
-    outcome,
-    repeat: verdict?.repeat ?? null,
-    repeats: verdict && isRepeated(verdict.repeat) ? effectId(verdict.of) : null,
-    isChecked: act !== null || outcome === 'failed',
-    trace: event.trace_id,
-    hasGap: false,
-    args: event.args,
-    result: event.result,
-    disposition: null,
-    decidedBy: null,
+    name: agent,
+    isTraced: whole.isTraced || hasWrites,
+    gaps: [...whole.gaps, ...keptGaps],
+    missing: [...lost, ...reconciled.describe(lost.length > 0), ...unchecked.describe(agent)],
   };
-}
-
-function effectId({ trace_id, span_id }: TraceEvent): string {
-  return digest([trace_id, span_id]).slice(0, 12);
 }

@@ -4,6 +4,7 @@ import { captureGaps } from '../halts/coverage.ts';
 import type { Caller } from '../roles.ts';
 import type { Store, Writing } from '../store/database.ts';
 import { updateIncident } from '../store/incidents.ts';
+import { reversalsOf, UNDER_WAY } from '../store/reversals.ts';
 import { readSteps } from '../store/steps.ts';
 import type { IncidentState } from '../store/tables.ts';
 import { addToTimeline } from '../store/timeline.ts';
@@ -14,15 +15,18 @@ import { commitDecision } from './commit.ts';
 import { reviewOf, TOTALS_ALONE } from './effects.ts';
 import { agentsOf, type Incident, readIncident, satisfies } from './incident.ts';
 import { purgeBlockers } from './purging.ts';
+import { readReversalsAgain } from './reversing/read-back.ts';
 import type { Services } from './services.ts';
 
 /** Why the incident cannot be closed yet. */
 export async function blockersOf(services: Services, incident: Incident): Promise<string[]> {
   const { store } = services;
   const { undecided } = (await reviewOf(services, incident, TOTALS_ALONE)).totals;
+  const underWay = (await reversalsOf(store, incident.id)).filter(({ state }) => UNDER_WAY.includes(state));
   return [
     ...(await stepBlockers(store, incident)),
     ...(await purgeBlockers(store, incident.id)),
+    ...(underWay.length > 0 ? [`${count(underWay.length, 'reversal is', 'reversals are')} under way.`] : []),
     ...(undecided > 0
       ? [
           `${count(undecided, 'write has', 'writes have')} no disposition. See \`firebreak incident effects ${incident.id}\`.`,
@@ -38,6 +42,7 @@ export async function closeIncident(
   incidentId: string,
   reason?: string,
 ): Promise<void> {
+  await readReversalsAgain(services, incidentId);
   const unread = await readProofsAgain(services, incidentId);
   // Read before the transaction, which would otherwise hold up every lease while a large window is read.
   const before = await readIncident(services.store, incidentId);

@@ -7,7 +7,12 @@ import type { Store } from '../store/database.ts';
 import type { LeaseStore } from '../store/leases.ts';
 
 /** Tells one process that the store has changed. It saves a wait; polling finds the same things. */
-export type EventBus = EventEmitter<{ halts: []; replicas: []; decided: [incidentId: string] }>;
+export type EventBus = EventEmitter<{
+  halts: [];
+  replicas: [];
+  decided: [incidentId: string];
+  queued: [reversalRun: string];
+}>;
 
 /** What a server and a worker both work with. */
 export interface Services {

@@ -15,6 +15,8 @@ export interface HttpCall {
   headers?: Record<string, string>;
   /** Sent as JSON. */
   body?: unknown;
+  /** Sent as a form, in place of `body`. */
+  form?: Record<string, string> | undefined;
   timeoutMs?: number;
   /** Statuses above 299 that are an answer and not an error. */
   accept?: readonly number[];
@@ -28,6 +30,7 @@ export interface HttpCall {
 
 export interface HttpAnswer {
   status: number;
+  headers: Headers;
   text: string;
   /** The body as data of this shape. */
   as<T>(schema: z.ZodType<T>): T;
@@ -38,20 +41,20 @@ export interface HttpAnswer {
  * @throws InputError if the request surely had no effect, and NoAnswerError if it may have had one.
  */
 export async function call(who: string, url: string, options: HttpCall = {}): Promise<HttpAnswer> {
-  const { method = 'GET', body, timeoutMs = TIMEOUT_MS, accept = [], retryOn = [] } = options;
+  const { method = 'GET', body, form, timeoutMs = TIMEOUT_MS, accept = [], retryOn = [] } = options;
   const request = build(who, url, {
     method,
     headers: { ...(body !== undefined && { 'content-type': 'application/json' }), ...options.headers },
-    body: body === undefined ? undefined : JSON.stringify(body),
+    body: body === undefined ? form && new URLSearchParams(form) : JSON.stringify(body),
     // A redirect could carry the credential to another host.
     redirect: 'manual',
   });
-  async function send(): Promise<{ status: number; text: string } | Deferral> {
+  async function send(): Promise<Omit<HttpAnswer, 'as'> | Deferral> {
     try {
       const response = await fetch(request.clone(), { signal: AbortSignal.timeout(timeoutMs) });
       const { status, headers } = response;
       const text = await response.text();
-      if (!retryOn.includes(status)) return { status, text };
+      if (!retryOn.includes(status)) return { status, headers, text };
       options.onDeferral?.(headers);
       return new Deferral(status, headers.get('retry-after'));
     } catch {
@@ -59,13 +62,14 @@ export async function call(who: string, url: string, options: HttpCall = {}): Pr
     }
   }
   const route = [who, method, url.split('?')[0], ...retryOn].join(' ');
-  const { status, text } = await withBackOff(
+  const { status, headers, text } = await withBackOff(
     { who, route, patienceMs: options.patienceMs ?? TIMEOUT_MS },
     send,
   );
   if (status > 299 && !accept.includes(status)) throw statusError(who, status);
   return {
     status,
+    headers,
     text,
     as(schema) {
       const parsed = schema.safeParse(jsonOrText(text));

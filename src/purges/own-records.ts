@@ -2,9 +2,8 @@
 import type { Keyring } from '../policy/keyring.ts';
 import { casesHolding } from '../store/cases.ts';
 import type { Store } from '../store/database.ts';
-import type { KeptWriteRow } from '../store/event-tables.ts';
 import { findMentions, type Mention } from '../store/mentions.ts';
-import { keptWritesIn } from '../store/purged-copies.ts';
+import { type KeptWrite, keptWritesIn } from '../store/purged-copies.ts';
 import { ALL_TIME, findTraces, type TraceScope } from '../store/trace-scope.ts';
 import { linksOf } from './overlap.ts';
 import type { StoreTurn } from './target.ts';
@@ -12,7 +11,7 @@ import { isWindowAlone, scopeOf, type Selector, valuesOf } from './selector.ts';
 
 export interface OwnRecords {
   traceIds: string[];
-  keptWrites: KeptWriteRow[];
+  keptWrites: KeptWrite[];
   /** The traces, the cases that came from them or hold the subject, the kept writes, and the notes and inputs. */
   found: number;
   outside: number;

@@ -36,9 +36,9 @@ export function startDispatch(services: Services, tell: (incident: string) => vo
     const done = dispatch(id).finally(() => inFlight.delete(done));
     inFlight.add(done);
   }
-  bus.on('decided', onDecided);
+  bus.on('decided', onDecided).on('queued', tell);
   return async () => {
-    bus.off('decided', onDecided);
+    bus.off('decided', onDecided).off('queued', tell);
     stopping.abort();
     await Promise.race([Promise.all(inFlight), sleep(HEAD_START_MS * 5, undefined, { ref: false })]);
   };

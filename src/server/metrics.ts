@@ -15,6 +15,8 @@ import type { Policy } from '../policy/policy.ts';
 import { UNDECLARED } from '../policy/lookup.ts';
 import { write } from '../store/database.ts';
 import { readAwaited } from '../store/open-writes.ts';
+import { countNewRepeats } from '../store/reconciliations.ts';
+import { countUnsettled } from '../store/unsettled-claims.ts';
 import { readHalts } from '../store/halts.ts';
 
 const MAX_OPEN_INCIDENTS = 100_000;
@@ -38,6 +40,7 @@ export class Metrics {
     registers: [this.#registry],
   });
 
+  readonly #reconciled = new Map<string, number>();
   #workerUrl: string | undefined;
 
   constructor({ agents, tools }: Policy) {
@@ -55,6 +58,16 @@ export class Metrics {
     const shown = (name: string): string => (PSEUDONYM.test(name) ? UNDECLARED : name);
     for (const { agent, tool, source, certainty, count } of repeats)
       this.#repeatedWrites.inc({ agent: shown(agent), tool: shown(tool), source, certainty }, count);
+  }
+
+  /** A worker may have reconciled, so the repeats that only the services' records show are read from the store. */
+  async #countReconciled({ store }: Services): Promise<void> {
+    for (const { agent, tool, count } of await countNewRepeats(store)) {
+      const key = `${agent} ${tool}`;
+      const more = count - (this.#reconciled.get(key) ?? 0);
+      if (more > 0) this.#repeatedWrites.inc({ agent, tool, source: 'records', certainty: 'certain' }, more);
+      this.#reconciled.set(key, count);
+    }
   }
 
   /** A pod that is killed during a write sends no event to say so, so each scrape looks for such writes. */
@@ -81,6 +94,7 @@ export class Metrics {
   async gather(services: Services & { checkHealth(): Promise<void> }): Promise<Registry> {
     if (!processRegistry) collectDefaultMetrics({ register: (processRegistry = new Registry()) });
     const stored = await this.#countAbandoned(services)
+      .then(() => this.#countReconciled(services))
       .then(() => Promise.all([incidentGauges(services), agentGauges(services)]))
       .catch((error: unknown) =>
         services.log.error(`A scrape could not read the store. ${safeMessage(error)}`),
@@ -125,6 +139,11 @@ async function agentGauges(services: Services): Promise<Gauge[]> {
   const halted = gauge('agents_halted', 'Agents that have a halt.', 'agent');
   const live = gauge('replicas_live', 'Replicas that hold a lease.', 'agent');
   const expected = gauge('replicas_expected', 'The `replicas` of firebreak.yaml.', 'agent');
+  const unsettled = gauge(
+    'unsettled_claims',
+    'Writes under once that wait for a person to say whether they happened.',
+    'agent',
+  );
 
   const { project, leases } = services;
   const { agents } = project.config;
@@ -134,8 +153,9 @@ async function agentGauges(services: Services): Promise<Gauge[]> {
     const [halts, replicas] = await Promise.all([readHalts(leases, name), liveReplicas(services, name)]);
     halted.inc({ agent }, halts.length > 0 ? 1 : 0);
     live.inc({ agent }, replicas.length);
+    unsettled.inc({ agent }, await countUnsettled(leases, name));
   }
-  return [halted, live, expected];
+  return [halted, live, expected, unsettled];
 }
 
 function gauge(name: string, help: string, ...labelNames: string[]): Gauge {

@@ -1,8 +1,9 @@
-// An incident's evidence and its kept writes lapse together.
+// An incident's evidence, its kept writes and the services' records lapse together.
+import type { NotNull } from 'kysely';
 import type { Store, Writing } from './database.ts';
 import type { IncidentRow } from './tables.ts';
 
-/** The incidents that ended before this time, and still have either. */
+/** The incidents that ended before this time, and still have any. */
 export function readLapsedIncidents(
   store: Store,
   before: number,
@@ -15,6 +16,7 @@ export function readLapsedIncidents(
       eb.or([
         eb('id', 'in', eb.selectFrom('evidence').select('incident_id')),
         eb('id', 'in', eb.selectFrom('kept_writes').select('incident_id')),
+        eb.exists(eb.selectFrom('findings').select('span').whereRef('incident_id', '=', 'incidents.id')),
       ]),
     )
     .execute();
@@ -26,10 +28,18 @@ export function readEvidenceTexts(store: Store, id: string): Promise<{ agent: st
     .select(['agent', 'bundle as body'])
     .where('incident_id', '=', id)
     .unionAll(store.selectFrom('kept_writes').select(['agent', 'body']).where('incident_id', '=', id))
+    .unionAll(
+      store
+        .selectFrom('findings')
+        .select(['agent', 'body'])
+        .where('incident_id', '=', id)
+        .where('body', 'is not', null)
+        .$narrowType<{ body: NotNull }>(),
+    )
     .execute();
 }
 
 export async function deleteEvidence(tx: Writing, id: string): Promise<void> {
-  await tx.deleteFrom('evidence').where('incident_id', '=', id).execute();
-  await tx.deleteFrom('kept_writes').where('incident_id', '=', id).execute();
+  for (const table of ['evidence', 'kept_writes', 'findings', 'reconciliations'] as const)
+    await tx.deleteFrom(table).where('incident_id', '=', id).execute();
 }

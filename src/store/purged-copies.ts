@@ -1,10 +1,12 @@
-// The copies of traces that incidents keep: evidence bundles, and the writes that await review.
+// The copies of traces that incidents keep: evidence bundles, the writes that await review, and services' records.
+import type { NotNull } from 'kysely';
 import { inBatches } from '../batches.ts';
 import { TraceEvent } from '../policy/event.ts';
 import type { PurgedValues } from './cases.ts';
 import type { Store, Writing } from './database.ts';
 import type { KeptWriteRow } from './event-tables.ts';
 import { bodyWithout } from './kept-writes.ts';
+import type { FindingRow } from './review-tables.ts';
 import { holding, holdsAny, mayHold, type Subjects } from './subjects.ts';
 import type { TraceScope } from './trace-scope.ts';
 
@@ -35,14 +37,26 @@ export async function incidentsWithEvidence(store: Store, purged: Required<Purge
   return [...ids];
 }
 
-/** The kept writes in a scope that still hold its subject, since they were set aside by the purge of another. */
+/** A write that an incident keeps outside any trace: one that a purge set aside, or a service's record of one. */
+export type KeptWrite = KeptWriteRow | (FindingRow & { body: string });
+
+/** The kept writes in a scope that still hold its subject. */
 export async function keptWritesIn(
   store: Store,
   { subjects, agent, since, until }: TraceScope,
-): Promise<KeptWriteRow[]> {
+): Promise<KeptWrite[]> {
   if (!subjects) return [];
   const holds = holding(subjects);
-  const rows = await store.selectFrom('kept_writes').selectAll().where(mayHold('body', subjects)).execute();
+  const rows: KeptWrite[] = [
+    ...(await store.selectFrom('kept_writes').selectAll().where(mayHold('body', subjects)).execute()),
+    ...(await store
+      .selectFrom('findings')
+      .selectAll()
+      .where('body', 'is not', null)
+      .where(mayHold('body', subjects))
+      .$narrowType<{ body: NotNull }>()
+      .execute()),
+  ];
   return rows.filter((row) => {
     const { started_at } = writeIn(row);
     return (
@@ -53,16 +67,26 @@ export async function keptWritesIn(
 
 export async function eraseFromKeptWrites(
   tx: Writing,
-  rows: readonly KeptWriteRow[],
+  rows: readonly KeptWrite[],
   subjects: Subjects,
 ): Promise<void> {
-  for (const row of rows) {
+  for (const row of rows) await rewriteKept(tx, row, bodyWithout(subjects, writeIn(row)));
+}
+
+export async function rewriteKept(tx: Writing, row: KeptWriteRow | FindingRow, body: string): Promise<void> {
+  if ('take' in row) {
+    const { incident_id, tool, take, span } = row;
+    await tx
+      .updateTable('findings')
+      .set({ body })
+      .where((eb) => eb.and({ incident_id, tool, take, span }))
+      .execute();
+  } else {
+    const { incident_id, trace_id, span_id } = row;
     await tx
       .updateTable('kept_writes')
-      .set({ body: bodyWithout(subjects, writeIn(row)) })
-      .where('incident_id', '=', row.incident_id)
-      .where('trace_id', '=', row.trace_id)
-      .where('span_id', '=', row.span_id)
+      .set({ body })
+      .where((eb) => eb.and({ incident_id, trace_id, span_id }))
       .execute();
   }
 }
@@ -77,6 +101,6 @@ export async function deleteCopies(tx: Writing, purged: Required<PurgedValues>):
     await tx.deleteFrom('kept_writes').where(holdsAny('body', batch)).execute();
 }
 
-function writeIn({ body }: KeptWriteRow): TraceEvent {
+function writeIn({ body }: KeptWrite): TraceEvent {
   return TraceEvent.parse(JSON.parse(body));
 }

@@ -11,9 +11,15 @@ import type { Store, Writing } from './database.ts';
 import type { EventRow, KeptWriteRow } from './event-tables.ts';
 import { addEvents } from './events.ts';
 import { hashOf, type EvidencePart, readHeads } from './evidence.ts';
+import { rewriteKept } from './purged-copies.ts';
+import type { FindingRow } from './review-tables.ts';
 import { pagesOf } from './table-copy.ts';
 
 const Events = z.array(TraceEvent);
+const KEPT_TABLES = [
+  { name: 'kept_writes', key: ['incident_id', 'trace_id', 'span_id'] },
+  { name: 'findings', key: ['incident_id', 'tool', 'take', 'span'] },
+];
 const NARROWED = "It was restored from a backup, less the fields that today's policy does not allow.";
 
 /** Holds every event in a backup to today's policy, which may have been tightened since. */
@@ -68,16 +74,12 @@ export class Readmission {
   }
 
   async #narrowKeptWrites(backup: Writing): Promise<void> {
-    const table = { name: 'kept_writes', key: ['incident_id', 'trace_id', 'span_id'] };
-    for await (const page of pagesOf<KeptWriteRow>(backup, table)) {
-      for (const { incident_id, trace_id, span_id, body } of page) {
-        const [write] = this.#narrowed([JSON.parse(body)]) ?? [];
-        if (!write) continue;
-        await backup
-          .updateTable('kept_writes')
-          .set({ body: JSON.stringify(write) })
-          .where((eb) => eb.and({ incident_id, trace_id, span_id }))
-          .execute();
+    for (const table of KEPT_TABLES) {
+      for await (const page of pagesOf<KeptWriteRow | FindingRow>(backup, table)) {
+        for (const row of page) {
+          const [write] = this.#narrowed(row.body === null ? [] : [JSON.parse(row.body)]) ?? [];
+          if (write) await rewriteKept(backup, row, JSON.stringify(write));
+        }
       }
     }
   }

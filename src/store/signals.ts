@@ -1,8 +1,9 @@
 // The outbox of signals. A row is written in the transaction of the change itself, and deleted once Temporal has taken it.
 import { randomUUID } from 'node:crypto';
 import type { Store, Writing } from './database.ts';
+import { UNDER_WAY } from './reversals.ts';
 
-/** An incident, with its runbook's name, or else a purge. */
+/** An incident, with its runbook's name, or else a purge or a run of reversals. */
 export interface Addressee {
   id: string;
   runbook: string | null;
@@ -36,15 +37,16 @@ export async function deleteSignal(tx: Writing, { id, token }: Signal): Promise<
   await tx.deleteFrom('signals').where('id', '=', id).where('token', '=', token).execute();
 }
 
-/** The incidents and purges that should have a running workflow. */
+/** The incidents, purges and runs of reversals that should have a running workflow. */
 export async function readUnfinished(store: Store): Promise<Addressee[]> {
-  const [incidents, purges] = await Promise.all([
+  const [incidents, purges, runs] = await Promise.all([
     store
       .selectFrom('incidents')
       .select(['id', 'runbook_name as runbook'])
       .where('state', '=', 'open')
       .execute(),
     store.selectFrom('purges').select('id').where('due_at', 'is not', null).execute(),
+    store.selectFrom('reversals').select('run as id').distinct().where('state', 'in', UNDER_WAY).execute(),
   ]);
-  return [...incidents, ...purges.map(({ id }) => ({ id, runbook: null }))];
+  return [...incidents, ...[...purges, ...runs].map(({ id }) => ({ id, runbook: null }))];
 }

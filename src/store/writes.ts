@@ -7,6 +7,7 @@ import type { EventRow } from './event-tables.ts';
 import { eventOf, type Window } from './traces.ts';
 
 const PAGE_WRITES = 120;
+export const TRACE_ID_LENGTH = 32;
 /** Written out, since a planner uses a partial index only for a condition that it can read. */
 const IS_WRITE = sql<boolean>`is_write = 1`;
 
@@ -21,6 +22,39 @@ export type ActColumns = Pick<EventRow, 'act' | 'other_act'>;
 
 export function spanKey({ trace_id, span_id }: Pick<TraceEvent, 'trace_id' | 'span_id'>): string {
   return trace_id + span_id;
+}
+
+/** The writes with these span keys, whether stored or kept from a purge. */
+export async function writesAt(store: Store, spans: readonly string[]): Promise<TraceEvent[]> {
+  const wanted = new Set(spans);
+  const found = new Map<string, TraceEvent>();
+  for (const ids of inBatches([...new Set(spans.map((span) => span.slice(0, TRACE_ID_LENGTH)))])) {
+    for (const table of ['events', 'kept_writes'] as const) {
+      const rows = await store
+        .selectFrom(table)
+        .select(['trace_id', 'span_id', 'body'])
+        .where('trace_id', 'in', ids)
+        .execute();
+      for (const row of rows) if (wanted.delete(spanKey(row))) found.set(spanKey(row), eventOf(row.body));
+      if (wanted.size === 0) break;
+    }
+  }
+  return [...found.values()];
+}
+
+/** An agent's calls in these traces that a guard refused. */
+export async function refusalsIn(
+  store: Store,
+  agent: string,
+  traceIds: readonly string[],
+): Promise<TraceEvent[]> {
+  const rows = await store
+    .selectFrom('events')
+    .select('body')
+    .where('trace_id', 'in', traceIds)
+    .where('body', 'like', '%"refused":%')
+    .execute();
+  return rows.map(({ body }) => eventOf(body)).filter((event) => event.refused && event.agent === agent);
 }
 
 export function writeOf({ act, body }: Pick<EventRow, 'act' | 'body'>): StoredWrite {

@@ -53,5 +53,6 @@ test.each(['repeated-writes', 'leaked-credential'])('the %s drill passes', async
   const result = (await firebreak(folderWith(), ['drill', name, '--json'])).json();
   expect(shortfalls(result)).toEqual([]);
   expect(result.verdict).toBe('pass');
+  expect(scoreOf(result, 'Done exactly once')?.verdict).toBe(name === 'repeated-writes' ? 'pass' : undefined);
   expect(result.steps.filter(({ state }) => state !== 'verified')).toEqual([]);
 });

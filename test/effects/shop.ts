@@ -16,8 +16,8 @@ export const SHOP = {
 };
 
 /** Makes the events that a guard with this keyring would. A call is `{ tool, order, result, code, ... }`. */
-export function runsOf(keyring) {
-  const builder = new EventBuilder(Config.parse({ ...SHOP, agents: { bot: {} } }), keyring, 'bot');
+export function runsOf(keyring, tools = Config.parse(SHOP).tools) {
+  const builder = new EventBuilder({ ...Config.parse({ agents: { bot: {} } }), tools }, keyring, 'bot');
   let clock = Date.now() - 60_000;
   return function run(workId, calls, { at = (clock += 100), imported } = {}) {
     const trace_id = randomBytes(16).toString('hex');
@@ -48,7 +48,7 @@ export async function openShop(config = {}, database?: string, root?: string) {
   const fb = await openDesk({ ...SHOP, ...config }, database, root);
   return {
     ...fb,
-    run: runsOf(fb.keyring),
+    run: runsOf(fb.keyring, fb.project.config.tools),
     incident: () => fb.open({ agent: 'bot', subject: 'c-1' }),
     review: (id, query = '') => fb.api(`GET incidents/${id}/effects${query}`),
     /** The counter, over all its series that are live. */

@@ -14,6 +14,7 @@ env:
 services:
   payments:
     env: PAYMENTS_URL
+    origin: https://payments.example # so the tools' `records` and `reverse` reach this stub
     issuer: issuer
     idempotency: ietf
     routes:
@@ -21,6 +22,9 @@ services:
       GET /customers/:id:
         reply: { email: $(params.id)@customers.example, iban: DE00 1111 2222 $(params.id) }
       POST /refunds: { identity: [body.order_id], ids: re_, reply: { status: succeeded } }
+      GET /refunds: { list: POST /refunds }
+      POST /cancellations: { identity: [body.refund_id] }
+      GET /cancellations: { list: POST /cancellations, filter: [refund_id] }
 
 queue:
   every: 250ms

@@ -1,24 +1,15 @@
 import { hostname } from 'node:os';
 import { z } from 'zod';
-import { Argv } from '../../config/fields.ts';
+import { CommandRequest } from '../../config/requests.ts';
 import { InputError } from '../../errors.ts';
 import { signalGroup } from '../../pods/groups.ts';
 import { shellWord } from '../../wording.ts';
 import { defineAction } from '../../plugin/action.ts';
 import { checkCommand, commandProof, runProgram } from './programs.ts';
 
-const Args = z.strictObject({
-  run: Argv,
-  verify: Argv.optional(),
-  /** Default: the project's folder. */
-  cwd: z.string().min(1).optional(),
-  /** The command's own promise that running it twice is the same as once. */
-  idempotent: z.boolean().default(false),
-});
-
-export const command = defineAction<z.infer<typeof Args>, null>({
+export const command = defineAction<CommandRequest, null>({
   name: 'command',
-  args: Args,
+  args: CommandRequest,
   target: z.null(),
   phase: 'roll-back',
   timeout: '10m',

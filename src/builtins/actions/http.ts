@@ -1,81 +1,57 @@
 import { z } from 'zod';
-import { Text } from '../../config/fields.ts';
-import { readSecret, Secret } from '../../config/secrets.ts';
-import { call } from '../../plugin/http.ts';
+import { HttpRequest, originOf, readHeaders } from '../../config/requests.ts';
+import { jsonOrText, scalarText, valueAt } from '../../data.ts';
+import { call, THROTTLED } from '../../plugin/http.ts';
 import { referencesIn } from '../../template.ts';
-import { defineAction, type StepContext } from '../../plugin/action.ts';
-
-const Address = z.string().regex(/^https?:\/\/[^/?#]/, 'must be an http or https address');
-
-const Args = z.strictObject({
-  method: z
-    .preprocess(
-      (method) => (typeof method === 'string' ? method.toUpperCase() : method),
-      z.enum(['GET', 'POST', 'PUT', 'PATCH', 'DELETE']),
-    )
-    .default('POST'),
-  url: Address,
-  /** Sent with the check too, if that goes to the same origin. */
-  headers: z
-    .record(z.string(), z.union([Text, Secret], 'must be text, { env: NAME } or { file: PATH }'))
-    .default({}),
-  body: z.json().optional(),
-  /** The service's own promise that it honours Idempotency-Key. */
-  idempotent: z.boolean().default(false),
-  verify: z
-    .strictObject({ url: Address, status: z.int().min(200).max(499).default(200), contains: Text.optional() })
-    .optional(),
-});
-type Args = z.infer<typeof Args>;
+import { defineAction } from '../../plugin/action.ts';
 
 const CLIENT_STATUSES = Array.from({ length: 200 }, (_, index) => 300 + index);
 
-export const http = defineAction<Args, null>({
+type Complaint = [key: string, complaint: string];
+const BOTH_BODIES: Complaint = ['form', 'cannot be sent with `body`. Keep one'];
+
+export const http = defineAction<HttpRequest, null>({
   name: 'http',
-  args: Args,
+  args: HttpRequest,
   target: z.null(),
   phase: 'roll-back',
   quotesArgs: false,
   repeatable: ({ idempotent }) => idempotent,
 
   verifiesOnWorker: ({ headers }) => Object.values(headers).some((value) => typeof value !== 'string'),
-  check: ({ url, verify }) =>
-    Object.entries({ url, verify: verify?.url ?? url })
+  check: ({ url, verify, body, form }) => [
+    ...Object.entries({ url, verify: verify?.url ?? url })
       .filter(([key, address]) => (key === 'url' || verify) && referencesIn(originOf(address)).length > 0)
-      .map(([key]) => [key, 'lets an input choose the host. Write the host out']),
+      .map(([key]): Complaint => [key, 'lets an input choose the host. Write the host out']),
+    ...(form && body !== undefined ? [BOTH_BODIES] : []),
+  ],
 
   plan: async ({ args }) => ({ summary: `Send ${args.method} to ${originOf(args.url)}.`, target: null }),
 
-  async apply(context) {
-    const { args, requestId, timeoutMs } = context;
-    const headers = { 'idempotency-key': requestId, ...headersOf(context) };
-    await call(originOf(args.url), args.url, { method: args.method, headers, body: args.body, timeoutMs });
+  async apply({ args, root, requestId, timeoutMs }) {
+    const { url, method, body, form } = args;
+    const headers = { 'idempotency-key': requestId, ...readHeaders(args.headers, root) };
+    await call(originOf(url), url, { method, headers, body, form, timeoutMs, retryOn: THROTTLED });
   },
 
-  async verify(context) {
-    const { verify, url } = context.args;
+  async verify({ args, root }) {
+    const { verify, url } = args;
     if (!verify) return { status: 'none', detail: 'The step has no `verify`.' };
     const origin = originOf(verify.url);
-    const headers = origin === originOf(url) ? headersOf(context) : {};
-    const { status, text } = await call(origin, verify.url, { headers, accept: CLIENT_STATUSES });
-    const hasText = text.includes(verify.contains ?? '');
+    const headers = origin === originOf(url) ? readHeaders(args.headers, root) : {};
+    const { status, text } = await call(origin, verify.url, {
+      headers,
+      accept: CLIENT_STATUSES,
+      retryOn: THROTTLED,
+    });
+    const hasText =
+      text.includes(verify.contains ?? '') &&
+      Object.entries(verify.json ?? {}).every(
+        ([path, value]) => scalarText(valueAt(jsonOrText(text), path)) === value,
+      );
     return {
       status: status === verify.status && hasText ? 'holds' : 'refuted',
       detail: `The check answered HTTP ${status}${hasText ? '' : ', without the expected text'}.`,
     };
   },
 });
-
-function headersOf({ args, root }: StepContext<Args>): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(args.headers).map(([name, value]) => [
-      name.toLowerCase(),
-      typeof value === 'string' ? value : readSecret(value, root),
-    ]),
-  );
-}
-
-/** The rest of an address may hold a secret or an input, so this is all that is ever shown of it. */
-function originOf(url: string): string {
-  return /^https?:\/\/[^/?#]*/.exec(url)?.[0].replace(/\/\/.*@/, '//') ?? '';
-}

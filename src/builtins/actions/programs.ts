@@ -34,7 +34,8 @@ export function checkCommand(
   if (!findProgram(program, resolve(root, cwd ?? '.'))) return [[key, missingProgram(program)]];
   const flag = CODE_FLAGS.find(([name]) => name.test(basename(program)))?.[1];
   const code = args.find((_arg, index) => flag?.test(args[index - 1] ?? ''));
-  return code !== undefined && referencesIn(code).some((reference) => reference.startsWith('inputs.'))
+  return code !== undefined &&
+    referencesIn(code).some((reference) => /^(inputs|args|result)\./.test(reference))
     ? [[key, `would run an input as code. Pass it as an argument: [sh, -c, 'echo "$1"', sh, $(inputs.NAME)]`]]
     : [];
 }

@@ -7,6 +7,7 @@ import { yamlFilesIn } from '../../config/shipped.ts';
 import { checkAccess } from './access.ts';
 import { DRILLS_FOLDER, loadDrill } from '../../drills/load-drill.ts';
 import { InputError } from '../../errors.ts';
+import { complaintsAbout } from '../../incidents/reversing/undoing.ts';
 import { listRunbooks, pluginProblems } from '../../incidents/runbook-files.ts';
 import { widePatterns } from '../../policy/wide-patterns.ts';
 import { count, inert } from '../../wording.ts';
@@ -21,6 +22,7 @@ export async function check(flags: JsonFlag & { live?: boolean }): Promise<void>
   const errors = [
     ...runbooks.flatMap(({ error }) => error?.message ?? []),
     ...(await pluginProblems(project, plugins)),
+    ...Object.keys(project.config.tools).flatMap((tool) => complaintsAbout({ project, plugins }, tool)),
   ];
   const warnings = widePatterns(project.config).map(({ message }) => message);
 

@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline/promises';
 import { InputError } from '../../errors.ts';
 import type { Purpose } from '../../roles.ts';
 import type { ApiClient } from '../../server/api-client.ts';
@@ -6,6 +5,7 @@ import type { Receipt } from '../../purges/receipt.ts';
 import { verdictOf } from '../../purges/states.ts';
 import { count, timestamp } from '../../wording.ts';
 import { withApi, withProject } from '../api.ts';
+import { isConfirmed } from '../confirm.ts';
 import { columns, EXIT, type JsonFlag, print, tell } from '../output.ts';
 import { planLines } from './plan.ts';
 import { erasePinned, outOfReachLines, receiptLines } from './receipt.ts';
@@ -30,7 +30,7 @@ export async function start(flags: StartFlags): Promise<void> {
   const lines = planLines(plan, flags.list);
   if (flags.plan) return print(flags, plan, () => [...lines, ...outOfReachLines(plan.outOfReach)]);
   tell(`${lines.join('\n')}\n`);
-  if (!flags.yes && !(await isConfirmed()))
+  if (!flags.yes && !(await isConfirmed('purge')))
     throw new InputError('Nothing was deleted. If the counts are right, run it again with --yes.');
 
   // The window, the stores and the names that were shown bound the deletion, however long the answer took.
@@ -94,14 +94,4 @@ function printReceipt(flags: JsonFlag, fetch: (api: ApiClient) => Promise<Receip
     erasePinned(project, [receipt]);
     process.exitCode = EXIT[verdictOf(receipt.stores)];
   });
-}
-
-async function isConfirmed(): Promise<boolean> {
-  if (!process.stdin.isTTY) return false;
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await terminal.question('This cannot be undone. Type "purge" to go on: ').catch(() => null);
-  terminal.close();
-  // Ctrl-C and Ctrl-D leave the cursor after the question.
-  if (answer === null) tell('');
-  return answer?.trim() === 'purge';
 }

@@ -1,5 +1,7 @@
 import { InputError } from '../../errors.ts';
+import { describeDisposition } from '../../incidents/effect.ts';
 import { type Effect, summarizeEffects } from '../../incidents/effects.ts';
+import type { RefusedList } from '../../incidents/refused.ts';
 import type { Body } from '../../server/api-client.ts';
 import { count, inert, timestamp } from '../../wording.ts';
 import { withApi } from '../api.ts';
@@ -14,6 +16,7 @@ interface Flags extends JsonFlag {
   repeats?: boolean;
   tool?: string;
   all?: boolean;
+  refused?: boolean;
 }
 
 export function effects(id: string, ids: string[], flags: Flags): Promise<void> {
@@ -46,10 +49,17 @@ export function effects(id: string, ids: string[], flags: Flags): Promise<void> 
     }
     const selection = { ids: ids.join(',') || undefined, repeats: repeats?.toString(), tool };
     if (flags.csv) {
-      const answer = await api('GET incidents/:id/effects/revealed', { params: { id }, query: selection });
+      const answer = await api(`GET incidents/:id/${flags.refused ? 'refused' : 'effects'}/revealed`, {
+        params: { id },
+        query: selection,
+      });
       // A spreadsheet has no place for this, and must not pass for a whole one.
       for (const sentence of answer.missing) tell(inert(sentence));
       return print(flags, answer, () => answer.csv.trimEnd());
+    }
+    if (flags.refused) {
+      const list = await api('GET incidents/:id/refused', { params: { id }, query: selection });
+      return print(flags, list, () => refusedLines(list));
     }
     const review = await api('GET incidents/:id/effects', { params: { id }, query: selection });
     const shown = review.effects;
@@ -58,28 +68,42 @@ export function effects(id: string, ids: string[], flags: Flags): Promise<void> 
         ? columns([['WRITE', 'TIME', 'TOOL', 'OUTCOME', 'DISPOSITION', 'NOTE'], ...shown.map(effectRow)])
         : []),
       ...(review.agents.length > 0 ? [summarizeEffects(review)] : []),
-      ...review.missing.map((sentence) => `${mark('inconclusive')} ${inert(sentence)}`),
+      ...review.missing.map(doubt),
     ]);
   });
 }
 
-function effectRow({
-  id,
-  at,
-  tool,
-  outcome,
-  disposition,
-  repeat,
-  repeats,
-  isChecked,
-  hasGap,
-}: Effect): string[] {
+function doubt(sentence: string): string {
+  return `${mark('inconclusive')} ${inert(sentence)}`;
+}
+
+function refusedLines({ effects: works, missing }: RefusedList): string[] {
+  const rows = works.map(({ id, at, tool, refused, tries, mayBeDone }) => [
+    id,
+    timestamp(at),
+    inert(tool ?? '(the whole job)'),
+    refused,
+    String(tries),
+    mayBeDone ? 'another try may have taken effect' : '',
+  ]);
+  return [
+    ...(rows.length > 0 ? columns([['WRITE', 'TIME', 'TOOL', 'REFUSED', 'TRIES', 'NOTE'], ...rows]) : []),
+    `${count(rows.length, 'was', 'were')} turned away, and not done since.${rows.length > 0 ? ' --csv gives their references.' : ''}`,
+    ...missing.map(doubt),
+  ];
+}
+
+function effectRow(effect: Effect): string[] {
+  const { id, at, tool, outcome, repeat, repeats, isChecked, hasGap, record, reversal, disposition } = effect;
   const notes = [
     repeat === 'certain' && `repeats ${repeats}`,
     repeat === 'possible' && `may repeat ${repeats}`,
     repeat === 'deduplicated' && 'deduplicated',
+    record === 'unseen' && 'unseen by the guard',
+    record === 'absent' && 'the service has no record of it',
+    reversal && disposition !== 'reversed' && `reversal ${reversal.state}`,
     !isChecked && 'not checked for repeats',
     hasGap && 'its trace has a gap',
   ].filter(Boolean);
-  return [id, timestamp(at), inert(tool), outcome, disposition ?? '-', notes.join(', ')];
+  return [id, timestamp(at), inert(tool), outcome, describeDisposition(effect) ?? '-', notes.join(', ')];
 }

@@ -89,9 +89,39 @@ export function registerIncidents(program: Command): void {
     )
     .option('--repeats', 'select the repeats')
     .option('--tool <name>', "select this tool's writes")
+    .addOption(
+      new Option('--refused', 'list the work that was turned away, and has not succeeded since').conflicts([
+        'dispose',
+        'repeats',
+      ]),
+    )
     .option('--all', 'select every write that has no disposition')
     .option('--reason <text>', 'why, for the timeline')
     .action(lazily(async () => (await import('./effects.ts')).effects));
+
+  command(
+    incident,
+    'reconcile <id>',
+    "set the window's writes against the services' own records",
+    `incident reconcile ${ID} --file refunds.csv --tool refund`,
+  )
+    .option('--file <file>', 'an export of the records, as CSV or JSON, in place of the listing')
+    .option('--tool <name>', 'only this tool; an export needs it')
+    .action(lazily(async () => (await import('./reconcile.ts')).reconcile));
+
+  command(
+    incident,
+    'reverse <id> [effects...]',
+    'undo writes at their service, and read each back',
+    `incident reverse ${ID} --repeats --reason "Paid twice"`,
+  )
+    .option('--repeats', 'select the certain repeats; one write of each identity stays')
+    .option('--tool <name>', 'only those of this tool')
+    .option('--again', 'send again a reversal that may have been sent, and does not read back')
+    .option('--plan', 'show the counts and sums, and change nothing')
+    .option('--yes', 'approve the plan without being asked')
+    .option('--reason <text>', 'why, for the timeline')
+    .action(lazily(async () => (await import('./reverse.ts')).reverse));
 
   command(
     incident,

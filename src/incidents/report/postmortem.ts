@@ -1,5 +1,6 @@
 import type { StepState } from '../../store/tables.ts';
 import { count, formatDuration, timestamp } from '../../wording.ts';
+import { describeDisposition } from '../effect.ts';
 import { describeEffects, type Effect, type Review, reviewOf } from '../effects.ts';
 import { blockersOf } from '../ending.ts';
 import { readIncident } from '../incident.ts';
@@ -18,6 +19,13 @@ const TONES: Partial<Record<StepState, Tone>> = {
   skipped: 'doubt',
 };
 
+const RECORDS = {
+  found: 'found',
+  absent: 'none',
+  unseen: { text: 'unseen by the guard', tone: 'bad' },
+  unread: '',
+} satisfies Record<string, Cell>;
+
 /** A postmortem draft. It is built from what a viewer may see, since a report is passed around. */
 export async function postmortem(services: Services, id: string): Promise<Document> {
   const incident = await readIncident(services.store, id);
@@ -31,6 +39,7 @@ export async function postmortem(services: Services, id: string): Promise<Docume
         : [],
     ),
     ...review.missing,
+    ...unprovenReversals(review),
     ...view.halts.map((agent) => `This incident still halts ${agent}.`),
   ];
   return {
@@ -57,6 +66,11 @@ export async function postmortem(services: Services, id: string): Promise<Docume
       },
     ],
   };
+}
+
+function unprovenReversals({ totals: { reversed } }: Review): string[] {
+  const unproven = reversed.stated + reversed.unverified;
+  return unproven > 0 ? [`Nothing proves the reversal of ${count(unproven, 'write')}.`] : [];
 }
 
 function summary(view: IncidentView): Section {
@@ -93,7 +107,9 @@ function steps(view: IncidentView): Section {
 
 /** Every write is counted. Only those that a reader would ask about get a row of their own. */
 function effects(review: Review): Section {
-  const notable = review.effects.filter(({ repeats, outcome }) => repeats || outcome === 'unknown');
+  const notable = review.effects.filter(
+    ({ repeats, outcome, record }) => repeats || outcome === 'unknown' || (record ?? 'found') !== 'found',
+  );
   const rows = notable
     .slice(0, MAX_EFFECT_ROWS)
     .map((effect): Cell[] => [
@@ -101,16 +117,22 @@ function effects(review: Review): Section {
       timestamp(effect.at),
       effect.tool,
       effect.outcome === 'unknown' ? { text: 'unknown', tone: 'doubt' } : effect.outcome,
+      RECORDS[effect.record ?? 'unread'],
       effect.repeats ? { text: effect.repeats, tone: 'bad' } : '',
       dispositionOf(effect),
     ]);
-  const blocks: Block[] = [text(describeEffects(review))];
+  const blocks: Block[] = [
+    text(describeEffects(review)),
+    ...review.reconciled.map(({ tool, records, at }) =>
+      text(`Set against ${count(records, 'record')} of ${tool} at ${timestamp(at)}.`),
+    ),
+  ];
   if (review.effects.length > 0)
     blocks.push({ kind: 'table', head: ['Tool', 'Disposition', 'Writes'], rows: totals(review.effects) });
   if (rows.length > 0)
-    blocks.push(text('Repeated, or of unknown outcome:'), {
+    blocks.push(text("Repeated, of unknown outcome, or at odds with the service's records:"), {
       kind: 'table',
-      head: ['Write', 'Time', 'Tool', 'Outcome', 'Repeats', 'Disposition'],
+      head: ['Write', 'Time', 'Tool', 'Outcome', 'Record', 'Repeats', 'Disposition'],
       rows,
     });
   if (rows.length < review.effects.length)
@@ -132,8 +154,11 @@ function totals(writes: readonly Effect[]): Cell[][] {
   return [...groups.values()].map(({ cells, size }) => [...cells, String(size)]);
 }
 
-function dispositionOf({ disposition, decidedBy }: Effect): string {
-  return disposition ? `${disposition} (${decidedBy})` : 'none yet';
+function dispositionOf(effect: Effect): string {
+  const { disposition, basis, decidedBy } = effect;
+  if (!disposition) return 'none yet';
+  if (disposition === 'rightful' || disposition === 'accepted') return `${disposition} (${decidedBy})`;
+  return basis === 'stated' ? `${disposition} (stated by ${decidedBy})` : (describeDisposition(effect) ?? '');
 }
 
 function timeline(view: IncidentView): Section {

@@ -1,12 +1,14 @@
 import { z } from 'zod';
 import { reviewOf } from '../../incidents/effects.ts';
-import { effectsCsv } from '../../incidents/effects-csv.ts';
+import { effectsCsv, refusedCsv } from '../../incidents/effects-csv.ts';
 import { readIncident } from '../../incidents/incident.ts';
+import { refusedIn } from '../../incidents/refused.ts';
 import { DispositionRequest, dispose, widenWindow } from '../../incidents/review.ts';
 import { bundleText, readHeads } from '../../store/evidence.ts';
 import { beginIncidentRead, heldTrace } from '../incident-read.ts';
 import { withList, withLongItems, withText } from '../pieces.ts';
 import { route } from '../route.ts';
+import { reversalRoutes } from './reversals.ts';
 import { TypedTraceId } from './traces.ts';
 
 const Selection = z.object({
@@ -21,6 +23,8 @@ const Selection = z.object({
     .optional(),
   tool: z.string().optional(),
 });
+
+const { ids, tool } = Selection.shape;
 
 /** What an incident's agents did. */
 export const effectRoutes = [
@@ -47,10 +51,31 @@ export const effectRoutes = [
     query: Selection.shape,
     async handle({ services, caller, params, query }) {
       const incident = await beginIncidentRead(services, caller, params.id, 'effects.reveal');
-      const { effects, complete, missing } = await reviewOf(services, incident, query);
-      return withText({ complete, missing }, 'csv', effectsCsv(effects, services.keyring));
+      const { csv, ...rest } = await effectsCsv(services, incident, query);
+      return withText(rest, 'csv', csv);
     },
   }),
+  route('GET incidents/:id/refused', {
+    summary: 'List the work that was turned away, and has not succeeded since',
+    right: 'traces.read',
+    query: { ids, tool },
+    async handle({ services, caller, params, query }) {
+      const incident = await beginIncidentRead(services, caller, params.id, 'effects.read');
+      const { effects, ...rest } = await refusedIn(services, incident, query);
+      return withList(rest, 'effects', effects);
+    },
+  }),
+  route('GET incidents/:id/refused/revealed', {
+    summary: 'Give that work as CSV, with references revealed',
+    right: 'incidents.act',
+    query: { ids, tool },
+    async handle({ services, caller, params, query }) {
+      const incident = await beginIncidentRead(services, caller, params.id, 'effects.reveal');
+      const { effects, ...rest } = await refusedIn(services, incident, query);
+      return withText(rest, 'csv', refusedCsv(effects, services.keyring));
+    },
+  }),
+  ...reversalRoutes,
   route('GET incidents/:id/evidence', {
     summary: 'Read the evidence bundles',
     right: 'incidents.act',
@@ -75,9 +100,7 @@ export const effectRoutes = [
     summary: 'Give writes a disposition',
     right: 'incidents.act',
     body: DispositionRequest,
-    handle: async ({ services, caller, params, body }) => ({
-      disposed: await dispose(services, caller, params.id, body),
-    }),
+    handle: ({ services, caller, params, body }) => dispose(services, caller, params.id, body),
   }),
   route('POST incidents/:id/window', {
     summary: "Widen an incident's window",
@@ -89,5 +112,3 @@ export const effectRoutes = [
     },
   }),
 ];
-
-/** The review, with only the selected effects. */

@@ -8,6 +8,9 @@ import { errorCode, safeMessage } from '../../errors.ts';
 import { readIncidentRow } from '../../incidents/incident.ts';
 import { sendNotice } from '../../incidents/notices.ts';
 import { purgingWith } from '../../incidents/purging.ts';
+import { readBack } from '../../incidents/reversing/read-back.ts';
+import { endRun, nextRound } from '../../incidents/reversing/runs.ts';
+import { sendReversal } from '../../incidents/reversing/send.ts';
 import type { Services } from '../../incidents/services.ts';
 import { applyStep } from '../../incidents/steps/apply.ts';
 import { escalateIfDue } from '../../incidents/steps/escalation.ts';
@@ -17,6 +20,7 @@ import { type Checkpoint, StepRecord } from '../../incidents/steps/step-record.t
 import { recheckStep, verifyStep } from '../../incidents/steps/verify.ts';
 import { passIfDue } from '../../purges/pass.ts';
 import { expire } from '../../purges/retention.ts';
+import { readReversal } from '../../store/reversals.ts';
 
 const PLAN_TRIES = 3;
 const HEARTBEATS_PER_TIMEOUT = 3;
@@ -85,6 +89,17 @@ export function activitiesOf(services: Services, checkpoint?: Checkpoint): Activ
           if (position) return position;
         }
       }),
+
+    nextReversals: (id) => run(() => nextRound(services.store, id)),
+    sendReversal: (target) =>
+      run(async () => {
+        const row = await readReversal(services.store, target);
+        await untilCancelled(services, row.incident_id, (signal) =>
+          sendReversal(services, row, { signal, checkpoint }),
+        );
+      }),
+    readBack: (target) => run(async () => readBack(services, await readReversal(services.store, target))),
+    endReversals: (id) => run(() => endRun(services, id)),
 
     passPurge: (id) => run(() => passIfDue(purging, id)),
     applyRetention: () => run(() => expire(purging)).then(() => {}),

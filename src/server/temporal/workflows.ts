@@ -10,6 +10,7 @@ import {
 } from '@temporalio/client';
 import { defineSearchAttributeKey, type SearchAttributePair } from '@temporalio/common';
 import { ATTRIBUTES, EARLIER_TASK_QUEUES, TASK_QUEUE } from '../../../workflows/names.ts';
+import { RUN_PREFIX } from '../../store/reversals.ts';
 import type { Addressee } from '../../store/signals.ts';
 import type { TemporalTarget } from './target.ts';
 
@@ -36,7 +37,7 @@ export class Workflows {
   async signal(to: Addressee): Promise<void> {
     const send = (labels: Partial<WorkflowOptions>): Promise<unknown> =>
       this.#call(() =>
-        this.#client.workflow.signalWithStart(to.runbook === null ? 'purge' : 'incident', {
+        this.#client.workflow.signalWithStart(workflowOf(to), {
           workflowId: workflowIdOf(to),
           taskQueue: TASK_QUEUE,
           args: [to.id],
@@ -119,6 +120,11 @@ export class Workflows {
   #call<T>(request: () => Promise<T>): Promise<T> {
     return this.#connection.withDeadline(Date.now() + ANSWER_WITHIN_MS, request);
   }
+}
+
+function workflowOf({ id, runbook }: Addressee): 'incident' | 'reversal' | 'purge' {
+  if (runbook !== null) return 'incident';
+  return id.startsWith(RUN_PREFIX) ? 'reversal' : 'purge';
 }
 
 function attributesOf({ id, runbook }: Addressee): SearchAttributePair[] {
