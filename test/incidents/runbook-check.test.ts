@@ -123,6 +123,7 @@ test('the shipped runbooks are sound, guide each owner, and survive being stored
     'leaked-credential',
     'prompt-injection',
     'repeated-writes',
+    'runaway-agent',
   ]);
   for (const runbook of runbooks) {
     expect(runbook.steps.filter(({ guidance }) => !guidance)).toEqual([]);

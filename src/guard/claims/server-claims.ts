@@ -28,6 +28,7 @@ export class ServerClaims implements Claims {
   /** Each claim that is being asked for, and how to give it up. */
   readonly #asking = new Map<Promise<unknown>, AbortController>();
   #timer: NodeJS.Timeout | undefined;
+  #retryTimer: NodeJS.Timeout | undefined;
 
   constructor(server: ServerAddress, self: Self, warn: (message: string) => void) {
     this.#server = server;
@@ -108,6 +109,14 @@ export class ServerClaims implements Claims {
     }
   }
 
+  /** It keeps no process alive, since the server may be gone for good. */
+  #flushLater(): void {
+    this.#retryTimer ??= setTimeout(() => {
+      this.#retryTimer = undefined;
+      void this.#flush();
+    }, REPORT_AGAIN_MS).unref();
+  }
+
   #due(isDue: (report: Report) => boolean): Report[] {
     return [...this.#unreported].filter(isDue).slice(0, MAX_OUTCOMES);
   }
@@ -129,7 +138,7 @@ export class ServerClaims implements Claims {
       for (const report of reports) this.#unreported.delete(report);
       return answer;
     } catch (error) {
-      if (reports.length > 0) setTimeout(() => void this.#flush(), REPORT_AGAIN_MS).unref();
+      if (reports.length > 0) this.#flushLater();
       throw error;
     } finally {
       for (const report of reports) report.carriers--;
