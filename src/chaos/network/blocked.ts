@@ -72,7 +72,7 @@ export function routeOf(method: string, target: string): string {
   let parameters = 0;
   const parts = path.split('/').slice(1, 13);
   const isPlain = (part: string): boolean =>
-    /^(v\d[a-z\d]{0,7}|[\d.-]{10}|([A-Z]?[a-z]{2,16}[._-]?){0,4})$/.test(part) && part.length <= 24;
+    /^(v\d[a-z\d]{0,7}|\d{4}-\d\d-\d\d|([A-Z]?[a-z]{2,16}[._-]?){0,4})$/.test(part) && part.length <= 24;
   const hidden = (): string => `:id${++parameters > 1 ? parameters : ''}`;
   return `${method} /${parts.map((part) => (isPlain(part) ? part : hidden())).join('/')}`;
 }
