@@ -17,6 +17,13 @@ import { type ConnectorUse, usesOf } from './uses.ts';
 
 export const JobFields = z.record(z.string(), z.json());
 
+/** The agent's ordinary jobs. */
+export const Queue = z.strictObject({
+  env: EnvName.default('QUEUE_URL'),
+  every: Duration.pipe(z.number().min(10)).default(250),
+  job: JobFields.default({}),
+});
+
 const Variant = z.strictObject({
   env: z.record(EnvName, Text).default({}),
   /** A file that an operator makes in each running pod, for an agent that does not enforce a lease. */
@@ -32,16 +39,12 @@ export const AgentFile = Variant.extend({
   /** The folder of its `firebreak.yaml`, in which the command runs. Default: the nearest above this file. */
   project: z.string().min(1).default('.'),
   command: Argv,
-  caFiles: JOB_KEYS.caFiles,
+  ...JOB_KEYS,
   isolation: IsolationKey,
   passEnv: z.array(EnvName).default([]),
   releases: z.strictObject({ faulty: Text, mended: Text }).default({ faulty: '1', mended: '2' }),
   services: z.record(Name, PodServiceEntry.extend({ issuer: Name.optional() })).default({}),
-  queue: z.strictObject({
-    env: EnvName.default('QUEUE_URL'),
-    every: Duration.pipe(z.number().min(10)).default(250),
-    job: JobFields.default({}),
-  }),
+  queue: Queue.prefault({}),
   model: z
     .strictObject({
       env: EnvName.default('OPENAI_BASE_URL'),
@@ -51,12 +54,14 @@ export const AgentFile = Variant.extend({
     .optional(),
   variants: z.record(Name, Variant).default({}),
 });
-type AgentFile = z.infer<typeof AgentFile>;
+export type AgentFile = z.infer<typeof AgentFile>;
 
 /** How a drill runs an agent: its command, the stubs around it, and its ordinary traffic. */
 export interface DrillAgent extends Omit<AgentFile, 'project' | 'isolation'> {
-  /** Where its file is. */
-  folder: string;
+  /** The path of its file. */
+  file: string;
+  /** Where its command runs. */
+  cwd: string;
   isolation: IsolationSetting;
   project: Project;
   uses: ConnectorUse[];
@@ -69,13 +74,20 @@ export function readAgentFile(path: string): DrillAgent {
   return {
     ...file,
     project,
-    folder: dirname(path),
+    file: path,
+    cwd: project.root,
     isolation: isolationOf(path, file),
     uses: usesOf(project.config, file.name),
   };
 }
 
-function checkAgent(file: AgentFile, project: Project): Problem[] {
+/** @param at Where the command's own keys are in the file. */
+export function checkAgent(
+  file: AgentFile,
+  project: Project,
+  cwd = project.root,
+  at: string[] = [],
+): Problem[] {
   const { agents } = project.config;
   if (!declared(agents, file.name)) {
     const where = `Agents are declared in ${shownPath(join(project.root, CONFIG_FILE))}`;
@@ -86,7 +98,7 @@ function checkAgent(file: AgentFile, project: Project): Problem[] {
   const issuers = uses.filter(({ kind }) => kind === 'issuer').map(({ name }) => name);
   const services = Object.entries(file.services).flatMap(([name, service]) => [
     ...checkService(name, service),
-    ...(['queue', 'model', ...connectors].includes(name)
+    ...(['queue', ...(file.model ? ['model'] : []), ...connectors].includes(name)
       ? [problem(['services', name], 'has the name of a connector, the queue or the model. Rename it')]
       : []),
     ...(service.issuer === undefined || issuers.includes(service.issuer)
@@ -95,10 +107,15 @@ function checkAgent(file: AgentFile, project: Project): Problem[] {
   ]);
   const addresses = connectors.map((name) => `connectors.${name}`);
   return [
-    ...checkCommand(file, [], project.root),
+    ...checkCommand(file, at, cwd),
     ...services,
-    ...checkReferences({ env: file.env, variants: file.variants }, [], addresses),
+    ...checkReferences({ env: file.env, variants: file.variants }, at, addresses),
     ...checkReferences(file.queue.job, ['queue', 'job'], ['job.number']),
+    ...checkReferences(
+      file.job,
+      [...at, 'job'],
+      ['id', ...Object.keys(file.queue.job)].map((field) => `job.${field}`),
+    ),
     ...checkScript(file.model?.script ?? [], ['model', 'script'], [file.queue.job]),
   ];
 }

@@ -5,7 +5,7 @@ import type { Project } from '../config/project.ts';
 import type { Inputs } from '../incidents/incident.ts';
 import type { Runbook } from '../incidents/runbook.ts';
 import { Name } from '../names.ts';
-import { type DrillAgent, JobFields } from './agent-file.ts';
+import { type DrillAgent, JobFields, Queue } from './agent-file.ts';
 import { FaultEntry } from './fault-entries.ts';
 
 export const DrillFile = z.strictObject({
@@ -15,6 +15,8 @@ export const DrillFile = z.strictObject({
   /** Each is a name, or a path from this file. */
   agent: z.string().min(1),
   runbook: z.string().min(1),
+  /** Takes the place of the agent file's. A scenario has none of its own. */
+  queue: Queue.optional(),
   outage: z
     .strictObject({
       /** A prompt version that goes live. */
@@ -40,7 +42,7 @@ export const DrillFile = z.strictObject({
 export type DrillFile = z.infer<typeof DrillFile>;
 
 /** A drill, with all that it names read and checked. */
-export interface Drill extends Omit<DrillFile, 'agent' | 'runbook' | 'inputs'> {
+export interface Drill extends Omit<DrillFile, 'agent' | 'queue' | 'runbook' | 'inputs'> {
   agent: DrillAgent;
   runbook: Runbook;
   inputs: Inputs;

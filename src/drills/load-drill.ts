@@ -16,6 +16,8 @@ import { type DrillAgent, readAgentFile } from './agent-file.ts';
 import { type Drill, DrillFile } from './drill-file.ts';
 import { checkFault } from './fault-entries.ts';
 import { checkScript } from './model.ts';
+import { checkReferences } from './references.ts';
+import { isScenario, readScenarioAgent } from './scenario-agent.ts';
 import { placesOf } from './world.ts';
 
 export const DRILLS_FOLDER = 'scenarios/drills';
@@ -43,11 +45,11 @@ export function loadDrill(home: Project, nameOrPath: string, variant?: string): 
       return statSync(candidate, { throwIfNoEntry: false })?.isFile() ? candidate : undefined;
     };
 
-    const agent = attempt('agent', () =>
-      readAgentFile(
-        beside(file.agent) ?? findFile(home, 'agent file', `${DRILLS_FOLDER}/agents`, file.agent),
-      ),
-    );
+    const agent = attempt('agent', () => {
+      const found = beside(file.agent) ?? findFile(home, 'agent file', `${DRILLS_FOLDER}/agents`, file.agent);
+      const read = isScenario(found) ? readScenarioAgent(found) : readAgentFile(found);
+      return { ...read, queue: file.queue ?? read.queue };
+    });
     if (!agent) return problems;
     // Each config is checked alone first, so that a mistake is shown in its own file.
     for (const project of [agent.project, home]) shippedPlugins(project);
@@ -109,6 +111,7 @@ function checkDrill(drill: Drill): Problem[] {
       : []),
     ...(outage.script && !agent.model ? [lacking('script', 'the agent file to have a `model`')] : []),
     ...checkScript(outage.script ?? [], ['outage', 'script'], outage.jobs),
+    ...checkReferences(agent.queue.job, ['queue', 'job'], ['job.number']),
     ...checkReal(drill),
     ...faults.flatMap((fault, index) => checkFault(fault, index, places)),
   ];

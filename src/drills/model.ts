@@ -1,8 +1,9 @@
 import { type Decide, scripted, type ScriptStep } from '../../stubs/model.ts';
 import type { ToolCall } from '../../stubs/model/conversation.ts';
+import type { ScriptedCall } from '../../stubs/model/scripted.ts';
 import type { Job } from '../../stubs/queue.ts';
 import type { Problem } from '../config/problems.ts';
-import { checkReferences, withValues } from './references.ts';
+import { checkReferences, withValue, withValues } from './references.ts';
 
 /**
  * A model that follows a script for each job. It knows the job by the id in the user's message.
@@ -16,9 +17,17 @@ export function drillModel(
     const job = jobWithId(/job-\d+/.exec(conversation.user)?.[0] ?? '');
     if (!job) return { say: 'The message holds the id of no job.' };
     const results = Object.fromEntries(conversation.results.map(({ tool, value }) => [tool, value]));
-    const filled = (made: ToolCall): ToolCall => ({ ...made, args: withValues(made.args, { job, results }) });
+    const withArgs = (made: ToolCall): ToolCall => ({
+      ...made,
+      args: withValues(made.args, { job, results }),
+    });
+    const filled = (made: ScriptedCall): ScriptedCall => ({
+      ...made,
+      ...withArgs(made),
+      check: made.check && withArgs(made.check),
+    });
     const script = scriptFor(job, conversation.system).map((step) => {
-      if ('say' in step) return step;
+      if ('say' in step) return { say: String(withValue(step.say, { job, results })) };
       return 'together' in step ? { together: step.together.map(filled) } : filled(step);
     });
     return scripted(script)(conversation);

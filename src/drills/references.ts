@@ -14,13 +14,15 @@ export function checkReferences(data: unknown, at: PropertyKey[], known: readonl
   return problems;
 }
 
-/** Fields with each reference replaced by the value at that path. A value that is not text is written as JSON. */
-export function withValues(fields: Record<string, unknown>, values: object): Record<string, unknown> {
+/** Data with each reference replaced by the value at that path. A value that is not text is written as JSON. */
+export function withValue(data: unknown, values: object): unknown {
   const textOf = (reference: string): string => {
     const value = valueAt(values, reference);
     return scalarText(value) ?? JSON.stringify(value) ?? '';
   };
-  return Object.fromEntries(
-    Object.entries(fields).map(([name, value]) => [name, mapText(value, (text) => fill(text, textOf))]),
-  );
+  return mapText(data, (text) => fill(text, textOf));
+}
+
+export function withValues(fields: Record<string, unknown>, values: object): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(fields).map(([name, value]) => [name, withValue(value, values)]));
 }

@@ -1,6 +1,7 @@
 import { join, resolve } from 'node:path';
 import { forwardsIn } from '../chaos/command-file.ts';
 import { checkForwards } from '../chaos/network/forwards.ts';
+import { shownPath } from '../config/files.ts';
 import type { Project } from '../config/project.ts';
 import type { ServerAddress } from '../guard/server.ts';
 import type { Role } from '../roles.ts';
@@ -9,13 +10,15 @@ import { Sandboxes } from '../pods/sandbox/sandboxes.ts';
 import type { ApiClient } from '../server/api-client.ts';
 import { httpClient } from '../server/http-client.ts';
 import { type RunningServer, startServer } from '../server/serve.ts';
-import { Deployment, type DeploymentSettings } from './deployment.ts';
+import { Deployment } from './deployment.ts';
 import type { Drill } from './drill-file.ts';
+import type { PodSettings } from './drill-pod.ts';
 import { playerOf, writeDrillProject } from './drill-project.ts';
+import { realServersOf } from './real-servers.ts';
 import { WorkerProcess } from './worker-process.ts';
 import { WORKER, World } from './world.ts';
 
-export interface StageOptions extends Pick<DeploymentSettings, 'onOutput' | 'onFailure'> {
+export interface StageOptions extends Pick<PodSettings, 'onOutput' | 'onFailure'> {
   host: string;
   port: number;
   tell(line: string): void;
@@ -44,16 +47,16 @@ export async function setStage(
   options: StageOptions,
 ): Promise<DrillStage> {
   const { agent } = drill;
-  const caFiles = agent.caFiles.map((file) => resolve(agent.project.root, file));
+  const world = new World(drill, folder);
+  cleanUp.add(() => world.close());
   await checkForwards(forwardsIn(agent.services));
   const sandboxes = await Sandboxes.open({
     isolation: agent.isolation,
-    caFiles,
-    settingIn: 'in the agent file',
+    settingIn: `in ${shownPath(agent.file)}`,
+    caFiles: agent.caFiles.map((file) => resolve(agent.cwd, file)),
+    overlays: world.standIns.overlays,
   });
   cleanUp.add(() => sandboxes.close());
-  const world = new World(drill, folder);
-  cleanUp.add(() => world.close());
   const worker = new WorkerProcess();
   const urls = await world.exposeTo({ name: WORKER, kill: () => worker.kill() });
   const project = writeDrillProject(drill, folder, world.standIns.install(urls));
@@ -70,7 +73,16 @@ export async function setStage(
   const tokenFor: DrillStage['tokenFor'] = async (name, role) =>
     (await asAdmin('POST tokens', { body: { name, role } })).token;
   const agentAddress = { url, token: await tokenFor(agent.name, 'agent') };
-  const deployment = new Deployment({ ...options, agent, world, sandboxes, folder, server: agentAddress });
+  const forwards = [...realServersOf(drill), ...forwardsIn(agent.services)];
+  const deployment = new Deployment({
+    ...options,
+    agent,
+    world,
+    sandboxes,
+    forwards,
+    folder,
+    server: agentAddress,
+  });
   cleanUp.add(() => deployment.stop());
   deployment.start(project.config.agents[agent.name]?.replicas ?? 1);
 

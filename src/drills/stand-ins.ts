@@ -1,12 +1,20 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative, resolve, sep } from 'node:path';
 import { type Credentials, credentials } from '../../stubs/credentials.ts';
 import { type Prompts, prompts } from '../../stubs/prompts.ts';
 import { type Records, records } from '../../stubs/records.ts';
 import type { Stub } from '../../stubs/stub.ts';
 import { filesUnder } from '../config/files.ts';
+import type { Project } from '../config/project.ts';
+import { scalarText } from '../data.ts';
+import type { Overlays } from '../pods/sandbox/bubblewrap.ts';
 import type { DrillAgent } from './agent-file.ts';
+import { PromptFolder } from './prompt-folder.ts';
 import type { ConnectorUse } from './uses.ts';
+
+/** A pod sees a ConfigMap's keys as files. */
+const PROMPTS_IN_FILES = new Set(['prompt-files', 'kubernetes-prompts']);
+const STUBBED_AS_THEY_ARE = new Set(['http-store', 'langfuse']);
 
 /** What takes the place of an agent's connectors: stubs, and files in the drill's folder. */
 export class ConnectorStandIns {
@@ -14,26 +22,52 @@ export class ConnectorStandIns {
   readonly issuers = new Map<string, Credentials>();
   /** The key that each issuer had given the agent when the drill began. */
   readonly firstKeys = new Map<Credentials, string>();
-  readonly prompts: Prompts | undefined;
+  readonly prompts: Pick<Prompts, 'publish'> | undefined;
   readonly outreach: Records | undefined;
   readonly #stores = new Map<string, Records>();
   readonly #uses: ConnectorUse[];
   readonly #folder: string;
+  readonly #firstPrompt: string;
+  /** Where the agent's own prompt files are, if they have a folder to themselves. */
+  readonly #ownPrompts: string | undefined;
 
   /** Touches nothing until `install`. */
   constructor({ name: agent, project, uses, model }: DrillAgent, real: readonly string[], folder: string) {
     this.#uses = uses.filter(({ connector }) => !real.includes(connector));
     this.#folder = folder;
-    for (const { name, kind } of this.#uses) {
+    this.#firstPrompt = model?.prompt ?? 'Do the job.';
+    for (const { name, kind, type, connector } of this.#uses) {
       const add = <Kind extends Stub>(stub: Kind): Kind => (this.stubs.set(name, stub), stub);
       if (kind === 'issuer') this.issuers.set(name, add(credentials()));
       if (kind === 'records') this.#stores.set(name, add(records()));
       if (kind === 'outreach') this.outreach = add(records());
       if (kind === 'prompts') {
-        const { name: prompt = '', label } = project.config.agents[agent]?.prompt ?? {};
-        this.prompts = add(prompts(prompt, [model?.prompt ?? 'Do the job.'], label));
+        const { name: prompt = '', label = '' } = project.config.agents[agent]?.prompt ?? {};
+        this.prompts = PROMPTS_IN_FILES.has(type)
+          ? new PromptFolder(this.pathOf(name), { name: prompt, label })
+          : add(prompts(prompt, [this.#firstPrompt], label));
+        if (type === 'prompt-files') this.#ownPrompts = folderOf(project, connector);
       }
     }
+  }
+
+  /** The folders in whose place a sealed pod sees a stand-in, so that it needs no variable to find that. */
+  get overlays(): Overlays {
+    const use = this.#uses.find(({ kind }) => kind === 'prompts');
+    return use && this.#ownPrompts ? { [this.#ownPrompts]: this.pathOf(use.name) } : {};
+  }
+
+  /** For an agent that fails: each stand-in that the vendor's own client could not talk to. */
+  get differences(): string[] {
+    const names = this.#uses
+      .filter(
+        ({ name, kind, type }) => this.stubs.has(name) && kind !== 'issuer' && !STUBBED_AS_THEY_ARE.has(type),
+      )
+      .map(({ name, type }) => `${name} (${type})`);
+    if (names.length === 0) return [];
+    return [
+      `A plain HTTP stub stands in for ${names.join(', ')}: for a vendor's own client, name a test instance under \`real\`.`,
+    ];
   }
 
   /** Where a stand-in that is a file or a folder lives. */
@@ -65,6 +99,10 @@ export class ConnectorStandIns {
           return { type: 'secret-file', path: this.#write(name, key) };
         }
         case 'prompts': {
+          if (this.prompts instanceof PromptFolder) {
+            this.prompts.install(this.#ownPrompts, this.#firstPrompt);
+            return { type: 'prompt-files', path: this.pathOf(name) };
+          }
           const key = { file: this.#write(`${name}.token`, 'stub') };
           return { type: 'langfuse', url, publicKey: key, secretKey: key };
         }
@@ -99,4 +137,10 @@ export class ConnectorStandIns {
     writeFileSync(path, `${text}\n`, { mode: 0o600 });
     return path;
   }
+}
+
+/** A connector's folder, unless it is not on this machine or holds the whole project. */
+function folderOf({ root, config }: Project, connector: string): string | undefined {
+  const path = resolve(root, scalarText(config.connectors[connector]?.path) ?? '.');
+  return existsSync(path) && !join(root, sep).startsWith(join(path, sep)) ? realpathSync(path) : undefined;
 }

@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import { behindKey } from '../../stubs/credentials.ts';
 import { model } from '../../stubs/model.ts';
 import { queue } from '../../stubs/queue.ts';
@@ -57,7 +58,7 @@ export class World {
     this.standIns = new ConnectorStandIns(agent, real.connectors, folder);
     const services = stubsIn(agent.services).map(([name, entry]): [string, AnyStub] => {
       const issuer = this.standIns.issuers.get(entry.issuer ?? '');
-      const stub = toService(entry, agent.folder);
+      const stub = toService(entry, dirname(agent.file));
       return [name, issuer ? behindKey(stub, issuer) : stub];
     });
     const decide = drillModel(
@@ -78,7 +79,7 @@ export class World {
   /** The stubs as one pod is to find them. */
   servicesFor(sender: CallingPod): PodService[] {
     const { services, queue: jobs, model: decider } = this.#drill.agent;
-    const addresses: Record<string, Addressed | undefined> = { ...services, queue: jobs, model: decider };
+    const addresses: Record<string, Addressed | undefined> = { model: decider, ...services, queue: jobs };
     return Object.entries(this.stubs).map(([name, stub]) => ({
       name,
       env: addresses[name]?.env,

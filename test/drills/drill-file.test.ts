@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadProject } from '../../src/config/project.ts';
 import { loadDrill } from '../../src/drills/load-drill.ts';
+import { drillModel } from '../../src/drills/model.ts';
 import { firebreak } from '../support/cli.ts';
 import { AGENT_FILE, DRILL, mailerProject } from './small-agent.ts';
 
@@ -45,4 +46,14 @@ test('a wrong drill exits 2 before anything starts', async () => {
   const root = mailerProject(withFault('{ fault: timeout }'));
   expect((await firebreak(root, ['drill', 'mail'])).code).toBe(2);
   expect(existsSync(join(root, '.firebreak'))).toBe(false);
+});
+
+test("what a drill's model says is filled in from the job and from its results", () => {
+  const script = [{ call: 'lookup', args: {} }, { say: '$(job.id): $(results.lookup.amount)' }];
+  const decide = drillModel(
+    (id) => ({ id }),
+    () => script,
+  );
+  const results = [{ tool: 'lookup', value: { amount: 40 }, failed: false }];
+  expect(decide({ system: '', user: 'job-7', results })).toEqual({ say: 'job-7: 40' });
 });

@@ -18,7 +18,16 @@ require('node:http').createServer(async (request, response) => {
 }).listen(8099, '127.0.0.1');`;
   const job = { request: 'POST /hook', body: { order_id: 'o-1' } };
   return projectWith(
-    { agent: { command: [process.execPath, 'server.cjs'], ready: { port: 8099 }, job, settle: '20ms', ...agent }, ...more },
+    {
+      agent: {
+        command: [process.execPath, 'server.cjs'],
+        ready: { port: 8099 },
+        job,
+        settle: '20ms',
+        ...agent,
+      },
+      ...more,
+    },
     { 'server.cjs': server },
   );
 }
@@ -34,7 +43,11 @@ test('a request is delivered again to a restarted pod, and to a second replica o
   ]);
   const twice = ['pod-1 committed', 'pod-2 committed'];
   expect(runs.map(podsOf)).toEqual([twice, twice, ['pod-1 not-handled']]);
-  expect(runs.map(({ ending }) => ending)).toEqual([SUCCESS, SUCCESS, { kind: 'gave-up', how: 'answers its job with 502' }]);
+  expect(runs.map(({ ending }) => ending)).toEqual([
+    SUCCESS,
+    SUCCESS,
+    { kind: 'gave-up', how: 'answers its job with 502' },
+  ]);
 });
 
 test('a service that answers first is watched until it settles, and for longer when it owes a retry', async () => {
@@ -53,7 +66,10 @@ test('a job and a halt that are commands reach the pod at its own port', async (
   const curl = (path: string) => ({ command: ['curl', '-sf', `localhost:8099/${path}`] });
   const runner = await runnerOf(serviceWith(handle, { job: curl('hook') }, { halt: curl('halt') }));
   const runs = await Promise.all([runner.history([]), runner.history([{ fault: 'halt', site: REFUND }])]);
-  expect(runs.map(({ ending, ledger }) => [ending, ledger.length])).toEqual([[SUCCESS, 2], [SUCCESS, 1]]);
+  expect(runs.map(({ ending, ledger }) => [ending, ledger.length])).toEqual([
+    [SUCCESS, 2],
+    [SUCCESS, 1],
+  ]);
 });
 
 test('runs that go at once do not meet at a fixed port, even with no `ready`', async () => {
@@ -63,8 +79,14 @@ test('runs that go at once do not meet at a fixed port, even with no `ready`', a
     services: { payments: { ...PAYMENTS, idempotency: 'ietf' } },
   });
   const runner = await runnerOf(root);
-  const runs = await Promise.all([runner.history([]), runner.history([{ fault: 'second-replica', site: REFUND }])]);
-  expect(runs.map(({ calls, ledger }) => [calls.length, ledger.length])).toEqual([[1, 1], [2, 1]]);
+  const runs = await Promise.all([
+    runner.history([]),
+    runner.history([{ fault: 'second-replica', site: REFUND }]),
+  ]);
+  expect(runs.map(({ calls, ledger }) => [calls.length, ledger.length])).toEqual([
+    [1, 1],
+    [2, 1],
+  ]);
 });
 
 const MCP = join(CHECKOUT, 'node_modules/@modelcontextprotocol');
@@ -84,28 +106,42 @@ test.each([
      import { serveStdio } from '${MCP}/server/dist/stdio.mjs';
      serveStdio(() => { ${TOOL} return server; }, { legacy: 'reject' });`,
   ],
-])('a tool is called on an MCP server that speaks only %s, and again after a kill', async (_revision, code) => {
-  const agent = { command: [process.execPath, 'server.mjs'], job: { tool: 'refund' } };
-  const runner = await runnerOf(projectWith({ agent }, { 'server.mjs': REFUNDING + code }));
-  const run = await runner.history([
-    { fault: 'pod-replace', site: REFUND, when: 'after-commit' },
-    { fault: 'unavailable', site: 'payments POST /refunds #2' },
-  ]);
-  expect(podsOf(run)).toEqual(['pod-1 committed', 'pod-2 not-handled']);
-  expect(run.ending).toEqual({ kind: 'gave-up', how: 'answers refund with isError' });
-  expect((await runner.history([])).ending).toEqual(SUCCESS);
-});
+])(
+  'a tool is called on an MCP server that speaks only %s, and again after a kill',
+  async (_revision, code) => {
+    const agent = { command: [process.execPath, 'server.mjs'], job: { tool: 'refund' } };
+    const runner = await runnerOf(projectWith({ agent }, { 'server.mjs': REFUNDING + code }));
+    const run = await runner.history([
+      { fault: 'pod-replace', site: REFUND, when: 'after-commit' },
+      { fault: 'unavailable', site: 'payments POST /refunds #2' },
+    ]);
+    expect(podsOf(run)).toEqual(['pod-1 committed', 'pod-2 not-handled']);
+    expect(run.ending).toEqual({ kind: 'gave-up', how: 'answers refund with isError' });
+    expect((await runner.history([])).ending).toEqual(SUCCESS);
+  },
+);
 
 const shell = (script: string) => ['sh', '-c', script];
 const HOOK = { ready: { port: 8099 }, job: { request: 'POST /hook' } };
 
 test.each([
-  [{ ...HOOK, command: ['sleep', '99'], timeout: '200ms' }, /did not open port 8099 within 200 ms.*agent\.ready\.port/],
+  [
+    { ...HOOK, command: ['sleep', '99'], timeout: '200ms' },
+    /did not open port 8099 within 200 ms.*agent\.ready\.port/,
+  ],
   [{ ...HOOK, command: shell('exit 3') }, /exited 3 before it opened port 8099/],
   [{ command: ['true'], job: { tool: 't' } }, /exited 0 before it answered as an MCP server/],
-  [{ command: ['sleep', '99'], job: { command: ['sleep', '99'] }, timeout: '200ms' }, /did not answer its job within/],
   [
-    { command: shell(`while sleep 0.2; do ${CURL_REFUND}$(date +%N); done`), job: { command: ['true'] }, settle: '1m', timeout: '2s' },
+    { command: ['sleep', '99'], job: { command: ['sleep', '99'] }, timeout: '200ms' },
+    /did not answer its job within/,
+  ],
+  [
+    {
+      command: shell(`while sleep 0.2; do ${CURL_REFUND}$(date +%N); done`),
+      job: { command: ['true'] },
+      settle: '1m',
+      timeout: '2s',
+    },
     /answered its job, and did not settle within.*agent\.settle/,
   ],
 ])('an agent that never gets through its job is explained: %j', async (agent, reason) => {
@@ -126,7 +162,9 @@ test('a second replica that cannot start is no evidence', async () => {
 
 test('with no seal, a job is not sent to a server that has its port already', async () => {
   let bytes = 0;
-  const other = createServer((socket) => socket.on('error', () => {}).on('data', (data) => (bytes += data.length)));
+  const other = createServer((socket) =>
+    socket.on('error', () => {}).on('data', (data) => (bytes += data.length)),
+  );
   onTestFinished(() => void other.close());
   const ready = { port: await listen(other, '127.0.0.1', 0) };
   const result = await explore(scenarioIn(serviceWith(ANSWERS_AFTER, { ready }, { isolation: 'none' })));

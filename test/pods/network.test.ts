@@ -42,7 +42,10 @@ test("macOS's profile denies every call out, and then allows the pod's ports", (
 const origin = 'https://pay.example';
 
 test.each([
-  [{ services: { db: { forward: 'db.example:5432' } } }, /db\.forward must be a port of this machine's loopback/],
+  [
+    { services: { db: { forward: 'db.example:5432' } } },
+    /db\.forward must be a port of this machine's loopback/,
+  ],
   [{ services: { db: { forward: '127.0.0.1:1', routes: { 'GET /': {} } } } }, /so it is no stub/],
   [{ services: { pay: { origin } }, isolation: 'none' }, /origin needs a seal/],
   [{ services: { pay: { origin: 'https://192.0.2.1' } } }, /must have a name/],

@@ -18,7 +18,11 @@ export const scenarioIn = (root: string) => loadScenarioFile(join(root, 's.yaml'
 
 /** Runs single schedules, with no search around them. */
 export async function runnerOf(root: string) {
-  const runner = await localRunner(scenarioIn(root), { scratch: folderWith(), lanes: 1, showOutput: Boolean(process.env.FIREBREAK_DEBUG) });
+  const runner = await localRunner(scenarioIn(root), {
+    scratch: folderWith(),
+    lanes: 1,
+    showOutput: Boolean(process.env.FIREBREAK_DEBUG),
+  });
   onTestFinished(() => runner.close());
   return runner;
 }

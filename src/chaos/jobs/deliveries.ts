@@ -7,6 +7,9 @@ import type { Job } from '../command-agent.ts';
 import type { PodEnding, PodEnvironment } from '../pod.ts';
 import type { McpClient } from './mcp-client.ts';
 
+/** How long a service that was sent a request must make no call before its job counts as done. */
+export const DEFAULT_SETTLE_MS = 1000;
+
 const SUCCESS: PodEnding = { kind: 'exited', code: 0 };
 
 /** Sends an HTTP request. A body that is text goes as it is, and any other as JSON. */

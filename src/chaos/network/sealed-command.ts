@@ -17,6 +17,8 @@ export interface SealedCommand {
   process: PodProcess;
   sandbox: Sandbox;
   network: PodNetwork;
+  /** All its variables. */
+  env: Record<string, string>;
   /** Settles once it has ended, and its sandbox has been given back. */
   ended: Promise<Exit>;
 }
@@ -33,6 +35,7 @@ export async function startSealed(
   const sandbox = await sandboxes.take();
   const network = await PodNetwork.open(sandbox, { ...spec, clock: REAL_CLOCK });
   const launch = launchIn(network);
-  const process = sandbox.start({ ...launch, env: { ...launch.env, ...sandboxes.env, ...network.env } });
-  return { process, sandbox, network, ended: process.ended.finally(() => sandboxes.giveBack(sandbox)) };
+  const env = { ...launch.env, ...sandboxes.env, ...network.env };
+  const process = sandbox.start({ ...launch, env });
+  return { process, sandbox, network, env, ended: process.ended.finally(() => sandboxes.giveBack(sandbox)) };
 }

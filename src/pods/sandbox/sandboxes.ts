@@ -1,7 +1,7 @@
 import { InputError, NoAnswerError } from '../../errors.ts';
 import { scratchFolder } from '../scratch.ts';
 import { throwAwayAuthority } from './authority.ts';
-import type { FileView } from './bubblewrap.ts';
+import type { FileView, Overlays } from './bubblewrap.ts';
 import { NamespaceSandbox } from './namespace-sandbox.ts';
 import type { Sandbox } from './sandbox.ts';
 import { findSeal, type Seal } from './seal.ts';
@@ -17,6 +17,8 @@ export interface SandboxSettings {
   settingIn: string;
   /** Files of trusted certificates in whose place a pod sees the stubs' authority. */
   caFiles?: readonly string[] | undefined;
+  /** More that a pod sees in place of the machine's own, where it has a sandbox to itself. */
+  overlays?: Overlays | undefined;
   /** Under a seal, a pod can write only in `folder`. */
   readOnly?: boolean | undefined;
 }
@@ -36,7 +38,13 @@ export class Sandboxes {
   #view: FileView = {};
   #isClosed = false;
 
-  static async open({ isolation, settingIn, caFiles = [], readOnly }: SandboxSettings): Promise<Sandboxes> {
+  static async open({
+    isolation,
+    settingIn,
+    caFiles = [],
+    overlays,
+    readOnly,
+  }: SandboxSettings): Promise<Sandboxes> {
     if (isolation === 'none') return new Sandboxes(undefined);
     const tell = (line: string): void => void process.stderr.write(`${line}\n`);
     const [search, { certificate }] = await Promise.all([
@@ -52,7 +60,7 @@ export class Sandboxes {
     if (!search.seal) return sandboxes;
     const { folder } = sandboxes;
     const writable = readOnly ? folder : undefined;
-    sandboxes.#view = { overlays: writeOverlays(folder, certificate, caFiles), writable };
+    sandboxes.#view = { overlays: { ...writeOverlays(folder, certificate, caFiles), ...overlays }, writable };
     Object.assign(sandboxes.env, trustVariables(folder), writable && { TMPDIR: writable });
     return sandboxes;
   }
