@@ -6,6 +6,7 @@ import { type FaultName, FAULTS } from './faults/index.ts';
 import type { BlockedHost } from './network/blocked.ts';
 import type { PodEnding } from './pod.ts';
 import type { Injection } from './schedule.ts';
+import type { HeldClaims } from './claims.ts';
 
 /** One call as the stubs saw it. */
 export interface SeenCall {
@@ -70,6 +71,8 @@ export interface History {
   /** How the last pod ended. */
   ending: PodEnding;
   isHalted: boolean;
+  /** Set if the agent has `once`. */
+  claims?: HeldClaims | undefined;
   leaks?: Leak[];
   /** Digests by trace id. */
   traces?: { appended: Record<string, string>; kept: Record<string, string> } | undefined;

@@ -21,6 +21,7 @@ import { SecretWatch } from './secrets.ts';
 import type { PodSpec, Runtime } from './stages/stage.ts';
 import { asMistake } from './thrown.ts';
 import { tamperWithTraces } from './trace-tampering.ts';
+import { heldClaimsIn } from './claims.ts';
 
 export const MAX_CALLS = 1000;
 export const MAX_OUTPUT_MIB = 64;
@@ -79,9 +80,10 @@ export class Run {
       const verified = await this.#verify(replica, history);
       const blocked = this.#blocked;
       const traces = this.#traces && { appended: { ...this.#traces.appended }, kept: this.#traces.kept() };
+      const claims = this.#folders.isUsed ? heldClaimsIn(join(replica.volumeDir(), 'claims')) : undefined;
       const replays = await this.#replayRecordings(replica);
       if (this.#engine.mistake) throw asMistake(this.#engine.mistake, 'A stub, or `halt`,');
-      return { ...history, traces, replays, verified, blocked, leaks: this.#secrets.leaks };
+      return { ...history, claims, traces, replays, verified, blocked, leaks: this.#secrets.leaks };
     } finally {
       this.#folders.remove();
       this.#scenario.tidy?.();

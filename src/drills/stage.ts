@@ -59,7 +59,10 @@ export async function setStage(
   cleanUp.add(() => sandboxes.close());
   const worker = new WorkerProcess();
   const urls = await world.exposeTo({ name: WORKER, kill: () => worker.kill() });
-  const project = writeDrillProject(drill, folder, world.standIns.install(urls));
+  const project = writeDrillProject(drill, folder, world.standIns.install(urls), {
+    urls,
+    issuers: world.standIns.issuers,
+  });
 
   const logFile = join(folder, '.firebreak', 'server.log');
   const server = await startServer(project, { ...options, worker: false, logFile });

@@ -108,7 +108,7 @@ test('curl, Python and Node reach a stub at its built-in address, on any port', 
 
 test('a write to a host with no stub denies a pass, and the lines that name it make the search run', async () => {
   const hook = 'https://hooks.example/services/T0A1B2/xoxbSECRETSECRET1234';
-  const script = `${CURL_REFUND} -H 'Idempotency-Key: k'; curl -s ${hook} -d text=hi; curl -s https://updates.example/latest; true`;
+  const script = `${CURL_REFUND} || exit 1; curl -s ${hook} -d text=hi; curl -s https://updates.example/latest; true`;
   const scenario = { agent: shell(script), faults: ['unavailable'] };
   const result = await explore(scenarioIn(projectWith(scenario)), { maxFaults: 1 });
   expect(result).toMatchObject({

@@ -8,11 +8,10 @@ import { formatDuration } from '../../wording.ts';
 import type { CommandAgent, Job } from '../command-agent.ts';
 import type { Clock, Traffic } from '../network/traffic.ts';
 import type { Pod, PodEnding, PodEnvironment } from '../pod.ts';
-import { deliverRequest, deliverToolCall } from './deliveries.ts';
+import { DEFAULT_SETTLE_MS, deliverRequest, deliverToolCall } from './deliveries.ts';
 import { McpClient } from './mcp-client.ts';
 import { type Phase, stallIn } from './stalls.ts';
 
-const DEFAULT_SETTLE_MS = 1000;
 /** A retry may wait out a back-off, or a `Retry-After`, that is longer than any pause of a clean run. */
 const SETTLES_BEFORE_RETRY = 5;
 const POLL_MS = 15;
