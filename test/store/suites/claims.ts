@@ -1,4 +1,4 @@
-import { copyFileSync } from 'node:fs';
+import { copyFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ClaimDesk } from '../../../src/claims/desk.ts';
@@ -121,8 +121,12 @@ export function claimSuite(newDatabase: NewDatabase) {
       { state: 'gone' },
     ]);
     expect(filesHolding(join(file, '..'), [identity])).toEqual([]);
-    for (const text of [ORDER.order, ORDER.customer, fb.keyring.pseudonym(ORDER.customer)])
-      expect(filesHolding(join(fb.root, '.firebreak'), [text])).toEqual([]);
+    expect(JSON.stringify(await fb.leases.selectFrom('claims').selectAll().execute())).not.toContain(
+      identity,
+    );
+    const named = [ORDER.order, ORDER.customer, fb.keyring.pseudonym(ORDER.customer)];
+    const state = join(fb.root, '.firebreak');
+    expect(existsSync(state) ? filesHolding(state, named) : []).toEqual([]);
 
     await restore(fb, offSite, { actor: 'admin', scratch: join(fb.root, 'scratch.db') });
     const { call } = fb.replica();
