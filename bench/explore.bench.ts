@@ -7,19 +7,21 @@ import {
   json,
   model,
   payments,
+  type ScenarioDefinition,
   scripted,
 } from '../src/index.ts';
 import { withScratchFolder } from '../src/pods/scratch.ts';
-import { agent, FAULTS, MODEL, PAYMENTS, SCRIPT, tally } from './explore/agent.ts';
+import { agent, client, FAULTS, MODEL, PAYMENTS, SCRIPT, tally } from './explore/agent.ts';
 import { testByHand } from './explore/by-hand.ts';
 import { type Figure, median } from './figure.ts';
 
 const ROUNDS = 3;
 const RUNS_PER_ROUND = 1500;
+const HTTP_RUNS_PER_ROUND = 500;
 const MEMORY_RUNS = 20_000;
 const WARM_RUNS = 2000;
 
-const scenario = defineScenario({
+const definition: ScenarioDefinition = {
   name: 'six-calls',
   services() {
     const shop = payments();
@@ -32,45 +34,75 @@ const scenario = defineScenario({
   expect: { 'payments POST /refunds': 1, 'payments POST /notes': 1 },
   faults: [...FAULTS],
   agent,
-});
+};
+const scenario = defineScenario(definition);
+const withMsw = defineScenario({ ...definition, transport: 'msw' });
 
 /** Only random schedules, which are what a test by hand runs. */
-async function search(runs: number, seed: number, more: ExploreOptions = {}): Promise<void> {
-  const { verdict, reason } = await explore(scenario, { maxFaults: 0, runs, seed, ...more });
+async function search(
+  runs: number,
+  seed: number,
+  more: ExploreOptions = {},
+  searched = scenario,
+): Promise<void> {
+  const { verdict, reason } = await explore(searched, { maxFaults: 0, runs, seed, ...more });
   if (verdict !== 'pass') throw new Error(`The search's verdict is ${verdict}. ${reason}`);
 }
 
-/** Runs a second, with both sides on this one thread and taking turns. The first round only warms up. */
-async function speed(): Promise<Figure[]> {
-  const sides = [search, testByHand].map((run) => ({ run, rates: new Array<number>(), calls: 0 }));
+type Side = (runs: number, seed: number) => Promise<void>;
+
+/** Runs a second, with all sides on this one thread and taking turns. The first round only warms up. */
+async function race(runs: number, ...racers: Side[]): Promise<{ rate: number; calls: number }[]> {
+  const sides = racers.map((run) => ({ run, rates: new Array<number>(), calls: 0 }));
   for (let round = 0; round <= ROUNDS; round++) {
     for (const side of sides) {
       gc?.();
       tally.calls = 0;
       const began = realNow();
-      await side.run(RUNS_PER_ROUND, round + 1);
+      await side.run(runs, round + 1);
       if (round === 0) continue;
-      side.rates.push((RUNS_PER_ROUND * 1000) / (realNow() - began));
-      side.calls += tally.calls / RUNS_PER_ROUND / ROUNDS;
+      side.rates.push((runs * 1000) / (realNow() - began));
+      side.calls += tally.calls / runs / ROUNDS;
     }
   }
-  const [rate = NaN, rateByHand = NaN] = sides.map(({ rates }) => median(rates));
-  const [calls = NaN, callsByHand = NaN] = sides.map((side) => side.calls);
-  const name = 'by hand, with MSW, fast-check and fake timers';
+  return sides.map(({ rates, calls }) => ({ rate: median(rates), calls }));
+}
+
+async function speed(): Promise<Figure[]> {
+  const searchWithMsw: Side = (runs, seed) => search(runs, seed, {}, withMsw);
+  const [direct, msw, byHand] = await race(RUNS_PER_ROUND, search, searchWithMsw, testByHand);
+  client.kind = 'node:http';
+  const [overHttp, mswOverHttp, byHandOverHttp] = await race(
+    HTTP_RUNS_PER_ROUND,
+    search,
+    searchWithMsw,
+    testByHand,
+  );
+  client.kind = 'fetch';
+  const rate = (name: string, ours: typeof direct, theirs: typeof direct): Figure => ({
+    name: `explore: ${name}`,
+    unit: 'runs/s',
+    value: ours?.rate ?? NaN,
+    baseline: { name: 'by hand, with MSW, fast-check and fake timers', value: theirs?.rate ?? NaN },
+  });
   return [
     {
-      name: 'explore: an openai agent of six calls',
-      unit: 'runs/s',
-      value: rate,
-      baseline: { name, value: rateByHand },
+      ...rate('an openai agent of six calls', direct, byHand),
       ratio: 'exploreVsHandWritten',
-      target: 'at least 2×',
+      target: 'at least 6×',
     },
+    {
+      ...rate('the same, with `transport: msw`', msw, byHand),
+      ratio: 'exploreMswVsHandWritten',
+      target: 'at least 1.5×',
+    },
+    { ...rate('the same agent on node:http', overHttp, byHandOverHttp), target: 'at least 1.5×' },
+    rate('the same agent on node:http, with `transport: msw`', mswOverHttp, byHandOverHttp),
     {
       name: 'explore: calls in a faulted run',
       unit: 'calls',
-      value: calls,
-      baseline: { name: 'by hand', value: callsByHand },
+      value: direct?.calls ?? NaN,
+      baseline: { name: 'by hand', value: byHand?.calls ?? NaN },
       target: 'the same work',
     },
   ];

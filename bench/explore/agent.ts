@@ -1,3 +1,5 @@
+import http from 'node:http';
+import { text } from 'node:stream/consumers';
 import OpenAI from 'openai';
 
 export const MODEL = 'http://model.invalid';
@@ -18,10 +20,29 @@ const MAX_TURNS = 12;
 /** Every call of every run, to show that both sides did the same work. */
 export const tally = { calls: 0 };
 
+/** How the agent's calls travel: by `fetch`, or by `node:http`, as those of axios and Stripe's SDK do. */
+export const client: { kind: 'fetch' | 'node:http' } = { kind: 'fetch' };
+
 const counted: typeof fetch = (input, init) => {
   tally.calls++;
-  return fetch(input, init);
+  return client.kind === 'fetch'
+    ? fetch(input, init)
+    : overHttp(input instanceof Request ? input.url : input, init);
 };
+
+async function overHttp(
+  url: string | URL,
+  { method, headers, body, signal }: RequestInit = {},
+): Promise<Response> {
+  const options = { method, headers: Object.fromEntries(new Headers(headers)), signal: signal ?? undefined };
+  const reply = await new Promise<http.IncomingMessage>((resolve, reject) =>
+    http.request(url, options, resolve).on('error', reject).end(body),
+  );
+  return new Response(await text(reply), {
+    status: reply.statusCode,
+    headers: { 'content-type': 'application/json' },
+  });
+}
 
 /** Six calls on a clean run: three to the model, through the real `openai` client, and three to tools. */
 export async function agent(): Promise<void> {

@@ -66,7 +66,7 @@ test('a time on which two clean runs agree by chance is no wrong write, and hide
   ]);
 });
 
-test.each(['msw', 'nock'])(
+test.each(['fetch', 'msw', 'nock'])(
   '%s answers a client that keeps its connection alive, and lets it time out',
   async (transport) => {
     const options = { timeout: 30_000, headers: { connection: 'keep-alive' } };

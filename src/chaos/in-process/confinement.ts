@@ -11,7 +11,7 @@ import type { Patches } from './patches.ts';
 export function confine(patches: Patches, running: () => FunctionPod | undefined): void {
   patches.set(Socket.prototype, 'connect', function (this: Socket) {
     const error = new InputError(
-      "The agent opened a socket, which was blocked. For a client built on node:http, set `transport: 'msw'`. For one that keeps the `fetch` it was made with, make it inside `agent`.",
+      'The agent opened a socket, which was blocked. If its client keeps the `fetch` it was made with, make it inside `agent`. If it speaks anything but `fetch` or node:http, use a YAML scenario.',
     );
     running()?.spec.onMistake(error);
     process.nextTick(() => this.destroy(error));

@@ -49,10 +49,7 @@ export class VirtualTime<Owner extends Actor> {
 
     patches.set(AbortSignal, 'timeout', (ms: number) => {
       const controller = new AbortController();
-      setTimeout(
-        () => controller.abort(new DOMException('The operation was aborted due to timeout', 'TimeoutError')),
-        ms,
-      );
+      setTimeout(() => controller.abort(timeoutError()), ms);
       return controller.signal;
     });
     // Node does not list these among its active resources, and agents use them to make idempotency keys.
@@ -144,4 +141,13 @@ export class VirtualTime<Owner extends Actor> {
 /** Child processes and threads. While module hooks are registered, each `import()` waits on a thread. */
 function countWorkers(resources: string[]): number {
   return resources.filter((kind) => kind === 'ProcessWrap' || kind === 'MessagePort').length;
+}
+
+/** Most such timers fire after their call has ended, and a stack of the clock's own frames would cost the most. */
+function timeoutError(): DOMException {
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  const error = new DOMException('The operation was aborted due to timeout', 'TimeoutError');
+  Error.stackTraceLimit = stackTraceLimit;
+  return error;
 }

@@ -1,6 +1,6 @@
 import { fromRequest, type StubRequest } from '../../../stubs/stub.ts';
 import { settle } from './settle.ts';
-import { TextResponse } from './text-response.ts';
+import { responseOf } from './text-response.ts';
 import { type OpenTransport, type Receiver, unreachableOrigin } from './transport.ts';
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
@@ -18,7 +18,7 @@ export function standInForFetch(): void {
   globalThis.fetch = standIn;
 }
 
-/** Replaces `fetch` with a function call. It is the quickest, and misses clients built on `node:http`. */
+/** Replaces `fetch` with a function call. */
 export const directFetch: OpenTransport = (holdForMs, onStray) => {
   const receivers = new Map<string, Receiver>();
   const original = globalThis.fetch;
@@ -44,7 +44,7 @@ export const directFetch: OpenTransport = (holdForMs, onStray) => {
         signal: signal ?? null,
       });
     }
-    if (reply) return new TextResponse(reply, url.href);
+    if (reply) return responseOf(reply, url.href);
     const cause = Object.assign(new Error('other side closed'), { code: 'UND_ERR_SOCKET' });
     throw new TypeError('fetch failed', { cause });
   };
@@ -65,9 +65,9 @@ export const directFetch: OpenTransport = (holdForMs, onStray) => {
 function plainRequest(input: unknown, url: URL, init: RequestInit): StubRequest | undefined {
   const text = init.body ?? '';
   if (input instanceof Request || typeof text !== 'string') return undefined;
-  const headers = Object.fromEntries(
-    init.headers instanceof Headers ? init.headers : new Headers(init.headers),
-  );
+  const headers: StubRequest['headers'] = {};
+  for (const [name, value] of init.headers instanceof Headers ? init.headers : new Headers(init.headers))
+    headers[name] = value;
   if (text) headers['content-type'] ??= 'text/plain;charset=UTF-8';
   return { method: init.method?.toUpperCase() ?? 'GET', target: url.pathname + url.search, headers, text };
 }

@@ -1,13 +1,11 @@
 import { ClientRequestInterceptor } from '@mswjs/interceptors/ClientRequest';
 import { fromRequest, toResponse } from '../../../stubs/stub.ts';
-import { directFetch } from './fetch.ts';
 import { settle } from './settle.ts';
-import { closing, type OpenTransport, type Receiver } from './transport.ts';
+import { closing, type OpenTransport, type Receiver, unreachableOrigin } from './transport.ts';
 
-/** MSW's interceptor for `node:http`, with none of its handlers or events. `fetch` takes the quicker, direct way. */
+/** MSW's interceptor for `node:http`, with none of its handlers or events. */
 export const msw: OpenTransport = (holdForMs, onStray) => {
   const receivers = new Map<string, Receiver>();
-  const direct = directFetch(holdForMs, onStray);
   const interceptor = new ClientRequestInterceptor();
   // The interceptor waits for this, and lets a request that it leaves unanswered reach the network.
   // oxlint-disable-next-line typescript/no-misused-promises
@@ -21,14 +19,10 @@ export const msw: OpenTransport = (holdForMs, onStray) => {
   });
   interceptor.apply();
   return {
-    async expose(receiver, wanted) {
-      const origin = await direct.expose(receiver, wanted);
+    async expose(receiver, origin = unreachableOrigin(receivers.size)) {
       receivers.set(origin, receiver);
       return origin;
     },
-    close() {
-      interceptor.dispose();
-      return direct.close();
-    },
+    close: async () => interceptor.dispose(),
   };
 };
