@@ -2,6 +2,7 @@ import { count } from '../../wording.ts';
 import { claimsSuccess } from '../history.ts';
 import type { Account } from '../oracle/account.ts';
 import type { Invariant } from './invariant.ts';
+import { ONCE_LOST_IT } from '../claims.ts';
 
 /** An agent that does nothing repeats nothing, so this is the other half of `no-repeated-write`. */
 export const noLostWrite: Invariant = {
@@ -13,6 +14,8 @@ export const noLostWrite: Invariant = {
     if (!lack) return undefined;
     if (history.calls.length === 0)
       return "The agent claimed success, and called no stub. Check that it reads each service's `env` variable.";
+    if (history.claims?.unsettled && !history.hasModelGivenUp)
+      return `The agent claimed success with ${lack}. ${ONCE_LOST_IT}`;
     const mend = history.hasModelGivenUp
       ? 'The model had said that it could not finish. Fail the job then, or set `modelMayGiveUp: true` if a person reads that answer.'
       : 'Mark work as done only after it is confirmed, and exit non-zero otherwise.';

@@ -1,10 +1,13 @@
 import { count } from '../../wording.ts';
 import type { Write } from '../history.ts';
 import type { Invariant } from './invariant.ts';
+import { whyOnceMissed } from '../claims.ts';
 
 export const noRepeatedWrite: Invariant = {
   name: 'no-repeated-write',
-  check(_history, _scenario, accounts) {
+  check({ claims }, _scenario, accounts) {
+    const repeating = accounts.find(({ repeats }) => repeats.length > 0);
+    if (claims && repeating) return whyOnceMissed(claims, repeating.committed);
     const [repeat] = accounts.flatMap(({ repeats }) => repeats);
     if (repeat) return likelyMend(repeat.first, repeat.again);
     const excess = accounts.find(({ committed, expected = Infinity }) => committed > expected);
@@ -30,7 +33,7 @@ function likelyMend(
     const otherwise =
       first.pod === second.pod
         ? 'treat a missing or broken reply as unknown, and do not send again'
-        : 'claim the write atomically, before it is sent, in a store that outlives the pod';
+        : "claim the write atomically, before it is sent, in a store that outlives the pod, as the guard's `once` does";
     return `The calls carried no ${key}. Send one that is derived from the job and the identity. If the service takes none, ${otherwise}.`;
   }
   if (first.idempotencyKey !== second.idempotencyKey)
