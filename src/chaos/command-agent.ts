@@ -12,9 +12,14 @@ const Ready = z.strictObject({ port: z.int(PORT_HINT).min(1, PORT_HINT).max(65_5
 const Job = z.union(
   [
     z.strictObject({
-      request: z.string().regex(/^[A-Z]+ \/\S*$/, 'must be a method and a path, such as "POST /hook"'),
+      request: z.string().regex(/^[A-Z]+ \/[!-~]*$/, 'must be a method and a path, such as "POST /hook"'),
       body: z.json().optional(),
-      headers: z.record(z.string().regex(/^[\w-]+$/, 'must be the name of a header'), Text).default({}),
+      headers: z
+        .record(
+          z.string().regex(/^[\w-]+$/, 'must be the name of a header'),
+          Text.pipe(z.string().regex(/^[ -~]*$/, 'must be one line of ASCII')),
+        )
+        .default({}),
     }),
     z.strictObject({ tool: z.string().min(1), args: z.record(z.string(), z.json()).default({}) }),
     z.strictObject({ command: Argv }),

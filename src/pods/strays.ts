@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { onExit } from 'signal-exit';
 import { signalGroup } from './groups.ts';
 
@@ -26,16 +26,30 @@ export function watchForStrays(): Strays {
 
 /** Kills each process that has all these variables, with its group. */
 export function killStrays(tag: Record<string, string>): void {
+  for (const { group } of processesWith(tag)) signalGroup(group, 'SIGKILL');
+}
+
+/** What the processes with these variables have open: a path, or such as `socket:[123]`. */
+export function filesOpenedWith(tag: Record<string, string>): string[] {
+  return processesWith(tag).flatMap(({ pid }) =>
+    ifThere(() => readdirSync(`/proc/${pid}/fd`), []).map((fd) =>
+      ifThere(() => readlinkSync(`/proc/${pid}/fd/${fd}`), ''),
+    ),
+  );
+}
+
+function processesWith(tag: Record<string, string>): { pid: number; group: number }[] {
   const self = statOf('self');
   // In a namespace that shares its parent's /proc, the ids there name other processes.
-  if (self?.pid !== process.pid) return;
+  if (self?.pid !== process.pid) return [];
   const wanted = Object.entries(tag).map(([name, value]) => `${name}=${value}`);
-  for (const entry of readdirSync('/proc').filter((name) => /^\d+$/.test(name))) {
+  const entries = readdirSync('/proc').filter((name) => /^\d+$/.test(name));
+  return entries.flatMap((entry) => {
     const stat = statOf(entry);
-    if (!stat || stat.group <= 1 || stat.group === self.group) continue;
+    if (!stat || stat.group <= 1 || stat.group === self.group) return [];
     const variables = procFile(entry, 'environ').split('\0');
-    if (wanted.every((variable) => variables.includes(variable))) signalGroup(stat.group, 'SIGKILL');
-  }
+    return wanted.every((variable) => variables.includes(variable)) ? [stat] : [];
+  });
 }
 
 function statOf(entry: string): { pid: number; group: number } | undefined {
@@ -46,11 +60,15 @@ function statOf(entry: string): { pid: number; group: number } | undefined {
   return { pid: Number.parseInt(text), group: Number(fields[2]) };
 }
 
-/** Empty where there is no /proc, and for a process that has ended or is another user's. */
 function procFile(entry: string, name: string): string {
+  return ifThere(() => readFileSync(`/proc/${entry}/${name}`, 'latin1'), '');
+}
+
+/** Gives `otherwise` where there is no /proc, and for a process that has ended or is another user's. */
+function ifThere<T>(read: () => T, otherwise: T): T {
   try {
-    return readFileSync(`/proc/${entry}/${name}`, 'latin1');
+    return read();
   } catch {
-    return '';
+    return otherwise;
   }
 }

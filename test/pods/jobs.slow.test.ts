@@ -2,7 +2,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { explore } from '../../src/chaos/search.ts';
-import { listen } from '../../src/pods/listen.ts';
+import { freeAddress, listen } from '../../src/pods/listen.ts';
 import { CHECKOUT } from '../support/folder.ts';
 import { CURL_REFUND, PAYMENTS, projectWith, REFUND, runnerOf, scenarioIn } from './scenarios.ts';
 
@@ -57,6 +57,20 @@ test('a service that answers first is watched until it settles, and for longer w
   const runner = await runnerOf(serviceWith(handle, { job, settle: undefined }));
   const run = await runner.history([{ fault: 'rate-limit', site: REFUND }]);
   expect([run.ending, podsOf(run)]).toEqual([SUCCESS, ['pod-1 not-handled', 'pod-1 committed']]);
+});
+
+test('a service that closes its connection after its answer has succeeded', async () => {
+  const server = `from http.server import *
+class Hook(BaseHTTPRequestHandler):
+    def do_POST(self): self.send_response(200); self.send_header('content-length', 0); self.end_headers()
+HTTPServer(('', 8099), Hook).serve_forever()`;
+  const agent = {
+    command: ['python3', '-Sc', server],
+    ready: { port: 8099 },
+    job: { request: 'POST /' },
+    settle: '0s',
+  };
+  expect((await (await runnerOf(projectWith({ agent }))).history([])).ending).toEqual(SUCCESS);
 });
 
 test('a job and a halt that are commands reach the pod at its own port', async () => {
@@ -169,4 +183,15 @@ test('with no seal, a job is not sent to a server that has its port already', as
   const ready = { port: await listen(other, '127.0.0.1', 0) };
   const result = await explore(scenarioIn(serviceWith(ANSWERS_AFTER, { ready }, { isolation: 'none' })));
   expect([result.reason, bytes]).toEqual([expect.stringContaining(`port ${ready.port} is in use`), 0]);
+});
+
+test('with no seal, a second replica that loses a port to the first is no evidence', async () => {
+  const [, port] = (await freeAddress('127.0.0.1', 0)).split(':');
+  const agent = `${REFUNDING} require('node:net').createServer().listen(${port}, '127.0.0.1', () => refund('{"order_id":1}').then(() => process.exit()));`;
+  const root = projectWith(
+    { agent: { command: [process.execPath, 'a.cjs'] }, isolation: 'none' },
+    { 'a.cjs': agent },
+  );
+  const { ending } = await (await runnerOf(root)).history([{ fault: 'second-replica', site: REFUND }]);
+  expect(ending).toMatchObject({ kind: 'stalled', how: expect.stringContaining(`port ${port} is in use`) });
 });

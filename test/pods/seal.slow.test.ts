@@ -5,13 +5,17 @@ import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { rootCertificates } from 'node:tls';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { describeBlocked } from '../../src/chaos/network/blocked.ts';
+import { PodNetwork } from '../../src/chaos/network/pod-network.ts';
 import { explore } from '../../src/chaos/search.ts';
 import { listen } from '../../src/pods/listen.ts';
 import { findProgram } from '../../src/pods/programs.ts';
+import { throwAwayAuthority } from '../../src/pods/sandbox/authority.ts';
 import { Sandboxes } from '../../src/pods/sandbox/sandboxes.ts';
+import { SharedSandbox } from '../../src/pods/sandbox/shared-sandbox.ts';
+import { json } from '../../stubs/stub.ts';
 import { firebreak } from '../support/cli.ts';
 import { folderWith } from '../support/folder.ts';
 import { CURL_REFUND, PAYMENTS, projectWith, REFUND, runnerOf, scenarioIn } from './scenarios.ts';
@@ -104,6 +108,20 @@ test('curl, Python and Node reach a stub at its built-in address, on any port', 
   const run = await (await runnerOf(projectWith({ agent: shell(script), services }))).history([]);
   expect(run).toMatchObject({ ending: SUCCESS, blocked: [] });
   expect(run.ledger.map(({ service }) => service)).toEqual(['pay', 'pay', 'pay', 'crm', 'model']);
+});
+
+test('where a pod has no network of its own, as on macOS, a proxy leads it to a built-in address', async () => {
+  const sandbox = new SharedSandbox((argv) => [...argv]);
+  onTestFinished(() => sandbox.close());
+  const receive = vi.fn(() => ({ kind: 'reply', reply: json({}) }));
+  const services = [{ name: 'pay', origin: 'https://pay.example', receive }];
+  const clock = { after: () => () => {}, during: (work) => work };
+  const network = await PodNetwork.open(sandbox, { services, holdForMs: 0, clock });
+  const cwd = folderWith({ 'ca.pem': (await throwAwayAuthority()).certificate });
+  const argv = ['curl', '-s', '--cacert', 'ca.pem', 'https://pay.example/a', 'https://other.example/b'];
+  await sandbox.start({ argv, cwd, env: { PATH: process.env.PATH, ...network.env } }).ended;
+  expect(receive.mock.calls).toMatchObject([[{ target: '/a' }]]);
+  expect(network.sightings.blocked(false)).toMatchObject([{ host: 'other.example', routes: ['GET /:id'] }]);
 });
 
 test('a write to a host with no stub denies a pass, and the lines that name it make the search run', async () => {

@@ -25,9 +25,10 @@ export function deliverRequest(
   const text = typeof filled === 'string' ? filled : JSON.stringify(filled);
   return new Promise((resolve) => {
     const end = (ending: PodEnding): void => {
-      // A reset leaves no connection in TIME_WAIT on the agent's port.
-      if (!socket.destroyed) socket.resetAndDestroy();
       resolve(ending);
+      // A reset leaves no connection in TIME_WAIT on the agent's port. One that is already closing cannot be reset.
+      if (socket.writable) socket.resetAndDestroy();
+      else socket.destroy();
     };
     const hungUp = (): void =>
       end({ kind: 'gave-up', how: 'closes the connection without answering its job' });

@@ -1,8 +1,6 @@
 import { createServer, type IncomingMessage, type Server } from 'node:http';
 import type { Socket } from 'node:net';
-import { type SecureContext, TLSSocket } from 'node:tls';
 import { json, type Reply, type Stub, type StubRequest } from '../../../stubs/stub.ts';
-import { throwAwayAuthority } from '../../pods/sandbox/authority.ts';
 import { LOOPBACK, type Sandbox } from '../../pods/sandbox/sandbox.ts';
 import { carry } from '../transports/loopback.ts';
 import { settle } from '../transports/settle.ts';
@@ -11,6 +9,7 @@ import type { Forward } from './forwards.ts';
 import { type Place, placeOf } from './origins.ts';
 import { Sightings } from './sightings.ts';
 import { CREWAI_PORT, OTLP_PORT, telemetryReply } from './telemetry.ts';
+import { certificateFor, handshake } from './tls.ts';
 import { type Clock, Traffic } from './traffic.ts';
 
 export interface PodService extends Pick<Stub, 'serve' | 'scheme'> {
@@ -51,6 +50,7 @@ export class PodNetwork {
     const network = new PodNetwork(spec);
     await network.#giveAddresses(sandbox);
     if (sandbox.hasOwnNetwork) await network.#answerForHosts(sandbox);
+    else if (sandbox.isSealed) await network.#answerAsProxy(sandbox);
     return network;
   }
 
@@ -87,18 +87,7 @@ export class PodNetwork {
     );
     const places = new Map([...watched, ...this.#origins].map((place) => [place.port, place]));
     for (const port of [ownPort ?? 0, ...forwards.map((forward) => forward.port)]) places.delete(port);
-    for (const { scheme, host, port, service } of places.values()) {
-      const accept = service?.serve
-        ? (socket: Socket) => this.#speak(service, host, socket)
-        : this.#http((head, request, over) =>
-            this.#route(`${scheme}://${hostOf(head)}:${port}`, request, over),
-          );
-      const isSecure = scheme.endsWith('s');
-      await sandbox.serve(
-        port,
-        isSecure ? (socket) => this.#secure(socket, { scheme, host, port }, accept) : accept,
-      );
-    }
+    for (const place of places.values()) await sandbox.serve(place.port, this.#acceptAt(place));
   }
 
   #route(address: string, request: StubRequest, over: AbortSignal): Delivery {
@@ -129,7 +118,8 @@ export class PodNetwork {
       // Closing an idle connection just as a client reuses it would be a fault that no schedule names.
       server ??= createServer({ keepAliveTimeout: 0 }, (head, response) => {
         const over = new AbortController();
-        response.once('close', () => over.abort());
+        // With no reason, each abort would build an error with a stack.
+        response.once('close', () => over.abort('closed'));
         carry((request) => decide(head, request, over.signal), Infinity, head, response);
       });
       server.emit('connection', socket);
@@ -145,40 +135,38 @@ export class PodNetwork {
       const over = AbortSignal.any([left.signal, done.signal]);
       return settle(this.traffic.carry(receive, request, over), Infinity, over).finally(() => done.abort());
     };
-    this.#contextFor(host).then(
+    certificateFor(host, this.#spec.clock).then(
       (context) => serve?.(socket, exchange, context),
       () => socket.destroy(),
     );
   }
 
-  #secure(socket: Socket, { scheme, host, port }: Place, accept: (socket: Socket) => void): void {
-    const begin = (secureContext: SecureContext): void => {
-      let name = host;
-      const secure = new TLSSocket(socket, {
-        isServer: true,
-        secureContext,
-        SNICallback: (asked, answer) => {
-          const origin = URL.parse(`${scheme}://${asked}:${port}`);
-          if (!origin) return answer(new RangeError('That is no host.'));
-          name = origin.hostname;
-          this.sightings.greeted(origin);
-          this.#contextFor(name).then((context) => answer(null, context), answer);
-        },
-      });
-      secure
-        .on('error', () => {})
-        .once('secure', () => {
-          this.sightings.trusted(name);
-          accept(secure);
-        });
-    };
-    this.#contextFor(host)
-      .then(begin)
-      .catch(() => socket.destroy());
+  #acceptAt(place: Place & { service?: PodService | undefined }): (socket: Socket) => void {
+    const { scheme, host, port, service } = place;
+    const accept = service?.serve
+      ? (socket: Socket) => this.#speak(service, host, socket)
+      : this.#http((head, request, over) =>
+          this.#route(`${scheme}://${hostOf(head)}:${port}`, request, over),
+        );
+    if (!scheme.endsWith('s')) return accept;
+    return (socket) =>
+      void handshake(socket, place, this.#spec.clock, this.sightings).then(accept, () => socket.destroy());
   }
 
-  #contextFor(host: string): Promise<SecureContext> {
-    return this.#spec.clock.during(throwAwayAuthority().then((authority) => authority.contextFor(host)));
+  /** With no network of the pod's own, only a client that honours `HTTPS_PROXY` can be led to a stub. */
+  async #answerAsProxy(sandbox: Sandbox): Promise<void> {
+    const proxy = createServer().on('connect', ({ url: target }: IncomingMessage, socket: Socket) => {
+      const origin = URL.parse(`https://${target}`);
+      if (!origin) return void socket.destroy();
+      socket.write('HTTP/1.1 200 OK\r\n\r\n');
+      this.#acceptAt(placeOf(origin))(socket);
+    });
+    const address = `http://${LOOPBACK}:${await sandbox.serve(0, (socket) => proxy.emit('connection', socket))}`;
+    Object.assign(this.env, {
+      HTTPS_PROXY: address,
+      NO_PROXY: `localhost,${LOOPBACK}`,
+      NODE_USE_ENV_PROXY: '1',
+    });
   }
 }
 

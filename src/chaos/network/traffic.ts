@@ -7,6 +7,7 @@ export type Clock = Pick<RunClock, 'after' | 'during'>;
 export class Traffic {
   /** Replies wait for this, so that one cannot overtake a signal to the pod that was sent before it. */
   signalled: Promise<void> | void = undefined;
+  calls = 0;
   readonly #clock: Clock;
   readonly #holdForMs: number;
   #inFlight = 0;
@@ -26,6 +27,7 @@ export class Traffic {
       this.#inFlight += change;
       this.#onChange?.();
     };
+    this.calls++;
     count(1);
     if (over.aborted) count(-1);
     over.addEventListener('abort', () => count(-1));

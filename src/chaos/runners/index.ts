@@ -26,8 +26,8 @@ function open(
   if (!('agent' in scenario)) return workerPool({ source: scenario, scratch, showOutput }, workers ?? cores);
   const { agent } = scenario;
   if (agent.kind === 'function') return localRunner(scenario, { scratch, showOutput, lanes: 1 });
-  // Only on Linux does a pod have ports of its own.
-  const sharesPort = agent.ready && (agent.isolation === 'none' || process.platform !== 'linux');
-  const lanes = agent.sharesState || sharesPort ? 1 : (workers ?? 4 * cores);
+  // Runs could meet at a port where pods have no network of their own.
+  const mayMeet = agent.isolation === 'none' || (agent.ready && process.platform !== 'linux');
+  const lanes = agent.sharesState ? 1 : (workers ?? (mayMeet ? 1 : 4 * cores));
   return localRunner(scenario, { scratch, showOutput, lanes });
 }

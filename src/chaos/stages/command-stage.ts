@@ -2,11 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { EVENTS_FILE, PLAN_FILE, REPLAY_VARIABLE } from '../../guard/replay/session.ts';
+import type { Sandbox } from '../../pods/sandbox/sandbox.ts';
 import { Sandboxes } from '../../pods/sandbox/sandboxes.ts';
 import { type RunClock, timekeeper } from '../../pods/time/index.ts';
 import { expand } from '../../template.ts';
 import type { CommandAgent } from '../command-agent.ts';
 import { CommandPod } from '../jobs/command-pod.ts';
+import { stallIn } from '../jobs/stalls.ts';
 import { checkForwards } from '../network/forwards.ts';
 import { PodNetwork } from '../network/pod-network.ts';
 import type { Pod } from '../pod.ts';
@@ -23,8 +25,12 @@ export async function commandStage({ holdForMs, timeoutMs }: Scenario, agent: Co
   const keeper = timekeeper(sandboxes.folder, whyRealTime(sandboxes, agent));
   const maxFreezeMs = FREEZE_MS + (Number.isFinite(holdForMs) ? holdForMs : 0);
 
-  async function launch(clock: RunClock, spec: PodSpec): Promise<Pod> {
+  /** @param live The sandboxes of the run's other pods. */
+  async function launch(clock: RunClock, live: Set<Sandbox>, spec: PodSpec): Promise<Pod> {
     const sandbox = await sandboxes.take();
+    const rivals = sandbox.hasOwnNetwork ? [] : [...live];
+    const [takenPort] = (await Promise.all(rivals.map((rival) => rival.openPorts()))).flat();
+    live.add(sandbox);
     const unwatch = sandbox.pid === undefined ? undefined : clock.watch(sandbox.pid);
     const network = await PodNetwork.open(sandbox, {
       ...spec,
@@ -48,7 +54,10 @@ export async function commandStage({ holdForMs, timeoutMs }: Scenario, agent: Co
       .finally(() => clock.during(sandboxes.giveBack(sandbox)).finally(unwatch))
       .then((ending) => {
         spec.onBlocked?.(network.sightings.blocked(ending.kind === 'killed'));
-        return ending;
+        live.delete(sandbox);
+        // On one network, a second replica that makes no call has most likely lost a port to the first.
+        const lostPort = takenPort !== undefined && network.traffic.calls === 0;
+        return lostPort ? stallIn('port-taken', { ready: { port: takenPort }, until: '' }) : ending;
       });
     return {
       ended,
@@ -78,13 +87,14 @@ export async function commandStage({ holdForMs, timeoutMs }: Scenario, agent: Co
     isolation: sandboxes.seal ? 'network' : 'environment',
     timing: () => keeper.timing(),
     host(run, pace) {
+      const live = new Set<Sandbox>();
       const clock = keeper.clock(pace);
       return run({
         runId: `run-${randomUUID().slice(0, 8)}`,
         maxFreezeMs,
         now: () => clock.now(),
         after: (ms, act) => clock.after(ms, act),
-        launch: (spec) => clock.during(launch(clock, spec)),
+        launch: (spec) => clock.during(launch(clock, live, spec)),
       }).finally(() => clock.close());
     },
     close: () => sandboxes.close(),

@@ -2,7 +2,7 @@
 // Firebreak accepts the pod's connections itself and nothing is relayed. It also starts and ends the pod.
 import { createSocket, type Socket as Datagrams } from 'node:dgram';
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { createServer, type Server, Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errorCode } from '../../errors.ts';
@@ -10,6 +10,7 @@ import type { Child, OnOutput } from '../child.ts';
 import { signalGroup } from '../groups.ts';
 import type { Answer, Question } from './messages.ts';
 import { connectHere, LOOPBACK, startHere } from './sandbox.ts';
+import { connectionsAccepted, type TcpSocket, tcpSockets } from './tcp-table.ts';
 
 const DNS_PORT = 53;
 const FIRST_EPHEMERAL_PORT = 32_768;
@@ -18,6 +19,7 @@ const DYING_MS = 500;
 const children = new Map<number, Child>();
 const residents = new Set<Child>();
 const servedPorts = new Set<number>();
+let acceptedByPods = 0;
 
 function send(answer: Answer, handle?: Server | Socket | Datagrams): void {
   // Node closes our copy of a connection. A listener's is closed here, or it would take some of the calls.
@@ -60,7 +62,7 @@ async function take(id: number, question: Question): Promise<void> {
       return send({ id, ports: ownSockets().flatMap(({ local, remote }) => (remote === 0 ? [local] : [])) });
     case 'wipe':
       await endChildren();
-      return send({ id, isClean: !hasStrays() && !hasLingeringPort() });
+      return send({ id, isClean: !hasStrays() && !(hasAccepted(question.accepted) && hasLingeringPort()) });
   }
 }
 
@@ -82,6 +84,13 @@ function hasStrays(): boolean {
   return readdirSync('/proc').some((name) => /^\d+$/.test(name) && !own.includes(Number(name)));
 }
 
+/** Whether the pod took a connection itself. If not, no port can linger, and the table is slow to read. */
+function hasAccepted(byStubs: number): boolean {
+  const before = acceptedByPods;
+  acceptedByPods = connectionsAccepted() - byStubs;
+  return acceptedByPods !== before;
+}
+
 /** A connection in TIME_WAIT on one of the pod's own ports could keep the next pod from binding it. */
 function hasLingeringPort(): boolean {
   return ownSockets().some(
@@ -89,13 +98,9 @@ function hasLingeringPort(): boolean {
   );
 }
 
-/** The TCP sockets that have nothing to do with a stub. One that listens has 0 as its remote port. */
-function ownSockets(): { local: number; remote: number }[] {
-  const tables = ['/proc/net/tcp', '/proc/net/tcp6'].filter((file) => existsSync(file));
-  const rows = tables.map((file) => readFileSync(file, 'latin1')).join('');
-  return [...rows.matchAll(/: \w+:(\w{4}) \w+:(\w{4}) /g)]
-    .map(([, local, remote]) => ({ local: Number(`0x${local}`), remote: Number(`0x${remote}`) }))
-    .filter(({ local, remote }) => !servedPorts.has(local) && !servedPorts.has(remote));
+/** The TCP sockets that have nothing to do with a stub. */
+function ownSockets(): TcpSocket[] {
+  return tcpSockets().filter(({ local, remote }) => !servedPorts.has(local) && !servedPorts.has(remote));
 }
 
 process.on('message', ({ id, ...question }: Question & { id: number }) => {

@@ -1,5 +1,5 @@
 import { type Dirent, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { isAbsolute, join } from 'node:path';
+import { dirname, isAbsolute, join } from 'node:path';
 
 /** A Unix socket in the file system. A network namespace does not stop a call to one. */
 export interface MachineSocket {
@@ -22,9 +22,10 @@ export function machineSockets(): MachineSocket[] {
 
 /** The kernel lists those of this network namespace, each by the path that its program gave. */
 function boundPaths(): string[] {
-  const rows = readFileSync('/proc/net/unix', 'utf8').matchAll(/^\w+: (?:\w+ ){4}01 +(\d+) ([^@].*)$/gm);
+  const rows = readFileSync('/proc/net/unix', 'utf8').matchAll(/^\w+: (?:\w+ ){5} *(\d+) ([^@].*)$/gm);
   return [...rows].flatMap(([, inode = '', path = '']) => {
-    if (isAbsolute(path)) return [path];
+    // SSH binds under one name, and then moves the socket to another beside it.
+    if (isAbsolute(path)) return socketAt(path) ? [path] : socketsUnder(dirname(path), 1);
     const found = relativePaths.get(inode) ?? inEachWorkingFolder(path);
     relativePaths.set(inode, found);
     return found;

@@ -13,7 +13,8 @@ export type Question =
   | { kind: 'freeze' | 'thaw'; process: number }
   | { kind: 'write'; process: number; text: string }
   | { kind: 'open-ports' }
-  | { kind: 'wipe' };
+  /** `accepted` counts the connections that the stubs have taken in all. */
+  | { kind: 'wipe'; accepted: number };
 
 export interface Answer {
   id: number;

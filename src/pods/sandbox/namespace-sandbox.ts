@@ -20,6 +20,7 @@ type Reply = Partial<Answer> & { handle?: unknown };
 /** A network and a set of process ids that last for many pods, so that a pod costs no more than its own start. */
 export class NamespaceSandbox implements Sandbox {
   readonly hasOwnNetwork = true;
+  readonly isSealed = true;
   onLookup: Sandbox['onLookup'];
   readonly #host: Child;
   readonly #hidden: Set<string>;
@@ -28,6 +29,7 @@ export class NamespaceSandbox implements Sandbox {
   readonly #handlers = new Map<number, (socket: Socket) => void>();
   readonly #connections = new Set<Socket>();
   #asked = 0;
+  #accepted = 0;
   #hasEnded = false;
 
   static async open(bubblewrap: Bubblewrap, view: FileView): Promise<NamespaceSandbox | undefined> {
@@ -73,6 +75,7 @@ export class NamespaceSandbox implements Sandbox {
       throw new NoAnswerError(`Cannot listen on port ${port} in the sandbox (${error}).`);
     this.#listeners.set(port, handle);
     handle.on('connection', (socket) => {
+      this.#accepted++;
       const handler = this.#handlers.get(port);
       if (handler) handler(this.#track(socket).setNoDelay());
       else socket.resetAndDestroy();
@@ -117,7 +120,7 @@ export class NamespaceSandbox implements Sandbox {
   }
 
   async wipe(): Promise<boolean> {
-    const { isClean = false } = await this.#ask({ kind: 'wipe' });
+    const { isClean = false } = await this.#ask({ kind: 'wipe', accepted: this.#accepted });
     this.#handlers.clear();
     this.onLookup = undefined;
     return isClean;

@@ -31,6 +31,7 @@ export interface PodProcess {
 export interface Sandbox {
   /** Its ports are its own, and every name leads to its loopback. Otherwise it is on this machine's network. */
   readonly hasOwnNetwork: boolean;
+  readonly isSealed: boolean;
   /** The process that all of the pod's descend from, if there is one. */
   readonly pid: number | undefined;
   /** Told of each name that the pod looks up. */

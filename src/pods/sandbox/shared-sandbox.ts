@@ -1,8 +1,9 @@
 import { createServer, type Socket } from 'node:net';
 import { CleanUp } from '../clean-up.ts';
 import { listen } from '../listen.ts';
-import { watchForStrays } from '../strays.ts';
+import { filesOpenedWith, watchForStrays } from '../strays.ts';
 import { connectHere, type Launch, LOOPBACK, type PodProcess, type Sandbox, startHere } from './sandbox.ts';
+import { tcpSockets } from './tcp-table.ts';
 
 /** Makes a command into one that can reach these ports of the loopback, and nothing else. */
 export type Restrict = (argv: readonly string[], ports: readonly number[]) => string[];
@@ -10,14 +11,18 @@ export type Restrict = (argv: readonly string[], ports: readonly number[]) => st
 /** A pod on this machine's network: under `sandbox-exec`, or with no seal at all. */
 export class SharedSandbox implements Sandbox {
   readonly hasOwnNetwork = false;
+  readonly isSealed: boolean;
   readonly pid = undefined;
   onLookup: Sandbox['onLookup'];
   readonly #restrict: Restrict | undefined;
   readonly #ports = new Set<number>();
+  readonly #strays = watchForStrays();
   readonly #cleanUp = new CleanUp();
 
   constructor(restrict?: Restrict) {
+    this.isSealed = restrict !== undefined;
     this.#restrict = restrict;
+    this.#cleanUp.add(() => this.#strays.end());
   }
 
   async serve(_port: number, onConnection: (socket: Socket) => void): Promise<number> {
@@ -40,14 +45,15 @@ export class SharedSandbox implements Sandbox {
   }
 
   async openPorts(): Promise<number[]> {
-    return [];
+    const open = new Set(filesOpenedWith(this.#strays.tag));
+    return tcpSockets().flatMap(({ local, remote, inode }) =>
+      remote === 0 && open.has(`socket:[${inode}]`) ? [local] : [],
+    );
   }
 
   start(launch: Launch): PodProcess {
-    const strays = watchForStrays();
-    this.#cleanUp.add(() => strays.end());
     const argv = this.#restrict?.(launch.argv, [...this.#ports]) ?? launch.argv;
-    const child = startHere({ ...launch, argv, env: { ...launch.env, ...strays.tag } });
+    const child = startHere({ ...launch, argv, env: { ...launch.env, ...this.#strays.tag } });
     this.#cleanUp.add(() => child.stop('SIGKILL'));
     return child;
   }
