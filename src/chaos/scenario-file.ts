@@ -17,6 +17,7 @@ import {
   stubsIn,
 } from './command-file.ts';
 import { crossCheck, HoldFor, type Scenario, SHARED_KEYS } from './scenario.ts';
+import { checkGateway, commandOf, GatewayKey } from './scenario-gateway.ts';
 import { checkService, toService } from './service-file.ts';
 
 const Halt = z
@@ -34,6 +35,7 @@ export const ScenarioFile = z.strictObject({
     reset: Argv.optional(),
     timeout: Duration.default(30_000),
   }),
+  gateway: GatewayKey.optional(),
   services: z.record(Name, PodServiceEntry),
   verify: Argv.optional(),
   halt: Halt.optional(),
@@ -58,6 +60,7 @@ export function loadScenarioFile(path: string, extraEnv: Record<string, string> 
         ...checkProgram(halt?.command, ['halt', 'command'], place),
         ...checkProgram(verify, ['verify'], place),
         ...stubsIn(services).flatMap(([name, service]) => checkService(name, service)),
+        ...checkGateway(file, place.cwd),
         ...crossCheck(build(file)),
       ];
     }),
@@ -70,7 +73,17 @@ export function toScenario(
   path: string,
   extraEnv: Record<string, string> = {},
 ): Scenario {
-  const { version: _version, agent, services, halt, holdFor, isolation, verify, ...shared } = file;
+  const {
+    version: _version,
+    gateway: _gateway,
+    agent,
+    services,
+    halt,
+    holdFor,
+    isolation,
+    verify,
+    ...shared
+  } = file;
   const cwd = dirname(path);
   const env = { ...allowlistedEnvironment(agent.passEnv), ...agent.env, ...extraEnv };
   // A halt file outside the run's own folders would still be there for the next run.
@@ -86,7 +99,7 @@ export function toScenario(
     ...shared,
     agent: {
       kind: 'command',
-      command: agent.command,
+      command: commandOf(file, cwd),
       cwd,
       env,
       file: shownPath(path),

@@ -17,6 +17,7 @@ import type { Sandboxes } from '../pods/sandbox/sandboxes.ts';
 import { expand } from '../template.ts';
 import type { DrillAgent } from './agent-file.ts';
 import type { JobFeeder } from './job-feeder.ts';
+import { podCommand } from './pod-command.ts';
 import { withValues } from './references.ts';
 import { HOLD_FOR_MS, type World } from './world.ts';
 
@@ -113,7 +114,11 @@ export class DrillPod {
     const spec = { services, forwards, ownPort: agent.ready?.port, holdForMs: HOLD_FOR_MS };
     const command: SealedCommand = await startSealed(sandboxes, spec, (network) => {
       const env = this.#environmentIn(network);
-      const argv = agent.command.map((word) => expand(word, env));
+      const argv = podCommand(
+        agent,
+        world.standIns,
+        agent.command.map((word) => expand(word, env)),
+      );
       return { argv, cwd: agent.cwd, env, hasInput: mcp !== undefined, onOutput: hear };
     });
     this.#command = command;

@@ -124,6 +124,11 @@ export class Calls {
     });
   }
 
+  /** A message that is no call can still say which prompt the agent runs, as it must while it is halted. */
+  notePrompt({ promptVersion }: JobNames): void {
+    if (promptVersion !== undefined) this.#guard.notePrompt(promptVersion);
+  }
+
   /** Lets writes in flight end, delivers the events and gives the lease back. */
   close(): Promise<void> {
     return this.#guard.close();

@@ -6,6 +6,7 @@ import { admit, isLoopback, TOKEN_VARIABLE } from './access.ts';
 import { Calls, type CallsOptions } from './calls.ts';
 import { answerError, answerJson, GatewayError } from './errors.ts';
 import { HttpTools } from './http/tools.ts';
+import { jobOf } from './job.ts';
 import { McpEndpoint } from './mcp/endpoint.ts';
 import { ModelProvider } from './model.ts';
 import type { Exchange } from './relay.ts';
@@ -62,8 +63,13 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
 
   async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const [, name = '', path = '', query = ''] = TARGET.exec(request.url ?? '') ?? [];
-    if (name === 'healthz') return answerJson(response, 200, { status: 'ok' });
-    admit(request.headers, token);
+    const job = name === 'healthz' ? jobOf(request.headers) : undefined;
+    // A probe has no token, and may do nothing but ask.
+    if (!job || job.promptVersion) admit(request.headers, token);
+    if (job) {
+      calls.notePrompt(job);
+      return answerJson(response, 200, { status: 'ok' });
+    }
     const found = served.get(name);
     if (!found) {
       const known = [...served.keys()].map((one) => `/${one}`).join(', ');

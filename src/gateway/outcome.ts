@@ -24,8 +24,9 @@ export function endingOf({ end, wasSent, status }: Relayed, isWrite: boolean): C
 function endingOfStatus(status: number, isWrite: boolean): CallEnding {
   if (status === 401 || status === 403) return { code: 'denied' };
   if (status === 408 || status === 504) return UNKNOWN;
-  // With no `returned_failure`, a write counts as one that may have landed: a 5xx can follow the commit.
-  if (status >= 500) return { code: 'failed' };
+  // With no `returned_failure`, a write counts as one that may have landed: a 5xx can follow the commit,
+  // and a 409 can mean that an earlier try with its key is still under way.
+  if (status >= 499 || status === 409) return { code: 'failed' };
   return status >= 400 || (isWrite && SEND_AGAIN.has(status)) ? NO_EFFECT : { code: 'ok' };
 }
 

@@ -8,6 +8,7 @@ import { startSealed } from '../chaos/network/sealed-command.ts';
 import { isolationOf } from '../chaos/command-file.ts';
 import type { Project } from '../config/project.ts';
 import { InputError, NoAnswerError } from '../errors.ts';
+import { replayingCommand } from '../gateway/replay.ts';
 import { compare, type ReplayResult } from '../guard/replay/compare.ts';
 import { LiveRead } from '../guard/replay/live-reads.ts';
 import {
@@ -47,7 +48,12 @@ export async function replayCommand(
   { env: extraEnv, forwards }: ReplayExtras = {},
 ): Promise<ReplayResult> {
   const agent = plan.recording[0]?.agent ?? UNDECLARED;
-  const { command, liveReadEnv = [], isolation = 'auto' } = declared(config.agents, agent) ?? {};
+  const {
+    command,
+    liveReadEnv = [],
+    isolation = 'auto',
+    upstreams = {},
+  } = declared(config.agents, agent) ?? {};
   if (!command) {
     throw new InputError(
       agent === UNDECLARED || PSEUDONYM.test(agent)
@@ -57,6 +63,7 @@ export async function replayCommand(
   }
   const [program = ''] = command;
   if (!findProgram(program, root)) throw new InputError(`agents.${agent}.command ${missingProgram(program)}`);
+  const argv = replayingCommand(plan, agent, upstreams, command);
   const keyVariables = (config.pseudonymKeys ?? []).flatMap((key) => ('env' in key ? [key.env] : []));
   const passed = allowlistedEnvironment([...keyVariables, ...(plan.liveReads ? liveReadEnv : [])]);
 
@@ -68,7 +75,7 @@ export async function replayCommand(
     const folder = await mkdtemp(join(sandboxes.folder, 'replay-'));
     await writeFile(join(folder, PLAN_FILE), JSON.stringify({ ...plan, v: 1 }));
     const env = { ...passed, ...extraEnv, [REPLAY_VARIABLE]: folder };
-    const { ending, blocked } = await runToEnd(sandboxes, { argv: command, cwd: root, env }, forwards);
+    const { ending, blocked } = await runToEnd(sandboxes, { argv, cwd: root, env }, forwards);
     if (ending.kind === 'timed-out')
       throw new NoAnswerError(`${agent} did not finish its replay within 60 s.`);
     const result = compare(plan, {

@@ -1,9 +1,14 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { parseAllDocuments } from 'yaml';
+import { loadProject } from '../../src/config/project.ts';
 import { configMap, deployment, FLAGS_MOUNT, kubeSecret } from '../connectors/kubernetes-objects.ts';
 import { connector } from '../connectors/project.ts';
 import { secretSuite } from '../connectors/suites/credentials.ts';
 import { promptSuite, shelfOf } from '../connectors/suites/prompts.ts';
 import { switchSuite } from '../connectors/suites/switch.ts';
+import { CHECKOUT, folderWith } from '../support/folder.ts';
 import { PATIENCE } from '../support/server.ts';
 import { startKubernetes } from './servers/kubernetes.ts';
 
@@ -74,4 +79,16 @@ test('the access check finds a Role that may only read, an immutable flag, and a
   await expect(check(FLAG, [bot, { ...flags, immutable: true }])).rejects.toThrow('immutable');
   const stale = deployment('bot', { volumeMounts: [{ ...FLAGS_MOUNT, subPath: 'halted' }] });
   expect(await check(FLAG, [stale, flags])).toEqual([expect.stringContaining('a subPath mount')]);
+});
+
+test("the API server takes the gateway's sidecar manifest whole, and only the gateway is given the keys", async () => {
+  const text = readFileSync(join(CHECKOUT, 'examples/kubernetes/gateway-sidecar.yaml'), 'utf8');
+  const [policy, agent] = parseAllDocuments(text).map((document) => document.toJS());
+  const namespace = await kubernetes.newNamespace([policy, agent]);
+  await expect.poll(namespace.pods, PATIENCE).toHaveLength(2);
+  const [{ spec }] = await namespace.pods();
+  // A field that the server does not know would be dropped.
+  expect(spec).toMatchObject(agent.spec.template.spec);
+  expect(spec.containers.flatMap(({ volumeMounts = [] }) => volumeMounts)).toEqual([]);
+  expect(loadProject(folderWith(policy.data)).config.agents).toHaveProperty([spec.initContainers[0].args[1]]);
 });

@@ -27,9 +27,17 @@ export function describeHalt(
   ];
 }
 
-function describeAgent({ name, expectedReplicas, halts, replicas, silent }: AgentStatus): string[] {
+function describeAgent({
+  name,
+  expectedReplicas,
+  halts,
+  replicas,
+  silent,
+  unsettledClaims,
+}: AgentStatus): string[] {
   const live = replicas.filter(({ isLive }) => isLive);
   const foreign = live.filter(({ hasForeignKey }) => hasForeignKey).map((replica) => replica.name);
+  const unnamed = live.reduce((sum, { unnamedCalls }) => sum + unnamedCalls, 0);
   const rows = live
     .slice(0, MAX_REPLICAS_SHOWN)
     .map((replica) => [
@@ -48,6 +56,18 @@ function describeAgent({ name, expectedReplicas, halts, replicas, silent }: Agen
       ? [
           `  ${mark('fail')} Without this server's pseudonym key: ${someOf(foreign, MAX_REPLICAS_SHOWN)}`,
           '    No repeat or subject can be found in those traces. Give the pods and the server the same `pseudonymKeys`.',
+        ]
+      : []),
+    ...(unnamed > 0
+      ? [
+          `  ${mark('inconclusive')} ${count(unnamed, 'call')} through its gateway named no job, by work id or traceparent.`,
+          '    Each is halted and recorded, but as a trace of its own: a write gets no idempotency key, a repeat cannot be told',
+          '    from a new job, and the job cannot be replayed. Send the header Firebreak-Work-Id, or `_meta.work_id` over MCP.',
+        ]
+      : []),
+    ...(unsettledClaims > 0
+      ? [
+          `  ${mark('inconclusive')} ${count(unsettledClaims, 'write')} with an unknown outcome. See \`firebreak claims\`.`,
         ]
       : []),
     ...halts.flatMap((one) => describeHalt(name, one)).map((line) => `  ${line}`),

@@ -6,6 +6,7 @@ import { TOKEN_VARIABLE } from '../../gateway/access.ts';
 import { Calls } from '../../gateway/calls.ts';
 import { startGateway } from '../../gateway/gateway.ts';
 import { serveStdio } from '../../gateway/mcp/stdio.ts';
+import { joinReplayOnPath } from '../../gateway/replay.ts';
 import { serverInEnvironment } from '../../guard/server.ts';
 import { declared } from '../../names.ts';
 import { portOf } from '../flags.ts';
@@ -27,6 +28,7 @@ export async function gateway(agent: string, command: string[], flags: GatewayFl
     throw new InputError(
       '--idempotency-key is for a command. For an upstream, set `idempotency.key` in firebreak.yaml.',
     );
+  joinReplayOnPath();
   const project = loadProject();
   const { agents } = project.config;
   const { upstreams } = declared(agents, agent) ?? {};

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { command, lazily, purposeOption } from '../define.ts';
+import { collect, command, lazily, purposeOption } from '../define.ts';
 
 export function registerTraces(program: Command): void {
   const traces = program.command('traces').description('import, read and export traces');
@@ -68,8 +68,16 @@ export function registerTraces(program: Command): void {
   const policy = program.command('policy').description('work on the allowlist');
   command(
     policy,
-    'suggest <files...>',
-    'draft a policy from trace files, showing none of their values',
+    'suggest [files...]',
+    "draft a policy from trace files, showing none of their values, or from a service's own description",
     'policy suggest chats.jsonl > draft.yaml',
-  ).action(lazily(async () => (await import('./suggest.ts')).suggest));
+  )
+    .option('--openapi <file>', "draft tools and the gateway's routes from an OpenAPI file")
+    .option('--only <path>', 'only the paths that begin so; may be repeated', collect)
+    .option(
+      '--mcp [server]',
+      "draft tools from an MCP server's list: its URL, its upstream's name, or -- COMMAND",
+    )
+    .option('--agent <name>', 'the agent to draft an upstream for', 'my-agent')
+    .action(lazily(async () => (await import('./suggest.ts')).suggest));
 }

@@ -5,6 +5,7 @@ import { MAX_READ_BYTES, receive, withContent } from '../bodies.ts';
 import type { Calls, Send } from '../calls.ts';
 import { answerJson, GatewayError } from '../errors.ts';
 import { headerOf } from '../headers.ts';
+import { jobOf } from '../job.ts';
 import { endingOf, failureOf, UNKNOWN } from '../outcome.ts';
 import { type Exchange, type Outgoing, relay, type Relayed } from '../relay.ts';
 import { AwaitedAnswers } from './awaited.ts';
@@ -67,6 +68,7 @@ export class McpEndpoint {
       const answer = unrecordedAnswer(message, this.#calls.mcpTools);
       return answer ? answerJson(response, 200, answer) : void response.writeHead(202).end();
     }
+    this.#calls.notePrompt(jobOf(request.headers, valueAt(message, 'params._meta')));
     const session = sessionOf(exchange);
     if (session) this.#awaited.fromAgent(session, message);
     const reader =

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { jsonOrText } from '../../data.ts';
+import { jsonOrText, valueAt } from '../../data.ts';
 import { InputError } from '../../errors.ts';
 import { Reported } from '../../guard/attempt.ts';
 import { RefusedError } from '../../guard/errors.ts';
@@ -10,6 +10,7 @@ import { findProgram, missingProgram } from '../../pods/programs.ts';
 import { TOKEN_VARIABLE } from '../access.ts';
 import { Calls, type CallsOptions, type Send } from '../calls.ts';
 import { GatewayError, refusalOf } from '../errors.ts';
+import { jobOf } from '../job.ts';
 import { cutOff, MAY_HAVE_LANDED, NO_EFFECT, UNKNOWN } from '../outcome.ts';
 import { AwaitedAnswers } from './awaited.ts';
 import { guardRequest } from './guarded.ts';
@@ -49,13 +50,7 @@ export async function serveStdio({ command, ...options }: StdioOptions): Promise
   if (!Calls.isReplay() && !findProgram(program, process.cwd()))
     throw new InputError(`The command ${missingProgram(program)}`);
   const calls = new Calls(options);
-  // The server is somebody else's program, and has no use for Firebreak's tokens.
-  const env = {
-    ...process.env,
-    FIREBREAK_TOKEN: undefined,
-    FIREBREAK_URL: undefined,
-    [TOKEN_VARIABLE]: undefined,
-  };
+  const env = serverEnvironment();
   const server = calls.isReplay
     ? undefined
     : startChild(command, { env, stdio: ['pipe', 'pipe', 'inherit'] });
@@ -69,6 +64,16 @@ export async function serveStdio({ command, ...options }: StdioOptions): Promise
   await calls.close();
   const exit = await server?.stop();
   return exit?.kind === 'exited' ? exit.code : 0;
+}
+
+/** A server is somebody else's program, and has no use for Firebreak's address or tokens. */
+export function serverEnvironment(): Record<string, string> {
+  const own = new Set(['FIREBREAK_URL', 'FIREBREAK_TOKEN', TOKEN_VARIABLE]);
+  return Object.fromEntries(
+    Object.entries(process.env).flatMap(([name, value]) =>
+      value === undefined || own.has(name) ? [] : [[name, value]],
+    ),
+  );
 }
 
 class Bridge {
@@ -125,6 +130,7 @@ class Bridge {
       return void decided.then(() => this.#open.delete(decided));
     }
     if (!this.#server) return this.#answer(unrecordedAnswer(reading.message, this.#calls.mcpTools));
+    this.#calls.notePrompt(jobOf({}, valueAt(reading.message, 'params._meta')));
     this.#awaited.fromAgent(SESSION, reading.message);
     this.#send(text);
   }

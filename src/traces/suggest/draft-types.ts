@@ -21,6 +21,10 @@ export function wordsOf(name: string): string[] {
     .filter(Boolean);
 }
 
+export function isPersonal(words: readonly string[]): boolean {
+  return words.some((word) => PERSONAL_WORD.test(word));
+}
+
 /**
  * The allowlist for a tool's arguments or result.
  * @param areParameters The top-level names come from the tool's own definition.
@@ -52,7 +56,6 @@ function looksLikeCode(name: string): boolean {
 /** Never an enum or a pattern, which would repeat the values, and bounds only to the next power of ten. */
 function typeOf(seen: Sightings, words: readonly string[]): DraftType | undefined {
   const isOnly = (...kinds: ValueKind[]): boolean => [...seen.kinds].every((kind) => kinds.includes(kind));
-  const isPersonal = words.some((word) => PERSONAL_WORD.test(word));
   if (seen.kinds.size === 0) return undefined;
   if (isOnly('fields')) {
     const fields = fieldsOf(seen, false);
@@ -65,13 +68,13 @@ function typeOf(seen: Sightings, words: readonly string[]): DraftType | undefine
   if (seen.kinds.has('fields') || seen.kinds.has('list')) return undefined;
   if (isOnly('bool')) return 'bool';
   if (isOnly('int', 'number')) {
-    if (isPersonal || seen.largest >= LARGEST_PLAIN_NUMBER) return { pseudonym: 'number' };
+    if (isPersonal(words) || seen.largest >= LARGEST_PLAIN_NUMBER) return { pseudonym: 'number' };
     const bound = 10 ** Math.max(2, Math.ceil(Math.log10(seen.largest + 1)) + 1);
     return { [isOnly('int') ? 'int' : 'number']: [seen.isEverNegative ? -bound : 0, bound] };
   }
-  if (isOnly('date') && !isPersonal) return 'date';
+  if (isOnly('date') && !isPersonal(words)) return 'date';
   const shape = (['email', 'uuid', 'url'] as const).find((kind) => isOnly(kind));
   if (shape) return { pseudonym: shape };
   const isText = isOnly('prose', 'token', 'date', 'email', 'uuid', 'url');
-  return isText && seen.kinds.has('prose') && !isPersonal ? 'prose' : 'pseudonym';
+  return isText && seen.kinds.has('prose') && !isPersonal(words) ? 'prose' : 'pseudonym';
 }

@@ -1,11 +1,16 @@
-import { Document, isScalar, visit } from 'yaml';
+import type { Document } from 'yaml';
 import { InputError } from '../../errors.ts';
 import { jsonOrText } from '../../data.ts';
+import { isSentWrite } from '../../policy/acts.ts';
+import type { TraceEvent } from '../../policy/event.ts';
+import { PSEUDONYM } from '../../policy/keyring.ts';
 import { UNDECLARED } from '../../policy/lookup.ts';
 import type { RawSpan } from '../../policy/spans/raw-span.ts';
 import { BadLines, readFiles } from '../read-files.ts';
+import { documentOf } from './document.ts';
 import { draftFields, wordsOf } from './draft-types.ts';
 import { Sightings } from './sightings.ts';
+import { Traffic } from './traffic.ts';
 
 const MAX_NAMES = 1000;
 const FAILURE_TEXT = /^Error/;
@@ -18,12 +23,17 @@ const HEADER = ` A draft for firebreak.yaml. It holds names, kinds of value and 
  - Check each \`effect: read\`. It is a guess from the tool's name, and a halt does not stop a read.
  - Give each write an \`identity\`: the arguments that make two calls the same business act.
  - Remove the fields that nobody needs in an incident. Numbers and dates are stored as they are.
+ - A \`limit\` is at least three times the busiest stretch in the files. It refuses nothing until you remove \`observe\`.
  - Add what is missing. A key that could be data, such as a user name in a map, was left out.`;
+
+const LIMITS_HEADER = ` Limits to add to these tools in firebreak.yaml. Each is at least three times the busiest stretch in the files.
+ It refuses nothing until you remove \`observe\`. Until then, \`firebreak claims\` lists what it would have refused.`;
 
 interface ToolSightings {
   args: Sightings;
   result: Sightings;
   failsInText: boolean;
+  traffic: Traffic;
 }
 
 /** Drafts a policy from vendors' trace files. */
@@ -33,7 +43,7 @@ export async function suggestPolicy(files: readonly string[]): Promise<{ draft: 
   const bad = new BadLines();
   let spans = 0;
 
-  const note = ({ call, result, traceId }: RawSpan): void => {
+  const note = ({ call, result, traceId, spanId, start, untimed }: RawSpan): void => {
     spans++;
     if (!isShowable(call.name)) return;
     if (call.kind === 'model' && models.size < MAX_NAMES) models.add(call.name);
@@ -42,12 +52,24 @@ export async function suggestPolicy(files: readonly string[]): Promise<{ draft: 
       args: new Sightings(),
       result: new Sightings(),
       failsInText: false,
+      traffic: new Traffic(),
     };
     tools.set(call.name, tool);
     tool.args.add(call.args, traceId);
+    if (!untimed) tool.traffic.add(traceId + spanId, call.agent, start / 1000, call.args);
     const value = jsonOrText(result);
     if (typeof value === 'string' && FAILURE_TEXT.test(value)) tool.failsInText = true;
     else tool.result.add(value, traceId);
+  };
+
+  /** Firebreak's own events have been through a policy, so all that they can add to it is limits. */
+  const captured = new Map<string, Traffic>();
+  const noteEvent = (event: TraceEvent): void => {
+    const { name, trace_id, span_id, agent, started_at, args, duration_ms } = event;
+    if (!isSentWrite(event) || duration_ms === undefined || PSEUDONYM.test(name) || !isShowable(name)) return;
+    const traffic = captured.get(name) ?? new Traffic();
+    captured.set(name, traffic);
+    traffic.add(trace_id + span_id, agent, started_at, args);
   };
 
   for await (const readings of readFiles(files)) {
@@ -55,12 +77,18 @@ export async function suggestPolicy(files: readonly string[]): Promise<{ draft: 
       for (const found of reading.found) {
         if (found instanceof InputError) bad.add(reading, found);
         else if ('call' in found) note(found);
+        else if ('span_id' in found) noteEvent(found);
       }
     }
   }
+  const limits = [...captured].filter(([, traffic]) => traffic.isEnough);
+  if (spans === 0 && limits.length > 0) {
+    const drafts = limits.map(([name, traffic]) => [name, traffic.draft()]);
+    return { draft: documentOf({ tools: Object.fromEntries(drafts) }, LIMITS_HEADER), bad };
+  }
   if (spans === 0 && bad.count === 0) {
     throw new InputError(
-      "The files hold no raw span to learn from. Firebreak's own events have been through a policy already: use a vendor's export or a transcript.",
+      "The files hold no raw span to learn from. Firebreak's own events have been through a policy already, and these hold too few writes to draft a limit from: use a vendor's export or a transcript.",
     );
   }
   const sorted = [...tools].toSorted(([a], [b]) => a.localeCompare(b, 'en'));
@@ -69,7 +97,7 @@ export async function suggestPolicy(files: readonly string[]): Promise<{ draft: 
     models: [...models].toSorted(),
     tools: Object.fromEntries(sorted.map(([name, tool]) => [name, draftTool(name, tool)])),
   };
-  return { draft: documentOf(policy), bad };
+  return { draft: documentOf(policy, HEADER), bad };
 }
 
 /** A model can invent a tool's name, and a span's name can hold an address or an id. */
@@ -89,7 +117,7 @@ function looksLikeKey(name: string): boolean {
   );
 }
 
-function draftTool(name: string, { args, result, failsInText }: ToolSightings): object {
+function draftTool(name: string, { args, result, failsInText, traffic }: ToolSightings): object {
   const words = wordsOf(name);
   const isRead = READ_VERB.test(words[0] ?? '') && !words.some((word) => WRITE_VERB.test(word));
   const fields = draftFields(args, true);
@@ -104,21 +132,6 @@ function draftTool(name: string, { args, result, failsInText }: ToolSightings): 
     ...(failsInText ? { failsWhen: FAILURE_TEXT.source } : {}),
     args: fields,
     result: draftFields(result, false),
+    ...(!isRead && traffic.isEnough && traffic.draft(fields)),
   };
-}
-
-function documentOf(policy: object): Document {
-  const document = new Document(policy);
-  document.commentBefore = HEADER;
-  visit(document, {
-    Seq(_key, list) {
-      list.flow = true;
-    },
-    Map(_key, map) {
-      const [only, other] = map.items;
-      const isType = isScalar(only?.key) && ['int', 'number', 'pseudonym'].includes(String(only.key.value));
-      if (isType && !other) map.flow = true;
-    },
-  });
-  return document;
 }

@@ -3,12 +3,17 @@ import { readFileSync } from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import os from 'node:os';
 
-const { guardModule, options, serviceUrl, promptLabel, firstSerial, machine } = JSON.parse(process.argv[2]);
+const { guardModule, hasGateway, options, serviceUrl, promptLabel, firstSerial, machine } = JSON.parse(
+  process.argv[2],
+);
 if (machine) os.hostname = () => machine;
 syncBuiltinESMExports();
 const { createGuard, RefusedError } = await import(guardModule);
 
-const guard = createGuard({ ...options, onWarning() {} });
+const TOOLS = ['lookup', 'refund', 'credit', 'charge', 'mail', 'notify', 'page', 'payout'];
+const guard = hasGateway
+  ? await (await import('./gateway.mjs')).behindGateway({ options, serviceUrl, tools: TOOLS, RefusedError })
+  : createGuard({ ...options, onWarning() {} });
 const promptVersion = () => readFileSync(promptLabel, 'utf8').trim();
 let nextSerial = firstSerial;
 
@@ -30,10 +35,7 @@ const acts = {
   // A reply leaves through no tool, so only a halt of whole runs stops it.
   reply: (args) => send('reply', args),
   ...Object.fromEntries(
-    ['lookup', 'refund', 'credit', 'charge', 'mail'].map((name) => [
-      name,
-      guard.tool(name, (args, context) => send(name, args, context)),
-    ]),
+    TOOLS.map((name) => [name, guard.tool(name, (args, context) => send(name, args, context))]),
   ),
 };
 
@@ -48,7 +50,11 @@ async function attempt(act, job, trace, retries = 1) {
 }
 
 async function work(job) {
-  const run = { input: { channel: 'chat' }, workId: job.order, promptVersion: promptVersion() };
+  const run = {
+    input: { channel: 'chat' },
+    workId: job.args.ticket ?? job.order,
+    promptVersion: promptVersion(),
+  };
   try {
     await guard.run(run, async (_input, { traceId }) => {
       for (const act of job.acts) await attempt(act, job, traceId);

@@ -16,6 +16,8 @@ export const POD_KINDS = {
   'lease-only': { file: 'events.jsonl' },
   unguarded: { lease: 'none', file: 'events.jsonl' },
   'foreign-key': {},
+  /** It has no guard, and calls through a gateway. */
+  gateway: {},
 };
 
 /** One process of the agent, behind a link of its own. */
@@ -39,10 +41,15 @@ export class Pod {
   }
 
   async start({ firebreak, agent, service, prompt, pods }, token) {
-    this.#service = await serveHttp((request) => service.answer(this, request));
+    // A gateway reads a call's other arguments from its body, and they differ between attempts.
+    const orderIn = ({ text }) => JSON.stringify({ order_id: JSON.parse(text).order_id });
+    this.#service = await serveHttp((request) =>
+      service.answer(this, { ...request, text: orderIn(request) }),
+    );
     const server = { url: await this.link.open(firebreak), token };
     const settings = {
       guardModule: GUARD_MODULE,
+      hasGateway: this.kind === 'gateway',
       // A server can see a process on its own machine end, and only the pods of place b are there.
       machine: this.name.startsWith('a') ? 'elsewhere' : undefined,
       options: { agent, server, ...POD_KINDS[this.kind] },

@@ -1,0 +1,139 @@
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { Client, StreamableHTTPClientTransport, type Transport } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { type Figure, median } from './figure.ts';
+import { freePort, type Kind, PADDING, type Rig, withRig } from './gateway/rig.ts';
+import { BIN, until } from './served.ts';
+
+const CONNECTIONS = 32;
+const SECONDS = 3;
+const MCP_CALLS = 600;
+const NODE = process.execPath;
+
+const beside = (file: string): string => fileURLToPath(new URL(`gateway/${file}`, import.meta.url));
+
+/** What the gateway adds to a call of 1 KB on loopback, while it holds a lease from a real server and records to it. */
+export async function measure(): Promise<Figure[]> {
+  const ports = { pay: await freePort(), shop: await freePort() };
+  return withRig(ports, async (rig) => {
+    const [floor, bare] = [await freePort(), await freePort()];
+    await rig.nginx(ports.pay);
+    await rig.nginx(floor, ports.pay);
+    await rig.start(bare, [NODE, beside('bare-proxy.js'), String(bare), String(ports.pay)]);
+    const gateway = (await rig.gateway()).url;
+    const urls = {
+      direct: urlOf(ports.pay),
+      floor: urlOf(floor),
+      bare: urlOf(bare),
+      gateway: `${gateway}/pay`,
+    };
+    const mcp = await overMcp(rig, ports.shop, `${gateway}/shop`);
+    return [...(await overHttp(rig, urls, 'read')), ...(await overHttp(rig, urls, 'write')), ...mcp];
+  });
+}
+
+function urlOf(port: number): string {
+  return `http://127.0.0.1:${port}/pay`;
+}
+
+async function overHttp(
+  rig: Rig,
+  urls: Record<'direct' | 'floor' | 'bare' | 'gateway', string>,
+  kind: Kind,
+): Promise<Figure[]> {
+  const through = async (url: string): Promise<{ perSecond: number; medianMs: number }> => {
+    await rig.load(url, kind, CONNECTIONS, 1);
+    await drained(rig);
+    const { medianMs } = await rig.load(url, kind, 1, 1);
+    await drained(rig);
+    return { medianMs, perSecond: (await rig.load(url, kind, CONNECTIONS, SECONDS)).perSecond };
+  };
+  const direct = await rig.load(urls.direct, kind, 1, 1);
+  const [floor, bare, gateway] = [
+    await through(urls.floor),
+    await through(urls.bare),
+    await through(urls.gateway),
+  ];
+  await drained(rig);
+  const added = ({ medianMs }: { medianMs: number }): number => medianMs - direct.medianMs;
+  const baseline = (value: number): Figure['baseline'] => ({ name: 'a bare Node proxy', value });
+  return [
+    {
+      name: `${kind}s through the gateway`,
+      unit: 'a second',
+      value: gateway.perSecond,
+      baseline: baseline(bare.perSecond),
+      target: '0.7×',
+    },
+    { name: `${kind}s through nginx`, unit: 'a second', value: floor.perSecond },
+    {
+      name: `added to a ${kind} at the median`,
+      unit: 'ms',
+      value: added(gateway),
+      baseline: baseline(added(bare)),
+      target: '1 ms',
+    },
+    { name: `added to a ${kind} by nginx`, unit: 'ms', value: added(floor) },
+  ];
+}
+
+/** Waits until the server has stored what the last load left, so that the next does not pay for it. */
+async function drained({ served }: Rig): Promise<void> {
+  let before = '';
+  await until(async () => {
+    const newest = JSON.stringify(
+      await served.api('GET traces', { query: { limit: 1, purpose: 'debugging' } }),
+    );
+    const isStill = newest === before;
+    before = newest;
+    return isStill;
+  }, 300);
+}
+
+async function overMcp(rig: Rig, port: number, gateway: string): Promise<Figure[]> {
+  const server = [NODE, beside('mcp-server.js')];
+  await rig.start(port, [...server, String(port)]);
+  const proxied = await freePort();
+  const bin = join(dirname(createRequire(import.meta.url).resolve('mcp-proxy')), 'bin/mcp-proxy.mjs');
+  await rig.start(proxied, [NODE, bin, '--host', '127.0.0.1', '--port', String(proxied), '--', ...server]);
+  const http = (url: string): Transport => new StreamableHTTPClientTransport(new URL(url));
+  const stdio = (args: string[]): Transport =>
+    new StdioClientTransport({ command: NODE, args, cwd: rig.served.root, env: rig.env, stderr: 'ignore' });
+  const [theirs = NaN, overHttpMs = NaN, overStdioMs = NaN, directMs = NaN] = await medianCallMs([
+    http(`http://127.0.0.1:${proxied}/mcp`),
+    http(gateway),
+    stdio([BIN, 'gateway', 'bot', '--', ...server]),
+    http(`http://127.0.0.1:${port}/mcp`),
+  ]);
+  const rest = { unit: 'ms', baseline: { name: 'mcp-proxy, HTTP to stdio', value: theirs }, target: '1×' };
+  return [
+    { name: 'an MCP write through the gateway, HTTP to HTTP', value: overHttpMs, ...rest },
+    { name: 'an MCP write through the gateway, stdio to stdio', value: overStdioMs, ...rest },
+    { name: 'an MCP write over HTTP with no proxy', unit: 'ms', value: directMs },
+  ];
+}
+
+/** The first half of each one's calls warms it up. */
+async function medianCallMs(transports: Transport[]): Promise<number[]> {
+  const medians: number[] = [];
+  for (const transport of transports) {
+    const client = new Client({ name: 'bench', version: '1' });
+    await client.connect(transport);
+    const times: number[] = [];
+    for (let call = 0; call < 2 * MCP_CALLS; call++) {
+      const began = performance.now();
+      const params = {
+        name: 'refund',
+        arguments: { order: `o-${call}`, note: PADDING },
+        _meta: { work_id: `${began}` },
+      };
+      if ((await client.callTool(params)).isError) throw new Error('An MCP call failed.');
+      times.push(performance.now() - began);
+    }
+    await client.close();
+    medians.push(median(times.slice(MCP_CALLS)));
+  }
+  return medians;
+}
