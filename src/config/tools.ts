@@ -39,11 +39,13 @@ export const Records = z.strictObject({
   /** Where the array is in an answer. Without it, the answer is the array. */
   list: Key.optional(),
   paging: Paging.optional(),
-  perSecond: PerSecond.default(20),
+  perSecond: PerSecond.default(50),
   /** For each field of the policy, such as `args.order_id`, where a record has it. Default: under the same name. */
   fields: z.record(Key, Key).optional(),
   /** Where a record says when it was made. */
   time: Key.optional(),
+  /** How to read a date such as 03/04/2026. */
+  dates: z.enum(['day-first', 'month-first']).optional(),
   /** A record with one of these values took no effect, or no longer has any. */
   ignore: z.record(Key, z.union([z.array(Text), Text.transform((value) => [value])])).default({}),
   /** The headings of an export, for those that are not the names above. */

@@ -105,7 +105,11 @@ function dispositionOf(
   if (reversal?.state === 'proven' || reversal?.state === 'unverified')
     return { disposition: 'reversed', basis: reversal.state, decidedBy: reversal.approved_by };
   if (finding === 'no-effect') return { disposition: 'no-effect', basis: 'proven', decidedBy: null };
-  const isDisproved = stated?.disposition === 'no-effect' && (finding === 'found' || finding === 'unseen');
+  const isDisproved =
+    (stated?.disposition === 'no-effect' && (finding === 'found' || finding === 'unseen')) ||
+    (stated?.disposition === 'reversed' &&
+      reversal?.state === 'refuted' &&
+      (reversal.claimed_at ?? 0) > stated.decided_at);
   return stated && !isDisproved
     ? { disposition: Disposition.parse(stated.disposition), basis: 'stated', decidedBy: stated.decided_by }
     : { disposition: null, basis: null, decidedBy: null };

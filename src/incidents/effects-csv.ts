@@ -6,19 +6,10 @@ import type { HaltReadServices } from '../halts/services.ts';
 import { type Keyring, REFERENCE } from '../policy/keyring.ts';
 import type { StoredValue } from '../policy/projection.ts';
 import { PROSE } from '../policy/value-types.ts';
-import {
-  type Effect,
-  firstOf,
-  LAST_RANK,
-  rankOf,
-  type Review,
-  reviewOf,
-  type Selection,
-  selecting,
-} from './effects.ts';
-import { agentsOf, type Incident } from './incident.ts';
+import { reviewInPages } from './effect-pages.ts';
+import type { Effect, Review, Selection } from './effects.ts';
+import type { Incident } from './incident.ts';
 import type { RefusedWork } from './refused.ts';
-import { type ListedWrite, WindowWrites } from './window-writes.ts';
 
 const ROWS_PER_PIECE = 50;
 
@@ -57,37 +48,18 @@ const REFUSED: Columns<RefusedWork> = {
   trace: ({ trace }) => trace,
 };
 
-/** The selected effects. The window is read twice, so that only the writes that come first are ever held. */
 export async function effectsCsv(
   sources: HaltReadServices,
   incident: Incident,
   selection: Selection,
 ): Promise<Pick<Review, 'complete' | 'missing'> & { csv: AsyncGenerator<string> }> {
   const sheet = new Sheet(FIRST, LATER, ({ args, result }) => ({ args, result }), sources.keyring);
-  const notable = new Map<string, Effect>();
-  function onSelected({ effect }: ListedWrite): void {
-    sheet.note(effect);
-    if (rankOf(effect) < LAST_RANK) notable.set(effect.id, effect);
-  }
-  const { complete, missing, gaps } = await reviewOf(sources, incident, {
-    ...selection,
-    most: 0,
-    onSelected,
-  });
-  const isSelected = selecting(selection);
-  const gapped = new Set(gaps);
-  const rows = (effects: Effect[]): string =>
-    sheet.rows(effects.map((effect) => Object.assign(effect, { hasGap: gapped.has(effect.trace) })));
-
+  const { complete, missing, pages } = await reviewInPages(sources, incident, selection, (effect) =>
+    sheet.note(effect),
+  );
   async function* pieces(): AsyncGenerator<string> {
     yield sheet.header();
-    yield* inBatches(firstOf([...notable.values()], Infinity), ROWS_PER_PIECE).map(rows);
-    const writes = await WindowWrites.open(sources, incident);
-    for (const agent of selection.repeats ? [] : agentsOf(incident))
-      for await (const page of writes.of(agent))
-        yield rows(
-          page.map(({ effect }) => effect).filter((effect) => isSelected(effect) && !notable.has(effect.id)),
-        );
+    for await (const page of pages) yield sheet.rows(page);
   }
   return { complete, missing, csv: pieces() };
 }

@@ -27,16 +27,17 @@ export class JsonPieces<Value> extends Encoded<Value> {
   }
 }
 
-/** An object that has these fields, and one long list. */
+/** An object that has these fields, and one long list, which may come a page at a time. */
 export function withList<Fields extends object, Name extends string, Item>(
   fields: Fields,
   name: Name,
-  items: readonly Item[],
+  items: readonly Item[] | AsyncIterable<Item[]>,
 ): JsonPieces<Fields & Record<Name, Item[]>> {
   async function* pieces(): AsyncGenerator<string> {
     yield JSON.stringify({ ...fields, [name]: [] }).slice(0, -']}'.length);
     let lead = '';
-    for (const some of inBatches(items, ITEMS_PER_PIECE)) {
+    for await (const some of Symbol.asyncIterator in items ? items : inBatches(items, ITEMS_PER_PIECE)) {
+      if (some.length === 0) continue;
       yield lead + JSON.stringify(some).slice(1, -1);
       lead = ',';
     }

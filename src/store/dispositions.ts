@@ -5,7 +5,7 @@ import type { EventTables } from './event-tables.ts';
 
 const PAGE_ROWS = 2000;
 
-export type Decided = Pick<EventTables['dispositions'], 'disposition' | 'decided_by'>;
+export type Decided = Pick<EventTables['dispositions'], 'disposition' | 'decided_by' | 'decided_at'>;
 
 /** What has been decided of an incident's writes, by their ids. */
 export async function readDispositions(store: Store, incidentId: string): Promise<Map<string, Decided>> {
@@ -13,7 +13,7 @@ export async function readDispositions(store: Store, incidentId: string): Promis
   for (let after = ''; ; await nextTurn()) {
     const page = await store
       .selectFrom('dispositions')
-      .select(['effect_id', 'disposition', 'decided_by'])
+      .select(['effect_id', 'disposition', 'decided_by', 'decided_at'])
       .where('incident_id', '=', incidentId)
       .where('effect_id', '>', after)
       .orderBy('effect_id')
@@ -61,7 +61,7 @@ export async function putDispositions(
   tx: Writing,
   incident_id: string,
   effectIds: readonly string[],
-  decided: Decided & { decided_at: number },
+  decided: Decided,
 ): Promise<void> {
   for (const batch of inBatches(effectIds)) {
     await tx

@@ -84,12 +84,9 @@ export function refundAt(url: string, { records = {}, reverse = {}, ...rest } = 
 }
 
 /** The real API and store beside that service, with no Temporal. */
-export async function openRefunds(changes = {}, config = {}, database?: string) {
+export async function openRefunds(changes = {}, tools = {}) {
   const service = await openPayments();
-  const fb = await openShop(
-    { tools: { refund: refundAt(service.url, changes), ...config.tools }, ...config.rest },
-    database,
-  );
+  const fb = await openShop({ tools: { refund: refundAt(service.url, changes), ...tools } });
   const call = (order, fate) => {
     const args = { order, customer: `customer-of-${order}`, amount: 40 };
     const id = fate === 'never arrived' ? undefined : service.pay(order);

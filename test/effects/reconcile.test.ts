@@ -154,7 +154,7 @@ test("another agent's writes, and those from before the window, explain their re
 });
 
 test('records of every tool for the whole window close a capture gap, and a wider window opens it again', async () => {
-  const fb = await openRefunds({}, { tools: { mail: { identity: ['to'] } } });
+  const fb = await openRefunds({}, { mail: { identity: ['to'] } });
   fb.service.pay('order-1');
   const { events } = fb.run('ticket-1', [{ args: { order: 'order-1' } }]);
   await fb.add(events[0]);
@@ -277,4 +277,14 @@ test('the refused list has the work that was turned away and not done since, wit
     expect.stringMatching(/,order-1,40$/),
     expect.stringMatching(/,'=order-3,40$/),
   ]);
+});
+
+test('a CSV too long to be held has each write once, with the repeats first', async () => {
+  const fb = await openRefunds();
+  const calls = Array.from({ length: 2100 }, (_, index) => ({ args: { order: `order-${index % 2099}` } }));
+  const { events } = fb.run('ticket-1', calls);
+  for (let start = 0; start < events.length; start += 500) await fb.add(...events.slice(start, start + 500));
+  const { csv } = await fb.api(`GET incidents/${await fb.incident()}/effects/revealed`);
+  const rows = csv.trimEnd().split('\n').slice(1);
+  expect([rows.length, new Set(rows).size, rows[0].includes('certain')]).toEqual([2100, 2100, true]);
 });

@@ -11,8 +11,9 @@ import type { ValueType } from '../../policy/value-types.ts';
 import { TRACE_ID_LENGTH } from '../../store/writes.ts';
 import type { ServiceRecord } from '../pairing.ts';
 import { receiptFields, type ReceiptReader, receiptReader } from '../receipts.ts';
-import { timeOf, typed } from './cells.ts';
+import { typed } from './cells.ts';
 import type { RawRecord } from './source.ts';
+import { timeOf } from './times.ts';
 
 const SPAN_ID = '0'.repeat(15) + '1';
 
@@ -89,7 +90,8 @@ export class RecordProjector {
         path,
         read(key, (value) => typed(value, type)),
       );
-    const at = records.time === undefined ? undefined : read(records.time, timeOf);
+    const at =
+      records.time === undefined ? undefined : read(records.time, (value) => timeOf(value, records.dates));
     const ignored = Object.entries(records.ignore).filter(([key, values]) =>
       read(key, (value) => values.some((one) => one.toLowerCase() === scalarText(value)?.toLowerCase())),
     );

@@ -70,7 +70,8 @@ export async function reconcileTool(
   if (!file) await waitUntil(Math.min(lastEnd, Date.now()) + records.lag);
   const readAt = Date.now();
   const period = {
-    since: Math.max(0, window.since - records.lag),
+    // A spreadsheet drops the seconds of a time.
+    since: Math.max(0, window.since - records.lag - (file ? UNIT_MS.m : 0)),
     until: Math.min(Math.max(until, lastEnd) + records.lag, readAt),
   };
 

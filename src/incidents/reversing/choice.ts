@@ -88,7 +88,10 @@ function asRepeat(
   if (repeat !== 'certain')
     return leave('Nobody knows whether the earlier write took effect. Reconcile first.', true);
   if (disposition === 'rightful' || disposition === 'accepted')
-    return leave(`A person has marked it ${disposition}. To reverse it, name its id.`, false);
+    return leave(
+      `A person has marked it ${disposition}. To reverse it, name its id.`,
+      disposition === 'accepted',
+    );
   if (statedGone.has(id))
     return leave(
       'A person has stated that it does not stand. To prove that, or else reverse it, name its id.',

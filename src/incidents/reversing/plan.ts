@@ -109,7 +109,7 @@ function sendChecker(
         const { request, check } = undoingOf(services, incident, one);
         return [one.target, request, ...(check === undefined ? [] : [check])];
       };
-      const [marks, kept] = [marksOf(write), keeps ? marksOf(keeps) : []];
+      const [marks, kept] = [marksOf(write), keeps ? ofKeeper(() => marksOf(keeps)) : []];
       if (marks.some((mark) => taken.has(mark) || kept.includes(mark)))
         throw new InputError(
           'Its `reverse` or `verify` would be the same as for another write. Have each name $(result.id).',
@@ -121,6 +121,15 @@ function sendChecker(
       return { does: 'leave', why: error.message, isOpen: true };
     }
   };
+}
+
+function ofKeeper<T>(read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    throw new InputError(`The write that is to stay cannot be checked. ${error.message}`);
+  }
 }
 
 function planOf(services: Services, chosen: [ListedWrite, Choice][]): Omit<ReversalPlan, 'review'> {
