@@ -1,5 +1,9 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { z } from 'zod';
+import { someOf } from './wording.ts';
+
+/** A service with an OpenAPI description has hundreds of routes. */
+const MAX_LISTED = 40;
 
 /** What an operator calls an agent, team, person, step or runbook. Safe in a path, a URL and a log. */
 export const Name = z
@@ -16,7 +20,7 @@ export function suggest(typed: string, known: readonly string[]): string {
   const nearest = closest(folded, known);
   return distance(folded, nearest.toLowerCase()) <= Math.max(2, typed.length / 3)
     ? `Did you mean "${nearest}"?`
-    : `Known: ${known.join(', ')}.`;
+    : `Known: ${someOf(known, MAX_LISTED)}.`;
 }
 
 /** Looks a name up without finding `constructor` and the rest of what every object inherits. */

@@ -12,6 +12,7 @@ import { registerGateway } from './gateway/register.ts';
 import { registerGovernance } from './governance/register.ts';
 import { registerIncidents } from './incidents/register.ts';
 import { registerInit } from './init/register.ts';
+import { registerScenario } from './scenario/register.ts';
 import { registerServe } from './serve/register.ts';
 import { registerTraces } from './traces/register.ts';
 
@@ -29,6 +30,7 @@ const REGISTERS = [
   registerIncidents,
   registerDrill,
   registerExplore,
+  registerScenario,
   registerTraces,
   registerDatasets,
   registerGovernance,

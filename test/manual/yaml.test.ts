@@ -10,7 +10,12 @@ import { widePatterns } from '../../src/policy/wide-patterns.ts';
 import { folderWith } from '../support/folder.ts';
 import { blocksOf, PAGES } from './blocks.ts';
 
-const SCRIPTS = { 'drain.sh': '#!/bin/sh', 'is-drained.sh': '#!/bin/sh', 'agent.py': '' };
+const SCRIPTS = {
+  'drain.sh': '#!/bin/sh',
+  'is-drained.sh': '#!/bin/sh',
+  'agent.py': '',
+  'github.json': '{"openapi":"3.0.0","paths":{"/":{"get":{}}}}',
+};
 const fileOf = (value) => join(folderWith({ 'a.yaml': stringify(value), ...SCRIPTS }), 'a.yaml');
 const projectOf = (config) => loadProject(folderWith({ 'firebreak.yaml': stringify(config), ...SCRIPTS }));
 const withPlugins = (project) => [project, shippedPlugins(project)];

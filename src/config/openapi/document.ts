@@ -62,7 +62,8 @@ function dataIn(file: string): unknown {
     return load(text, { schema: YAML, json: true });
   } catch (error) {
     if (json) throw refuse(json.linesBefore, 'JSON');
-    throw refuse(error instanceof YAMLException ? error.mark?.line : undefined, 'YAML');
+    if (!(error instanceof YAMLException)) throw refuse(undefined, 'YAML');
+    throw refuse(error.mark?.line, `YAML (${inert(error.reason).slice(0, 100)})`);
   }
 }
 
