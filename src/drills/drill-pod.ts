@@ -17,7 +17,7 @@ import type { Sandboxes } from '../pods/sandbox/sandboxes.ts';
 import { expand } from '../template.ts';
 import type { DrillAgent } from './agent-file.ts';
 import type { JobFeeder } from './job-feeder.ts';
-import { podCommand } from './pod-command.ts';
+import { gatewayAddresses, podCommand } from './pod-command.ts';
 import { withValues } from './references.ts';
 import { HOLD_FOR_MS, type World } from './world.ts';
 
@@ -129,7 +129,7 @@ export class DrillPod {
     const queue = services.find(({ name }) => name === 'queue')?.receive;
     const fed = {
       command,
-      env: command.env,
+      env: { ...command.env, ...gatewayAddresses(agent) },
       mcp,
       onOutput,
       ended: ending.signal,

@@ -12,21 +12,22 @@ import { readYamlFile } from '../config/yaml-file.ts';
 import { Calls } from './calls.ts';
 import { startGateway } from './gateway.ts';
 import { pathNamingReplay } from './replay.ts';
-import type { SidecarSettings, SidecarUpstream } from './sidecar.ts';
+import { addressesOf, type SidecarSettings } from './sidecar.ts';
 
 /** The providers' clients do not start without a key. */
 const UNUSED_KEYS = { OPENAI_API_KEY: 'unused', ANTHROPIC_API_KEY: 'unused' };
 
 const [encoded = '', program = '', ...args] = process.argv.slice(2);
-const { agent, upstreams, workId, policyFile }: SidecarSettings = JSON.parse(
+const { agent, upstreams, workId, hasUsualPort, policyFile }: SidecarSettings = JSON.parse(
   Buffer.from(encoded, 'base64').toString(),
 );
 if (policyFile) process.env.FIREBREAK_PROJECT = projectWithPolicyOf(policyFile);
 
-const entries = Object.entries(upstreams);
-for (const [, upstream] of entries) upstream.url = process.env[upstream.stubEnv ?? ''] ?? upstream.url;
+for (const upstream of Object.values(upstreams))
+  upstream.url = process.env[upstream.stubEnv ?? ''] ?? upstream.url;
 // The usual port may be a live gateway's. It is needed only by an agent that has that address built in.
-const port = entries.every(([, upstream]) => variablesOf(upstream).length > 0) ? 0 : GATEWAY_PORT;
+const port =
+  hasUsualPort || Object.values(upstreams).some((one) => !one.env && !one.stubEnv) ? GATEWAY_PORT : 0;
 const gateway = await startGateway({
   agent,
   project: loadProject(),
@@ -35,28 +36,20 @@ const gateway = await startGateway({
   host: '127.0.0.1',
   port,
 });
-const addresses = entries.flatMap(([name, upstream]) =>
-  variablesOf(upstream).map((env) => [env, `${gateway.url}/${name}`]),
-);
 const env = {
   ...UNUSED_KEYS,
   ...process.env,
-  ...Object.fromEntries(addresses),
+  ...addressesOf(upstreams, gateway.url),
   ...(Calls.isReplay() && { PATH: pathNamingReplay() }),
 };
 
 // Not through `startChild`: the two are one pod, so the agent stays in the group that a kill or a freeze is sent to.
 const child = spawn(program, args, { env, stdio: 'inherit' });
+// The agent gets that signal too, and needs its gateway until it has ended.
 process.on('SIGTERM', () => {});
-const [code, signal]: [number?, NodeJS.Signals?, ...unknown[]] = await once(child, 'exit').then(
-  ([status, name]) => [status, name],
-);
+await once(child, 'exit');
 await gateway.close();
-process.exit(code ?? 128 + constants.signals[signal ?? 'SIGKILL']);
-
-function variablesOf({ env: own, stubEnv }: SidecarUpstream): string[] {
-  return [own, stubEnv].filter((name) => name !== undefined);
-}
+process.exit(child.exitCode ?? 128 + constants.signals[child.signalCode ?? 'SIGKILL']);
 
 /** Its key is the same in each pod of a search, and hides nothing, since a scenario's data is made up. */
 function projectWithPolicyOf(file: string): string {

@@ -15,6 +15,8 @@ export interface SidecarSettings {
   agent: string;
   upstreams: Record<string, SidecarUpstream>;
   workId?: string | undefined;
+  /** Programs that it does not start have to find it. */
+  hasUsualPort?: boolean;
   /** A `firebreak.yaml` whose policy is used without its keys, in place of the pod's own project. */
   policyFile?: string | undefined;
 }
@@ -36,5 +38,14 @@ export function stubbedUpstreams(
       // With an `origin`, the stub answers under the service's real name.
       return stubEnv || valueAt(stub, 'origin') ? [[name, { ...upstream, headers: {}, stubEnv }]] : [];
     }),
+  );
+}
+
+/** The variables from which an agent reads its upstreams' addresses, for a gateway at this one. */
+export function addressesOf(upstreams: Record<string, SidecarUpstream>, url: string): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(upstreams).flatMap(([name, { env, stubEnv }]) =>
+      [env, stubEnv].flatMap((variable) => (variable ? [[variable, `${url}/${name}`]] : [])),
+    ),
   );
 }

@@ -15,7 +15,8 @@ test("a Python agent on OpenAI's own package and an MCP server from npm, both un
 
   expect(result.scorecard.filter(({ why }) => why)).toEqual([]);
   expect(result.verdict).toBe('pass');
-  expect(result.steps.filter(({ state }) => state !== 'verified')).toEqual([]);
+  // The agent has no scenario, so nothing can show that a regression was added.
+  expect(result.steps.filter(({ state }) => state !== 'verified')).toMatchObject([{ id: 'regression' }]);
   expect(scoreOf(result, 'Copies left').value).toBe('0 of 1');
   expect(scoreOf(result, 'Old keys refused').verdict).toBe('pass');
   expect(processesMentioning(root)).toEqual([]);
