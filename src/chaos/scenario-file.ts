@@ -67,8 +67,7 @@ export function loadScenarioFile(path: string, extraEnv: Record<string, string> 
   );
 }
 
-/** @param path Where the file is, or would be. */
-export function toScenario(
+function toScenario(
   file: ScenarioFile,
   path: string,
   extraEnv: Record<string, string> = {},

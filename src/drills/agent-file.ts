@@ -62,6 +62,8 @@ export interface DrillAgent extends Omit<AgentFile, 'project' | 'isolation'> {
   file: string;
   /** Where its command runs. */
   cwd: string;
+  /** Its command does one job and exits. */
+  startsForEachJob?: boolean;
   isolation: IsolationSetting;
   project: Project;
   uses: ConnectorUse[];

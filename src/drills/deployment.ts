@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expand } from '../template.ts';
 import { DrillPod, type PodSettings } from './drill-pod.ts';
 import { JobFeeder } from './job-feeder.ts';
+import { podCommand } from './pod-command.ts';
 
 const READY_WITHIN_MS = 30_000;
 const POLL_MS = 100;
@@ -19,9 +20,12 @@ export class Deployment {
   #isStopped = false;
 
   constructor(settings: PodSettings) {
-    const { agent } = settings;
+    const { agent, world } = settings;
+    const job = agent.startsForEachJob
+      ? { command: podCommand(agent, world.standIns, agent.command) }
+      : agent.job;
     this.#settings = settings;
-    this.#feeder = agent.job && new JobFeeder(agent, agent.job);
+    this.#feeder = job && new JobFeeder(agent, job);
     this.#release = agent.releases.faulty;
   }
 

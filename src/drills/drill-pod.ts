@@ -25,6 +25,8 @@ const RESTART_AFTER_MS = 100;
 const TERMINATE_WITHIN_MS = 5000;
 const MAX_FALSE_STARTS = 3;
 const LOOK_EVERY_MS = 2000;
+/** Holds a pod open, for an agent that is started once for each job. */
+const PAUSE = ['sleep', '2147483647'];
 
 export interface PodSettings {
   agent: DrillAgent;
@@ -36,6 +38,8 @@ export interface PodSettings {
   /** With the agent's own token. */
   server: ServerAddress;
   onOutput?: ((pod: string, text: string) => void) | undefined;
+  /** Told each time that all of a pod's processes have ended, before any other starts in it. */
+  onEnded: (pod: string) => Promise<void>;
   onFailure: (error: unknown) => void;
 }
 
@@ -87,6 +91,9 @@ export class DrillPod {
     const { agent, world } = this.#settings;
     for (let starts = 1; !this.isRetired; starts++) {
       const exit = await this.#liveOnce();
+      // A last renewal of its lease may still be on its way.
+      await sleep(RESTART_AFTER_MS);
+      await this.#settings.onEnded(this.name);
       if (this.isRetired) break;
       if (exit.kind !== 'killed' && starts >= MAX_FALSE_STARTS && !world.hasHeardFrom(this.name)) {
         const how = exit.kind === 'exited' ? `exits with code ${exit.code}` : 'fails to start';
@@ -94,7 +101,6 @@ export class DrillPod {
         const advice = [...world.standIns.differences, 'Add --show-output to see what it prints.'];
         throw new InputError(`${agent.name} ${how} before it ${before}. ${advice.join(' ')}`);
       }
-      await sleep(RESTART_AFTER_MS);
     }
     this.isGone = true;
     rmSync(this.env.EMPTY_DIR ?? '', { recursive: true, force: true });
@@ -114,11 +120,8 @@ export class DrillPod {
     const spec = { services, forwards, ownPort: agent.ready?.port, holdForMs: HOLD_FOR_MS };
     const command: SealedCommand = await startSealed(sandboxes, spec, (network) => {
       const env = this.#environmentIn(network);
-      const argv = podCommand(
-        agent,
-        world.standIns,
-        agent.command.map((word) => expand(word, env)),
-      );
+      const words = agent.command.map((word) => expand(word, env));
+      const argv = agent.startsForEachJob ? PAUSE : podCommand(agent, world.standIns, words);
       return { argv, cwd: agent.cwd, env, hasInput: mcp !== undefined, onOutput: hear };
     });
     this.#command = command;

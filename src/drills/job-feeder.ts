@@ -90,8 +90,8 @@ export class JobFeeder {
   }
 
   async #connect({ command, ended, draining }: FedProcess): Promise<Socket | undefined> {
-    const { ready } = this.#agent;
-    if (!ready) return undefined;
+    const { ready, startsForEachJob } = this.#agent;
+    if (!ready || startsForEachJob) return undefined;
     for (; !ended.aborted && !draining.aborted; await sleep(POLL_MS)) {
       const socket = await command.sandbox.connect(ready.port);
       if (socket) return socket;

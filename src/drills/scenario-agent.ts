@@ -7,9 +7,6 @@ import { readYamlFile } from '../config/yaml-file.ts';
 import { AgentFile, checkAgent, type DrillAgent } from './agent-file.ts';
 import { usesOf } from './uses.ts';
 
-/** Holds a pod open, for an agent that is started once for each job. */
-const PAUSE = ['sleep', '2147483647'];
-
 /** A scenario has its command under `agent`, and an agent file has no such key. */
 export function isScenario(path: string): boolean {
   return 'agent' in readYamlFile(path, z.looseObject({}));
@@ -25,7 +22,8 @@ export function readScenarioAgent(path: string): DrillAgent {
     readYamlFile(path, ScenarioFile, (read) => checkAgent(convert(read), project, cwd, ['agent'])),
   );
   const uses = usesOf(project.config, file.name);
-  return { ...file, project, file: path, cwd, isolation: isolationOf(path, file), uses };
+  const startsForEachJob = file.job === undefined;
+  return { ...file, startsForEachJob, project, file: path, cwd, isolation: isolationOf(path, file), uses };
 }
 
 /** The agent whose `scenario` this is, or the project's only one, or the one with the scenario's name. */
@@ -36,11 +34,10 @@ function nameOf({ name }: ScenarioFile, path: string, { root, config }: Project)
 }
 
 function asAgentFile({ agent, services, secrets, halt, isolation }: ScenarioFile, name: string): AgentFile {
-  const { command, job, env, reset: _reset, timeout: _timeout, ...same } = agent;
+  const { command, env, reset: _reset, timeout: _timeout, ...same } = agent;
   return {
     ...AgentFile.parse({ name: 'unnamed', command }),
     ...same,
-    ...(job ? { job } : { command: PAUSE, job: { command }, ready: undefined }),
     name,
     env: { ...Object.fromEntries(Object.keys(secrets).map((secret) => [secret, 'stub'])), ...env },
     haltFile: AgentFile.shape.haltFile.safeParse(halt?.file).data,

@@ -14,6 +14,7 @@ import { Deployment } from './deployment.ts';
 import type { Drill } from './drill-file.ts';
 import type { PodSettings } from './drill-pod.ts';
 import { playerOf, writeDrillProject } from './drill-project.ts';
+import { markPodEnded } from './ended-replicas.ts';
 import { realServersOf } from './real-servers.ts';
 import { WorkerProcess } from './worker-process.ts';
 import { WORKER, World } from './world.ts';
@@ -85,6 +86,7 @@ export async function setStage(
     forwards,
     folder,
     server: agentAddress,
+    onEnded: (pod) => markPodEnded(server.services.leases, agent.name, pod),
   });
   cleanUp.add(() => deployment.stop());
   deployment.start(project.config.agents[agent.name]?.replicas ?? 1);
