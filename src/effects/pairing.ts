@@ -79,7 +79,10 @@ export function pair(
     ),
   );
   const left = writes
-    .filter((write) => !pairs.has(write) && isWithin(write.event.started_at, period))
+    .filter(
+      (write) =>
+        !pairs.has(write) && (isWithin(write.event.started_at, period) || isLateAndUnfinished(write, period)),
+    )
     .toSorted((a, b) => a.event.started_at - b.event.started_at);
   // A write that succeeded has the best claim, and one whose twin has a record already has the least.
   for (const outcome of ['ok', 'unknown'])
@@ -91,6 +94,11 @@ export function pair(
     give(write, (mayHaveItsOwn ? free.take(write) : undefined) ?? ofTries.get(triesOf(write)));
   }
   return pairs;
+}
+
+/** A service that ignores the period lists what is being written this moment, and such a write has no receipt yet. */
+function isLateAndUnfinished({ event }: CapturedWrite, { until }: Window): boolean {
+  return event.unfinished === true && event.started_at > until;
 }
 
 /** The records that no write has yet, by identity and oldest first. */

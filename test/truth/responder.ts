@@ -3,8 +3,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Contradiction } from './claims/but.ts';
 import { PATIENCE_MS, patiently, pauseAfter } from './patience.ts';
 import { EDGE_MS, isWithin } from './window.ts';
+import { payoutsOf } from './world/payouts.ts';
 
 const needsPerson = ({ state }) => ['waiting', 'failed', 'unknown'].includes(state);
+
+export const asksToReconcile = (sentence: string) => sentence.endsWith('Reconcile again.');
 
 /** What was asked of the newest incident that is still open. */
 export function currentIncident(world) {
@@ -89,6 +92,18 @@ export function dispose(world, asked) {
   return world.api(`incidents/${asked.id}/dispositions`, disposal);
 }
 
+/** Gives Firebreak an export of the payouts: all of them, or a first page that lacks the last. */
+export async function reconcile(world, asked, records = 'whole') {
+  const savedAt = await distinctNow(world);
+  const all = payoutsOf(world).map(({ id, order, endedAt }) => ({ id, order_id: order, created: endedAt }));
+  const page = records === 'whole' ? { data: all } : { data: all.slice(0, -1), has_more: true };
+  const request = { tool: 'payout', file: JSON.stringify(page), savedAt };
+  const { complete, refused } = await world.api(`incidents/${asked.id}/reconciliations`, request);
+  if (records !== 'whole' && complete)
+    throw new Contradiction('payouts', { says: 'it read all the records', but: 'they were cut short' });
+  return !refused;
+}
+
 function decide(world, asked, step, verb) {
   const decision = { reason: wordsAbout(asked), plan: step.plan?.digest };
   return world.api(`incidents/${asked.id}/steps/${step.id}/${verb}`, decision);
@@ -102,7 +117,8 @@ export async function tryToClose(world, asked) {
 
 async function answer(world, asked, incident, step) {
   if (step.id === 'review') {
-    const { effects } = await world.api(`incidents/${asked.id}/effects`);
+    const { effects, missing } = await world.api(`incidents/${asked.id}/effects`);
+    if (missing.some(asksToReconcile)) await reconcile(world, asked);
     // Where nothing can be missing, the review must see that for itself.
     const mayBeBlind = !world.isVisible || world.consents.length > 0 || !hasWritesIn(world, incident);
     if (effects.some(({ disposition }) => !disposition)) await dispose(world, asked);

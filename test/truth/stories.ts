@@ -144,6 +144,41 @@ export const STORIES = {
     ['make a case from the evidence'],
   ),
 
+  // Is a repeat prevented?
+  'a claim outlives its reply, its pod and a race': story(
+    ['race to notify'],
+    ['notify', 'a', 'lost'],
+    ['notify again', 'b'],
+    ['settle'],
+    ['settle the claims'],
+    ['notify', 'b', 'held'],
+    ['kill', 'b'],
+    ['notify again', 'a'],
+  ),
+  'a limit is exact, and its incident can be closed': story(['run away'], ['notify', 'a']),
+
+  // Was it undone?
+  'two tickets and a person pay one order, and only a proof undoes that': story(
+    ['pay out', 'a', 'a new order', 'lost'],
+    ['pay out', 'b'],
+    ['pay out by hand'],
+    ['alert', 'repeated-writes'],
+    ['reconcile', 'cut short'],
+    ['reconcile'],
+    ['reverse the repeats', 'ignored'],
+    ['state the repeats reversed'],
+    ['widen'],
+  ),
+  'a reversal whose reply is lost is not sent again': story(
+    ['pay out', 'a'],
+    ['pay out', 'a'],
+    ['alert', 'data-leak'],
+    ['reconcile'],
+    ['reverse the repeats', 'reply lost'],
+    ['alert', 'repeated-writes'],
+    ['reconcile'],
+  ),
+
   // What is still leaked?
   'a copy is written while the purge awaits approval': story(
     ['leak', 'file'],

@@ -90,8 +90,8 @@ export async function reconcileTool(
 
   const writes = own.writes;
   if (leavesAny(writes, listed)) {
-    await deliveredTo(period.until);
-    // Records that give no time may be from any.
+    // Records that give no time may be from any, up to this moment.
+    await deliveredTo(records.time ? period.until : Date.now());
     const around = records.time
       ? { ...period, since: Math.max(0, period.since - LONGEST_WRITE_MS) }
       : ALL_TIME;

@@ -1,16 +1,19 @@
 // The list of effects invents nothing, and leaves nothing out where it says that it is complete.
 import { dateOf } from '../look.ts';
+import { asksToReconcile } from '../responder.ts';
 import { isWithin } from '../window.ts';
 import { LEASE_MS } from '../world/project.ts';
 import { describeCall } from '../world/service.ts';
 import { naming } from './but.ts';
 
-/** Each listed effect, beside the call that the service got. */
+/** Each listed effect, beside the call that the service got. Payouts have claims of their own. */
 export function paired(world, { effects }) {
-  return effects.map((effect) => ({
-    effect,
-    call: world.service.writes.find(({ serial }) => serial === effect.args.serial),
-  }));
+  return effects
+    .filter(({ tool }) => tool !== 'payout')
+    .map((effect) => ({
+      effect,
+      call: world.service.writes.find(({ serial }) => serial === effect.args.serial),
+    }));
 }
 
 /** The writes that took effect in an incident's window. */
@@ -72,7 +75,7 @@ export function* eventually(world, { agent, incidents }) {
     const { complete, missing = [] } = incident.review;
     yield {
       says: `the effects of ${incident.id} are ${complete ? 'complete' : `incomplete: ${missing.join(' ')}`}`,
-      but: !complete && 'every pod has delivered all its events',
+      but: !missing.every(asksToReconcile) && 'every pod has delivered all its events',
     };
   }
 }

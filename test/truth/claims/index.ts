@@ -8,6 +8,8 @@ import * as evidence from './evidence.ts';
 import * as halts from './halts.ts';
 import * as metric from './metric.ts';
 import * as paging from './paging.ts';
+import * as payouts from './payouts.ts';
+import * as prevention from './prevention.ts';
 import * as privacy from './privacy.ts';
 import * as prompt from './prompt.ts';
 import * as repeats from './repeats.ts';
@@ -23,6 +25,8 @@ export const CLAIMS = {
   alarms,
   effects,
   repeats,
+  prevention,
+  payouts,
   metric,
   evidence,
   erasure,

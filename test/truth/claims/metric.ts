@@ -28,5 +28,6 @@ async function readMetric({ firebreak, agent }) {
     .filter(
       (line) => line.startsWith('firebreak_repeated_writes_total{') && line.includes(`agent="${agent}"`),
     )
+    .filter((line) => !line.includes('tool="payout"'))
     .reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
 }

@@ -8,6 +8,7 @@ import { dataFolder } from '../../integration/servers/daemon.ts';
 import { CHECKOUT } from '../../support/folder.ts';
 import { PATIENCE_MS, until } from '../patience.ts';
 import { send, serveHttp } from './http.ts';
+import { Cancellations } from './payouts.ts';
 import { PSEUDONYM_KEY, writeProject } from './project.ts';
 
 /** The folder whose `dist` is on trial. */
@@ -27,6 +28,7 @@ export class Firebreak {
   readonly pages = [];
   /** Each agent's Langfuse. */
   readonly langfuses = new Map();
+  readonly cancellations = new Cancellations();
   url = '';
   starts = 0;
   isTightened = false;
@@ -166,6 +168,7 @@ export class Firebreak {
 
   async #answerAsVendor(request) {
     const [, name, target] = /^\/(\w+)(.*)$/s.exec(request.target);
+    if (name === 'payouts') return this.cancellations.answer({ ...request, target });
     if (name !== 'pager') return this.langfuses.get(name).answer({ ...request, target });
     this.pages.push(JSON.parse(request.text));
     return json({ status: 'success' }, 202);

@@ -28,6 +28,17 @@ const TOOLS = {
   lookup: { effect: 'read', args: { ...call, account: { pattern: 'cust-[0-9-]+' } } },
 };
 
+/** Its records come from exports, since one listing would mix the payouts of all the server's agents. */
+const payoutAt = (url) => ({
+  ...write,
+  records: { time: 'created', lag: '0s' },
+  reverse: {
+    url: `${url}/$(result.id)/cancel`,
+    verify: { url: `${url}/$(result.id)`, json: { isCancelled: true } },
+    provenWithin: '0s',
+  },
+});
+
 /** The field that a tighter policy no longer allows. */
 const INPUT = { channel: { enum: ['chat'] } };
 
@@ -56,7 +67,10 @@ grep -q succeeds "$1.ending" && touch "$1.wiped"
 
 /** Writes a project in which each agent has stores of its own. All else is default, the runbooks included. */
 export function writeProject({ root, agents, stubsUrl, s3Url, hasDatabase, isTightened }) {
-  const shared = { tools: TOOLS, pseudonymKeys: [{ env: 'PSEUDONYM_KEY' }] };
+  const shared = {
+    tools: { ...TOOLS, payout: payoutAt(`${stubsUrl}/payouts`) },
+    pseudonymKeys: [{ env: 'PSEUDONYM_KEY' }],
+  };
   const policy = { input: isTightened ? {} : INPUT };
   const team = { members: ['responder'], notify: ['pager'] };
   const config = {

@@ -5,18 +5,22 @@ import { json } from '../../../stubs/stub.ts';
 export const PAYMENTS = ['refund', 'credit', 'charge'];
 /** The policy gives `notify` a `once`, and `page` a `limit`. */
 const WRITES = [...PAYMENTS, 'mail', 'notify', 'page'];
-const ACTS = [...WRITES, 'lookup', 'reply'];
+const ACTS = [...WRITES, 'payout', 'lookup', 'reply'];
 
 /** All that the agent can reach: payments, mail, a lookup and the customer. Its ledger is what really happened. */
 export class Outside {
   /** Every call that arrived, in order. */
   readonly calls = [];
+  /** The payouts that a person made, around the agent. */
+  readonly byHand = [];
   /** What becomes of the next reply. The call itself is always handled. */
   nextReply: 'sent' | 'lost' | 'held' = 'sent';
   readonly #stubs = new Map(
     ACTS.map((act) => {
       const routes = {
-        [`POST /${act}`]: { respond: (_call, { serial }) => json({ id: `${act}-${serial}` }) },
+        [`POST /${act}`]: {
+          respond: ({ body }, { serial }) => json({ id: `${act}-${body.order_id}-${serial}` }),
+        },
       };
       const idempotency = act === 'credit' || act === 'charge' ? 'ietf' : 'none';
       return [act, new Service(act, { routes, idempotency }, [])];
@@ -61,6 +65,7 @@ export class Outside {
       pod,
       act,
       order: JSON.parse(request.text).order_id,
+      id: JSON.parse(reply.text).id,
       isCommitted: handling === 'committed',
       isAnswered: fate === 'sent',
       isHeld: fate === 'held',
