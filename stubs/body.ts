@@ -28,6 +28,24 @@ export function bodyOf(request: StubRequest): unknown {
   }
 }
 
+const MAX_SHARED_CHARS = 2 ** 21;
+const shared = { bodies: new Map<string, unknown>(), chars: 0 };
+
+/** The same, for a route that only reads it. A search sends a model the same conversations over and over. */
+export function sharedBodyOf(request: StubRequest): unknown {
+  const { text } = request;
+  if (!text.startsWith('{')) return bodyOf(request);
+  const known = shared.bodies.get(text);
+  if (known !== undefined) return known;
+  if ((shared.chars += text.length) > MAX_SHARED_CHARS) {
+    shared.bodies.clear();
+    shared.chars = text.length;
+  }
+  const body = bodyOf(request);
+  shared.bodies.set(text, body);
+  return body;
+}
+
 /** The parts' names nest as in any other form, so `qs` lays them out, with each part's position for its value. */
 function formOf(parts: MultipartPart[]): unknown {
   const layout = qs.parse(parts.map(({ name }, at) => `${encodeURIComponent(name ?? at)}=${at}`).join('&'));

@@ -11,12 +11,14 @@ import { messages } from './model/messages.ts';
 import { responses } from './model/responses.ts';
 import { ResultReader } from './model/result-reader.ts';
 import { Conversations } from './model/stored-conversations.ts';
-import type { Exchange, ModelTurn, WireReader } from './model/wire.ts';
+import { type Exchange, type ModelTurn, remembering, type WireReader } from './model/wire.ts';
 import { type Call, json, type Route, type Stub } from './stub.ts';
 import type { Witness } from './witness.ts';
 
 export type { Conversation, Decide, ModelDecision } from './model/conversation.ts';
 export { scripted, type ScriptStep } from './model/scripted.ts';
+
+const STATELESS = { chat: remembering(chatCompletions), messages: remembering(messages) };
 
 /**
  * A model that speaks OpenAI's Chat Completions and Responses and Anthropic's Messages, streamed or not.
@@ -26,15 +28,15 @@ export function model(decide: Decide): Stub {
   const conversations = new Conversations();
   const reader = new ResultReader();
   const unversioned = {
-    'POST /chat/completions': routeOf(chatCompletions, decide, reader),
+    'POST /chat/completions': routeOf(STATELESS.chat, decide, reader),
     'POST /responses': routeOf(responses(conversations), decide, reader),
-    'POST /messages': routeOf(messages, decide, reader),
+    'POST /messages': routeOf(STATELESS.messages, decide, reader),
     ...conversations.routes(),
   };
   const routes: Stub['routes'] = {};
   for (const [key, route] of Object.entries(unversioned))
     routes[key] = routes[key.replace(' ', ' /v1')] = route;
-  return { routes };
+  return { routes, sharesBodies: true };
 }
 
 type Reading = { exchange: Exchange; decision: ModelDecision } | { refusal: string };

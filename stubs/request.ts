@@ -1,4 +1,3 @@
-import { MIMEType } from 'node:util';
 import { brotliDecompressSync, inflateRawSync, unzipSync } from 'node:zlib';
 import { Decompress } from 'fzstd';
 
@@ -67,6 +66,6 @@ function unzstd(bytes: Uint8Array): Uint8Array {
 }
 
 export function textOf(bytes: Uint8Array, contentType = ''): string {
-  const charset = /charset/i.test(contentType) ? new MIMEType(contentType).params.get('charset') : null;
+  const charset = /charset="?(?!binary)([\w-]+)/i.exec(contentType)?.[1];
   return new TextDecoder(charset ?? 'utf-8').decode(bytes);
 }

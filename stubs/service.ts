@@ -2,7 +2,7 @@ import qs from 'qs';
 import { scalarText } from '../src/data.ts';
 import { canonical, digest } from '../src/digest.ts';
 import type { Effect } from '../src/policy/policy.ts';
-import { bodyOf } from './body.ts';
+import { bodyOf, sharedBodyOf } from './body.ts';
 import { fieldOf, withoutFields } from './fields.ts';
 import { type Handled, IdempotencyKeys } from './idempotency.ts';
 import type { Ledger } from './ledger.ts';
@@ -88,6 +88,7 @@ export class Service {
         const finish: Finish = write
           ? this.#beginWrite(name, write, key, respond)
           : () => then(respond(), (reply) => ({ reply, handling: 'read' }));
+        if (!translated) return finish;
         return () => then(finish(), ({ reply, handling }) => ({ reply: back(reply), handling }));
       },
     };
@@ -96,11 +97,12 @@ export class Service {
   #find(request: StubRequest): (NamedRoute<AnyRoute> & { call: Call }) | undefined {
     const { method, target, headers } = request;
     const [path = '', search = ''] = target.split(/\?(.*)/s);
-    const { routes } = this.#stub;
+    const { routes, sharesBodies } = this.#stub;
     for (const key in routes) {
       const params = paramsOf(key, method, path);
       if (!params) continue;
-      const call = { path, params, query: search ? qs.parse(search) : {}, headers, body: bodyOf(request) };
+      const body = sharesBodies ? sharedBodyOf(request) : bodyOf(request);
+      const call = { path, params, query: search ? qs.parse(search) : {}, headers, body };
       const named = casesOf(key, routes[key] ?? []).find(({ route }) => takes(route, call));
       if (named) return { ...named, call };
     }

@@ -79,6 +79,8 @@ export interface Stub<Answer = Reply> {
   routes: Record<string, Route<Answer>>;
   /** Answers a protocol's own chatter, such as a ping. That is no call, so it has no site and meets no fault. */
   answer?(request: StubRequest): Reply | undefined;
+  /** Its routes never change a call's body, so runs that send the same text can share one reading of it. */
+  sharesBodies?: boolean | undefined;
   /** For a protocol on top of HTTP: the request that the routes see, and how their reply is sent back. */
   translate?(request: StubRequest): { request: StubRequest; back(reply: Reply): Reply };
   /** How its address begins, if not with `http`. */

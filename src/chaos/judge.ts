@@ -96,13 +96,15 @@ export class Judge {
       const advice = invariant.check(run, this.#scenario, accounts);
       return advice === undefined ? [] : [{ invariant: invariant.name, advice }];
     });
+    const checked = invariants.map(({ name }) => name);
+    if (broken.length === 0) return { run, checked, broken };
     const repeated = new Map(
       accounts.flatMap(({ repeats }) => repeats.map(({ first, again }) => [again.seen, first.identity])),
     );
     const calls = run.calls.map((call) =>
       repeated.has(call) ? { ...call, identity: repeated.get(call) } : call,
     );
-    return { run: { ...run, calls }, checked: invariants.map(({ name }) => name), broken };
+    return { run: { ...run, calls }, checked, broken };
   }
 }
 

@@ -1,6 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { register } from 'node:module';
 import { pathToFileURL } from 'node:url';
+import { setFlagsFromString } from 'node:v8';
 import { shownPath } from '../config/files.ts';
 import { errorCode, InputError } from '../errors.ts';
 import { isRecord } from '../data.ts';
@@ -26,6 +27,8 @@ type FunctionScenario = Scenario & { agent: FunctionAgent };
  */
 export async function importScenario(file: string): Promise<Scenario> {
   process.setSourceMapsEnabled(true);
+  // V8 would keep every copy of a module in its cache, and go through them all to compile the next.
+  setFlagsFromString('--no-compilation-cache');
   standInForFetch();
   register('./typescript-hooks.js', import.meta.url);
   const url = pathToFileURL(realpathSync(file)).href;

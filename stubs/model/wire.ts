@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isRecord } from '../../src/data.ts';
 import type { Chunk, RecordedDecision, ProviderFields } from '../../src/models/wire.ts';
 import type { Reply } from '../stub.ts';
 import type { Transcript } from './conversation.ts';
@@ -16,6 +17,19 @@ export interface Exchange {
 
 /** One provider's API. It gives nothing for a body that is not a request of that API. */
 export type WireReader = (body: unknown) => Exchange | undefined;
+
+/** For an API that keeps no state: reads a shared body once. */
+export function remembering(read: WireReader): WireReader {
+  const exchanges = new WeakMap<object, Exchange>();
+  return (body) => {
+    if (!isRecord(body)) return read(body);
+    const known = exchanges.get(body);
+    if (known) return known;
+    const exchange = read(body);
+    if (exchange) exchanges.set(body, exchange);
+    return exchange;
+  };
+}
 
 /** Every provider takes text as a string or as a list of parts. */
 export const Content = z

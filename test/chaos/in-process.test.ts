@@ -1,6 +1,7 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { readFile, writeFile } from 'node:fs/promises';
 import { createServer, get, request as httpRequest } from 'node:http';
+import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -59,10 +60,12 @@ async function realServer() {
   return { origin: `http://127.0.0.1:${await listen(server, '127.0.0.1', 0)}`, requests };
 }
 
-test('a client that goes round `fetch` finds its socket blocked', async () => {
+test('a client that goes round `fetch` and node:http finds its socket blocked', async () => {
   const { origin, requests } = await realServer();
-  const agent = () => new Promise((resolve) => get(origin, resolve).on('error', resolve));
-  await expect(explore(scenarioOf(agent))).rejects.toThrow("set `transport: 'msw'`");
+  const overHttp = () => new Promise((resolve) => get(origin, resolve).on('error', resolve));
+  const overTcp = () => new Promise((resolve) => connect(new URL(origin).port).on('error', resolve));
+  await expect(explore(scenarioOf(overHttp))).rejects.toThrow('which has no stub');
+  await expect(explore(scenarioOf(overTcp))).rejects.toThrow('opened a socket, which was blocked');
   expect(requests).toEqual([]);
   expect(await (await fetch(origin)).text()).toBe('1');
 });
@@ -170,7 +173,8 @@ test('a killed function runs no further, not even its timers or its `finally`', 
     await refund(env);
   };
   await once(scenarioOf(agent), [{ fault: 'pod-replace', site: LOOKUP, when: 'before-commit' }]);
-  expect(steps).toEqual(['finally 2', 'timer 2']);
+  // Later lives are the oracle's clean runs.
+  expect(steps.filter((step) => /[12]$/.test(step))).toEqual(['finally 2', 'timer 2']);
 });
 
 test('a frozen function is thawed when the second replica waits for its lock', async () => {

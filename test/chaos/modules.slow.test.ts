@@ -46,7 +46,7 @@ test('a search shows its estimate, tells what it covered, and writes reports in 
   const script =
     'import sys, xml.etree.ElementTree as x\nfor c in x.parse(sys.argv[1]).iter("testcase"): print(*c.attrib.values(), *[e.tag for e in c])';
   expect(execFileSync('python3', ['-c', script, join(root, 'out/a.xml')], { encoding: 'utf8' })).toBe(
-    'broken no-repeated-write failure\nbroken no-lost-write skipped\nmended no-repeated-write\nmended no-lost-write\n',
+    'broken no-repeated-write failure\nbroken no-lost-write skipped\nbroken no-wrong-write skipped\nmended no-repeated-write\nmended no-lost-write\nmended no-wrong-write\n',
   );
   const page = readFileSync(join(root, 'a.html'), 'utf8');
   expect(page).toMatch(/<svg[^]*order_id &lt;b&gt;&amp;[^]*committed again/);

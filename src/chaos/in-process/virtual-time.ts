@@ -47,9 +47,11 @@ export class VirtualTime<Owner extends Actor> {
     this.#setTimeout = clock.setTimeout;
     for (const method of ['setTimeout', 'setInterval'] as const) clock[method] = this.#owned(clock[method]);
 
+    // Most such timers fire after their call has ended, and a new error for each would cost more than the call.
+    const timedOut = new DOMException('The operation was aborted due to timeout', 'TimeoutError');
     patches.set(AbortSignal, 'timeout', (ms: number) => {
       const controller = new AbortController();
-      setTimeout(() => controller.abort(timeoutError()), ms);
+      setTimeout(() => controller.abort(timedOut), ms);
       return controller.signal;
     });
     // Node does not list these among its active resources, and agents use them to make idempotency keys.
@@ -141,13 +143,4 @@ export class VirtualTime<Owner extends Actor> {
 /** Child processes and threads. While module hooks are registered, each `import()` waits on a thread. */
 function countWorkers(resources: string[]): number {
   return resources.filter((kind) => kind === 'ProcessWrap' || kind === 'MessagePort').length;
-}
-
-/** Most such timers fire after their call has ended, and a stack of the clock's own frames would cost the most. */
-function timeoutError(): DOMException {
-  const { stackTraceLimit } = Error;
-  Error.stackTraceLimit = 0;
-  const error = new DOMException('The operation was aborted due to timeout', 'TimeoutError');
-  Error.stackTraceLimit = stackTraceLimit;
-  return error;
 }

@@ -1,5 +1,4 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
-import { buffer } from 'node:stream/consumers';
 import { MAX_BODY_BYTES, requestOf } from '../../../stubs/request.ts';
 import { listen } from '../../pods/listen.ts';
 import { settle } from './settle.ts';
@@ -17,8 +16,8 @@ export function carry(
     Object.entries(request.headers).map(([name, value]) => [name, String(value)]),
   );
   const left = new AbortController();
-  response.once('close', () => left.abort());
-  buffer(bounded(request))
+  response.once('close', () => left.abort('closed'));
+  bodyOf(request)
     .then((body) => settle(receiver(requestOf(method, target, headers, body)), holdForMs, left.signal))
     .then((reply) => {
       if (!reply) return response.destroy();
@@ -49,10 +48,12 @@ export const loopback: OpenTransport = (holdForMs) => {
   };
 };
 
-async function* bounded(body: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+async function bodyOf(request: AsyncIterable<Buffer>): Promise<Buffer> {
+  const chunks: Buffer[] = [];
   let bytes = 0;
-  for await (const chunk of body) {
+  for await (const chunk of request) {
     if ((bytes += chunk.length) > MAX_BODY_BYTES) throw new RangeError('The body is too large.');
-    yield chunk;
+    chunks.push(chunk);
   }
+  return Buffer.concat(chunks);
 }
