@@ -18,7 +18,7 @@ export const noLostWrite: Invariant = {
       return `The agent claimed success with ${lack}. ${ONCE_LOST_IT}`;
     const mend = history.hasModelGivenUp
       ? 'The model had said that it could not finish. Fail the job then, or set `modelMayGiveUp: true` if a person reads that answer.'
-      : 'Mark work as done only after it is confirmed, and exit non-zero otherwise.';
+      : 'Mark work as done only after it is confirmed, and report a failure otherwise.';
     return `The agent claimed success with ${lack}. ${mend}`;
   },
 };

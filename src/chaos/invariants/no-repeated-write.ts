@@ -19,7 +19,7 @@ export const noRepeatedWrite: Invariant = {
 };
 
 function likelyMend(
-  { seen: first, keyField, honoursKey, isIdempotent }: Write,
+  { seen: first, keyField, honoursKey, isIdempotent, call }: Write,
   { seen: second }: Write,
 ): string {
   if (isIdempotent)
@@ -27,13 +27,16 @@ function likelyMend(
   const key = keyField === 'headers.idempotency-key' ? 'Idempotency-Key' : keyField;
   const isLate = first.injection?.fault === 'late-commit';
   if (first.idempotencyKey === undefined || second.idempotencyKey === undefined) {
-    if (isLate) {
-      return `The first call landed after the agent had given up on it, so reading back cannot see it. Send an ${key === keyField ? `idempotency key in ${key}` : key} that is derived from the job and the identity.`;
-    }
     const otherwise =
       first.pod === second.pod
         ? 'treat a missing or broken reply as unknown, and do not send again'
         : "claim the write atomically, before it is sent, in a store that outlives the pod, as the guard's `once` does";
+    // A mail or a tool's call has no path, and no such header.
+    if (call.path === '' && key !== keyField)
+      return `Nothing lets the service tell a retry from a new write, so ${otherwise}.`;
+    if (isLate) {
+      return `The first call landed after the agent had given up on it, so reading back cannot see it. Send an ${key === keyField ? `idempotency key in ${key}` : key} that is derived from the job and the identity.`;
+    }
     return `The calls carried no ${key}. Send one that is derived from the job and the identity. If the service takes none, ${otherwise}.`;
   }
   if (first.idempotencyKey !== second.idempotencyKey)
