@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { replayWritesNothing } from '../../src/chaos/invariants/replay-writes-nothing.ts';
-import { coverageOf } from '../../src/chaos/reports/text.ts';
+import { describeExploration } from '../../src/chaos/reports/text.ts';
 import { createGuard } from '../../src/guard/index.ts';
 import { explore, json } from '../../src/index.ts';
 import { folderWith } from '../support/folder.ts';
@@ -188,7 +188,7 @@ tools: { refund: { effect: write, identity: [order_id], args: { order_id: pseudo
       SINGLES,
     );
     expect(result.invariants).toEqual(['no-repeated-write', 'no-lost-write', 'no-wrong-write']);
-    expect(coverageOf(result).join()).toMatch(/nothing to check for .*replay-writes-nothing/);
+    expect(describeExploration(result).join()).toMatch(/nothing to check for .*replay-writes-nothing/);
   });
 
   test("is no pass when a replay misses the recording's writes", async () => {
