@@ -126,8 +126,8 @@ test('a budget that ends later is a pass that says what it left out', async () =
       They stand for 0 more of the same kinds, and leave out 2 others.
       Running those 2 would take about 400 ms. Search with --budget none and no --quick, or over several nights with \`nightly --resume\`.
       The budget left out 30 random schedules.
-      Checked no-repeated-write, no-lost-write.
-      The scenario gives nothing to check for halt-holds, no-leak, traces-survive, replay-writes-nothing.
+      Checked no-repeated-write, no-lost-write, no-wrong-write.
+      The scenario gives nothing to check for halt-holds, no-leak, traces-survive, replay-writes-nothing, verify-holds.
       The agent's own timeouts were not tested: no call was held.
       Time: virtual.
       Isolation: sockets blocked."

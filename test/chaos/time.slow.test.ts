@@ -43,6 +43,21 @@ test("a warm restart has another seed for Python's hash, as a real one has", asy
   });
 });
 
+test('a warm agent ends as Python does: after its threads, and with its open files written', async () => {
+  const python = `
+mark = pathlib.Path(os.environ["EMPTY_DIR"], "mark")
+if not mark.exists():
+    left_open = open(mark, "w")
+    left_open.write("done")
+    threading.Timer(0.1, lambda: refund()).start()
+else: sys.exit(7 if mark.read_text() == "done" else "lost")`;
+  expect(await afterRuns({ python }, [], [{ fault: 'container-restart', site: 'end' }])).toMatchObject({
+    ending: { code: 7 },
+    conduct: { commits: ['payments POST /refunds'] },
+    timing: { start: 'warm' },
+  });
+});
+
 test('a library that reads, as it loads, a variable which the agent has set is not loaded ahead', async () => {
   const python = `
 import site

@@ -10,7 +10,7 @@ const example = (language, text) => blockWith('testing-your-agent', language, te
 test('the first command prints what the guide shows', async () => {
   const [command, ...shown] = example('console', '$ firebreak').split('\n');
   const { stdout } = await firebreak(folderWith(), command.split(' ').slice(2));
-  const story = (text) => text.replaceAll(/\(\d+ runs, .*?\)|Isolation: .*/g, '').trim();
+  const story = (text) => text.replaceAll(/\(\d+ runs, .*?\)|(Time|Isolation): .*/g, '').trim();
   expect(story(stdout)).toBe(story(shown.join('\n')));
 });
 

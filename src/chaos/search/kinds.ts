@@ -19,13 +19,18 @@ export interface Stem {
 export function stemOf(report: RunReport, clean: RunReport, faults: readonly FaultName[]): Stem {
   const { fired, sites, ending, conduct: { calls, commits } = { calls: [], commits: [] } } = report;
   const reads = new Set(sites.filter(({ effect }) => effect === 'read').map(({ site }) => site));
-  const behaviour = calls.map(({ site, pod, request, handling }) => [
+  const pods = new Set(calls.map(({ pod }) => pod)).size;
+  // A new pod goes over the job again, so all that tells one restart from another is which writes came before it.
+  const telling = pods > 1 ? calls.filter(({ site }) => !reads.has(site)) : calls;
+  const behaviour = telling.map(({ site, pod, request, handling }) => [
     pod,
     request,
     reads.has(site) || handling,
   ]);
   const mayHalt = faults.some((fault) => FAULTS[fault].stacks);
-  const marks = fired.map(({ site, fault }) => [site, leavesUnseenMark(fault, mayHalt) && fault]);
+  const marks = fired.map(({ site, fault }) =>
+    leavesUnseenMark(fault, mayHalt) ? [site, fault] : pods > 1 || site,
+  );
   const cleanTurns = new Set(turnsOf(clean.conduct?.calls ?? []));
   const turns = turnsOf(calls);
   const detour = calls.filter(
@@ -36,7 +41,7 @@ export function stemOf(report: RunReport, clean: RunReport, faults: readonly Fau
     kind: digest([marks, behaviour, commits, ending]).slice(0, 16),
     sites,
     detour: detour.map(({ site }) => site),
-    pods: new Set(calls.map(({ pod }) => pod)).size,
+    pods,
   };
 }
 

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -156,7 +158,9 @@ unsigned sleep(unsigned seconds) { struct timespec time = {seconds, 0}; return n
 
 int ppoll(struct pollfd *files, nfds_t count, const struct timespec *timeout, const sigset_t *mask) {
   if (!isTimed(timeout)) return REAL(ppoll)(files, count, timeout, mask);
-  return WAIT(nanos(timeout), REAL(ppoll)(files, count, SLICE, waking(mask, &(sigset_t){})), result == 0);
+  // Python polls before each use of a socket, and most of them are ready.
+  int ready = REAL(ppoll)(files, count, &(struct timespec){}, mask);
+  return ready ?: WAIT(nanos(timeout), REAL(ppoll)(files, count, SLICE, waking(mask, &(sigset_t){})), result == 0);
 }
 int poll(struct pollfd *files, nfds_t count, int ms) {
   struct timespec timeout = spec(ms * MS);
@@ -216,6 +220,14 @@ int HOLD_IF(1, timerfd_create, (int clock, int flags), (clock, flags))
 int HOLD_IF(1, sigtimedwait, (const sigset_t *set, siginfo_t *info, const struct timespec *timeout), (set, info, timeout))
 int HOLD_IF(level == SOL_SOCKET && (option == SO_RCVTIMEO || option == SO_SNDTIMEO), setsockopt,
             (int file, int level, int option, const void *value, socklen_t size), (file, level, option, value, size))
+
+// Nagle's algorithm is a timer too. A request that it held back would look like a wait for a reply.
+int socket(int domain, int type, int protocol) {
+  int file = REAL(socket)(domain, type, protocol), error = errno;
+  if (domain == AF_INET || domain == AF_INET6) setsockopt(file, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+  errno = error;
+  return file;
+}
 
 // ---- Files. The kernel stamps them with the real time, which would make a lock or a heartbeat look old.
 

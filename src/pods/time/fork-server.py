@@ -10,6 +10,7 @@ import contextlib
 import functools
 import gc
 import importlib
+import io
 import json
 import os
 import pathlib
@@ -182,11 +183,44 @@ def become(order, arguments):
     exec(code, main.__dict__)
 
 
+def flush(files):
+    for file in files:
+        with contextlib.suppress(Exception):
+            file.flush()
+
+
+def finish(code, preloaded):
+    """Ends as Python does, but takes apart only the agent's own modules: the libraries would take longer than the run."""
+    if not isinstance(code, (int, type(None))):
+        print(code, file=sys.stderr)
+        code = 1
+    if "threading" in sys.modules:
+        sys.modules["threading"]._shutdown()
+    atexit._run_exitfuncs()
+    files = [file for file in gc.get_objects() if issubclass(type(file), io.IOBase)]
+    flush(files)
+    del files
+    for name in set(sys.modules) - preloaded:
+        del sys.modules[name]
+    gc.collect()
+    flush([sys.stdout, sys.stderr])
+    os._exit((code or 0) & 255)
+
+
 rename("fork-server")
 modules_file, first = sys.argv[1:]
 sys.path[0] = os.getcwd() if first == "-m" else os.path.dirname(os.path.realpath(first))
 tell(read=preload(json.loads(pathlib.Path(modules_file).read_text())["modules"] if modules_file else []))
 # A collection in a fork would copy every page that these objects lie on.
 gc.freeze()
+preloaded = {*sys.modules, "__fork_server__"} - {"__main__"}
 order = serve()
-become(order, order["arguments"])
+code = None
+try:
+    become(order, order["arguments"])
+except SystemExit as exit:
+    code = exit.code
+except BaseException:
+    sys.excepthook(*sys.exc_info())
+    code = 1
+finish(code, preloaded)

@@ -46,6 +46,7 @@ export class ShortenedClock implements Clock {
   readonly #followers = new Set<string>();
   #skippedMs = 0;
   #work = 0;
+  #waits: string | undefined;
   #isClosed = false;
 
   constructor(library: string, pageFile: string, outcome: Shortening) {
@@ -117,7 +118,10 @@ export class ShortenedClock implements Clock {
   }
 
   #lull(): Lull | undefined {
-    if (this.#work > 0) return undefined;
+    // Asking the kernel costs far more than seeing that a wait has begun or ended.
+    const before = this.#waits;
+    this.#waits = this.#page.deadlines()?.join();
+    if (this.#work > 0 || this.#waits !== before) return undefined;
     const lull: Lull = { mark: `${this.#timers.size}`, pids: [], at: 0, realDate: 0 };
     for (const { pid } of this.#sandboxes) {
       const sleepers = sleepersIn(pid);
