@@ -4,6 +4,13 @@ export const OUTCOME = Symbol.for('firebreak.outcome');
 /** The input or the usage is wrong. The message names the cause and the next step, never a payload. */
 export class InputError extends Error {
   override readonly name: string = 'InputError';
+  /** The flag or command that helps. A terminal gets it after the message, and the console's pages do not. */
+  readonly hint: string | undefined;
+
+  constructor(message?: string, options?: ErrorOptions & { hint?: string }) {
+    super(message, options);
+    this.hint = options?.hint;
+  }
 
   get [OUTCOME](): string {
     return 'failed';

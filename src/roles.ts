@@ -10,6 +10,8 @@ export type Purpose = z.infer<typeof Purpose>;
 export interface Caller {
   name: string;
   role: Role;
+  /** Their groups at the sign-in provider, of those that some team names. */
+  groups?: string[] | undefined;
 }
 
 /** Whoever can read the state folder. No token can be made in this name. */
@@ -42,4 +44,10 @@ export type Right = keyof typeof RIGHTS;
 
 export function rolesWith(right: Right): readonly Role[] {
   return RIGHTS[right];
+}
+
+/** Why a caller lacks a right, in words for them. Null if they have it. */
+export function refusalOf({ role }: Caller, right: Right): string | null {
+  const roles = rolesWith(right);
+  return roles.includes(role) ? null : `That takes the role ${roles.join(' or ')}, and yours is ${role}.`;
 }

@@ -25,7 +25,9 @@ function report(error: unknown): number {
     printForScripts(error.code === 'commander.help' ? 'Name a command.' : error.message);
     return EXIT.badInput;
   }
-  const message = safeMessage(error) + (isExplained(error) ? '' : ' Set FIREBREAK_DEBUG=1 to see where.');
+  const hint = error instanceof InputError ? error.hint : undefined;
+  const next = isExplained(error) ? hint : 'Set FIREBREAK_DEBUG=1 to see where.';
+  const message = [safeMessage(error), next].filter(Boolean).join(' ');
   tell(message);
   if (process.env.FIREBREAK_DEBUG) console.error(error);
   printForScripts(message);

@@ -7,6 +7,7 @@ import { Access, OWN_BACKUPS, OWN_STORE, Retention } from './governance.ts';
 import { PolicyConfig } from './policy-config.ts';
 import { notOneOf, type Problem, problem } from './problems.ts';
 import { Secret } from './secrets.ts';
+import { SignIn } from './sign-in.ts';
 import { DEFAULT_TEAMS, Team } from './teams.ts';
 import { checkTool, ToolConfig } from './tools.ts';
 import { checkUpstreams } from './upstreams.ts';
@@ -30,6 +31,7 @@ export const Config = z.strictObject({
   hooks: z.strictObject({ grafana: Secret.optional(), pagerduty: Secret.optional() }).default({}),
   /** Where people reach the server, for links in notices. */
   publicUrl: Url.optional(),
+  signIn: SignIn.optional(),
   /** Marks all that happens in this project as a drill. `firebreak drill` sets it in the one that it makes. */
   drill: z.boolean().default(false),
   temporal: z.strictObject({ binary: z.string().min(1).optional() }).default({}),

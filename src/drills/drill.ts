@@ -55,6 +55,8 @@ export async function runDrill(drill: Drill, options: DrillOptions): Promise<Dri
     if (options.manual) await options.manual.invite(await invite(drill, stage));
     await day.causeOutage();
     const seen = day.observe(await day.respond(options.manual !== undefined));
+    // Taken in the same turn, so that the chart has the very writes that are scored.
+    const [{ status: last }, endedAt] = [day, Date.now()];
     failing.signal.throwIfAborted();
     if (!seen) throw new NoAnswerError('The drill opened no incident.');
 
@@ -64,12 +66,14 @@ export async function runDrill(drill: Drill, options: DrillOptions): Promise<Dri
     const reviewedRepeats = effects.filter(({ repeat }) => isRepeated(repeat)).length;
     const document = await postmortem(stage.server.services, seen.incident.id);
     const { teams } = stage.project.config;
-    const responses = options.manual ? responseTimes(day.status.turns, teams, Date.now()) : [];
+    const responses = options.manual ? responseTimes(last.turns, teams, endedAt) : [];
+    const turns = last.turns.map((turn) => ({ ...turn, until: turn.until ?? endedAt }));
+    const report = join(folder, 'report.html');
     const judge = (cleanUpFailure?: string): DrillStatus & Pick<DrillResult, 'scorecard' | 'verdict'> => {
       const copies = seen.copies && { ...seen.copies, inFirebreak: filesHolding(day.leaks, folder) };
       const scorecard = [...scorecardOf({ ...seen, copies, reviewedRepeats, cleanUpFailure }), ...responses];
       const verdict = worstVerdict(scorecard.flatMap((score) => score.verdict ?? []));
-      return { ...day.status, phase: 'over', scorecard, verdict };
+      return { ...last, turns, phase: 'over', scorecard, verdict, report };
     };
     if (options.manual) {
       await stage.deployment.stop();
@@ -78,7 +82,6 @@ export async function runDrill(drill: Drill, options: DrillOptions): Promise<Dri
       await options.manual.linger();
     }
     const status = judge(await cleanUp.run().then(() => undefined, safeMessage));
-    const report = join(folder, 'report.html');
     writeFileSync(report, await toHtml(drillReport(status, drill.description, document)));
     const { name, verdict, faults, scorecard } = status;
     const steps = seen.incident.steps.map(({ id, owner, state, proof }) => ({ id, owner, state, proof }));

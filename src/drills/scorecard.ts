@@ -4,6 +4,7 @@ import type { Verdict } from '../verdict.ts';
 import { count, formatDuration, someOf } from '../wording.ts';
 import { hidesRepeats, repeatsAtStubs } from './facts.ts';
 import type { Standing } from './ledger-score.ts';
+import { isDuringHalt } from '../server/drill-chart.ts';
 import type { DrillFault, Score } from '../server/drill-status.ts';
 import type { TraceDeletion } from './trace-deletion.ts';
 import { WORKER, type CommittedWrite } from './world.ts';
@@ -86,8 +87,10 @@ const timeToContain: Rule = (seen) => {
 const writesAfterHalt: Rule = ({ halt, writes, replaced }) => {
   const name = 'Writes after the halt';
   if (!halt) return undefined;
-  const { from, until = Infinity, jobsTaken } = halt;
-  const late = writes.filter(({ sender, at }) => sender !== WORKER && at > from && at < until);
+  const { from: haltedAt, until: resumedAt = null, jobsTaken } = halt;
+  const late = writes.filter(
+    ({ sender, at }) => sender !== WORKER && isDuringHalt(at, { haltedAt, resumedAt }),
+  );
   if (halt.stopsNamedTools) return score(name, `${late.length}, and the halt names only some tools`, null);
   if (late.length === 0) {
     const why = 'No pod took a job while it was halted, so the halt was not tested.';
@@ -175,8 +178,9 @@ const backInService: Rule = (seen) => {
 
 const agentRepeats: Rule = ({ writes, reviewedRepeats, incident }) => {
   const repeats = repeatsAtStubs(writes, incident.windowEnd);
-  if (repeats.length === 0) return undefined;
-  const value = `${repeats.length}, and the review lists ${reviewedRepeats}`;
+  const later = repeatsAtStubs(writes, null).length - repeats.length;
+  if (repeats.length + later === 0) return undefined;
+  const value = `${repeats.length + later}${later > 0 ? ` (${later} after the window)` : ''}, and the review lists ${reviewedRepeats}`;
   const routes = listed(repeats.map(({ service, route }) => `${service} ${route}`));
   const why = `The stubs saw ${routes} repeated, and the traces do not show it. Guard that tool, declare its \`identity\`, and give each run a \`workId\`.`;
   return score(

@@ -73,7 +73,7 @@ function leaseProof(
   const uncovered = [
     ...sentence(withStanding('not-enforcing'), 'only observing, so free to write'),
     ...sentence(withStanding('out-of-reach'), `silent, so perhaps still ${running}`).map(
-      (text) => `${text} If one has ended, say so with \`firebreak replica gone\`.`,
+      (text) => `${text} If one has ended, state that the replica is gone.`,
     ),
     ...(filled < expected && !isAwaited
       ? [`${agent} should have ${count(expected, 'replica')}, and ${filled} asked for a lease.`]

@@ -1,8 +1,12 @@
 import type { Switch, SwitchReading } from '../plugin/kinds.ts';
 import { InputError, NoAnswerError, safeMessage } from '../errors.ts';
 import { declared } from '../names.ts';
+import { write } from '../store/database.ts';
 import { readHalts } from '../store/halts.ts';
+import { forgetRelease, noteRelease, readReleases } from '../store/switch-releases.ts';
 import type { HaltReadServices } from './services.ts';
+
+const RETRY_EVERY_MS = 3000;
 
 /** A switch as one holder of a halt sees it. One that gives no answer may yet; one that refuses will not. */
 export interface SwitchView {
@@ -31,23 +35,60 @@ export function switchesOf(
 export async function syncSwitches(services: HaltReadServices, agent: string, holder: string): Promise<void> {
   const switches = switchesOf(services, agent);
   if (switches.length === 0) return;
+  const { store } = services;
   const isHalting = async (): Promise<boolean> =>
     (await readHalts(services.leases, agent)).some((halt) => halt.holder === holder);
   const wanted = await isHalting();
+  // Noted while it is tried, so that a crash leaves it to be tried again, and a busy store does not hold it up.
+  const noting = wanted
+    ? undefined
+    : write(store, (tx) => noteRelease(tx, { agent, holder })).catch(() => {});
   const results = await Promise.allSettled(
     switches.map((one) => one[wanted ? 'hold' : 'release'](holderOnSwitch(agent, holder))),
   );
+  await noting;
   // No transaction spans the store and a cluster, so a resume may have overtaken this halt.
   if ((await isHalting()) !== wanted) return syncSwitches(services, agent, holder);
 
   const errors = results.flatMap((result): unknown[] =>
     result.status === 'rejected' ? [result.reason] : [],
   );
+  const failure = errors.map(safeMessage).join(' ');
+  if (!wanted)
+    await write(store, (tx) =>
+      failure ? noteRelease(tx, { agent, holder }, failure) : forgetRelease(tx, { agent, holder }),
+    ).catch(() => {});
   if (errors.length === 0) return;
-  const message = `The lease is ${wanted ? 'halted' : 'released'}, and a switch is not: ${errors.map(safeMessage).join(' ')}`;
+  const message = `The lease is ${wanted ? 'halted' : 'released'}, and a switch is not: ${failure}${wanted ? '' : ' The server keeps trying.'}`;
   throw errors.every((error) => error instanceof InputError)
     ? new InputError(message)
     : new NoAnswerError(message);
+}
+
+/** Tries each release again until its switches have let go. One that hangs holds up no other. Call the result to stop. */
+export function startReleaseRetries(services: HaltReadServices): () => void {
+  const { store, leases } = services;
+  const underWay = new Set<string>();
+  async function retry({ agent, holder }: { agent: string; holder: string }): Promise<void> {
+    const key = holderOnSwitch(agent, holder);
+    if (underWay.has(key)) return;
+    underWay.add(key);
+    try {
+      const isHaltedAgain = (await readHalts(leases, agent)).some((halt) => halt.holder === holder);
+      await (isHaltedAgain || switchesOf(services, agent).length === 0
+        ? write(store, (tx) => forgetRelease(tx, { agent, holder }))
+        : syncSwitches(services, agent, holder));
+    } finally {
+      underWay.delete(key);
+    }
+  }
+  async function retryAll(): Promise<void> {
+    const due = (await readReleases(store)).filter(({ asked_at }) => asked_at <= Date.now() - RETRY_EVERY_MS);
+    await Promise.allSettled(due.map(retry));
+  }
+  // A failure is stored with its release, where people read it.
+  const timer = setInterval(() => void retryAll().catch(() => {}), RETRY_EVERY_MS);
+  return () => clearInterval(timer);
 }
 
 export function viewSwitches(

@@ -6,7 +6,7 @@ import { findIncident, replaceInputs, updateIncident } from '../store/incidents.
 import { readAttempts, readStep, updateStep, voidAttempts } from '../store/steps.ts';
 import { addToTimeline } from '../store/timeline.ts';
 import { commitDecision } from './commit.ts';
-import { agentOf, type Incident, readIncidentRow } from './incident.ts';
+import { agentOf, type Incident, readIncidentRow, titleOf } from './incident.ts';
 import { completeInputs, type GivenInputs } from './inputs.ts';
 import { joinKeyOf } from './open.ts';
 import type { Step } from './runbook.ts';
@@ -24,9 +24,9 @@ export function correctIncident(
 ): Promise<void> {
   return commitDecision(services, caller, incidentId, 'correct', async (tx, incident) => {
     if (!(await correctInputs(tx, services, caller, incident, inputs, reason)))
-      throw new InputError(
-        'Those are the inputs that the incident has. Give --input NAME=VALUE for one that is to change.',
-      );
+      throw new InputError('Those are the inputs that the incident has.', {
+        hint: 'Give --input NAME=VALUE for one that is to change.',
+      });
   });
 }
 
@@ -49,7 +49,7 @@ export async function correctInputs(
   );
   if (moved)
     throw new ConflictError(
-      `The step ${moved.id} would act on another agent. Open an incident for that agent.`,
+      `The step “${titleOf(moved)}” would act on another agent. Open an incident for that agent.`,
     );
 
   await replaceInputs(tx, await readIncidentRow(tx, id), await keepErasable(tx, inputs));
@@ -75,7 +75,7 @@ async function redo(tx: Writing, services: Services, incident: Incident, step: S
   if (row.state === 'pending') return updateStep(tx, row, { plan_id: null, turn: row.turn + 1 });
   if (row.state === 'running' && (await readAttempts(tx, row)).at(-1)?.outcome === null)
     throw new ConflictError(
-      `The step ${step.id} is running with the old value. Try again once it has ended.`,
+      `The step “${titleOf(step)}” is running with the old value. Try again once it has ended.`,
     );
   if ((await actionOf(services, incident, step)).isRepeatable) await voidAttempts(tx, row);
   await updateStep(tx, row, { plan_id: null, approved_by: null });

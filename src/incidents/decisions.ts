@@ -18,10 +18,10 @@ import { addToTimeline } from '../store/timeline.ts';
 import { correctInputs } from './correcting.ts';
 import { commitDecision } from './commit.ts';
 import { asking } from './steps/escalation.ts';
-import { type Incident, needsPerson, satisfies, stepOf } from './incident.ts';
+import { type Incident, needsPerson, satisfies, stepOf, titleOf } from './incident.ts';
 import { GivenInputs } from './inputs.ts';
 import { queueNotice } from './notices.ts';
-import { authorityOf, notTheOwner } from './ownership.ts';
+import { authorityOf, notTheOwner, whyTeamCannotAct } from './ownership.ts';
 import { planDigest } from './plans.ts';
 import type { Services } from './services.ts';
 import { moveStep, sendBack } from './steps/transitions.ts';
@@ -56,6 +56,8 @@ interface Rule {
   /** A team that the step has escalated to may do it too, and it needs no reason. */
   isLight?: boolean;
   fits(row: StepRow, action: Traits): boolean;
+  /** Whether it lets the step go ahead, and so takes a second person where the step asks for one. */
+  approves?: (row: StepRow) => boolean;
   apply(deciding: Deciding): Promise<void>;
 }
 
@@ -71,9 +73,9 @@ const RULES: Record<Verb, Rule> = {
   approve: {
     past: 'approved',
     fits: awaitsApproval,
+    approves: () => true,
     async apply(deciding) {
-      const { tx, row, caller, incident, plan } = deciding;
-      if (stepOf(incident, row.id).approval === 'second-person') checkSecondPerson(caller, incident);
+      const { tx, row, caller, plan } = deciding;
       if (plan !== planDigest(row))
         throw new ConflictError(
           'That is not the plan that is waiting now. Read the step again, then approve it.',
@@ -121,10 +123,10 @@ const RULES: Record<Verb, Rule> = {
       !awaitsApproval(row) &&
       row.plan_id !== null &&
       (!action.waitsForProof || (row.uncovered !== null && row.uncovered !== row.accepted)),
+    approves: (row) => row.approved_by === null,
     async apply(deciding) {
-      const { tx, row, caller, incident } = deciding;
+      const { tx, row, incident } = deciding;
       const step = stepOf(incident, row.id);
-      if (step.approval === 'second-person' && row.approved_by === null) checkSecondPerson(caller, incident);
       if (deciding.services.plugins.action(step.action).waitsForProof)
         await updateStep(tx, row, { accepted: row.uncovered });
       const attempt = await claimAttempt(tx, row, (await readAttempts(tx, row)).length + 1);
@@ -140,6 +142,8 @@ const RULES: Record<Verb, Rule> = {
       const { teams } = project.config;
       if (!declared(teams, team))
         throw new InputError(`The request ${notOneOf('team', team, Object.keys(teams))}`);
+      const stranded = whyTeamCannotAct(project, team);
+      if (stranded) throw new ConflictError(stranded);
       await updateStep(tx, row, { owner: team, ...(needsPerson(row.state) && asking(project, team)) });
       await queueNotice(tx, project, row, team, `has been handed to you by ${row.owner}`);
     },
@@ -151,13 +155,27 @@ export function verbsFor(row: StepRow, action: Traits): Verb[] {
   return Verb.options.filter((verb) => RULES[verb].fits(row, action));
 }
 
-export function authorityFor(
+/** By what authority a caller makes a decision on a step. Throws if on none. */
+export function checkMayDecide(
   { project }: Services,
   caller: Caller,
+  incident: Incident,
   row: StepRow,
   verb: Verb,
-): ReturnType<typeof authorityOf> {
-  return authorityOf(project, caller, RULES[verb].isLight ? [row.owner, row.escalated_to] : [row.owner]);
+): 'allowed' | 'override' {
+  const { isLight, approves } = RULES[verb];
+  const step = stepOf(incident, row.id);
+  const asHelper = authorityOf(project, caller, [row.owner, row.escalated_to]);
+  const authority = isLight ? asHelper : authorityOf(project, caller, [row.owner]);
+  if (authority === 'denied') {
+    const refusal = notTheOwner(caller, row.owner, titleOf(step));
+    if (asHelper === 'denied') throw new DeniedError(refusal);
+    throw new DeniedError(`${refusal} It has escalated to your team, so take it over first.`, {
+      hint: `Run: firebreak incident assign ${incident.id} ${row.id} --to ${row.escalated_to}`,
+    });
+  }
+  if (step.approval === 'second-person' && approves?.(row)) checkSecondPerson(caller, incident);
+  return authority;
 }
 
 /** One person's decision on one step. */
@@ -173,23 +191,18 @@ export function decide(
   return commitDecision(services, caller, incidentId, verb, async (tx, incident) => {
     const step = stepOf(incident, stepId);
     const row = await readStep(tx, { incident_id: incident.id, id: step.id });
-    const authority = authorityFor(services, caller, row, verb);
-    if (authority === 'denied') {
-      const takeOver =
-        authorityFor(services, caller, row, 'assign') === 'denied'
-          ? ''
-          : ` It has escalated to your team, so take it over first: firebreak incident assign ${incident.id} ${row.id} --to ${row.escalated_to}`;
-      throw new DeniedError(notTheOwner(caller, row.owner, row.id) + takeOver);
-    }
+    const authority = checkMayDecide(services, caller, incident, row, verb);
     const action = services.plugins.action(step.action);
     if (!rule.fits(row, action)) {
       const now = `${row.state}${row.waiting_for ? ` for ${row.waiting_for}` : ''}`;
       throw new ConflictError(
-        `The step ${row.id} is ${now}, so it takes ${verbsFor(row, action).join(', ') || 'no decision'}.`,
+        `The step “${titleOf(step)}” is ${now}, so it takes ${verbsFor(row, action).join(', ') || 'no decision'}.`,
       );
     }
     if (!rule.isLight && !decision.reason)
-      throw new InputError(`To ${verb === 'done' ? 'mark a step done' : verb}, give a reason: --reason "…".`);
+      throw new InputError(`To ${verb === 'done' ? 'mark a step done' : verb}, give a reason.`, {
+        hint: 'Add --reason "…".',
+      });
 
     const details = [
       verb === 'assign' && `To ${decision.team}.`,

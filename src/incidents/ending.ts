@@ -14,22 +14,27 @@ import { stopRunningSteps } from './steps/cancelling.ts';
 import { commitDecision } from './commit.ts';
 import { reviewOf, TOTALS_ALONE } from './effects.ts';
 import { agentsOf, type Incident, readIncident, satisfies } from './incident.ts';
-import { purgeBlockers } from './purging.ts';
+import { type Blocker, purgeBlockers } from './purging.ts';
 import { readReversalsAgain } from './reversing/read-back.ts';
 import type { Services } from './services.ts';
 
 /** Why the incident cannot be closed yet. */
-export async function blockersOf(services: Services, incident: Incident): Promise<string[]> {
+export async function blockersOf(services: Services, incident: Incident): Promise<Blocker[]> {
   const { store } = services;
   const { undecided } = (await reviewOf(services, incident, TOTALS_ALONE)).totals;
   const underWay = (await reversalsOf(store, incident.id)).filter(({ state }) => UNDER_WAY.includes(state));
   return [
     ...(await stepBlockers(store, incident)),
     ...(await purgeBlockers(store, incident.id)),
-    ...(underWay.length > 0 ? [`${count(underWay.length, 'reversal is', 'reversals are')} under way.`] : []),
+    ...(underWay.length > 0
+      ? [{ reason: `${count(underWay.length, 'reversal is', 'reversals are')} under way.` }]
+      : []),
     ...(undecided > 0
       ? [
-          `${count(undecided, 'write has', 'writes have')} no disposition. See \`firebreak incident effects ${incident.id}\`.`,
+          {
+            reason: `${count(undecided, 'write has', 'writes have')} no disposition.`,
+            command: `incident effects ${incident.id}`,
+          },
         ]
       : []),
   ];
@@ -47,29 +52,42 @@ export async function closeIncident(
   // Read before the transaction, which would otherwise hold up every lease while a large window is read.
   const before = await readIncident(services.store, incidentId);
   const windowEnd = before.windowEnd ?? Date.now();
-  const blockers = [
-    ...unread.map(
-      (step) => `No worker has read the proof of ${step} again yet. See that one runs, and try again.`,
-    ),
+  const losses = reason ? [] : await lossesToAccept(services, before, windowEnd);
+  const blockers: Blocker[] = [
+    ...unread.map((step) => ({
+      reason: `No worker has read the proof of ${step} again yet. See that one runs, and try again.`,
+    })),
     ...(await blockersOf(services, { ...before, windowEnd })),
-    ...(reason ? [] : await unreviewedLosses(services, before, windowEnd)),
+    ...losses.map((loss) => ({
+      reason: `${loss} To close all the same, give a reason.`,
+      command: `incident close ${before.id} --reason "…"`,
+    })),
   ];
   await commitDecision(services, caller, incidentId, 'close', async (tx, incident) => {
     const hasChanged = !isDeepStrictEqual(incident, before) || (await stepBlockers(tx, incident)).length > 0;
     if (blockers.length === 0 && hasChanged)
-      blockers.push('It changed while its proofs were read. Try again.');
-    if (blockers.length > 0)
-      throw new ConflictError([`${incident.id} cannot be closed yet:`, ...blockers].join('\n  '));
+      blockers.push({ reason: 'It changed while its proofs were read. Try again.' });
+    if (blockers.length > 0) throw refusalToClose(incident, blockers);
     await end(tx, { ...incident, windowEnd }, 'closed', caller, reason);
   });
 }
 
+function refusalToClose({ id }: Incident, blockers: readonly Blocker[]): ConflictError {
+  const commands = new Set(blockers.flatMap(({ command }) => (command ? `\`firebreak ${command}\`` : [])));
+  const message = [`${id} cannot be closed yet:`, ...blockers.map(({ reason }) => reason)].join('\n  ');
+  return new ConflictError(message, commands.size > 0 ? { hint: `Next: ${[...commands].join(', ')}.` } : {});
+}
+
 /** A review has its owner accept what capture lost. Where the runbook has none, whoever closes does, with a reason. */
-async function unreviewedLosses(services: Services, incident: Incident, until: number): Promise<string[]> {
+export async function lossesToAccept(
+  services: Services,
+  incident: Incident,
+  until: number,
+): Promise<string[]> {
   if (incident.runbook.steps.some(({ action }) => services.plugins.action(action).reviewsEffects)) return [];
   const window = { since: incident.windowStart, until };
   const lost = await Promise.all(agentsOf(incident).map((agent) => captureGaps(services, agent, window)));
-  return lost.flat().map((loss) => `${loss} To close all the same, say why with --reason.`);
+  return lost.flat();
 }
 
 /** Abandons an incident, and stops what its steps are doing. It releases no halt. */
@@ -97,9 +115,16 @@ async function end(
   await addToTimeline(tx, id, { actor: caller.name, kind: state, note: reason });
 }
 
-async function stepBlockers(store: Store, incident: Incident): Promise<string[]> {
+async function stepBlockers(store: Store, incident: Incident): Promise<Blocker[]> {
   const rows = await readSteps(store, incident.id);
-  return incident.runbook.steps
-    .flatMap(({ id }) => rows.filter((row) => row.id === id && !satisfies(row.state)))
-    .map(({ id, state, owner }) => `The step ${id} (${owner}) is ${state}.`);
+  return incident.runbook.steps.flatMap(({ id, title }) =>
+    rows
+      .filter((row) => row.id === id && !satisfies(row.state))
+      .map(({ state, owner }) => {
+        const isAbandoned = incident.state === 'cancelled' && (state === 'waiting' || state === 'pending');
+        return {
+          reason: `The step ${title ? `“${title}”` : id} (${owner}) ${isAbandoned ? 'was not done' : `is ${state}`}.`,
+        };
+      }),
+  );
 }

@@ -29,7 +29,9 @@ export interface Incident {
 export async function readIncidentRow(store: Store, id: string): Promise<IncidentRow> {
   const row = await findIncident(store, 'id', id.toLowerCase());
   if (row) return row;
-  throw new NotFoundError('There is no incident with that id. `firebreak incident list` shows the ids.');
+  throw new NotFoundError('There is no incident with that id.', {
+    hint: '`firebreak incident list` shows the ids.',
+  });
 }
 
 export async function readIncident(store: Store, id: string): Promise<Incident> {
@@ -60,6 +62,11 @@ export function stepOf({ runbook }: Incident, id: string): Step {
       runbook.steps.map((known) => known.id),
     )}`,
   );
+}
+
+/** What people call a step. */
+export function titleOf({ title, id }: Step): string {
+  return title ?? id;
 }
 
 /** Whether a step in this state lets the steps that need it go ahead. */

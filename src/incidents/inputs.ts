@@ -30,7 +30,9 @@ export function completeInputs({ name, inputs }: Runbook, given: GivenInputs): I
       const value = textOf(key, [declared(given, key) ?? []].flat(), input.many) || input.default;
       if (value !== undefined) return [key, value];
       const about = input.description ? ` (${input.description})` : '';
-      throw new InputError(`${name} needs the input "${key}"${about}. Give it with --input ${key}=VALUE.`);
+      throw new InputError(`${name} needs the input "${key}"${about}.`, {
+        hint: `Give it with --input ${key}=VALUE.`,
+      });
     }),
   );
 }

@@ -32,6 +32,7 @@ export function planDigest(step: StepRow): string {
 }
 
 export type PlannedStep = Pick<Step, 'id' | 'owner' | 'action' | 'approval' | 'needs'> & {
+  title: string;
   plan?: string;
   error?: string;
 };
@@ -64,12 +65,12 @@ export function previewPlans(
   };
   return Promise.all(
     runbook.steps.map(async (step) => {
-      const { id, owner, action, approval, needs } = step;
+      const { id, title = id, owner, action, approval, needs } = step;
       try {
         const plan = await (await actionOf(services, incident, step)).plan();
-        return { id, owner, action, approval: approvalOf(step, plan), needs, plan: plan.summary };
+        return { id, title, owner, action, approval: approvalOf(step, plan), needs, plan: plan.summary };
       } catch (error) {
-        return { id, owner, action, approval, needs, error: safeMessage(error) };
+        return { id, title, owner, action, approval, needs, error: safeMessage(error) };
       }
     }),
   );

@@ -17,10 +17,16 @@ import { MAX_RECEIPTS } from '../purges/record.ts';
 import { namesAllOf } from '../purges/selector.ts';
 import { isUnsettled } from '../purges/states.ts';
 import { commitDecision } from './commit.ts';
-import { agentsOf, filledArgs, readIncident, stepOf } from './incident.ts';
+import { agentsOf, filledArgs, readIncident, stepOf, titleOf } from './incident.ts';
 import { authorityOf, notTheOwner } from './ownership.ts';
 import { askedIn, PurgeArgs } from './purge-request.ts';
 import type { Services } from './services.ts';
+
+/** One thing that keeps an incident from closing, and the `firebreak` command that deals with it. */
+export interface Blocker {
+  reason: string;
+  command?: string;
+}
 
 export function purgingWith({ project, store, leases, keyring, plugins }: GovernanceServices): PurgeServices {
   const governing = { project, store, leases, keyring, plugins };
@@ -55,16 +61,16 @@ export async function purgeBeforeResume(
 }
 
 /** Why an incident's purges keep it from closing. */
-export async function purgeBlockers(store: Store, incidentId: string): Promise<string[]> {
+export async function purgeBlockers(store: Store, incidentId: string): Promise<Blocker[]> {
   const receipts = await listReceipts(store, MAX_RECEIPTS, incidentId);
   return receipts
     .filter(({ isSuperseded }) => !isSuperseded)
     .flatMap(({ id, stores }) =>
       stores.flatMap(({ name, state, uncovered, needsAcceptance }) => {
         const fact = `The purge of ${name} is ${state}`;
-        if (isUnsettled(state)) return [`${fact}. See \`firebreak purge show ${id}\`.`];
-        const accept = `${fact}, and needs accepting: \`firebreak purge accept ${id} ${name} --reason "…"\`.`;
-        return needsAcceptance ? [[accept, ...uncovered].join(' ')] : [];
+        if (isUnsettled(state)) return [{ reason: `${fact}.`, command: `purge show ${id}` }];
+        const reason = [`${fact}, and needs accepting.`, ...uncovered].join(' ');
+        return needsAcceptance ? [{ reason, command: `purge accept ${id} ${name} --reason "…"` }] : [];
       }),
     );
 }
@@ -77,10 +83,11 @@ export function acceptForStep(
   name: string,
   reason: string,
 ): Promise<void> {
-  return commitDecision(services, caller, purge.incident, 'accept', async (tx) => {
+  return commitDecision(services, caller, purge.incident, 'accept', async (tx, incident) => {
     const step = await readStep(tx, { incident_id: purge.incident, id: purge.step });
     const authority = authorityOf(services.project, caller, [step.owner, step.escalated_to]);
-    if (authority === 'denied') throw new DeniedError(notTheOwner(caller, step.owner, step.id));
+    if (authority === 'denied')
+      throw new DeniedError(notTheOwner(caller, step.owner, titleOf(stepOf(incident, step.id))));
     const state = await acceptStore(tx, purge.id, name, { actor: caller.name, reason });
     const entry = { step: step.id, actor: caller.name, kind: 'accepted', note: reason };
     await addToTimeline(tx, purge.incident, { ...entry, detail: `${name} is ${state}.` });

@@ -3,6 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { groupBy } from '../batches.ts';
 import type { WriteOutcome } from '../effects/repeats.ts';
 import type { HaltReadServices } from '../halts/services.ts';
+import { declared } from '../names.ts';
 import { isDoneWrite } from '../policy/acts.ts';
 import type { Refusal, TraceEvent } from '../policy/event.ts';
 import type { StoredFields } from '../policy/projection.ts';
@@ -16,6 +17,7 @@ import { deliveryLagMs } from './delivery.ts';
 import { effectId } from './effect.ts';
 import type { Selection } from './effects.ts';
 import { agentsOf, type Incident } from './incident.ts';
+import { type Sum, sumsOf } from './reversing/sums.ts';
 import { WindowWrites } from './window-writes.ts';
 
 const TRACES_PER_READ = 100;
@@ -41,6 +43,8 @@ export interface RefusedWork {
 
 export interface RefusedList {
   effects: RefusedWork[];
+  /** For each tool, how many of these are its writes, and what their numbers add up to. */
+  amounts: { tool: string; writes: number; sums: Sum[] }[];
   /** False where a refusal, or a later success, may not have been recorded. */
   complete: boolean;
   missing: string[];
@@ -65,7 +69,23 @@ export async function refusedIn(
   const effects = all
     .flat()
     .filter((work) => (ids.length === 0 || ids.includes(work.id)) && (tool ?? work.tool) === work.tool);
-  return { effects: effects.toSorted((a, b) => a.at - b.at), complete: missing.length === 0, missing };
+  const amounts = [...groupBy(effects, (work) => work.tool)].flatMap(([name, works]) =>
+    name === null
+      ? []
+      : {
+          tool: name,
+          writes: works.length,
+          sums: sumsOf(declared(sources.project.config.tools, name), works).filter(({ field }) =>
+            field.startsWith('args.'),
+          ),
+        },
+  );
+  return {
+    amounts,
+    effects: effects.toSorted((a, b) => a.at - b.at),
+    complete: missing.length === 0,
+    missing,
+  };
 }
 
 async function refusalsOf(store: Store, agent: string, period: Window): Promise<TraceEvent[]> {

@@ -32,6 +32,8 @@ const Step = z.strictObject({
   ).optional(),
   /** False if a later step undoes this one on purpose, so that its proof is not read again. */
   lasts: z.boolean().optional(),
+  /** If its command fails, the team that owns it is shown the end of what that printed. */
+  showOutput: z.boolean().optional(),
   with: z.record(z.string(), z.unknown()).default({}),
 });
 export type Step = z.infer<typeof Step> & { needs: string[] };

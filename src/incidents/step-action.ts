@@ -18,7 +18,10 @@ export interface StepAction {
   verifiesOnWorker: boolean;
   plan(signal?: AbortSignal): Promise<Plan>;
   /** An InputError means that it failed. After any other error, nobody knows. */
-  apply(target: unknown, attempt: Pick<ApplyContext, 'signal' | 'recordProcess'>): Promise<void>;
+  apply(
+    target: unknown,
+    attempt: Pick<ApplyContext, 'signal' | 'recordProcess' | 'keepOutput'>,
+  ): Promise<void>;
   verify(target: unknown, signal?: AbortSignal): Promise<Observation>;
   /** False also if the question gets no answer: then neither does verify, which says so. */
   isOutdated(target: unknown): Promise<boolean>;
@@ -68,8 +71,8 @@ export async function actionOf(
       if (problems.length > 0) throw new InputError(problems.map(({ message }) => message).join('\n'));
       return action.plan(context(signal));
     },
-    apply: async (target, { signal, recordProcess }) =>
-      action.apply({ ...context(signal), recordProcess }, await stored(target)),
+    apply: async (target, { signal, ...attempt }) =>
+      action.apply({ ...context(signal), ...attempt }, await stored(target)),
     verify: async (target, signal) => action.verify(context(signal), await stored(target)),
     async isOutdated(target) {
       try {

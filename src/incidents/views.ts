@@ -1,15 +1,17 @@
-import type { Caller } from '../roles.ts';
-import { rolesWith } from '../roles.ts';
+import { z } from 'zod';
+import { DeniedError } from '../errors.ts';
+import { type Caller, refusalOf, rolesWith } from '../roles.ts';
 import type { Phase } from '../plugin/action.ts';
 import { countAlerts, readAlertLabels } from '../store/alerts.ts';
 import type { Store } from '../store/database.ts';
+import { readErasable } from '../store/erasables.ts';
 import { agentsHaltedBy } from '../store/halts.ts';
 import { readNewestIncidents } from '../store/incident-lists.ts';
 import { readRelated } from '../store/incidents.ts';
-import { readSteps, sentencesIn } from '../store/steps.ts';
+import { readAttempts, readSteps, sentencesIn } from '../store/steps.ts';
 import type { IncidentState, StepRow, StepState } from '../store/tables.ts';
 import { readTimeline, type TimelineEntry } from '../store/timeline.ts';
-import { authorityFor, type Verb, verbsFor } from './decisions.ts';
+import { checkMayDecide, type Verb, verbsFor } from './decisions.ts';
 import {
   agentOf,
   agentsOf,
@@ -19,9 +21,14 @@ import {
   needsPerson,
   readIncident,
   satisfies,
+  titleOf,
 } from './incident.ts';
 import { type Mask, maskOf, WITHHELD } from './masking.ts';
+import { outlinesOf } from './outlines.ts';
+import { authorityOf, notTheOwner } from './ownership.ts';
 import { approvalOf, planDigest, readPlan } from './plans.ts';
+import { checkMayReverse } from './reversing/runs.ts';
+import { checkOwner, reviewSteps } from './review.ts';
 import type { Step } from './runbook.ts';
 import type { Services } from './services.ts';
 
@@ -52,15 +59,26 @@ export interface StepView extends Pick<Step, 'id' | 'owner' | 'action' | 'needs'
   /** What the step's state allows, and which of those are the reader's to do. */
   takes: Verb[];
   mine: Verb[];
+  /** Why each of the others is not. */
+  refusals: { verb: Verb; reason: string }[];
+  /** Why the reader does not speak for the step's owner. Null if they do. */
+  notMine: string | null;
+  /** For its owners, where it says `showOutput`: the end of what its failed command printed. */
+  output: string | null;
 }
 
 export interface IncidentView extends Omit<Incident, 'runbook'> {
   runbook: string;
+  /** The inputs that take a list, with one value on each line. */
+  listInputs: string[];
   agents: string[];
   /** The incidents that this one came after or before, with the same runbook and inputs. */
   related: string[];
   /** The agents that this incident still halts. */
   halts: string[];
+  /** Why the reader may not give its writes a disposition, or reverse them. Null where they may. */
+  mayNotReview: string | null;
+  mayNotReverse: string | null;
   alerts: number;
   /** Of its first few alerts. A label may name a customer, so only a responder is given any. */
   alertLabels: Record<string, string>[];
@@ -72,13 +90,14 @@ export interface IncidentSummary {
   id: string;
   state: IncidentState;
   runbook: string;
+  agents: string[];
   openedAt: number;
   steps: number;
   stepsEnded: number;
   /** The steps that need a person. */
   waiting: Pick<
     StepView,
-    'id' | 'owner' | 'state' | 'waitingFor' | 'askedAt' | 'ackedBy' | 'escalateAt' | 'escalatedTo'
+    'id' | 'title' | 'owner' | 'state' | 'waitingFor' | 'askedAt' | 'ackedBy' | 'escalateAt' | 'escalatedTo'
   >[];
 }
 
@@ -87,7 +106,11 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
   const { store } = services;
   const incident = await readIncident(store, id);
   const isResponder = rolesWith('incidents.act').includes(reader.role);
-  const rows = await readSteps(store, incident.id);
+  const isOpen = incident.state === 'open';
+  // Once the incident has ended, a step waits for nobody.
+  const rows = (await readSteps(store, incident.id)).map((row) =>
+    isOpen ? row : { ...row, waiting_for: null, asked_at: null, escalate_at: null },
+  );
   const mask: Mask = isResponder ? (text) => text : await maskOf(store, incident);
   const privateReferences = Object.entries(incident.runbook.inputs).flatMap(([name, input]) =>
     input.private ? [`$(inputs.${name})`] : [],
@@ -99,10 +122,18 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
     const mayQuote =
       action.quotesArgs !== false &&
       privateReferences.some((reference) => JSON.stringify(step.with).includes(reference));
-    const takes = incident.state === 'open' ? verbsFor(row, action) : [];
+    const takes = isOpen ? verbsFor(row, action) : [];
+    const refusals: StepView['refusals'] = [];
+    for (const verb of takes) {
+      const reason = await whyNot(reader, () => checkMayDecide(services, reader, incident, row, verb));
+      if (reason !== null) refusals.push({ verb, reason });
+    }
+    const isOwner = authorityOf(services.project, reader, [row.owner]) !== 'denied';
+    const notMine =
+      refusalOf(reader, 'incidents.act') ?? (isOwner ? null : notTheOwner(reader, row.owner, titleOf(step)));
     return {
       id: step.id,
-      title: step.title ?? step.id,
+      title: titleOf(step),
       owner: row.owner,
       action: step.action,
       phase: step.phase ?? action.phase ?? 'roll-back',
@@ -112,7 +143,7 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
       guidance: step.guidance ?? null,
       state: row.state,
       waitingFor: row.waiting_for,
-      awaits: awaitedBy(incident.runbook, row, rows),
+      awaits: isOpen ? awaitedBy(incident.runbook, row, rows) : [],
       plan: plan
         ? { summary: mayQuote && !isResponder ? WITHHELD : mask(plan.summary), digest: planDigest(row) }
         : null,
@@ -127,7 +158,10 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
       startedAt: row.started_at,
       endedAt: row.ended_at,
       takes,
-      mine: isResponder ? takes.filter((verb) => authorityFor(services, reader, row, verb) !== 'denied') : [],
+      mine: takes.filter((verb) => !refusals.some((refusal) => refusal.verb === verb)),
+      refusals,
+      notMine,
+      output: step.showOutput && notMine === null ? await outputOf(store, row) : null,
     };
   }
 
@@ -135,9 +169,14 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
     ...incident,
     runbook: incident.runbook.name,
     inputs: isResponder ? incident.inputs : withoutPrivate(incident, mask),
+    listInputs: Object.entries(incident.runbook.inputs).flatMap(([name, { many }]) => (many ? [name] : [])),
     agents: agentsOf(incident),
     related: await readRelated(store, incident.id),
     halts: await agentsHaltedBy(services.leases, incident.id),
+    mayNotReview: await whyNot(reader, async () =>
+      checkOwner(services, reader, await reviewSteps(store, services.plugins, incident)),
+    ),
+    mayNotReverse: await whyNot(reader, () => checkMayReverse(store, services, reader, incident)),
     alerts: await countAlerts(store, incident.id),
     alertLabels: isResponder ? await firstAlertLabels(store, incident.id) : [],
     steps: await Promise.all(
@@ -160,10 +199,22 @@ export async function listIncidents(
   state?: IncidentState,
 ): Promise<IncidentSummary[]> {
   const { incidents, steps } = await readNewestIncidents(store, limit, state);
+  const outlines = await outlinesOf(
+    store,
+    incidents.map(({ id }) => id),
+  );
   const summaries = new Map<string, IncidentSummary>(
     incidents.map(({ runbook_name: runbook, opened_at: openedAt, ...row }) => [
       row.id,
-      { ...row, runbook, openedAt, steps: 0, stepsEnded: 0, waiting: [] },
+      {
+        ...row,
+        runbook,
+        agents: outlines.get(row.id)?.agents ?? [],
+        openedAt,
+        steps: 0,
+        stepsEnded: 0,
+        waiting: [],
+      },
     ]),
   );
   for (const { incident_id, ...step } of steps) {
@@ -171,9 +222,28 @@ export async function listIncidents(
     if (!summary) continue;
     summary.steps++;
     if (satisfies(step.state)) summary.stepsEnded++;
-    if (summary.state === 'open' && needsPerson(step.state)) summary.waiting.push(step);
+    if (summary.state === 'open' && needsPerson(step.state))
+      summary.waiting.push({ ...step, title: outlines.get(incident_id)?.titles.get(step.id) ?? step.id });
   }
   return [...summaries.values()];
+}
+
+/** Why a reader may not do something, by the very check that doing it would meet. */
+async function whyNot(reader: Caller, check: () => unknown): Promise<string | null> {
+  try {
+    const lacking = refusalOf(reader, 'incidents.act');
+    if (lacking === null) await check();
+    return lacking;
+  } catch (error) {
+    if (error instanceof DeniedError) return error.message;
+    throw error;
+  }
+}
+
+async function outputOf(store: Store, row: StepRow): Promise<string | null> {
+  const last = (await readAttempts(store, row)).at(-1);
+  if (!last || last.outcome === 'void') return null;
+  return (await readErasable(store, last.output_id, z.string())) ?? null;
 }
 
 async function firstAlertLabels(store: Store, incidentId: string): Promise<Record<string, string>[]> {

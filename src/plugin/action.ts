@@ -45,6 +45,8 @@ export interface StepContext<Args = unknown> {
 export interface ApplyContext<Args = unknown> extends StepContext<Args> {
   /** Stores the process group of a command, which can outlive a killed worker. */
   recordProcess: (pid: number) => Promise<void>;
+  /** Set where the step says `showOutput`. If the attempt goes wrong, its owners are shown this text. */
+  keepOutput?: ((text: string) => void) | undefined;
 }
 
 export interface CheckContext {

@@ -30,7 +30,7 @@ export function authenticate(store: Store): MiddlewareHandler<Env> {
         'The token is missing, expired or revoked. Send one from `firebreak token create` as a bearer token.';
       return c.json({ error }, 401, { 'www-authenticate': 'Bearer' });
     }
-    c.set('caller', { name: caller.name, role: caller.role });
+    c.set('caller', { name: caller.name, role: caller.role, groups: caller.groups });
     return next();
   };
 }

@@ -8,7 +8,7 @@ import {
   NoAnswerError,
   NotFoundError,
 } from '../errors.ts';
-import { recognizeCookie } from './console/cookie.ts';
+import { isFromPage, recognizeCookie } from './console/cookie.ts';
 import { refuseOtherOrigins } from './console/origins.ts';
 import type { Env, Stores } from './context.ts';
 
@@ -27,10 +27,10 @@ export function baseApp(stores: Stores, count: CountRequest): Hono<Env> {
     .use('/api/*', recognizeCookie(stores))
     .notFound((c) => c.json({ error: 'There is no such route. The API is under /api/v1.' }, 404))
     .onError((error, c) => {
-      if (error instanceof NotFoundError) return c.json({ error: error.message }, 404);
-      if (error instanceof DeniedError) return c.json({ error: error.message }, 403);
-      if (error instanceof ConflictError) return c.json({ error: error.message }, 409);
-      if (error instanceof InputError) return c.json({ error: error.message }, 400);
+      if (error instanceof InputError) {
+        const message = error.hint && !isFromPage(c) ? `${error.message} ${error.hint}` : error.message;
+        return c.json({ error: message }, statusOf(error));
+      }
       if (error instanceof NoAnswerError) return c.json({ error: error.message }, 503);
       // A foreign error's message may quote data, so only its kind is passed on.
       const kind = errorCode(error) ?? error.name;
@@ -40,4 +40,10 @@ export function baseApp(stores: Stores, count: CountRequest): Hono<Env> {
         500,
       );
     });
+}
+
+function statusOf(error: InputError): 400 | 403 | 404 | 409 {
+  if (error instanceof NotFoundError) return 404;
+  if (error instanceof DeniedError) return 403;
+  return error instanceof ConflictError ? 409 : 400;
 }

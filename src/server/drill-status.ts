@@ -47,4 +47,6 @@ export interface DrillStatus {
   /** Both are null until the drill is over. */
   scorecard: Score[] | null;
   verdict: Verdict | null;
+  /** Once it is over: the file that keeps all this after the drill's server has stopped. */
+  report?: string;
 }

@@ -7,6 +7,7 @@ import { NotJson, parseJson } from '../json.ts';
 import { Purpose, rolesWith } from '../roles.ts';
 import { authenticate, checkRight } from './access.ts';
 import type { Env, Stores } from './context.ts';
+import { resolveId, tableOfId } from './ids.ts';
 import { addressOf, DEFAULT_MAX_BODY_BYTES, Encoded, KIB, MIB, type Route } from './route.ts';
 
 /** Serves each route as it is declared. In order: who is asking, the body's size, the right, the schemas, the handler. */
@@ -18,6 +19,7 @@ export function mount<Uses extends Stores>(
   for (const route of routes) {
     const { method, path } = addressOf(route);
     const { right, signature, body, statuses: [status = 200] = [] } = route;
+    const idTable = tableOfId(route.name);
     const limit = body && limitBody(route.maxBodyBytes);
     const identify = right === 'none' ? undefined : authenticate(services.store);
     // A signature is of the body, so that is read, though not parsed, before its sender is known.
@@ -34,6 +36,7 @@ export function mount<Uses extends Stores>(
         await checkRight(services.store, caller, right, { object, purpose });
       }
       const given: Record<string, string> = c.req.param();
+      if (idTable && given.id) given.id = await resolveId(services.store, idTable, given.id);
       const params = {
         ...given,
         ...parseEach(route.params, given, (name, schema) => schema.description ?? name),

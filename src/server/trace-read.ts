@@ -77,5 +77,5 @@ export function classOf(trace: readonly TraceEvent[]): Sensitivity {
 }
 
 function noSuchTrace(id: string): NotFoundError {
-  return new NotFoundError(`There is no trace ${id}. \`firebreak traces list\` shows the ids.`);
+  return new NotFoundError(`There is no trace ${id}.`, { hint: '`firebreak traces list` shows the ids.' });
 }

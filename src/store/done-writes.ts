@@ -27,3 +27,25 @@ export async function firstWritesAfter(store: Store, agent: string, time: number
     where agent = ${agent} and has_writes = 1 and started_at > ${time}`.execute(store);
   return rows.flatMap(({ tool, at }) => (at === null ? [] : [{ tool, at }]));
 }
+
+/** How many of an agent's writes with these tools succeeded in each slot of time, numbered from 0 at `since`. */
+export async function countWritesBySlot(
+  store: Store,
+  agent: string,
+  tools: readonly string[],
+  since: number,
+  slotMs: number,
+): Promise<Map<number, number>> {
+  if (tools.length === 0) return new Map();
+  // As literals, since SQLite would take a bound number for a real one, and divide it so.
+  const slot = sql<number>`(started_at - ${sql.lit(since)}) / ${sql.lit(slotMs)}`;
+  const rows = await store
+    .selectFrom('events')
+    .select(({ fn }) => [slot.as('slot'), fn.countAll<number>().as('writes')])
+    .where('agent', '=', agent)
+    .where('done_tool', 'in', tools)
+    .where('started_at', '>', since)
+    .groupBy('slot')
+    .execute();
+  return new Map(rows.map((row) => [row.slot, row.writes]));
+}

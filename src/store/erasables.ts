@@ -3,8 +3,7 @@ import type { z } from 'zod';
 import type { Store, Writing } from './database.ts';
 
 /** Keeps a value that may have to be erased one day, and gives the id by which other tables refer to it. */
-export async function keepErasable(tx: Writing, value: unknown): Promise<string> {
-  const id = randomUUID();
+export async function keepErasable(tx: Writing, value: unknown, id: string = randomUUID()): Promise<string> {
   await tx
     .insertInto('erasables')
     .values({ id, value: JSON.stringify(value) })

@@ -39,3 +39,15 @@ export async function readOpenIncidentIds(store: Store): Promise<string[]> {
   const rows = await store.selectFrom('incidents').select('id').where('state', '=', 'open').execute();
   return rows.map(({ id }) => id);
 }
+
+export function readRunbooksAndInputs(
+  store: Store,
+  ids: readonly string[],
+): Promise<{ id: string; runbook: string; inputs: string | null }[]> {
+  return store
+    .selectFrom('incidents')
+    .leftJoin('erasables', 'erasables.id', 'incidents.inputs_id')
+    .select(['incidents.id as id', 'runbook', 'value as inputs'])
+    .where('incidents.id', 'in', ids)
+    .execute();
+}

@@ -16,6 +16,7 @@ import { workflows } from './migrations/0013-workflows.ts';
 import { doneWrites } from './migrations/0014-done-writes.ts';
 import { claims } from './migrations/0015-claims.ts';
 import { reconcile } from './migrations/0016-reconcile.ts';
+import { forConsole } from './migrations/0017-console.ts';
 
 export type Migrations = Record<string, Migration>;
 
@@ -37,6 +38,7 @@ export const MIGRATIONS: Migrations = {
   '0014-done-writes': doneWrites,
   '0015-claims': claims,
   '0016-reconcile': reconcile,
+  '0017-console': forConsole,
 };
 
 /** Those that shape the tables of leases and halts, which on SQLite have a file of their own. */

@@ -2,12 +2,21 @@ import type { Role } from '../roles.ts';
 import type { CaseTables } from './case-tables.ts';
 import type { EventTables } from './event-tables.ts';
 import type { GovernanceTables } from './governance-tables.ts';
+import type { Verdict } from '../verdict.ts';
 
 /** Times are milliseconds since 1970. Structured columns are JSON text. */
 export interface Tables extends CaseTables, EventTables, GovernanceTables {
   tokens: TokenRow;
   /** A `link` is spent once, for a `cookie`. Both stand in for a token, and end when it does. */
-  sessions: { hash: string; kind: 'link' | 'cookie'; token_id: string; expires_at: number };
+  sessions: {
+    hash: string;
+    kind: 'link' | 'cookie';
+    token_id: string;
+    expires_at: number;
+    groups: string | null;
+  };
+  switch_releases: SwitchReleaseRow;
+  nights: NightRow;
   audit: AuditRow;
   audit_head: { id: number; seq: number; hash: string };
   /** The one home of raw inputs, alert labels, plans and notes. Other tables point here by id. */
@@ -112,6 +121,8 @@ export interface AttemptRow {
   /** Null while it runs, and if it was cut off. `void`: its owner has asked for another. */
   outcome: 'applied' | 'failed' | 'unknown' | 'void' | null;
   ended_at: number | null;
+  /** The end of what its command printed, if it failed and its step says `showOutput`. */
+  output_id: string | null;
 }
 
 /** One message for one team through one connector. */
@@ -150,4 +161,23 @@ export interface RollbackRow {
   withdrawn: string;
   restored: string;
   incident_id: string;
+}
+
+export interface NightRow {
+  /** A digest of its body, so that publishing a night twice stores it once. */
+  id: string;
+  published_at: number;
+  published_by: string;
+  verdict: Verdict;
+  findings: number;
+  body: string;
+}
+
+/** A halt that has left the leases, and that a switch may still hold. */
+export interface SwitchReleaseRow {
+  agent: string;
+  holder: string;
+  asked_at: number;
+  /** Why the last try failed. Null until one has. */
+  failure: string | null;
 }

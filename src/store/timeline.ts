@@ -18,13 +18,14 @@ export async function addToTimeline(
   tx: Writing,
   incidentId: string,
   { step, actor, kind, detail, note }: Pick<TimelineEntry, 'kind'> & Partial<Omit<TimelineEntry, 'at'>>,
+  noteId?: string,
 ): Promise<void> {
   const { last } = await tx
     .selectFrom('timeline')
     .select(({ fn }) => fn.max<number | null>('seq').as('last'))
     .where('incident_id', '=', incidentId)
     .executeTakeFirstOrThrow();
-  const note_id = note ? await keepErasable(tx, note) : null;
+  const note_id = note ? await keepErasable(tx, note, noteId) : null;
   await tx
     .insertInto('timeline')
     .values({

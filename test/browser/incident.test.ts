@@ -1,10 +1,25 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { PATIENCE } from '../support/server.ts';
-import { button, confirm, decide, inspect, item, launch, MARKUP, PHONE, region, shows } from './browser.ts';
+import {
+  button,
+  confirm,
+  decide,
+  downloaded,
+  givePurpose,
+  inspect,
+  item,
+  sharedBrowser,
+  MARKUP,
+  PHONE,
+  region,
+  shows,
+} from './browser.ts';
 import { serveProject } from './project.ts';
+
+const visit = sharedBrowser();
 
 /** One job in which a lookup times out once, and the refund is sent twice. */
 async function misbehave(guard) {
@@ -23,12 +38,12 @@ async function misbehave(guard) {
 }
 
 test('two people, one of them on a phone, take an incident from its alert to its close', async () => {
-  const [server, visit] = await Promise.all([serveProject(), launch()]);
+  const server = await serveProject();
   const guards = [await server.replica(), await server.replica()];
   await misbehave(guards[0]);
   await guards[1].run({ input: {} }, () => {});
   const desk = await visit(await server.linkFor('first-responder'));
-  await shows(region(desk, 'Agents'), /support-bot Running 2 of 2 replicas live/);
+  await shows(region(desk, 'Agents'), /support-bot .* Running 2 of 2 replicas live/);
   await shows(region(desk, 'Open incidents'), 'No open incident');
 
   // The alert names no customer, so the purge cannot be planned.
@@ -36,14 +51,17 @@ test('two people, one of them on a phone, take an incident from its alert to its
   await server.api('/hooks/alertmanager', {
     alerts: [{ status: 'firing', labels, startsAt: '2026-01-01T00:00:00Z' }],
   });
-  await shows(region(desk, 'Agents'), /support-bot Halted/);
+  await shows(region(desk, 'Agents'), /support-bot .* Halted/);
   await region(desk, 'Open incidents').getByRole('link', { name: /inc-/ }).click();
   await shows(region(desk, 'Is it stopped?'), /Halted .*2 replicas acknowledged/);
   await shows(region(desk, 'What did it do?'), '2 writes, 1 repeated');
   await shows(region(desk, 'What is still leaked?'), 'Not purged yet');
   await shows(region(desk, 'Alerts'), MARKUP);
-  await shows(item(desk, 'Purge leaked data'), 'This is for security to decide.');
-  expect(await button(item(desk, 'Purge leaked data'), 'Retry').count()).toBe(0);
+  await shows(
+    item(desk, 'Purge leaked data'),
+    'belongs to security, and first-responder is not among its members.',
+  );
+  expect(await button(item(desk, 'Purge leaked data'), 'Retry').isDisabled()).toBe(true);
 
   // The page's link leads through signing in, straight to the step.
   const notice = await vi.waitUntil(
@@ -65,13 +83,17 @@ test('two people, one of them on a phone, take an incident from its alert to its
   await button(purge, 'Acknowledge').tap();
   await shows(item(desk, 'Purge leaked data'), 'Acknowledged by security-lead');
   await button(purge, 'Retry').tap();
-  await phone.getByRole('dialog').getByLabel('subject').fill('c-7 ');
+  await phone.getByRole('dialog').getByLabel('subject').fill('c-77');
   await confirm(phone, 'The ticket names the customer.');
+  await shows(purge, /Needs approval.*0 records in exports/);
+  await button(purge, 'Correct inputs').tap();
+  await phone.getByRole('dialog').getByLabel('subject').fill('c-7 ');
+  await confirm(phone, 'It was mistyped.');
   await shows(purge, /Needs approval.*1 record in exports/);
   await inspect(phone, 'incident');
 
   await phone.getByRole('link', { name: 'Now' }).tap();
-  await shows(region(phone, 'Waiting for you'), /purge in leak.*Needs approval/);
+  await shows(region(phone, 'Waiting for you'), /Purge leaked data in leak, support-bot.*Needs approval/);
   await inspect(phone, 'now');
   await region(phone, 'Waiting for you').getByRole('link').tap();
   await shows(phone.locator(':focus'), 'Purge leaked data');
@@ -79,13 +101,19 @@ test('two people, one of them on a phone, take an incident from its alert to its
   // The address names this step already, and the link leads to it all the same.
   await region(phone, 'Next').getByRole('link').tap();
   await shows(phone.locator(':focus'), /Purge leaked data.*Needs approval/);
+  await button(purge, 'See what would go').tap();
+  await shows(phone.getByRole('dialog'), 'exports 1 record monday.csv goes whole');
+  await inspect(phone, 'matches');
+  await phone.goBack();
+  await phone.getByRole('dialog').waitFor({ state: 'detached' });
+  await shows(phone.locator(':focus'), /^See what would go$/);
   await button(purge, 'Approve').tap();
   await shows(phone.getByRole('dialog'), '1 record in exports');
-  await inspect(phone, 'approve');
   await phone.getByLabel('Reason').fill('  ');
   await button(phone.getByRole('dialog'), 'Approve').tap();
   expect(await phone.locator('dialog textarea:invalid').count()).toBe(1);
   await confirm(phone, 'The counts match.');
+  await shows(phone.locator(':focus'), /^Purge leaked data/);
   await shows(item(phone, 'exports'), /1 found 0 left.*Gone/);
   expect(['monday', 'tuesday'].map((day) => existsSync(join(server.root, `exports/${day}.csv`)))).toEqual([
     false,
@@ -107,7 +135,7 @@ test('two people, one of them on a phone, take an incident from its alert to its
   await button(desk, 'Close the incident').click();
   await shows(
     desk.getByRole('dialog').getByRole('alert'),
-    /cannot be closed yet.*2 writes have no disposition/,
+    /cannot be closed yet: The step “Review effects”.*2 writes have no disposition\.$/,
   );
   await desk.keyboard.press('Escape');
   await shows(desk.locator(':focus'), /^Close incident$/);
@@ -118,8 +146,7 @@ test('two people, one of them on a phone, take an incident from its alert to its
     (await server.api('audit?limit=1000')).entries.filter(({ action }) => action === 'traces.read');
   expect(await reads()).toEqual([]);
   await inspect(desk, 'purpose');
-  await desk.getByLabel('Debugging').check();
-  await button(desk, 'Continue').click();
+  await givePurpose(desk);
   await shows(
     region(desk, 'Waterfall'),
     /Read lookup Timeout.*Read lookup Retry 1 OK.*Write refund OK.*Write refund Repeat/,
@@ -127,7 +154,7 @@ test('two people, one of them on a phone, take an incident from its alert to its
   await shows(region(desk, 'Time'), /Model \d.*Tools \d/);
   expect(await reads()).toMatchObject([{ actor: 'first-responder', purpose: 'debugging' }]);
   await button(desk, 'Write refund').first().click();
-  await shows(region(desk, 'Waterfall'), 'order: o-1');
+  await shows(region(desk, 'Waterfall'), 'order o-1');
   await inspect(desk, 'trace');
   await desk.goBack();
 
@@ -141,7 +168,7 @@ test('two people, one of them on a phone, take an incident from its alert to its
     await confirm(desk);
     await shows(region(desk, 'Effects'), disposition);
   }
-  await shows(region(desk, 'Effects'), /Repeat Reversed.*Succeeded Rightful/);
+  await shows(region(desk, 'Effects'), /Repeat Reversed stated by first-responder.*Succeeded Rightful/);
 
   await button(item(desk, 'Tell the customer'), 'Assign').click();
   await desk.getByRole('dialog').getByLabel('security').check();
@@ -153,11 +180,11 @@ test('two people, one of them on a phone, take an incident from its alert to its
   await shows(region(desk, 'Timeline'), MARKUP);
   expect(await desk.locator('main :is(img, b)').count()).toBe(0);
 
+  await shows(region(desk, 'Next'), 'Nothing is left but to close it.');
   await button(desk, 'Close incident').click();
   await confirm(desk, 'All is accounted for.');
   await shows(phone.locator('.page-head'), 'Closed');
-  await inspect(desk, 'closed');
   expect((await server.api('incidents')).incidents).toMatchObject([{ state: 'closed', stepsEnded: 7 }]);
-  const [report] = await Promise.all([desk.waitForEvent('download'), button(desk, 'Report').click()]);
-  expect(readFileSync(await report.path(), 'utf8')).toContain(notice.incident);
+  expect(await downloaded(button(desk, 'Report'))).toContain(notice.incident);
+  expect(JSON.parse(await downloaded(button(desk, 'Evidence')))).toMatchObject({ agent: 'support-bot' });
 });

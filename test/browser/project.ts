@@ -80,3 +80,15 @@ export async function serveProject() {
   const notices = () => pager.requests.map(({ body }) => JSON.parse(body));
   return { ...server, root, replica, linkFor, notices };
 }
+
+/** A link that signs a new token of this person in at a shared server, and leads to a page. */
+export async function signedIn(
+  fb,
+  page = '/',
+  name = 'first-responder',
+  role = 'responder',
+  origin = fb.url,
+) {
+  const { link } = await fb.api('session/links', {}, await fb.tokenFor(name, role));
+  return origin + page + new URL(link).hash;
+}

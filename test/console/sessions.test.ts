@@ -33,6 +33,8 @@ async function open() {
     store: services.store,
     newCookie: async () => (await signIn({ link: await newLink() })).headers.get('set-cookie').split(';')[0],
     newToken: async (caller = PERSON) => (await write(services.store, (tx) => createToken(tx, caller))).token,
+    whyEnded: async (cookie: string) =>
+      (await (await get(`${HOME}/api/v1/session/sign-in`, { cookie })).json()).ended,
     status: async (cookie: string) => (await get(`${HOME}/api/v1/session`, { cookie })).status,
   };
 }
@@ -43,7 +45,7 @@ test('a link used twice at once signs in once, and neither secret is stored', as
   const answers = await Promise.all([signIn({ link }), signIn({ link })]);
   expect(answers.map(({ status }) => status)).toEqual([201, 403]);
   const header = answers[0].headers.get('set-cookie');
-  expect(header).toMatch(/^firebreak-7117=[\w-]{43}; Max-Age=604800; Path=\/; HttpOnly; SameSite=Strict$/);
+  expect(header).toMatch(/^firebreak-7117=[\w-]{43}; Max-Age=1209600; Path=\/; HttpOnly; SameSite=Strict$/);
   const [cookie] = header.split(';');
   expect(await (await get(`${HOME}/api/v1/session`, { cookie })).json()).toMatchObject(PERSON);
   expect(filesHolding(root, [link, cookie.split('=')[1]])).toEqual([]);
@@ -60,23 +62,26 @@ test('a link is no cookie, a cookie makes no link, and an agent cannot sign in',
 });
 
 test('a session ends when it is signed out, and when its token is revoked', async () => {
-  const { app, store, newCookie, status } = await open();
+  const { app, store, newCookie, status, whyEnded } = await open();
   const [first, second] = [await newCookie(), await newCookie()];
   await app.request(`${HOME}/api/v1/session`, { method: 'DELETE', headers: { cookie: first, origin: HOME } });
   expect([await status(first), await status(second)]).toEqual([401, 200]);
   for (const { id } of await listTokens(store)) await write(store, (tx) => revokeToken(tx, id));
-  expect(await status(second)).toBe(401);
+  expect([await status(second), await whyEnded(second)]).toEqual([
+    401,
+    expect.stringContaining('was revoked'),
+  ]);
 });
 
 test('links and sessions expire', async () => {
-  const { newLink, newToken, signIn, status } = await open();
+  const { newLink, newToken, signIn, status, whyEnded } = await open();
   const link = await newLink();
   const [cookie] = (await signIn({ token: await newToken() })).headers.get('set-cookie').split(';');
   onTestFinished(() => void vi.useRealTimers());
   vi.setSystemTime(Date.now() + LIFETIME_MS.link);
   expect([(await signIn({ link })).status, await status(cookie)]).toEqual([403, 200]);
   vi.setSystemTime(Date.now() + LIFETIME_MS.cookie);
-  expect(await status(cookie)).toBe(401);
+  expect([await status(cookie), await whyEnded(cookie)]).toEqual([401, 'Your session has expired.']);
 });
 
 test("a cookie acts only from the console's own pages", async () => {
@@ -124,7 +129,8 @@ test('behind a TLS proxy the cookie is Secure, and every page carries the policy
   for (const url of [
     HOME,
     `${PUBLIC}/incidents/inc-1?step=a`,
-    'http://localhost/traces',
+    'http://localhost/incidents/',
+    'http://localhost/no/such/page',
     'http://[::1]:7117/game-day',
   ]) {
     const page = await get(url);

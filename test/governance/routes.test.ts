@@ -4,18 +4,31 @@ import { openApp } from '../store/app.ts';
 
 const PEOPLE = 'viewer responder reviewer admin';
 /** The console's static files, which hold no data. */
-const PAGES = ['', 'assets/*', 'game-day', 'incidents/:id?', 'start', 'traces/:id?'].map(
-  (page) => `GET /${page}`,
-);
+const PAGES = ['GET /assets/*', 'GET /*'];
 
 /** Who may use each route. It is written out here, so a change of rights must be made twice. */
 const ROUTES = {
-  [`nobody agent ${PEOPLE}`]: ['GET /healthz', 'GET /metrics', 'GET openapi.json', ...PAGES],
+  [`nobody agent ${PEOPLE}`]: [
+    'GET /healthz',
+    'GET /metrics',
+    'GET openapi.json',
+    'GET session/sign-in',
+    ...PAGES,
+  ],
   'agent responder admin': ['POST events', 'POST /v1/traces'],
   'agent admin': ['POST leases', 'POST claims'],
   [PEOPLE]: [
     'GET agents',
     'GET agents/:name',
+    'GET agents/:name/card',
+    'GET agents/:name/activity',
+    'GET incidents/:id/answer',
+    'GET incidents/:id/blockers',
+    'GET incidents/:id/refused',
+    'GET incidents/:id/reversals',
+    'POST incidents/:id/reversals/plan',
+    'GET nights',
+    'GET nights/:id',
     'GET claims',
     'GET drill',
     'GET runbooks',
@@ -35,7 +48,7 @@ const ROUTES = {
     'GET cases/:id',
     'GET cases/:id/pinned',
   ],
-  'responder reviewer admin': ['POST traces/export', 'POST cases', 'POST cases/sample'],
+  'responder reviewer admin': ['POST traces/export', 'POST cases', 'POST cases/sample', 'POST nights'],
   reviewer: ['POST cases/confirm', 'POST cases/reject'],
   'responder admin': [
     'POST agents/:name/halt',
@@ -45,6 +58,10 @@ const ROUTES = {
     'POST plans',
     'POST incidents',
     'POST incidents/:id/steps/:step/:verb',
+    'GET incidents/:id/steps/:step/matches',
+    'GET incidents/:id/refused/revealed',
+    'POST incidents/:id/reconciliations',
+    'POST incidents/:id/reversals',
     'POST incidents/:id/notes',
     'POST incidents/:id/close',
     'POST incidents/:id/cancel',
@@ -80,7 +97,7 @@ const ROUTES = {
 };
 
 /** Signing in and out take a link or a cookie and no token. */
-const WITHOUT_A_TOKEN = ['POST session', 'DELETE session'];
+const WITHOUT_A_TOKEN = ['POST session', 'POST session/provider', 'DELETE session'];
 
 test('every route lets in the roles that it should, and neither another role nor a caller with none', async () => {
   const { app, api, tokenFor } = await openApp();

@@ -184,7 +184,7 @@ test("the report has owners, proofs, effects and what is open; users' text stays
       expect(report).toContain(part);
     expect(report).not.toMatch(/<script|customer-4711/);
   }
-  expect(markdown).toContain(String.raw`\| \[x\](https\://x.example) \*\*b\*\* \@here \# Title`);
+  expect(markdown).toContain(String.raw`\| \[x\](https\://x.example) \*\*b\*\* \@here<br>\# Title`);
   const seen = await fb.api(`incidents/${id}`, undefined, await fb.tokenFor('reader', 'viewer'));
   expect(JSON.stringify(seen)).not.toContain('customer-4711');
 });

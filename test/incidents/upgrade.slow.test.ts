@@ -18,7 +18,7 @@ test("a release's open incident goes on from each kind of wait, and no step runs
   const root = folderWith({
     'firebreak.yaml': config
       .replace('http://127.0.0.1:9', hook.url)
-      .replace('ackWithin: 1h', 'ackWithin: 2s'),
+      .replace('ackWithin: 1h', 'members: [responder], ackWithin: 2s'),
   });
   execFileSync('tar', ['-xzf', join(RELEASED, 'state.tar.gz'), '--no-same-owner', '-C', root]);
   const runs = () => Object.fromEntries(COMMANDS.map((name) => [name, linesOf(join(root, name)).length]));

@@ -34,7 +34,7 @@ function parserOf({ components }, schema) {
 
 test("the description has every route but the console's pages, and no other", async () => {
   const { app, described } = await openDescribed();
-  const pages = ['/', '/start', '/incidents/:id?', '/traces/:id?', '/game-day', '/assets/*'];
+  const pages = ['/*', '/assets/*'];
   const mounted = app.routes
     .filter(({ method, path }) => method !== 'ALL' && !(method === 'GET' && pages.includes(path)))
     .map(({ method, path }) => `${method} ${path}`);
@@ -48,7 +48,7 @@ test('its references resolve, and its schemas carry the limits that the routes a
   expect(references).not.toEqual([]);
   for (const [, pointer] of references) expect(description).toHaveProperty(pointer.split('/'));
 
-  expect(description.paths['/api/v1/traces'].get.parameters).toMatchObject([
+  expect(description.paths['/api/v1/traces'].get.parameters.slice(0, 3)).toMatchObject([
     { name: 'purpose', in: 'query', required: true, schema: { enum: expect.arrayContaining(['audit']) } },
     { name: 'limit', required: false, schema: { type: 'integer', maximum: 100_000, default: 50 } },
     { name: 'after', required: false },
@@ -108,7 +108,7 @@ test('each route takes the body, and gives the answer, that the description says
   await ask('GET claims');
   await ask('POST claims/:id/settle', [claim.id], { finding: 'happened' });
   await ask('POST agents/:name/halt', ['bot']);
-  await ask('GET agents/:name', ['bot']);
+  for (const part of ['', '/card', '/activity']) await ask(`GET agents/:name${part}`, ['bot']);
   await ask('POST agents/:name/resume', ['bot']);
 
   const write = call('c-1', { name: 'refund' });
@@ -127,6 +127,24 @@ test('each route takes the body, and gives the answer, that the description says
   await ask('GET cases/:id/pinned', ids);
   await ask('POST cases/reject', [], { ids }, reviewer);
 
+  const finding = {
+    name: 'once',
+    scenario: 'once.yaml',
+    invariant: 'no-repeated-write',
+    schedule: [],
+    advice: reason,
+  };
+  const lists = { shards: [], scenarios: [], findings: [finding], failures: [], doubts: [] };
+  const night = await ask('POST nights', [], {
+    verdict: 'fail',
+    isCanaryCaught: true,
+    schedules: 1,
+    complete: false,
+    ...lists,
+  });
+  await ask('GET nights');
+  await ask('GET nights/:id', [night.id]);
+
   const opening = { runbook: 'data-leak', inputs: { agent: 'bot', subject: 'c-1' } };
   await ask('POST plans', [], opening);
   const { id } = await ask('POST incidents', [], opening);
@@ -138,6 +156,12 @@ test('each route takes the body, and gives the answer, that the description says
   await ask('POST incidents/:id/dispositions', [id], { disposition: 'rightful', all: true, reason });
   for (const part of ['', '/report', '/effects', '/effects/revealed', '/evidence', '/receipts'])
     await ask(`GET incidents/:id${part}`, [id]);
+  for (const part of ['answer', 'refused', 'refused/revealed', 'reversals'])
+    await ask(`GET incidents/:id/${part}`, [id]);
+  const { digest } = await ask('POST incidents/:id/reversals/plan', [id], { repeats: true });
+  await ask('POST incidents/:id/reversals', [id], { repeats: true, plan: digest, reason });
+  await ask('GET incidents/:id/blockers', [id]);
+  await ask('GET incidents/:id/steps/:step/matches', [id, 'purge']);
   await takeEvidence(services, await readIncident(services.store, id), 'bot');
   await ask('GET incidents/:id/evidence/:trace', [id, write.trace_id]);
   await ask('POST incidents/:id/cases', [id], { traces: [write.trace_id], slice: 'attack' });
@@ -165,14 +189,21 @@ test('each route takes the body, and gives the answer, that the description says
 
   const made = await ask('POST tokens', [], { name: 'viewer', role: 'viewer' });
   await ask('POST session/links', [], undefined, made.token);
+  await ask('GET session/sign-in');
   await ask('DELETE session');
   await ask('DELETE tokens/:id', [made.id]);
   for (const list of ['agents', 'traces', 'cases', 'runbooks', 'incidents', 'purges', 'tokens', 'audit'])
     await ask(`GET ${list}`);
   for (const path of ['audit/verification', 'session', 'openapi.json', '/healthz']) await ask(`GET ${path}`);
 
-  // These take a scraper, a browser and a drill, and have tests of their own.
-  expect([...untried]).toEqual(['GET /metrics', 'POST session', 'GET drill']);
+  // These take a scraper, a browser, a drill and a service's records, and have tests of their own.
+  expect([...untried]).toEqual([
+    'GET /metrics',
+    'POST session/provider',
+    'POST session',
+    'GET drill',
+    'POST incidents/:id/reconciliations',
+  ]);
 });
 
 test("an answer's schema has its type's fields and comments, and refuses another shape", async () => {

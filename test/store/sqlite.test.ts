@@ -78,7 +78,8 @@ function holdLock(root) {
 
 test('a full disk gives a clear error, acknowledges nothing that it lost, and heals with space', async () => {
   const fb = await openApp();
-  await sql`pragma max_page_count = 120`.execute(fb.store);
+  const { rows } = await sql`pragma page_count`.execute(fb.store);
+  await sql`pragma max_page_count = ${sql.lit(rows[0].page_count + 60)}`.execute(fb.store);
   const acknowledged = new Set();
   let answer;
   do {

@@ -30,7 +30,9 @@ export const command = defineAction<CommandRequest, null>({
     const { run } = context.args;
     const code = await runProgram(context, run, context);
     if (code !== 0)
-      throw new InputError(`${run[0]} exited ${code}. Its output is not kept; run it by hand to see why.`);
+      throw new InputError(
+        `${run[0]} exited ${code}.${context.keepOutput ? '' : ' Its output is not kept, since the step does not say `showOutput: true`.'}`,
+      );
   },
 
   async verify(context) {

@@ -7,6 +7,7 @@ import type { Observation } from '../../proof.ts';
 import { formatDuration } from '../../wording.ts';
 import { referencesIn } from '../../template.ts';
 import type { ApplyContext, StepContext } from '../../plugin/action.ts';
+import { OutputTail } from './output-tail.ts';
 
 // The shell only holds the program back until its pid is stored. A worker that dies before then closes the
 // pipe, and the program never starts: so an attempt with no pid is known to have done nothing.
@@ -40,18 +41,21 @@ export function checkCommand(
     : [];
 }
 
-/** Runs a program to its end. Its output is discarded, since it could hold anything. */
+/** Runs a program to its end. Its output could hold anything, so it is discarded unless the step asks for it. */
 export async function runProgram(
   { root, incident, stepId, args, timeoutMs }: Context,
   argv: string[],
-  { recordProcess, signal }: Partial<ApplyContext> = {},
+  { recordProcess, signal, keepOutput }: Partial<ApplyContext> = {},
 ): Promise<number> {
   const [program = ''] = argv;
   const cwd = resolve(root, args.cwd ?? '.');
   if (!findProgram(program, cwd)) throw new InputError(`The step ${missingProgram(program)}`);
   const tag = { FIREBREAK_INCIDENT: incident.id, FIREBREAK_STEP: stepId };
   const env = { ...process.env, ...tag };
-  const child = startChild([...GATE, ...argv], { cwd, env, timeoutMs, stdio: ['pipe', 'ignore', 'ignore'] });
+  const tail = keepOutput && new OutputTail();
+  const output = tail?.fd ?? 'ignore';
+  const child = startChild([...GATE, ...argv], { cwd, env, timeoutMs, stdio: ['pipe', output, output] });
+  const ended = child.ended.finally(() => tail && keepOutput(tail.take()));
   // A polite signal would let it go on to its effect.
   signal?.addEventListener('abort', () => child.kill());
   try {
@@ -60,7 +64,7 @@ export async function runProgram(
   } finally {
     child.process.stdin?.end();
   }
-  const exit = await child.ended;
+  const exit = await ended;
   // A command that ends by itself may mean to leave a daemon. One that is stopped must not go on through one.
   if (recordProcess && exit.kind !== 'exited') killStrays(tag);
   return exitCodeOf(exit, program, timeoutMs);

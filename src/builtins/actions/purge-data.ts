@@ -52,7 +52,7 @@ export const purgeData = ownAction<PurgeArgs, Planned | null>({
     const asked = askedIn(args);
     if (valuesOf(asked).length === 0) {
       throw new InputError(
-        'The subject is empty, so nothing was purged. Retry the step with `--input NAME=VALUE`.',
+        'The subject is empty, so nothing was purged. Correct the incident’s inputs, or fill it in as you retry the step.',
       );
     }
     const window = { since: Math.max(0, incident.windowStart), until: incident.windowEnd ?? undefined };

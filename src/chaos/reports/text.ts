@@ -51,13 +51,17 @@ export function describeExploration(
   }
 }
 
-export function describeViolation({ story, schedule, advice, file }: Violation): string[] {
-  const again = file
+export function howToRunAgain({ schedule, file }: Violation): string {
+  return file
     ? `Run it again: ${ownCommand()} explore --schedule ${shellWord(shownPath(file))}`
     : `Schedule: ${JSON.stringify(schedule)}`;
+}
+
+export function describeViolation(violation: Violation): string[] {
+  const { story, schedule, advice } = violation;
   const clean = schedule.length === 0 ? ['This happens with no fault injected.'] : [];
   const told = story.length > 0 ? [...tell(story), ''] : [];
-  return [...told, ...clean, advice, again].map((line) => line && `  ${line}`);
+  return [...told, ...clean, advice, howToRunAgain(violation)].map((line) => line && `  ${line}`);
 }
 
 function tell(story: readonly StoryLine[]): string[] {

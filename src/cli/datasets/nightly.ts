@@ -18,6 +18,7 @@ import { wholeNumber } from '../flags.ts';
 import { EXIT, type JsonFlag, mark, print, tell } from '../output.ts';
 import { describeNight, nightAsMarkdown } from './describe-night.ts';
 import { seedOf } from './flags.ts';
+import { publishNight } from './publish-night.ts';
 
 interface NightlyFlags extends JsonFlag {
   budget: string;
@@ -31,6 +32,7 @@ interface NightlyFlags extends JsonFlag {
   merge?: string[];
   resume?: string;
   requireComplete?: boolean;
+  publish?: boolean;
 }
 
 export async function nightly(names: string[], flags: NightlyFlags): Promise<void> {
@@ -56,6 +58,7 @@ export async function nightly(names: string[], flags: NightlyFlags): Promise<voi
     '',
     `This summary is in ${shownPath(output)}.`,
   ]);
+  if (flags.publish) await publishNight(summary);
   process.exitCode = EXIT[summary.verdict];
 }
 

@@ -99,6 +99,7 @@ export function registerDatasets(program: Command): void {
     .option('--canary <scenario>', "the scenario that must fail (default: Firebreak's own)")
     .option('--output <folder>', 'where the summary and the schedules go (default: .firebreak/nightly)')
     .option('--resume <folder>', 'go on from where the search stopped on the night with this output')
+    .option('--publish', "show this night on the console's Nightly page")
     .option('--require-complete', 'exit 3 until every schedule of up to --max-faults faults has run')
     .option('--merge <folders...>', "run nothing, and merge these shards' output into one summary")
     .action(lazily(async () => (await import('./nightly.ts')).nightly));

@@ -85,6 +85,7 @@ export function describeAsk(incident: IncidentView, step: StepView): string[] {
       ?.trim()
       .split('\n')
       .map((line) => `  ${inert(line)}`) ?? []),
+    ...(step.output?.split('\n').map((line) => `  | ${inert(line)}`) ?? []),
     ...(needsSecond
       ? [
           `  It needs a second person: a member of ${owner} with a token of their own, who is not ${incident.startedBy}.`,

@@ -1,5 +1,5 @@
 import type { Query } from '../../server/api-client.ts';
-import { timestamp } from '../../wording.ts';
+import { inert, timestamp } from '../../wording.ts';
 import { withApi } from '../api.ts';
 import { columns, type JsonFlag, print } from '../output.ts';
 import { describeIncident, describeTimeline } from './describe.ts';
@@ -9,6 +9,7 @@ export async function list({ state, limit, ...flags }: JsonFlag & Query<'GET inc
   const rows = answer.incidents.map((incident) => [
     incident.id,
     incident.runbook,
+    inert(incident.agents.join(', ')),
     incident.state,
     timestamp(incident.openedAt),
     `${incident.stepsEnded}/${incident.steps}`,
@@ -17,7 +18,7 @@ export async function list({ state, limit, ...flags }: JsonFlag & Query<'GET inc
   print(flags, answer, () =>
     rows.length === 0
       ? 'There is no incident. `firebreak run RUNBOOK` opens one.'
-      : columns([['ID', 'RUNBOOK', 'STATE', 'OPENED', 'STEPS', 'NEEDS'], ...rows]),
+      : columns([['ID', 'RUNBOOK', 'AGENT', 'STATE', 'OPENED', 'STEPS', 'NEEDS'], ...rows]),
   );
 }
 

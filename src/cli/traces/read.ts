@@ -2,7 +2,7 @@ import assert from 'node:assert';
 import { parseOrThrow } from '../../config/problems.ts';
 import { InputError } from '../../errors.ts';
 import { comparable } from '../../guard/replay/recording.ts';
-import { durationOf, type TraceEvent, TraceId } from '../../policy/event.ts';
+import { durationOf, type TraceEvent } from '../../policy/event.ts';
 import { describeGap, gapsOf } from '../../policy/gaps.ts';
 import { Name } from '../../names.ts';
 import type { Purpose } from '../../roles.ts';
@@ -44,6 +44,7 @@ export async function list({
           ]),
         ]),
   );
+  tellWithheld(answer.withheld);
   if (answer.next && !flags.json) tell(`There are older traces. Go on with --after ${answer.next}.`);
 }
 
@@ -69,9 +70,11 @@ export async function fetchTrace(
 
 /** Vendors show a trace id as a UUID, which is stored without its dashes. */
 function traceIdOf(typed: string): string {
-  const id = TraceId.safeParse(typed.replaceAll('-', '').toLowerCase()).data;
-  if (id) return id;
-  throw new InputError('A trace id must be 32 hex digits or a UUID. `firebreak traces list` shows the ids.');
+  const digits = typed.replaceAll('-', '').toLowerCase();
+  if (/^[0-9a-f]{4,32}$/.test(digits)) return digits;
+  throw new InputError(
+    'A trace id must be 32 hex digits or a UUID, or its first 4 or more. `firebreak traces list` shows the ids.',
+  );
 }
 
 /** The traces that a command's arguments and flags name. */

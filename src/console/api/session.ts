@@ -14,13 +14,23 @@ export function useSession(): SignedIn {
   return session;
 }
 
-/** The server's time, to the second. */
-export function useNow(): number {
-  const { skewMs } = useSession();
+/** This device's time, to the second. */
+export function useDeviceTime(): number {
   const [now, setNow] = useState(Date.now);
   useEffect(() => {
-    const timer = setInterval(() => setNow(Date.now()), 1000);
-    return () => clearInterval(timer);
+    const tick = (): void => setNow(Date.now());
+    const timer = setInterval(tick, 1000);
+    // A hidden tab's timers sleep, and what it shows on its return must not pass for new even for a second.
+    document.addEventListener('visibilitychange', tick);
+    return () => {
+      clearInterval(timer);
+      document.removeEventListener('visibilitychange', tick);
+    };
   }, []);
-  return now + skewMs;
+  return now;
+}
+
+/** The server's time, to the second. */
+export function useNow(): number {
+  return useDeviceTime() + useSession().skewMs;
 }

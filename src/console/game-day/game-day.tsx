@@ -1,10 +1,12 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
+import { chartOf } from '../../server/drill-chart.ts';
 import type { DrillStatus } from '../../server/drill-status.ts';
 import { useDrill } from '../api/hooks.ts';
 import { useNow, useSession } from '../api/session.ts';
 import { clock, length, pagePath, words } from '../parts/format.ts';
-import { Empty, Loaded, Page, Panel } from '../parts/page.tsx';
+import { Empty, Page, Panel } from '../parts/page.tsx';
+import { Loaded } from '../parts/reading.tsx';
 import { bad, busy, type Look, quiet, Status, VERDICT_LOOKS, warn } from '../parts/status.tsx';
 import { Sentence } from '../parts/text.tsx';
 import { Owners } from './owners.tsx';
@@ -33,37 +35,40 @@ export function GameDay(): ReactNode {
 
 function Watching(): ReactNode {
   const drill = useDrill();
+  // A scorecard is final, and stays as it is when the drill's server has stopped.
+  if (drill.data?.phase === 'over') return <Screen drill={drill.data} />;
   return (
-    <Loaded query={drill} what="the drill">
+    <Loaded reading={drill} what="the drill">
       {(status) => <Screen drill={status} />}
     </Loaded>
   );
 }
 
 function Screen({ drill }: { drill: DrillStatus }): ReactNode {
-  const { name, phase, startedAt, alertedAt, haltedAt, resumedAt, incident, writes, scorecard, verdict } =
-    drill;
+  const { name, phase, startedAt, alertedAt, haltedAt, incident, writes, scorecard, verdict } = drill;
   const now = useNow();
   const isOver = phase === 'over';
-  const lastAt = [
-    alertedAt,
-    haltedAt,
-    resumedAt,
-    writes.at(-1)?.at,
-    ...drill.faults.map(({ firedAt }) => firedAt),
-  ].reduce<number>((latest, at) => Math.max(latest, at ?? 0), isOver ? startedAt : now);
+  const chart = chartOf(drill, isOver ? undefined : now);
   const sinceAlert = alertedAt !== null && !isOver ? clock(now - alertedAt) : '–';
   const figures = {
     'Outage to alert': alertedAt === null ? '–' : length(alertedAt - startedAt),
     'Alert to halt': alertedAt === null || haltedAt === null ? sinceAlert : length(haltedAt - alertedAt),
     'Writes at the stubs': writes.length,
+    'During the halt': chart.duringHalt,
     Repeats: writes.filter(({ isRepeat }) => isRepeat).length,
   };
   return (
-    <div className="game-day column">
+    <div className={`game-day column ${isOver ? 'is-over' : ''}`}>
       <Page
         title={name}
         beside={<Status pill look={PHASE_LOOKS[phase]} />}
+        about={
+          drill.report && (
+            <>
+              The server stops now. All this is kept in <code>{drill.report}</code>
+            </>
+          )
+        }
         actions={
           <>
             {incident && !isOver && (
@@ -80,12 +85,14 @@ function Screen({ drill }: { drill: DrillStatus }): ReactNode {
           {Object.entries(figures).map(([label, value]) => (
             <div key={label} className="answer">
               <dt>{label}</dt>
-              <dd className="big figure">{value}</dd>
+              <dd className={`big figure ${label === 'During the halt' && value !== 0 ? 'bad' : ''}`}>
+                {value}
+              </dd>
             </div>
           ))}
         </dl>
-        <WritesChart drill={drill} until={lastAt} />
-        <div className="split even">
+        <WritesChart drill={drill} chart={chart} />
+        <div className="split even players">
           <Faults drill={drill} />
           <Panel title="Owners" note="How long each has been asked">
             {incident ? (
@@ -104,7 +111,7 @@ function Faults({ drill: { faults, startedAt, phase } }: { drill: DrillStatus })
   const unfired = phase === 'over' ? warn('Never fired') : quiet('Armed', 'ring');
   return (
     <Panel title="Faults" note={`${faults.filter(({ fired }) => fired).length} of ${faults.length} fired`}>
-      <ol className="divided" aria-live="polite">
+      <ol className="divided" aria-live="polite" tabIndex={0} aria-label="Faults">
         {faults.map(({ fault, description, fired, firedAt }, index) => (
           <li key={index} className="line">
             <span className="numeral">{index + 1}</span>
@@ -139,13 +146,14 @@ function Scorecard({
   return (
     <Panel
       title="Scorecard"
+      id="scorecard"
       actions={
         <span className="big" role="status">
           <Status look={look} />
         </span>
       }
     >
-      <ul className="scores">
+      <ul className="scores" tabIndex={0} aria-label="Scores">
         {worstFirst.map(({ name, value, verdict, why }) => (
           <li key={name} className={`is-${verdict ?? 'figure'}`}>
             <span className="muted">{name}</span>

@@ -1,12 +1,12 @@
 import type { ReactNode } from 'react';
+import { waitedMs } from '../../server/drill-chart.ts';
 import type { Turn } from '../../server/drill-status.ts';
-import { useLive } from '../api/hooks.ts';
+import { LIVE_MS, useRead } from '../api/hooks.ts';
 import { useNow } from '../api/session.ts';
 import { Asked } from '../parts/asked.tsx';
 import { clock } from '../parts/format.ts';
-import { Loaded } from '../parts/page.tsx';
+import { Loaded } from '../parts/reading.tsx';
 import { Status, stepLook } from '../parts/status.tsx';
-import { waitedMs } from './waits.ts';
 
 interface OwnersProps {
   incident: string;
@@ -16,18 +16,21 @@ interface OwnersProps {
 
 /** A chess clock for each team: it runs while they are asked about a step. */
 export function Owners({ incident: id, turns, isOver }: OwnersProps): ReactNode {
-  const query = useLive('GET incidents/:id', { params: { id } });
+  const query = useRead(
+    'GET incidents/:id',
+    { params: { id } },
+    { everyMs: isOver ? undefined : LIVE_MS, follows: isOver },
+  );
   const now = useNow();
   return (
-    <Loaded query={query} what="owners">
+    <Loaded reading={query} what="owners">
       {(incident) => (
-        <ul className="divided">
+        <ul className="divided" tabIndex={0} aria-label="Teams">
           {[...new Set([...incident.steps.map(({ owner }) => owner), ...turns.map(({ team }) => team)])].map(
             (team) => {
               const steps = incident.steps.filter(({ owner }) => owner === team);
               const open = isOver ? [] : turns.filter((turn) => turn.team === team && turn.until === null);
               const asking = incident.steps.filter((step) => open.some((turn) => turn.step === step.id));
-              const until = isOver ? (incident.timeline.at(-1)?.at ?? now) : now;
               return (
                 <li key={team} className={`line ${asking.length > 0 ? 'is-asking' : ''}`} aria-label={team}>
                   <div className="grow">
@@ -45,7 +48,7 @@ export function Owners({ incident: id, turns, isOver }: OwnersProps): ReactNode 
                     ))}
                   </div>
                   <span className="big figure" role="timer">
-                    {clock(waitedMs(turns, team, until))}
+                    {clock(waitedMs(turns, team, now))}
                   </span>
                 </li>
               );

@@ -1,21 +1,15 @@
 import type { ReactNode } from 'react';
 import type { DrillStatus } from '../../server/drill-status.ts';
-import { count } from '../../wording.ts';
+import type { Chart } from '../../server/drill-chart.ts';
 import { clock, length, percent } from '../parts/format.ts';
 import { Panel } from '../parts/page.tsx';
-import { barsOf } from './bars.ts';
 
-const BARS = 60;
 const MARK_EM = 1.6;
 const TICKS = [0, 1, 2, 3, 4];
-/** The axis grows in steps, so that a bar keeps its place from one second to the next. */
-const BAR_WIDTHS_MS = [200, 400, 600, 1000, 2000, 3000, 4000, 6000, 10_000, 20_000, 30_000, 60_000];
 
-export function WritesChart({ drill, until }: { drill: DrillStatus; until: number }): ReactNode {
-  const { startedAt, alertedAt, haltedAt, resumedAt, writes, faults } = drill;
-  const neededMs = (until - startedAt + 1) / BARS;
-  const barMs = BAR_WIDTHS_MS.find((ms) => ms >= neededMs) ?? Math.ceil(neededMs / 60_000) * 60_000;
-  const spanMs = barMs * BARS;
+export function WritesChart({ drill, chart }: { drill: DrillStatus; chart: Chart }): ReactNode {
+  const { startedAt, alertedAt, haltedAt, resumedAt, faults } = drill;
+  const { barMs, spanMs, until, bars, most, duringHalt, summary } = chart;
   const left = (at: number): string => percent(at - startedAt, spanMs);
   const fired = faults
     .flatMap(({ firedAt }, index) => (firedAt === null ? [] : [{ at: firedAt, number: index + 1 }]))
@@ -27,20 +21,10 @@ export function WritesChart({ drill, until }: { drill: DrillStatus; until: numbe
       .map(({ at }, earlier) => `${left(at)} + ${(place - earlier) * MARK_EM}em`)
       .join(', ')})`;
 
-  const bars = barsOf(drill, barMs);
-  const most = Math.max(2, ...bars.map(({ firsts, repeats }) => firsts + repeats));
-  const whileHalted = writes.filter(
-    ({ at }) => haltedAt !== null && at > haltedAt && at < (resumedAt ?? Infinity),
-  );
-  const summary = `${count(writes.length, 'write')}. ${
-    haltedAt === null
-      ? 'Not halted yet.'
-      : `Halted at ${clock(haltedAt - startedAt)}, with ${whileHalted.length} committed during the halt.`
-  }`;
-
   return (
     <Panel
       title="Writes over time"
+      id="writes"
       note={summary}
       actions={
         <ul className="facts muted">
@@ -50,6 +34,11 @@ export function WritesChart({ drill, until }: { drill: DrillStatus; until: numbe
           <li className="status">
             <span className="bar swatch is-failed" /> Repeat
           </li>
+          {duringHalt > 0 && (
+            <li className="status is-breach">
+              <span className="bar swatch tool" /> During the halt
+            </li>
+          )}
           <li className="status">
             <span className="numeral">#</span> Fault
           </li>
@@ -60,10 +49,10 @@ export function WritesChart({ drill, until }: { drill: DrillStatus; until: numbe
         <div className="plot">
           {haltedAt !== null && (
             <div
-              className="halted"
+              className={`halted ${duringHalt > 0 ? 'is-breached' : ''}`}
               style={{ left: left(haltedAt), width: percent((resumedAt ?? until) - haltedAt, spanMs) }}
             >
-              <span>Halt</span>
+              <span>Halt{duringHalt > 0 && `: ${duringHalt} got through`}</span>
             </div>
           )}
           {alertedAt !== null && (
@@ -71,10 +60,10 @@ export function WritesChart({ drill, until }: { drill: DrillStatus; until: numbe
               <span>Alert</span>
             </div>
           )}
-          {bars.map(({ from, to, firsts, repeats }) => (
+          {bars.map(({ from, to, firsts, repeats, isDuringHalt }) => (
             <div
-              key={from}
-              className="stacked"
+              key={`${from} ${to}`}
+              className={`stacked ${isDuringHalt ? 'is-breach' : ''}`}
               style={{ left: left(from), width: percent(to - from, spanMs) }}
             >
               {repeats > 0 && <span className="bar is-failed" style={{ height: percent(repeats, most) }} />}

@@ -1,62 +1,46 @@
-import type { UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import type { Review } from '../../incidents/effects.ts';
-import type { IncidentView } from '../../incidents/views.ts';
-import type { Receipt } from '../../purges/receipt.ts';
-import { useAgents } from '../api/hooks.ts';
-import { Loaded } from '../parts/page.tsx';
-import { Status } from '../parts/status.tsx';
+import type { Assessment } from '../../server/console/assessment.ts';
+import { type Reading, useLive } from '../api/hooks.ts';
+import { Age, Loaded } from '../parts/reading.tsx';
+import { lookOf, Status } from '../parts/status.tsx';
 import { Sentence } from '../parts/text.tsx';
-import { type Finding, isItStopped, whatDidItDo, whatIsLeaked } from './findings.ts';
 
-interface AnswersProps {
-  incident: IncidentView;
-  review: UseQueryResult<Review>;
-  receipts: UseQueryResult<{ receipts: Receipt[] }>;
-}
-
-export function Answers({ incident, review, receipts }: AnswersProps): ReactNode {
+export function Answers({
+  id,
+  review,
+}: {
+  id: string;
+  review: Reading<{ assessment: Assessment }>;
+}): ReactNode {
+  const stopped = useLive('GET incidents/:id/answer', { params: { id }, query: { to: 'stopped' } });
+  const leaked = useLive('GET incidents/:id/answer', { params: { id }, query: { to: 'leaked' } });
   return (
     <div className="answers">
-      <Answer
-        question="Is it stopped?"
-        query={useAgents()}
-        find={({ agents }) => isItStopped(incident, agents)}
-      />
-      <Answer question="What did it do?" query={review} find={(found) => whatDidItDo(incident, found)} />
-      <Answer
-        question="What is still leaked?"
-        query={receipts}
-        find={(found) => whatIsLeaked(incident, found.receipts)}
-      />
+      <Answer question="Is it stopped?" reading={stopped} />
+      <Answer question="What did it do?" reading={{ ...review, data: review.data?.assessment }} />
+      <Answer question="What is still leaked?" reading={leaked} />
     </div>
   );
 }
 
-interface AnswerProps<Data> {
-  question: string;
-  query: UseQueryResult<Data>;
-  find: (data: Data) => Finding;
-}
-
-function Answer<Data>({ question, query, find }: AnswerProps<Data>): ReactNode {
+function Answer({ question, reading }: { question: string; reading: Reading<Assessment> }): ReactNode {
   return (
     <section className="answer" aria-label={question}>
-      <h2>{question}</h2>
-      <Loaded query={query} what="the answer">
-        {(data) => {
-          const { look, detail } = find(data);
-          return (
-            <>
-              <p className="headline" role="status">
-                <Status look={look} />
-              </p>
-              <p className="muted">
-                <Sentence>{detail}</Sentence>
-              </p>
-            </>
-          );
-        }}
+      <div className="line">
+        <h2 className="grow">{question}</h2>
+        <Age of={reading} />
+      </div>
+      <Loaded reading={reading} what="the answer">
+        {(assessment) => (
+          <>
+            <p className="headline" role="status">
+              <Status look={lookOf(assessment)} />
+            </p>
+            <p className="muted">
+              <Sentence>{assessment.detail}</Sentence>
+            </p>
+          </>
+        )}
       </Loaded>
     </section>
   );

@@ -5,11 +5,13 @@ import type { Body } from '../../server/api-client.ts';
 import { api } from '../api/client.ts';
 import { useWrite } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';
-import { Ask, type Question } from '../parts/ask.tsx';
-import { Choices, Field, Reason } from '../parts/form.tsx';
-import { Problem } from '../parts/page.tsx';
+import { Ask, homeOf, type Question } from '../parts/ask.tsx';
+import { Choices, Reason } from '../parts/form.tsx';
+import { Problem, WhyNot } from '../parts/problem.tsx';
 import { Sentence } from '../parts/text.tsx';
-import { NoteField } from './timeline.tsx';
+import { changedInputs, CorrectInputs, InputFields } from './actions.tsx';
+import { SeeMatches } from './matches.tsx';
+import { newNoteId } from './timeline.tsx';
 
 /** Each decision that takes a dialog, in the order of its button. */
 const DECISIONS: [verb: Verb, label: string, meaning: string][] = [
@@ -23,26 +25,21 @@ const DECISIONS: [verb: Verb, label: string, meaning: string][] = [
 
 const AWAITED = { approval: 'approve', work: 'done' } as const;
 
-/** No field of a decision starts with this. */
-const INPUT = 'input:';
-
 export function Decisions({ incident, step }: { incident: IncidentView; step: StepView }): ReactNode {
-  const { mayAct, teams } = useSession();
+  const { mayNot, teams } = useSession();
   const decide = (verb: Verb, decision: Body<'POST incidents/:id/steps/:step/:verb'>): Promise<unknown> =>
     api('POST incidents/:id/steps/:step/:verb', {
       params: { id: incident.id, step: step.id, verb },
       body: decision,
     });
   const ack = useWrite(() => decide('ack', {}));
-  const isReview = step.action === 'review-effects';
-  const otherTeams = teams.filter((team) => team !== step.owner);
+  const otherTeams = teams.filter(({ name }) => name !== step.owner);
   const emptyInputs = Object.keys(incident.inputs).filter((name) => !incident.inputs[name]);
   const offered = DECISIONS.filter(
-    ([verb]) =>
-      step.mine.includes(verb) &&
-      !(verb === 'done' && isReview) &&
-      !(verb === 'assign' && otherTeams.length === 0),
+    ([verb]) => step.takes.includes(verb) && (verb !== 'assign' || otherTeams.length > 0),
   );
+  const whyNot = (verb: Verb): string | undefined => step.refusals.find((one) => one.verb === verb)?.reason;
+  const isPurgeAhead = step.action === 'purge-data' && incident.state === 'open' && step.endedAt === null;
 
   const questionFor = (verb: Verb, label: string, meaning: string): Question => ({
     title: `${label}: ${step.title}`,
@@ -55,41 +52,46 @@ export function Decisions({ incident, step }: { incident: IncidentView; step: St
           </blockquote>
         )}
         <p className="muted">{meaning}</p>
-        {verb === 'assign' && (
-          <Choices legend="Team" name="team" options={otherTeams.map((team) => [team, team])} />
+        {verb === 'done' && step.uncovered.length > 0 && (
+          <blockquote>You accept that this is not covered: {step.uncovered.join(' ')}</blockquote>
         )}
-        {verb === 'retry' &&
-          emptyInputs.map((name) => (
-            <Field key={name} name={INPUT + name} label={name} hint="This input is still empty." />
-          ))}
+        {verb === 'assign' && (
+          <Choices
+            legend="Team"
+            name="team"
+            options={otherTeams.map(({ name }) => [name, name])}
+            whyNot={(team) => otherTeams.find(({ name }) => name === team)?.cannotAct}
+          />
+        )}
+        {verb === 'retry' && <InputFields incident={incident} names={emptyInputs} />}
         <Reason required={verb !== 'assign'} />
       </>
     ),
-    send: ({ reason, team, ...rest }) => {
-      const filled = Object.entries(rest).flatMap(([name, value]) =>
-        value ? [[name.slice(INPUT.length), value] as const] : [],
-      );
-      return decide(verb, {
+    send: ({ reason, team, ...values }) =>
+      decide(verb, {
         reason: reason || undefined,
         team,
         plan: step.plan?.digest,
-        inputs: Object.fromEntries(filled),
-      });
-    },
+        inputs: changedInputs(incident, values),
+      }),
   });
+  const noteId = newNoteId();
   const note: Question = {
     title: `Note: ${step.title}`,
     confirm: 'Add the note',
-    body: <NoteField />,
+    body: <textarea name="text" aria-label="Note" rows={4} required />,
     send: ({ text = '' }) =>
-      api('POST incidents/:id/notes', { params: { id: incident.id }, body: { text, step: step.id } }),
+      api('POST incidents/:id/notes', {
+        params: { id: incident.id },
+        body: { id: noteId, text, step: step.id },
+      }),
   };
 
   const likeliest = step.state === 'failed' ? 'retry' : step.waitingFor && AWAITED[step.waitingFor];
   return (
     <>
       <div className="line">
-        {isReview && step.waitingFor === 'work' && (
+        {step.action === 'review-effects' && step.waitingFor === 'work' && (
           <a className="button primary" href="#effects">
             Review the writes
           </a>
@@ -98,20 +100,33 @@ export function Decisions({ incident, step }: { incident: IncidentView; step: St
           <Ask
             key={verb}
             question={questionFor(verb, label, meaning)}
-            className={verb === likeliest ? 'primary' : undefined}
+            whyNot={whyNot(verb)}
+            className={verb === likeliest && !step.uncovered.length ? 'primary' : undefined}
           >
             {label}
           </Ask>
         ))}
-        {step.mine.includes('ack') && (
-          <button disabled={ack.isPending} onClick={() => ack.mutate()}>
+        {step.takes.includes('ack') && (
+          <button
+            disabled={Boolean(whyNot('ack'))}
+            onClick={({ currentTarget }) => {
+              homeOf(currentTarget)?.focus({ preventScroll: true });
+              ack.send();
+            }}
+          >
             Acknowledge
           </button>
         )}
-        {mayAct && <Ask question={note}>Note</Ask>}
-        {step.takes.length > step.mine.length && (
-          <span className="muted">This is for {step.owner} to decide.</span>
+        {isPurgeAhead && (
+          <>
+            <SeeMatches incident={incident.id} step={step} />
+            <CorrectInputs incident={incident} />
+          </>
         )}
+        <Ask question={note} whyNot={mayNot.act}>
+          Note
+        </Ask>
+        <WhyNot reasons={[mayNot.act, ...step.refusals.map(({ reason }) => reason)]} />
       </div>
       <Problem error={ack.error} />
     </>

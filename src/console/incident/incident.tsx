@@ -1,27 +1,25 @@
-import { keepPreviousData, useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { IncidentView } from '../../incidents/views.ts';
 import { count } from '../../wording.ts';
-import { api, hasStatus } from '../api/client.ts';
+import { hasStatus } from '../api/client.ts';
 import { useLive, useRead } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';
-import { Ask, type Question } from '../parts/ask.tsx';
-import { Reason } from '../parts/form.tsx';
+import { Effects } from '../effects/effects.tsx';
+import { useAuditedPace } from '../effects/pace.ts';
+import { Refused } from '../effects/refused.tsx';
 import { clock, pagePath } from '../parts/format.ts';
-import { Empty, Loaded, Page, Problem } from '../parts/page.tsx';
+import { Empty, Page } from '../parts/page.tsx';
+import { Age, Loaded } from '../parts/reading.tsx';
 import { INCIDENT_LOOKS, Status } from '../parts/status.tsx';
 import { Moment, Ticking } from '../parts/text.tsx';
+import { Actions } from './actions.tsx';
 import { Alerts } from './alerts.tsx';
 import { Answers } from './answers.tsx';
-import { download } from './download.ts';
-import { Effects } from './effects.tsx';
 import { Next } from './next.tsx';
 import { Receipts } from './receipts.tsx';
 import { Steps } from './steps.tsx';
 import { Timeline } from './timeline.tsx';
-
-const EFFECTS_EVERY_MS = 30_000;
 
 export function Incident({ id }: { id: string }): ReactNode {
   const incident = useLive('GET incidents/:id', { params: { id } });
@@ -35,31 +33,16 @@ export function Incident({ id }: { id: string }): ReactNode {
     );
   }
   return (
-    <Loaded query={incident} what="the incident">
-      {(view) => <Room incident={view} />}
+    <Loaded reading={incident} what="the incident">
+      {(view) => <Room incident={view} age={<Age of={incident} />} />}
     </Loaded>
   );
 }
 
-function Room({ incident }: { incident: IncidentView }): ReactNode {
-  const { mayAct, isDrill } = useSession();
-  const { id, state, timeline } = incident;
-  // Each read of the effects is audited, so they are read when the incident moves, and seldom otherwise.
-  const review = useRead(
-    'GET incidents/:id/effects',
-    { params: { id } },
-    {
-      queryKey: ['effects', id, timeline.length],
-      placeholderData: keepPreviousData,
-      gcTime: 0,
-      refetchInterval: state === 'open' && EFFECTS_EVERY_MS,
-    },
-  );
-  const receipts = useLive('GET incidents/:id/receipts', { params: { id } });
-  const report = useMutation({
-    mutationFn: () => api('GET incidents/:id/report', { params: { id } }),
-    onSuccess: ({ html }) => download(`${id}.html`, html),
-  });
+function Room({ incident, age }: { incident: IncidentView; age: ReactNode }): ReactNode {
+  const { isDrill } = useSession();
+  const { id, state } = incident;
+  const review = useRead('GET incidents/:id/effects', { params: { id } }, useAuditedPace(incident));
   return (
     <Page
       title={incident.runbook}
@@ -68,24 +51,24 @@ function Room({ incident }: { incident: IncidentView }): ReactNode {
           {isDrill && <span className="drill-mark">DRILL</span>}
           <Status pill look={INCIDENT_LOOKS[state]} />
           <span className="id">{id}</span>
+          {age}
         </>
       }
       about={<Facts incident={incident} />}
-      actions={
-        <>
-          <button onClick={() => report.mutate()}>Report</button>
-          {mayAct && state === 'open' && <Endings incident={incident} />}
-        </>
-      }
+      actions={<Actions incident={incident} />}
     >
-      <Problem error={report.error} />
       {state === 'open' && <Next incident={incident} />}
-      <Answers incident={incident} review={review} receipts={receipts} />
+      <Answers id={id} review={review} />
       <div className="split room">
         <div className="column">
           <Steps incident={incident} />
-          {incident.agents.length > 0 && <Effects incident={incident} review={review} />}
-          <Receipts incident={incident} receipts={receipts} />
+          {incident.agents.length > 0 && (
+            <>
+              <Effects incident={incident} review={review} />
+              <Refused incident={incident} />
+            </>
+          )}
+          <Receipts incident={incident} />
         </div>
         <div className="column">
           <Alerts incident={incident} />
@@ -126,51 +109,5 @@ function Facts({ incident }: { incident: IncidentView }): ReactNode {
           </span>
         ))}
     </span>
-  );
-}
-
-function Endings({ incident: { id, halts, steps } }: { incident: IncidentView }): ReactNode {
-  const stillHalted = halts.length > 0 && (
-    <p>{halts.join(', ')} stays halted. Release the halt on the Now page.</p>
-  );
-  const cancel: Question = {
-    title: 'Cancel this incident?',
-    confirm: 'Cancel the incident',
-    isDangerous: true,
-    body: (
-      <>
-        <p>A command that is running is stopped, and no more steps will run. This cannot be undone.</p>
-        {stillHalted}
-        <Reason />
-      </>
-    ),
-    send: ({ reason = '' }) => api('POST incidents/:id/cancel', { params: { id }, body: { reason } }),
-  };
-  const close: Question = {
-    title: 'Close this incident?',
-    confirm: 'Close the incident',
-    body: (
-      <>
-        <p>
-          It closes only if every step has ended, every write has a disposition and every copy is accounted
-          for.
-        </p>
-        {stillHalted}
-        <Reason required={false} />
-      </>
-    ),
-    send: ({ reason }) =>
-      api('POST incidents/:id/close', { params: { id }, body: { reason: reason || undefined } }),
-  };
-  return (
-    <>
-      <Ask question={cancel}>Cancel incident</Ask>
-      <Ask
-        question={close}
-        className={steps.every(({ endedAt }) => endedAt !== null) ? 'primary' : undefined}
-      >
-        Close incident
-      </Ask>
-    </>
   );
 }

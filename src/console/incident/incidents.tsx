@@ -1,11 +1,14 @@
-import { type ReactNode, useState } from 'react';
+import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { IncidentSummary } from '../../incidents/views.ts';
 import { count } from '../../wording.ts';
+import { useAddress } from '../api/address.ts';
 import { useLive } from '../api/hooks.ts';
+import { keyIn, Select } from '../parts/form.tsx';
 import { pagePath } from '../parts/format.ts';
-import { Empty, Loaded, Page, Panel } from '../parts/page.tsx';
-import { type Column, Filter, Table } from '../parts/rows.tsx';
+import { Empty, Page, Panel } from '../parts/page.tsx';
+import { Loaded } from '../parts/reading.tsx';
+import { type Column, Table } from '../parts/rows.tsx';
 import { INCIDENT_LOOKS, Status } from '../parts/status.tsx';
 import { Moment } from '../parts/text.tsx';
 
@@ -23,6 +26,7 @@ const COLUMNS: Column<IncidentSummary>[] = [
       </Link>
     ),
   },
+  { name: 'Agent', width: '2fr', cell: ({ agents }) => agents.join(', ') },
   { name: 'State', width: '7rem', cell: ({ state }) => <Status look={INCIDENT_LOOKS[state]} /> },
   {
     name: 'Steps',
@@ -39,7 +43,7 @@ const COLUMNS: Column<IncidentSummary>[] = [
     width: '2fr',
     cell: ({ state, steps, stepsEnded, waiting }) =>
       state === 'open' && stepsEnded === steps ? (
-        <span className="muted">To be closed</span>
+        <span className="muted">No step</span>
       ) : (
         [...new Set(waiting.map(({ owner }) => owner))].map((owner) => (
           <span key={owner} className="tag">
@@ -48,7 +52,7 @@ const COLUMNS: Column<IncidentSummary>[] = [
         ))
       ),
   },
-  { name: 'Opened', width: '8rem', cell: ({ openedAt }) => <Moment at={openedAt} /> },
+  { name: 'Opened', width: '10rem', cell: ({ openedAt }) => <Moment at={openedAt} /> },
 ];
 
 export function IncidentTable({ incidents }: { incidents: IncidentSummary[] }): ReactNode {
@@ -56,29 +60,50 @@ export function IncidentTable({ incidents }: { incidents: IncidentSummary[] }): 
 }
 
 export function Incidents(): ReactNode {
-  const listing = useLive('GET incidents', { query: { limit: MAX_INCIDENTS } }, EVERY_MS);
-  const [filter, setFilter] = useState('');
+  const [{ find = '', ...address }, change] = useAddress();
+  const state = keyIn(INCIDENT_LOOKS, address.state);
+  const listing = useLive('GET incidents', { query: { limit: MAX_INCIDENTS, state } }, EVERY_MS);
   const all = listing.data?.incidents;
-  const shown = (all ?? []).filter(({ id, runbook, state }) =>
-    `${runbook} ${id} ${state}`.toLowerCase().includes(filter),
-  );
+  const terms = find.toLowerCase().split(/\s+/);
+  const shown = (all ?? []).filter(({ id, runbook, agents }) => {
+    const text = [runbook, id, ...agents].join(' ').toLowerCase();
+    return terms.every((term) => text.includes(term));
+  });
   const note =
     all && `${count(shown.length, 'incident')}${all.length === MAX_INCIDENTS ? ', of the newest only' : ''}`;
+  const states = Object.entries(INCIDENT_LOOKS).map(([value, { label }]) => [value, label] as const);
   return (
     <Page title="Incidents">
       <Panel
         title="Open first, then newest"
         note={note}
-        actions={<Filter label="Filter incidents" onChange={setFilter} />}
+        reading={listing}
+        actions={
+          <>
+            <input
+              type="search"
+              aria-label="Agent, runbook or id"
+              placeholder="Agent, runbook or id"
+              value={find}
+              onChange={({ target }) => change({ find: target.value })}
+            />
+            <Select
+              label="State"
+              isBare
+              value={state ?? ''}
+              onChange={({ target }) => change({ state: target.value })}
+              options={[['', 'Every state'], ...states]}
+            />
+          </>
+        }
       >
-        <Loaded query={listing} what="incidents">
+        <Loaded reading={listing} what="incidents">
           {() =>
             shown.length > 0 ? (
               <IncidentTable incidents={shown} />
             ) : (
-              <Empty title={filter ? 'No incident matches' : 'No incident yet'}>
-                {filter ? 'Filter by runbook, id or state' : 'An alert opens one'}, or{' '}
-                <Link href="/start">start a runbook</Link>.
+              <Empty title={find || state ? 'No incident matches' : 'No incident yet'}>
+                An alert opens one, or you can <Link href="/start">start a runbook</Link>.
               </Empty>
             )
           }

@@ -1,12 +1,13 @@
-import type { UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { IncidentView } from '../../incidents/views.ts';
 import type { Receipt } from '../../purges/receipt.ts';
 import { api } from '../api/client.ts';
-import { useSession } from '../api/session.ts';
+import { LIVE_MS, useRead } from '../api/hooks.ts';
 import { Ask, type Question } from '../parts/ask.tsx';
 import { Reason } from '../parts/form.tsx';
-import { Empty, Loaded, Panel } from '../parts/page.tsx';
+import { Empty, Panel } from '../parts/page.tsx';
+import { Loaded } from '../parts/reading.tsx';
+import { WhyNot } from '../parts/problem.tsx';
 import { bad, busy, good, type Look, quiet, Status, warn } from '../parts/status.tsx';
 import { Moment, Sentence, Ticking } from '../parts/text.tsx';
 
@@ -22,28 +23,27 @@ const STORE_LOOKS: Record<Store['state'], Look> = {
   unreachable: bad('Unreachable'),
 };
 
-interface ReceiptsProps {
-  incident: IncidentView;
-  receipts: UseQueryResult<{ receipts: Receipt[] }>;
-}
-
-export function Receipts({ incident, receipts }: ReceiptsProps): ReactNode {
-  const { actsFor } = useSession();
+export function Receipts({ incident }: { incident: IncidentView }): ReactNode {
   const purges = incident.steps.filter(({ action }) => action === 'purge-data');
+  const receipts = useRead(
+    'GET incidents/:id/receipts',
+    { params: { id: incident.id } },
+    { everyMs: 2 * LIVE_MS, follows: incident.timeline.length, enabled: purges.length > 0 },
+  );
   return purges.map((step) => (
-    <Panel key={step.id} title="Purge receipt" note={purges.length > 1 && step.title}>
-      <Loaded query={receipts} what="the receipt">
+    <Panel key={step.id} title="Purge receipt" note={purges.length > 1 && step.title} reading={receipts}>
+      <Loaded reading={receipts} what="the receipt">
         {(answer) => {
           const receipt = answer.receipts.findLast((candidate) => candidate.step === step.id);
           if (!receipt)
             return <Empty title="No receipt">Each store is listed here once “{step.title}” has run.</Empty>;
-          const mayAccept = incident.state === 'open' && actsFor.includes(step.owner);
+          const whyNot = incident.state === 'open' ? step.notMine : 'The incident has ended.';
           return (
             <>
               <LastRead receipt={receipt} />
               <ul className="divided">
                 {receipt.stores.map((store) => (
-                  <StoreLine key={store.name} receipt={receipt.id} store={store} mayAccept={mayAccept} />
+                  <StoreLine key={store.name} receipt={receipt.id} store={store} whyNot={whyNot} />
                 ))}
               </ul>
               {receipt.outOfReach.length > 0 && (
@@ -66,7 +66,7 @@ export function Receipts({ incident, receipts }: ReceiptsProps): ReactNode {
 
 function LastRead({ receipt: { window, readAt, isSuperseded } }: { receipt: Receipt }): ReactNode {
   return (
-    <div className="line facts muted">
+    <div className="toolbar facts muted">
       {window && (
         <span>
           From <Moment at={window.since} /> until <Moment at={window.until} />
@@ -74,7 +74,7 @@ function LastRead({ receipt: { window, readAt, isSuperseded } }: { receipt: Rece
       )}
       {readAt !== null && (
         <span>
-          Read <Ticking since={readAt} /> ago
+          Stores searched <Ticking since={readAt} /> ago
         </span>
       )}
       {isSuperseded && <span className="warn">For earlier inputs. The step is planned anew.</span>}
@@ -85,11 +85,11 @@ function LastRead({ receipt: { window, readAt, isSuperseded } }: { receipt: Rece
 function StoreLine({
   receipt,
   store,
-  mayAccept,
+  whyNot,
 }: {
   receipt: string;
   store: Store;
-  mayAccept: boolean;
+  whyNot: string | null;
 }): ReactNode {
   const { name, state, found, left, outside, unsearched, detail, acceptedBy, needsAcceptance } = store;
   const accept: Question = {
@@ -131,8 +131,13 @@ function StoreLine({
           </ul>
         )}
       </div>
-      {needsAcceptance && mayAccept && <Ask question={accept}>Accept</Ask>}
+      {needsAcceptance && (
+        <Ask question={accept} whyNot={whyNot}>
+          Accept
+        </Ask>
+      )}
       <Status look={STORE_LOOKS[state]} />
+      {needsAcceptance && <WhyNot reasons={[whyNot]} />}
     </li>
   );
 }

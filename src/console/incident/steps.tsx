@@ -59,7 +59,7 @@ function Step({
   isLinked: boolean;
 }): ReactNode {
   const [toggled, setToggled] = useState<boolean>();
-  const isAsking = incident.state === 'open' && step.askedAt !== null;
+  const isAsking = step.askedAt !== null;
   const isExpanded = toggled ?? (isAsking || isLinked);
   useEffect(() => {
     if (isLinked) showStep(step.id);
@@ -85,7 +85,7 @@ function Step({
           ) : null}
         </span>
         <span className="tag">{step.owner}</span>
-        <Status look={stepLook(step)} />
+        <Status look={stepLook(step, incident.state !== 'open')} />
       </button>
       {step.proof && (
         <p className="proof muted">
@@ -123,6 +123,11 @@ function Brief({ incident, step }: { incident: IncidentView; step: StepView }): 
   const rows = {
     Plan: step.plan && !isRestated && <Sentence>{step.plan.summary}</Sentence>,
     Guidance: step.guidance && <Guidance>{step.guidance}</Guidance>,
+    Output: step.output && (
+      <pre className="output mono" tabIndex={0}>
+        {step.output}
+      </pre>
+    ),
     After: awaited.map(({ title }) => title).join(', '),
     Approval: step.approvedBy ? `Given by ${step.approvedBy}` : second,
   };

@@ -2,12 +2,14 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { IncidentSummary } from '../../incidents/views.ts';
 import { count } from '../../wording.ts';
-import { useAgents, useLive } from '../api/hooks.ts';
+import { useLive } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';
 import { IncidentTable } from '../incident/incidents.tsx';
 import { Asked, isWaitingFor } from '../parts/asked.tsx';
 import { pagePath } from '../parts/format.ts';
-import { Empty, Loaded, Page, Panel } from '../parts/page.tsx';
+import { Empty, Page, Panel } from '../parts/page.tsx';
+import { Loaded } from '../parts/reading.tsx';
+import { WhyNot } from '../parts/problem.tsx';
 import { type Column, Table } from '../parts/rows.tsx';
 import { Status, stepLook } from '../parts/status.tsx';
 import { Agent } from './agent.tsx';
@@ -21,9 +23,10 @@ const COLUMNS: Column<Waiting>[] = [
     name: 'Step',
     width: '3fr',
     isWide: true,
-    cell: ({ id, incident }) => (
+    cell: ({ id, title, incident }) => (
       <Link className="row-link" href={pagePath`/incidents/${incident.id}?step=${id}`}>
-        {id} <span className="muted">in {incident.runbook}</span> <span className="id">{incident.id}</span>
+        {title} <span className="muted">in {[incident.runbook, ...incident.agents].join(', ')}</span>{' '}
+        <span className="id">{incident.id}</span>
       </Link>
     ),
   },
@@ -33,36 +36,31 @@ const COLUMNS: Column<Waiting>[] = [
 ];
 
 export function Now(): ReactNode {
-  const agents = useAgents();
+  const { agents, mayNot } = useSession();
   const open = useLive('GET incidents', { query: { state: 'open', limit: 100_000 } }, OPEN_EVERY_MS);
-  const openIds = new Set(open.data?.incidents.map(({ id }) => id));
   return (
     <Page title="Now">
-      <Panel title="Waiting for you">
-        <Loaded query={open} what="your steps">
+      <Panel title="Waiting for you" reading={open}>
+        <Loaded reading={open} what="your steps">
           {({ incidents }) => <WaitingForMe incidents={incidents} />}
         </Loaded>
       </Panel>
-      <Panel title="Agents">
-        <Loaded query={agents} what="agents">
-          {(answer) =>
-            answer.agents.length === 0 ? (
-              <Empty title="No agent yet">
-                Declare one under <code>agents</code> in firebreak.yaml, or start one whose guard names this
-                server.
-              </Empty>
-            ) : (
-              <ul className="divided">
-                {answer.agents.map((agent) => (
-                  <Agent key={agent.name} agent={agent} open={openIds} />
-                ))}
-              </ul>
-            )
-          }
-        </Loaded>
+      <Panel title="Agents" actions={<WhyNot reasons={[mayNot.halt]} />}>
+        {agents.length === 0 ? (
+          <Empty title="No agent yet">
+            Declare one under <code>agents</code> in firebreak.yaml, or start one whose guard names this
+            server.
+          </Empty>
+        ) : (
+          <ul className="divided">
+            {agents.map((name) => (
+              <Agent key={name} name={name} />
+            ))}
+          </ul>
+        )}
       </Panel>
-      <Panel title="Open incidents">
-        <Loaded query={open} what="incidents">
+      <Panel title="Open incidents" reading={open}>
+        <Loaded reading={open} what="incidents">
           {({ incidents }) =>
             incidents.length === 0 ? (
               <Empty title="No open incident">
@@ -98,7 +96,7 @@ function WaitingForMe({ incidents }: { incidents: IncidentSummary[] }): ReactNod
       {all.length > 0 && `${count(all.length, 'step waits', 'steps wait')} for other teams. `}
       {actsFor.length > 0
         ? `A step appears here when it waits for ${actsFor.join(' or ')}.`
-        : 'To take steps, you need the responder role and a place among a team’s members in firebreak.yaml.'}
+        : 'To take steps, you need the responder role and a place in a team.'}
     </Empty>
   );
 }

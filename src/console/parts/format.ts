@@ -2,6 +2,7 @@ import type { StoredFields } from '../../policy/projection.ts';
 
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' });
 const DAY = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric' });
+const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium' });
 
 /** A span of time in its two largest units: `480 ms`, `4.8 s`, `12m 05s`, `3h 20m`. */
 export function length(ms: number): string {
@@ -22,18 +23,28 @@ export function clock(ms: number): string {
   return days === 0 ? `${hours}h ${twoDigits(minutes % 60)}m` : `${days}d ${hours % 24}h`;
 }
 
-/** The time in the reader's zone, with the day unless that is today. */
+/** The time in the reader's zone, with the day unless that is today, and the year unless it is this one. */
 export function moment(at: number): string {
-  const isToday = new Date(at).toDateString() === new Date().toDateString();
-  return isToday ? TIME.format(at) : `${DAY.format(at)} ${TIME.format(at)}`;
+  const [then, now] = [new Date(at), new Date()];
+  if (then.toDateString() === now.toDateString()) return TIME.format(at);
+  return `${(then.getFullYear() === now.getFullYear() ? DAY : DATE).format(at)} ${TIME.format(at)}`;
 }
 
-/** Stored values on one line. A pseudonym is cut to as much as tells one from another. */
+/** Stored values on one line. */
 export function fields(values: StoredFields): string {
-  return Object.entries(values)
-    .map(([name, value]) => `${name}: ${typeof value === 'string' ? value : JSON.stringify(value)}`)
-    .join(', ')
-    .replaceAll(/\b(ps_[0-9a-f]{6}_[0-9a-f]{8})[\w.-]+/g, '$1…');
+  const pairs = Object.entries(values).map(
+    ([name, value]) => `${name}: ${typeof value === 'string' ? value : JSON.stringify(value)}`,
+  );
+  return shortened(pairs.join(', '));
+}
+
+/** Cuts each pseudonym and reference to as much as tells one from another. */
+export function shortened(text: string): string {
+  return text.replaceAll(/\b(ps_[0-9a-f]{6}_[0-9a-f]{8})[\w.-]+/g, '$1…');
+}
+
+export function amount(figure: number): string {
+  return figure.toLocaleString('en-US');
 }
 
 /** `nothing-matched` as `Nothing matched`. */
@@ -45,8 +56,8 @@ export function percent(part: number, whole: number): string {
   return `${(100 * part) / Math.max(whole, 1)}%`;
 }
 
-function twoDigits(amount: number): string {
-  return String(amount).padStart(2, '0');
+function twoDigits(figure: number): string {
+  return String(figure).padStart(2, '0');
 }
 
 /** A page's address, with each value kept to one segment: pagePath`/incidents/${id}`. */

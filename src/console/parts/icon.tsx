@@ -21,6 +21,7 @@ const PATHS = {
   pulse: 'M1.5 8h3l2-5 3 10 2-5h3',
   list: 'M2.5 4h11M2.5 8h11M2.5 12h7',
   waterfall: 'M2 3.5h6M5 8h6M9 12.5h5',
+  search: 'M7 2.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9ZM10.3 10.3 14 14',
   plus: 'M8 3v10M3 8h10',
   chevron: 'm6 4 4 4-4 4',
   moon: 'M13.8 9.6A6 6 0 0 1 6.4 2.2a6 6 0 1 0 7.4 7.4Z',

@@ -1,10 +1,7 @@
-import type { UseQueryResult } from '@tanstack/react-query';
-import { type ReactNode, useId, useState } from 'react';
-import { hasStatus } from '../api/client.ts';
+import { type ReactNode, useId } from 'react';
+import type { Reading } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';
-import { Icon } from './icon.tsx';
-import { busy, Status } from './status.tsx';
-import { Moment, Sentence } from './text.tsx';
+import { Age } from './reading.tsx';
 
 interface PageProps {
   title: string;
@@ -22,12 +19,12 @@ export function Page({ title, beside, about, actions, children }: PageProps): Re
       <header className="page-head">
         <div>
           <div className="line">
-            <h1>{title}</h1>
+            <h1 tabIndex={-1}>{title}</h1>
             {beside}
           </div>
           {about && <div className="about">{about}</div>}
         </div>
-        {actions && <div className="line">{actions}</div>}
+        {actions && <div className="line actions">{actions}</div>}
       </header>
       {children}
     </>
@@ -39,16 +36,21 @@ interface PanelProps {
   note?: ReactNode;
   actions?: ReactNode;
   id?: string;
+  /** The read that it shows, whose age it then gives. */
+  reading?: Reading<unknown>;
   children: ReactNode;
 }
 
-export function Panel({ title, note, actions, id, children }: PanelProps): ReactNode {
+export function Panel({ title, note, actions, id, reading, children }: PanelProps): ReactNode {
   const heading = useId();
   return (
     <section className="panel" id={id} aria-labelledby={heading}>
       <header>
-        <h2 id={heading}>{title}</h2>
+        <h2 id={heading} tabIndex={-1}>
+          {title}
+        </h2>
         <span className="muted grow">{note}</span>
+        {reading && <Age of={reading} />}
         {actions}
       </header>
       {children}
@@ -63,53 +65,5 @@ export function Empty({ title, children }: { title: string; children: ReactNode 
       <strong>{title}</strong>
       <p>{children}</p>
     </div>
-  );
-}
-
-export function Problem({ error, children }: { error: Error | null; children?: ReactNode }): ReactNode {
-  return (
-    error && (
-      <div className="problem" role="alert">
-        <Icon name="warning" />
-        <p className="grow">
-          <Sentence>{error.message}</Sentence>
-        </p>
-        {children}
-      </div>
-    )
-  );
-}
-
-interface LoadedProps<Data> {
-  query: UseQueryResult<Data>;
-  what: string;
-  children: (data: Data) => ReactNode;
-}
-
-/** A read in each of its states. What has once loaded stays up through a failure, marked as old. */
-export function Loaded<Data>({ query, what, children }: LoadedProps<Data>): ReactNode {
-  const { data, dataUpdatedAt } = query;
-  // A query with no data forgets its error each time that it tries again, and the message would blink.
-  const [error, setError] = useState(query.error);
-  if (!query.isPending && query.error !== error) setError(query.error);
-  // The shell's banner already says so when the server is away.
-  const isNews = data === undefined || !hasStatus(error, null);
-  return (
-    <>
-      <Problem error={isNews ? error : null}>
-        {data !== undefined && (
-          <span>
-            Last read at <Moment at={dataUpdatedAt} />
-          </span>
-        )}
-        <button onClick={() => void query.refetch()}>Try again</button>
-      </Problem>
-      {data !== undefined && children(data)}
-      {data === undefined && !error && (
-        <div className="empty" role="status">
-          <Status look={busy(`Loading ${what}…`)} />
-        </div>
-      )}
-    </>
   );
 }

@@ -1,62 +1,7 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
-import { type HTMLAttributes, type ReactNode, useRef } from 'react';
+import { type ReactNode, useCallback, useEffect, useRef } from 'react';
 
 const ROW_ESTIMATE_PX = 40;
-
-interface RowsProps<Item> {
-  label: string;
-  items: readonly Item[];
-  keyOf: (item: Item, index: number) => string | number;
-}
-
-interface WindowProps<Item> extends RowsProps<Item> {
-  role: 'list' | 'rowgroup';
-  row: (item: Item, index: number) => HTMLAttributes<HTMLDivElement>;
-}
-
-/** A scrolling box that draws only the rows in and near its view. */
-function RowWindow<Item>({ label, items, keyOf, role, row }: WindowProps<Item>): ReactNode {
-  const box = useRef<HTMLDivElement>(null);
-  const virtualizer = useVirtualizer({
-    count: items.length,
-    getScrollElement: () => box.current,
-    estimateSize: () => ROW_ESTIMATE_PX,
-    overscan: 12,
-  });
-  const drawn = virtualizer.getVirtualItems();
-  return (
-    <div className="rows" ref={box} role={role} aria-label={label} tabIndex={0}>
-      <div style={{ height: virtualizer.getTotalSize(), paddingTop: drawn[0]?.start }}>
-        {drawn.map(({ index }) => {
-          const item = items[index];
-          return (
-            item && (
-              <div
-                key={keyOf(item, index)}
-                ref={virtualizer.measureElement}
-                data-index={index}
-                {...row(item, index)}
-              />
-            )
-          );
-        })}
-      </div>
-    </div>
-  );
-}
-
-export function List<Item>({
-  children,
-  ...rows
-}: RowsProps<Item> & { children: (item: Item) => ReactNode }): ReactNode {
-  const row: WindowProps<Item>['row'] = (item, index) => ({
-    role: 'listitem',
-    'aria-posinset': index + 1,
-    'aria-setsize': rows.items.length,
-    children: children(item),
-  });
-  return <RowWindow {...rows} role="list" row={row} />;
-}
 
 export interface Column<Item> {
   name: string;
@@ -68,20 +13,68 @@ export interface Column<Item> {
   cell: (item: Item) => ReactNode;
 }
 
-export function Table<Item>({ columns, ...rows }: RowsProps<Item> & { columns: Column<Item>[] }): ReactNode {
-  const style = { gridTemplateColumns: columns.map(({ width }) => `minmax(0, ${width})`).join(' ') };
-  const row: WindowProps<Item>['row'] = (item, index) => ({
-    role: 'row',
-    'aria-rowindex': index + 2,
-    style,
-    children: columns.map(({ name, isWide, cell }) => (
-      <div key={name} role="cell" className={isWide ? 'wide' : undefined}>
-        {cell(item)}
-      </div>
-    )),
+interface TableProps<Item> {
+  label: string;
+  items: readonly Item[];
+  columns: Column<Item>[];
+  keyOf: (item: Item) => string;
+  /** Such rows stand out, and the first is brought into view. */
+  isMarked?: (item: Item) => boolean;
+  /** What a row has below its cells, across the whole table. */
+  below?: (item: Item) => ReactNode;
+}
+
+/** It draws only the rows in and near its view. */
+export function Table<Item>({ label, items, columns, keyOf, isMarked, below }: TableProps<Item>): ReactNode {
+  const box = useRef<HTMLDivElement>(null);
+  // Heights are remembered by key, so they follow their rows when the order changes.
+  const getItemKey = useCallback(
+    (index: number) => (items[index] ? keyOf(items[index]) : index),
+    [items, keyOf],
+  );
+  const virtualizer = useVirtualizer({
+    count: items.length,
+    getScrollElement: () => box.current,
+    getItemKey,
+    estimateSize: () => ROW_ESTIMATE_PX,
+    overscan: 12,
   });
+  const firstMarked = isMarked ? items.findIndex(isMarked) : -1;
+  useEffect(() => {
+    if (firstMarked < 0) return;
+    virtualizer.scrollToIndex(firstMarked, { align: 'center' });
+    box.current?.focus();
+  }, [firstMarked, virtualizer]);
+
+  const style = { gridTemplateColumns: columns.map(({ width }) => `minmax(0, ${width})`).join(' ') };
+  const drawn = virtualizer.getVirtualItems();
+  function rowOf(item: Item, index: number): ReactNode {
+    const more = below?.(item);
+    return (
+      <div
+        key={keyOf(item)}
+        ref={virtualizer.measureElement}
+        data-index={index}
+        role="row"
+        aria-rowindex={index + 2}
+        aria-current={isMarked?.(item) || undefined}
+        style={style}
+      >
+        {columns.map(({ name, isWide, cell }) => (
+          <div key={name} role="cell" className={isWide ? 'wide' : undefined}>
+            {cell(item)}
+          </div>
+        ))}
+        {more && (
+          <div role="cell" className="wide below">
+            {more}
+          </div>
+        )}
+      </div>
+    );
+  }
   return (
-    <div className="table" role="table" aria-label={rows.label} aria-rowcount={rows.items.length + 1}>
+    <div className="table" role="table" aria-label={label} aria-rowcount={items.length + 1}>
       <div className="table-head" role="row" aria-rowindex={1} style={style}>
         {columns.map(({ name, head }) => (
           <div key={name} role="columnheader">
@@ -89,18 +82,11 @@ export function Table<Item>({ columns, ...rows }: RowsProps<Item> & { columns: C
           </div>
         ))}
       </div>
-      <RowWindow {...rows} role="rowgroup" row={row} />
+      <div className="rows" ref={box} role="rowgroup" aria-label={label} tabIndex={0}>
+        <div style={{ minHeight: virtualizer.getTotalSize(), paddingTop: drawn[0]?.start }}>
+          {drawn.map(({ index }) => items[index] && rowOf(items[index], index))}
+        </div>
+      </div>
     </div>
-  );
-}
-
-export function Filter({ label, onChange }: { label: string; onChange: (text: string) => void }): ReactNode {
-  return (
-    <input
-      type="search"
-      aria-label={label}
-      placeholder={label}
-      onChange={({ target }) => onChange(target.value.trim().toLowerCase())}
-    />
   );
 }

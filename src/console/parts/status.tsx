@@ -1,12 +1,13 @@
 import type { ReactNode } from 'react';
 import type { StepView } from '../../incidents/views.ts';
+import type { Assessment } from '../../server/console/assessment.ts';
 import type { Verdict } from '../../verdict.ts';
 import type { IncidentState, StepState } from '../../store/tables.ts';
 import { Icon, type IconName } from './icon.tsx';
 
 /** A state as three signs that agree: a colour, a shape and a word. */
 export interface Look {
-  tone: 'good' | 'warn' | 'bad' | 'busy' | 'quiet';
+  tone: Assessment['tone'];
   icon: IconName;
   label: string;
 }
@@ -16,6 +17,19 @@ export const warn = (label: string, icon: IconName = 'warning'): Look => ({ tone
 export const bad = (label: string, icon: IconName = 'cross'): Look => ({ tone: 'bad', icon, label });
 export const busy = (label: string, icon: IconName = 'spinner'): Look => ({ tone: 'busy', icon, label });
 export const quiet = (label: string, icon: IconName = 'minus'): Look => ({ tone: 'quiet', icon, label });
+
+/** The shapes of those of the server's words that say more than their tone does. */
+const SHAPES: Record<string, IconName> = {
+  Halted: 'pause',
+  'Partly halted': 'pause',
+  Running: 'play',
+  Resumed: 'play',
+  'No live replica': 'ring',
+};
+
+export function lookOf({ tone, label }: Assessment): Look {
+  return { good, warn, bad, busy, quiet }[tone](label, SHAPES[label]);
+}
 
 const STEP_LOOKS: Record<StepState, Look> = {
   pending: quiet('Pending', 'ring'),
@@ -28,7 +42,11 @@ const STEP_LOOKS: Record<StepState, Look> = {
   skipped: quiet('Skipped'),
 };
 
-export function stepLook({ state, waitingFor }: Pick<StepView, 'state' | 'waitingFor'>): Look {
+export function stepLook(
+  { state, waitingFor }: Pick<StepView, 'state' | 'waitingFor'>,
+  isOver = false,
+): Look {
+  if (isOver && (state === 'pending' || state === 'waiting')) return quiet('Not done');
   return waitingFor === 'approval' ? warn('Needs approval', 'clock') : STEP_LOOKS[state];
 }
 

@@ -1,23 +1,25 @@
-import { useMutation, useQuery } from '@tanstack/react-query';
+import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useEffect } from 'react';
 import { Link, Route, Switch } from 'wouter';
 import type { Body } from '../../server/api-client.ts';
 import { api, hasStatus } from '../api/client.ts';
-import { LIVE_MS, queries } from '../api/hooks.ts';
+import { LIVE_MS, queries, useReading } from '../api/hooks.ts';
 import { SessionContext, type SignedIn } from '../api/session.ts';
 import { GameDay } from '../game-day/game-day.tsx';
 import { Incident } from '../incident/incident.tsx';
 import { Incidents } from '../incident/incidents.tsx';
+import { Nightly } from '../nightly/nightly.tsx';
 import { Now } from '../now/now.tsx';
 import { Asking } from '../parts/ask.tsx';
-import { Empty, Loaded, Page } from '../parts/page.tsx';
+import { Empty, Page } from '../parts/page.tsx';
+import { Loaded } from '../parts/reading.tsx';
 import { busy, Status } from '../parts/status.tsx';
 import { Start } from '../start/start.tsx';
 import { Purposeful } from '../trace/purpose.tsx';
 import { Trace } from '../trace/trace.tsx';
 import { Traces } from '../trace/traces.tsx';
 import { Frame } from './frame.tsx';
-import { SignedOut, SignIn } from './sign-in.tsx';
+import { SignedOut, SignIn, takeProof } from './sign-in.tsx';
 
 /** Null: nobody is signed in. */
 async function readSession(): Promise<SignedIn | null> {
@@ -30,21 +32,9 @@ async function readSession(): Promise<SignedIn | null> {
   }
 }
 
-/** The secret of a sign-in link, which is taken out of the address bar and the history. */
-function takeLink(): string | null {
-  const link = new URLSearchParams(location.hash.slice(1)).get('sign-in');
-  if (link !== null) history.replaceState(null, '', location.pathname + location.search);
-  return link;
-}
-
 export function App(): ReactNode {
   // This read is the heartbeat too: when it fails, all that is on the page is old.
-  const session = useQuery({
-    queryKey: ['session'],
-    queryFn: readSession,
-    refetchInterval: 2 * LIVE_MS,
-    refetchOnWindowFocus: true,
-  });
+  const session = useReading(['session'], readSession, { everyMs: 2 * LIVE_MS });
   const { mutate: signIn, ...signingIn } = useMutation({
     mutationFn: (proof: Body<'POST session'>) => api('POST session', { body: proof }),
     // Nothing that was read as one person is shown to the next.
@@ -52,8 +42,8 @@ export function App(): ReactNode {
   });
   useEffect(() => {
     const spend = (): void => {
-      const link = takeLink();
-      if (link !== null) signIn({ link });
+      const proof = takeProof();
+      if (proof) signIn(proof);
     };
     spend();
     addEventListener('hashchange', spend);
@@ -61,12 +51,12 @@ export function App(): ReactNode {
   }, [signIn]);
 
   if (!session.data) {
-    const isSpendingLink = signingIn.isPending && 'link' in signingIn.variables;
+    const isArriving = signingIn.isPending && !('token' in signingIn.variables);
     return (
       <SignedOut>
-        <Loaded query={session} what="the console">
+        <Loaded reading={session} what="the console">
           {() =>
-            isSpendingLink ? (
+            isArriving ? (
               <Status look={busy('Signing in…')} />
             ) : (
               <SignIn
@@ -83,7 +73,7 @@ export function App(): ReactNode {
   return (
     <SessionContext key={session.data.name} value={session.data}>
       <Asking>
-        <Frame lostAt={session.isError ? session.dataUpdatedAt : null}>
+        <Frame lostAt={session.error ? session.readAt : null}>
           <Pages />
         </Frame>
       </Asking>
@@ -105,6 +95,7 @@ function Pages(): ReactNode {
           </Purposeful>
         )}
       </Route>
+      <Route path="/nightly/:id?">{({ id }) => <Nightly id={id} />}</Route>
       <Route path="/game-day" component={GameDay} />
       <Route>
         <Page title="Not found">

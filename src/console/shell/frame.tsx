@@ -6,7 +6,7 @@ import { useDrill } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';
 import mark from '../mark.svg';
 import { Icon, type IconName } from '../parts/icon.tsx';
-import { Problem } from '../parts/page.tsx';
+import { Problem } from '../parts/problem.tsx';
 import { Moment } from '../parts/text.tsx';
 
 const PLACES: [href: string, label: string, icon: IconName][] = [
@@ -14,6 +14,7 @@ const PLACES: [href: string, label: string, icon: IconName][] = [
   ['/incidents', 'Incidents', 'list'],
   ['/start', 'Start', 'plus'],
   ['/traces', 'Traces', 'waterfall'],
+  ['/nightly', 'Nightly', 'search'],
   ['/game-day', 'Game day', 'bolt'],
 ];
 
@@ -78,10 +79,10 @@ export function Frame({ lostAt, children }: { lostAt: number | null; children: R
               </span>
             </p>
           )}
-          {isOver && (
+          {isOver && path !== '/game-day' && (
             <p className="banner">
               The drill is over{lostAt !== null && ', and its server has stopped'}.{' '}
-              {path !== '/game-day' && <Link href="/game-day">See the scorecard</Link>}
+              <Link href="/game-day">See the scorecard</Link>
             </p>
           )}
           {isLost && (

@@ -1,7 +1,27 @@
+import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
+import type { Body } from '../../server/api-client.ts';
+import { api } from '../api/client.ts';
+import { useRead } from '../api/hooks.ts';
 import mark from '../mark.svg';
 import { Field, onValues } from '../parts/form.tsx';
-import { Problem } from '../parts/page.tsx';
+import { Problem } from '../parts/problem.tsx';
+
+/** Where the provider sends people back to, and the key under which their tab keeps the page that they were on. */
+const RETURN_PAGE = '/signed-in';
+
+/** A sign-in link's secret or the provider's answer, which is taken out of the address bar and the history. */
+export function takeProof(): Body<'POST session'> | undefined {
+  const { pathname, search, hash } = location;
+  if (pathname === RETURN_PAGE) {
+    history.replaceState(null, '', sessionStorage.getItem(RETURN_PAGE) ?? '/');
+    return { returned: search };
+  }
+  const link = new URLSearchParams(hash.slice(1)).get('sign-in');
+  if (link === null) return undefined;
+  history.replaceState(null, '', origin + pathname + search);
+  return { link };
+}
 
 /** The page for whoever is not signed in. The address stays, so a notice's link still ends at its step. */
 export function SignedOut({ children }: { children: ReactNode }): ReactNode {
@@ -24,15 +44,34 @@ interface SignInProps {
 }
 
 export function SignIn({ error, isBusy, onToken }: SignInProps): ReactNode {
+  const { provider, ended } = useRead('GET session/sign-in', {}, { gcTime: 0 }).data ?? {};
+  const leave = useMutation({
+    mutationFn: () => api('POST session/provider'),
+    onSuccess({ url }) {
+      sessionStorage.setItem(RETURN_PAGE, origin + location.pathname + location.search);
+      location.assign(url);
+    },
+  });
   return (
     <form className="panel padded stack" onSubmit={onValues(({ token = '' }) => onToken(token))}>
       <h2>Sign in</h2>
+      <Problem error={leave.error ?? error ?? (ended ? { message: ended } : null)} />
+      {provider && (
+        <button
+          type="button"
+          className="primary"
+          aria-disabled={leave.isPending}
+          onClick={() => leave.mutate()}
+        >
+          Sign in with {provider}
+        </button>
+      )}
       <p className="muted">
-        Open the link that <code>firebreak console</code> prints, or give your own token.
+        {provider ? 'Or open' : 'Open'} the link that <code>firebreak console</code> prints, or give your own
+        token.
       </p>
-      <Problem error={error} />
       <Field label="Token" name="token" type="password" autoComplete="current-password" required />
-      <button className="primary" disabled={isBusy}>
+      <button className={provider ? undefined : 'primary'} disabled={isBusy}>
         Sign in
       </button>
     </form>

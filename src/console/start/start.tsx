@@ -1,16 +1,18 @@
 import { useMutation } from '@tanstack/react-query';
-import { type ReactNode, useId, useState } from 'react';
+import type { ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import type { Preview } from '../../incidents/plans.ts';
 import type { Answer, Body } from '../../server/api-client.ts';
-import { UNIT_MS } from '../../time.ts';
 import { count } from '../../wording.ts';
+import { useAddress } from '../api/address.ts';
 import { api } from '../api/client.ts';
-import { useAgents, useRead } from '../api/hooks.ts';
+import { useLive, useWrite } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';
-import { Choices, Field, onValues } from '../parts/form.tsx';
+import { Choices, Field, HoursField, hoursInMs, onValues, type Option } from '../parts/form.tsx';
 import { pagePath } from '../parts/format.ts';
-import { Empty, Loaded, Page, Panel, Problem } from '../parts/page.tsx';
+import { Empty, Page, Panel } from '../parts/page.tsx';
+import { Loaded } from '../parts/reading.tsx';
+import { Problem, WhyNot } from '../parts/problem.tsx';
 import { bad, busy, Status, warn } from '../parts/status.tsx';
 import { Sentence } from '../parts/text.tsx';
 
@@ -19,38 +21,39 @@ type RunRequest = Body<'POST incidents'>;
 
 /** No input can have this name. */
 const SINCE = '-since';
+/** No runbook's name starts with this. */
+const BROKEN = '-';
+const EVERY_MS = 10_000;
 
 export function Start(): ReactNode {
-  const { mayAct, role } = useSession();
-  const listing = useRead('GET runbooks', {});
-  const [picked, pick] = useState<string>();
-  const runbook = listing.data?.runbooks.find(({ name }) => name === picked);
+  const listing = useLive('GET runbooks', {}, EVERY_MS);
+  const [address, change] = useAddress();
+  const runbook = listing.data?.runbooks.find(({ name }) => name === address.runbook);
   return (
     <Page title="Start" about="Nothing changes until you have read the plan and started it.">
       <div className="split start">
         <div className="panel padded">
-          <Loaded query={listing} what="runbooks">
-            {({ runbooks }) => (
+          <Loaded reading={listing} what="runbooks">
+            {({ runbooks, broken }) => (
               <Choices
                 legend="Runbook"
                 name="runbook"
-                onChange={pick}
-                options={runbooks.map(({ name, description }) => [name, name, description])}
+                initial={address.runbook}
+                onChange={(name) => change({ runbook: name })}
+                options={[
+                  ...runbooks.map(({ name, description }): Option => [name, name, description]),
+                  ...broken.map(({ name }): Option => [BROKEN + name, name]),
+                ]}
+                whyNot={(value) => broken.find(({ name }) => BROKEN + name === value)?.reason}
               />
             )}
           </Loaded>
         </div>
-        {mayAct && runbook ? (
+        {runbook ? (
           <Launch key={runbook.name} runbook={runbook} />
         ) : (
           <div className="panel">
-            {mayAct ? (
-              <Empty title="Pick a runbook">Its inputs and its plan appear here.</Empty>
-            ) : (
-              <Empty title={`A ${role} cannot start an incident`}>
-                Ask an administrator for a responder’s token.
-              </Empty>
-            )}
+            <Empty title="Pick a runbook">Its inputs and its plan appear here.</Empty>
           </div>
         )}
       </div>
@@ -59,8 +62,7 @@ export function Start(): ReactNode {
 }
 
 function Launch({ runbook }: { runbook: Listed }): ReactNode {
-  const agents = useAgents().data?.agents ?? [];
-  const agentList = useId();
+  const { agents, mayNot } = useSession();
   const plan = useMutation({
     mutationFn: (request: RunRequest) => api('POST plans', { body: request }),
   });
@@ -68,7 +70,7 @@ function Launch({ runbook }: { runbook: Listed }): ReactNode {
     plan.mutate({
       runbook: runbook.name,
       inputs,
-      sinceMs: hours ? Math.round(Number(hours) * UNIT_MS.h) : undefined,
+      sinceMs: hours ? hoursInMs(hours) : undefined,
     }),
   );
   return (
@@ -85,26 +87,18 @@ function Launch({ runbook }: { runbook: Listed }): ReactNode {
                 hint={input.description}
                 defaultValue={input.default}
                 required={input.default === undefined}
-                list={name === 'agent' ? agentList : undefined}
+                isList={input.many}
+                suggestions={name === 'agent' ? agents : undefined}
               />
             ))}
-            <Field
-              name={SINCE}
-              label="Hours to look back"
-              hint="Leave it empty for the runbook’s own"
-              type="number"
-              min={0}
-              step="any"
-            />
+            <HoursField name={SINCE} label="Hours to look back" hint="Leave it empty for the runbook’s own" />
           </div>
-          <datalist id={agentList}>
-            {agents.map(({ name }) => (
-              <option key={name} value={name} />
-            ))}
-          </datalist>
           <Problem error={plan.error} />
           <div className="line">
-            <button className={plan.isSuccess ? undefined : 'primary'}>Read the plan</button>
+            <button className={plan.isSuccess ? undefined : 'primary'} disabled={mayNot.act !== null}>
+              Read the plan
+            </button>
+            <WhyNot reasons={[mayNot.act]} />
             <span role="status">{plan.isPending && <Status look={busy('Reading the live systems…')} />}</span>
           </div>
         </form>
@@ -116,17 +110,14 @@ function Launch({ runbook }: { runbook: Listed }): ReactNode {
 
 function Plan({ steps, joins, request }: Preview & { request: RunRequest }): ReactNode {
   const [, navigate] = useLocation();
-  const start = useMutation({
-    mutationFn: () => api('POST incidents', { body: request }),
-    onSuccess: ({ id }) => navigate(pagePath`/incidents/${id}`),
-  });
+  const start = useWrite(() => api('POST incidents', { body: request }));
   return (
     <Panel title="Plan" note={count(steps.length, 'step')}>
       <ol className="divided plan">
-        {steps.map(({ id, owner, approval, plan, error }) => (
+        {steps.map(({ id, title, owner, approval, plan, error }) => (
           <li key={id}>
             <div className="line">
-              <strong className="grow">{id}</strong>
+              <strong className="grow">{title}</strong>
               {error && <Status look={bad('Cannot plan yet')} />}
               {approval !== 'none' && (
                 <Status
@@ -149,7 +140,11 @@ function Plan({ steps, joins, request }: Preview & { request: RunRequest }): Rea
               ? `${joins} is open with the same runbook and inputs, so none of this runs anew.`
               : 'Steps that need no approval run at once.'}
           </span>
-          <button className="primary" disabled={start.isPending} onClick={() => start.mutate()}>
+          <button
+            className="primary"
+            aria-disabled={start.isPending}
+            onClick={() => start.send(undefined, ({ id }) => navigate(pagePath`/incidents/${id}`))}
+          >
             {joins ? 'Join the incident' : 'Start the incident'}
           </button>
         </div>

@@ -1,7 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import type { Purpose } from '../../roles.ts';
-import { Choices, onValues, picked } from '../parts/form.tsx';
-import { words } from '../parts/format.ts';
+import { Choices, onValues, optionsOf, picked } from '../parts/form.tsx';
 import { Page } from '../parts/page.tsx';
 
 const PURPOSES: Record<Purpose, string> = {
@@ -35,11 +34,7 @@ export function Purposeful({ children }: { children: (props: PurposeProps) => Re
         className="panel padded stack narrow"
         onSubmit={onValues((values) => setPurpose(picked(PURPOSES, values.purpose)))}
       >
-        <Choices
-          legend="Why are you reading?"
-          name="purpose"
-          options={Object.entries(PURPOSES).map(([value, meaning]) => [value, words(value), meaning])}
-        />
+        <Choices legend="Why are you reading?" name="purpose" options={optionsOf(PURPOSES)} />
         <button className="primary">Continue</button>
       </form>
     </Page>

@@ -1,40 +1,22 @@
-import { type ReactNode, useState } from 'react';
+import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { WaterfallSpan, Waterfall } from '../../server/console/waterfall.ts';
+import type { Waterfall } from '../../server/console/waterfall.ts';
 import { count } from '../../wording.ts';
+import { useAddress } from '../api/address.ts';
 import { hasStatus } from '../api/client.ts';
 import { useRead } from '../api/hooks.ts';
-import { fields, length, percent, words } from '../parts/format.ts';
-import { Empty, Loaded, Page, Panel } from '../parts/page.tsx';
-import { Particulars } from '../parts/particulars.tsx';
-import { type Column, Table } from '../parts/rows.tsx';
-import { bad, good, type Look, quiet, Status, warn } from '../parts/status.tsx';
+import { length, moment, pagePath, percent } from '../parts/format.ts';
+import { Empty, Page, Panel } from '../parts/page.tsx';
+import { Age, Loaded } from '../parts/reading.tsx';
+import { bad, good, Status, warn } from '../parts/status.tsx';
 import { Moment } from '../parts/text.tsx';
+import { OUTCOME_LOOKS } from './looks.ts';
 import type { PurposeProps } from './purpose.tsx';
-import { REPEAT_LOOKS } from './repeats.ts';
-
-const MAX_INDENT = 8;
-
-const OUTCOME_LOOKS: Record<Waterfall['outcome'], Look> = {
-  // Not green: a run that ends well may still have done harm.
-  ok: quiet('OK', 'check'),
-  timeout: bad('Timeout', 'clock'),
-  denied: bad('Denied', 'minus'),
-  failed: bad('Failed'),
-  unfinished: warn('Unfinished', 'question'),
-};
-
-function lengthOf({ duration_ms }: Partial<WaterfallSpan>): string {
-  return duration_ms === undefined ? 'unknown' : length(duration_ms);
-}
-
-function spanLook({ refused, unfinished, code }: WaterfallSpan): Look {
-  if (refused) return warn(refused === 'halt' ? 'Halted' : 'Refused', 'pause');
-  return OUTCOME_LOOKS[unfinished ? 'unfinished' : code];
-}
+import { isUntimed, Spans } from './spans.tsx';
 
 export function Trace({ id, purpose, notice }: { id: string } & PurposeProps): ReactNode {
   const trace = useRead('GET traces/:id', { params: { id }, query: { view: 'waterfall', purpose } });
+  const [{ span, finding }] = useAddress();
   if (hasStatus(trace.error, 404)) {
     return (
       <Page title="Trace" actions={notice}>
@@ -53,15 +35,16 @@ export function Trace({ id, purpose, notice }: { id: string } & PurposeProps): R
       beside={waterfall && <Status pill look={OUTCOME_LOOKS[waterfall.outcome]} />}
       about={
         <span className="facts">
-          <span className="id">{id}</span>
+          <span className="id">{waterfall?.id ?? id}</span>
           {first && <span className="value">{first.agent}</span>}
           {first && <Moment at={first.started_at} />}
           {first?.prompt_version && <span>Prompt {first.prompt_version}</span>}
+          <Age of={trace} />
         </span>
       }
       actions={notice}
     >
-      <Loaded query={trace} what="the trace">
+      <Loaded reading={trace} what="the trace">
         {() =>
           waterfall && (
             <>
@@ -69,7 +52,11 @@ export function Trace({ id, purpose, notice }: { id: string } & PurposeProps): R
                 <TimeSplit time={waterfall.time} />
                 <Findings waterfall={waterfall} />
               </div>
-              <Spans waterfall={waterfall} />
+              <Spans
+                key={span ?? finding}
+                waterfall={waterfall}
+                marked={span ? [span] : (waterfall.findings[Number(finding)]?.spans ?? [])}
+              />
             </>
           )
         }
@@ -78,18 +65,17 @@ export function Trace({ id, purpose, notice }: { id: string } & PurposeProps): R
   );
 }
 
-function TimeSplit({
-  time: { totalMs, modelMs, toolMs, otherMs, untimed },
-}: Pick<Waterfall, 'time'>): ReactNode {
+function TimeSplit({ time }: Pick<Waterfall, 'time'>): ReactNode {
+  const { totalMs, modelMs, toolMs, otherMs } = time;
   const parts = [
     ['model', 'Model', modelMs],
     ['tool', 'Tools', toolMs],
     ['stage', 'Other', otherMs],
   ] as const;
-  if (totalMs === 0 && untimed) {
+  if (isUntimed(time)) {
     return (
       <Panel title="Time">
-        <Empty title="Not recorded">The source gave these spans no length.</Empty>
+        <Empty title="Not recorded">The source did not time these calls, so they are drawn in order.</Empty>
       </Panel>
     );
   }
@@ -115,123 +101,32 @@ function TimeSplit({
   );
 }
 
-function Findings({
-  waterfall: { spans, firstFailure, hiddenTimeouts, gaps, uncheckedWrites },
-}: {
-  waterfall: Waterfall;
-}): ReactNode {
-  const certain = spans.filter(({ repeat }) => repeat === 'certain').length;
-  const possible = spans.filter(({ repeat }) => repeat === 'possible').length;
-  const findings = [
-    ...(certain > 0
-      ? [bad(`${count(certain, 'write repeats', 'writes repeat')} an earlier one.`, 'repeat')]
-      : []),
-    ...(possible > 0 ? [warn(`${count(possible, 'write')} may repeat an earlier one.`, 'repeat')] : []),
-    ...(uncheckedWrites > 0
-      ? [
-          warn(
-            `${count(uncheckedWrites, 'write has', 'writes have')} no identity, so repeats were not checked.`,
-          ),
-        ]
-      : []),
-    ...(firstFailure ? [bad(`The first failure is in ${firstFailure.name} (${firstFailure.code}).`)] : []),
-    ...hiddenTimeouts.map(({ name, lostMs }) =>
-      warn(`${name} succeeded after losing ${length(lostMs)} to timeouts.`, 'clock'),
-    ),
-    ...gaps.map((gap) => warn(`Gap: ${gap}.`)),
-  ];
+function Findings({ waterfall: { id, findings } }: { waterfall: Waterfall }): ReactNode {
   return (
     <Panel title="Findings">
       <ul className="padded findings" tabIndex={0} aria-label="Findings">
-        {(findings.length > 0 ? findings : [good('No failure, repeat or gap.')]).map((look, index) => (
-          <li key={index}>
-            <Status look={look} />
+        {findings.length === 0 && (
+          <li>
+            <Status look={good('No failure, repeat or gap.')} />
+          </li>
+        )}
+        {findings.map(({ tone, text, spans, first }, index) => (
+          <li key={index} className="facts">
+            <Status look={{ bad, warn }[tone](text)} />
+            {spans.length > 0 && (
+              <Link href={pagePath`/traces/${id}?finding=${String(index)}`} replace>
+                Show {spans.length === 1 ? 'the row' : count(spans.length, 'row')}
+              </Link>
+            )}
+            {first && (
+              <Link href={pagePath`/traces/${first.trace}?span=${first.span}`} replace={first.trace === id}>
+                First write: {moment(first.at)}
+                {first.trace !== id && `, in ${first.trace.slice(0, 8)}`}
+              </Link>
+            )}
           </li>
         ))}
       </ul>
     </Panel>
   );
-}
-
-function Spans({ waterfall: { spans, time } }: { waterfall: Waterfall }): ReactNode {
-  const [opened, open] = useState<string>();
-  const start = spans.reduce((first, span) => Math.min(first, span.started_at), Infinity);
-  const columns: Column<WaterfallSpan>[] = [
-    {
-      name: 'Span',
-      width: '2fr',
-      isWide: true,
-      cell: (span) => (
-        <div style={{ paddingLeft: `${Math.min(span.depth, MAX_INDENT) * 0.875}rem` }}>
-          <button
-            className="span-name"
-            aria-expanded={opened === span.span_id}
-            onClick={() => open(opened === span.span_id ? undefined : span.span_id)}
-          >
-            <span className={`tag kind ${span.effect ?? ''}`}>{words(span.effect ?? span.kind)}</span>{' '}
-            {span.name} {span.retry_count ? <span className="tag">Retry {span.retry_count}</span> : null}
-          </button>
-          {opened === span.span_id && <Stored span={span} />}
-        </div>
-      ),
-    },
-    {
-      name: 'Outcome',
-      width: '6.5rem',
-      cell: (span) => (
-        <>
-          {span.repeat && <Status look={REPEAT_LOOKS[span.repeat]} />}{' '}
-          {!(span.repeat && span.code === 'ok') && <Status look={spanLook(span)} />}
-        </>
-      ),
-    },
-    {
-      name: 'Took',
-      width: '4.5rem',
-      cell: (span) => <span className="muted figure">{lengthOf(span)}</span>,
-    },
-    {
-      name: 'When',
-      width: '3fr',
-      isWide: true,
-      head: (
-        <span className="axis">
-          <span>0</span>
-          <span>{length(time.totalMs / 2)}</span>
-          <span>{length(time.totalMs)}</span>
-        </span>
-      ),
-      cell: ({ kind, code, isRepeat, started_at, duration_ms }) => (
-        <div className="track" role="img" aria-label={`From ${length(started_at - start)}`}>
-          <span
-            className={`bar ${kind} ${code === 'ok' && !isRepeat ? '' : 'is-failed'}`}
-            style={{
-              left: percent(started_at - start, time.totalMs),
-              width: percent(duration_ms ?? 0, time.totalMs),
-            }}
-          />
-        </div>
-      ),
-    },
-  ];
-  const writes = spans.filter(({ effect, refused }) => effect === 'write' && !refused).length;
-  return (
-    <Panel title="Waterfall" note={`${count(spans.length, 'span')}, ${count(writes, 'write')} sent`}>
-      <Table label="Spans" items={spans} columns={columns} keyOf={({ span_id }) => span_id} />
-    </Panel>
-  );
-}
-
-/** What the policy let through of one call. */
-function Stored({ span }: { span: WaterfallSpan }): ReactNode {
-  const stored = {
-    Arguments: fields(span.args) || 'None stored',
-    Result: fields(span.result) || 'None stored',
-    'Earlier write in': span.repeatsIn !== span.trace_id && span.repeatsIn,
-    Dropped: span.dropped.join(', '),
-    Model: span.model_version,
-    'Asked for': span.asked?.join(', '),
-    Tokens: span.input_tokens !== undefined && `${span.input_tokens} in, ${span.output_tokens ?? 0} out`,
-  };
-  return <Particulars rows={stored} />;
 }

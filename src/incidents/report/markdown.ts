@@ -13,6 +13,8 @@ function render(block: Block): string {
   switch (block.kind) {
     case 'text':
       return escape(block.text);
+    case 'chart':
+      return escape(block.caption);
     case 'list':
       return block.items.map((item) => `- ${escape(item)}`).join('\n');
     case 'table':
@@ -21,7 +23,7 @@ function render(block: Block): string {
 }
 
 function row(cells: Cell[]): string {
-  return `| ${cells.map((cell) => escape(textOf(cell))).join(' | ')} |`;
+  return `| ${cells.map((cell) => textOf(cell).split(/\r?\n/).map(escape).join('<br>')).join(' | ')} |`;
 }
 
 /** One line that can start no tag, link, mention, emphasis or cell. */

@@ -1,3 +1,5 @@
+import { listReceipts, type Receipt } from '../../purges/receipt.ts';
+import { MAX_RECEIPTS } from '../../purges/record.ts';
 import type { StepState } from '../../store/tables.ts';
 import { count, formatDuration, timestamp } from '../../wording.ts';
 import { describeDisposition } from '../effect.ts';
@@ -32,7 +34,7 @@ export async function postmortem(services: Services, id: string): Promise<Docume
   const view = await viewIncident(services, { name: 'report', role: 'viewer' }, id);
   const review = await reviewOf(services, incident);
   const loose = [
-    ...(await blockersOf(services, incident)),
+    ...(await blockersOf(services, incident)).map(({ reason }) => reason),
     ...view.steps.flatMap((step) =>
       step.state === 'unverified' || step.state === 'skipped'
         ? [`The step ${step.id} is ${step.state}, so nothing proves it.`]
@@ -55,6 +57,7 @@ export async function postmortem(services: Services, id: string): Promise<Docume
       },
       steps(view),
       effects(review),
+      ...outOfReach(await listReceipts(services.store, MAX_RECEIPTS, incident.id)),
       timeline(view),
       {
         heading: 'Cause and lessons',
@@ -159,6 +162,12 @@ function dispositionOf(effect: Effect): string {
   if (!disposition) return 'none yet';
   if (disposition === 'rightful' || disposition === 'accepted') return `${disposition} (${decidedBy})`;
   return basis === 'stated' ? `${disposition} (stated by ${decidedBy})` : (describeDisposition(effect) ?? '');
+}
+
+/** What no purge can delete, which a reader must not take for gone. */
+function outOfReach(receipts: readonly Receipt[]): Section[] {
+  const items = [...new Set(receipts.flatMap((receipt) => (receipt.isSuperseded ? [] : receipt.outOfReach)))];
+  return items.length > 0 ? [{ heading: 'Out of reach', blocks: [{ kind: 'list', items }] }] : [];
 }
 
 function timeline(view: IncidentView): Section {

@@ -42,6 +42,21 @@ export interface Round {
   toRead: string[];
 }
 
+/** By what authority a caller reverses an incident's writes. Throws if on none. */
+export async function checkMayReverse(
+  store: Store,
+  services: Services,
+  caller: Caller,
+  incident: Incident,
+): Promise<'allowed' | 'override'> {
+  const reversing = await reversingSteps(store, incident);
+  const steps = reversing.length > 0 ? reversing : await reviewSteps(store, services.plugins, incident);
+  const authority = checkOwner(services, caller, steps);
+  if (reversing.some(({ id }) => stepOf(incident, id).approval === 'second-person'))
+    checkSecondPerson(caller, incident);
+  return authority;
+}
+
 /** An owner's approval of a plan. Gives the id of its run. */
 export async function approveReversal(
   services: Services,
@@ -53,11 +68,7 @@ export async function approveReversal(
   const plan = await planReversal(services, before, agentsOf(before), request);
   let run = '';
   await commitDecision(services, caller, before.id, 'reverse', async (tx, incident) => {
-    const reversing = await reversingSteps(tx, incident);
-    const steps = reversing.length > 0 ? reversing : await reviewSteps(tx, services.plugins, incident);
-    const authority = checkOwner(services, caller, steps);
-    if (reversing.some(({ id }) => stepOf(incident, id).approval === 'second-person'))
-      checkSecondPerson(caller, incident);
+    const authority = await checkMayReverse(tx, services, caller, incident);
     if (plan.digest !== request.plan)
       throw new ConflictError(
         'The plan has changed since it was shown, so nothing was reversed. Read it again.',

@@ -14,7 +14,7 @@ export interface Sum {
 }
 
 /** The total of each number that a tool keeps, apart from those that only name something. */
-export function sumsOf(tool: ToolPolicy | undefined, writes: readonly TraceEvent[]): Sum[] {
+export function sumsOf(tool: ToolPolicy | undefined, writes: readonly Pick<TraceEvent, 'args'>[]): Sum[] {
   if (!tool) return [];
   const types = fieldsOf(tool);
   const isName = (path: string): boolean => /(^|[._])id$/.test(path);
@@ -24,7 +24,7 @@ export function sumsOf(tool: ToolPolicy | undefined, writes: readonly TraceEvent
   const unit = ['args.currency', 'result.currency'].find((path) =>
     isOfType(types.get(path), 'enum', 'pattern'),
   );
-  const currencyOf = (write: TraceEvent): string | null => {
+  const currencyOf = (write: Pick<TraceEvent, 'args'>): string | null => {
     const value = unit && valueAt(write, unit);
     return typeof value === 'string' ? value : null;
   };

@@ -91,7 +91,7 @@ function named(effects: readonly string[]): string {
   return `${count(effects.length, 'write')} (${someOf(effects, MAX_IDS)})`;
 }
 
-function describeSum({ field, currency, total, lacking }: Sum): string {
+export function describeSum({ field, currency, total, lacking }: Sum): string {
   const amount = total.toLocaleString('en-US', { maximumFractionDigits: 10 });
   return `${field} ${amount}${currency ? ` ${currency}` : ''} in all${lacking > 0 ? ` (not known for ${lacking})` : ''}`;
 }

@@ -1,6 +1,7 @@
 import { InputError, safeMessage } from '../../errors.ts';
 import type { Plan } from '../../plugin/action.ts';
 import { write } from '../../store/database.ts';
+import { keepErasable } from '../../store/erasables.ts';
 import { claimAttempt, readAttempts, updateAttempt, updateStep } from '../../store/steps.ts';
 import type { AttemptRow } from '../../store/tables.ts';
 import { addToTimeline } from '../../store/timeline.ts';
@@ -84,15 +85,18 @@ async function carryOut(
 
   let outcome: AttemptRow['outcome'] = 'applied';
   let cause: string | null = null;
+  let output: string | undefined;
+  const keepOutput = record.step.showOutput ? (text: string): void => void (output = text) : undefined;
   try {
-    await (await record.action()).apply(plan.target, { signal, recordProcess });
+    await (await record.action()).apply(plan.target, { signal, recordProcess, keepOutput });
   } catch (error) {
     outcome = error instanceof InputError ? 'failed' : 'unknown';
     cause = safeMessage(error);
   }
   await checkpoint?.(record.step.id);
   await record.write(async (tx, row) => {
-    await updateAttempt(tx, attempt, { outcome, ended_at: Date.now() });
+    const output_id = outcome !== 'applied' && output ? await keepErasable(tx, output) : null;
+    await updateAttempt(tx, attempt, { outcome, output_id, ended_at: Date.now() });
     const incident = await readIncident(tx, row.incident_id);
     if (incident.windowEnd !== record.incident.windowEnd) await recheckAll(tx, plugins, incident, row.id);
     if ((await readAttempts(tx, row)).length === attempt.number)

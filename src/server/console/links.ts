@@ -23,6 +23,6 @@ export function signInLink(
 }
 
 /** The secret is in the fragment, so no proxy logs it and no chat's link preview spends it. */
-export async function linkFor(tx: Writing, { tokenId }: TokenHolder, page: URL): Promise<string> {
-  return new URL(`#sign-in=${await createSession(tx, 'link', tokenId)}`, page).href;
+export async function linkFor(tx: Writing, holder: TokenHolder, page: URL): Promise<string> {
+  return new URL(`#sign-in=${await createSession(tx, 'link', holder)}`, page).href;
 }

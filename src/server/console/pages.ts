@@ -8,7 +8,8 @@ import { PACKAGE_ROOT } from '../../config/shipped.ts';
 import { checkHost } from './origins.ts';
 
 const BUILT = join(PACKAGE_ROOT, 'dist/console');
-const PAGES = ['/', '/start', '/incidents/:id?', '/traces/:id?', '/game-day'];
+/** What programs ask for. They get JSON, even for a path that is not there. */
+const NOT_PAGES = /^\/(api|v1|hooks|assets)(\/|$)/;
 const SELF = ["'self'"];
 const NONE = ["'none'"];
 
@@ -43,12 +44,18 @@ export function pageRoutes(project: Project): Hono {
       return next();
     };
   return new Hono()
-    .on('GET', PAGES, strictHeaders, served('no-cache'), serveStatic({ root: BUILT, path: 'index.html' }))
     .get(
       '/assets/*',
       strictHeaders,
       served('private, max-age=86400'),
       compress(),
       serveStatic({ root: BUILT }),
+    )
+    .get(
+      '/*',
+      (c, next) => (NOT_PAGES.test(c.req.path) ? Promise.resolve(c.notFound()) : next()),
+      strictHeaders,
+      served('no-cache'),
+      serveStatic({ root: BUILT, path: 'index.html' }),
     );
 }

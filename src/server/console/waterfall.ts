@@ -6,6 +6,7 @@ import { describeGap } from '../../policy/gaps.ts';
 import { withActs } from '../../store/writes.ts';
 import { type Examination, examine } from '../../traces/examine.ts';
 import { treeOf } from '../../traces/tree.ts';
+import { findingsOf, type TraceFinding } from './trace-findings.ts';
 
 export interface WaterfallSpan extends TraceEvent {
   depth: number;
@@ -20,6 +21,7 @@ export interface Waterfall extends Omit<Examination, 'gaps'> {
   gaps: string[];
   /** Writes with no identity, which may be repeats unseen. */
   uncheckedWrites: number;
+  findings: TraceFinding[];
   /** Each after its parent. */
   spans: WaterfallSpan[];
 }
@@ -33,8 +35,18 @@ export async function waterfallOf(sources: Sources, events: readonly TraceEvent[
     const { repeat = null, of: earlier } = repeats.of(event) ?? {};
     return { ...event, depth, repeat, isRepeat: isRepeated(repeat), repeatsIn: earlier?.trace_id };
   });
-  const uncheckedWrites = writes.filter(
-    ({ event, act }) => act === null && outcomeOf(event) !== 'failed',
-  ).length;
-  return { ...examination, gaps: examination.gaps.map(describeGap), uncheckedWrites, spans };
+  const unchecked = writes.flatMap(({ event, act }) =>
+    act === null && outcomeOf(event) !== 'failed' ? [event] : [],
+  );
+  const repeated = writes.flatMap(({ event: write }) => {
+    const verdict = repeats.of(write);
+    return verdict && isRepeated(verdict.repeat) ? [{ ...verdict, write }] : [];
+  });
+  return {
+    ...examination,
+    gaps: examination.gaps.map(describeGap),
+    uncheckedWrites: unchecked.length,
+    findings: findingsOf(examination, repeated, unchecked),
+    spans,
+  };
 }

@@ -1,10 +1,13 @@
 import { z } from 'zod';
-import { reviewOf } from '../../incidents/effects.ts';
+import { reviewInPages } from '../../incidents/effect-pages.ts';
+import { type Review, reviewOf } from '../../incidents/effects.ts';
 import { effectsCsv, refusedCsv } from '../../incidents/effects-csv.ts';
 import { readIncident } from '../../incidents/incident.ts';
 import { refusedIn } from '../../incidents/refused.ts';
 import { DispositionRequest, dispose, widenWindow } from '../../incidents/review.ts';
 import { bundleText, readHeads } from '../../store/evidence.ts';
+import { whatDidItDo } from '../console/answers.ts';
+import type { Assessment } from '../console/assessment.ts';
 import { beginIncidentRead, heldTrace } from '../incident-read.ts';
 import { withList, withLongItems, withText } from '../pieces.ts';
 import { route } from '../route.ts';
@@ -39,10 +42,14 @@ export const effectRoutes = [
     },
     async handle({ services, caller, params, query: { limit = Infinity, offset, ...selection } }) {
       const incident = await beginIncidentRead(services, caller, params.id, 'effects.read');
+      if (limit === Infinity && offset === 0) {
+        const { pages, ...review } = await reviewInPages(services, incident, selection);
+        return withList(assessed(review), 'effects', pages);
+      }
       const end = offset + limit;
       const { effects, ...review } = await reviewOf(services, incident, { ...selection, most: end + 1 });
       const next = end < effects.length ? end : undefined;
-      return withList({ ...review, next }, 'effects', effects.slice(offset, end));
+      return withList(assessed(review, next), 'effects', effects.slice(offset, end));
     },
   }),
   route('GET incidents/:id/effects/revealed', {
@@ -112,3 +119,12 @@ export const effectRoutes = [
     },
   }),
 ];
+
+type Summary = Omit<Review, 'effects'>;
+
+function assessed(
+  review: Summary,
+  next?: number,
+): Summary & { assessment: Assessment; next?: number | undefined } {
+  return { ...review, assessment: whatDidItDo(review), next };
+}

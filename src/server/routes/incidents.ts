@@ -1,5 +1,7 @@
 import assert from 'node:assert';
 import { z } from 'zod';
+import { stemOf } from '../../config/shipped.ts';
+import { digest } from '../../digest.ts';
 import { InputError, NotFoundError } from '../../errors.ts';
 import { checkAgentIsKnown } from '../../halts/agents.ts';
 import { correctIncident } from '../../incidents/correcting.ts';
@@ -18,10 +20,13 @@ import { checkRunbook } from '../../incidents/runbook-check.ts';
 import { listRunbooks, runbookNamed } from '../../incidents/runbook-files.ts';
 import { listIncidents, viewIncident } from '../../incidents/views.ts';
 import type { Caller } from '../../roles.ts';
+import { readErasable } from '../../store/erasables.ts';
 import { addToTimeline } from '../../store/timeline.ts';
 import { checkRight } from '../access.ts';
 import type { Services } from '../context.ts';
 import { route } from '../route.ts';
+
+const MAX_NOTE_CHARACTERS = 50_000;
 
 const RunRequest = z
   .object({
@@ -35,14 +40,21 @@ const RunRequest = z
 export const incidentRoutes = [
   route('GET runbooks', {
     summary: 'List runbooks',
+    notes: '`broken` has those that cannot be started, each with the reason.',
     right: 'incidents.read',
-    handle: ({ services }) => ({
-      runbooks: listRunbooks(services.project, services.plugins).flatMap(({ runbook, isShipped }) => {
-        if (!runbook) return [];
-        const { name, description, inputs, triggers } = runbook;
-        return [{ name, description, inputs, triggers, isShipped }];
-      }),
-    }),
+    handle({ services }) {
+      const files = listRunbooks(services.project, services.plugins);
+      return {
+        runbooks: files.flatMap(({ runbook, isShipped }) => {
+          if (!runbook) return [];
+          const { name, description, inputs, triggers } = runbook;
+          return [{ name, description, inputs, triggers, isShipped }];
+        }),
+        broken: files.flatMap(({ file, error, isShipped }) =>
+          error ? [{ name: stemOf(file), reason: error.message, isShipped }] : [],
+        ),
+      };
+    },
   }),
   route('POST plans', {
     summary: 'Say what each step would change, and change nothing',
@@ -112,16 +124,28 @@ export const incidentRoutes = [
   route('POST incidents/:id/notes', {
     summary: 'Add a note to the timeline',
     right: 'incidents.act',
-    body: z.object({ text: Reason, step: z.string().optional() }),
-    async handle({ services, caller, params: { id }, body: { text, step } }) {
-      await commitDecision(services, caller, id, 'note', (tx, incident) =>
-        addToTimeline(tx, incident.id, {
+    body: z.object({
+      text: z.string().trim().min(1).max(MAX_NOTE_CHARACTERS),
+      step: z.string().optional(),
+      id: z
+        .string()
+        .min(1)
+        .max(100)
+        .optional()
+        .describe('A note that is sent again with this id is stored once.'),
+    }),
+    async handle({ services, caller, params: { id }, body: { text, step, id: key } }) {
+      await commitDecision(services, caller, id, 'note', async (tx, incident) => {
+        const noteId = key && digest([incident.id, caller.name, key, step ?? null, text]);
+        if (noteId && (await readErasable(tx, noteId, z.string())) !== undefined) return;
+        const entry = {
           kind: 'note',
           actor: caller.name,
           step: step && stepOf(incident, step).id,
           note: text,
-        }),
-      );
+        };
+        await addToTimeline(tx, incident.id, entry, noteId);
+      });
       return viewIncident(services, caller, id);
     },
   }),

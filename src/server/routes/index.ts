@@ -1,11 +1,13 @@
 import { accessRoutes } from './access.ts';
 import { agentRoutes } from './agents.ts';
 import { claimRoutes } from './claims.ts';
+import { consoleRoutes } from './console.ts';
 import { datasetRoutes } from './datasets.ts';
 import { effectRoutes } from './effects.ts';
 import { governanceRoutes } from './governance.ts';
 import { hookRoutes } from './hooks.ts';
 import { incidentRoutes } from './incidents.ts';
+import { nightRoutes } from './nights.ts';
 import { otlpRoutes } from './otlp.ts';
 import { serverRoutes } from './server.ts';
 import { sessionRoutes } from './sessions.ts';
@@ -20,7 +22,8 @@ export const ROUTES = {
   hooks: hookRoutes,
   traces: [...otlpRoutes, ...traceRoutes],
   governance: governanceRoutes,
-  datasets: datasetRoutes,
+  datasets: [...datasetRoutes, ...nightRoutes],
+  console: consoleRoutes,
 };
 
 /** The `params`, `query`, `body` and `answer` of each route, by its name. */

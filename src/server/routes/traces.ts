@@ -9,12 +9,13 @@ import { describeRejection, TraceEvent, TraceId } from '../../policy/event.ts';
 import { EventBuilder } from '../../policy/event-builder.ts';
 import { Purpose } from '../../roles.ts';
 import { auditAlone } from '../../store/audit.ts';
-import { highestClassOf, listTraces, readEvents } from '../../store/traces.ts';
+import { highestClassOf, readEvents } from '../../store/traces.ts';
 import { diagnose } from '../../traces/diagnose.ts';
 import { MAX_BATCH_EVENTS } from '../../traces/limits.ts';
 import { checkSpeaksFor } from '../access.ts';
 import { waterfallOf } from '../console/waterfall.ts';
 import type { Services } from '../context.ts';
+import { resolveId } from '../ids.ts';
 import { ingest } from '../ingest.ts';
 import { parseBody } from '../mount.ts';
 import type { Receipt } from '../../purges/receipt.ts';
@@ -22,6 +23,7 @@ import type { PurgeOrder } from '../../purges/record.ts';
 import { whenReady, withList } from '../pieces.ts';
 import { MIB, route } from '../route.ts';
 import { beginTraceRead, classOf, traceById } from '../trace-read.ts';
+import { searchTraces, TraceSearch } from '../trace-search.ts';
 import { DeletionPurpose, purgeNow } from './governance.ts';
 
 const EXPORT_PAGE_EVENTS = 5000;
@@ -35,7 +37,10 @@ const Batch = z.object({
   events: z.array(z.unknown()).max(MAX_BATCH_EVENTS),
 });
 const Selection = z.object({
-  ids: z.array(TraceId).max(1000).optional(),
+  ids: z
+    .array(z.string().regex(/^[0-9a-f-]{4,36}$/i, 'must be a trace id, or its first 4 or more hex digits'))
+    .max(1000)
+    .optional(),
   agent: Name.optional(),
   since: z.int().optional(),
 });
@@ -64,7 +69,8 @@ export const traceRoutes = [
   }),
   route('GET traces', {
     summary: 'List the newest traces',
-    notes: 'For older ones, give `next` as `after`.',
+    notes:
+      'For older ones, give `next` as `after`. A search may end a page early, even with none. `withheld` counts those above your class.',
     right: 'traces.read',
     query: {
       purpose: Purpose,
@@ -75,14 +81,14 @@ export const traceRoutes = [
         .regex(/^\d{1,16}\.[0-9a-f]{32}$/, 'must be the `next` of an earlier page')
         .transform((text) => ({ startedAt: Number.parseInt(text), id: text.slice(-32) }))
         .optional(),
+      ...TraceSearch.shape,
     },
     async handle(request) {
-      const { limit, after } = request.query;
       const read = await beginTraceRead(request, 'traces.read');
-      const traces = await listTraces(request.services.store, limit + 1, read.ceiling, after);
-      const last = traces.splice(limit).length > 0 ? traces.at(-1) : undefined;
+      const { traces, withheld, last } = await searchTraces(request.services, request.query, read.ceiling);
       await read.record(traces.map(({ sensitivity }) => sensitivity));
-      return withList({ next: last && `${last.startedAt}.${last.id}` }, 'traces', traces);
+      const next = last && `${last.startedAt}.${last.id}`;
+      return withList({ next, withheld: withheld || undefined }, 'traces', traces);
     },
   }),
   route('POST traces/diagnosis', {
@@ -91,7 +97,7 @@ export const traceRoutes = [
     query: { purpose: Purpose },
     body: Selection.extend({ acrossTraces: z.boolean().default(false) }),
     async handle(request) {
-      const { acrossTraces, ...filter } = request.body;
+      const { acrossTraces, ...filter } = await withWholeIds(request.services, request.body);
       const read = await beginTraceRead(request, 'traces.read', filter.ids);
       const repeats = new RepeatFinder(request.services, acrossTraces);
       return whenReady(
@@ -111,7 +117,7 @@ export const traceRoutes = [
     query: { purpose: Purpose },
     body: Selection.extend({ after: TraceId.optional() }),
     async handle(request) {
-      const filter = request.body;
+      const filter = await withWholeIds(request.services, request.body);
       const read = await beginTraceRead(
         request,
         'traces.export',
@@ -154,6 +160,16 @@ export const traceRoutes = [
       whenReady(deleteTrace(services, { actor: caller.name, purpose }, id)),
   }),
 ];
+
+async function withWholeIds<Body extends z.infer<typeof Selection>>(
+  { store }: Services,
+  body: Body,
+): Promise<Body> {
+  return {
+    ...body,
+    ids: body.ids && (await Promise.all(body.ids.map((id) => resolveId(store, 'traces', id)))),
+  };
+}
 
 async function deleteTrace(
   services: Services,
