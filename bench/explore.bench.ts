@@ -17,7 +17,7 @@ import { type Figure, median } from './figure.ts';
 
 const ROUNDS = 3;
 const RUNS_PER_ROUND = 1500;
-const HTTP_RUNS_PER_ROUND = 500;
+const HTTP_RUNS_PER_ROUND = 250;
 const MEMORY_RUNS = 20_000;
 const WARM_RUNS = 2000;
 
