@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError } from '../errors.ts';
+import { awaitDelivery } from '../incidents/delivery.ts';
 import { filledArgs, satisfies } from '../incidents/incident.ts';
 import type { IncidentView, StepView } from '../incidents/views.ts';
 import { scalarText, valueAt } from '../data.ts';
@@ -209,7 +210,11 @@ export class GameDay {
   async #follow(id: string): Promise<IncidentView> {
     const incident = (this.#incident = await this.#stage.asAdmin('GET incidents/:id', { params: { id } }));
     this.#audience.onIncident(incident);
-    if (this.#halt.follow(incident)) await this.#injector.reach('halt', this.#targets);
+    if (this.#halt.follow(incident)) {
+      // These faults test the halt. A pod that died with events unconfirmed would leave a gap in the review by chance.
+      await awaitDelivery(this.#stage.server.services, this.#drill.agent.name, Date.now());
+      await this.#injector.reach('halt', this.#targets);
+    }
     // A player only says that the work is done, so the drill does it for them.
     for (const step of incident.steps) {
       if (incident.timeline.some((entry) => entry.step === step.id && entry.kind === 'done'))
