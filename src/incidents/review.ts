@@ -16,8 +16,9 @@ import { commitDecision } from './commit.ts';
 import { Reason } from './decisions.ts';
 import { Disposition, type Effect } from './effect.ts';
 import { reviewOf } from './effects.ts';
-import { type Incident, readIncident, stepOf } from './incident.ts';
+import { type Incident, readIncident, stepOf, titleOf } from './incident.ts';
 import { authorityOf, notTheOwner } from './ownership.ts';
+import type { Step } from './runbook.ts';
 import type { Services } from './services.ts';
 import type { ListedWrite } from './window-writes.ts';
 
@@ -113,11 +114,13 @@ function checkNotDisproved(
     throw new InputError(`The service has a record of the write ${id}, so it cannot be marked no-effect.`);
 }
 
+type TitledStep = StepRow & { title: string };
+
 /** By what authority a caller acts for the owners of these steps. With no such step, any responder may. */
 export function checkOwner(
   { project }: Services,
   caller: Caller,
-  steps: readonly StepRow[],
+  steps: readonly TitledStep[],
 ): 'allowed' | 'override' {
   const [step] = steps;
   if (!step) return 'allowed';
@@ -126,7 +129,7 @@ export function checkOwner(
     caller,
     steps.map(({ owner }) => owner),
   );
-  if (authority === 'denied') throw new DeniedError(notTheOwner(caller, step.owner, step.id));
+  if (authority === 'denied') throw new DeniedError(notTheOwner(caller, step.owner, step.title));
   return authority;
 }
 
@@ -138,10 +141,8 @@ export async function recheckReviews(tx: Writing, { plugins }: Services, inciden
   await queueSignal(tx, incident.id);
 }
 
-export async function reversingSteps(store: Store, incident: Incident): Promise<StepRow[]> {
-  return (await readSteps(store, incident.id)).filter(
-    ({ id }) => stepOf(incident, id).action === 'reverse-effects',
-  );
+export function reversingSteps(store: Store, incident: Incident): Promise<TitledStep[]> {
+  return stepsWhere(store, incident, ({ action }) => action === 'reverse-effects');
 }
 
 /** A person's request for a window that starts this long ago. */
@@ -156,8 +157,17 @@ export function widenWindow(
   );
 }
 
-export async function reviewSteps(store: Store, plugins: Plugins, incident: Incident): Promise<StepRow[]> {
-  return (await readSteps(store, incident.id)).filter(
-    ({ id }) => plugins.action(stepOf(incident, id).action).reviewsEffects,
-  );
+export function reviewSteps(store: Store, plugins: Plugins, incident: Incident): Promise<TitledStep[]> {
+  return stepsWhere(store, incident, ({ action }) => plugins.action(action).reviewsEffects ?? false);
+}
+
+async function stepsWhere(
+  store: Store,
+  incident: Incident,
+  fits: (step: Step) => boolean,
+): Promise<TitledStep[]> {
+  return (await readSteps(store, incident.id)).flatMap((row) => {
+    const step = stepOf(incident, row.id);
+    return fits(step) ? [{ ...row, title: titleOf(step) }] : [];
+  });
 }

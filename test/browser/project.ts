@@ -14,7 +14,7 @@ connectors:
   cache: { type: folder, path: cache }
 models: [gpt-4o]
 agents:
-  support-bot: { replicas: 2, leaseFor: 60s, stores: [exports, cache], input: { customer_id: pseudonym } }
+  support-bot: { replicas: 2, leaseFor: 15s, stores: [exports, cache], input: { customer_id: pseudonym } }
   mailer: {}
 tools:
   lookup: { effect: read, args: { customer_id: pseudonym } }

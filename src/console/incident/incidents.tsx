@@ -4,11 +4,12 @@ import type { IncidentSummary } from '../../incidents/views.ts';
 import { count } from '../../wording.ts';
 import { useAddress } from '../api/address.ts';
 import { useLive } from '../api/hooks.ts';
-import { keyIn, Select } from '../parts/form.tsx';
+import { keyIn } from '../parts/form.tsx';
 import { pagePath } from '../parts/format.ts';
 import { Empty, Page, Panel } from '../parts/page.tsx';
 import { Loaded } from '../parts/reading.tsx';
 import { type Column, Table } from '../parts/rows.tsx';
+import { StateFilter } from '../parts/state-filter.tsx';
 import { INCIDENT_LOOKS, Status } from '../parts/status.tsx';
 import { Moment } from '../parts/text.tsx';
 
@@ -71,7 +72,6 @@ export function Incidents(): ReactNode {
   });
   const note =
     all && `${count(shown.length, 'incident')}${all.length === MAX_INCIDENTS ? ', of the newest only' : ''}`;
-  const states = Object.entries(INCIDENT_LOOKS).map(([value, { label }]) => [value, label] as const);
   return (
     <Page title="Incidents">
       <Panel
@@ -87,13 +87,7 @@ export function Incidents(): ReactNode {
               value={find}
               onChange={({ target }) => change({ find: target.value })}
             />
-            <Select
-              label="State"
-              isBare
-              value={state ?? ''}
-              onChange={({ target }) => change({ state: target.value })}
-              options={[['', 'Every state'], ...states]}
-            />
+            <StateFilter looks={INCIDENT_LOOKS} />
           </>
         }
       >

@@ -7,13 +7,14 @@ import { api } from '../api/client.ts';
 import { useLive, useRead } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';
 import { Ask, type Question } from '../parts/ask.tsx';
-import { Choices, keyIn, Select } from '../parts/form.tsx';
+import { Choices, keyIn } from '../parts/form.tsx';
 import { fields } from '../parts/format.ts';
 import { Empty, Panel } from '../parts/page.tsx';
 import { Particulars } from '../parts/particulars.tsx';
 import { WhyNot } from '../parts/problem.tsx';
 import { Loaded } from '../parts/reading.tsx';
 import { type Column, Table } from '../parts/rows.tsx';
+import { StateFilter } from '../parts/state-filter.tsx';
 import { type Look, quiet, Status, warn } from '../parts/status.tsx';
 import { Moment } from '../parts/text.tsx';
 
@@ -46,10 +47,9 @@ const COLUMNS: Column<CaseSummary>[] = [
 ];
 
 export function Cases(): ReactNode {
-  const [address, change] = useAddress();
+  const [address] = useAddress();
   const state = keyIn(STATE_LOOKS, address.state);
   const listing = useLive('GET cases', { query: { state } }, EVERY_MS);
-  const states = Object.entries(STATE_LOOKS).map(([value, { label }]) => [value, label] as const);
   return (
     <Panel
       title="Cases"
@@ -57,13 +57,7 @@ export function Cases(): ReactNode {
       note={listing.data && count(listing.data.cases.length, 'case')}
       actions={
         <>
-          <Select
-            label="State"
-            isBare
-            value={state ?? ''}
-            onChange={({ target }) => change({ state: target.value })}
-            options={[['', 'Every state'], ...states]}
-          />
+          <StateFilter looks={STATE_LOOKS} />
           <WhyNot reasons={[useSession().mayNot.confirmCases]} />
         </>
       }
