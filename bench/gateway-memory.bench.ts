@@ -4,13 +4,14 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { request } from 'undici';
 import { listen } from '../src/pods/listen.ts';
+import { count } from '../src/wording.ts';
 import type { Figure } from './figure.ts';
 import { freePort, type Rig, withRig } from './gateway/rig.ts';
 import { residentMb } from './served.ts';
 
 const BODY_BYTES = 1e9;
-const CALLS = 1_000_000;
-const WARM_CALLS = 200_000;
+const CALLS = Number(process.env.FIREBREAK_BENCH_CALLS ?? 1_000_000);
+const WARM_CALLS = CALLS / 5;
 
 /** The gateway's memory under one very large body each way, and over very many calls. */
 export async function measure(): Promise<Figure[]> {
@@ -57,14 +58,14 @@ async function manyCalls(rig: Rig, port: number): Promise<Figure> {
   await rig.nginx(port);
   const { url, pid } = await rig.gateway({ FIREBREAK_EVENTS: '/dev/null' });
   let calls = 0;
-  const memoryAfter = async (count: number): Promise<number> => {
-    for (let round = 0; calls < count; round++)
+  const memoryAfter = async (total: number): Promise<number> => {
+    for (let round = 0; calls < total; round++)
       calls += (await rig.load(`${url}/pay`, round % 2 === 0 ? 'read' : 'write', 32, 2)).calls;
     return residentMb(pid);
   };
-  const baseline = { name: 'after 200,000', value: await memoryAfter(WARM_CALLS) };
+  const baseline = { name: 'after a fifth of them', value: await memoryAfter(WARM_CALLS) };
   return {
-    name: 'memory after a million calls',
+    name: `memory after ${count(CALLS, 'call')}`,
     unit: 'MB',
     value: await memoryAfter(CALLS),
     baseline,

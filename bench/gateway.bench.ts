@@ -8,8 +8,9 @@ import { freePort, type Kind, PADDING, type Rig, withRig } from './gateway/rig.t
 import { BIN, until } from './served.ts';
 
 const CONNECTIONS = 32;
-const SECONDS = 3;
-const MCP_CALLS = 600;
+const SECONDS = 2;
+const MCP_CALLS = 500;
+const MCP_CALLS_A_TURN = 100;
 const NODE = process.execPath;
 
 const beside = (file: string): string => fileURLToPath(new URL(`gateway/${file}`, import.meta.url));
@@ -23,11 +24,13 @@ export async function measure(): Promise<Figure[]> {
     await rig.nginx(floor, ports.pay);
     await rig.start(bare, [NODE, beside('bare-proxy.js'), String(bare), String(ports.pay)]);
     const gateway = (await rig.gateway()).url;
+    const alone = (await rig.gateway({ FIREBREAK_EVENTS: '/dev/null' })).url;
     const urls = {
       direct: urlOf(ports.pay),
       floor: urlOf(floor),
       bare: urlOf(bare),
       gateway: `${gateway}/pay`,
+      alone: `${alone}/pay`,
     };
     const mcp = await overMcp(rig, ports.shop, `${gateway}/shop`);
     return [...(await overHttp(rig, urls, 'read')), ...(await overHttp(rig, urls, 'write')), ...mcp];
@@ -40,11 +43,11 @@ function urlOf(port: number): string {
 
 async function overHttp(
   rig: Rig,
-  urls: Record<'direct' | 'floor' | 'bare' | 'gateway', string>,
+  urls: Record<'direct' | 'floor' | 'bare' | 'gateway' | 'alone', string>,
   kind: Kind,
 ): Promise<Figure[]> {
   const through = async (url: string): Promise<{ perSecond: number; medianMs: number }> => {
-    await rig.load(url, kind, CONNECTIONS, 1);
+    await rig.load(url, kind, CONNECTIONS, url === urls.floor ? 1 : 2);
     await drained(rig);
     const { medianMs } = await rig.load(url, kind, 1, 1);
     await drained(rig);
@@ -57,6 +60,7 @@ async function overHttp(
     await through(urls.gateway),
   ];
   await drained(rig);
+  const alone = await through(urls.alone);
   const added = ({ medianMs }: { medianMs: number }): number => medianMs - direct.medianMs;
   const baseline = (value: number): Figure['baseline'] => ({ name: 'a bare Node proxy', value });
   return [
@@ -66,6 +70,12 @@ async function overHttp(
       value: gateway.perSecond,
       baseline: baseline(bare.perSecond),
       target: '0.7×',
+    },
+    {
+      name: `${kind}s through a gateway with no server beside it`,
+      unit: 'a second',
+      value: alone.perSecond,
+      baseline: baseline(bare.perSecond),
     },
     { name: `${kind}s through nginx`, unit: 'a second', value: floor.perSecond },
     {
@@ -115,25 +125,28 @@ async function overMcp(rig: Rig, port: number, gateway: string): Promise<Figure[
   ];
 }
 
-/** The first half of each one's calls warms it up. */
+/** They take turns, and the first half of the calls warms them up. */
 async function medianCallMs(transports: Transport[]): Promise<number[]> {
-  const medians: number[] = [];
+  const sides: { client: Client; times: number[] }[] = [];
   for (const transport of transports) {
     const client = new Client({ name: 'bench', version: '1' });
     await client.connect(transport);
-    const times: number[] = [];
-    for (let call = 0; call < 2 * MCP_CALLS; call++) {
-      const began = performance.now();
-      const params = {
-        name: 'refund',
-        arguments: { order: `o-${call}`, note: PADDING },
-        _meta: { work_id: `${began}` },
-      };
-      if ((await client.callTool(params)).isError) throw new Error('An MCP call failed.');
-      times.push(performance.now() - began);
-    }
-    await client.close();
-    medians.push(median(times.slice(MCP_CALLS)));
+    sides.push({ client, times: [] });
   }
-  return medians;
+  for (let done = 0; done < 2 * MCP_CALLS; done += MCP_CALLS_A_TURN) {
+    for (const { client, times } of sides) {
+      for (let call = done; call < done + MCP_CALLS_A_TURN; call++) {
+        const began = performance.now();
+        const params = {
+          name: 'refund',
+          arguments: { order: `o-${call}`, note: PADDING },
+          _meta: { work_id: `${began}` },
+        };
+        if ((await client.callTool(params)).isError) throw new Error('An MCP call failed.');
+        times.push(performance.now() - began);
+      }
+    }
+  }
+  await Promise.all(sides.map(({ client }) => client.close()));
+  return sides.map(({ times }) => median(times.slice(MCP_CALLS)));
 }

@@ -57,6 +57,7 @@ class Relay implements Dispatcher.DispatchHandler {
   #controller: Dispatcher.DispatchController | undefined;
   #status: number | undefined;
   #patience: NodeJS.Timeout | undefined;
+  #hasBody = false;
   #isOver = false;
 
   constructor(exchange: Exchange, options: RelayOptions, settle: (relayed: Relayed) => void) {
@@ -108,14 +109,15 @@ class Relay implements Dispatcher.DispatchHandler {
     this.#status = status;
     this.#options.reader?.begin(headers);
     response.writeHead(status, headers);
-    // A stream's first event may be long in coming.
+    // A stream's first event may be long in coming. If it is here already, the two leave in one packet.
     if (!headers['content-length'] && !headerOf(headers, 'content-type').includes('/json'))
-      response.flushHeaders();
+      setImmediate(() => this.#isOver || this.#hasBody || response.flushHeaders());
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
     const { response } = this.#exchange;
     const bytes = this.#mask?.next(chunk) ?? chunk;
+    this.#hasBody = true;
     this.#options.reader?.add(chunk);
     if (response.destroyed || response.write(bytes) || controller.paused) return;
     controller.pause();

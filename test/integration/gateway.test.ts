@@ -22,5 +22,4 @@ test("MCP's conformance suite gives the same results through the gateway as with
   const [direct, through] = await Promise.all([resultsAt(url), resultsAt(`${gateway.url}/shop`)]);
   expect(through).toEqual(direct);
   expect(direct.filter((line) => line.startsWith('✓')).length).toBeGreaterThan(20);
-  console.log(direct.join('\n'));
 });
