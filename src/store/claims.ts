@@ -8,6 +8,16 @@ import { advisoryLock } from './postgres.ts';
 
 /** The columns that change once a claim has been made. */
 const SETTLED = ['state', 'counts', 'expires_at', 'settled_by'] as const;
+const COLUMNS = [
+  ...SETTLED,
+  ...(['id', 'agent', 'tool', 'replica', 'identity', 'honoured_key', 'trace', 'subjects'] as const),
+  ...(['amount', 'would_refuse', 'claimed_at', 'needed_until'] as const),
+];
+// Written out once, since the query builder would take longer than the insert.
+const NAMES = sql.raw(COLUMNS.join(', '));
+const ON_CONFLICT = sql.raw(
+  `on conflict (id, agent) do update set ${SETTLED.map((name) => `${name} = excluded.${name}`).join(', ')}`,
+);
 
 /** Runs `change` as one transaction, with no other change to these agents' claims in between. */
 export function writeClaims<T>(
@@ -29,25 +39,20 @@ export async function findClaims(
   const [anyId, anyIdentity] = [ids, identities].map((list) => sql.join(list.length > 0 ? list : ['']));
   const { rows } = await sql<Claim>`
     select * from claims where id in (${anyId})
-    union
+    union all
     select * from claims where identity in (${anyIdentity})
-    union
+    union all
     select others.* from claims as own join claims as others on others.identity = own.identity
     where own.id in (${anyId}) and own.honoured_key is not null`.execute(leases);
-  return rows.filter((claim) => claim.agent === agent);
+  return [
+    ...new Map(rows.filter((claim) => claim.agent === agent).map((claim) => [claim.id, claim])).values(),
+  ];
 }
 
 export async function putClaims(tx: LeaseWriting, claims: readonly Claim[]): Promise<void> {
-  for (const rows of inBatches(claims)) {
-    await tx
-      .insertInto('claims')
-      .values(rows)
-      .onConflict((conflict) =>
-        conflict
-          .columns(['id', 'agent'])
-          .doUpdateSet((eb) => Object.fromEntries(SETTLED.map((name) => [name, eb.ref(`excluded.${name}`)]))),
-      )
-      .execute();
+  for (const batch of inBatches(claims)) {
+    const rows = batch.map((claim) => sql`(${sql.join(COLUMNS.map((column) => claim[column]))})`);
+    await sql`insert into claims (${NAMES}) values ${sql.join(rows)} ${ON_CONFLICT}`.execute(tx);
   }
 }
 

@@ -9,6 +9,7 @@ import { lockPostgres, openPostgres, POSTGRES_URL } from './postgres.ts';
 import { openSqlite, tryLockSqlite } from './sqlite.ts';
 
 const MAX_PAUSE_MS = 16;
+const MAX_KEPT_STATEMENTS = 200;
 
 export interface Connection {
   /** Absent on PostgreSQL. */
@@ -41,6 +42,21 @@ export async function connect<Tables>(
 /** Leaves the copying of SQLite's log into its file to other connections, since that can take seconds. */
 export function neverCheckpoint<Tables>(db: Kysely<Tables>): void {
   connectionOf(db).sqlite?.pragma('wal_autocheckpoint = 0');
+}
+
+/** For a connection that runs a few short statements again and again, which SQLite takes longer to compile than to run. */
+export function keepStatements<Tables>(db: Kysely<Tables>): void {
+  const { sqlite } = connectionOf(db);
+  if (!sqlite) return;
+  const prepare = sqlite.prepare.bind(sqlite);
+  const kept = new Map<string, Sqlite.Statement>();
+  const prepareOnce = (text: string): Sqlite.Statement => {
+    if (kept.size >= MAX_KEPT_STATEMENTS) kept.clear();
+    const statement = kept.get(text) ?? prepare(text);
+    kept.set(text, statement);
+    return statement;
+  };
+  Object.assign(sqlite, { prepare: prepareOnce });
 }
 
 /**

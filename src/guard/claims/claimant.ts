@@ -62,7 +62,7 @@ export class Claimant {
     return new Ticket(this.#claims(), request, waitMs, warn);
   }
 
-  /** Gives up on the claims that are waiting for the server. */
+  /** Gives up on the claims that wait for the server, and asks for no more. */
   stopWaiting(): void {
     this.#settings.server?.stopWaiting();
   }

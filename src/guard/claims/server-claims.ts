@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { ClaimAnswer, type ClaimRequest, MAX_OUTCOMES, type Outcome } from '../../policy/claim.ts';
 import { afterFreeTime } from '../free-time.ts';
 import { describeFailure, post, reconnecting, type ServerAddress, StatusError } from '../server.ts';
@@ -25,8 +25,8 @@ export class ServerClaims implements Claims {
   readonly #self: Self;
   readonly #warn: (message: string) => void;
   readonly #unreported = new Set<Report>();
-  /** Each claim that is being asked for, and how to give it up. */
-  readonly #asking = new Map<Promise<unknown>, AbortController>();
+  readonly #asking = new Set<Promise<unknown>>();
+  #isStopped = false;
   #timer: NodeJS.Timeout | undefined;
   #retryTimer: NodeJS.Timeout | undefined;
 
@@ -37,18 +37,10 @@ export class ServerClaims implements Claims {
   }
 
   async claim(request: ClaimRequest, { waitMs, signals }: Patience): Promise<ClaimAnswer | undefined> {
-    if (signals.some(({ aborted }) => aborted)) return undefined;
-    const asking = new AbortController();
-    const giveUp = (): void => asking.abort();
-    for (const signal of signals) signal.addEventListener('abort', giveUp);
-    const answer = this.#askUntil(request, waitMs, asking.signal);
-    this.#asking.set(answer, asking);
-    try {
-      return await answer;
-    } finally {
-      this.#asking.delete(answer);
-      for (const signal of signals) signal.removeEventListener('abort', giveUp);
-    }
+    const isGivenUp = (): boolean => this.#isStopped || signals.some(({ aborted }) => aborted);
+    const answer = this.#askUntil(request, waitMs, isGivenUp);
+    this.#asking.add(answer);
+    return answer.finally(() => this.#asking.delete(answer));
   }
 
   async report(request: ClaimRequest, outcome: Outcome): Promise<void> {
@@ -60,11 +52,13 @@ export class ServerClaims implements Claims {
   }
 
   stopWaiting(): void {
-    for (const asking of this.#asking.values()) asking.abort();
+    this.#isStopped = true;
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.#asking.keys());
+    await Promise.all(this.#asking);
+    // The calls that were just given up let their claims go.
+    await nextTurn();
     // What other messages are carrying is sent again, since the process may end before they are answered.
     await this.#flush(() => true);
     if (this.#unreported.size > 0)
@@ -76,7 +70,7 @@ export class ServerClaims implements Claims {
   async #askUntil(
     request: ClaimRequest,
     waitMs: number,
-    signal: AbortSignal,
+    isGivenUp: () => boolean,
   ): Promise<ClaimAnswer | undefined> {
     // An earlier try's outcome decides this one, so it rides along even if another message has it too.
     const isDue = (report: Report): boolean =>
@@ -85,28 +79,32 @@ export class ServerClaims implements Claims {
     const patience = { isOver: waitMs === 0 };
     const endPatience = afterFreeTime(waitMs, () => (patience.isOver = true));
     try {
-      for (;;) {
+      for (; !isGivenUp(); await sleep(ASK_AGAIN_MS)) {
         try {
-          return await this.#send(this.#due(isDue), request, signal);
+          return await this.#send(this.#due(isDue), request, isGivenUp);
         } catch (error) {
-          if (signal.aborted) return undefined;
+          if (isGivenUp()) return undefined;
           this.#warn(`A write could not be claimed (${describeFailure(error)}). ${adviceOn(error)}`);
           if (patience.isOver || isFinal(error)) return undefined;
         }
-        await sleep(ASK_AGAIN_MS, undefined, { signal }).catch(() => {});
       }
+      return undefined;
     } finally {
       endPatience();
     }
   }
 
   async #flush(isDue = ({ carriers }: Report): boolean => carriers === 0): Promise<void> {
-    clearTimeout(this.#timer);
-    this.#timer = undefined;
+    this.#cancelTimer();
     for (let reports = this.#due(isDue); reports.length > 0; reports = this.#due(isDue)) {
       const isSent = await this.#send(reports).catch(() => false);
       if (!isSent || reports.length < MAX_OUTCOMES) return;
     }
+  }
+
+  #cancelTimer(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
   }
 
   /** It keeps no process alive, since the server may be gone for good. */
@@ -121,14 +119,15 @@ export class ServerClaims implements Claims {
     return [...this.#unreported].filter(isDue).slice(0, MAX_OUTCOMES);
   }
 
-  async #send(reports: Report[], claim?: ClaimRequest, signal?: AbortSignal): Promise<ClaimAnswer> {
-    signal?.throwIfAborted();
+  async #send(reports: Report[], claim?: ClaimRequest, isGivenUp?: () => boolean): Promise<ClaimAnswer> {
     const outcomes = reports.map(({ request: { id, tool }, outcome }) => ({ id, tool, outcome }));
     const sending = new AbortController();
     const stop = (): void => sending.abort();
     const endPatience = afterFreeTime(ANSWER_WITHIN_MS, stop);
-    signal?.addEventListener('abort', stop);
+    // A listener for each claim would pile up on a run's signal, of which Node warns.
+    const watch = isGivenUp && setInterval(() => isGivenUp() && stop(), ASK_AGAIN_MS);
     for (const report of reports) report.carriers++;
+    if (reports.length < MAX_OUTCOMES) this.#cancelTimer();
     try {
       const answer = ClaimAnswer.parse(
         await reconnecting(() =>
@@ -142,7 +141,7 @@ export class ServerClaims implements Claims {
       throw error;
     } finally {
       for (const report of reports) report.carriers--;
-      signal?.removeEventListener('abort', stop);
+      clearInterval(watch);
       endPatience();
     }
   }

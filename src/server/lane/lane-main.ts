@@ -7,7 +7,7 @@ import { loadProject } from '../../config/project.ts';
 import { errorCode } from '../../errors.ts';
 import { Plugins } from '../../plugin/registry.ts';
 import { listen } from '../../pods/listen.ts';
-import { neverCheckpoint } from '../../store/connection.ts';
+import { keepStatements, neverCheckpoint } from '../../store/connection.ts';
 import { DiskWatch } from '../../store/health.ts';
 import { baseApp } from '../base-app.ts';
 import { closeAtOnce, listenerOf } from '../http.ts';
@@ -26,6 +26,8 @@ const patterns = OWN_ROUTES.map(addressOf).map(
 );
 const OWN_REQUESTS = new RegExp(`^(${patterns.join('|')})(\\?|$)`);
 const AGENT_IN_PATH = /\/agents\/([^/?]+)/;
+/** To wake the main thread for each request would add to the time of every claim. */
+const COUNT_AFTER_MS = 100;
 const EVERY_ADDRESS = new Set(['0.0.0.0', '::']);
 
 const { root, logFile, host, port, mainPort, disk }: LaneOrders = workerData;
@@ -40,12 +42,14 @@ const elsewhere = Object.entries(project.config.agents)
   .map(([name]) => name);
 const stores = await openStores(project, plugins, logFile, new DiskWatch(disk));
 neverCheckpoint(stores.store);
+keepStatements(stores.store);
+keepStatements(stores.leases);
 stores.bus.on('replicas', () => send({ kind: 'replicas' }));
 
 const answered: [string, number][] = [];
 const app = baseApp(stores, (route, status) => {
   if (answered.push([route, status]) === 1)
-    setImmediate(() => send({ kind: 'answered', requests: answered.splice(0) }));
+    setTimeout(() => send({ kind: 'answered', requests: answered.splice(0) }), COUNT_AFTER_MS);
 });
 mount(app, stores, OWN_ROUTES);
 
