@@ -1,15 +1,14 @@
-import { basename } from 'node:path';
 import { readOpenApi } from '../../config/openapi/read.ts';
 import { InputError } from '../../errors.ts';
 import { findProgram, missingProgram } from '../../pods/programs.ts';
 import { someOf } from '../../wording.ts';
 import type { Job } from '../command-agent.ts';
 import { claimsSuccess } from '../history.ts';
-import { blockedProblem } from '../network/blocked.ts';
 import type { PodEnding } from '../pod.ts';
-import { howItFails } from '../search/inconclusive.ts';
 import { guessOrigins } from './guesses.ts';
 import { readHar } from './har.ts';
+import { NO_WRITING_TOOL, problemWith } from './problems.ts';
+import { replyShapeOf } from './reply-shape.ts';
 import { type DraftService, DraftServices } from './services.ts';
 import { listJobs, mayWrite, type ToolJob, tryJobs } from './tool-jobs.ts';
 import { type DraftAgent, type Sighting, type TrialSettings, Trials } from './trials.ts';
@@ -26,8 +25,8 @@ import {
 const MAX_ROUNDS = 8;
 const MAX_REQUESTS = 5;
 const HANDLED_PATH = /(?:\.post\(|\.route\(|(?:url|path|pathname)\s*[!=]==?)\s*["'`](\/[\w./-]*)["'`]/g;
-const NOT_A_NAME =
-  /^(node|tsx|npx|npm|bun|deno|uvx?|python[\d.]*|ruby|sh|bash|run|index|main|cli|dist|build|bin|src)$/;
+const INTERPRETER = /(^|\/)(node|tsx|npx|npm|bun|deno|uvx?|python[\d.]*|ruby|sh|bash|run)$/;
+const NOT_A_NAME = /^(index|main|cli|dist|build|bin|src|firebreak)$/;
 
 export interface DraftRequest extends TrialSettings {
   command: string[];
@@ -56,7 +55,7 @@ export interface Draft {
 export async function draftScenario(request: DraftRequest): Promise<Draft> {
   const [program = ''] = request.command;
   if (!findProgram(program, process.cwd(), request.env.PATH))
-    throw new InputError(`The command ${missingProgram(program)}.`);
+    throw new InputError(`The command ${missingProgram(program)}`);
   const services = new DraftServices({
     descriptions: new Map(request.openapi.map((file) => [file, readOpenApi(file)])),
     recorded: request.har === undefined ? [] : readHar(request.har),
@@ -109,9 +108,19 @@ class Drafting {
       jobs = [tools[0]?.job];
     }
     const isUntried = sighting.kind === 'mcp' && !tools[0]?.outcome.startsWith('wrote');
-    const problem = isUntried ? NO_WRITING_TOOL : this.#problemWith(await this.#firstThatWrites(jobs));
     if (isUntried) agent.job = jobs[0];
-    const { entries: services, writes } = this.#services;
+    const ending = isUntried ? undefined : await this.#firstThatWrites(jobs);
+    const { entries: services, calls, writes } = this.#services;
+    const problem = ending
+      ? problemWith({
+          ending,
+          calls,
+          writes,
+          blocked: this.#trials.blocked,
+          isService: sighting.kind === 'service',
+          variables: this.#variables,
+        })
+      : NO_WRITING_TOOL;
     return { name: nameOf(agent.command), agent, services, tools, writes: [...new Set(writes)], problem };
   }
 
@@ -147,7 +156,7 @@ class Drafting {
     });
     const rank = ({ outcome, job }: ToolJob): number =>
       ['wrote', 'wrote-and-failed', 'failed', 'untried', 'read'].indexOf(outcome) * 2 +
-      Number(!/create|send|post|add/i.test(job.tool));
+      Number(!/(create|send|post|add)(?![-_]or)/i.test(job.tool));
     return tools.filter(mayWrite).toSorted((a, b) => rank(a) - rank(b));
   }
 
@@ -174,6 +183,7 @@ class Drafting {
     }
     if (before !== this.#state) return true;
     for (const origin of guessOrigins(blocked, output, this.#source)) this.#services.addOrigin(origin);
+    if (before === this.#state) this.#services.enrich(replyShapeOf(this.#source));
     return before !== this.#state;
   }
 
@@ -184,46 +194,15 @@ class Drafting {
   get #state(): string {
     return JSON.stringify([this.#agent.env, this.#services.entries]);
   }
-
-  #problemWith(ending: PodEnding): string | undefined {
-    const { calls, writes } = this.#services;
-    const blocked = blockedProblem(this.#trials.blocked);
-    if (blocked !== undefined || (claimsSuccess({ ending }) && writes.length > 0)) return blocked;
-    const next = this.#agent.ready
-      ? "Say how it gets its work: --request 'POST /hook' --body '{…}'."
-      : 'Give it work to do, in its arguments or with --env NAME=VALUE.';
-    if (claimsSuccess({ ending }))
-      return `The command wrote to no service, so there is nothing to judge. ${next}`;
-    const database = this.#variables.find(namesDatabase);
-    const advice = [
-      calls.length > 0
-        ? `Its last call was ${calls.at(-1)}, and it may need more in a reply: give --openapi or --har, or edit \`reply\`.`
-        : `It had called nothing. ${next}`,
-      ...(database
-        ? [`It reads ${database}: a service with \`forward\` lets it reach your test database.`]
-        : []),
-      '--show-output shows what it prints.',
-    ];
-    return `With no fault, the command ${howItEnds(ending)}. ${advice.join(' ')}`;
-  }
-}
-
-const NO_WRITING_TOOL =
-  "No tool wrote to a service when it was called with made-up arguments and read-only files. Give the job's `args` real values, and the server its settings with --env NAME=VALUE.";
-
-function howItEnds(ending: PodEnding): string {
-  if (ending.kind === 'stalled') return ending.how;
-  if (ending.kind === 'timed-out') return 'neither ends, opens a port nor speaks MCP before --timeout';
-  return howItFails(ending);
 }
 
 /** After the script or the program, as far as that says anything. */
 function nameOf(command: string[]): string {
   const words = command
-    .filter((word) => /^[\w./@][\w./@-]*$/.test(word))
+    .filter((word) => /^[\w./@][\w./@-]*$/.test(word) && !INTERPRETER.test(word))
     .flatMap((word) => word.split('/').toReversed());
   const name = words
-    .map((word) => basename(word).replace(/\.\w+$/, ''))
+    .map((word) => word.replace(/\.\w+$/, ''))
     .find((word) => /^[a-z\d]/i.test(word) && !NOT_A_NAME.test(word));
   return name?.slice(0, 30) ?? 'agent';
 }

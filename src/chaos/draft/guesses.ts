@@ -67,6 +67,6 @@ export function guessOrigins(blocked: readonly BlockedHost[], output: string, so
   if (MAIL_PORTS.includes(port))
     return [`${port === 465 ? 'smtps' : 'smtp'}://${mailHost ?? hosts[0] ?? 'localhost'}:${port}`];
   const [address] = new RegExp(`https?://[\\w.-]+:${refused ?? String.raw`\d+`}`).exec(source) ?? [];
-  if (address && /refused/i.test(output)) return [address];
+  if (address && (/refused/i.test(output) || /\/(localhost|127\.0\.0\.1):/.test(address))) return [address];
   return port && !DATABASE_PORTS.includes(port) ? [`http://${hosts[0] ?? 'localhost'}:${port}`] : [];
 }

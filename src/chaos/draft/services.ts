@@ -5,6 +5,7 @@ import { operationFor } from '../../../stubs/openapi/stub.ts';
 import { paramsOf } from '../../../stubs/routes.ts';
 import type { Reply, StubRequest } from '../../../stubs/stub.ts';
 import type { Description } from '../../config/openapi/read.ts';
+import { isRecord } from '../../data.ts';
 import { Engine } from '../engine.ts';
 import { routeOf } from '../network/blocked.ts';
 import type { PodService } from '../network/pod-network.ts';
@@ -74,6 +75,27 @@ export class DraftServices {
       Object.entries(this.entries).find(([, entry]) => entry.origin === origin) ??
       this.#add(word ?? labels[0] ?? '', { origin, ...(protocol.startsWith('smtp') && { protocol: 'smtp' }) })
     );
+  }
+
+  /** Adds fields to the made-up replies of the last run's reads, and of its last call. */
+  enrich(fields: Record<string, unknown>): void {
+    for (const [name, { routes = {} }] of Object.entries(this.entries)) {
+      for (const [key, route] of Object.entries(routes)) {
+        const call = `${name} ${key}`;
+        const wasRead = this.calls.includes(call) && !this.writes.includes(call);
+        if (
+          isRecord(route) &&
+          isRecord(route.reply) &&
+          route.reply.ok === true &&
+          (wasRead || call === this.calls.at(-1))
+        )
+          route.reply = {
+            ...fields,
+            ...route.reply,
+            ...(fields.data !== undefined && { data: fields.data }),
+          };
+      }
+    }
   }
 
   /** Answers a call to a built-in address that has no stub yet. */

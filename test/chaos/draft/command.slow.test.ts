@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { firebreak } from '../../support/cli.ts';
-import { folderWith } from '../../support/folder.ts';
+import { CHECKOUT, folderWith } from '../../support/folder.ts';
 
 const POST = `const post = (url, body) => fetch(url, { method: 'POST', body: JSON.stringify(body) }).then((r) => r.json());`;
 
@@ -126,8 +126,19 @@ test('a service gets its port, and a job at the path that it handles', async () 
 });
 
 test('a draft that does not run is printed, exits 3, and names the reply that was not enough', async () => {
-  const script = `(await (await fetch('https://shop.example/cart')).json()).items.length`;
+  const script = `await fetch('https://shop.example/cart'); process.exit(1)`;
   const { code, stdout, stderr } = await draft(folderWith({ 'a.mjs': script }), '--', 'node', 'a.mjs');
   expect([code, Object.keys(parse(stdout).services)]).toEqual([3, ['shop']]);
   expect(stderr).toContain('the command exits 1. Its last call was shop GET /cart');
+});
+
+test('the Python example runs with no help, since its stubs have the fields that it reads', async () => {
+  const folder = folderWith({
+    'agent.py': readFileSync(join(CHECKOUT, 'examples/refund-script/agent.py'), 'utf8'),
+  });
+  const { code, stdout } = await draft(folder, '--', 'python3', 'agent.py');
+  expect([code, parse(stdout).services.payments]).toMatchObject([
+    0,
+    { env: 'PAYMENTS_URL', idempotency: 'ietf' },
+  ]);
 });

@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { findProgram } from '../../../src/pods/programs.ts';
 
 // Not under the home folder: where the tests run as root, PostgreSQL runs as nobody and must read its programs.
-const CACHE = join(tmpdir(), `firebreak-servers-${userInfo().uid}`);
+export const CACHE = join(tmpdir(), `firebreak-servers-${userInfo().uid}`);
 
 /** The folder with these conda-forge packages' programs. They are installed the first time. */
 export async function install(...packages: string[]) {
