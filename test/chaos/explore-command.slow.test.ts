@@ -70,6 +70,14 @@ test('the mended script passes every pair of faults', async () => {
   expect(result.json().scenarios[0].runs).toBeGreaterThan(20);
 });
 
+test('--require-complete does not take a quick search for a pass', async () => {
+  const scenario = SCENARIO.replace(/^faults:.*/m, 'faults: [unavailable, timeout]');
+  const root = projectWith(scenario, AGENT.replace('os.environ.get("MODE")', '"careful"'));
+  const result = await firebreak(root, ['explore', '--quick', '--require-complete', '--workers', '2']);
+  expect(result.stdout).toContain('Nothing broke on 7 of 16 schedules');
+  expect(result.code).toBe(3);
+});
+
 test("the agent does not inherit the user's keys", async () => {
   const root = projectWith(SCENARIO, `import os\nopen("env.txt", "w").write(str(os.environ))\n${AGENT}`);
   await firebreak(root, ['explore', '--max-faults', '0'], { STRIPE_KEY: 'sk-real' });
