@@ -73,7 +73,7 @@ export const ToolConfig = ToolPolicy.safeExtend({ records: Records.optional(), r
 export type ToolConfig = z.infer<typeof ToolConfig>;
 
 /** What the address of a listing may name. */
-export const BOUNDS = ['since', 'until'].flatMap((end) => [end, `${end}.seconds`, `${end}.ms`]);
+const BOUNDS = ['since', 'until'].flatMap((end) => [end, `${end}.seconds`, `${end}.ms`]);
 
 /** Each field that a tool's events may have, as `args.order_id` or `result.id`, with its type. */
 export function fieldsOf({ args, result }: ToolPolicy): Map<string, ValueType> {

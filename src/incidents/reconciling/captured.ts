@@ -68,23 +68,34 @@ export function leavesAny(writes: readonly CapturedWrite[], records: readonly Se
   return records.some((record) => !record.receipts.some((one) => receipts.has(one)));
 }
 
-/** The writes of any agent in a period that are not among `own`, and that may have made one of these records. */
+/**
+ * The writes of any agent in a period that are not among `own`, and that may have made one of these records.
+ * @param read Whose writes are in `own`, and of what time.
+ */
 export async function otherWrites(
   { store }: HaltReadServices,
   own: readonly CapturedWrite[],
   records: readonly ServiceRecord[],
   { tool, period, receiptOf }: { tool: string; period: Window; receiptOf: ReceiptReader },
+  read: Window & { agents: readonly string[] },
 ): Promise<CapturedWrite[]> {
-  const spans = new Set(own.map(({ event }) => spanKey(event)));
+  const earlier = new Set(own.flatMap(({ event, role }) => (role === 'earlier' ? [spanKey(event)] : [])));
   const identities = new Set(records.flatMap((record) => record.identities));
+  const sides = [
+    { ...period, until: read.since - 1 },
+    { ...period, since: read.until + 1 },
+  ];
+  const mayHaveMadeOne = (event: TraceEvent): boolean =>
+    event.name === tool &&
+    identities.has(event.identity ?? '') &&
+    outcomeOf(event) !== 'failed' &&
+    !earlier.has(spanKey(event));
   const others: CapturedWrite[] = [];
   for (const agent of await readTracedAgents(store))
-    for await (const page of writesIn(store, agent, period))
-      for (const { event } of page) {
-        const mayHaveMadeOne = event.name === tool && identities.has(event.identity ?? '');
-        if (mayHaveMadeOne && outcomeOf(event) !== 'failed' && !spans.has(spanKey(event)))
-          others.push(capturedAs('other', event, receiptOf));
-      }
+    for (const part of read.agents.includes(agent) ? sides : [period])
+      for await (const page of writesIn(store, agent, part))
+        for (const { event } of page)
+          if (mayHaveMadeOne(event)) others.push(capturedAs('other', event, receiptOf));
   return others;
 }
 

@@ -26,7 +26,7 @@ type Reading = Omit<ReconciliationRow, 'take' | 'digest'>;
 export async function keepFindings(
   services: Services,
   reading: Reading,
-  settlements: readonly Settlement[],
+  found: readonly Settlement[],
   knownRepeats: ReadonlySet<string>,
 ): Promise<void> {
   const { store, keyring, bus } = services;
@@ -34,6 +34,10 @@ export async function keepFindings(
   const current = async (from = store): Promise<ReconciliationRow | undefined> =>
     (await readReconciliations(from, incident_id)).find((row) => row.tool === tool);
   const before = await current();
+  // In the order of the table's key, so that each write touches few of its pages.
+  const settlements = found
+    .map((one) => ({ ...one, span: spanKey(one.write), record: addsNothing(one) ? undefined : one.record }))
+    .toSorted((a, b) => (a.span < b.span ? -1 : 1));
   const digest = digestOf(settlements);
   const take = before?.digest === digest ? before.take : Math.max(Date.now(), (before?.take ?? 0) + 1);
 
@@ -72,9 +76,17 @@ export async function keepFindings(
   if (before && before.take !== take) await deleteEarlierFindings(store, before);
 }
 
+/** The record of a write that succeeded is not stored if the write has all its fields. */
+function addsNothing({ write: event, finding, record }: Settlement): boolean {
+  if (!record || finding !== 'found' || event.code !== 'ok' || event.identity === undefined) return false;
+  return (['args', 'result'] as const).every((side) =>
+    Object.keys(record.event[side]).every((key) => key in event[side]),
+  );
+}
+
 function digestOf(settlements: readonly Settlement[]): string {
   const hash = createHash('sha256');
-  for (const line of settlements.map(lineOf).toSorted()) hash.update(line);
+  for (const one of settlements) hash.update(lineOf(one));
   return hash.digest('hex');
 }
 

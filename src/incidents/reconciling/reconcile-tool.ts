@@ -95,11 +95,8 @@ export async function reconcileTool(
     const around = records.time
       ? { ...period, since: Math.max(0, period.since - LONGEST_WRITE_MS) }
       : ALL_TIME;
-    for (const other of await otherWrites(services, writes, listed, {
-      tool: name,
-      period: around,
-      receiptOf,
-    }))
+    const sought = { tool: name, period: around, receiptOf };
+    for (const other of await otherWrites(services, writes, listed, sought, { ...window, agents }))
       writes.push(other);
   }
   const rules = judgingOf(services);
