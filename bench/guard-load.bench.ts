@@ -1,6 +1,6 @@
 import { copyFileSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../src/config/shipped.ts';
+import { PACKAGE_ROOT } from '../src/package-root.ts';
 import { withScratchFolder } from '../src/pods/scratch.ts';
 import { type Figure, median } from './figure.ts';
 import { timeNode } from './time-node.ts';

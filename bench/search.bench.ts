@@ -6,7 +6,7 @@ import { loadScenarioFile } from '../src/chaos/scenario-file.ts';
 import { type Exploration, explore, type ExploreOptions } from '../src/chaos/search.ts';
 import { Candidates } from '../src/chaos/search/candidates.ts';
 import { Runs } from '../src/chaos/search/runs.ts';
-import { PACKAGE_ROOT } from '../src/config/shipped.ts';
+import { PACKAGE_ROOT } from '../src/package-root.ts';
 import type { Verdict } from '../src/verdict.ts';
 import type { Figure } from './figure.ts';
 

@@ -3,7 +3,7 @@ import { existsSync, statSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
 import type { z } from 'zod';
 import { type Problem, problem } from '../config/problems.ts';
-import { PACKAGE_ROOT } from '../config/shipped.ts';
+import { PACKAGE_ROOT } from '../package-root.ts';
 import { findProgram, missingProgram } from '../pods/programs.ts';
 import type { IsolationSetting } from '../pods/sandbox/sandboxes.ts';
 import type { CommandAgent } from './command-agent.ts';

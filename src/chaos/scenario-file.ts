@@ -67,11 +67,7 @@ export function loadScenarioFile(path: string, extraEnv: Record<string, string> 
   );
 }
 
-function toScenario(
-  file: ScenarioFile,
-  path: string,
-  extraEnv: Record<string, string> = {},
-): Scenario {
+function toScenario(file: ScenarioFile, path: string, extraEnv: Record<string, string> = {}): Scenario {
   const {
     version: _version,
     gateway: _gateway,

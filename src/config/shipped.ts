@@ -1,13 +1,9 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, extname, join, resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { NotFoundError } from '../errors.ts';
 import { suggest } from '../names.ts';
+import { PACKAGE_ROOT } from '../package-root.ts';
 import type { Project } from './project.ts';
-import { findUp } from './project-folder.ts';
-
-/** Where this package is installed. */
-export const PACKAGE_ROOT = findUp(fileURLToPath(new URL('.', import.meta.url)), ['package.json']) ?? '.';
 
 /** The YAML files directly in a folder. */
 export function yamlFilesIn(folder: string): string[] {

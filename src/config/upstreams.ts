@@ -16,7 +16,7 @@ const HeldHeader = z.union(
   'must be { env: NAME } or { file: PATH }, never the secret itself, and may have a `scheme` such as Bearer',
 );
 
-export const HttpKeyPlace = z
+const HttpKeyPlace = z
   .string()
   .regex(/^(headers|query|body)\.[\w-]+$/, 'must be headers.NAME, query.NAME or body.NAME');
 export const McpKeyPlace = z.string().regex(/^(args|_meta)\.[\w./-]+$/, 'must be args.NAME or _meta.NAME');

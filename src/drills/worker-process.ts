@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { json } from '../../stubs/stub.ts';
 import type { Receiver } from '../chaos/transports/transport.ts';
-import { PACKAGE_ROOT } from '../config/shipped.ts';
+import { PACKAGE_ROOT } from '../package-root.ts';
 import { NoAnswerError } from '../errors.ts';
 import { startChild } from '../pods/child.ts';
 import { Supervisor } from '../pods/supervisor.ts';

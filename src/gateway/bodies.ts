@@ -3,7 +3,7 @@ import { Readable } from 'node:stream';
 import { brotliDecompressSync, unzipSync } from 'node:zlib';
 import { GatewayError } from './errors.ts';
 import { endToEnd, headerOf } from './headers.ts';
-import type { Exchange, Outgoing } from './relay.ts';
+import type { Exchange, Outgoing } from './exchange.ts';
 
 export const MIB = 2 ** 20;
 /** How much of a request or an answer is read for its fields. The rest streams through unread. */

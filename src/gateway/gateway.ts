@@ -9,7 +9,7 @@ import { HttpTools } from './http/tools.ts';
 import { jobOf } from './job.ts';
 import { McpEndpoint } from './mcp/endpoint.ts';
 import { ModelProvider } from './model.ts';
-import type { Exchange } from './relay.ts';
+import type { Exchange } from './exchange.ts';
 import { Upstream } from './upstream.ts';
 
 const PROTOCOLS = { http: HttpTools, mcp: McpEndpoint, model: ModelProvider };

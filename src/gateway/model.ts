@@ -12,7 +12,8 @@ import { answerError } from './errors.ts';
 import { answerAsRecorded, HttpTools } from './http/tools.ts';
 import { jobOf } from './job.ts';
 import { endingOf, failureOf } from './outcome.ts';
-import { type Exchange, type Outgoing, relay } from './relay.ts';
+import type { Exchange, Outgoing } from './exchange.ts';
+import { relay } from './relay.ts';
 import type { Upstream } from './upstream.ts';
 
 /** The paths that only ask a model. A provider's others, such as `/files`, store things, and are tools like any service's. */

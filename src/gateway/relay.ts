@@ -1,29 +1,11 @@
 // The forwarding core: one request to an upstream, and its answer to the agent. Nothing is retried or followed.
-import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
-import type { Readable } from 'node:stream';
+import type { IncomingHttpHeaders } from 'node:http';
 import type { Dispatcher } from 'undici';
 import { errorCode, isExplained } from '../errors.ts';
 import type { AnswerReader } from './answer-reader.ts';
+import type { Exchange, Outgoing } from './exchange.ts';
 import { endToEnd, headerOf } from './headers.ts';
 import { KeyMask } from './key-mask.ts';
-import type { Upstream } from './upstream.ts';
-
-/** One request of the agent's. */
-export interface Exchange {
-  upstream: Upstream;
-  request: IncomingMessage;
-  response: ServerResponse;
-  /** What follows the upstream's name. */
-  path: string;
-  query: string;
-}
-
-/** The parts of a request that the gateway may change on its way. */
-export interface Outgoing {
-  headers: IncomingHttpHeaders;
-  query: string;
-  body: Buffer | Readable | undefined;
-}
 
 export interface RelayOptions {
   /** Cuts the call off. */

@@ -69,7 +69,7 @@ export function checkPrevention(tool: Prevention, context: z.RefinementCtx): voi
 }
 
 /** The paths of the fields that hold one number each. */
-export function numbersIn(types: FieldTypes, prefix = ''): string[] {
+function numbersIn(types: FieldTypes, prefix = ''): string[] {
   return Object.entries(types).flatMap(([field, type]) => {
     if (typeof type !== 'object') return [];
     if ('fields' in type) return numbersIn(type.fields, `${prefix}${field}.`);

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
-import { PACKAGE_ROOT } from '../config/shipped.ts';
+import { PACKAGE_ROOT } from '../package-root.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import { connectionOf } from './connection.ts';
 import type { Store } from './database.ts';

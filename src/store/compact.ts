@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../config/shipped.ts';
+import { PACKAGE_ROOT } from '../package-root.ts';
 import { startChild } from '../pods/child.ts';
 import { COMPACT_EXITS } from './compact-exits.ts';
 import { connectionOf } from './connection.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { waitedMs } from '../../src/console/game-day/waits.ts';
 import { responseTimes } from '../../src/drills/response-times.ts';
 import { turnsOf } from '../../src/drills/turns.ts';
+import { waitedMs } from '../../src/server/drill-chart.ts';
 
 const TEAMS = {
   security: { members: ['guardian'], ackWithin: 100, escalateTo: 'on-call' },

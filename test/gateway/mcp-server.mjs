@@ -18,7 +18,7 @@ const embedded = {
 const FORM = { type: 'object', properties: { username: { type: 'string' }, email: { type: 'string' } } };
 
 /** @param note Is told of each refund, and of each cancellation. */
-export function shop(note) {
+function shop(note) {
   const server = new McpServer({ name: 'shop', version: '1' }, { capabilities: { logging: {} } });
   const tool = (name, inputSchema, run, more = {}) =>
     server.registerTool(name, { description: name, inputSchema, ...more }, run);

@@ -88,7 +88,7 @@ test('the manual lists each program with the version that is pinned', () => {
   const manual = readFileSync(join(CHECKOUT, 'docs/failures.md'), 'utf8');
   const frameworks = filesOf('.conda.txt').map((file) => linesOf(file)[1].split('='));
   for (const [name, version] of [
-    ...Object.entries(JSON.parse(read('package.json')).dependencies),
+    ...Object.entries<string>(JSON.parse(read('package.json')).dependencies),
     ...frameworks,
   ])
     expect(manual).toContain(`\`${name}\` ${version}`);

@@ -28,7 +28,7 @@ export function namesSecret(name: string): boolean {
 }
 
 /** Whether a word was made by a machine, and is long enough to be a key. */
-export function looksRandom(word: string): boolean {
+function looksRandom(word: string): boolean {
   if (word.length < 12 || TIME.test(word)) return false;
   return ISSUED_KEY.test(word) || /\d/.test(word) || /[A-Za-z]{24}|([A-Z][a-z]?){5}[a-z]/.test(word);
 }

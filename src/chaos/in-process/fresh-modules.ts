@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import vm from 'node:vm';
-import { PACKAGE_ROOT } from '../../config/shipped.ts';
+import { PACKAGE_ROOT } from '../../package-root.ts';
 import { fromTypeScript, isTypeScript } from '../typescript-hooks.ts';
 
 const FIREBREAK = ['src/', 'stubs/', 'dist/src/', 'dist/stubs/'].map(

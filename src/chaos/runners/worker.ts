@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { shownPath } from '../../config/files.ts';
-import { PACKAGE_ROOT } from '../../config/shipped.ts';
+import { PACKAGE_ROOT } from '../../package-root.ts';
 import { InputError, NoAnswerError } from '../../errors.ts';
 import { type Child, type ChildOptions, startChild } from '../../pods/child.ts';
 import { allowlistedEnvironment } from '../../pods/environment.ts';

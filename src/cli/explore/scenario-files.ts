@@ -2,7 +2,7 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { schedulesFolder } from '../../chaos/saved-schedules.ts';
 import type { Project } from '../../config/project.ts';
-import { PACKAGE_ROOT } from '../../config/shipped.ts';
+import { PACKAGE_ROOT } from '../../package-root.ts';
 import { InputError, NotFoundError } from '../../errors.ts';
 import { suggest } from '../../names.ts';
 

@@ -3,7 +3,7 @@ import { dirname, join, relative } from 'node:path';
 import { filesUnder, readTextFile, unwritable } from '../../config/files.ts';
 import { loadProject } from '../../config/project.ts';
 import { findProject } from '../../config/project-folder.ts';
-import { PACKAGE_ROOT } from '../../config/shipped.ts';
+import { PACKAGE_ROOT } from '../../package-root.ts';
 import { ownCommand } from '../../pods/programs.ts';
 import { columns, type JsonFlag, print } from '../output.ts';
 import { schemaFiles } from './schemas.ts';

@@ -4,7 +4,7 @@ import type { Scenario, ScenarioSource } from '../../chaos/scenario.ts';
 import { type ExploreOptions, search } from '../../chaos/search.ts';
 import { Checkpoint } from '../../chaos/search/checkpoint.ts';
 import type { Project } from '../../config/project.ts';
-import { PACKAGE_ROOT } from '../../config/shipped.ts';
+import { PACKAGE_ROOT } from '../../package-root.ts';
 import { isExplained } from '../../errors.ts';
 import { sha256 } from '../../digest.ts';
 import { Name } from '../../names.ts';

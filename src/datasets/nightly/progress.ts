@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { Checkpoint, StoredCheckpoint } from '../../chaos/search/checkpoint.ts';
 import { FormatVersion } from '../../config/fields.ts';
-import { PACKAGE_ROOT } from '../../config/shipped.ts';
+import { PACKAGE_ROOT } from '../../package-root.ts';
 import { inert } from '../../wording.ts';
 import { readJsonFile } from '../json-file.ts';
 import { changedFile, type Sources } from './sources.ts';

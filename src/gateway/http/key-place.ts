@@ -4,7 +4,7 @@ import { MAX_READ_BYTES, MIB, type Received, withContent } from '../bodies.ts';
 import { GatewayError } from '../errors.ts';
 import { headerOf } from '../headers.ts';
 import { withField } from '../json-edit.ts';
-import type { Outgoing } from '../relay.ts';
+import type { Outgoing } from '../exchange.ts';
 import { formatOf } from './arguments.ts';
 
 /** Where a service wants an idempotency key. */

@@ -1,7 +1,7 @@
 import { unescape } from 'node:querystring';
 import { match, type MatchFunction } from 'path-to-regexp';
 import { headerOf } from '../headers.ts';
-import type { Exchange } from '../relay.ts';
+import type { Exchange } from '../exchange.ts';
 
 const METHOD_OVERRIDES = ['x-http-method-override', 'x-http-method', 'x-method-override'];
 

@@ -7,7 +7,8 @@ import { answerJson, GatewayError } from '../errors.ts';
 import { headerOf } from '../headers.ts';
 import { jobOf } from '../job.ts';
 import { endingOf, failureOf, UNKNOWN } from '../outcome.ts';
-import { type Exchange, type Outgoing, relay, type Relayed } from '../relay.ts';
+import type { Exchange, Outgoing } from '../exchange.ts';
+import { relay, type Relayed } from '../relay.ts';
 import { AwaitedAnswers } from './awaited.ts';
 import { guardRequest } from './guarded.ts';
 import {

@@ -12,7 +12,7 @@ import { NO_EFFECT } from '../outcome.ts';
 export const MAX_MESSAGE_BYTES = 32 * MIB;
 export const TOO_LARGE = `The message is larger than the gateway's limit of ${MAX_MESSAGE_BYTES / MIB} MiB.`;
 
-export const PARSE_ERROR = -32_700;
+const PARSE_ERROR = -32_700;
 export const INVALID_REQUEST = -32_600;
 export const METHOD_NOT_FOUND = -32_601;
 const INTERNAL_ERROR = -32_603;

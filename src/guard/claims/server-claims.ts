@@ -109,7 +109,8 @@ export class ServerClaims implements Claims {
 
   /** It keeps no process alive, since the server may be gone for good. */
   #flushLater(): void {
-    this.#retryTimer ??= setTimeout(() => {
+    if (this.#retryTimer) return;
+    this.#retryTimer = setTimeout(() => {
       this.#retryTimer = undefined;
       void this.#flush();
     }, REPORT_AGAIN_MS).unref();

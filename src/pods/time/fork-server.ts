@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { z } from 'zod';
-import { PACKAGE_ROOT } from '../../config/shipped.ts';
+import { PACKAGE_ROOT } from '../../package-root.ts';
 import { jsonOrText } from '../../data.ts';
 import type { Exit } from '../child.ts';
 import type { Launch, PodProcess, Sandbox } from '../sandbox/sandbox.ts';

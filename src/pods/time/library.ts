@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { PACKAGE_ROOT } from '../../config/shipped.ts';
+import { PACKAGE_ROOT } from '../../package-root.ts';
 import { sha256 } from '../../digest.ts';
 import { cachePath } from '../install.ts';
 import { findProgram } from '../programs.ts';

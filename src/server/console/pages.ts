@@ -4,7 +4,7 @@ import { Hono, type MiddlewareHandler } from 'hono';
 import { compress } from 'hono/compress';
 import { secureHeaders } from 'hono/secure-headers';
 import type { Project } from '../../config/project.ts';
-import { PACKAGE_ROOT } from '../../config/shipped.ts';
+import { PACKAGE_ROOT } from '../../package-root.ts';
 import { checkHost } from './origins.ts';
 
 const BUILT = join(PACKAGE_ROOT, 'dist/console');

@@ -3,7 +3,7 @@
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
-import { PACKAGE_ROOT } from '../../config/shipped.ts';
+import { PACKAGE_ROOT } from '../../package-root.ts';
 import { InputError } from '../../errors.ts';
 import type { Services } from '../context.ts';
 import type { FromLane, LaneOrders, ToLane } from './messages.ts';

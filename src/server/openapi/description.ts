@@ -2,7 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { PACKAGE_ROOT } from '../../config/shipped.ts';
+import { PACKAGE_ROOT } from '../../package-root.ts';
 import { rolesWith } from '../../roles.ts';
 import { addressOf, DEFAULT_MAX_BODY_BYTES, type Route } from '../route.ts';
 import { ROUTES } from '../routes/index.ts';

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../../config/shipped.ts';
+import { PACKAGE_ROOT } from '../../package-root.ts';
 import { errorCode, NotFoundError } from '../../errors.ts';
 import { Encoded, laneRoute, route } from '../route.ts';
 

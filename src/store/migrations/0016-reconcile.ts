@@ -35,7 +35,9 @@ export const reconcile: Migration = {
     await sql`create index unseen_writes on findings (incident_id, tool, take, span) where finding = 'unseen'`.execute(
       db,
     );
-    await sql`create index new_repeats on findings (incident_id, tool, take) where is_new_repeat = 1`.execute(db);
+    await sql`create index new_repeats on findings (incident_id, tool, take) where is_new_repeat = 1`.execute(
+      db,
+    );
 
     await db.schema
       .createTable('reversals')
