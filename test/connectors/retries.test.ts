@@ -51,17 +51,18 @@ test('a long Retry-After is reported at once, and the next call obeys it too', a
 });
 
 test.each([
-  ['POST', 429],
-  ['PUT', 503],
-  ['GET', 503],
-])("a runbook's %s is sent once, though it is answered %i", async (method, code) => {
+  ['POST', 503, 1],
+  ['PUT', 503, 1],
+  ['GET', 503, 1],
+  ['POST', 429, 5],
+])("a runbook's %s that is answered %i is sent %i times", async (method, code, times) => {
   const { url, bodies } = answering(status(code, '1'));
   const applying = http.apply(
     { args: http.args.parse({ method, url }), requestId: 'r', timeoutMs: 1000 },
     null,
   );
   await expect(inFakeTime(applying)).rejects.toThrow(NoAnswerError);
-  expect(bodies).toHaveLength(1);
+  expect(bodies).toHaveLength(times);
 });
 
 test('a notice is sent again after a 429, and not after a 500, which may have been delivered', async () => {

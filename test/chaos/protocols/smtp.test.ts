@@ -1,12 +1,11 @@
 import { createTransport } from 'nodemailer';
 import { expect, test } from 'vitest';
 import { checkService, ServiceEntry } from '../../../src/chaos/service-file.ts';
-import { repeats } from '../../../stubs/ledger.ts';
 import { serving } from './stage.ts';
 
 const MAIL = { from: 'shop@example.com', to: 'b@example.com', subject: 'Rückerstattung', text: '.\nDone.' };
 
-test('a mail is one commit, with its hidden recipients and decoded text, and sending it again is a repeat', async () => {
+test('a mail is one commit, with its hidden recipients and decoded text, and only the same mail has the same content', async () => {
   const { engine, url } = await serving({ protocol: 'smtp' });
   const client = createTransport(url.replace('//', '//user:password@'));
   const mail = { ...MAIL, bcc: 'a@example.com', attachments: [{ filename: 'a.txt', content: 'abc' }] };
@@ -18,7 +17,9 @@ test('a mail is one commit, with its hidden recipients and decoded text, and sen
     route: 'SEND',
     body: { ...MAIL, to: 'a@example.com, b@example.com', attachments: [{ filename: 'a.txt', size: 3 }] },
   });
-  expect(repeats(engine.ledger)).toEqual([engine.ledger[1]]);
+  const [first, again, other] = engine.ledger.map(({ body }) => body);
+  expect(again).toEqual(first);
+  expect(other).not.toEqual(first);
 });
 
 test.each([
