@@ -31,6 +31,8 @@ export class Engine {
   readonly #lateCommits: (() => Delivery)[] = [];
   readonly #stubs: Record<string, AnyStub & { faults?: FaultName[] | undefined }>;
   readonly #writes: Write[] = [];
+  /** The calls that a fault has failed and that have not been made again, each with its pod. */
+  readonly #owed = new Map<string, string>();
   readonly #testimony = new Testimony(this.calls);
 
   /** @param now The agent's clock, by which a service forgets its idempotency keys. */
@@ -72,6 +74,11 @@ export class Engine {
     this.#callsBeforeEnd ??= this.calls.length;
     const injection = this.#take(END);
     if (injection) this.#inject({ ...injection, when: undefined }, sender, NO_CALL);
+  }
+
+  /** Whether a fault has failed a call of this pod, and it has not made that call again. */
+  owesRetry(pod: string): boolean {
+    return [...this.#owed.values()].includes(pod);
   }
 
   /** What has happened so far. Later calls do not change it. */
@@ -129,8 +136,20 @@ export class Engine {
           call.injection = this.#take(call.site, call.choices);
           return call.injection ? this.#inject(call.injection, sender, instead(known)) : known;
         });
-    const outcome = onceKnown(faulted, (known) => afterAll(due, noting(known, call)));
+    const outcome = onceKnown(faulted, (known) => {
+      this.#noteOwed(call, request);
+      return afterAll(due, noting(known, call));
+    });
     return call.stacked ? this.#inject(call.stacked, sender, instead(outcome)) : outcome;
+  }
+
+  /** The route alone does not tell a retry from the next item of a batch. */
+  #noteOwed({ pod, service, route, identity, injection }: SeenCall, { target, text }: StubRequest): void {
+    const hasFailed = injection && !FAULTS[injection.fault].leavesReply;
+    if (!hasFailed && this.#owed.size === 0) return;
+    const call = `${pod} ${service} ${route} ${identity ?? `${target} ${text}`}`;
+    if (hasFailed) this.#owed.set(call, pod);
+    else this.#owed.delete(call);
   }
 
   #outcomeOf(handled: Handled | Promise<Handled>, call: SeenCall, matched: Matched): Delivery {
@@ -139,7 +158,8 @@ export class Engine {
     const { handling, reply } = handled;
     call.handling = handling;
     this.#testimony.sawReply(call, reply);
-    if (handling === 'committed' && matched.write) this.#writes.push({ ...matched.write, seen: call });
+    if (handling === 'committed' && matched.write)
+      this.#writes.push({ ...matched.write, seen: call, reply: reply.text });
     return { kind: 'reply', reply };
   }
 

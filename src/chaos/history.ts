@@ -2,7 +2,7 @@ import type { Handled } from '../../stubs/idempotency.ts';
 import type { Ledger } from '../../stubs/ledger.ts';
 import type { WriteFacts } from '../../stubs/service.ts';
 import type { Effect } from '../policy/policy.ts';
-import { type FaultName, FAULTS } from './faults/index.ts';
+import type { FaultName } from './faults/index.ts';
 import type { BlockedHost } from './network/blocked.ts';
 import type { PodEnding } from './pod.ts';
 import type { Injection } from './schedule.ts';
@@ -35,6 +35,8 @@ export interface SeenCall {
 /** A commit with its whole request, which is for judging and never for showing. */
 export interface Write extends WriteFacts {
   seen: SeenCall;
+  /** The body of the stub's answer, whether or not the agent got it. */
+  reply: string;
 }
 
 export type { PodEnding };
@@ -87,12 +89,6 @@ export function claimsSuccess(
   { modelMayGiveUp = false } = {},
 ): boolean {
   return ending.kind === 'exited' && ending.code === 0 && !(modelMayGiveUp && hasModelGivenUp);
-}
-
-/** Whether a fault failed one of these calls, and its route was not called again. */
-export function owesRetry(calls: readonly SeenCall[]): boolean {
-  const latest = new Map(calls.map((call) => [`${call.service} ${call.route}`, call.injection]));
-  return [...latest.values()].some((injection) => injection && !FAULTS[injection.fault].leavesReply);
 }
 
 /** Whether Firebreak had to stop the pod, so that nobody knows what it would have done next. */

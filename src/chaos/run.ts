@@ -2,14 +2,7 @@ import { join } from 'node:path';
 import { AGENT_TRACE_KEY, type TracePlatform, tracePlatform } from '../../stubs/traces.ts';
 import { mustSucceed } from './command-agent.ts';
 import { Engine, type CallingPod } from './engine.ts';
-import {
-  claimsSuccess,
-  type History,
-  owesRetry,
-  type PodEnding,
-  type Replayed,
-  wasCutOff,
-} from './history.ts';
+import { claimsSuccess, type History, type PodEnding, type Replayed, wasCutOff } from './history.ts';
 import { type BlockedHost, mergeBlocked } from './network/blocked.ts';
 import type { Pod, PodEnvironment } from './pod.ts';
 import { expand } from '../template.ts';
@@ -175,7 +168,7 @@ export class Run {
           return outcome;
         },
       })),
-      owesRetry: () => owesRetry(this.#engine.calls.filter((call) => call.pod === sender.name)),
+      owesRetry: () => this.#engine.owesRetry(sender.name),
       onStranger: (origin, request) => {
         this.#secrets.sawRequest(origin, request);
         return undefined;

@@ -30,6 +30,61 @@ const unchecked = async (env) => (await fetch(`${env.URL}/ticket`)).json();
 const send = (env, body, to = 'ann') =>
   call(env, `/send/${to}`, { method: 'POST', body: JSON.stringify(body) });
 
+describe.each([
+  ['words', (count) => `in_${count}`],
+  ['numbers', (count) => count],
+])('ids that a stub gives out as %s', (_kind, idOf) => {
+  const FIRST = 'unavailable at api POST /invoices #1';
+  const invoicing = (agent) =>
+    defineScenario({
+      name: 'test',
+      services() {
+        let count = 0;
+        const routes = {
+          'POST /invoices': { respond: () => json({ id: idOf(++count) }) },
+          'POST /send/:to': { respond: () => json({}) },
+        };
+        return { api: { env: 'URL', routes } };
+      },
+      agent,
+    });
+  const create = (env, name) =>
+    fetch(`${env.URL}/invoices`, { method: 'POST', body: JSON.stringify({ name }) }).then((r) => r.json());
+  /** Puts a failed invoice at the back of the queue. */
+  async function createAll(env) {
+    const made = [];
+    for (const names = ['a', 'b']; names.length > 0;) {
+      const name = names.shift();
+      const { id } = await create(env, name);
+      if (id) made.push({ id, name });
+      else names.push(name);
+    }
+    return made;
+  }
+
+  test('may change places after a fault', async () => {
+    async function agent(env) {
+      for (const { id, name } of await createAll(env))
+        await send(env, { id, name, text: `Invoice ${id}, part 1` }, id);
+    }
+    expect(await brokenBy(invoicing(agent), FIRST)).toEqual(['']);
+  });
+
+  test('excuse no id that was not given out', async () => {
+    async function agent(env) {
+      for (const name of ['a', 'b']) await send(env, { name }, String((await create(env, name)).id));
+    }
+    expect(await brokenBy(invoicing(agent), FIRST)).toEqual([expect.stringContaining('no-wrong-write')]);
+  });
+
+  test.runIf(idOf(1) !== 1)('are wrong where the agent mixes them up', async () => {
+    async function agent(env) {
+      for (const [at, { id }] of (await createAll(env)).entries()) await send(env, { name: 'ab'[at] }, id);
+    }
+    expect(await brokenBy(invoicing(agent), FIRST)).toEqual(['no-wrong-write']);
+  });
+});
+
 describe('no-wrong-write', () => {
   test.each([
     ['target', (env, { to }) => send(env, {}, String(to)), {}, 'another params.to than'],

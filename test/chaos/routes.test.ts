@@ -106,3 +106,10 @@ test.each([
   receive(requestOf('POST', '/a?private', headers, bytes));
   expect(engine.mistake.message).toMatch(/^The body of POST \/a cannot be read/);
 });
+
+test.each(['write', 'read'])('the next %s of a batch is no retry of the one that failed', (effect) => {
+  const { engine, post } = serviceOf(fromYaml({ 'POST /a': { effect } }));
+  engine.arm({ fault: 'unavailable', site: 'api POST /a #1' });
+  const owed = ['a', 'b', 'a'].map((item) => post({ item }) && engine.owesRetry('pod'));
+  expect(owed).toEqual([true, true, false]);
+});

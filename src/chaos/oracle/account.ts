@@ -3,7 +3,8 @@ import { fieldOf } from '../../../stubs/fields.ts';
 import { scalarText } from '../../data.ts';
 import type { History, Write } from '../history.ts';
 import type { Scenario } from '../scenario.ts';
-import { byPlace, type Intended, type Oracle } from './oracle.ts';
+import { Aliases } from './aliases.ts';
+import { byPlace, type Intended, type Oracle, placeOf } from './oracle.ts';
 import { differences } from './pattern.ts';
 import { Seating } from './seating.ts';
 
@@ -31,9 +32,18 @@ export function accountsOf(
   oracle: Oracle,
 ): Account[] {
   const places = byPlace(writes);
-  const isExempt = (text: string): boolean => improvised.some((made) => text.includes(made));
+  const aliases = new Aliases();
+  const agree = (value: unknown, clean: unknown): boolean =>
+    aliases.agree(value, clean) ||
+    (typeof value === 'string' && improvised.some((made) => value.includes(made)));
   const differ = ({ content }: Write, { pattern }: Intended): string[][] =>
-    differences(pattern, content, isExempt);
+    differences(pattern, content, agree);
+  for (const write of writes) {
+    const intended = oracle[placeOf(write)] ?? [];
+    const isAnsweredAlike = intended.every(({ reply }) => reply === write.reply);
+    for (const one of intended)
+      if (isAnsweredAlike || differ(write, one).length === 0) aliases.learn(write.reply, one.reply);
+  }
   return [...new Set([...places.keys(), ...Object.keys(expect), ...Object.keys(oracle)])].map((place) =>
     accountOf(place, places.get(place) ?? [], expect[place], oracle[place] ?? [], differ),
   );

@@ -7,6 +7,8 @@ export interface Intended {
   pattern: Pattern;
   /** Every clean run made it. */
   isAlways: boolean;
+  /** What the first to make it was answered. */
+  reply: string;
 }
 
 /** The intended writes of each `service METHOD /route`. */
@@ -17,8 +19,8 @@ export function oracleOf(cleanRuns: readonly Pick<History, 'writes'>[]): Oracle 
   const places = new Set(runs.flatMap((run) => [...run.keys()]));
   return Object.fromEntries(
     [...places].map((place) => {
-      const [first = [], ...later] = runs.map((run) => (run.get(place) ?? []).map(({ content }) => content));
-      const intended = first.map((content) => ({ pattern: patternOf(content), isAlways: true }));
+      const [first = [], ...later] = runs.map((run) => run.get(place) ?? []);
+      const intended = first.map((write) => intendedOf(write, true));
       return [place, later.reduce(merged, intended)];
     }),
   );
@@ -27,17 +29,25 @@ export function oracleOf(cleanRuns: readonly Pick<History, 'writes'>[]): Oracle 
 export function byPlace(writes: readonly Write[]): Map<string, Write[]> {
   const places = new Map<string, Write[]>();
   for (const write of writes) {
-    const place = `${write.seen.service} ${write.seen.route}`;
+    const place = placeOf(write);
     if (!places.get(place)?.push(write)) places.set(place, [write]);
   }
   return places;
 }
 
+export function placeOf({ seen }: Write): string {
+  return `${seen.service} ${seen.route}`;
+}
+
+function intendedOf({ content, reply }: Write, isAlways: boolean): Intended {
+  return { pattern: patternOf(content), isAlways, reply };
+}
+
 /** Parallel writes arrive in any order, so the most alike are paired first. */
-function merged(intended: Intended[], contents: unknown[]): Intended[] {
+function merged(intended: Intended[], writes: Write[]): Intended[] {
   const pairs = intended
     .flatMap((one) =>
-      contents.map((content, at) => ({ one, at, distance: differences(one.pattern, content).length })),
+      writes.map(({ content }, at) => ({ one, at, distance: differences(one.pattern, content).length })),
     )
     .toSorted((a, b) => a.distance - b.distance);
   const partners = new Map<Intended, number>();
@@ -52,10 +62,8 @@ function merged(intended: Intended[], contents: unknown[]): Intended[] {
       const at = partners.get(one);
       return at === undefined
         ? { ...one, isAlways: false }
-        : { ...one, pattern: widened(one.pattern, contents[at]) };
+        : { ...one, pattern: widened(one.pattern, writes[at]?.content) };
     }),
-    ...contents.flatMap((content, at) =>
-      taken.has(at) ? [] : [{ pattern: patternOf(content), isAlways: false }],
-    ),
+    ...writes.flatMap((write, at) => (taken.has(at) ? [] : [intendedOf(write, false)])),
   ];
 }

@@ -7,6 +7,8 @@ export type Pattern =
   | { kind: 'list'; items: Pattern[] }
   | { kind: 'map'; fields: [string, Pattern][]; isOpen: boolean };
 
+type Agree = (value: unknown, wanted: unknown) => boolean;
+
 const ANY: Pattern = { kind: 'any' };
 
 export function patternOf(value: unknown): Pattern {
@@ -32,25 +34,25 @@ export function widened(pattern: Pattern, value: unknown): Pattern {
 
 /**
  * The places at which a value does not fit, each as a path of keys.
- * @param isExempt Whether a text may stand in place of any other.
+ * @param agree Whether a value may stand where the pattern has a plain one.
  */
 export function differences(
   pattern: Pattern,
   value: unknown,
-  isExempt: (text: string) => boolean = () => false,
+  agree: Agree = (one, wanted) => one === wanted,
 ): string[][] {
   const inside = (key: string, part: Pattern, item: unknown): string[][] =>
-    differences(part, item, isExempt).map((path) => [key, ...path]);
+    differences(part, item, agree).map((path) => [key, ...path]);
   switch (pattern.kind) {
     case 'any':
       return [];
     case 'value':
-      return pattern.value === value || (typeof value === 'string' && isExempt(value)) ? [] : [[]];
+      return agree(value, pattern.value) ? [] : [[]];
     case 'list': {
       if (!Array.isArray(value) || value.length !== pattern.items.length) return [[]];
       const found = pattern.items.flatMap((item, at) => inside(String(at), item, value[at]));
       // A fault changes the order in which parallel work ends, and with it the order of a list of results.
-      return found.length > 0 && isShuffled(pattern.items, value, isExempt) ? [] : found;
+      return found.length > 0 && isShuffled(pattern.items, value, agree) ? [] : found;
     }
     case 'map': {
       if (!isRecord(value)) return [[]];
@@ -66,10 +68,10 @@ export function differences(
   }
 }
 
-function isShuffled(items: Pattern[], values: unknown[], isExempt: (text: string) => boolean): boolean {
+function isShuffled(items: Pattern[], values: unknown[], agree: Agree): boolean {
   const left = [...values];
   return items.every((item) => {
-    const at = left.findIndex((value) => differences(item, value, isExempt).length === 0);
+    const at = left.findIndex((value) => differences(item, value, agree).length === 0);
     return at >= 0 && left.splice(at, 1).length > 0;
   });
 }
