@@ -24,6 +24,13 @@ const FORMATS: Record<string, string> = {
   byte: 'c2FtcGxl',
 };
 
+const IMPLIED_FORMATS: [RegExp, string][] = [
+  [/(^|_)e_?mails?(_address(es)?)?$/, 'email'],
+  [/(^|_)ur[il]s?$/, 'url'],
+  [/_at$/, 'date-time'],
+  [/(^|_)date$/, 'date'],
+];
+
 /**
  * A value that fits a JSON Schema, from its examples where it has any. It is the same each time.
  * @param wants `required` leaves out each property that may be left out.
@@ -103,5 +110,17 @@ function scalar(type: unknown, schema: Record<string, unknown>, name: string): u
   }
   const formatted = Object.entries(FORMATS).find(([format]) => format === schema.format)?.[1];
   const length = Math.min(Number(schema.minLength ?? 0), 1000);
-  return formatted ?? `${name}-1`.padEnd(length, '0').slice(0, Number(schema.maxLength ?? Infinity));
+  return (
+    formatted ??
+    textFor(name)
+      .padEnd(length, '0')
+      .slice(0, Number(schema.maxLength ?? Infinity))
+  );
+}
+
+/** Made-up text for a field, in the form that its name implies. */
+export function textFor(name: string): string {
+  const words = name.replaceAll(/(?<=[a-z])(?=[A-Z])|-/g, '_').toLowerCase();
+  const [, format = ''] = IMPLIED_FORMATS.find(([pattern]) => pattern.test(words)) ?? [];
+  return FORMATS[format] ?? `${name}-1`;
 }

@@ -1,4 +1,5 @@
 // The fields that a script reads from its replies, for an agent that an empty reply does not satisfy.
+import { textFor } from '../../../stubs/openapi/sample.ts';
 import { escapeRegExp, isRecord } from '../../data.ts';
 
 const MAX_PATHS = 20;
@@ -47,5 +48,5 @@ function valueOf(name: string, source: string): unknown {
   const [, compared] = new RegExp(String.raw`${field} *[!=]==? *["'](\w{1,20})["']`).exec(source) ?? [];
   if (compared !== undefined) return compared;
   if (new RegExp(String.raw`\bfor\b.* (?:of|in) .*${field}[):]`).test(source)) return [{ id: 'id-1' }];
-  return AMOUNT.test(name) ? 100 : `${name}-1`;
+  return AMOUNT.test(name) ? 100 : textFor(name);
 }

@@ -18,6 +18,15 @@ test.each([
     'const { items, note } = await get(); items.map(f); note.trim()',
     { items: [{ id: 'id-1' }], note: 'note-1' },
   ],
+  [
+    'mail(o["email"], o["receiptUrl"], o["paid_at"], o["email_id"])',
+    {
+      email: 'someone@example.com',
+      receiptUrl: 'https://example.com/',
+      paid_at: '2026-01-01T00:00:00Z',
+      email_id: 'email_id-1',
+    },
+  ],
 ])('a reply has the fields that %j reads', (source, shape) => {
   expect(replyShapeOf(source)).toEqual(shape);
 });
