@@ -268,6 +268,16 @@ test.each([
   });
 });
 
+test('a run in which the agent could tell that time was shortened is made again in real time', async () => {
+  const timing = { time: 'shortened', start: 'warm', wasNoticed: false };
+  const result = await hurried({ timing: () => timing }, ({ schedule, pace }) => {
+    const isFlawed = schedule.length === 1 && schedule[0].site === REFUND;
+    timing.wasNoticed ||= isFlawed && pace === 'fast';
+    return isFlawed && pace === 'real' && BROKEN;
+  });
+  expect(findings(result)).toEqual([`no-repeated-write: unavailable at ${REFUND}`]);
+});
+
 test('a finding that does not happen again is neither reported nor a pass', async () => {
   let faulted = 0;
   expect(await hurried({}, ({ schedule }) => schedule[0] && faulted++ === 0 && BROKEN)).toMatchObject({

@@ -35,6 +35,42 @@ test.each([
   });
 });
 
+test.each([
+  ['reads /proc/uptime', 'open("/proc/uptime").read()', true],
+  ['starts a child with no environment', 'subprocess.run(["/bin/date"], env={})', true],
+  [
+    'starts a static program',
+    'subprocess.run(["sh", "-c", "PATH=$PATH:/sbin env ldconfig --version"], check=True)',
+    true,
+  ],
+  ['starts a child that follows the clock', 'subprocess.run("env date", shell=True, check=True)', undefined],
+])('the clock knows whether an agent that %s after a skip could tell', async (_what, code, wasNoticed) => {
+  const python = `import subprocess\ntime.sleep(200)\n${code}\nrefund()`;
+  const { ending, timing } = await afterRuns({ python }, []);
+  expect([ending.code, timing.time, timing.wasNoticed]).toEqual([0, 'shortened', wasNoticed]);
+});
+
+test.each([
+  [
+    'os.times',
+    {
+      python:
+        'began = os.times().elapsed\ntime.sleep(200)\nsys.exit(not 199 < os.times().elapsed - began < 300)',
+    },
+  ],
+  [
+    'each time of a new file',
+    {
+      node: `await sleep(20_000);
+writeFileSync(VOLUME_DIR + '/new', '');
+const { atimeMs, mtimeMs, ctimeMs, birthtimeMs } = statSync(VOLUME_DIR + '/new');
+process.exit([atimeMs, mtimeMs, ctimeMs, birthtimeMs || mtimeMs].filter((at) => Math.abs(Date.now() - at) > 5000).length);`,
+    },
+  ],
+])('%s moves with a skip', async (_what, agent) => {
+  expect(await afterRuns(agent, [])).toMatchObject({ ending: { code: 0 }, timing: { time: 'shortened' } });
+});
+
 test("a warm restart has another seed for Python's hash, as a real one has", async () => {
   const restart = { fault: 'container-restart', site: REFUND, when: 'after-commit' };
   expect(await afterRuns({ python: 'refund(key=str(hash("o-1")))' }, [], [restart])).toMatchObject({

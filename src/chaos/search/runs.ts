@@ -52,9 +52,12 @@ export class Runs {
   }
 
   /** A run that adds nothing to the findings. */
-  aside(schedule: Schedule, pace: Pace): Promise<RunReport> {
+  async aside(schedule: Schedule, pace: Pace): Promise<RunReport> {
     this.count++;
-    return this.runner.run(schedule, pace);
+    const report = await this.runner.run(schedule, pace);
+    if (pace === 'real' || !this.runner.timing?.().wasNoticed) return report;
+    this.pace = 'real';
+    return this.aside(schedule, 'real');
   }
 
   /** Keeps every lane busy until the items, or the budget, run out. It counts them in `progress.done`. */

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <linux/futex.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -11,18 +12,22 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
+#include <sys/times.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -38,6 +43,7 @@ enum { WAITS = 256, SKIPS = 32768 };
 static struct page {
   _Atomic int64_t skipped, skips;
   _Atomic int64_t holds;             // While this is above 0, time does not skip.
+  _Atomic int64_t wasNoticed;        // After a skip, the pod may have read a clock that did not move.
   _Atomic int64_t deadlines[WAITS];  // On the pod's monotonic clock. 0 is a free place.
   struct { int64_t at, skipped; } log[SKIPS];
 } *page;
@@ -79,6 +85,79 @@ int gettimeofday(struct timeval *time, void *zone) {
   return result;
 }
 time_t time(time_t *copy) { time_t seconds = now(CLOCK_REALTIME) / SECOND; return copy ? *copy = seconds : seconds; }
+int timespec_get(struct timespec *time, int base) { return base == TIME_UTC && !clock_gettime(CLOCK_REALTIME, time) ? base : 0; }
+clock_t times(struct tms *work) { return REAL(times)(work) + skipped() / (SECOND / sysconf(_SC_CLK_TCK)); }
+int sysinfo(struct sysinfo *about) {
+  int result = REAL(sysinfo)(about);
+  if (result == 0) about->uptime += skipped() / SECOND;
+  return result;
+}
+
+// ---- Clocks that cannot be moved. A run that may have read one after a skip is made again, in real time.
+
+static void notice(void) { if (skipped()) page->wasNoticed = 1; }
+static void opening(const char *path) { if (!strcmp(path, "/proc/uptime")) notice(); }
+
+#define MODE(flags) ({                                                                           \
+  va_list rest;                                                                                  \
+  va_start(rest, flags);                                                                         \
+  mode_t mode = __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0;                             \
+  va_end(rest);                                                                                  \
+  mode;                                                                                          \
+})
+#define OPENS(size)                                                                                                    \
+  int open##size(const char *path, int flags, ...) { opening(path); return REAL(open##size)(path, flags, MODE(flags)); } \
+  int __open##size##_2(const char *path, int flags) { return open##size(path, flags, 0); }                             \
+  FILE *fopen##size(const char *path, const char *how) { opening(path); return REAL(fopen##size)(path, how); }
+OPENS()
+OPENS(64)
+
+static int hasOurVariables(char *const env[]) {
+  int hasPage = 0, hasLibrary = 0;
+  for (; env && *env; env++) {
+    hasPage |= !strncmp(*env, "FIREBREAK_CLOCK=", 16);
+    hasLibrary |= !strncmp(*env, "LD_PRELOAD=", 11) && strstr(*env, "/clock-");
+  }
+  return hasPage && hasLibrary;
+}
+
+// A static program does not load this library, and one written in Go asks the kernel for the time.
+static int keepsOwnTime(const char *path) {
+  union { ElfW(Ehdr) elf; char bytes[4096]; } head = {};
+  int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), isDynamic = 0;
+  ssize_t size = read(file, &head, sizeof head);
+  close(file);
+  if (size <= 0 || memcmp(head.bytes, ELFMAG, SELFMAG)) return 0;
+  for (size_t part = 0, at = head.elf.e_phoff; part < head.elf.e_phnum && at <= sizeof head - sizeof(ElfW(Phdr)); part++, at += sizeof(ElfW(Phdr)))
+    isDynamic |= ((ElfW(Phdr) *)(head.bytes + at))->p_type == PT_INTERP;
+  return !isDynamic || memmem(&head, size, "\4\0\0\0Go\0\0", 8);
+}
+
+// `folders` is a PATH, for a call that looks its program up.
+static void starting(const char *program, const char *folders, char *const env[]) {
+  if (!skipped()) return;
+  char found[4096];
+  for (const char *name = program; folders && !strchr(name, '/');) {
+    int length = strcspn(folders, ":");
+    snprintf(found, sizeof found, "%.*s%s%s", length, folders, length ? "/" : "", name);
+    if (!access(found, X_OK)) program = found;
+    folders = program == name && folders[length] ? folders + length + 1 : NULL;
+  }
+  if (!hasOurVariables(env) || keepsOwnTime(program)) notice();
+}
+
+#define FOLDERS (getenv("PATH") ?: "/bin:/usr/bin")
+#define START(name, folders, env, parameters, arguments) int name parameters { starting(program, folders, env); return REAL(name) arguments; }
+#define SPAWN(name, folders)                                                                                           \
+  START(name, folders, env, (pid_t *pid, const char *program, const posix_spawn_file_actions_t *files,                 \
+        const posix_spawnattr_t *how, char *const argv[], char *const env[]), (pid, program, files, how, argv, env))
+START(execv, NULL, environ, (const char *program, char *const argv[]), (program, argv))
+START(execvp, FOLDERS, environ, (const char *program, char *const argv[]), (program, argv))
+START(execve, NULL, env, (const char *program, char *const argv[], char *const env[]), (program, argv, env))
+START(execvpe, FOLDERS, env, (const char *program, char *const argv[], char *const env[]), (program, argv, env))
+SPAWN(posix_spawn, NULL)
+SPAWN(posix_spawnp, FOLDERS)
+int system(const char *command) { starting("/bin/sh", NULL, environ); return REAL(system)(command); }
 
 // ---- Waits that a skip cuts short
 
@@ -237,19 +316,22 @@ static int64_t onPodsClock(int64_t stamp) {
   return stamp;
 }
 
+#define STAMP(time) (time.tv_sec * SECOND + time.tv_nsec)
+#define MOVE(time) ({                                                                            \
+  int64_t moved = onPodsClock(STAMP(time));                                                      \
+  if (moved > 0) time.tv_sec = moved / SECOND, time.tv_nsec = moved % SECOND;                    \
+})
 // A time of writing that is later than the last change of any kind was set by the pod, from its own clock.
-#define RESTAMP(written, changed) ({                                                             \
-  int64_t writtenAt = written.tv_sec * SECOND + written.tv_nsec;                                 \
-  int64_t changedAt = changed.tv_sec * SECOND + changed.tv_nsec;                                 \
-  if (writtenAt > 0 && writtenAt <= changedAt) writtenAt = onPodsClock(writtenAt);               \
-  changedAt = onPodsClock(changedAt);                                                            \
-  if (writtenAt > 0) written.tv_sec = writtenAt / SECOND, written.tv_nsec = writtenAt % SECOND;  \
-  changed.tv_sec = changedAt / SECOND, changed.tv_nsec = changedAt % SECOND;                     \
+#define RESTAMP(read, written, changed) ({                                                       \
+  int isOwn = STAMP(written) > STAMP(changed);                                                   \
+  if (!isOwn || STAMP(read) != STAMP(written)) MOVE(read);                                       \
+  if (!isOwn) MOVE(written);                                                                     \
+  MOVE(changed);                                                                                 \
 })
 #define STAT(name, parameters, arguments)                                                        \
   int name parameters {                                                                          \
     int result = REAL(name) arguments;                                                           \
-    if (result == 0) RESTAMP(about->st_mtim, about->st_ctim);                                    \
+    if (result == 0) RESTAMP(about->st_atim, about->st_mtim, about->st_ctim);                    \
     return result;                                                                               \
   }
 #define STATS(size)                                                                                                    \
@@ -281,6 +363,6 @@ long syscall(long number, ...) {
   if (futex == FUTEX_WAIT) return HOLDING((struct timespec *)word[3], ((void)real, CALL(word[3])));
   long result = CALL(word[3]);
   struct statx *about = (struct statx *)word[4];
-  if (number == SYS_statx && result == 0) RESTAMP(about->stx_mtime, about->stx_ctime);
+  if (number == SYS_statx && result == 0) RESTAMP(about->stx_atime, about->stx_mtime, about->stx_ctime), MOVE(about->stx_btime);
   return result;
 }

@@ -16,6 +16,9 @@ export interface Timekeeper {
   timing(): Timing;
 }
 
+const WHY_NOTICED =
+  'Time was real once the agent, after a wait, read /proc/uptime or started a program that keeps its own time.';
+
 const REAL_CLOCK: Clock = {
   env: () => ({}),
   watch: () => () => {},
@@ -52,7 +55,8 @@ export function timekeeper(folder: string, whyReal?: string): Timekeeper {
     timing: () => ({
       time: shortening.hasSkipped ? 'shortened' : 'real',
       start: warm.isUsed ? 'warm' : 'cold',
-      why: library?.why ?? shortening.why,
+      why: shortening.wasNoticed ? WHY_NOTICED : (library?.why ?? shortening.why),
+      wasNoticed: shortening.wasNoticed,
     }),
   };
 }

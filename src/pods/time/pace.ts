@@ -9,6 +9,8 @@ export interface Timing {
   start: 'warm' | 'cold';
   /** A sentence on why a command's time could not be shortened, or not everywhere. */
   why?: string | undefined;
+  /** A run may have read a clock that did not move with a skip, so it proves nothing. */
+  wasNoticed?: true | undefined;
 }
 
 /** The time of one run, which its pods and Firebreak's own timers share. */

@@ -4,7 +4,8 @@ import { closeSync, constants, ftruncateSync, openSync, readSync, rmSync, writeS
 const WAITS = 256;
 const MAX_SKIPS = 32_768;
 const HOLDS = 2;
-const DEADLINES = 3;
+const WAS_NOTICED = 3;
+const DEADLINES = 4;
 const LOG = DEADLINES + WAITS;
 const WORD_BYTES = 8;
 const NS_PER_MS = 1e6;
@@ -23,10 +24,14 @@ export class Page {
 
   /** When each wait ends, in milliseconds on the pods' monotonic clock. Nothing, if time may not skip now. */
   deadlines(): number[] | undefined {
-    const words = new BigInt64Array(LOG);
-    readSync(this.#file, words, 0, words.byteLength, 0);
+    const words = this.#read();
     if (words[HOLDS] !== 0n || this.#skips === MAX_SKIPS) return undefined;
     return Array.from(words.subarray(DEADLINES).filter(Boolean), (ns) => Number(ns) / NS_PER_MS);
+  }
+
+  /** Whether, after a skip, a process may have read a clock that did not move. */
+  get wasNoticed(): boolean {
+    return this.#read()[WAS_NOTICED] !== 0n;
   }
 
   /**
@@ -47,6 +52,12 @@ export class Page {
   remove(): void {
     closeSync(this.#file);
     for (const path of [this.path, `${this.path}.wake`]) rmSync(path, { force: true });
+  }
+
+  #read(): BigInt64Array {
+    const words = new BigInt64Array(LOG);
+    readSync(this.#file, words, 0, words.byteLength, 0);
+    return words;
   }
 
   #write(word: number, ...values: bigint[]): void {

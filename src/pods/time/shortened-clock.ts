@@ -16,6 +16,7 @@ export const CLOCK_VARIABLE = 'FIREBREAK_CLOCK';
 /** What came of trying to shorten a scenario's time. */
 export interface Shortening {
   hasSkipped: boolean;
+  wasNoticed?: true;
   why?: string | undefined;
 }
 
@@ -84,7 +85,9 @@ export class ShortenedClock implements Clock {
   }
 
   close(): void {
-    if (!this.#isClosed) this.#page.remove();
+    if (this.#isClosed) return;
+    if (this.#page.wasNoticed) this.#outcome.wasNoticed = true;
+    this.#page.remove();
     this.#isClosed = true;
   }
 
