@@ -7,7 +7,7 @@ import { loadProject } from '../../src/config/project.ts';
 import { draftFromSchedule } from '../../src/datasets/drafts.ts';
 import { writeJsonFile } from '../../src/datasets/json-file.ts';
 import { progressOf } from '../../src/datasets/nightly/progress.ts';
-import { changedFile, readSources, withoutOutputs } from '../../src/datasets/nightly/sources.ts';
+import { changedFile, readSources, withOutputsMarked } from '../../src/datasets/nightly/sources.ts';
 import { missingShards, summarize } from '../../src/datasets/nightly/summary.ts';
 import { runCase } from '../../src/datasets/running/run-case.ts';
 import { firebreak } from '../support/cli.ts';
@@ -142,17 +142,26 @@ test('a night goes on from the last, until the agent changes', async () => {
   });
 });
 
-test('what a night or its agent writes is no change to the agent, and a new script is', () => {
+test('what a night or its agent writes is no change to the agent, and any other new file is', () => {
   const root = folderWith({ 'agent.py': 'pass', 'calls.txt': '1', 'out.json': '' });
   const read = () => readSources(loadProject(root), []);
   const write = (...files) => files.forEach((file) => writeJsonFile(join(root, file), Math.random()));
   const before = read();
   write('calls.txt');
-  const then = withoutOutputs(before, read());
+  const then = withOutputsMarked(before, read());
   write('calls.txt', 'out.json', 'night/summary.md', 'night/schedules/a.yaml', 'scenarios/schedules/a.yaml');
   expect(changedFile(then, read())).toBeUndefined();
-  write('lib/retry.py');
-  expect(changedFile(then, read())).toBe('lib/retry.py');
+  write('config/retry.json');
+  expect(changedFile(then, read())).toBe('config/retry.json');
+});
+
+test('a change in a linked folder is a change to the agent', () => {
+  const [root, shared] = [folderWith({ 'agent.py': 'pass' }), folderWith({ 'retry.py': 'pass' })];
+  symlinkSync(shared, join(root, 'lib'));
+  symlinkSync(root, join(shared, 'back'));
+  const then = readSources(loadProject(root), []);
+  appendFileSync(join(shared, 'retry.py'), '\npass');
+  expect(changedFile(then, readSources(loadProject(root), []))).toMatch(/retry\.py$/);
 });
 
 test('a night passes only if every shard reported and none has a doubt', () => {

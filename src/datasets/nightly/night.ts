@@ -12,7 +12,7 @@ import { count } from '../../wording.ts';
 import { openScenario, pathInProject } from '../running/scenario-case.ts';
 import { checkpointsOf, type Progress, progressOf } from './progress.ts';
 import type { SearchedScenario, Shard } from './shard.ts';
-import { readSources, withoutOutputs } from './sources.ts';
+import { readSources, withOutputsMarked } from './sources.ts';
 import { runSuites, type SuitePlan } from './suites.ts';
 
 const OWN_CANARY = join(PACKAGE_ROOT, 'dist/src/datasets/nightly/canary.scenario.js');
@@ -89,7 +89,7 @@ export async function runNight(
   const after = readSources(project, agents);
   return {
     shard: { version: 1, ...shard, seed, durationMs, canary, searches, suites },
-    progress: sources && after && progressOf(checkpoints, withoutOutputs(sources, after)),
+    progress: sources && after && progressOf(checkpoints, withOutputsMarked(sources, after)),
   };
 }
 

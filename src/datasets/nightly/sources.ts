@@ -1,6 +1,6 @@
 // Whether an agent is the one that an earlier night searched. It errs towards "changed".
 import { hash } from 'node:crypto';
-import { type Dirent, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { type Dirent, existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Scenario, ScenarioSource } from '../../chaos/scenario.ts';
 import type { Project } from '../../config/project.ts';
@@ -9,9 +9,13 @@ import { pathInProject } from '../running/scenario-case.ts';
 const MAX_FILES = 100_000;
 /** A larger file is told by its size and its time. */
 const MAX_READ_BYTES = 16 * 2 ** 20;
+/** An empty file made this shortly before the night is where the shell will put its output. */
+const SHELL_MS = 10_000;
 /** Any other file may be what the agent, or whoever ran the night, has written. */
 const SOURCE = /\.([cm]?[jt]sx?|py|rb|sh|go|rs|java|kt|cs|php|ya?ml|toml|md)$/;
 const NIGHTS_OWN = /^(summary\.(md|json)|(shard|progress)-\d+-of-\d+\.json)$|\.log$/;
+/** Stands for the digest of a file whose content is no part of the agent. */
+const OUTPUT = 'output';
 const NOT_ENTERED = /^(\.|node_modules$|__pycache__$)/;
 
 /** A digest of each file, by its path in the project. */
@@ -26,8 +30,9 @@ export function readSources(project: Project, scenarios: (Scenario | ScenarioSou
     for (const entry of entriesOf(folder)) {
       if (++seen > MAX_FILES) return undefined;
       const path = join(folder, entry.name);
-      if (entry.isDirectory()) {
-        if (!NOT_ENTERED.test(entry.name) && !holdsNoSource(path)) folders.add(path);
+      const inner = folderAt(path, entry);
+      if (inner !== undefined) {
+        if (!NOT_ENTERED.test(entry.name) && !holdsNoSource(path)) folders.add(inner);
       } else if (!NIGHTS_OWN.test(entry.name)) {
         const content = digestOf(path);
         if (content) sources[pathInProject(project, path)] = content;
@@ -37,17 +42,16 @@ export function readSources(project: Project, scenarios: (Scenario | ScenarioSou
   return sources;
 }
 
-/** Without what the night itself wrote to. */
-export function withoutOutputs(before: Sources, after: Sources): Sources {
-  return Object.fromEntries(
-    Object.entries(before).filter(([file, content]) => SOURCE.test(file) || after[file] === content),
-  );
+/** The files as the night found them, with a mark for each one that it wrote to. */
+export function withOutputsMarked(before: Sources, after: Sources): Sources {
+  const files = Object.keys({ ...before, ...after });
+  const outputs = files.filter((file) => !SOURCE.test(file) && before[file] !== after[file]);
+  return { ...before, ...Object.fromEntries(outputs.map((file) => [file, OUTPUT])) };
 }
 
 export function changedFile(then: Sources, now: Sources): string | undefined {
-  return (
-    Object.keys(then).find((file) => then[file] !== now[file]) ??
-    Object.keys(now).find((file) => !(file in then) && SOURCE.test(file))
+  return Object.keys({ ...then, ...now }).find(
+    (file) => then[file] !== now[file] && then[file] !== OUTPUT && now[file] !== OUTPUT,
   );
 }
 
@@ -75,11 +79,19 @@ function entriesOf(folder: string): Dirent[] {
   }
 }
 
-/** An empty file has none: it may be where the shell is about to put this night's output. */
+/** Where a link leads, so that links in a circle come to an end. */
+function folderAt(path: string, entry: Dirent): string | undefined {
+  if (entry.isDirectory()) return path;
+  const isLinked = entry.isSymbolicLink() && existsSync(path) && statSync(path).isDirectory();
+  return isLinked ? realpathSync(path) : undefined;
+}
+
 function digestOf(file: string): string | undefined {
   try {
     const stats = statSync(file);
-    if (!stats.isFile() || stats.size === 0) return undefined;
+    if (!stats.isFile()) return undefined;
+    if (stats.size === 0 && !SOURCE.test(file) && stats.mtimeMs > performance.timeOrigin - SHELL_MS)
+      return OUTPUT;
     const content = stats.size > MAX_READ_BYTES ? `${stats.size} ${stats.mtimeMs}` : readFileSync(file);
     return hash('sha256', content).slice(0, 16);
   } catch {
