@@ -1,10 +1,12 @@
-// How much of what the full search finds in agents with hidden state does --quick find?
+// How much of what the full search finds does --quick find?
 import { randomUUID } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { explore } from '../../src/index.ts';
-import { call, refund, scenarioOf } from '../chaos/agents.ts';
+import { call, findings, refund, scenarioOf } from '../chaos/agents.ts';
+import { failuresWith } from '../chaos/failures.ts';
 import { runsCosting } from '../support/properties.ts';
+import * as random from './random-agents.ts';
 
 const FAULTS = ['unavailable', 'rate-limit', 'timeout', 'lost-reply', 'error-after-commit', 'reset'];
 const ERRORS = {
@@ -42,15 +44,38 @@ function scenarioFor({ armedBy, armedAt, setOffBy, flaw }) {
   return scenarioOf(agent, { faults: FAULTS, expect: { 'payments POST /refunds': 2 } });
 }
 
-test('--quick finds every flaw that any error arms and sets off, and nothing that the full search does not', async () => {
-  const tally = { found: 0, missed: [] };
-  for (const agent of fc.sample(design, { numRuns: runsCosting(20), unbiased: true })) {
-    const full = await explore(scenarioFor(agent), { runs: 0 });
-    const quick = await explore(scenarioFor(agent), { quick: true });
-    const mustAgree = full.verdict !== 'fail' || (agent.armedBy === 'any' && agent.setOffBy === 'any');
-    expect([full.verdict, mustAgree ? full.verdict : 'pass'], JSON.stringify(agent)).toContain(quick.verdict);
-    if (quick.verdict === 'fail') tally.found++;
-    else if (full.verdict === 'fail') tally.missed.push(Object.values(agent).join(', '));
+const sample = (designs) => fc.sample(designs, { numRuns: runsCosting(20), unbiased: true });
+
+/** Searches each agent both ways, prints the share, and gives those whose flaw only the full search finds. */
+async function missedOf(group, agents, scenarioWith) {
+  const missed = [];
+  let flawed = 0;
+  for (const agent of agents) {
+    const full = await explore(scenarioWith(agent), { runs: 0 });
+    const quick = await explore(scenarioWith(agent), { quick: true });
+    expect(quick.verdict, JSON.stringify(agent)).toBeOneOf([full.verdict, 'pass']);
+    if (full.verdict === 'fail') flawed++;
+    if (quick.verdict !== full.verdict) missed.push(agent);
   }
-  console.log(`--quick found ${tally.found} flaws, and missed ${tally.missed.length}:`, tally.missed);
+  const lines = missed.map((agent) => `\n  missed ${JSON.stringify(agent)}`).join('');
+  console.log(
+    `--quick found ${flawed - missed.length} of ${flawed} flaws in ${agents.length} ${group}.${lines}`,
+  );
+  return missed;
+}
+
+test.each(failuresWith(refund))(
+  '--quick finds the same schedule for: $row',
+  async ({ agent, more, finding }) => {
+    expect(findings(await explore(scenarioOf(agent(false), more), { quick: true }))).toEqual([finding]);
+  },
+);
+
+test('--quick finds every flaw of the random agents', async () => {
+  expect(await missedOf('random agents', sample(random.design), random.scenarioFor)).toEqual([]);
+});
+
+test('--quick finds every hidden flaw that any error arms and sets off', async () => {
+  const missed = await missedOf('agents with hidden state', sample(design), scenarioFor);
+  expect(missed.filter(({ armedBy, setOffBy }) => armedBy === 'any' && setOffBy === 'any')).toEqual([]);
 });
