@@ -6,6 +6,7 @@ import { REPLAY_VARIABLE, type ReplayPlan } from '../guard/replay/session.ts';
 import { besideGateway } from './sidecar.ts';
 
 const MARK = 'firebreak-replay';
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
 /** The command that replays a recording. If a gateway made that, the agent's own runs beside one. */
 export function replayingCommand(
@@ -20,6 +21,11 @@ export function replayingCommand(
       'A gateway recorded this trace, and it calls nothing live in a replay. Replay it as it is.',
     );
   return besideGateway({ agent, upstreams }, command);
+}
+
+/** Whether the agent was sent on to an address, which a recording does not keep. */
+export function hasRedirect({ recording }: ReplayPlan): boolean {
+  return recording.some(({ proxied, http_status }) => proxied && REDIRECTS.has(http_status ?? 0));
 }
 
 /**

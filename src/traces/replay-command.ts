@@ -8,9 +8,10 @@ import { startSealed } from '../chaos/network/sealed-command.ts';
 import { isolationOf } from '../chaos/command-file.ts';
 import type { Project } from '../config/project.ts';
 import { InputError, NoAnswerError } from '../errors.ts';
-import { replayingCommand } from '../gateway/replay.ts';
+import { hasRedirect, replayingCommand } from '../gateway/replay.ts';
 import { compare, type ReplayResult } from '../guard/replay/compare.ts';
 import { LiveRead } from '../guard/replay/live-reads.ts';
+import { recordingOf } from '../guard/replay/recording.ts';
 import {
   EVENTS_FILE,
   LIVE_READS_FILE,
@@ -83,11 +84,11 @@ export async function replayCommand(
       liveReads: await readLines(join(folder, LIVE_READS_FILE), LiveRead),
       isolation: sandboxes.seal?.name ?? 'none',
     });
-    if (result.events.length === 0) {
-      const how =
-        ending.kind === 'exited' ? `exited with ${ending.code}` : `was ${ending.kind.replace('-', ' ')}`;
-      result.obstacles.unshift(
-        `The agent's command ${how} before any guarded call. It gets no keys in a replay.`,
+    weighEnding(result, plan, ending);
+    if (result.divergence && result.refusedWrites.length === 0 && hasRedirect(plan)) {
+      result.verdict = 'inconclusive';
+      result.obstacles.push(
+        'The recording has a redirect, and its address was not kept. Call the final address.',
       );
     }
     if (blocked.length > 0) {
@@ -98,6 +99,24 @@ export async function replayCommand(
   } finally {
     await sandboxes.close();
   }
+}
+
+/** A recording with no run has no result to compare, so only the command's ending can show a crash. */
+function weighEnding(result: ReplayResult, plan: ReplayPlan, ending: Exit): void {
+  const how =
+    ending.kind === 'exited' ? `exited with ${ending.code}` : `was ${ending.kind.replace('-', ' ')}`;
+  if (result.events.length === 0) {
+    result.obstacles.unshift(
+      `The agent's command ${how} before any guarded call. It gets no keys in a replay.`,
+    );
+    return;
+  }
+  const { run, calls } = recordingOf(plan.recording);
+  if (run || result.verdict !== 'pass' || (ending.kind === 'exited' && ending.code === 0)) return;
+  if (calls.at(-1)?.code === 'ok') {
+    result.verdict = 'inconclusive';
+    result.obstacles.unshift(`The agent's command ${how}, and the recording does not say how it ended then.`);
+  } else result.caveats.unshift(`The agent's command ${how}, after a call that failed in the recording too.`);
 }
 
 async function runToEnd(

@@ -10,7 +10,7 @@ import { BIN, firebreak, startFirebreak, startNode } from '../support/cli.ts';
 import { CHECKOUT, folderWith, readJsonLines } from '../support/folder.ts';
 import { inThisProcess } from '../support/in-process.ts';
 import { shopOverHttp } from './mcp-server.mjs';
-import { firebreakWith, gatewayOf, json, ROUTES, send, service, serving, SOON } from './sidecar.ts';
+import { firebreakWith, gatewayOf, json, ROUTES, send, service, serving, sidecar, SOON } from './sidecar.ts';
 
 const MCP_SERVER = join(import.meta.dirname, 'mcp-server.mjs');
 
@@ -112,6 +112,39 @@ test('a Python program is replayed against gateways that answer from its recordi
     divergence: { recorded: expect.stringContaining('lookup') },
   });
   expect([seen.length, readJsonLines(join(fb.root, 'notes')).length]).toEqual([5, 1]);
+});
+
+test('a replay proves nothing if the program crashes after its last call, or was redirected', async () => {
+  const { url } = await service((response, { target }) =>
+    target === '/old' ? response.writeHead(301, { location: '/orders/1' }).end() : json(response, {}),
+  );
+  const script = `
+import os, urllib.request
+urllib.request.urlopen(os.environ["PAY_URL"] + open("path").read())
+raise SystemExit(1)`;
+  const { fb, ...gateway } = await sidecar(
+    { pay: { url, routes: ROUTES, env: 'PAY_URL' } },
+    { agent: { command: ['python3', '-c', script] } },
+  );
+  const reader = { ...fb.env, FIREBREAK_TOKEN: await fb.tokenFor('admin') };
+  for (const [path, total, obstacle] of [
+    ['/orders/1', 1, 'exited with 1'],
+    ['/old', 3, 'redirect'],
+  ] as const) {
+    await fetch(`${gateway.url}/pay${path}`, { headers: { 'firebreak-work-id': path } });
+    const { trace_id } = (await fb.events(total)).at(-1);
+    writeFileSync(join(fb.root, 'path'), path);
+    expect((await firebreak(fb.root, ['replay', trace_id, '--json'], reader)).json()).toMatchObject({
+      verdict: 'inconclusive',
+      obstacles: [expect.stringContaining(obstacle)],
+    });
+  }
+});
+
+test('a stdio gateway whose server is killed does not end with 0', async () => {
+  const { root, env } = await firebreakWith({});
+  const gateway = startFirebreak(root, ['gateway', 'bot', '--', 'sh', '-c', 'kill -9 $$'], env);
+  expect(await gateway.ended).toMatchObject({ code: 1 });
 });
 
 test('the gateway mends the finding of refund-once, but only for a job that has a name', async () => {

@@ -35,6 +35,8 @@ export async function replay(
 
 function outcome({ verdict, traceId, events, divergence, refusedWrites }: ReplayResult): string[] {
   if (events.length === 0) return [`${mark(verdict)} Nothing was replayed.`];
+  const same =
+    count(events.length, 'event') + (events.some(({ kind }) => kind === 'run') ? ' and result' : '');
   return [
     ...(divergence
       ? [
@@ -45,7 +47,7 @@ function outcome({ verdict, traceId, events, divergence, refusedWrites }: Replay
             ({ path, recorded, replayed }) => `  ${path} was ${recorded}, and is now ${replayed}`,
           ),
         ]
-      : [`${mark('pass')} Replayed as ${traceId}: the same ${count(events.length, 'event')} and result.`]),
+      : [`${mark('pass')} Replayed as ${traceId}: the same ${same}.`]),
     ...(refusedWrites.length > 0
       ? [`Refused writes: ${refusedWrites.join(', ')}. With --sandbox they land in a namespace of their own.`]
       : []),

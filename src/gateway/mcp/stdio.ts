@@ -61,9 +61,11 @@ export async function serveStdio({ command, ...options }: StdioOptions): Promise
     return server && sleep(LAST_ANSWERS_MS, undefined, { ref: false });
   });
   await Promise.race([agentDone, options.stopping, ...(serverDone ? [serverDone] : [])]);
+  const hasServerQuit = bridge.hasServerEnded && !options.input.readableEnded;
   await calls.close();
   const exit = await server?.stop();
-  return exit?.kind === 'exited' ? exit.code : 0;
+  if (exit?.kind === 'exited') return exit.code;
+  return hasServerQuit ? 1 : 0;
 }
 
 /** A server is somebody else's program, and has no use for Firebreak's address or tokens. */
@@ -77,6 +79,7 @@ export function serverEnvironment(): Record<string, string> {
 }
 
 class Bridge {
+  hasServerEnded = false;
   readonly #calls: Calls;
   readonly #server: Child | undefined;
   readonly #options: Omit<StdioOptions, 'command'>;
@@ -86,7 +89,6 @@ class Bridge {
   readonly #onServerEnd = new Set<() => void>();
   /** The gateway's own answers wait here while a long line of the server's is passing. */
   #behindLongLine: string[] | undefined;
-  #hasServerEnded = false;
 
   constructor(calls: Calls, server: Child | undefined, options: Omit<StdioOptions, 'command'>) {
     this.#calls = calls;
@@ -117,7 +119,7 @@ class Bridge {
       if (isLast) for (const line of waiting) output.write(line);
       if (output.writableNeedDrain) await once(output, 'drain').catch(() => {});
     }
-    this.#hasServerEnded = true;
+    this.hasServerEnded = true;
     for (const tell of this.#onServerEnd) tell();
   }
 
@@ -158,7 +160,7 @@ class Bridge {
   #call(request: GuardedRequest, text: string, signal: AbortSignal): Promise<Reported> {
     const { tool } = request;
     const isWrite = tool !== undefined && this.#calls.isWrite(tool);
-    if (this.#hasServerEnded) {
+    if (this.hasServerEnded) {
       this.#answer(
         failureAnswer(
           request,
