@@ -47,7 +47,7 @@ export class AnswerReader {
     const text = decoded(Buffer.concat(this.#chunks), this.#headers, this.#limit)?.toString();
     if (text === undefined) this.hasSkipped = true;
     else if (this.isStream) this.#newParser().feed(text);
-    else this.#onData(jsonOrText(text));
+    else this.#onData(jsonOrText(text.replace(/^\uFEFF/, '')));
   }
 
   #skip(): void {

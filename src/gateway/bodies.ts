@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
-import { Readable } from 'node:stream';
-import { brotliDecompressSync, unzipSync } from 'node:zlib';
+import { Readable, type Transform } from 'node:stream';
+import { brotliDecompressSync, createBrotliDecompress, createUnzip, unzipSync } from 'node:zlib';
 import { GatewayError } from './errors.ts';
 import { endToEnd, headerOf } from './headers.ts';
 import type { Exchange, Outgoing } from './exchange.ts';
@@ -9,6 +9,7 @@ export const MIB = 2 ** 20;
 /** How much of a request or an answer is read for its fields. The rest streams through unread. */
 export const MAX_READ_BYTES = 4 * MIB;
 
+const ZLIB_ENCODING = /^(gzip|x-gzip|deflate)$/;
 const NOTHING = Buffer.alloc(0);
 
 /** A request that is ready to go, with as much of its body as was read. */
@@ -66,12 +67,17 @@ export function decoded(bytes: Buffer, headers: IncomingHttpHeaders, limit: numb
   if (encoding === '' || encoding === 'identity') return bytes;
   try {
     if (encoding === 'br') return brotliDecompressSync(bytes, { maxOutputLength: limit });
-    return /^(gzip|x-gzip|deflate)$/.test(encoding)
-      ? unzipSync(bytes, { maxOutputLength: limit })
-      : undefined;
+    return ZLIB_ENCODING.test(encoding) ? unzipSync(bytes, { maxOutputLength: limit }) : undefined;
   } catch {
     return undefined;
   }
+}
+
+/** A stream that takes the `Content-Encoding` off a body, if it has one that is known. */
+export function decoderFor(headers: IncomingHttpHeaders): Transform | undefined {
+  const encoding = headerOf(headers, 'content-encoding').toLowerCase();
+  if (encoding === 'br') return createBrotliDecompress();
+  return ZLIB_ENCODING.test(encoding) ? createUnzip() : undefined;
 }
 
 /** The same request with another body. */

@@ -15,6 +15,9 @@ import type { ToolPolicy } from '../policy/policy.ts';
 import { refusalOf } from './errors.ts';
 import type { JobNames } from './job.ts';
 import { type CallTrace, JobTraces } from './job-traces.ts';
+import { Recent } from './recent.ts';
+
+const MAX_REMEMBERED_KEYS = 10_000;
 
 export interface CallsOptions extends Omit<GuardOptions, 'project'> {
   project: Project;
@@ -46,6 +49,8 @@ export class Calls {
   readonly #workId: string | undefined;
   readonly #guard: Guard;
   readonly #traces: JobTraces;
+  /** For each write of a trace with no work id, the key of its first try. */
+  readonly #firstKeys = new Recent<string>(MAX_REMEMBERED_KEYS);
 
   constructor({ project, workId, ...options }: CallsOptions) {
     const { agents, tools } = project.config;
@@ -73,14 +78,18 @@ export class Calls {
     return this.policyOf(tool)?.effect !== 'read';
   }
 
-  /** A write's idempotency key. With no work id, it holds within one trace. An undeclared tool has no identity. */
-  keyFor(job: JobNames, tool: string, args: unknown): string | undefined {
+  /**
+   * A write's idempotency key. With no work id, it holds within one trace. An undeclared tool has no identity.
+   * @param ownKey The agent's own. A retry may be in a new trace, so only a work id is sure to outlast it.
+   */
+  keyFor(job: JobNames, tool: string, args: unknown, ownKey: string | undefined): string | undefined {
     const policy = this.policyOf(tool);
     if (policy?.effect !== 'write' || this.isReplay) return undefined;
-    const workId = job.workId ?? this.#workId ?? job.traceId;
+    const named = job.workId ?? this.#workId;
+    const workId = named ?? job.traceId;
     const key =
       workId && args !== NOT_CAPTURED && idempotencyKey(policy, { agent: this.#agent, tool, workId, args });
-    if (key) return key;
+    if (key) return named ? key : this.#firstKeys.get(key, () => ownKey || key);
     const lack = workId ? 'its identity is not among the arguments that were read' : 'the call names no job';
     this.warn(`${tool} gets no idempotency key, because ${lack}.`);
     return undefined;

@@ -4,6 +4,7 @@ import { randomHex, Trace } from '../guard/trace.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import type { EventBuilder, Job, SpanPosition } from '../policy/event-builder.ts';
 import type { JobNames } from './job.ts';
+import { Recent } from './recent.ts';
 
 const MAX_REMEMBERED_JOBS = 10_000;
 
@@ -18,8 +19,7 @@ interface Series {
 /** Gives each call its place in its job's trace. A job that was forgotten only starts a new series. */
 export class JobTraces {
   readonly #agent: string;
-  #recent = new Map<string, Series>();
-  #older = new Map<string, Series>();
+  readonly #series = new Recent<Series>(MAX_REMEMBERED_JOBS);
 
   constructor(agent: string) {
     this.#agent = agent;
@@ -32,13 +32,7 @@ export class JobTraces {
   #seriesOf({ traceId, workId }: JobNames, builder: EventBuilder): Series {
     const name = traceId ?? (workId && `job of ${this.#agent} ${workId}`);
     if (!name) return newSeries(undefined);
-    const series =
-      this.#recent.get(name) ??
-      this.#older.get(name) ??
-      newSeries(traceId ?? builder.hiddenId(name)?.slice(0, 32));
-    if (this.#recent.size >= MAX_REMEMBERED_JOBS / 2) [this.#older, this.#recent] = [this.#recent, new Map()];
-    this.#recent.set(name, series);
-    return series;
+    return this.#series.get(name, () => newSeries(traceId ?? builder.hiddenId(name)?.slice(0, 32)));
   }
 }
 

@@ -1,4 +1,4 @@
-import { jsonOrText, scalarText, valueAt } from '../data.ts';
+import { isRecord, jsonOrText, scalarText, valueAt } from '../data.ts';
 import { Reported } from '../guard/attempt.ts';
 import { MAX_RETRIES } from '../guard/options.ts';
 import { responseTo, wireAt } from '../models/api.ts';
@@ -36,15 +36,16 @@ export class ModelProvider {
       return this.#tools.handle(exchange);
     const received = await receive(exchange, MAX_READ_BYTES);
     const asked = jsonOrText(received.content?.toString());
+    const wire = wireAt(upstream.target(path, ''));
     const played = await this.#calls.model(
       jobOf(request.headers),
       scalarText(valueAt(asked, 'model')) ?? UNDECLARED,
       {
         retry: retriesIn(request.headers['x-stainless-retry-count']),
-        wire: wireAt(upstream.target(path, '')),
-        build: (wire, decision) => responseTo(asked, wire, decision),
+        wire,
+        build: (format, decision) => responseTo(asked, format, decision),
       },
-      sender(exchange, received),
+      sender(exchange, received, wire !== undefined),
     );
     if (!played) return;
     const { event, value } = played;
@@ -53,21 +54,26 @@ export class ModelProvider {
   }
 }
 
-function sender(exchange: Exchange, outgoing: Outgoing): Send {
+/** @param speaksJson Other paths may rightly answer with audio or text. */
+function sender(exchange: Exchange, outgoing: Outgoing, speaksJson: boolean): Send {
   return async ({ signal }) => {
     const fold = new StreamFold();
     let whole: RawAnswer | undefined;
+    let last: Record<string, unknown> | undefined;
     const reader = new AnswerReader(MAX_READ_BYTES, (data) => {
-      if (reader.isStream) fold.add(data);
       // Text here is some proxy's error page, and no model's answer.
-      else if (typeof data !== 'string') whole = readAnswer(data);
+      if (!isRecord(data)) return;
+      last = data;
+      if (reader.isStream) fold.add(data);
+      else whole = readAnswer(data);
     });
     const relayed = await relay(exchange, outgoing, { signal, reader });
     if (relayed.end !== 'whole')
       answerError(exchange.response, failureOf(exchange.upstream, relayed, false, signal));
     const { code, http_status } = endingOf(relayed, false);
-    const isCut = relayed.end === 'whole' && fold.answer.wire && !fold.end && !reader.hasSkipped;
-    const hasFailed = code === 'ok' && (isCut || fold.end === 'failed');
+    const isCut = fold.answer.wire ? !fold.end : speaksJson && !last;
+    const lacksAnswer = relayed.end === 'whole' && !reader.hasSkipped && isCut;
+    const hasFailed = code === 'ok' && (lacksAnswer || last?.error || fold.end === 'failed');
     return new Reported({ code: hasFailed ? 'failed' : code, http_status }, undefined, whole ?? fold.answer);
   };
 }

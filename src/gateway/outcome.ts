@@ -10,8 +10,10 @@ export const NO_EFFECT: CallEnding = { code: 'failed', returned_failure: true };
 export const UNKNOWN: CallEnding = { code: 'timeout' };
 export const MAY_HAVE_LANDED = 'It may have taken effect. Check before you send it again.';
 
-/** These ask for the same request elsewhere. A 302 or 303 is how a form says that it is done. */
+/** These ask for the same request elsewhere. */
 const SEND_AGAIN = new Set([301, 307, 308]);
+/** How a form says that it is done. Any other redirect may as well lead to a page for signing in. */
+const SEE_OTHER = 303;
 
 export function endingOf({ end, wasSent, status }: Relayed, isWrite: boolean): CallEnding {
   if (!wasSent) return NO_EFFECT;
@@ -27,7 +29,8 @@ function endingOfStatus(status: number, isWrite: boolean): CallEnding {
   // With no `returned_failure`, a write counts as one that may have landed: a 5xx can follow the commit,
   // and a 409 can mean that an earlier try with its key is still under way.
   if (status >= 499 || status === 409) return { code: 'failed' };
-  return status >= 400 || (isWrite && SEND_AGAIN.has(status)) ? NO_EFFECT : { code: 'ok' };
+  if (status >= 400 || (isWrite && SEND_AGAIN.has(status))) return NO_EFFECT;
+  return { code: isWrite && status >= 300 && status !== SEE_OTHER ? 'failed' : 'ok' };
 }
 
 /** What to tell the agent of a call whose answer did not arrive whole. */

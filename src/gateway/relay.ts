@@ -1,11 +1,16 @@
 // The forwarding core: one request to an upstream, and its answer to the agent. Nothing is retried or followed.
 import type { IncomingHttpHeaders } from 'node:http';
+import type { Transform, Writable } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { errorCode, isExplained } from '../errors.ts';
 import type { AnswerReader } from './answer-reader.ts';
+import { decoderFor } from './bodies.ts';
 import type { Exchange, Outgoing } from './exchange.ts';
 import { endToEnd, headerOf } from './headers.ts';
 import { KeyMask } from './key-mask.ts';
+
+/** A part of a compressed body cannot be decoded. */
+const PARTIAL_CONTENT = 206;
 
 export interface RelayOptions {
   /** Cuts the call off. */
@@ -36,6 +41,8 @@ class Relay implements Dispatcher.DispatchHandler {
   readonly #settle: (relayed: Relayed) => void;
   #target = '';
   #mask: KeyMask | undefined;
+  /** No key can be found in a compressed answer, so one that may hold a key is passed on decoded. */
+  #decoder: Transform | undefined;
   #controller: Dispatcher.DispatchController | undefined;
   #status: number | undefined;
   #patience: NodeJS.Timeout | undefined;
@@ -62,6 +69,8 @@ class Relay implements Dispatcher.DispatchHandler {
       this.#target = upstream.target(path, query);
       const method = request.method ?? 'GET';
       const sent = { ...headers, ...held.headers };
+      const accepted = headers['accept-encoding'];
+      if (this.#mask && accepted) sent['accept-encoding'] = accepted.includes('gzip') ? 'gzip' : 'identity';
       upstream.pool.dispatch({ method, path: this.#target, headers: sent, body, idempotent: false }, this);
     } catch (error) {
       this.#fail(error);
@@ -79,14 +88,19 @@ class Relay implements Dispatcher.DispatchHandler {
     given: IncomingHttpHeaders,
   ): void {
     if (status < 200) return;
-    const { upstream, response } = this.#exchange;
+    const { upstream, request, response } = this.#exchange;
     const headers = endToEnd(given);
-    if (headers.location)
-      headers.location = upstream.throughGateway(headerOf(headers, 'location'), this.#target);
+    if (headers.location) {
+      const location = headerOf(headers, 'location');
+      // A client resolves a redirect. The address of what a 201 or 202 made, it may use as it is.
+      const origin = status < 300 && URL.canParse(location) ? originOf(request.headers) : '';
+      headers.location = upstream.throughGateway(location, this.#target, origin);
+    }
     const mask = this.#mask;
     if (mask) {
       for (const [name, value = ''] of Object.entries(headers))
         headers[name] = Array.isArray(value) ? value.map((one) => mask.text(one)) : mask.text(value);
+      if (status !== PARTIAL_CONTENT) this.#decode(headers);
     }
     this.#status = status;
     this.#options.reader?.begin(headers);
@@ -97,23 +111,45 @@ class Relay implements Dispatcher.DispatchHandler {
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
-    const { response } = this.#exchange;
-    const bytes = this.#mask?.next(chunk) ?? chunk;
     this.#hasBody = true;
-    this.#options.reader?.add(chunk);
-    if (response.destroyed || response.write(bytes) || controller.paused) return;
-    controller.pause();
-    response.once('drain', () => controller.resume());
+    if (this.#decoder) pour(chunk, controller, this.#decoder);
+    else this.#pass(chunk, controller);
   }
 
   onResponseEnd(): void {
-    this.#options.reader?.end();
-    this.#end('whole');
-    this.#exchange.response.end(this.#mask?.rest());
+    if (this.#decoder && this.#hasBody) this.#decoder.end();
+    else this.#finish();
   }
 
   onResponseError(_controller: Dispatcher.DispatchController, error: Error): void {
     this.#fail(error);
+  }
+
+  #decode(headers: IncomingHttpHeaders): void {
+    const decoder = decoderFor(headers);
+    if (!decoder) return;
+    delete headers['content-encoding'];
+    delete headers['content-length'];
+    this.#decoder = decoder
+      .on('data', (chunk: Buffer) => this.#pass(chunk, decoder))
+      .on('end', () => this.#finish())
+      .on('error', (error) => {
+        this.#end('broken', 'it is not compressed as it says');
+        this.#controller?.abort(error);
+      });
+  }
+
+  #pass(chunk: Buffer, source: Source): void {
+    if (this.#isOver) return;
+    const bytes = this.#mask?.next(chunk) ?? chunk;
+    this.#options.reader?.add(chunk);
+    pour(bytes, source, this.#exchange.response);
+  }
+
+  #finish(): void {
+    this.#options.reader?.end();
+    this.#end('whole');
+    this.#exchange.response.end(this.#mask?.rest());
   }
 
   #onAgentLeft(): void {
@@ -121,7 +157,7 @@ class Relay implements Dispatcher.DispatchHandler {
     const { request, upstream } = this.#exchange;
     if (!this.#options.outlivesAgent || !this.#controller || !request.complete) return this.#end('left');
     this.#patience = setTimeout(() => this.#end('left'), upstream.timeoutMs);
-    this.#controller.resume();
+    (this.#decoder ?? this.#controller).resume();
   }
 
   #fail(error: unknown): void {
@@ -136,7 +172,27 @@ class Relay implements Dispatcher.DispatchHandler {
     if (this.#isOver) return;
     this.#isOver = true;
     clearTimeout(this.#patience);
+    this.#decoder?.destroy();
     if (end === 'left' || end === 'cut-off') this.#controller?.abort(new Error(`The call was ${end}.`));
     this.#settle({ end, wasSent: this.#controller !== undefined, status: this.#status, cause });
   }
+}
+
+interface Source {
+  pause(): unknown;
+  resume(): unknown;
+}
+
+/** Writes a chunk, and holds its source back while there is no room for more. */
+function pour(chunk: Buffer, source: Source, target: Writable): void {
+  const isFull = target.writableNeedDrain;
+  if (target.destroyed || target.write(chunk) || isFull) return;
+  source.pause();
+  target.once('drain', () => source.resume());
+}
+
+/** The gateway's address, as the agent called it. */
+function originOf(headers: IncomingHttpHeaders): string {
+  const scheme = headerOf(headers, 'x-forwarded-proto').startsWith('https') ? 'https' : 'http';
+  return headers.host ? `${scheme}://${headers.host}` : '';
 }

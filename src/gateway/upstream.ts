@@ -6,7 +6,7 @@ import { InputError } from '../errors.ts';
 /** A model or an MCP tool may think for minutes before it says anything. */
 const TIMEOUT_MS = { http: 60_000, mcp: 600_000, model: 600_000 } as const;
 const MAX_CONNECT_MS = 10_000;
-const SECRET_HEADER = /auth|key|token|secret|cookie/;
+const SECRET_HEADER = /auth|key|token|secret|cookie|pass|credential|session|signature|jwt/;
 const HEADER_VALUE = /^[\t\x20-\x7e]+$/;
 /** A shorter one could be any word of an answer. */
 const MIN_KEY_LENGTH = 8;
@@ -14,7 +14,7 @@ const MIN_KEY_LENGTH = 8;
 /** The headers that the gateway holds for an upstream. */
 export interface Held {
   headers: Record<string, string>;
-  /** The keys among their values. */
+  /** The keys among their values, in each spelling that an answer might quote. */
   keys: string[];
 }
 
@@ -61,18 +61,19 @@ export class Upstream {
         );
       held.headers[name.toLowerCase()] = scheme ? `${scheme} ${value}` : value;
       const key = value.slice(value.lastIndexOf(' ') + 1);
-      if (key.length >= MIN_KEY_LENGTH && SECRET_HEADER.test(name.toLowerCase())) held.keys.push(key);
+      if (key.length >= MIN_KEY_LENGTH && (scheme || SECRET_HEADER.test(name.toLowerCase())))
+        held.keys.push(...new Set([key, encodeURIComponent(key), key.replaceAll('/', '\\/')]));
     }
     return held;
   }
 
-  /** An address of this upstream as a path of the gateway, so that a client which follows it stays guarded. */
-  throughGateway(location: string, from: string): string {
+  /** An address of this upstream as one of the gateway's, so that a client which follows it stays guarded. */
+  throughGateway(location: string, from: string, gateway: string): string {
     const url = URL.parse(location, this.url.origin + from);
     if (!url) return location;
     const isInside = url.origin === this.url.origin && `${url.pathname}/`.startsWith(`${this.#base}/`);
     return isInside
-      ? `/${this.name}${url.pathname.slice(this.#base.length)}${url.search}${url.hash}`
+      ? `${gateway}/${this.name}${url.pathname.slice(this.#base.length)}${url.search}${url.hash}`
       : url.href;
   }
 }

@@ -75,6 +75,40 @@ describe('keys', () => {
     expect(await send('POST /pay/files', { job: 'j', body: 'plain' })).toMatchObject({ status: 415 });
   });
 
+  test('writes that differ only in a field of a shared name, or in an index, are different acts', async () => {
+    const tools = { add: { args: { id: 'pseudonym', body_id: 'pseudonym' } } };
+    const { send, seen, fb } = await shop(undefined, { routes: { 'POST /lists/:id': 'add' } }, { tools });
+    for (const id of ['ada', 'bob']) {
+      await send('POST /pay/lists/1', { job: 'j', body: { id } });
+      await send(`POST /pay/lists/1?id=${id}`, { job: 'j' });
+    }
+    for (const body of ['n[3]=1', 'n[7]=1'])
+      await send('POST /pay/lists/1', { job: 'j', body, headers: FORM });
+    expect(new Set(seen.map(({ headers }) => headers['idempotency-key'])).size).toBe(6);
+    expect(Object.keys((await fb.events(6))[0].args)).toEqual(['id', 'body_id']);
+  });
+
+  test.each([
+    ['headers.key', (key) => ({ headers: { key }, body: REFUND }), ({ headers }) => headers.key],
+    [
+      'body.key',
+      (key) => ({ headers: FORM, body: new URLSearchParams({ order: 'o-1', key }).toString() }),
+      ({ body }) => new URLSearchParams(body).get('key'),
+    ],
+  ])("with only a trace, the agent's first key in %s is kept", async (place, withKey, keyIn) => {
+    const { send, seen } = await shop(undefined, { idempotency: { key: place } });
+    for (const [trace, key] of [
+      ['a', 'own&1'],
+      ['b', 'own&1'],
+      ['b', 'minted anew'],
+    ]) {
+      const { headers, body } = withKey(key);
+      const traceparent = `00-${trace.repeat(32)}-${'1'.repeat(16)}-01`;
+      await send('POST /pay/refunds', { body, headers: { ...headers, traceparent } });
+    }
+    expect(seen.map(keyIn)).toEqual(Array(3).fill('own&1'));
+  });
+
   test('two uploads that differ are two acts, even past the limit of what is read', async () => {
     const { send, seen, fb } = await shop();
     const large = (last: number) => Buffer.concat([Buffer.alloc(5 * 2 ** 20), Buffer.of(last)]);
@@ -135,6 +169,13 @@ describe('what passes', () => {
     expect((await send('GET /pay/in')).headers.location).toBe('/pay/b?c');
     expect(elsewhere.seen).toEqual([]);
   });
+
+  test('the whole address of what was made stays a whole address', async () => {
+    const { send, url } = await shop((response, { headers }) =>
+      response.writeHead(201, { location: `http://${headers.host}/refunds/1` }).end(),
+    );
+    expect((await send('POST /pay/refunds', { body: REFUND })).headers.location).toBe(`${url}/pay/refunds/1`);
+  });
 });
 
 describe('halts', () => {
@@ -153,7 +194,8 @@ describe('halts', () => {
       expect([refused.status, refused.json().error.code]).toEqual([403, 'halt']);
     }
     expect(await send('GET /pay/orders/1')).toMatchObject({ status: 200 });
-    expect(seen).toHaveLength(1);
+    expect(await send('OPTIONS /pay/refunds')).toMatchObject({ status: 200 });
+    expect(seen).toHaveLength(2);
   });
 
   test("a tool's halt holds for each spelling of its path", async () => {
@@ -254,6 +296,24 @@ describe('an upstream in trouble', () => {
     await stuck;
   });
 
+  test('an answer that does not show a write to be done is not recorded as ok', async () => {
+    const answers = [
+      [200, '\uFEFF{"status":"error"}', 'failed'],
+      [200, '<!DOCTYPE html><title>Sign in</title>', 'unknown'],
+      [200, '{"id":"re_', 'unknown'],
+      [302, '', 'unknown'],
+      [303, '', 'ok'],
+      [200, 'ok', 'ok'],
+      [204, '', 'ok'],
+    ] as const;
+    const { send, fb } = await shop((response, { body }) => {
+      const [status, text] = answers[JSON.parse(body).order];
+      response.writeHead(status).end(text);
+    });
+    for (const order of answers.keys()) await send('POST /pay/refunds', { body: { order } });
+    expect((await fb.events(answers.length)).map(outcomeOf)).toEqual(answers.map((answer) => answer[2]));
+  });
+
   test('a write whose agent stops waiting is still followed to its answer', async () => {
     let open;
     const { send, fb } = await shop((response) => (open = response));
@@ -313,6 +373,26 @@ describe("an upstream's key", () => {
     expect((await send('GET /pay/x')).json().error.message).toMatch(
       /pay.key should hold a secret.*Nothing was sent/,
     );
+  });
+
+  test('is blotted out of a compressed answer, and when it is escaped', async () => {
+    const key = 'c2VjcmV0/a2V5+MQ==';
+    const padding = randomBytes(2 ** 20).toString('hex');
+    const zipped = gzipSync(`${padding} ${key} ${encodeURIComponent(key)} ${key.replace('/', '\\/')}`);
+    const { send, seen, fb } = await shop(
+      (response, { target }) =>
+        response
+          .writeHead(200, { 'content-encoding': 'gzip' })
+          .end(target === '/cut' ? zipped.subarray(0, 999) : zipped),
+      HELD,
+      { files: { 'pay.key': key } },
+    );
+    const { text, headers } = await send('GET /pay/x', { headers: { 'accept-encoding': 'dcb, gzip' } });
+    expect(text.replace(padding, '')).toMatch(/^( \*+){3}$/);
+    expect([seen[0].headers['accept-encoding'], headers['content-encoding']]).toEqual(['gzip', undefined]);
+    expect(await send('HEAD /pay/x')).toMatchObject({ status: 200 });
+    await expect(send('POST /pay/cut')).rejects.toMatchObject({ code: 'ECONNRESET' });
+    expect((await fb.events(3)).map(outcomeOf)).toEqual(['ok', 'ok', 'unknown']);
   });
 
   test('is blotted out wherever the chunks divide it', () => {

@@ -168,6 +168,26 @@ describe('over Streamable HTTP', () => {
     expect(made).toEqual(['o-1']);
   });
 
+  test('a write whose output the server rejects after making it is unknown', async () => {
+    const handler = createMcpHandler(() => {
+      const server = new McpServer({ name: 'shop', version: '1' });
+      const shapes = {
+        inputSchema: z.object({ order: z.string() }),
+        outputSchema: z.object({ id: z.string() }),
+      };
+      server.registerTool('refund', shapes, () => ({ content: [], structuredContent: { id: 7 } }));
+      return server;
+    });
+    const url = await serving(
+      getRequestListener((request) => handler.fetch(request), { overrideGlobalObjects: false }),
+    );
+    const gateway = await sidecar({ shop: { url, protocol: 'mcp' } });
+    const client = await connected(new StreamableHTTPClientTransport(new URL(`${gateway.url}/shop`)));
+    await client.callTool(refund('o-1'));
+    await client.callTool({ name: 'refund', arguments: {} });
+    expect((await gateway.fb.events(2)).map(outcomeOf)).toEqual(['unknown', 'failed']);
+  });
+
   test('what could hide a tool call is not passed on, and nonsense for an answer is unknown', async () => {
     const { url, seen } = await service((response) => response.end('<html>'));
     const { send, fb } = await sidecar({

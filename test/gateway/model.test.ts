@@ -71,6 +71,17 @@ test('a stream that ends before the model did has failed', async () => {
   expect(await fb.events(1)).toMatchObject([{ code: 'failed' }]);
 });
 
+test.each([
+  ['a web page', false, '<html>'],
+  ['an error', false, '{"error":{"message":"Overloaded"}}'],
+  ['a stream of only an error', true, 'data: {"error":{"message":"Overloaded"}}\n\ndata: [DONE]\n\n'],
+  ['an empty stream', true, ''],
+])('a 200 with %s has failed', async (_name, stream, text) => {
+  const { send, fb } = await provider(() => text);
+  await send('POST /model/v1/chat/completions', { body: { ...ASK, stream } });
+  expect(await fb.events(1)).toMatchObject([{ code: 'failed' }]);
+});
+
 test('a halt of writes stops what a provider stores, and only a halt of all stops its model', async () => {
   const { openai, send, seen, fb } = await provider();
   await openai.models.retrieve('gpt-4o');

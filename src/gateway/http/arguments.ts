@@ -6,7 +6,6 @@ import qs from 'qs';
 import { isRecord, jsonOrText } from '../../data.ts';
 import { exactNumber } from '../../json.ts';
 import { declared } from '../../names.ts';
-import { NOT_CAPTURED } from '../../policy/event-builder.ts';
 import type { ToolPolicy } from '../../policy/policy.ts';
 import type { ValueType } from '../../policy/value-types.ts';
 import { MAX_READ_BYTES, type Received } from '../bodies.ts';
@@ -14,8 +13,14 @@ import { headerOf } from '../headers.ts';
 
 type Fields = Record<string, unknown>;
 
-/** By default the parser drops the fields past the thousandth, and two different writes would look alike. */
-const FORM = { parameterLimit: Infinity, depth: 20, arrayLimit: 1000, plainObjects: true };
+/** A request's fields, by where they were sent. */
+export type Sources = Record<'query' | 'body' | 'path', Fields>;
+
+/**
+ * By default the parser drops the fields past the thousandth, and reads `a[3]` and `a[7]` as `a[0]`. Two different
+ * writes would look alike.
+ */
+const FORM = { parameterLimit: Infinity, depth: 20, arrayLimit: 1000, allowSparse: true, plainObjects: true };
 const NUMBER = /^-?\d+(\.\d+)?$/;
 
 export type BodyFormat = 'json' | 'form' | 'multipart' | 'other';
@@ -28,24 +33,29 @@ export function formatOf({ headers, content, start }: Received): BodyFormat {
   return type.includes('x-www-form-urlencoded') ? 'form' : 'other';
 }
 
-/**
- * @param ownKey The field in which the agent may have sent an idempotency key of its own. It is no argument.
- * @returns `NOT_CAPTURED` if every argument counts for the identity, and some could not be read.
- */
-export async function argumentsOf(
+export async function sourcesOf(
   tool: ToolPolicy | undefined,
   params: Fields,
   received: Received,
-  ownKey: string | undefined,
-): Promise<unknown> {
-  if (!received.content && !tool?.identity) return NOT_CAPTURED;
+): Promise<Sources> {
   const typed = (fields: Fields): Fields => typedFields(tool?.args ?? {}, fields);
   const format = formatOf(received);
   const body =
     format === 'multipart' ? typed(await partsOf(received)) : fieldsOf(received.content, format, typed);
-  const args = { ...(received.query && typed(qs.parse(received.query, FORM))), ...body, ...typed(params) };
-  if (ownKey !== undefined) Reflect.deleteProperty(args, ownKey);
-  return args;
+  return { query: received.query ? typed(qs.parse(received.query, FORM)) : {}, body, path: typed(params) };
+}
+
+/** No field hides another: beside the path's `id`, the body's is `body_id`. */
+export function argumentsOf(sources: Sources): Fields {
+  const args = new Map<string, unknown>();
+  for (const source of ['path', 'body', 'query'] as const) {
+    for (const [given, value] of Object.entries(sources[source])) {
+      let name = given;
+      while (args.has(name)) name = `${source}_${name}`;
+      args.set(name, value);
+    }
+  }
+  return Object.fromEntries(args);
 }
 
 /** A body that has no fields is the one argument `body`. Bytes stand there as their digest. */

@@ -1,11 +1,11 @@
 import { unescape } from 'node:querystring';
-import { escapeRegExp, isRecord, jsonOrText } from '../../data.ts';
+import { escapeRegExp, isRecord, jsonOrText, scalarText } from '../../data.ts';
 import { MAX_READ_BYTES, MIB, type Received, withContent } from '../bodies.ts';
 import { GatewayError } from '../errors.ts';
 import { headerOf } from '../headers.ts';
 import { withField } from '../json-edit.ts';
 import type { Outgoing } from '../exchange.ts';
-import { formatOf } from './arguments.ts';
+import { formatOf, type Sources } from './arguments.ts';
 
 /** Where a service wants an idempotency key. */
 export class KeyPlace {
@@ -16,9 +16,13 @@ export class KeyPlace {
     [this.#part = '', this.#name = ''] = place.split('.');
   }
 
-  /** The field that the key would be among the arguments. */
-  get field(): string | undefined {
-    return this.#part === 'headers' ? undefined : this.#name;
+  /** The key that the agent sent itself. It is no argument, so it is taken out of the fields. */
+  take({ headers }: Received, { query, body }: Sources): string | undefined {
+    if (this.#part === 'headers') return scalarText(headers[this.#name.toLowerCase()]);
+    const fields = this.#part === 'query' ? query : body;
+    const key = scalarText(fields[this.#name]);
+    Reflect.deleteProperty(fields, this.#name);
+    return key;
   }
 
   /** The request with this key in place of any that the agent made up. */
@@ -56,7 +60,7 @@ export class KeyPlace {
 
 function withPair(form: string, name: string, key: string): string {
   const others = form.split('&').filter((pair) => pair && unescape(pair.split('=', 1)[0] ?? '') !== name);
-  return [...others, `${name}=${key}`].join('&');
+  return [...others, new URLSearchParams({ [name]: key }).toString()].join('&');
 }
 
 /** The new part goes before the first. */
@@ -66,7 +70,8 @@ function withPart(form: string, type: string, name: string, key: string): string
   const isTheKey = new RegExp(`^content-disposition:.*\\bname="?${escapeRegExp(name)}("|;|$)`, 'im');
   const [preamble, ...parts] = form.split(line);
   const others = parts.filter((part) => !isTheKey.test(part.split('\r\n\r\n', 1)[0] ?? ''));
-  return [preamble, `\r\nContent-Disposition: form-data; name="${name}"\r\n\r\n${key}\r\n`, ...others].join(
+  const value = Buffer.from(key).toString('latin1');
+  return [preamble, `\r\nContent-Disposition: form-data; name="${name}"\r\n\r\n${value}\r\n`, ...others].join(
     line,
   );
 }

@@ -1,5 +1,6 @@
 import { Reported } from '../../guard/attempt.ts';
 import { NOT_CAPTURED } from '../../policy/event-builder.ts';
+import { rulesIn } from '../../policy/fails-when.ts';
 import type { ToolPolicy } from '../../policy/policy.ts';
 import { codeOfResult } from '../../policy/returned-failure.ts';
 import { AnswerReader } from '../answer-reader.ts';
@@ -11,9 +12,13 @@ import { endingOf, failureOf } from '../outcome.ts';
 import type { Exchange, Outgoing } from '../exchange.ts';
 import { relay } from '../relay.ts';
 import type { Upstream } from '../upstream.ts';
-import { argumentsOf } from './arguments.ts';
+import { argumentsOf, sourcesOf } from './arguments.ts';
 import { KeyPlace } from './key-place.ts';
 import { methodsOf, type Route, Routes } from './routes.ts';
+
+const READ_METHODS = new Set(['GET', 'HEAD', 'OPTIONS']);
+/** Text that begins so is a web page, or JSON that could not be parsed. */
+const PAGE_OR_BROKEN_JSON = /^\s*(<!doctype html|<html|\{\s*")/i;
 
 /** An HTTP service as an agent's tools. */
 export class HttpTools {
@@ -45,9 +50,12 @@ export class HttpTools {
     const job = jobOf(exchange.request.headers);
     const policy = calls.policyOf(name);
     const received = await receive(exchange, MAX_READ_BYTES);
-    const args = await argumentsOf(policy, params, received, this.#keyPlace.field);
-    const key = calls.keyFor(job, name, args);
-    const outgoing = key ? this.#keyPlace.put(received, key) : received;
+    const sources = await sourcesOf(policy, params, received);
+    const ownKey = this.#keyPlace.take(received, sources);
+    // With no `identity` every argument counts, and so do those that could not be read.
+    const args = received.content || policy?.identity ? argumentsOf(sources) : NOT_CAPTURED;
+    const key = calls.keyFor(job, name, args, ownKey);
+    const outgoing = key && key !== ownKey ? this.#keyPlace.put(received, key) : received;
     return calls.tool(job, { name, args, key }, sender(exchange, outgoing, calls.isWrite(name), policy));
   }
 
@@ -55,7 +63,7 @@ export class HttpTools {
     const { upstream, request, path } = exchange;
     const job = jobOf(request.headers);
     const outgoing = await receive(exchange, 0);
-    if (methodsOf(exchange).every((method) => method === 'GET' || method === 'HEAD'))
+    if (methodsOf(exchange).every((method) => READ_METHODS.has(method)))
       return this.#calls.read(job, sender(exchange, outgoing, false));
     // The path could hold anything, so it is stored as a pseudonym and not logged.
     this.#calls.warn(
@@ -79,9 +87,23 @@ function sender(exchange: Exchange, outgoing: Outgoing, isWrite: boolean, policy
       if (policy.failsWhen && ending.code === 'ok') return new Reported({ ...ending, code: 'timeout' });
       return new Reported(ending, Object.keys(policy.result).length > 0 ? NOT_CAPTURED : undefined);
     }
-    const code = ending.code === 'ok' ? codeOfResult(policy, result) : 'ok';
-    return new Reported(code === 'ok' ? ending : { ...ending, code, returned_failure: true }, result);
+    if (ending.code !== 'ok') return new Reported(ending, result);
+    const code = codeOfResult(policy, result);
+    if (code !== 'ok') return new Reported({ ...ending, code, returned_failure: true }, result);
+    // With no `returned_failure`, a write counts as one that may have landed.
+    return new Reported(
+      policy && isNonsense(policy, result) ? { ...ending, code: 'failed' } : ending,
+      result,
+    );
   };
+}
+
+/** Whether the policy looks for fields in an answer that can have none, such as a proxy's sign-in page. */
+function isNonsense({ result: kept, failsWhen }: ToolPolicy, result: unknown): boolean {
+  if (typeof result !== 'string' || !PAGE_OR_BROKEN_JSON.test(result)) return false;
+  return (
+    Object.keys(kept).some((name) => name !== '$value') || rulesIn(failsWhen).some((rule) => 'field' in rule)
+  );
 }
 
 /** The recorded status, with what the policy kept of the answer. */
@@ -90,7 +112,7 @@ export function answerAsRecorded({ response }: Exchange, { event, value }: Playe
   if (value === undefined)
     answerError(
       response,
-      new GatewayError(status < 400 ? 502 : status, code, `The recorded call ended as "${code}".`),
+      new GatewayError(status < 300 ? 502 : status, code, `The recorded call ended as "${code}".`),
     );
   else if (typeof value === 'string')
     response.writeHead(status, { 'content-type': 'text/plain; charset=utf-8' }).end(value);

@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { isRecord } from '../../data.ts';
+import { isRecord, scalarText } from '../../data.ts';
 import type { Calls, Send } from '../calls.ts';
 import { GatewayError } from '../errors.ts';
 import { jobOf } from '../job.ts';
@@ -39,9 +39,11 @@ export async function guardRequest(
     const given = params.arguments ?? {};
     const { [field]: _ownKey, ...others } = isRecord(given) ? given : {};
     const args = part === 'args' && isRecord(given) ? others : given;
-    const key = calls.keyFor(job, name, args);
     const holder = part === 'args' ? 'arguments' : '_meta';
-    const keyed = key ? withKey(request, holder, field, key) : text;
+    const fields = params[holder];
+    const ownKey = isRecord(fields) ? scalarText(fields[field]) : undefined;
+    const key = calls.keyFor(job, name, args, ownKey);
+    const keyed = key && key !== ownKey ? withKey(request, holder, field, key) : text;
     const played = await calls.tool(job, { name, args, key }, sender(keyed));
     return played && recordedAnswer(request, played);
   } catch (error) {

@@ -27,6 +27,8 @@ const TURNED_DOWN = new Set([
   -32_022,
   -32_042,
 ]);
+/** The SDKs check a tool's output after it has run, and report a misfit as they do a call that they turned down. */
+const BAD_OUTPUT = /output validation error|invalid structured content|output ?schema/i;
 const READS = new Set(['resources/read', 'prompts/get']);
 
 export type Message = Record<string, unknown>;
@@ -106,6 +108,10 @@ export function cancellationOf({ id }: GuardedRequest): string {
 
 /** What a server's answer says of a call. The policy's `result` describes the structured content, or else the text's JSON. */
 export function reportOf(policy: ToolPolicy | undefined, { result, error }: Message): Reported {
+  const failure = valueAt(result, 'isError')
+    ? textOfBlocks(valueAt(result, 'content'))
+    : valueAt(error, 'message');
+  if (typeof failure === 'string' && BAD_OUTPUT.test(failure)) return new Reported({ code: 'failed' });
   if (!isRecord(result))
     return new Reported(TURNED_DOWN.has(Number(valueAt(error, 'code'))) ? NO_EFFECT : { code: 'failed' });
   if (result.resultType === 'input_required') return new Reported({ ...NO_EFFECT, input_required: true });
