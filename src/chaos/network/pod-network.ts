@@ -126,16 +126,32 @@ export class PodNetwork {
     };
   }
 
-  /** Hands a connection to a stub with a protocol of its own. */
+  /**
+   * Hands a connection to a stub with a protocol of its own. Outside a call nobody knows whose turn it is to speak,
+   * so time is not skipped then: a client would time out while the stub was about to greet it.
+   */
   #speak({ serve, receive }: PodService, host: string, socket: Socket): void {
     const left = new AbortController();
-    socket.once('close', () => left.abort());
+    const { clock } = this.#spec;
+    let allowSkips = (): void => {};
+    const forbidSkips = (): void => {
+      if (!socket.destroyed) void clock.during(new Promise<void>((resolve) => (allowSkips = resolve)));
+    };
+    forbidSkips();
+    socket.once('close', () => {
+      left.abort();
+      allowSkips();
+    });
     const exchange = (request: StubRequest): Promise<Reply | undefined> => {
+      allowSkips();
       const done = new AbortController();
       const over = AbortSignal.any([left.signal, done.signal]);
-      return settle(this.traffic.carry(receive, request, over), Infinity, over).finally(() => done.abort());
+      return settle(this.traffic.carry(receive, request, over), Infinity, over).finally(() => {
+        done.abort();
+        forbidSkips();
+      });
     };
-    certificateFor(host, this.#spec.clock).then(
+    certificateFor(host, clock).then(
       (context) => serve?.(socket, exchange, context),
       () => socket.destroy(),
     );
