@@ -3,10 +3,10 @@ import { isRecord, scalarText } from '../../src/data.ts';
 import { InputError } from '../../src/errors.ts';
 import { declared } from '../../src/names.ts';
 import { type Call, json, type Reply } from '../stub.ts';
+import { ID_FIELDS, withOwnIds } from './own-ids.ts';
 import { sampleOf } from './sample.ts';
 
 const MAX_VALUES = 200_000;
-const ID_FIELDS = ['id', 'sid', 'uuid', 'number', 'ts'];
 const NEXT_PAGE = /^(next|next_?(page)?_?(page|cursor|token|ur[il]|link)|@odata\.nextLink)$/i;
 const HAS_MORE = /^has_?(more|next_?(page)?)$/i;
 
@@ -104,18 +104,6 @@ function echoing(body: Fields, sent: Fields): Fields {
     return [name, typeof held === 'boolean' ? text === 'true' : held === null ? value : text];
   });
   return Object.fromEntries(entries);
-}
-
-/** Two things with one id would make the writes to them look like a repeat. */
-function withOwnIds(body: Fields, earlier: number): Fields {
-  const ids = ID_FIELDS.flatMap((field) => {
-    const id = body[field];
-    if (earlier === 0 || (typeof id !== 'number' && typeof id !== 'string')) return [];
-    if (typeof id === 'number') return [[field, id + earlier]];
-    const [, stem = '', digits = ''] = /^(.*?)(\d{0,9})$/s.exec(id) ?? [];
-    return [[field, stem + String(Number(digits) + earlier).padStart(digits.length, '0')]];
-  });
-  return { ...body, ...Object.fromEntries(ids) };
 }
 
 /** A copy with no pointer to a next page, which an agent would follow for ever. */
