@@ -7,7 +7,7 @@ import type { Figure } from './figure.ts';
 import { withProject } from './project.ts';
 import { residentMb, serve, type Served } from './served.ts';
 
-const FLEETS = [2500, 5000, 7500, 10_000];
+const FLEETS = [2500, 3750, 5000, 7500, 10_000];
 const JOINS_PER_SECOND = 1000;
 /** Four leases. */
 const HELD_FOR_MS = 20_000;

@@ -10,7 +10,7 @@ import type { Services } from '../incidents/services.ts';
 const WATCH_EVERY_MS = 100;
 /** With more held polls than this, renewals wait a moment for each other, so that fewer commits sync the disk. */
 const CROWD = 100;
-const GATHER_MS = 20;
+const GATHER_MS = { least: 20, most: 125, forEachPoll: 1 / 40 };
 
 type Halts = Pick<LeaseGrant, 'epoch' | 'halts'>;
 
@@ -45,7 +45,7 @@ export class LeasePolls {
     const { leases, bus } = this.#services;
     if (!this.#batch) {
       const requests: LeaseRequest[] = [];
-      const stored = (this.#polls.size > CROWD ? sleep(GATHER_MS) : nextTurn()).then(async () => {
+      const stored = this.#gather().then(async () => {
         this.#batch = undefined;
         const agents = [...new Set(requests.map(({ agent }) => agent))];
         const halts = await writeLeases(leases, agents, async (tx) => {
@@ -66,6 +66,12 @@ export class LeasePolls {
     }
     this.#batch.requests.push(request);
     return this.#batch.stored;
+  }
+
+  #gather(): Promise<void> {
+    const { least, most, forEachPoll } = GATHER_MS;
+    const { size } = this.#polls;
+    return size > CROWD ? sleep(Math.min(Math.max(least, size * forEachPoll), most)) : nextTurn();
   }
 
   #hold(agent: string, epoch: number, holdMs: number): Promise<Halts | undefined> {

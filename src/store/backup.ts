@@ -12,6 +12,7 @@ import { emptyOutbox } from './audit-outbox.ts';
 import { audit } from './audit.ts';
 import { CLAIMS } from './claim-lifetime.ts';
 import { isSqlite, openStore, type Store, write, type Writing } from './database.ts';
+import { keepFlushing } from './flush.ts';
 import type { BackupRow } from './governance-tables.ts';
 import { LEASE_TABLES, type LeaseStore } from './leases.ts';
 import { queueTurn, updatePurge } from './purges.ts';
@@ -128,6 +129,7 @@ export function removeDatabase(file: string): void {
 
 async function copy({ store, leases, keyring }: BackupSource, file: string): Promise<Record<string, number>> {
   const backup = await openStore(file);
+  const stopFlushing = keepFlushing(file);
   try {
     const tables = (await tablesOf(backup)).filter(({ name }) => !NOT_BACKED_UP.has(name));
     const reading = store.transaction();
@@ -159,7 +161,7 @@ async function copy({ store, leases, keyring }: BackupSource, file: string): Pro
     await sql`pragma wal_checkpoint(truncate)`.execute(backup);
     return rows;
   } finally {
-    await backup.destroy();
+    await backup.destroy().finally(stopFlushing);
   }
 }
 

@@ -2,6 +2,7 @@
 import Sqlite from 'better-sqlite3';
 import { errorCode } from '../errors.ts';
 import { COMPACT_EXITS } from './compact-exits.ts';
+import { keepFlushing } from './flush.ts';
 
 const WRITER_WAIT_MS = 10_000;
 /** Writes wait for as long as the checkpoint waits for a reader. */
@@ -9,11 +10,14 @@ const READER_WAIT_MS = 1000;
 
 try {
   const database = new Sqlite(process.argv[2], { fileMustExist: true, timeout: WRITER_WAIT_MS });
+  // The log is opened by the first read.
+  database.pragma('schema_version');
+  keepFlushing(database.name);
   database.exec(`vacuum; pragma busy_timeout = ${READER_WAIT_MS}`);
   const isBusy = database.pragma('wal_checkpoint(truncate)', { simple: true }) !== 0;
   database.close();
-  process.exitCode = isBusy ? COMPACT_EXITS.inUse : COMPACT_EXITS.done;
+  process.exit(isBusy ? COMPACT_EXITS.inUse : COMPACT_EXITS.done);
 } catch (error) {
   const isDisk = /^SQLITE_(FULL|IOERR)/.test(errorCode(error) ?? '');
-  process.exitCode = isDisk ? COMPACT_EXITS.noSpace : COMPACT_EXITS.inUse;
+  process.exit(isDisk ? COMPACT_EXITS.noSpace : COMPACT_EXITS.inUse);
 }
