@@ -181,9 +181,24 @@ test("a command's words may name the pod's variables and its own", async () => {
   };
   const code =
     'assert sys.argv[1:] == [env["URL"], env["URL"] + "/v1", "$(OTHER)"]\ncall("POST", "/refunds")';
-  expect((await search(projectWith(code, { agent, isolation: 'none' }), { maxFaults: 0 })).verdict).toBe(
-    'pass',
-  );
+  const root = projectWith(code, { agent, isolation: 'none', faults: ['unavailable'] });
+  expect((await search(root, { maxFaults: 1 })).verdict).toBe('pass');
+});
+
+test("a stub's Date header follows shortened time", async () => {
+  const code = `from email.utils import parsedate_to_datetime
+try: call("GET", "/orders/o-1")
+except OSError: time.sleep(100)
+connection = http.client.HTTPConnection(env["URL"][7:])
+connection.request("GET", "/refunds")
+reply = connection.getresponse()
+if reply.status == 200 and abs(parsedate_to_datetime(reply.headers["date"]).timestamp() - time.time()) > 50: sys.exit(0)
+call("POST", "/refunds")`;
+  const root = projectWith(code, { faults: ['unavailable'], agent: { timeout: '5m' } });
+  expect(await search(root, { maxFaults: 1 })).toMatchObject({
+    verdict: 'pass',
+    timing: { time: 'shortened' },
+  });
 });
 
 test('schedules that are passed in run beside those that are saved', async () => {

@@ -115,7 +115,7 @@ test('where a pod has no network of its own, as on macOS, a proxy leads it to a 
   onTestFinished(() => sandbox.close());
   const receive = vi.fn(() => ({ kind: 'reply', reply: json({}) }));
   const services = [{ name: 'pay', origin: 'https://pay.example', receive }];
-  const clock = { after: () => () => {}, during: (work) => work };
+  const clock = { now: Date.now, after: () => () => {}, during: (work) => work };
   const network = await PodNetwork.open(sandbox, { services, holdForMs: 0, clock });
   const cwd = folderWith({ 'ca.pem': (await throwAwayAuthority()).certificate });
   const argv = ['curl', '-s', '--cacert', 'ca.pem', 'https://pay.example/a', 'https://other.example/b'];

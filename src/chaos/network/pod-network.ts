@@ -117,6 +117,7 @@ export class PodNetwork {
     return (socket) => {
       // Closing an idle connection just as a client reuses it would be a fault that no schedule names.
       server ??= createServer({ keepAliveTimeout: 0 }, (head, response) => {
+        response.setHeader('date', new Date(this.#spec.clock.now()).toUTCString());
         const over = new AbortController();
         // With no reason, each abort would build an error with a stack.
         response.once('close', () => over.abort('closed'));

@@ -5,6 +5,7 @@ import { type NetworkSpec, PodNetwork } from './pod-network.ts';
 import type { Clock } from './traffic.ts';
 
 const REAL_CLOCK: Clock = {
+  now: () => Date.now(),
   after(ms, act) {
     const timer = setTimeout(act, ms);
     return () => clearTimeout(timer);

@@ -1,7 +1,7 @@
 import type { RunClock } from '../../pods/time/index.ts';
 import { type Delivery, onceKnown, type Receiver } from '../transports/transport.ts';
 
-export type Clock = Pick<RunClock, 'after' | 'during'>;
+export type Clock = Pick<RunClock, 'now' | 'after' | 'during'>;
 
 /** One pod's calls to its stubs, on the run's clock: how long one is held, and when they have stopped. */
 export class Traffic {
