@@ -85,7 +85,7 @@ export async function dispose(
     });
     for (const row of [
       ...reviews,
-      ...(await reversingSteps(tx, incident)).filter(({ state }) => state === 'verified'),
+      ...(await reversingSteps(tx, services.plugins, incident)).filter(({ state }) => state === 'verified'),
     ])
       if (row.state !== 'skipped' && row.waiting_for !== 'approval') await recheckNow(tx, row);
     return authority;
@@ -135,14 +135,17 @@ export function checkOwner(
 
 /** Has the steps whose proof is about the writes read it again, since what is known of those has changed. */
 export async function recheckReviews(tx: Writing, { plugins }: Services, incident: Incident): Promise<void> {
-  const rows = [...(await reviewSteps(tx, plugins, incident)), ...(await reversingSteps(tx, incident))];
+  const rows = [
+    ...(await reviewSteps(tx, plugins, incident)),
+    ...(await reversingSteps(tx, plugins, incident)),
+  ];
   for (const row of rows)
     if (!['pending', 'skipped', 'failed'].includes(row.state)) await recheckNow(tx, row);
   await queueSignal(tx, incident.id);
 }
 
-export function reversingSteps(store: Store, incident: Incident): Promise<TitledStep[]> {
-  return stepsWhere(store, incident, ({ action }) => action === 'reverse-effects');
+export function reversingSteps(store: Store, plugins: Plugins, incident: Incident): Promise<TitledStep[]> {
+  return stepsWhere(store, incident, ({ action }) => plugins.action(action).reversesEffects ?? false);
 }
 
 /** A person's request for a window that starts this long ago. */

@@ -89,6 +89,10 @@ export interface Traits {
   endsContainment?: boolean;
   /** Its proof is read again whenever a write is given a disposition. */
   reviewsEffects?: boolean;
+  /** It undoes writes, so its owner approves every reversal, and its proof is read again when they change. */
+  reversesEffects?: boolean;
+  /** It deletes leaked data, so its receipt says what is still leaked. */
+  purges?: boolean;
   /** What evidence must no longer read once this has been attempted. */
   changes?: 'credentials' | 'prompt';
   /** Its proof comes from replicas, so it is read as soon as one reports. */

@@ -46,6 +46,8 @@ const ActionKeys = z.strictObject({
   contains: Flag,
   endsContainment: Flag,
   reviewsEffects: Flag,
+  reversesEffects: Flag,
+  purges: Flag,
   changes: z.enum(['credentials', 'prompt']).optional(),
   watchesReplicas: Flag,
   quotesArgs: Flag,

@@ -1,9 +1,12 @@
 import { expect, test } from 'vitest';
+import { shippedPlugins } from '../../src/builtins/index.ts';
+import { Config } from '../../src/config/config.ts';
 import { assessAgent } from '../../src/server/console/agent-card.ts';
 import { isItStopped, whatDidItDo, whatIsLeaked } from '../../src/server/console/answers.ts';
 import { Readings } from '../../src/server/console/readings.ts';
 import { barsOf, waitedMs } from '../../src/server/drill-chart.ts';
 
+const actions = shippedPlugins({ root: '.', config: Config.parse({}) });
 const incident = (steps = []) => ({ id: 'inc-1', state: 'open', agents: ['bot'], steps });
 const halt = (scope, status) => ({ holder: 'inc-1', scope, proof: status && { status, detail: '' } });
 function card(halts, isFresh = true) {
@@ -35,7 +38,7 @@ test.each([
   [[halt(['refund'], 'holds')], 'warn: Partly halted'],
   [[halt(['refund'], 'holds'), halt('all', 'holds')], 'good: Halted'],
 ])('an agent is called halted only on proof of a whole halt (%#)', (halts, expected) => {
-  expect(shown(isItStopped(incident(), [card(halts)]))).toBe(expected);
+  expect(shown(isItStopped(actions, incident(), [card(halts)]))).toBe(expected);
 });
 
 test('with no fresh reading, an agent is neither halted nor running', () => {
@@ -52,7 +55,7 @@ test.each([
   'a resume says what its proof does, and no later halt changes an incident that has ended (%s)',
   (state, steps, expected) => {
     const now = card(state === 'open' ? [] : [halt('all', 'holds')]);
-    expect(shown(isItStopped({ ...incident(steps), state }, [now]))).toBe(expected);
+    expect(shown(isItStopped(actions, { ...incident(steps), state }, [now]))).toBe(expected);
   },
 );
 
@@ -66,7 +69,7 @@ test('a look that hangs is begun once, and its callers get the last reading', as
 
 test('one agent that still runs outweighs another that is halted', () => {
   const both = { ...incident(), agents: ['bot', 'mailer'] };
-  expect(shown(isItStopped(both, [card([halt('writes', 'holds')])]))).toBe('bad: Not halted');
+  expect(shown(isItStopped(actions, both, [card([halt('writes', 'holds')])]))).toBe('bad: Not halted');
 });
 
 test.each([
@@ -95,7 +98,7 @@ test.each([
   [[purged, step('rotate-credentials', 'verified')], [store('gone')], 'good: Nothing in reach'],
 ])('what was skipped, unreachable or never looked at is not called clean (%#)', (steps, stores, expected) => {
   const receipts = stores ? [{ step: 'purge-data', stores, outOfReach: [] }] : [];
-  expect(shown(whatIsLeaked(incident(steps), receipts))).toBe(expected);
+  expect(shown(whatIsLeaked(actions, incident(steps), receipts))).toBe(expected);
 });
 
 test('a bar lies inside the halt only if its writes did', () => {

@@ -13,9 +13,9 @@ test('an id may be cut short or have dashes, unless two begin so or it names wha
   expect(await read('abcd')).toMatchObject({ status: 400, error: expect.stringContaining('More than one') });
   expect(await read('abce')).toMatchObject({ status: 404 });
   expect(await fb.api('DELETE traces/abcd1')).toMatchObject({ status: 400 });
-  expect((await inThisProcess(fb.root, ['diagnose', 'abcd1', '--json'])).json().details).toMatchObject([
-    { id: one },
-  ]);
+  expect(
+    (await inThisProcess(fb.root, ['traces', 'diagnose', 'abcd1', '--json'])).json().details,
+  ).toMatchObject([{ id: one }]);
 
   const { id } = await fb.api('POST incidents', { runbook: 'repeated-writes', inputs: { agent: 'bot' } });
   await fb.api(`POST incidents/${id.slice(0, 8)}/notes`, { text: 'Found.' });

@@ -3,7 +3,7 @@ import { LOCAL_ADMIN } from '../../src/roles.ts';
 import { openApp } from '../store/app.ts';
 
 test.each([
-  ['/api/v1/session', 2000, 413, '1 KiB'],
+  ['/api/v1/session', 17_000, 413, '16 KiB'],
   ['/api/v1/leases', 9000, 413, '8 KiB'],
   ['/hooks/grafana', 2 ** 21 + 1, 413, '2 MiB'],
   ['/api/v1/events', 2 ** 24 + 1, 413, '16 MiB'],

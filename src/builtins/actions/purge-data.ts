@@ -36,6 +36,7 @@ export const purgeData = ownAction<PurgeArgs, Planned | null>({
   args: PurgeArgs,
   target: Planned.nullable(),
   phase: 'roll-back',
+  purges: true,
   follows: ['halt-tools', 'preserve-evidence'],
   requires: 'preserve-evidence',
   repeatable: true,

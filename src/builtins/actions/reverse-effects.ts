@@ -17,6 +17,7 @@ export const reverseEffects = ownAction<AgentArgs, PlannedReversal[]>({
   args: AgentArgs,
   target: z.array(PlannedReversal),
   phase: 'follow-up',
+  reversesEffects: true,
   timeout: '6h',
   follows: ['halt-tools', 'reconcile-effects'],
   repeatable: true,

@@ -49,7 +49,7 @@ export async function checkMayReverse(
   caller: Caller,
   incident: Incident,
 ): Promise<'allowed' | 'override'> {
-  const reversing = await reversingSteps(store, incident);
+  const reversing = await reversingSteps(store, services.plugins, incident);
   const steps = reversing.length > 0 ? reversing : await reviewSteps(store, services.plugins, incident);
   const authority = checkOwner(services, caller, steps);
   if (reversing.some(({ id }) => stepOf(incident, id).approval === 'second-person'))

@@ -1,23 +1,32 @@
 // The three questions of an incident.
 import type { Review } from '../../incidents/effects.ts';
 import type { IncidentView, StepView } from '../../incidents/views.ts';
+import type { Traits } from '../../plugin/action.ts';
 import type { Receipt } from '../../purges/receipt.ts';
 import { isEmptied } from '../../purges/states.ts';
 import { count } from '../../wording.ts';
 import type { AgentCard } from './agent-card.ts';
 import { assess, type Assessment, worstOf } from './assessment.ts';
 
+interface Actions {
+  action(name: string): Traits;
+}
+
 /** @param cards Of its agents, while it is open. One that has ended answers from its own record, which never changes. */
-export function isItStopped(incident: IncidentView, cards: readonly AgentCard[]): Assessment {
+export function isItStopped(
+  actions: Actions,
+  incident: IncidentView,
+  cards: readonly AgentCard[],
+): Assessment {
   const each = incident.agents.map((agent): Assessment => {
     const card = incident.state === 'open' ? cards.find(({ name }) => name === agent) : undefined;
     if (card && card.halts.length + card.releasing.length > 0) return card.assessment;
-    const stepWith = (action: string): StepView | undefined =>
-      incident.steps.findLast((step) => step.action === action && step.agent === agent);
-    const resume = stepWith('resume-tools');
+    const stepWith = (trait: 'contains' | 'endsContainment'): StepView | undefined =>
+      incident.steps.findLast((step) => actions.action(step.action)[trait] && step.agent === agent);
+    const resume = stepWith('endsContainment');
     if (resume?.state === 'verified' || resume?.state === 'unverified') return resumed(resume);
     if (incident.state === 'open') return assess('bad', 'Not halted', `Nothing stops ${agent} from writing.`);
-    const halt = stepWith('halt-tools');
+    const halt = stepWith('contains');
     return halt?.state === 'verified' || halt?.state === 'unverified'
       ? assess(
           'quiet',
@@ -58,22 +67,26 @@ export function whatDidItDo({
   return assess(complete && undecided === 0 ? 'good' : 'warn', label, detail);
 }
 
-export function whatIsLeaked({ steps }: IncidentView, receipts: readonly Receipt[]): Assessment {
+export function whatIsLeaked(
+  actions: Actions,
+  { steps }: IncidentView,
+  receipts: readonly Receipt[],
+): Assessment {
   const each = steps.flatMap((step) => {
-    if (step.action === 'rotate-credentials') return [keysOf(step)];
-    if (step.action !== 'purge-data') return [];
+    const { changes, purges } = actions.action(step.action);
+    if (changes === 'credentials') return [keysOf(step)];
+    if (!purges) return [];
     const receipt = receipts.findLast((candidate) => candidate.step === step.id && !candidate.isSuperseded);
     return [receipt ? copiesOf(step, receipt) : unpurged(step)];
   });
   // A proven rotation says nothing of data, so it must not read as if nothing were left.
   const unchecked = assess('quiet', 'Data not checked', 'This runbook looks for no leaked data.');
-  return (
-    worstOf(steps.some(({ action }) => action === 'purge-data') ? each : [...each, unchecked]) ?? unchecked
-  );
+  const hasPurge = steps.some(({ action }) => actions.action(action).purges);
+  return worstOf(hasPurge ? each : [...each, unchecked]) ?? unchecked;
 }
 
-function keysOf({ state, endedAt }: StepView): Assessment {
-  if (state === 'verified') return assess('good', 'Nothing in reach', 'The old keys are refused.');
+function keysOf({ state, endedAt, proof }: StepView): Assessment {
+  if (state === 'verified') return assess('good', 'Nothing in reach', proof ?? '');
   return endedAt === null
     ? assess('bad', 'Old keys', 'The credentials have not been rotated.')
     : assess('warn', 'Not proven', 'Nothing shows that the old keys are refused.');

@@ -18,17 +18,17 @@ export async function purgeMatches(
   incidentId: string,
   stepId: string,
 ): Promise<Omit<PurgePlan, 'selector'>> {
-  const { store, project } = services;
+  const { store, project, plugins } = services;
   const incident = await readIncident(store, incidentId);
   const step = stepOf(incident, stepId);
-  if (step.action !== 'purge-data' || incident.state !== 'open')
+  if (!plugins.action(step.action).purges || incident.state !== 'open')
     throw new ConflictError('Only the purge of an open incident has anything left to delete.');
   const { owner } = await readStep(store, { incident_id: incident.id, id: step.id });
   const outcome = authorityOf(project, caller, [owner]);
   await auditAlone(store, { actor: caller.name, action: 'purges.plan', object: incident.id, outcome });
   if (outcome === 'denied') throw new DeniedError(notTheOwner(caller, owner, titleOf(step)));
 
-  const args = PurgeArgs.parse(filledArgs(incident, step.with));
+  const args = parseOrThrow(PurgeArgs, filledArgs(incident, step.with), 'with');
   const asked = askedIn(args);
   if (valuesOf(asked).length === 0)
     throw new ConflictError('The subject is empty. Correct the inputs first.');

@@ -38,9 +38,14 @@ export const consoleRoutes = [
     async handle({ services, caller, params, query }) {
       const incident = await viewIncident(services, caller, params.id);
       if (query.to === 'leaked')
-        return whatIsLeaked(incident, await listReceipts(services.store, MAX_RECEIPTS, incident.id));
+        return whatIsLeaked(
+          services.plugins,
+          incident,
+          await listReceipts(services.store, MAX_RECEIPTS, incident.id),
+        );
       const watched = incident.state === 'open' ? incident.agents : [];
       return isItStopped(
+        services.plugins,
         incident,
         await Promise.all(watched.map((name) => agentCard(services, caller, name))),
       );
