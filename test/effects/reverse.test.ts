@@ -53,6 +53,7 @@ test.each([
     (fb, id, first) => ((fb.service.refunds[0].status = 'canceled'), fb.dispose(id, [first.id], 'reversed')),
   ],
   ['cancelled by hand, with no word to Firebreak', (fb) => (fb.service.refunds[0].status = 'canceled')],
+  ['deleted by hand', (fb) => fb.service.refunds.shift()],
 ])('the last write of an identity stays when the first has been %s', async (_name, undoFirst) => {
   const fb = await openRefunds();
   await fb.job('ticket-1', 'order-1', 'paid', 'paid');

@@ -1,6 +1,7 @@
 import { hostname } from 'node:os';
 import { InputError, isExplained, safeMessage } from '../../errors.ts';
 import { waitUntil } from '../../plugin/retries.ts';
+import type { Observation } from '../../proof.ts';
 import { write } from '../../store/database.ts';
 import { statedGone } from '../../store/dispositions.ts';
 import { lastClaimOf, moveReversal, readReversal, readReversals } from '../../store/reversals.ts';
@@ -33,15 +34,20 @@ export async function sendReversal(
   try {
     const perSecond = reverseOf(services, row.tool)?.perSecond ?? Infinity;
     await waitUntil(Math.min(await lastClaimOf(store, row.tool), Date.now()) + UNIT_MS.s / perSecond);
-    const { undoing, keeper } = await prepare(services, row);
-    // Somebody may have undone it by hand. Only a reversal that has never been tried goes ahead with no answer.
+    const { undoing, keeper, kept } = await prepare(services, row);
+    // Somebody may have undone it by hand. Only the first try at a write that was named goes ahead with no answer.
     const before = await undoing.verify().catch((error: unknown) => {
-      if (row.attempts > 0) throw error;
+      if (row.attempts > 0 || keeper) throw error;
     });
     if (before?.status === 'holds') {
       await end('proven', `${before.detail} It was undone already, so nothing was sent.`);
       return;
     }
+    // `verify` fails for a write that stands, and also for one that has been deleted. Two that stand read alike.
+    if (kept && kept.detail !== before?.detail)
+      throw new InputError(
+        `The write that was to stay reads otherwise than its repeat, so one may be gone. Reconcile again. ${kept.detail}`,
+      );
     const claimed = await claim(services, row, keeper);
     if (claimed) await carryOut(services, claimed, undoing, options);
   } catch (error) {
@@ -58,7 +64,7 @@ export async function sendReversal(
 async function prepare(
   services: Services,
   { incident_id, tool, span, keeps, target }: ReversalRow,
-): Promise<{ undoing: Undoing; keeper: KnownWrite | undefined }> {
+): Promise<{ undoing: Undoing; keeper?: KnownWrite; kept?: Observation }> {
   const incident = await readIncident(services.store, incident_id);
   if (incident.state !== 'open') throw new InputError('Its incident has ended.');
   const writes = await (
@@ -67,15 +73,16 @@ async function prepare(
   const [own, keeper] = [writes.get(span), writes.get(keeps ?? '')];
   if (own?.target !== target || settledOutcome(own) !== 'ok' || own.finding === 'absent')
     throw new InputError('What is known of the write has changed since the plan. Plan again.');
-  if (keeps !== null) {
-    if (!keeper || !stands(keeper, await statedGone(services.store, [effectId(keeps)])))
-      throw new InputError(KEEPER_GONE);
-    if ((await undoingOf(services, incident, keeper).verify()).status === 'holds')
-      throw new InputError(
-        `The write that was to stay, ${effectId(keeps)}, reads back as reversed. Mark it so, or mend \`verify\`.`,
-      );
-  }
-  return { undoing: undoingOf(services, incident, own), keeper };
+  const undoing = undoingOf(services, incident, own);
+  if (keeps === null) return { undoing };
+  if (!keeper || !stands(keeper, await statedGone(services.store, [effectId(keeps)])))
+    throw new InputError(KEEPER_GONE);
+  const kept = await undoingOf(services, incident, keeper).verify();
+  if (kept.status === 'holds')
+    throw new InputError(
+      `The write that was to stay, ${effectId(keeps)}, reads back as reversed. Mark it so, or mend \`verify\`.`,
+    );
+  return { undoing, keeper, kept };
 }
 
 function claim(
