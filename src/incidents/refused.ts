@@ -31,7 +31,7 @@ export interface RefusedWork {
   agent: string;
   /** Null: the run itself, or one of its reads or model calls, was refused. */
   tool: string | null;
-  /** `repeat`: `once` held it back, behind a write of unknown outcome. */
+  /** `repeat`: `once` held it back, behind a write of unknown outcome or for lack of an identity. */
   refused: Refusal;
   /** Another try at it was sent, and nobody knows whether that took effect. */
   mayBeDone: boolean;
@@ -99,9 +99,7 @@ async function refusalsOf(store: Store, agent: string, period: Window): Promise<
     if (ids.push(id) === TRACES_PER_READ) await read();
   await read();
   return refusals
-    .filter(({ refused, earlier }) =>
-      refused === 'repeat' ? earlier === 'unknown' : !refused?.startsWith('replay'),
-    )
+    .filter(({ refused }) => !refused?.startsWith('replay'))
     .filter(({ started_at }) => started_at >= period.since && started_at <= period.until)
     .toSorted((a, b) => a.started_at - b.started_at);
 }
@@ -110,23 +108,31 @@ async function stillUndone(
   sources: HaltReadServices,
   incident: Incident,
   agent: string,
-  refusals: TraceEvent[],
+  all: TraceEvent[],
 ): Promise<RefusedWork[]> {
+  const refusals = all.filter((one) => !isDoneAlready(one));
   if (refusals.length === 0) return [];
-  const tries = await triesAt(sources, incident, agent, refusals);
+  const tries = await triesAt(sources, incident, agent, refusals, all.filter(isDoneAlready));
   const runs = await runsOf(sources.store, agent, incident.windowStart, refusals);
   const jobsWithWrites = new Set(refusals.filter(isWrite).map(jobOf));
   const relevant = refusals.filter((one) => isWrite(one) || !jobsWithWrites.has(jobOf(one)));
-  return [...groupBy(relevant, workOf).values()].flatMap((group) => {
+  return [...groupBy(relevant, workOf).values()].flatMap((alike) => {
+    const sent = alike
+      .slice(0, 1)
+      .flatMap(identitiesOf)
+      .flatMap((identity) => tries.get(identity) ?? []);
+    const doneAt = lastStartOf(sent.filter(({ outcome }) => outcome === 'ok'));
+    // With no `workId`, what is refused after a success is new work.
+    const group = alike.filter(({ work_id, started_at }) => work_id !== undefined || started_at > doneAt);
     const [first] = group;
     if (!first?.refused) return [];
-    const sent = identitiesOf(first).flatMap((identity) => tries.get(identity) ?? []);
-    // An earlier write of the identity was for other work, unless it is this job's or `once` says that it is the same.
+    // An earlier write of the identity was for other work, unless it is this job's or `once` held this back behind it.
+    const isHeldBack =
+      first.refused === 'repeat' && declared(sources.project.config.tools, first.name)?.once !== 'job';
+    const earlier = sent.filter(({ event }) => isHeldBack && event.started_at < first.started_at);
+    const since = earlier.length > 0 ? lastStartOf(earlier) : first.started_at;
     const same = sent.filter(
-      ({ event }) =>
-        event.started_at >= first.started_at ||
-        first.refused === 'repeat' ||
-        group.some((one) => jobOf(one) === jobOf(event)),
+      ({ event }) => event.started_at >= since || group.some((one) => jobOf(one) === jobOf(event)),
     );
     const isDone =
       identitiesOf(first).length > 0
@@ -151,21 +157,32 @@ async function stillUndone(
 
 type Try = { event: TraceEvent; outcome: WriteOutcome };
 
-/** The writes that were sent with the identities of these refusals, as the service's records have settled them. */
+function lastStartOf(tries: readonly Try[]): number {
+  return tries.reduce((last, { event }) => Math.max(last, event.started_at), -1);
+}
+
+/**
+ * The writes that were sent with the identities of these refusals, as the service's records have settled them.
+ * @param done The tries that `once` found done already, which count as successes.
+ */
 async function triesAt(
   sources: HaltReadServices,
   incident: Incident,
   agent: string,
   refusals: readonly TraceEvent[],
+  done: readonly TraceEvent[],
 ): Promise<Map<string, Try[]>> {
   const wanted = new Set(refusals.flatMap(identitiesOf));
   const tries: (Try & { identity: string })[] = [];
+  function add(event: TraceEvent, outcome: WriteOutcome): void {
+    for (const identity of identitiesOf(event))
+      if (wanted.has(identity)) tries.push({ identity, event, outcome });
+  }
+  for (const event of done) add(event, 'ok');
   const writes = await WindowWrites.open(sources, { ...incident, windowEnd: null });
   for await (const page of writes.of(agent))
     for (const { event, effect } of page)
-      for (const identity of identitiesOf(event))
-        if (wanted.has(identity) && effect.disposition !== 'no-effect')
-          tries.push({ identity, event, outcome: effect.outcome });
+      add(event, effect.disposition === 'no-effect' ? 'failed' : effect.outcome);
   return groupBy(tries, ({ identity }) => identity);
 }
 
@@ -187,7 +204,7 @@ async function runsOf(
     const run = trace.find(({ kind }) => kind === 'run');
     if (run) runs.inputs.set(run.trace_id, run.args);
     // An agent can be told of a refusal, and still answer "Done".
-    const lastRefusal = trace.findLast(({ refused }) => refused);
+    const lastRefusal = trace.findLast((event) => event.refused && !isDoneAlready(event));
     const isClean =
       !lastRefusal ||
       trace.some(
@@ -200,6 +217,10 @@ async function runsOf(
       );
   }
   return runs;
+}
+
+function isDoneAlready({ refused, earlier }: TraceEvent): boolean {
+  return refused === 'repeat' && earlier === 'done';
 }
 
 function isWrite({ effect }: TraceEvent): boolean {
