@@ -46,6 +46,8 @@ export const Records = z.strictObject({
   time: Key.optional(),
   /** How to read a date such as 03/04/2026. */
   dates: z.enum(['day-first', 'month-first']).optional(),
+  /** The zone of a time that names none. Default: UTC. */
+  zone: z.string().refine(isZone, 'must be a time zone such as Europe/Berlin').optional(),
   /** A record with one of these values took no effect, or no longer has any. */
   ignore: z.record(Key, z.union([z.array(Text), Text.transform((value) => [value])])).default({}),
   /** The headings of an export, for those that are not the names above. */
@@ -54,6 +56,14 @@ export const Records = z.strictObject({
   lag: Duration.pipe(z.number().max(600_000, 'must be at most 10m')).default(5000),
 });
 export type Records = z.infer<typeof Records>;
+
+function isZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en-US', { timeZone }));
+  } catch {
+    return false;
+  }
+}
 
 const Pacing = {
   perSecond: PerSecond.default(5),

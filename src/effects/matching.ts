@@ -11,6 +11,8 @@ import { judgeAct, type Judged, outcomeOf, type RepeatRules } from './repeats.ts
 
 /** A time in the wrong zone is off by less than this. */
 const ANY_ZONE_MS = UNIT_MS.d;
+/** More than a service lags, and less than two zones differ by. */
+const SAME_ZONE_MS = 20 * UNIT_MS.m;
 
 export interface Counts {
   /** The service's records in the window. */
@@ -58,13 +60,13 @@ export function match(
   const unexplained = standing.filter((record) => !makers.has(record));
   const unseen = unexplained.filter(({ at }) => at === undefined || isWithin(at, period));
   const reviewed = writes.filter(({ role }) => role === 'reviewed');
-  const doubts = doubtsAbout(tool, reviewed, pairs, clashes);
+  const doubts = doubtsAbout(tool, reviewed, records, pairs, clashes);
 
   const mayHaveMade = mayHaveMadeAnyOf(unexplained, period);
   function findingOf(write: CapturedWrite): FindingKind {
     const record = pairs.get(write);
     if (record) return record.isVoid ? 'no-effect' : 'found';
-    const isOpen = doubts.length > 0 || write.isUndecidable || mayHaveMade(write);
+    const isOpen = doubts.length > 0 || write.isUndecidable || write.isTooRecent || mayHaveMade(write);
     return outcomeOf(write.event) === 'ok' || isOpen ? 'absent' : 'no-effect';
   }
   const settlements = [
@@ -132,6 +134,7 @@ function distinct(listed: readonly ServiceRecord[]): { records: ServiceRecord[];
 function doubtsAbout(
   tool: string,
   reviewed: readonly CapturedWrite[],
+  records: readonly ServiceRecord[],
   pairs: ReadonlyMap<CapturedWrite, ServiceRecord>,
   clashes: number,
 ): string[] {
@@ -148,7 +151,31 @@ function doubtsAbout(
     differ &&
       `A record of ${tool} has another identity than the write that made it. Check \`records.fields\`.`,
     clashes > 0 && `Records of ${tool} share an id and differ in identity. Check \`records.fields\`.`,
+    areMisdated(reviewed, records, pairs) &&
+      `Records of ${tool} are dated far from the writes that made them, so nobody knows which are of the window. Set \`records.zone\`, or check \`records.time\`.`,
   ].filter((sentence) => sentence !== false);
+}
+
+/** Whether most writes that succeeded have a record, and none of their identity from about their own time. */
+function areMisdated(
+  reviewed: readonly CapturedWrite[],
+  records: readonly ServiceRecord[],
+  pairs: ReadonlyMap<CapturedWrite, ServiceRecord>,
+): boolean {
+  const isNear = ({ event }: CapturedWrite, at = event.started_at): boolean =>
+    Math.abs(at - event.started_at) <= SAME_ZONE_MS + (event.duration_ms ?? 0);
+  const dated = reviewed.filter(
+    (write) => outcomeOf(write.event) === 'ok' && !write.sameAs && pairs.get(write)?.at !== undefined,
+  );
+  const far = dated.filter((write) => !isNear(write, pairs.get(write)?.at));
+  const alike = groupBy(far.length > 0 ? records : [], ({ identities }) => identities[0]);
+  // With no receipt, a write is given the oldest record of its identity, which need not be its own.
+  const misdated = far.filter(
+    (write) =>
+      (write.receipt !== undefined && pairs.get(write)?.receipts.includes(write.receipt)) ||
+      !alike.get(pairs.get(write)?.identities[0])?.some(({ at }) => isNear(write, at)),
+  );
+  return misdated.length > dated.length / 2;
 }
 
 /** Whether a write could have made a record that names no identity, or that is dated just outside the period. */

@@ -34,6 +34,8 @@ export interface CapturedWrite {
   sameAs?: string | undefined;
   /** It may be under way still, or its identity cannot be compared, so to lack a record says nothing of it. */
   isUndecidable?: boolean;
+  /** It ended so shortly before the records were taken that they may lack its own. */
+  isTooRecent?: boolean;
   /** A person or a reversal has accounted for its having no record. */
   isExcused?: boolean;
 }

@@ -19,8 +19,18 @@ test.each([
 
 test('a date that could be two days, or that has no hour, is refused', () => {
   expect(() => timeOf('03/04/2026 13:05')).toThrow('day-first or month-first');
-  expect(timeOf('03/04/2026 13:05', 'day-first')).toBe(Date.parse('2026-04-03T13:05:00Z'));
+  expect(timeOf('03/04/2026 13:05', { dates: 'day-first' })).toBe(Date.parse('2026-04-03T13:05:00Z'));
   expect(() => timeOf('2026-03-14')).toThrow('is not a time');
+});
+
+test.each([
+  ['2026-03-14 14:05', 'Europe/Berlin'],
+  ['2026-03-14 09:05', 'America/New_York'],
+  ['2026-03-14 18:35', 'Asia/Kolkata'],
+  ['2026-03-14 13:05', 'Europe/London'],
+  ['2026-03-14 13:05 UTC', 'Asia/Kolkata'],
+])('%s is read as that time in %s', (value, zone) => {
+  expect(timeOf(value, { zone })).toBe(TIME);
 });
 
 test('an amount is read however it is spelled, unless it could be two', () => {

@@ -154,7 +154,7 @@ test("another agent's writes, and those from before the window, explain their re
 });
 
 test('records of every tool for the whole window close a capture gap, and a wider window opens it again', async () => {
-  const fb = await openRefunds({}, { mail: { identity: ['to'] } });
+  const fb = await openRefunds({}, { mail: { identity: ['to'], records: { lag: '0s' } } });
   fb.service.pay('order-1');
   const { events } = fb.run('ticket-1', [{ args: { order: 'order-1' } }]);
   await fb.add(events[0]);
@@ -250,6 +250,57 @@ test('a record dated in another zone does not prove that its write never happene
   const created = new Date(Date.now() - 8 * HOUR).toISOString().slice(0, 16).replace('T', ' ');
   await fb.reconcile(id, { tool: 'refund', file: `id,order,created\nre_1,order-1,${created}` });
   expect(await fb.effects(id)).toMatchObject([{ outcome: 'unknown', disposition: null }]);
+});
+
+test.each([
+  [undefined, { complete: false, missing: [expect.stringContaining('records.zone')] }],
+  ['Asia/Tokyo', { complete: true, records: 2, repeated: 1, unseen: 1 }],
+])('an export in local time hides no write around the guard, with the zone %s', async (zone, expected) => {
+  const fb = await openRefunds({ records: { time: 'created', zone } });
+  await fb.job('ticket-1', 'order-1', 'paid');
+  const id = await fb.incident();
+  const created = new Date(Date.now() + 9 * HOUR - 30_000).toISOString().slice(0, 19);
+  const file = `id,order,created\nre_1,order-1,${created}\nre_2,order-1,${created}`;
+  expect(await fb.reconcile(id, { tool: 'refund', file })).toMatchObject(expected);
+});
+
+test("an export says nothing of the time within the service's lag before it was saved", async () => {
+  const fb = await openRefunds({ records: { lag: '10m' } });
+  const lost = (order) => [{ args: { order }, code: 'timeout' }];
+  await fb.add(...fb.run('ticket-1', lost('order-1'), { at: Date.now() - HOUR / 2 }).events);
+  await fb.add(...fb.run('ticket-2', lost('order-2')).events);
+  const id = await fb.incident();
+  const savedAt = Date.now();
+  await fb.reconcile(id, { tool: 'refund', file: 'id,order', savedAt });
+  expect(await fb.effects(id)).toMatchObject([{ disposition: 'no-effect' }, { outcome: 'unknown' }]);
+  expect((await fb.review(id)).reconciled).toMatchObject([{ until: savedAt - HOUR / 6 }]);
+});
+
+test('work leaves the refused list when `once` finds it done, and for no success of other work', async () => {
+  const fb = await openRefunds({ once: '10m' });
+  const call = (order, more = {}) => ({ args: { order }, ...more });
+  const halted = { code: 'denied', refused: 'halt' };
+  const repeat = (earlier) => ({ code: 'denied', refused: 'repeat', earlier });
+  const add = (job, ...calls) => fb.add(...fb.run(job, calls).events);
+  await add('ticket-1', call('done before the window', halted));
+  await add('ticket-1', call('done before the window', repeat('done')));
+  await fb.add({ ...fb.run('ticket-2', []).events[0], ...halted });
+  await add('ticket-2', call('done by a whole job', repeat('done')));
+  for (const more of [halted, {}, halted]) await add(undefined, call('refused anew', more));
+  await add('ticket-3', call('held back'));
+  await add('ticket-4', call('held back', { code: 'timeout' }), call('held back', repeat('unknown')));
+  await add('ticket-5', call('held behind a success'));
+  await add('ticket-6', call('held behind a success', repeat('unknown')));
+  await add('ticket-7', call(undefined, repeat(undefined)));
+
+  const { effects } = await fb.api(`GET incidents/${await fb.incident()}/refused`);
+  expect(
+    effects.map(({ args, mayBeDone }) => [args.order && fb.keyring.reveal(args.order), mayBeDone]),
+  ).toEqual([
+    ['refused anew', false],
+    ['held back', true],
+    [undefined, false],
+  ]);
 });
 
 test('the refused list has the work that was turned away and not done since, with what it takes to send it again', async () => {

@@ -90,8 +90,7 @@ export class RecordProjector {
         path,
         read(key, (value) => typed(value, type)),
       );
-    const at =
-      records.time === undefined ? undefined : read(records.time, (value) => timeOf(value, records.dates));
+    const at = records.time === undefined ? undefined : read(records.time, (value) => timeOf(value, records));
     const ignored = Object.entries(records.ignore).filter(([key, values]) =>
       read(key, (value) => values.some((one) => one.toLowerCase() === scalarText(value)?.toLowerCase())),
     );

@@ -67,8 +67,13 @@ export async function reconcileTool(
   await deliveredTo(until);
   const own = await ownWrites(services, incident, { tool: name, until, receiptOf });
   const lastEnd = own.writes.reduce((last, { event }) => Math.max(last, endOf(event)), 0);
-  if (!file) await waitUntil(Math.min(lastEnd, Date.now()) + records.lag);
+  // A write that capture lost may be from the window's last moment.
+  const dueAt = Math.min(Math.max(lastEnd, incident.windowEnd ?? 0), Date.now()) + records.lag;
+  if (!file) await waitUntil(dueAt);
   const readAt = Date.now();
+  /** A write that ended after this may have a record that is yet to be listed. */
+  const listedTo = (file ? Math.min(file.savedAt, readAt) : Math.max(dueAt, readAt)) - records.lag;
+  for (const write of own.writes) write.isTooRecent = endOf(write.event) > listedTo;
   const period = {
     // A spreadsheet drops the seconds of a time.
     since: Math.max(0, window.since - records.lag - (file ? UNIT_MS.m : 0)),
@@ -107,7 +112,8 @@ export async function reconcileTool(
     rules,
   });
   const reading = {
-    ...window,
+    since: window.since,
+    until: Math.min(until, listedTo),
     incident_id: incident.id,
     tool: name,
     source: file ? 'file' : 'records',
