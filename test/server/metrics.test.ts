@@ -50,8 +50,8 @@ test('requests are counted by route and status, and nothing that a caller typed 
   await api('GET incidents/typed-1');
   await api('GET incidents/typed-2?typed=3');
   await api('GET incidents/typed-4', undefined, '');
-  await api('GET typed-5');
-  await app.request('/typed-8');
+  await api('GET /typed-5');
+  await api('POST typed-8', {});
   await api('POST leases', { agent: 'typed-6', replica: 'typed-7', epoch: null });
   await api('POST agents/typed-6/halt');
 
