@@ -96,6 +96,15 @@ class Relay implements Dispatcher.DispatchHandler {
       const origin = status < 300 && URL.canParse(location) ? originOf(request.headers) : '';
       headers.location = upstream.throughGateway(location, this.#target, origin);
     }
+    // The next page of a list.
+    if (headers.link)
+      headers.link = [headers.link]
+        .flat()
+        .join(', ')
+        .replaceAll(
+          /<(https?:\/\/[^<>]*|\/[^<>]*)>/g,
+          (_link, to: string) => `<${upstream.throughGateway(to, this.#target, originOf(request.headers))}>`,
+        );
     const mask = this.#mask;
     if (mask) {
       for (const [name, value = ''] of Object.entries(headers))

@@ -9,7 +9,10 @@ import type { StoredFields } from './projection.ts';
 export function identityValues(tool: ToolPolicy | undefined, args: unknown): string[] | undefined {
   try {
     const fields = tool?.identity ?? (isRecord(args) ? Object.keys(args).toSorted() : []);
-    const values = fields.map((field) => valueAt(args, field));
+    // A declared field is a path. An argument's own name is not, though it may have a dot.
+    const values = fields.map((field) =>
+      !tool?.identity && isRecord(args) ? args[field] : valueAt(args, field),
+    );
     if (tool?.identity && isIncomplete(values)) return undefined;
     const texts = values.map((value) => scalarText(value) ?? textOf(value));
     if (tool?.identity) return texts;

@@ -111,12 +111,13 @@ function weighEnding(result: ReplayResult, plan: ReplayPlan, ending: Exit): void
     );
     return;
   }
-  const { run, calls } = recordingOf(plan.recording);
-  if (run || result.verdict !== 'pass' || (ending.kind === 'exited' && ending.code === 0)) return;
-  if (calls.at(-1)?.code === 'ok') {
-    result.verdict = 'inconclusive';
+  if (recordingOf(plan.recording).run || (ending.kind === 'exited' && ending.code === 0)) return;
+  if (recordingOf(result.events).calls.at(-1)?.code === 'ok') {
+    result.hasCrashed = true;
+    if (result.verdict === 'pass') result.verdict = 'inconclusive';
     result.obstacles.unshift(`The agent's command ${how}, and the recording does not say how it ended then.`);
-  } else result.caveats.unshift(`The agent's command ${how}, after a call that failed in the recording too.`);
+  } else if (result.verdict === 'pass')
+    result.caveats.unshift(`The agent's command ${how}, after a call that failed in the recording too.`);
 }
 
 async function runToEnd(

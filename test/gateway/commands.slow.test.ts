@@ -6,6 +6,8 @@ import { parse } from 'yaml';
 import { loadProject } from '../../src/config/project.ts';
 import { responseTo } from '../../src/models/api.ts';
 import { gapsOf } from '../../src/policy/gaps.ts';
+import { Expectation } from '../../src/datasets/case.ts';
+import { runReplayCase } from '../../src/datasets/running/replay-case.ts';
 import { BIN, firebreak, startFirebreak, startNode } from '../support/cli.ts';
 import { CHECKOUT, folderWith, readJsonLines } from '../support/folder.ts';
 import { inThisProcess } from '../support/in-process.ts';
@@ -136,9 +138,15 @@ raise SystemExit(1)`;
     writeFileSync(join(fb.root, 'path'), path);
     expect((await firebreak(fb.root, ['replay', trace_id, '--json'], reader)).json()).toMatchObject({
       verdict: 'inconclusive',
-      obstacles: [expect.stringContaining(obstacle)],
+      obstacles: expect.arrayContaining([expect.stringContaining(obstacle)]),
     });
   }
+  const recording = (await fb.events(3)).slice(0, 1);
+  writeFileSync(join(fb.root, 'path'), '/orders/1');
+  expect(await runReplayCase(loadProject(fb.root), { recording }, Expectation.parse({}), {})).toEqual({
+    verdict: 'inconclusive',
+    reasons: [expect.stringContaining('exited with 1')],
+  });
 });
 
 test('a stdio gateway whose server is killed does not end with 0', async () => {

@@ -176,6 +176,16 @@ describe('what passes', () => {
     );
     expect((await send('POST /pay/refunds', { body: REFUND })).headers.location).toBe(`${url}/pay/refunds/1`);
   });
+
+  test('a link to the next page leads through the gateway, and one to another host stays', async () => {
+    const other = '<https://docs.example/a>; rel="help"';
+    const { send, url } = await shop((response, { headers }) =>
+      response.writeHead(200, { link: `<http://${headers.host}/orders?page=2>; rel="next", ${other}` }).end(),
+    );
+    expect((await send('GET /pay/orders')).headers.link).toBe(
+      `<${url}/pay/orders?page=2>; rel="next", ${other}`,
+    );
+  });
 });
 
 describe('halts', () => {

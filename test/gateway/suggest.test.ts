@@ -32,6 +32,18 @@ paths:
 const suggest = (...flags: string[]) =>
   inThisProcess(folderWith({ 'api.yaml': DESCRIPTION }), ['policy', 'suggest', ...flags]);
 
+test('fields that share a name are drafted under the names that the gateway gives them', async () => {
+  const shared = DESCRIPTION.replace('name: X-Idempotency-Key, in: header', 'name: order, in: query');
+  const { stdout } = await inThisProcess(folderWith({ 'api.yaml': shared }), [
+    'policy',
+    'suggest',
+    '--openapi',
+    'api.yaml',
+  ]);
+  const { tools } = loadProject(folderWith({ 'firebreak.yaml': stdout })).config;
+  expect(Object.keys(tools.create_refund.args)).toEqual(expect.arrayContaining(['order', 'query_order']));
+});
+
 test('an OpenAPI file gives tools and routes that load as they are', async () => {
   const { stdout } = await suggest('--openapi', 'api.yaml', '--agent', 'bot');
   const { agents, tools } = loadProject(folderWith({ 'firebreak.yaml': stdout })).config;

@@ -101,6 +101,12 @@ test('an idempotency key ignores wording, and changes with the identity or the j
   expect(key({ note: 'no order' })).toBeUndefined();
 });
 
+test('with no declared identity, an argument whose name has a dot counts', () => {
+  const key = (name) =>
+    idempotencyKey(undefined, { agent: 'bot', tool: 'invite', workId: 'job-1', args: { 'user.name': name } });
+  expect(new Set(['a', 'b', 'a'].map(key)).size).toBe(2);
+});
+
 test.each([
   [['order'], { order: null }, false],
   [['order'], { order: NaN }, false],

@@ -30,8 +30,7 @@ export async function confirm(runs: Runs): Promise<Confirmation> {
     };
 
   const [late] = cutOff;
-  if (!late || late.ending.kind === 'flooded' || !isHurried(runs) || late.fired.length === 0)
-    return { violations };
+  if (!late || late.ending.kind === 'flooded' || !isHurried(runs)) return { violations };
   if (wasCutOff((await runs.aside(late.fired, 'real')).ending)) return { violations };
   return { violations, unconfirmed: `the agent did not finish with ${describeSchedule(late.fired)}` };
 }

@@ -23,9 +23,10 @@ export async function runReplayCase(
   expect: Expectation,
   env: Record<string, string>,
 ): Promise<Trial> {
-  const { events, obstacles } = await replayInSandbox(project, { recording }, { env });
+  const { events, obstacles, hasCrashed } = await replayInSandbox(project, { recording }, { env });
   if (events.length === 0) return { verdict: 'inconclusive', reasons: obstacles };
   const trial = judgeReplay(recordingOf(recording), recordingOf(events), expect);
+  if (hasCrashed && trial.verdict === 'pass') return { verdict: 'inconclusive', reasons: obstacles };
   return trial.verdict === 'inconclusive' ? { ...trial, reasons: [...trial.reasons, ...obstacles] } : trial;
 }
 

@@ -46,8 +46,8 @@ export async function sourcesOf(
 }
 
 /** No field hides another: beside the path's `id`, the body's is `body_id`. */
-export function argumentsOf(sources: Sources): Fields {
-  const args = new Map<string, unknown>();
+export function argumentsOf<T>(sources: Record<keyof Sources, Record<string, T>>): Record<string, T> {
+  const args = new Map<string, T>();
   for (const source of ['path', 'body', 'query'] as const) {
     for (const [given, value] of Object.entries(sources[source])) {
       let name = given;

@@ -28,6 +28,8 @@ export interface ReplayResult extends ReplayTranscript {
   /** With a sandbox, how many writes the recording's namespace now holds. */
   sandboxWrites: number | undefined;
   divergence: Divergence | undefined;
+  /** The agent's command failed after a call that succeeded, and the recording has no result to set that against. */
+  hasCrashed?: true;
   /** What the recording lacks. With any, a divergence may not be the agent's doing. */
   obstacles: string[];
   /** What a pass does not prove. */

@@ -145,6 +145,8 @@ export class ShortenedClock implements Clock {
         : 'The agent uses a kind of timer that Firebreak cannot shorten.';
       return false;
     }
+    // One has ended since the lull was seen, and its thread is at work.
+    if (waits.join() !== this.#waits) return false;
     // A wait that was over before the lull began belongs to a thread that is frozen or dead.
     const deadlines = [...waits.filter((one) => one > at), ...[...this.#timers].map((one) => one.deadline)];
     const ms = Math.ceil(Math.min(...deadlines) - this.#monotonic());

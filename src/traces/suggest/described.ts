@@ -3,6 +3,7 @@ import type { Document } from 'yaml';
 import { type Operation, readOpenApi } from '../../config/openapi/read.ts';
 import { isRecord, valueAt } from '../../data.ts';
 import { InputError } from '../../errors.ts';
+import { argumentsOf } from '../../gateway/http/arguments.ts';
 import type { ListedTool } from '../../gateway/mcp/list-tools.ts';
 import { documentOf } from './document.ts';
 import { wordsOf } from './draft-types.ts';
@@ -61,7 +62,13 @@ export function draftFromOpenApi(file: string, { agent, name }: DraftNames, only
     const inputs = operation.inputs();
     const own = inputs.find((input) => KEY_FIELD.test(input.name));
     key ??= own && `${own.in === 'header' ? 'headers' : own.in}.${own.name}`;
-    const args = inputs.filter((input) => input.in !== 'header' && input !== own);
+    const from = (place: string): Record<string, Field> =>
+      Object.fromEntries(
+        inputs.filter((input) => input.in === place && input !== own).map((input) => [input.name, input]),
+      );
+    const args = Object.entries(
+      argumentsOf({ path: from('path'), body: from('body'), query: from('query') }),
+    ).map(([argument, field]) => ({ ...field, name: argument }));
     const answer = fieldsIn(resolve(operation.success().schema), resolve).filter((field) =>
       RESULT_FIELD.test(field.name),
     );
