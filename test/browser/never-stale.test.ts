@@ -161,6 +161,8 @@ test('a write that someone else has decided is passed over, and closing is not o
   const page = await open(`/incidents/${id}`);
   await shows(region(page, 'Next'), /^It cannot be closed yet\. 2 writes have no disposition\.$/);
 
+  await shows(item(page, 'evidence'), /read back, from [^TZ]*\d\d:\d\d:\d\d to /);
+
   await button(page, /^All to review/).click();
   const effects = async () => (await fb.api(`incidents/${id}/effects`)).effects;
   const [first] = await effects();

@@ -12,6 +12,7 @@ import {
   givePurpose,
   inspect,
   item,
+  PHONE,
   region,
   sharedBrowser,
   shows,
@@ -49,7 +50,10 @@ test('a responder halts one tool, sees what was refused, reconciles, and reverse
   await fb.api('agents/refunder/halt', { scope: ['lookup'] });
 
   const page = await visit(await signedIn(fb));
-  await shows(item(page, 'refunder'), '2 writes captured in the last hour refund: 2 of 20 calls per 10 min');
+  await shows(
+    item(page, 'refunder'),
+    '2 successful writes captured in the last hour refund: 2 of 20 calls per 10 min',
+  );
   await button(page, 'Halt refunder').click();
   await shows(page.getByRole('dialog'), 'Already halted local-admin halts calls to lookup.');
   await page.getByLabel('Named tools').check();
@@ -199,6 +203,8 @@ test("a reviewer confirms a night's finding as a case, and the search's own page
   await shows(finding, 'Confirmed');
   expect((await fb.api('cases')).cases).toMatchObject([{ state: 'confirmed', decidedBy: 'case-reviewer' }]);
   await inspect(page, 'nightly');
+  await page.setViewportSize(PHONE);
+  expect((await region(page, 'Coverage').locator('li strong').boundingBox()).height).toBeLessThan(30);
 
   const report = await visit(pathToFileURL(join(fb.root, 'explore.html')).href);
   await shows(report.getByRole('main'), /Run it again: .* explore --schedule /);

@@ -4,6 +4,7 @@ import { Config } from '../../src/config/config.ts';
 import { assessAgent } from '../../src/server/console/agent-card.ts';
 import { isItStopped, whatDidItDo, whatIsLeaked } from '../../src/server/console/answers.ts';
 import { Readings } from '../../src/server/console/readings.ts';
+import { unsearchedStores } from '../../src/server/console/unsearched-stores.ts';
 import { barsOf, waitedMs } from '../../src/server/drill-chart.ts';
 
 const actions = shippedPlugins({ root: '.', config: Config.parse({}) });
@@ -98,7 +99,30 @@ test.each([
   [[purged, step('rotate-credentials', 'verified')], [store('gone')], 'good: Nothing in reach'],
 ])('what was skipped, unreachable or never looked at is not called clean (%#)', (steps, stores, expected) => {
   const receipts = stores ? [{ step: 'purge-data', stores, outOfReach: [] }] : [];
-  expect(shown(whatIsLeaked(actions, incident(steps), receipts))).toBe(expected);
+  expect(shown(whatIsLeaked(actions, incident(steps), receipts, []))).toBe(expected);
+});
+
+test.each([
+  [[['crm']], 'warn: Not all searched'],
+  [[['crm'], ['cache']], 'good: Nothing in reach'],
+  [[undefined], 'good: Nothing in reach'],
+])("a purge of some of an agent's stores is not called clean (%j)", (lists, expected) => {
+  const project = { config: { agents: { bot: { stores: ['crm', 'cache'] } } } };
+  const steps = lists.map((stores) => ({
+    action: 'purge-data',
+    with: { agent: 'bot', ...(stores && { stores }) },
+  }));
+  const unsearched = unsearchedStores(
+    { project, plugins: actions },
+    { inputs: {}, runbook: { inputs: {}, steps } },
+  );
+  const receipts = [{ step: 'purge-data', stores: [store('gone')], outOfReach: [] }];
+  expect(shown(whatIsLeaked(actions, incident([purged]), receipts, unsearched))).toBe(expected);
+});
+
+test('the purge of a cancelled incident is not still to come', () => {
+  const cancelled = { ...incident([step('purge-data', 'pending')]), state: 'cancelled' };
+  expect(shown(whatIsLeaked(actions, cancelled, [], []))).toBe('bad: Not purged');
 });
 
 test('a bar lies inside the halt only if its writes did', () => {

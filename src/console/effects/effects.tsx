@@ -77,7 +77,7 @@ export function Effects({
             ))}
             {effects.length === 0 && (
               <Empty title={complete ? 'No write in the window' : 'No write is known'}>
-                If the trouble began earlier, widen the window.
+                {state === 'open' && 'If the trouble began earlier, widen the window.'}
               </Empty>
             )}
             {effects.length > 0 &&

@@ -5,6 +5,8 @@ import { clock, length, percent } from '../parts/format.ts';
 import { Panel } from '../parts/page.tsx';
 
 const MARK_EM = 1.6;
+/** As much of the chart's width as a label may need. */
+const LABEL_SHARE = 0.1;
 const TICKS = [0, 1, 2, 3, 4];
 
 export function WritesChart({ drill, chart }: { drill: DrillStatus; chart: Chart }): ReactNode {
@@ -56,7 +58,10 @@ export function WritesChart({ drill, chart }: { drill: DrillStatus; chart: Chart
             </div>
           )}
           {alertedAt !== null && (
-            <div className="alerted" style={{ left: left(alertedAt) }}>
+            <div
+              className={`alerted ${alertedAt - startedAt < spanMs * LABEL_SHARE ? 'is-early' : ''}`}
+              style={{ left: left(alertedAt) }}
+            >
               <span>Alert</span>
             </div>
           )}

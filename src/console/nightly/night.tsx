@@ -59,8 +59,8 @@ function Coverage({ night }: { night: Published }): ReactNode {
     >
       <ul className="divided">
         {scenarios.map(({ name, schedules: ran, resumed, leftOut, restMs, exhaustiveTo }, index) => (
-          <li key={index} className="line">
-            <strong className="grow">{name}</strong>
+          <li key={index} className="line apart">
+            <strong>{name}</strong>
             <span className="facts muted">
               <span>{count(ran, 'schedule')} run</span>
               {resumed > 0 && <span>{amount(resumed)} on earlier nights</span>}

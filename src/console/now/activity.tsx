@@ -26,7 +26,7 @@ export function Activity({ agent: name }: { agent: string }): ReactNode {
                   ))}
                 </span>
               )}
-              {count(total, 'write')} captured in the last hour
+              {count(total, 'successful write')} captured in the last hour
             </li>
             {limits.map(({ tool, sum, used, max, perMs }, index) => (
               <li key={index} className="status">

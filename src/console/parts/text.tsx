@@ -3,11 +3,21 @@ import Markdown, { type Components } from 'react-markdown';
 import { useNow } from '../api/session.ts';
 import { clock, moment } from './format.ts';
 
-/** One of the server's sentences, with the commands that it puts in backticks set as code. */
+/** Only a time that the sentence itself gives. One in a command or an address must be read as it will be sent. */
+const TIME = /(?<= (?:from|to|since|until|at) )(\d{4}-\d\d-\d\dT[\d:.]{8,12}Z)/;
+
+/** One of the server's sentences, with what it puts in backticks set as code, and its times in the reader's zone. */
 export function Sentence({ children }: { children: string }): ReactNode {
   return children
     .split(/`([^`]+)`/)
-    .map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
+    .map((part, index) => (index % 2 ? <code key={index}>{part}</code> : <Timed key={index}>{part}</Timed>));
+}
+
+function Timed({ children }: { children: string }): ReactNode {
+  return children.split(TIME).map((part, index) => {
+    const at = index % 2 ? Date.parse(part) : NaN;
+    return Number.isNaN(at) ? part : <Moment key={index} at={at} />;
+  });
 }
 
 // An image would be a request to somewhere else, so it becomes a link.

@@ -21,6 +21,7 @@ const PAGE_TRACES = 200;
 const FINDINGS: Record<FindingKind | 'any', string> = {
   any: 'Any finding',
   repeat: 'Repeat',
+  'possible-repeat': 'May repeat',
   unchecked: 'Unchecked write',
   failure: 'Failure',
   'hidden-timeout': 'Hidden timeout',

@@ -96,7 +96,7 @@ function steps(view: IncidentView): Section {
     return [
       id,
       owner,
-      tone ? { text: state, tone } : state,
+      tone ? { text: state, tone } : view.state === 'open' ? state : 'not done',
       endedAt === null ? '' : `+${formatDuration(endedAt - view.openedAt)}`,
       proofAt === null ? '' : timestamp(proofAt),
       proof ?? '',

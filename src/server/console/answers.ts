@@ -67,18 +67,25 @@ export function whatDidItDo({
   return assess(complete && undecided === 0 ? 'good' : 'warn', label, detail);
 }
 
+/** @param unsearched The agents' stores that no purge looks in. */
 export function whatIsLeaked(
   actions: Actions,
-  { steps }: IncidentView,
+  { steps, state }: IncidentView,
   receipts: readonly Receipt[],
+  unsearched: readonly string[],
 ): Assessment {
   const each = steps.flatMap((step) => {
     const { changes, purges } = actions.action(step.action);
     if (changes === 'credentials') return [keysOf(step)];
     if (!purges) return [];
     const receipt = receipts.findLast((candidate) => candidate.step === step.id && !candidate.isSuperseded);
-    return [receipt ? copiesOf(step, receipt) : unpurged(step)];
+    if (receipt) return [copiesOf(step, receipt)];
+    return state !== 'open' && step.endedAt === null
+      ? [assess('bad', 'Not purged', 'The incident ended before its purge did.')]
+      : [unpurged(step)];
   });
+  if (unsearched.length > 0)
+    each.push(assess('warn', 'Not all searched', `No step looks in ${unsearched.join(', ')}.`));
   // A proven rotation says nothing of data, so it must not read as if nothing were left.
   const unchecked = assess('quiet', 'Data not checked', 'This runbook looks for no leaked data.');
   const hasPurge = steps.some(({ action }) => actions.action(action).purges);

@@ -6,7 +6,14 @@ import { describeGap } from '../../policy/gaps.ts';
 import type { Examination } from '../../traces/examine.ts';
 import { count, formatDuration } from '../../wording.ts';
 
-export const FindingKind = z.enum(['repeat', 'unchecked', 'failure', 'hidden-timeout', 'gap']);
+export const FindingKind = z.enum([
+  'repeat',
+  'possible-repeat',
+  'unchecked',
+  'failure',
+  'hidden-timeout',
+  'gap',
+]);
 export type FindingKind = z.infer<typeof FindingKind>;
 
 /** One thing that `diagnose` says of a trace. */
@@ -56,7 +63,7 @@ function repeatFindings(repeats: readonly (Judged & { write: TraceEvent })[]): T
     const isCertain = repeat === 'certain';
     return [
       {
-        kind: 'repeat',
+        kind: isCertain ? 'repeat' : 'possible-repeat',
         tone: isCertain ? 'bad' : 'warn',
         text: isCertain
           ? `${write.name} repeats ${earlier}${times}.`

@@ -9,6 +9,7 @@ import { agentActivity } from '../console/agent-activity.ts';
 import { agentCard } from '../console/agent-card.ts';
 import { isItStopped, whatIsLeaked } from '../console/answers.ts';
 import { purgeMatches } from '../console/purge-matches.ts';
+import { unsearchedStores } from '../console/unsearched-stores.ts';
 import { whenReady } from '../pieces.ts';
 import { route } from '../route.ts';
 
@@ -37,12 +38,11 @@ export const consoleRoutes = [
     query: { to: z.enum(['stopped', 'leaked']).default('stopped') },
     async handle({ services, caller, params, query }) {
       const incident = await viewIncident(services, caller, params.id);
-      if (query.to === 'leaked')
-        return whatIsLeaked(
-          services.plugins,
-          incident,
-          await listReceipts(services.store, MAX_RECEIPTS, incident.id),
-        );
+      if (query.to === 'leaked') {
+        const receipts = await listReceipts(services.store, MAX_RECEIPTS, incident.id);
+        const unsearched = unsearchedStores(services, await readIncident(services.store, incident.id));
+        return whatIsLeaked(services.plugins, incident, receipts, unsearched);
+      }
       const watched = incident.state === 'open' ? incident.agents : [];
       return isItStopped(
         services.plugins,

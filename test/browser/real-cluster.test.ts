@@ -5,9 +5,10 @@ import { expect, test } from 'vitest';
 import { listen } from '../../src/pods/listen.ts';
 import { deployment } from '../connectors/kubernetes-objects.ts';
 import { sharedServer } from '../incidents/shared-server.ts';
-import { PATIENCE } from '../support/server.ts';
-import { LOOPBACK } from './servers/daemon.ts';
-import { startKubernetes } from './servers/kubernetes.ts';
+import { LOOPBACK } from '../integration/servers/daemon.ts';
+import { startKubernetes } from '../integration/servers/kubernetes.ts';
+import { button, item, sharedBrowser, shows } from './browser.ts';
+import { signedIn } from './project.ts';
 
 const bot = deployment('bot');
 const role = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'Role', metadata: { name: 'firebreak' } };
@@ -15,6 +16,7 @@ let namespace;
 /** Both ends of each connection to the API server. While it hangs, they take bytes and pass none on. */
 const link = { sockets: new Set<Socket>(), hangs: false };
 
+const visit = sharedBrowser();
 const fb = sharedServer(async (onEnd, root) => {
   const kubernetes = await startKubernetes();
   onEnd(kubernetes.stop);
@@ -44,26 +46,33 @@ const fb = sharedServer(async (onEnd, root) => {
   return { connectors: { scale }, agents: { bot: { switches: ['scale'] }, mailer: {} } };
 });
 
-const standing = async (agent: string) => (await fb.api(`agents/${agent}/card`)).assessment.label;
 const replicas = async () => (await namespace.read(bot)).spec.replicas;
 
 test('an agent is not called halted while its API server hangs, nor released while that refuses', async () => {
-  await fb.api('agents/bot/halt', {});
-  await expect.poll(() => standing('bot'), PATIENCE).toBe('Halted');
+  const page = await visit(await signedIn(fb));
+  const card = item(page, 'bot');
+  await button(page, 'Halt bot').click();
+  await button(page, 'Halt now').click();
+  await shows(card.locator('.pill.good'), 'Halted');
+  expect(await replicas()).toBe(0);
 
   link.hangs = true;
-  await expect.poll(() => standing('bot'), PATIENCE).toBe('Halt unverified');
-  expect(await standing('mailer')).toBe('No live replica');
+  await shows(card, 'Halt unverified');
+  await shows(item(page, 'mailer'), /Read just now .* No live replica/);
   link.hangs = false;
   for (const socket of link.sockets) socket.destroy();
-  await expect.poll(() => standing('bot'), PATIENCE).toBe('Halted');
+  await shows(card.locator('.pill.good'), 'Halted');
 
   const { rules } = await namespace.read(role);
   await namespace.patch(role, { rules: [] });
-  await expect.poll(() => standing('bot'), PATIENCE).toBe('Halt unverified');
-  expect((await fb.api('agents/bot/resume', {})).error).toContain('a switch is not');
-  expect([await standing('bot'), await replicas()]).toEqual(['Still held', 0]);
+  await shows(card, 'Halt unverified');
+  await button(card, 'Release').click();
+  await button(page.getByRole('dialog'), 'Release').click();
+  await shows(page.getByRole('dialog'), 'a switch is not');
+  await button(page, 'Back').click();
+  await shows(card, 'Still held');
+  expect(await replicas()).toBe(0);
   await namespace.patch(role, { rules });
-  await expect.poll(() => standing('bot'), PATIENCE).toBe('No live replica');
+  await shows(card, 'No live replica');
   expect(await replicas()).toBe(2);
 });
