@@ -3,7 +3,7 @@ import type { Refusal } from '../policy/event.ts';
 import { type Act, isWrite, LeaseGrant, type LeaseRequest, stops } from '../policy/halt.ts';
 import { RefusedError } from './errors.ts';
 import { afterFreeTime } from './free-time.ts';
-import { describeFailure, post, reconnecting, type ServerAddress } from './server.ts';
+import { adviceOn, describeFailure, post, reconnecting, type ServerAddress } from './server.ts';
 import type { ServerClock } from './server-clock.ts';
 import { Waiters } from './waiters.ts';
 
@@ -180,9 +180,7 @@ export class Lease {
       if (this.#phase === 'closed') return;
       // One silence may be one dead connection's, and the next request takes another.
       if (this.#isFailing || !this.#grant || !poll.signal.aborted) {
-        this.#warn(
-          `The lease could not be renewed (${describeFailure(error)}). Check FIREBREAK_URL and FIREBREAK_TOKEN.`,
-        );
+        this.#warn(`The lease could not be renewed (${describeFailure(error)}). ${adviceOn(error)}`);
       }
       this.#isFailing = true;
       if (!poll.signal.aborted) await sleep(RETRY_MS);

@@ -66,6 +66,13 @@ export async function reconnecting<T>(send: () => Promise<T>, retries = MAX_RECO
   }
 }
 
+export function adviceOn(error: unknown): string {
+  const status = error instanceof StatusError ? error.status : undefined;
+  if (status === 403) return "Check FIREBREAK_TOKEN: an agent's token must have the agent's name.";
+  if (status === 404) return 'Check FIREBREAK_URL, and that the server is no older than this guard.';
+  return 'Check FIREBREAK_URL and FIREBREAK_TOKEN.';
+}
+
 export function describeFailure(error: unknown): string {
   return error instanceof StatusError ? error.message : (errorCode(error) ?? 'no answer');
 }

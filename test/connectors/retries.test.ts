@@ -65,6 +65,14 @@ test.each([
   expect(bodies).toHaveLength(times);
 });
 
+test('a check that is refused proves nothing either way, unless it expects the refusal', async () => {
+  const { url } = answering(status(403));
+  const check = (expected) =>
+    inFakeTime(http.verify({ args: http.args.parse({ url, verify: { url, status: expected } }) }, null));
+  await expect(check(200)).rejects.toThrow('403');
+  expect(await check(403)).toMatchObject({ status: 'holds' });
+});
+
 test('a notice is sent again after a 429, and not after a 500, which may have been delivered', async () => {
   const { url, bodies } = answering(status(429, '1'), status(500));
   const sending = connector('notifier', { type: 'slack', webhook: secret(url) }).send({ headline: 'Look.' });

@@ -6,6 +6,8 @@ import { referencesIn } from '../../template.ts';
 import { defineAction } from '../../plugin/action.ts';
 
 const CLIENT_STATUSES = Array.from({ length: 200 }, (_, index) => 300 + index);
+/** These speak of the credential, so they refute nothing, unless a refusal is what the check is for. */
+const REFUSALS = new Set([401, 403]);
 
 type Complaint = [key: string, complaint: string];
 const BOTH_BODIES: Complaint = ['form', 'cannot be sent with `body`. Keep one'];
@@ -41,7 +43,7 @@ export const http = defineAction<HttpRequest, null>({
     const headers = origin === originOf(url) ? readHeaders(args.headers, root) : {};
     const { status, text } = await call(origin, verify.url, {
       headers,
-      accept: CLIENT_STATUSES,
+      accept: CLIENT_STATUSES.filter((one) => !REFUSALS.has(one) || REFUSALS.has(verify.status)),
       retryOn: THROTTLED,
     });
     const hasText =

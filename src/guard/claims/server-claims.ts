@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { ClaimAnswer, type ClaimRequest, MAX_OUTCOMES, type Outcome } from '../../policy/claim.ts';
 import { afterFreeTime } from '../free-time.ts';
-import { describeFailure, post, reconnecting, type ServerAddress, StatusError } from '../server.ts';
+import { adviceOn, describeFailure, post, reconnecting, type ServerAddress, StatusError } from '../server.ts';
 import type { Claims, Patience, Self } from './claims.ts';
 
 const ANSWER_WITHIN_MS = 3000;
@@ -151,10 +151,4 @@ export class ServerClaims implements Claims {
 /** The server has read the request and will not take it. */
 function isFinal(error: unknown): boolean {
   return error instanceof StatusError && [400, 401, 403, 413].includes(error.status);
-}
-
-function adviceOn(error: unknown): string {
-  return error instanceof StatusError && error.status === 404
-    ? 'Check FIREBREAK_URL, and that the server is no older than this guard.'
-    : 'Check FIREBREAK_URL and FIREBREAK_TOKEN.';
 }

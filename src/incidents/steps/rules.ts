@@ -85,7 +85,10 @@ function afterDoubt(situation: Situation): Transition | 'apply' | 'poll' {
     cause ?? `The worker stopped in the middle of it${trace === 'orphaned' ? ', and left it running' : ''}.`;
   return {
     state: 'unknown',
-    proof: state === 'unknown' && cause ? cause : `${why} ${reading.detail} It is not run again unasked.`,
+    proof:
+      state === 'unknown' && cause
+        ? cause
+        : `${why} ${reading.detail.replace(/[^.!?]$/, '$&.')} It is not run again unasked.`,
     recheck: reading.status === 'none' ? null : 'later',
   };
 }
