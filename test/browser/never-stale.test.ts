@@ -4,7 +4,17 @@ import { afterEach, expect, test } from 'vitest';
 import { deployment, kubeconfigOf } from '../connectors/kubernetes-objects.ts';
 import { serveJson } from '../effects/payments.ts';
 import { sharedServer } from '../incidents/shared-server.ts';
-import { button, confirm, inspect, item, PHONE, region, sharedBrowser, shows } from './browser.ts';
+import {
+  button,
+  confirm,
+  givePurpose,
+  inspect,
+  item,
+  PHONE,
+  region,
+  sharedBrowser,
+  shows,
+} from './browser.ts';
 import { signedIn } from './project.ts';
 import { reverseProxy } from './proxy.ts';
 
@@ -40,7 +50,7 @@ const fb = sharedServer(async (onEnd, root) => {
         kubeconfig: 'kubeconfig',
       },
     },
-    agents: { scaled: { switches: ['scale'] }, mailer: {}, refunder: {} },
+    agents: { scaled: { switches: ['scale'] }, mailer: {}, refunder: {}, absent: {}, retrier: {} },
     tools: { refund: { identity: ['order'], args: { order: 'reference' } } },
   };
 });
@@ -173,4 +183,35 @@ test('a write that someone else has decided is passed over, and closing is not o
   await confirm(page);
   await shows(region(page, 'Effects'), 'Recorded for 1 write. 1 was passed over');
   expect((await effects()).map(({ disposition }) => disposition)).toEqual(['reversed', 'rightful']);
+});
+
+test('a resume says what its proof does, and a later halt leaves a closed incident as it was', async () => {
+  const id = await fb.run([
+    { id: 'halt', action: 'halt-tools', with: { agent: 'absent' } },
+    { id: 'resume', action: 'resume-tools', with: { agent: 'absent' } },
+  ]);
+  const page = await open(`/incidents/${id}`);
+  const answer = region(page, 'Is it stopped?');
+  await shows(answer, /Resume unverified .* no replica is live/);
+  await button(page, 'Close incident').click();
+  await confirm(page);
+  await fb.api('agents/absent/halt', {});
+  await page.reload();
+  await shows(page.locator('.page-head'), 'Closed');
+  await shows(answer, 'Resume unverified');
+});
+
+test('a retry after an error is no certain repeat, and a write with no identity is no all-clear', async () => {
+  const guard = fb.guard('retrier');
+  const refund = guard.tool('refund', ({ fails }) => (fails ? Promise.reject(new Error('No.')) : {}));
+  await guard.run({ input: {}, workId: 'job' }, async () => {
+    await refund({ order: 'o-3', fails: true }).catch(() => refund({ order: 'o-3' }));
+    await refund({});
+  });
+  await guard.close();
+  const page = await open('/traces?agent=retrier');
+  await givePurpose(page);
+  await shows(page.getByRole('rowgroup'), /OK May repeat ?Unchecked write/);
+  await page.getByRole('rowgroup').getByRole('link').click();
+  await shows(region(page, 'Findings'), /refund may repeat an earlier write.*repeats were not checked/);
 });
