@@ -199,6 +199,7 @@ test('a resume says what its proof does, and a later halt leaves a closed incide
   await page.reload();
   await shows(page.locator('.page-head'), 'Closed');
   await shows(answer, 'Resume unverified');
+  expect(await answer.locator('.good').count()).toBe(0);
 });
 
 test('a retry after an error is no certain repeat, and a write with no identity is no all-clear', async () => {
@@ -214,4 +215,5 @@ test('a retry after an error is no certain repeat, and a write with no identity 
   await shows(page.getByRole('rowgroup'), /OK May repeat ?Unchecked write/);
   await page.getByRole('rowgroup').getByRole('link').click();
   await shows(region(page, 'Findings'), /refund may repeat an earlier write.*repeats were not checked/);
+  expect(await region(page, 'Findings').locator('.good').count()).toBe(0);
 });
