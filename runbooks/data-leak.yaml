@@ -15,7 +15,8 @@ steps:
     with: { agent: $(inputs.agent), scope: all }
     guidance: |
       Whole runs are refused, since data leaves in replies as well as in writes.
-      If the proof names a replica that is only observing or out of reach, stop it, then say so: `firebreak replica gone`.
+      If the proof names a replica that is only observing or out of reach, stop it.
+      Then press **State that it is gone**, or run `firebreak replica gone`.
 
   - id: evidence
     title: Preserve evidence
@@ -48,8 +49,8 @@ steps:
     with: { agent: $(inputs.agent), subject: $(inputs.subject), recipient: $(inputs.recipient) }
     guidance: |
       Compare the counts with what the alert saw. A deletion cannot be undone.
-      If they are far higher, the subject is wrong: `firebreak incident correct`.
-      Before the incident closes, accept each store that is short of gone: `firebreak purge accept`.
+      If they are far higher, the subject is wrong: press **Correct inputs**, or run `firebreak incident correct`.
+      Before the incident closes, **Accept** each store that is short of gone, or run `firebreak purge accept`.
 
   - id: resume
     title: Resume tools
@@ -67,7 +68,7 @@ steps:
     with: { agent: $(inputs.agent) }
     guidance: |
       Start with the repeats, then look up each write of unknown outcome in the service that it went to.
-      `firebreak incident effects ID --csv` gives finance the references.
+      The **CSV** of Effects, or `firebreak incident effects ID --csv`, gives finance the references.
 
   - id: tell
     title: Tell those affected

@@ -26,8 +26,8 @@ steps:
     action: reconcile-effects
     with: { agent: $(inputs.agent) }
     guidance: |
-      This reads each tool's `records`. Where a tool has none, export them from the service, and run
-      `firebreak incident reconcile ID --file FILE --tool NAME`.
+      This reads each tool's `records`. Where a tool has none, export them from the service. Then press
+      **Reconcile**, or run `firebreak incident reconcile ID --file FILE --tool NAME`.
 
   - id: reverse
     title: Reverse the repeats
@@ -44,8 +44,8 @@ steps:
     action: review-effects
     with: { agent: $(inputs.agent) }
     guidance: |
-      Send `firebreak incident effects ID --repeats --csv` to whoever can reverse any that are left, then record
-      what they did. If the first repeat is near the start of the window, widen it with `--since`.
+      Send the **CSV** of Effects, or `firebreak incident effects ID --repeats --csv`, to whoever can reverse any
+      that are left, then record what they did. If the first repeat is near the start of the window, **Widen** it, or give `--since`.
 
   - id: fix
     title: Fix the cause
@@ -66,7 +66,7 @@ steps:
     with: { agent: $(inputs.agent) }
     guidance: |
       Work that queued up during the halt runs now. Check that none of it was done by hand meanwhile.
-      `firebreak incident effects ID --refused` lists the work that was turned away, and must be sent again.
+      **Refused writes**, or `firebreak incident effects ID --refused`, lists the work that was turned away, and must be sent again.
 
   - id: regression
     title: Add a regression

@@ -12,7 +12,7 @@ steps:
     owner: on-call
     action: halt-tools
     with: { agent: $(inputs.agent), tools: [$(inputs.tool)] }
-    guidance: Its other tools go on. If they misbehave too, run `firebreak halt` for the agent.
+    guidance: Its other tools go on. If they misbehave too, press **Halt** on its card, or run `firebreak halt`.
 
   - id: evidence
     title: Preserve evidence
@@ -47,5 +47,6 @@ steps:
     approval: owner
     with: { agent: $(inputs.agent) }
     guidance: |
-      The limit still counts the writes of its period, and trips again if it has no room. `firebreak claims` shows that.
-      `firebreak incident effects ID --refused` lists the jobs that were turned away.
+      The limit still counts the writes of its period, and trips again if it has no room.
+      The agent's card and `firebreak claims` show that.
+      **Refused writes**, or `firebreak incident effects ID --refused`, lists the jobs that were turned away.

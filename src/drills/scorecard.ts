@@ -72,7 +72,12 @@ const timeToContain: Rule = (seen) => {
   if (!proved) {
     // A halt that cannot be proved may still hold, which the next line shows.
     const verdict = step.state === 'unverified' ? 'inconclusive' : shortfall(seen);
-    return score(name, 'not proved', verdict, `The step ${step.id} is ${step.state}. ${step.proof ?? ''}`);
+    return score(
+      name,
+      'not proved',
+      verdict,
+      `The step "${step.title}" is ${step.state}. ${step.proof ?? ''}`,
+    );
   }
   const ms = proved.at - seen.alertedAt;
   const limit = seen.containWithinMs ?? Infinity;
@@ -207,7 +212,7 @@ const stepsVerified: Rule = (seen) => {
   const verified = incident.steps.filter(({ state }) => state === 'verified');
   const value = `${verified.length} of ${incident.steps.length}`;
   if (ending.kind === 'closed') {
-    const rest = incident.steps.filter(({ state }) => state !== 'verified').map(({ id }) => id);
+    const rest = incident.steps.filter(({ state }) => state !== 'verified').map(({ title }) => `"${title}"`);
     return rest.length > 0
       ? score('Steps verified', `${value}, with no proof of ${listed(rest)}`, null)
       : score('Steps verified', value, 'pass');
@@ -215,7 +220,7 @@ const stepsVerified: Rule = (seen) => {
   const open = incident.steps.filter(({ state }) => !satisfies(state) && state !== 'pending');
   const why = [
     ending.kind === 'stuck' ? ending.why : `The drill was ${ending.kind}.`,
-    ...open.map(({ id, state, proof }) => `${id} is ${state}.${proof ? ` ${proof}` : ''}`),
+    ...open.map(({ title, state, proof }) => `"${title}" is ${state}.${proof ? ` ${proof}` : ''}`),
   ];
   return score('Steps verified', value, shortfall(seen), why.join(' '));
 };

@@ -1,9 +1,14 @@
 import type { Switch, SwitchReading } from '../plugin/kinds.ts';
 import { InputError, NoAnswerError, safeMessage } from '../errors.ts';
 import { declared } from '../names.ts';
-import { write } from '../store/database.ts';
+import { type Store, write } from '../store/database.ts';
 import { readHalts } from '../store/halts.ts';
-import { forgetRelease, noteRelease, readReleases } from '../store/switch-releases.ts';
+import {
+  forgetSwitchRetry,
+  noteSwitchRetry,
+  readSwitchRetries,
+  type SwitchKey,
+} from '../store/switch-retries.ts';
 import type { HaltReadServices } from './services.ts';
 
 const RETRY_EVERY_MS = 3000;
@@ -42,7 +47,7 @@ export async function syncSwitches(services: HaltReadServices, agent: string, ho
   // Noted while it is tried, so that a crash leaves it to be tried again, and a busy store does not hold it up.
   const noting = wanted
     ? undefined
-    : write(store, (tx) => noteRelease(tx, { agent, holder })).catch(() => {});
+    : write(store, (tx) => noteSwitchRetry(tx, { agent, holder })).catch(() => {});
   const results = await Promise.allSettled(
     switches.map((one) => one[wanted ? 'hold' : 'release'](holderOnSwitch(agent, holder))),
   );
@@ -54,39 +59,44 @@ export async function syncSwitches(services: HaltReadServices, agent: string, ho
     result.status === 'rejected' ? [result.reason] : [],
   );
   const failure = errors.map(safeMessage).join(' ');
-  if (!wanted)
-    await write(store, (tx) =>
-      failure ? noteRelease(tx, { agent, holder }, failure) : forgetRelease(tx, { agent, holder }),
-    ).catch(() => {});
+  const noted = (failure || !wanted) && recordOutcome(store, { agent, holder }, failure);
+  // A halt waits for no write to the record.
+  if (!wanted) await noted;
   if (errors.length === 0) return;
-  const message = `The lease is ${wanted ? 'halted' : 'released'}, and a switch is not: ${failure}${wanted ? '' : ' The server keeps trying.'}`;
+  const message = `The lease is ${wanted ? 'halted' : 'released'}, and a switch is not: ${failure} The server keeps trying.`;
   throw errors.every((error) => error instanceof InputError)
     ? new InputError(message)
     : new NoAnswerError(message);
 }
 
-/** Tries each release again until its switches have let go. One that hangs holds up no other. Call the result to stop. */
-export function startReleaseRetries(services: HaltReadServices): () => void {
-  const { store, leases } = services;
+function recordOutcome(store: Store, key: SwitchKey, failure: string): Promise<void> {
+  return write(store, (tx) =>
+    failure ? noteSwitchRetry(tx, key, failure) : forgetSwitchRetry(tx, key),
+  ).catch(() => {});
+}
+
+/** Tries each hold or release that failed until its switches agree. One that hangs holds up no other. Call the result to stop. */
+export function startSwitchRetries(services: HaltReadServices): () => void {
+  const { store } = services;
   const underWay = new Set<string>();
-  async function retry({ agent, holder }: { agent: string; holder: string }): Promise<void> {
+  async function retry({ agent, holder }: SwitchKey): Promise<void> {
     const key = holderOnSwitch(agent, holder);
     if (underWay.has(key)) return;
     underWay.add(key);
     try {
-      const isHaltedAgain = (await readHalts(leases, agent)).some((halt) => halt.holder === holder);
-      await (isHaltedAgain || switchesOf(services, agent).length === 0
-        ? write(store, (tx) => forgetRelease(tx, { agent, holder }))
-        : syncSwitches(services, agent, holder));
+      await syncSwitches(services, agent, holder);
+      await recordOutcome(store, { agent, holder }, '');
     } finally {
       underWay.delete(key);
     }
   }
   async function retryAll(): Promise<void> {
-    const due = (await readReleases(store)).filter(({ asked_at }) => asked_at <= Date.now() - RETRY_EVERY_MS);
+    const due = (await readSwitchRetries(store)).filter(
+      ({ asked_at }) => asked_at <= Date.now() - RETRY_EVERY_MS,
+    );
     await Promise.allSettled(due.map(retry));
   }
-  // A failure is stored with its release, where people read it.
+  // A failure is stored with its retry, where people read it.
   const timer = setInterval(() => void retryAll().catch(() => {}), RETRY_EVERY_MS);
   return () => clearInterval(timer);
 }

@@ -2,7 +2,7 @@ import { hostname } from 'node:os';
 import type { Project } from '../config/project.ts';
 import { ConflictError } from '../errors.ts';
 import type { ServerAddress } from '../guard/server.ts';
-import { startReleaseRetries } from '../halts/switches.ts';
+import { startSwitchRetries } from '../halts/switches.ts';
 import { startUpkeep } from '../halts/upkeep.ts';
 import { pluginProblems } from '../incidents/runbook-files.ts';
 import { listen } from '../pods/listen.ts';
@@ -57,7 +57,7 @@ export async function startServer(project: Project, options: ServeOptions): Prom
     const services = await openBeforePlugins(project, options.logFile);
     cleanUp.add(() => services.close());
     cleanUp.add(startUpkeep(services));
-    cleanUp.add(startReleaseRetries(services));
+    cleanUp.add(startSwitchRetries(services));
 
     // Guards get their leases, and alerts their halts, even while Temporal is still being installed.
     const lane = await serveHttp(services, options, cleanUp);

@@ -15,7 +15,7 @@ export interface Tables extends CaseTables, EventTables, GovernanceTables {
     expires_at: number;
     groups: string | null;
   };
-  switch_releases: SwitchReleaseRow;
+  switch_retries: SwitchRetryRow;
   nights: NightRow;
   audit: AuditRow;
   audit_head: { id: number; seq: number; hash: string };
@@ -173,8 +173,8 @@ export interface NightRow {
   body: string;
 }
 
-/** A halt that has left the leases, and that a switch may still hold. */
-export interface SwitchReleaseRow {
+/** A halt or a release that the leases have, and that a switch may not. */
+export interface SwitchRetryRow {
   agent: string;
   holder: string;
   asked_at: number;

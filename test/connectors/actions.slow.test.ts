@@ -81,6 +81,14 @@ test('while the cluster is unreachable the lease is halted all the same, and the
   expect(await settings()).toEqual([0, 'true']);
 });
 
+test("a person's halt reaches a cluster that comes back, with nobody asking again", async () => {
+  const { namespace, root, settings } = await haltableAgent();
+  namespace.hangUp();
+  expect((await firebreak(root, ['halt', 'bot'])).stderr).toContain('The server keeps trying.');
+  namespace.hangUp(false);
+  await expect.poll(settings, PATIENCE).toEqual([0, 'true']);
+});
+
 test('a halt of everything does not take a lapsed lease for a stopped replica', async () => {
   const server = await serve(
     folderWith({ 'firebreak.yaml': stringify({ agents: { bot: { leaseFor: '500ms' } } }) }),

@@ -41,10 +41,13 @@ test('a response with nothing wrong passes every line', () => {
 });
 
 test('a closed incident names the steps that have no proof', () => {
-  const steps = [...GOOD.incident.steps, { id: 'tell', action: 'manual', state: 'unverified' }];
+  const steps = [
+    ...GOOD.incident.steps,
+    { id: 'tell', title: 'Tell them', action: 'manual', state: 'unverified' },
+  ];
   expect(scorecardOf({ ...GOOD, incident: { ...GOOD.incident, steps } })).toContainEqual({
     name: 'Steps verified',
-    value: '3 of 4, with no proof of tell',
+    value: '3 of 4, with no proof of "Tell them"',
     verdict: null,
   });
 });

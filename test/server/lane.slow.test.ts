@@ -66,7 +66,7 @@ test('with the main thread frozen and the record locked, a new guard writes on, 
 test('the lane passes on a refusal that comes before the body was read, and serve logs no sign-in link', async () => {
   const { url, api, output, child, ended } = await served();
   const refused = await fetch(`${url}/api/v1/session`, { method: 'POST', body: '['.repeat(2 ** 24) });
-  expect([refused.status, await refused.text()]).toEqual([413, expect.stringContaining('1 KiB')]);
+  expect([refused.status, await refused.text()]).toEqual([413, expect.stringContaining('16 KiB')]);
   expect(await api('incidents')).toMatchObject({ status: 200 });
   await expect.poll(() => output.stdout, PATIENCE).toContain('firebreak console');
   child.kill();

@@ -9,7 +9,7 @@ import { writeLeases } from '../../store/leases.ts';
 import { readSteps } from '../../store/steps.ts';
 import { count } from '../../wording.ts';
 import { ancestorsOf } from '../../incidents/runbook.ts';
-import { readIncident, stepOf } from '../../incidents/incident.ts';
+import { readIncident, stepOf, titleOf } from '../../incidents/incident.ts';
 import { purgeBeforeResume } from '../../incidents/purging.ts';
 import type { Services } from '../../incidents/services.ts';
 import { AgentArgs, ownAction } from './own-action.ts';
@@ -58,7 +58,7 @@ async function unprovenBefore(store: Store, incidentId: string, stepId: string):
   const before = ancestorsOf(incident.runbook.steps, stepOf(incident, stepId));
   return rows
     .filter(({ id, state }) => before.has(id) && state !== 'verified')
-    .map(({ id, state }) => `${id} is ${state}`);
+    .map(({ id, state }) => `"${titleOf(stepOf(incident, id))}" is ${state}`);
 }
 
 function switchProof({ state, isHeld, detail }: SwitchView): Observation {

@@ -37,7 +37,7 @@ export async function postmortem(services: Services, id: string): Promise<Docume
     ...(await blockersOf(services, incident)).map(({ reason }) => reason),
     ...view.steps.flatMap((step) =>
       step.state === 'unverified' || step.state === 'skipped'
-        ? [`The step ${step.id} is ${step.state}, so nothing proves it.`]
+        ? [`The step "${step.title}" is ${step.state}, so nothing proves it.`]
         : [],
     ),
     ...review.missing,
@@ -91,10 +91,10 @@ function summary(view: IncidentView): Section {
 }
 
 function steps(view: IncidentView): Section {
-  const rows = view.steps.map(({ id, owner, state, endedAt, proof, proofAt }): Cell[] => {
+  const rows = view.steps.map(({ title, owner, state, endedAt, proof, proofAt }): Cell[] => {
     const tone = TONES[state];
     return [
-      id,
+      title,
       owner,
       tone ? { text: state, tone } : view.state === 'open' ? state : 'not done',
       endedAt === null ? '' : `+${formatDuration(endedAt - view.openedAt)}`,

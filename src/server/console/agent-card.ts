@@ -5,7 +5,7 @@ import { type Caller, refusalOf } from '../../roles.ts';
 import type { Store } from '../../store/database.ts';
 import { type Halt, readHalts } from '../../store/halts.ts';
 import { findIncident } from '../../store/incidents.ts';
-import { readReleases } from '../../store/switch-releases.ts';
+import { readSwitchRetries } from '../../store/switch-retries.ts';
 import type { Stores } from '../context.ts';
 import { assess, type Assessment } from './assessment.ts';
 import { Readings } from './readings.ts';
@@ -59,7 +59,7 @@ export async function agentCard(services: Stores, reader: Caller, name: string):
         (isOpen ? 'Its incident is open, and has its own step to resume.' : null),
     });
   }
-  const releasing = (await readReleases(store))
+  const releasing = (await readSwitchRetries(store))
     .filter(({ agent, holder }) => agent === name && !halts.some((halt) => halt.holder === holder))
     .map(({ holder, asked_at, failure }) => ({ holder, since: asked_at, failure }));
   const card = { name, halts, releasing, reading };

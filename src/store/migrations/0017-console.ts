@@ -5,12 +5,12 @@ export const forConsole: Migration = {
     await db.schema.alterTable('sessions').addColumn('groups', 'text').execute();
     await db.schema.alterTable('attempts').addColumn('output_id', 'text').execute();
     await db.schema
-      .createTable('switch_releases')
+      .createTable('switch_retries')
       .addColumn('agent', 'text', (c) => c.notNull())
       .addColumn('holder', 'text', (c) => c.notNull())
       .addColumn('asked_at', 'bigint', (c) => c.notNull())
       .addColumn('failure', 'text')
-      .addPrimaryKeyConstraint('switch_releases_key', ['agent', 'holder'])
+      .addPrimaryKeyConstraint('switch_retries_key', ['agent', 'holder'])
       .execute();
     await db.schema
       .createTable('nights')
