@@ -25,7 +25,7 @@ export function configFileOf({ root }: ProjectFolder): string | undefined {
 }
 
 /** The nearest folder at or above this one that has any of these files. */
-export function findUp(folder: string, files: readonly string[]): string | undefined {
+function findUp(folder: string, files: readonly string[]): string | undefined {
   if (files.some((file) => existsSync(join(folder, file)))) return folder;
   return dirname(folder) === folder ? undefined : findUp(dirname(folder), files);
 }
