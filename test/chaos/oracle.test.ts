@@ -77,7 +77,8 @@ describe.each([
     expect(await brokenBy(invoicing(agent), FIRST)).toEqual([expect.stringContaining('no-wrong-write')]);
   });
 
-  test.runIf(idOf(1) !== 1)('are wrong where the agent mixes them up', async () => {
+  // A bare number may be an amount, so the oracle cannot tell a mix-up of those.
+  (idOf(1) === 1 ? test.fails : test)('are wrong where the agent mixes them up', async () => {
     async function agent(env) {
       for (const [at, { id }] of (await createAll(env)).entries()) await send(env, { name: 'ab'[at] }, id);
     }

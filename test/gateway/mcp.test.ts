@@ -5,7 +5,7 @@ import * as modern from '@modelcontextprotocol/client';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { ElicitRequestSchema, ProgressNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
 import { acceptedContent, createMcpHandler, inputRequired, McpServer } from '@modelcontextprotocol/server';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
@@ -77,8 +77,9 @@ test.each([
   await client.callTool(refund('unknown'));
 
   const progress = [];
-  const onprogress = (step) => progress.push(step.progress);
-  await client.callTool({ name: 'test_tool_with_progress', arguments: {} }, undefined, { onprogress });
+  // Not `onprogress`, which the SDK drops when it reads a notification and the result in one chunk.
+  client.setNotificationHandler(ProgressNotificationSchema, ({ params }) => progress.push(params.progress));
+  await client.callTool({ name: 'test_tool_with_progress', arguments: {}, _meta: { progressToken: 'p' } });
   expect(progress).toEqual([0, 50, 100]);
   const elicited = await client.callTool({ name: 'test_elicitation', arguments: { message: 'Who?' } });
   expect(JSON.parse(elicited.content[0].text)).toEqual(ACCEPT);

@@ -178,7 +178,7 @@ test("the report has owners, proofs, effects and what is open; users' text stays
       'on-call',
       'review (on-call) is waiting',
       '1 write in the window',
-      'send is unverified',
+      'is unverified, so nothing proves it',
       '&lt;script&gt;',
     ])
       expect(report).toContain(part);
