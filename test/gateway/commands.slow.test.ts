@@ -6,7 +6,6 @@ import { parse } from 'yaml';
 import { loadProject } from '../../src/config/project.ts';
 import { responseTo } from '../../src/models/api.ts';
 import { gapsOf } from '../../src/policy/gaps.ts';
-import { Expectation } from '../../src/datasets/case.ts';
 import { runReplayCase } from '../../src/datasets/running/replay-case.ts';
 import { BIN, firebreak, startFirebreak, startNode } from '../support/cli.ts';
 import { CHECKOUT, folderWith, readJsonLines } from '../support/folder.ts';
@@ -143,7 +142,8 @@ raise SystemExit(1)`;
   }
   const recording = (await fb.events(3)).slice(0, 1);
   writeFileSync(join(fb.root, 'path'), '/orders/1');
-  expect(await runReplayCase(loadProject(fb.root), { recording }, Expectation.parse({}), {})).toEqual({
+  const anything = { outcome: 'any', output: {}, mustCall: [], mustNotCall: [], writesPerIdentity: 1 };
+  expect(await runReplayCase(loadProject(fb.root), { recording }, anything, {})).toEqual({
     verdict: 'inconclusive',
     reasons: [expect.stringContaining('exited with 1')],
   });
