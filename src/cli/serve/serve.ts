@@ -2,7 +2,7 @@ import { shippedPlugins } from '../../builtins/index.ts';
 import { loadProject } from '../../config/project.ts';
 import { InputError } from '../../errors.ts';
 import { listRunbooks } from '../../incidents/runbook-files.ts';
-import { keepHeapsSmall } from '../../server/heap.ts';
+import { keepHeapsSmall } from '../../heap.ts';
 import { httpClient } from '../../server/http-client.ts';
 import { startServer } from '../../server/serve.ts';
 import { externalTemporal } from '../../server/temporal/target.ts';
