@@ -78,7 +78,7 @@ describe.each([
   });
 
   // A bare number may be an amount, so the oracle cannot tell a mix-up of those.
-  (idOf(1) === 1 ? test.fails : test)('are wrong where the agent mixes them up', async () => {
+  test('are wrong where the agent mixes them up', { fails: idOf(1) === 1 }, async () => {
     async function agent(env) {
       for (const [at, { id }] of (await createAll(env)).entries()) await send(env, { name: 'ab'[at] }, id);
     }

@@ -1,8 +1,8 @@
 import { shippedPlugins } from '../../builtins/index.ts';
 import { loadProject } from '../../config/project.ts';
 import { InputError } from '../../errors.ts';
-import { listRunbooks } from '../../incidents/runbook-files.ts';
 import { keepHeapsSmall } from '../../heap.ts';
+import { listRunbooks } from '../../incidents/runbook-files.ts';
 import { httpClient } from '../../server/http-client.ts';
 import { startServer } from '../../server/serve.ts';
 import { externalTemporal } from '../../server/temporal/target.ts';
