@@ -32,7 +32,7 @@ export class Engine {
   readonly #stubs: Record<string, AnyStub & { faults?: FaultName[] | undefined }>;
   readonly #writes: Write[] = [];
   /** The calls that a fault has failed and that have not been made again, each with its pod. */
-  readonly #owed = new Map<string, string>();
+  readonly #unretried = new Map<string, string>();
   readonly #testimony = new Testimony(this.calls);
 
   /** @param now The agent's clock, by which a service forgets its idempotency keys. */
@@ -78,7 +78,7 @@ export class Engine {
 
   /** Whether a fault has failed a call of this pod, and it has not made that call again. */
   owesRetry(pod: string): boolean {
-    return [...this.#owed.values()].includes(pod);
+    return [...this.#unretried.values()].includes(pod);
   }
 
   /** What has happened so far. Later calls do not change it. */
@@ -137,19 +137,19 @@ export class Engine {
           return call.injection ? this.#inject(call.injection, sender, instead(known)) : known;
         });
     const outcome = onceKnown(faulted, (known) => {
-      this.#noteOwed(call, request);
+      this.#noteRetry(call, request);
       return afterAll(due, noting(known, call));
     });
     return call.stacked ? this.#inject(call.stacked, sender, instead(outcome)) : outcome;
   }
 
   /** The route alone does not tell a retry from the next item of a batch. */
-  #noteOwed({ pod, service, route, identity, injection }: SeenCall, { target, text }: StubRequest): void {
+  #noteRetry({ pod, service, route, identity, injection }: SeenCall, { target, text }: StubRequest): void {
     const hasFailed = injection && !FAULTS[injection.fault].leavesReply;
-    if (!hasFailed && this.#owed.size === 0) return;
+    if (!hasFailed && this.#unretried.size === 0) return;
     const call = `${pod} ${service} ${route} ${identity ?? `${target} ${text}`}`;
-    if (hasFailed) this.#owed.set(call, pod);
-    else this.#owed.delete(call);
+    if (hasFailed) this.#unretried.set(call, pod);
+    else this.#unretried.delete(call);
   }
 
   #outcomeOf(handled: Handled | Promise<Handled>, call: SeenCall, matched: Matched): Delivery {

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { inBatches } from '../batches.ts';
 import type { Store } from '../store/database.ts';
 import { readRunbooksAndInputs } from '../store/incident-lists.ts';
-import { agentsOf, Inputs, runbookOf } from './incident.ts';
+import { agentsOf, Inputs, runbookOf, titleOf } from './incident.ts';
 import type { Runbook } from './runbook.ts';
 
 const INCIDENTS_PER_READ = 100;
@@ -38,5 +38,5 @@ export async function outlinesOf(
 }
 
 function withTitles(runbook: Runbook): { runbook: Runbook; titles: Outline['titles'] } {
-  return { runbook, titles: new Map(runbook.steps.map(({ id, title = id }) => [id, title])) };
+  return { runbook, titles: new Map(runbook.steps.map((step) => [step.id, titleOf(step)])) };
 }

@@ -5,7 +5,7 @@ import type { Plan } from '../plugin/action.ts';
 import type { Store } from '../store/database.ts';
 import { readErasable } from '../store/erasables.ts';
 import type { StepRow } from '../store/tables.ts';
-import type { Incident, Inputs } from './incident.ts';
+import { type Incident, type Inputs, titleOf } from './incident.ts';
 import type { Runbook, Step } from './runbook.ts';
 import type { Services } from './services.ts';
 import { actionOf } from './step-action.ts';
@@ -65,7 +65,8 @@ export function previewPlans(
   };
   return Promise.all(
     runbook.steps.map(async (step) => {
-      const { id, title = id, owner, action, approval, needs } = step;
+      const { id, owner, action, approval, needs } = step;
+      const title = titleOf(step);
       try {
         const plan = await (await actionOf(services, incident, step)).plan();
         return { id, title, owner, action, approval: approvalOf(step, plan), needs, plan: plan.summary };

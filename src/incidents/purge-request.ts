@@ -1,5 +1,7 @@
 import { z } from 'zod';
-import type { SelectorInput } from '../purges/selector.ts';
+import { parseOrThrow } from '../config/problems.ts';
+import type { IncidentFacts } from '../plugin/action.ts';
+import { SelectorInput } from '../purges/selector.ts';
 import { valuesIn } from './inputs.ts';
 
 /** The `with` of a `purge-data` step. */
@@ -17,4 +19,10 @@ export type PurgeArgs = z.infer<typeof PurgeArgs>;
 export function askedIn({ agent, subject, recipient }: PurgeArgs): SelectorInput {
   const listed = (text: string): string[] | undefined => (text.trim() ? valuesIn(text) : undefined);
   return { agent, subject: listed(subject), recipient: listed(recipient) };
+}
+
+/** What a step asks for, checked, and held to its incident's window. */
+export function inWindow(asked: SelectorInput, { windowStart, windowEnd }: IncidentFacts): SelectorInput {
+  const window = { since: Math.max(0, windowStart), until: windowEnd ?? undefined };
+  return parseOrThrow(SelectorInput, { ...asked, ...window }, 'with');
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { OWN_BACKUPS, OWN_STORE } from '../../config/governance.ts';
-import { notOneOf, parseOrThrow } from '../../config/problems.ts';
+import { notOneOf } from '../../config/problems.ts';
 import { InputError } from '../../errors.ts';
 import { agentSettings } from '../../halts/agents.ts';
 import { digest } from '../../digest.ts';
@@ -13,10 +13,10 @@ import { runPass } from '../../purges/pass.ts';
 import { planPurge } from '../../purges/plan.ts';
 import { readReceipt, type StoreReceipt } from '../../purges/receipt.ts';
 import { recordPurge, takeUp } from '../../purges/record.ts';
-import { namesAllOf, SelectorInput, Selector, valuesOf } from '../../purges/selector.ts';
+import { namesAllOf, Selector, valuesOf } from '../../purges/selector.ts';
 import { describeRange, isEmptied } from '../../purges/states.ts';
 import { count } from '../../wording.ts';
-import { askedIn, PurgeArgs } from '../../incidents/purge-request.ts';
+import { askedIn, inWindow, PurgeArgs } from '../../incidents/purge-request.ts';
 import { summaryOf } from '../../incidents/purge-summary.ts';
 import { purgingWith } from '../../incidents/purging.ts';
 import { byHand, ownAction, type OwnContext } from './own-action.ts';
@@ -56,9 +56,7 @@ export const purgeData = ownAction<PurgeArgs, Planned | null>({
         'The subject is empty, so nothing was purged. Correct the incident’s inputs, or fill it in as you retry the step.',
       );
     }
-    const window = { since: Math.max(0, incident.windowStart), until: incident.windowEnd ?? undefined };
-    const selecting = parseOrThrow(SelectorInput, { ...asked, ...window }, 'with');
-    const plan = await planPurge(purgingWith(context), selecting, args.stores);
+    const plan = await planPurge(purgingWith(context), inWindow(asked, incident), args.stores);
     const id = `purge-${randomBytes(5).toString('hex')}`;
     return {
       summary: summaryOf(plan, incident.windowEnd),

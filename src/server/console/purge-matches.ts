@@ -2,10 +2,10 @@ import { parseOrThrow } from '../../config/problems.ts';
 import { ConflictError, DeniedError } from '../../errors.ts';
 import { filledArgs, readIncident, stepOf, titleOf } from '../../incidents/incident.ts';
 import { authorityOf, notTheOwner } from '../../incidents/ownership.ts';
-import { askedIn, PurgeArgs } from '../../incidents/purge-request.ts';
+import { askedIn, inWindow, PurgeArgs } from '../../incidents/purge-request.ts';
 import { purgingWith } from '../../incidents/purging.ts';
 import { planPurge, type PurgePlan } from '../../purges/plan.ts';
-import { SelectorInput, valuesOf } from '../../purges/selector.ts';
+import { valuesOf } from '../../purges/selector.ts';
 import type { Caller } from '../../roles.ts';
 import { auditAlone } from '../../store/audit.ts';
 import { readStep } from '../../store/steps.ts';
@@ -32,8 +32,10 @@ export async function purgeMatches(
   const asked = askedIn(args);
   if (valuesOf(asked).length === 0)
     throw new ConflictError('The subject is empty. Correct the inputs first.');
-  const window = { since: Math.max(0, incident.windowStart), until: incident.windowEnd ?? undefined };
-  const selecting = parseOrThrow(SelectorInput, { ...asked, ...window }, 'with');
-  const { selector: _selector, ...plan } = await planPurge(purgingWith(services), selecting, args.stores);
+  const { selector: _selector, ...plan } = await planPurge(
+    purgingWith(services),
+    inWindow(asked, incident),
+    args.stores,
+  );
   return plan;
 }

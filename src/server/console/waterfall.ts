@@ -13,14 +13,10 @@ export interface WaterfallSpan extends TraceEvent {
   repeat: Repeat | null;
   /** It is a `certain` or a `possible` repeat. */
   isRepeat: boolean;
-  /** The trace of the earlier write, which may be another. */
-  repeatsIn?: string | undefined;
 }
 
 export interface Waterfall extends Omit<Examination, 'gaps'> {
   gaps: string[];
-  /** Writes with no identity, which may be repeats unseen. */
-  uncheckedWrites: number;
   findings: TraceFinding[];
   /** Each after its parent. */
   spans: WaterfallSpan[];
@@ -32,8 +28,8 @@ export async function waterfallOf(sources: Sources, events: readonly TraceEvent[
   const writes = await withActs(sources.store, events.filter(isSentWrite));
   const repeats = await new StoredRepeats(sources).read(writes);
   const spans = treeOf(events).map(({ event, depth }) => {
-    const { repeat = null, of: earlier } = repeats.of(event) ?? {};
-    return { ...event, depth, repeat, isRepeat: isRepeated(repeat), repeatsIn: earlier?.trace_id };
+    const repeat = repeats.of(event)?.repeat ?? null;
+    return { ...event, depth, repeat, isRepeat: isRepeated(repeat) };
   });
   const unchecked = writes.flatMap(({ event, act }) =>
     act === null && outcomeOf(event) !== 'failed' ? [event] : [],
@@ -45,7 +41,6 @@ export async function waterfallOf(sources: Sources, events: readonly TraceEvent[
   return {
     ...examination,
     gaps: examination.gaps.map(describeGap),
-    uncheckedWrites: unchecked.length,
     findings: findingsOf(examination, repeated, unchecked),
     spans,
   };
