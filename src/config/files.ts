@@ -1,21 +1,9 @@
 import { closeSync, mkdirSync, openSync, readdirSync, readSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { errorCode, InputError } from '../errors.ts';
+import { decodeText } from '../text.ts';
 
 const CHUNK_BYTES = 64 * 1024;
-const UTF8 = new TextDecoder('utf-8', { fatal: true });
-
-/**
- * Bytes as text, without a byte-order mark. A lenient decoder would give every letter of another encoding
- * the same stand-in, so that different words compare equal.
- */
-export function decodeText(bytes: Uint8Array): string {
-  try {
-    return UTF8.decode(bytes);
-  } catch {
-    throw new InputError('not valid UTF-8 text');
-  }
-}
 
 /** Reads a text file that a person wrote or saved, or a pipe. */
 export function readTextFile(path: string, limitMib = 1): string {

@@ -1,4 +1,5 @@
-import { decodeText, unreadable } from '../config/files.ts';
+import { unreadable } from '../config/files.ts';
+import { decodeText } from '../text.ts';
 import { errorCode, InputError } from '../errors.ts';
 import { NotJson, parseJson } from '../json.ts';
 import { type Bytes, openBytes } from './file-bytes.ts';

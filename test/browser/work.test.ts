@@ -70,6 +70,15 @@ test('a responder halts one tool, sees what was refused, reconciles, and reverse
   expect(await downloaded(button(region(page, 'Refused writes'), 'CSV'))).toContain('order-2');
 
   await button(page, 'Reconcile').click();
+  await page.getByRole('radio', { name: /^An export/ }).check();
+  await page.getByRole('combobox', { name: 'Tool' }).selectOption('refund');
+  const buffer = Buffer.from('id,order\nre_1,commande-été\n', 'latin1');
+  await page
+    .getByLabel('File', { exact: true })
+    .setInputFiles({ name: 'refunds.csv', mimeType: 'text/csv', buffer });
+  await button(page.getByRole('dialog'), 'Reconcile').click();
+  await shows(page.getByRole('dialog'), 'refunds.csv is not UTF-8 text.');
+  await page.getByRole('radio', { name: /^The services/ }).check();
   await button(page.getByRole('dialog'), 'Reconcile').click();
   await shows(region(page, 'Effects'), /3 records of refund: 1 repeated, 1 unseen.*Unseen by the guard/);
   await button(page, 'Reverse the repeats').click();

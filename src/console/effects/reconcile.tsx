@@ -1,4 +1,5 @@
 import { type ReactNode, useState } from 'react';
+import { decodeText } from '../../text.ts';
 import { count } from '../../wording.ts';
 import { api } from '../api/client.ts';
 import { useSession } from '../api/session.ts';
@@ -18,7 +19,7 @@ export function Reconcile({
     body: <Source />,
     async send({ tool }, form) {
       const file = form.get('file');
-      const body = file instanceof File ? { tool, file: await file.text(), savedAt: file.lastModified } : {};
+      const body = file instanceof File ? { tool, file: await textOf(file), savedAt: file.lastModified } : {};
       const { tools, missing } = await api('POST incidents/:id/reconciliations', { params: { id }, body });
       const read = tools.flatMap(({ tool: name, counts }) =>
         counts
@@ -33,6 +34,15 @@ export function Reconcile({
       Reconcile
     </Ask>
   );
+}
+
+async function textOf(file: File): Promise<string> {
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  try {
+    return decodeText(bytes);
+  } catch {
+    throw new Error(`${file.name} is not UTF-8 text. Save it as UTF-8.`);
+  }
 }
 
 function Source(): ReactNode {

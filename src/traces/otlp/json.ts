@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { decodeText } from '../../config/files.ts';
+import { decodeText } from '../../text.ts';
 import { InputError } from '../../errors.ts';
 import { isRecord } from '../../data.ts';
 import { MAX_NESTING, NotJson, parseJson, TOO_DEEP } from '../../json.ts';
