@@ -1,10 +1,12 @@
 import { gzipSync } from 'node:zlib';
 import { ProtobufTraceSerializer } from '@opentelemetry/otlp-transformer';
 import { BasicTracerProvider } from '@opentelemetry/sdk-trace-base';
+import fc from 'fast-check';
 import protobufjs from 'protobufjs';
 import { expect, test } from 'vitest';
 import { InputError } from '../../src/errors.ts';
 import { readRequest } from '../../src/traces/formats/otlp.ts';
+import { Body } from '../../src/traces/otlp/body.ts';
 import { json } from '../../src/traces/otlp/json.ts';
 import { protobuf } from '../../src/traces/otlp/protobuf.ts';
 import { MAX_SPAN_BYTES, SLICE_BYTES, slicesOf } from '../../src/traces/otlp/slices.ts';
@@ -26,12 +28,31 @@ const SIZES = [10, 2 * SLICE_BYTES, 2 * SLICE_BYTES, ...Array(100).fill(10_000),
 
 async function sliced(body, encoding) {
   const slices = [];
-  for await (const slice of slicesOf(Buffer.from(body), encoding)) slices.push(slice);
+  for await (const slice of slicesOf(await Body.ofGzip(gzipSync(body), Infinity), encoding))
+    slices.push(slice);
   return {
     slices,
     found: slices.flatMap((slice) => (slice instanceof InputError ? [slice] : readRequest(slice))),
   };
 }
+
+test('any part of a gzipped body reads as that part of its bytes, in any order', async () => {
+  const bytes = Buffer.from(Array.from({ length: 200_000 }, (_, at) => at).join());
+  const body = await Body.ofGzip(gzipSync(bytes), bytes.length);
+  const ranges = fc.tuple(fc.nat(bytes.length), fc.nat(3 * SLICE_BYTES), fc.nat(100));
+  fc.assert(
+    fc.property(ranges, ([start, length, skip]) => {
+      const end = Math.min(start + length, bytes.length);
+      return body
+        .part(start, end)
+        .read(skip)
+        .equals(bytes.subarray(start + skip, end));
+    }),
+    { seed: 1 },
+  );
+  expect(await Body.ofGzip(gzipSync(bytes), bytes.length - 1)).toBeUndefined();
+  await expect(Body.ofGzip(gzipSync(bytes).subarray(0, -9), Infinity)).rejects.toThrow('not the gzip data');
+});
 
 test('a large JSON request gives in slices what it gives whole, wherever its resource stands', async () => {
   const resource = (name) => ({ attributes: pairs({ 'service.name': name }) });
@@ -42,7 +63,8 @@ test('a large JSON request gives in slices what it gives whole, wherever its res
       { scopeSpans: scopes, resource: resource('large') },
     ],
   };
-  for (const body of [JSON.stringify(request), `\uFEFF${JSON.stringify(request, null, 2)}\n`]) {
+  const blank = '\n'.repeat(2.5 * SLICE_BYTES);
+  for (const body of [JSON.stringify(request), `\uFEFF${blank}${JSON.stringify(request, null, 2)}${blank}`]) {
     const { slices, found } = await sliced(body, json);
     expect(found).toEqual(readRequest(request));
     expect(Math.max(...slices.map((slice) => JSON.stringify(slice).length))).toBeLessThan(2.1 * SLICE_BYTES);

@@ -4,6 +4,7 @@ import { InputError } from '../../errors.ts';
 import { isRecord } from '../../data.ts';
 import { MAX_NESTING, NotJson, parseJson, TOO_DEEP } from '../../json.ts';
 import { LISTS } from '../formats/otlp.ts';
+import type { Body } from './body.ts';
 import {
   checkHeadSize,
   type Encoding,
@@ -19,7 +20,7 @@ const BLANK = new Set(Buffer.from(' \t\r\n\uFEFF'));
 
 /** Some neighbouring items or members of a list or an object, without its brackets. */
 interface Stretch {
-  bytes: Buffer;
+  body: Body;
   /** It is a single one, larger than a slice. */
   isLarge: boolean;
 }
@@ -33,20 +34,21 @@ function parse(bytes: Buffer, open = '', close = ''): unknown {
   return data;
 }
 
-async function split(message: Buffer, level: Level): Promise<Split> {
+async function split(message: Body, level: Level): Promise<Split> {
   const names: readonly string[] = LISTS[level];
   const whole: Split = { head: {}, listName: LISTS[level][0], runs: [] };
   let headBytes = 0;
-  for (const { bytes, isLarge } of await stretchesOf(message, OPEN_OBJECT, CLOSE_OBJECT)) {
-    const colon = isLarge ? bytes.subarray(0, SLICE_BYTES).indexOf(COLON ?? 0) : -1;
-    const name = names.find((key) => bytes.toString('latin1', 0, colon).trim() === `"${key}"`);
+  for (const { body, isLarge } of await stretchesOf(message, OPEN_OBJECT, CLOSE_OBJECT)) {
+    const start = body.read(0, SLICE_BYTES);
+    const colon = isLarge ? start.indexOf(COLON ?? 0) : -1;
+    const name = names.find((key) => start.toString('latin1', 0, colon).trim() === `"${key}"`);
     if (name) {
-      const items = await stretchesOf(bytes.subarray(colon + 1), OPEN_LIST, CLOSE_LIST);
+      const items = await stretchesOf(body.part(colon + 1), OPEN_LIST, CLOSE_LIST);
       whole.runs = whole.runs.concat(items.map(runOf));
       continue;
     }
-    checkHeadSize((headBytes += bytes.length));
-    const members = parse(bytes, '{', '}');
+    checkHeadSize((headBytes += body.length));
+    const members = parse(body.read(), '{', '}');
     for (const [key, value] of Object.entries(isRecord(members) ? members : {})) {
       if (names.includes(key)) whole.runs.push({ large: undefined, parse: () => value });
       else if (key !== '__proto__') whole.head[key] = value;
@@ -55,63 +57,75 @@ async function split(message: Buffer, level: Level): Promise<Split> {
   return whole;
 }
 
-function runOf({ bytes, isLarge }: Stretch): ItemRange {
-  return { large: isLarge ? bytes : undefined, parse: () => parse(bytes, '[', ']') };
+function runOf({ body, isLarge }: Stretch): ItemRange {
+  return { large: isLarge ? body : undefined, parse: () => parse(body.read(), '[', ']') };
 }
 
 /** Cuts a list or an object at its own commas, and lets the event loop turn after each slice. */
 async function stretchesOf(
-  padded: Buffer,
+  padded: Body,
   open: number | undefined,
   close: number | undefined,
 ): Promise<Stretch[]> {
-  const bytes = await trimmed(padded);
-  if (bytes[0] !== open || bytes.at(-1) !== close)
+  const body = await trimmed(padded);
+  if (body.length < 2 || body.read(0, 1)[0] !== open || body.read(body.length - 1)[0] !== close)
     throw new InputError("not JSON of OTLP's shape, or cut short");
-  const cutter = new Cutter(bytes.subarray(1, -1));
+  const cutter = new Cutter(body.part(1, body.length - 1));
   while (cutter.advance()) await nextTurn();
   return cutter.stretches;
 }
 
-async function trimmed(bytes: Buffer): Promise<Buffer> {
-  let [start, end] = [0, bytes.length];
-  while (start < end && BLANK.has(bytes[start] ?? 0)) if (++start % SLICE_BYTES === 0) await nextTurn();
-  while (end > start && BLANK.has(bytes[end - 1] ?? 0)) if (--end % SLICE_BYTES === 0) await nextTurn();
-  return bytes.subarray(start, end);
+async function trimmed(body: Body): Promise<Body> {
+  let [start, end] = [0, body.length];
+  for (let first = -1; first < 0 && start < end; await nextTurn()) {
+    const bytes = body.read(start, start + SLICE_BYTES);
+    first = bytes.findIndex(isContent);
+    start += first < 0 ? bytes.length : first;
+  }
+  for (let last = -1; last < 0 && start < end; await nextTurn()) {
+    const bytes = body.read(Math.max(start, end - SLICE_BYTES), end);
+    last = bytes.findLastIndex(isContent);
+    end -= bytes.length - 1 - last;
+  }
+  return body.part(start, end);
+}
+
+function isContent(byte: number): boolean {
+  return !BLANK.has(byte);
 }
 
 class Cutter {
   readonly stretches: Stretch[] = [];
-  readonly #bytes: Buffer;
+  readonly #body: Body;
   #at = 0;
   #depth = 0;
   #isInText = false;
   #stretchStart = 0;
   #itemStart = 0;
 
-  constructor(bytes: Buffer) {
-    this.#bytes = bytes;
+  constructor(body: Body) {
+    this.#body = body;
   }
 
   /** Reads one slice further, and says whether there is more. */
   advance(): boolean {
-    const bytes = this.#bytes;
-    const stop = Math.min(bytes.length, this.#at + SLICE_BYTES);
-    let [at, depth, isInText] = [this.#at, this.#depth, this.#isInText];
-    for (; at < stop; at++) {
+    const [{ length }, from] = [this.#body, this.#at];
+    const bytes = this.#body.read(from, from + SLICE_BYTES);
+    let [at, depth, isInText] = [0, this.#depth, this.#isInText];
+    for (; at < bytes.length; at++) {
       const byte = bytes[at];
       if (byte === QUOTE) isInText = !isInText;
       else if (isInText) at += byte === BACKSLASH ? 1 : 0;
       else if (byte === CLOSE_LIST || byte === CLOSE_OBJECT) depth--;
-      else if (byte === COMMA && depth === 0) this.#endItem(at);
+      else if (byte === COMMA && depth === 0) this.#endItem(from + at);
       else if ((byte === OPEN_LIST || byte === OPEN_OBJECT) && ++depth >= MAX_NESTING)
         throw new InputError(TOO_DEEP);
     }
-    [this.#at, this.#depth, this.#isInText] = [at, depth, isInText];
-    if (at < bytes.length) return true;
+    [this.#at, this.#depth, this.#isInText] = [from + at, depth, isInText];
+    if (this.#at < length) return true;
     if (depth !== 0 || isInText) throw new InputError('not JSON');
-    this.#endItem(bytes.length);
-    this.#cut(bytes.length, false);
+    this.#endItem(length);
+    this.#cut(length, false);
     return false;
   }
 
@@ -125,7 +139,7 @@ class Cutter {
 
   #cut(end: number, isLarge: boolean): void {
     if (end <= this.#stretchStart) return;
-    this.stretches.push({ bytes: this.#bytes.subarray(this.#stretchStart, end), isLarge });
+    this.stretches.push({ body: this.#body.part(this.#stretchStart, end), isLarge });
     this.#stretchStart = end + 1;
   }
 }

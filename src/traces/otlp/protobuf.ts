@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import protobufjs from 'protobufjs';
 import { InputError } from '../../errors.ts';
 import { LISTS } from '../formats/otlp.ts';
+import type { Body } from './body.ts';
 import {
   checkHeadSize,
   type Encoding,
@@ -48,6 +49,8 @@ const MESSAGES = [
 const Response = root.lookupType('Response');
 const RpcStatus = root.lookupType('RpcStatus');
 const LENGTH_DELIMITED = 2;
+/** A tag, and then a length or a number. */
+const MAX_FIELD_START_BYTES = 20;
 
 /** Binary OTLP, which is parsed to the form that its JSON has. */
 export const protobuf: Encoding = {
@@ -68,43 +71,51 @@ function unreadable(): InputError {
 }
 
 /** Any run of a message's fields is a message too, so it can be cut between any two. */
-async function split(message: Buffer, level: Level): Promise<Split> {
+async function split(message: Body, level: Level): Promise<Split> {
   const [listName] = LISTS[level];
   const listField = level === 0 ? 1 : 2;
-  const reader = protobufjs.Reader.create(message);
   const runs: ItemRange[] = [];
-  let head = message.subarray(0, 0);
+  let head = message.part(0, 0);
   let runStart = 0;
-  const cut = (end: number, large?: Buffer): void => {
-    const bytes = message.subarray(runStart, end);
-    runs.push({ large, parse: () => decode(bytes, level)[listName] });
+  const cut = (end: number, large?: Body): void => {
+    const run = message.part(runStart, end);
+    runs.push({ large, parse: () => decode(run.read(), level)[listName] });
     runStart = end;
   };
-  while (reader.pos < reader.len) {
-    const start = reader.pos;
-    const { field, content } = nextField(reader, message);
-    if (field !== listField) checkHeadSize(reader.pos - start);
-    if (field === 1 && level > 0) head = message.subarray(start, reader.pos);
-    if (field === listField && content.length > SLICE_BYTES) {
+  for (const { field, start, contentStart, end } of fieldsOf(message)) {
+    if (field !== listField) checkHeadSize(end - start);
+    if (field === 1 && level > 0) head = message.part(start, end);
+    if (field === listField && end - contentStart > SLICE_BYTES) {
       cut(start);
-      cut(reader.pos, content);
-    } else if (reader.pos - runStart > SLICE_BYTES) {
-      cut(reader.pos);
+      cut(end, message.part(contentStart, end));
+    } else if (end - runStart > SLICE_BYTES) {
+      cut(end);
       await nextTurn();
     }
   }
   cut(message.length);
-  return { head: decode(head, level), listName, runs };
+  return { head: decode(head.read(), level), listName, runs };
 }
 
-function nextField(reader: protobufjs.Reader, message: Buffer): { field: number; content: Buffer } {
+type Field = Record<'field' | 'start' | 'contentStart' | 'end', number>;
+
+function* fieldsOf(message: Body): Generator<Field> {
+  for (let start = 0; start < message.length;) {
+    const field = fieldAt(message, start);
+    if (field.end > message.length) throw unreadable();
+    yield field;
+    start = field.end;
+  }
+}
+
+function fieldAt(message: Body, start: number): Field {
+  const reader = protobufjs.Reader.create(message.read(start, start + MAX_FIELD_START_BYTES));
   try {
     const tag = reader.uint32();
     const isDelimited = (tag & 7) === LENGTH_DELIMITED;
     const length = isDelimited ? reader.uint32() : 0;
-    if (isDelimited) reader.skip(length);
-    else reader.skipType(tag & 7);
-    return { field: tag >>> 3, content: message.subarray(reader.pos - length, reader.pos) };
+    if (!isDelimited) reader.skipType(tag & 7);
+    return { field: tag >>> 3, start, contentStart: start + reader.pos, end: start + reader.pos + length };
   } catch {
     throw unreadable();
   }

@@ -6,6 +6,7 @@ import { toEvents } from '../formats/format.ts';
 import { readRequest } from '../formats/otlp.ts';
 import { MAX_BATCH_EVENTS } from '../limits.ts';
 import { asksForWrite } from '../untold-calls.ts';
+import type { Body } from './body.ts';
 import type { ExportResponse } from './protobuf.ts';
 import { type Encoding, slicesOf } from './slices.ts';
 
@@ -17,7 +18,7 @@ const MAX_REJECTED = 10_000;
  * stored once however often it is sent, so a request that fails half-way can be sent again whole.
  */
 export async function receive(
-  body: Buffer,
+  body: Body,
   encoding: Encoding,
   builder: EventBuilder,
   keep: (events: TraceEvent[]) => Promise<void>,

@@ -1,5 +1,6 @@
 // A request is parsed a slice at a time, so that a large one neither holds the event loop nor fills the heap.
 import { InputError } from '../../errors.ts';
+import type { Body } from './body.ts';
 
 export const SLICE_BYTES = 256 * 1024;
 export const MAX_SPAN_BYTES = 8 * 1024 * 1024;
@@ -20,22 +21,22 @@ export interface Split {
 /** Some items of a list that together fit a slice, or one that does not. */
 export interface ItemRange {
   /** The bytes of its only item, if that is larger than a slice. */
-  large: Buffer | undefined;
+  large: Body | undefined;
   parse(): unknown;
 }
 
 export interface Encoding {
   parse(request: Buffer): unknown;
-  split(message: Buffer, level: Level): Promise<Split>;
+  split(message: Body, level: Level): Promise<Split>;
 }
 
 /** Small requests that hold between them every span of this one, or the error that stands for a span. */
-export async function* slicesOf(request: Buffer, encoding: Encoding): AsyncGenerator {
-  if (request.length <= SLICE_BYTES) yield encoding.parse(request);
+export async function* slicesOf(request: Body, encoding: Encoding): AsyncGenerator {
+  if (request.length <= SLICE_BYTES) yield encoding.parse(request.read());
   else yield* partsOf(request, 0, encoding);
 }
 
-async function* partsOf(message: Buffer, level: Level, encoding: Encoding): AsyncGenerator {
+async function* partsOf(message: Body, level: Level, encoding: Encoding): AsyncGenerator {
   const { head, listName, runs } = await encoding.split(message, level);
   for (const run of runs) {
     if (run.large && level !== 2) {
