@@ -8,7 +8,6 @@ import { startGateway } from '../../gateway/gateway.ts';
 import { serveStdio } from '../../gateway/mcp/stdio.ts';
 import { joinReplayOnPath } from '../../gateway/replay.ts';
 import { serverInEnvironment } from '../../guard/server.ts';
-import { keepHeapsSmall } from '../../heap.ts';
 import { declared } from '../../names.ts';
 import { portOf } from '../flags.ts';
 import { exitWhenFlushed, interrupted } from '../interrupt.ts';
@@ -29,7 +28,6 @@ export async function gateway(agent: string, command: string[], flags: GatewayFl
     throw new InputError(
       '--idempotency-key is for a command. For an upstream, set `idempotency.key` in firebreak.yaml.',
     );
-  keepHeapsSmall();
   joinReplayOnPath();
   const project = loadProject();
   const { agents } = project.config;

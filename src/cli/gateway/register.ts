@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { keepHeapsSmall } from '../../heap.ts';
 import { command, lazily } from '../define.ts';
 
 export function registerGateway(program: Command): void {
@@ -12,5 +13,6 @@ export function registerGateway(program: Command): void {
     .option('--port <n>', 'the port; 0 picks one (default: 7118)')
     .option('--work-id <id>', 'the job of each call that names none')
     .option('--idempotency-key <place>', 'where the stdio server wants the key: args.NAME or _meta.NAME')
+    .hook('preAction', keepHeapsSmall)
     .action(lazily(async () => (await import('./gateway.ts')).gateway));
 }

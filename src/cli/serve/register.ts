@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { keepHeapsSmall } from '../../heap.ts';
 import { command, lazily } from '../define.ts';
 
 export function registerServe(program: Command): void {
@@ -7,6 +8,7 @@ export function registerServe(program: Command): void {
     .option('--port <n>', 'the port; 0 picks one', '7117')
     .option('--no-worker', 'leave the steps to `firebreak worker`')
     .option('--temporal-ui <port>', "serve the embedded Temporal's own UI on this port of the loopback")
+    .hook('preAction', keepHeapsSmall)
     .action(lazily(async () => (await import('./serve.ts')).serve));
 
   command(program, 'console', 'print a one-time link that signs you in to the web console', 'console').action(

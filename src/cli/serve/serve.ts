@@ -1,7 +1,6 @@
 import { shippedPlugins } from '../../builtins/index.ts';
 import { loadProject } from '../../config/project.ts';
 import { InputError } from '../../errors.ts';
-import { keepHeapsSmall } from '../../heap.ts';
 import { listRunbooks } from '../../incidents/runbook-files.ts';
 import { httpClient } from '../../server/http-client.ts';
 import { startServer } from '../../server/serve.ts';
@@ -28,7 +27,6 @@ export async function serve(
   if (temporalUi !== undefined && externalTemporal(project))
     throw new InputError('--temporal-ui is for the embedded Temporal. Your cluster has a UI of its own.');
 
-  keepHeapsSmall();
   const server = await startServer(project, { ...flags, port, temporalUi, tell });
   const stopping = interrupted();
   if (!externalTemporal(project))
