@@ -1,6 +1,7 @@
 import { fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { request } from 'node:http';
 import { join } from 'node:path';
 import type { Project } from '../src/config/project.ts';
 import { readSecret } from '../src/config/secrets.ts';
@@ -16,8 +17,8 @@ const TOOLS = {
 };
 
 /**
- * How long a write waits for its claim, one write after another, beside a `fetch` to a server that only commits one
- * insert. Each claim also carries the outcome of the last. Events go nowhere, since they are no part of a claim.
+ * How long a write waits for its claim, one write after another, beside a request to a server that only commits one
+ * insert, by `fetch` and by `node:http`. Each claim also carries the outcome of the last. Events go nowhere, since they are no part of a claim.
  */
 export function measure(): Promise<Figure[]> {
   return withProject({ agents: { bot: {} }, tools: TOOLS }, async (project) => {
@@ -42,10 +43,22 @@ async function figuresOf({ root }: Project, { url, token }: Served, bareUrl: str
   const tools = guard.tools({ once: (_args: object) => {}, both: (_args: object) => {} });
   const bare = async (args: object): Promise<unknown> =>
     (await fetch(bareUrl, { method: 'POST', body: JSON.stringify(args) })).json();
-  const times: Record<'bare' | 'once' | 'both', number[]> = { bare: [], once: [], both: [] };
+  const barest = (args: object): Promise<unknown> =>
+    new Promise((resolve) => {
+      request(bareUrl, { method: 'POST' }, (response) => response.on('end', resolve).resume()).end(
+        JSON.stringify(args),
+      );
+    });
+  const times: Record<'bare' | 'barest' | 'once' | 'both', number[]> = {
+    bare: [],
+    barest: [],
+    once: [],
+    both: [],
+  };
   for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
     for (const [name, send] of [
       ['bare', bare],
+      ['barest', barest],
       ['once', tools.once],
       ['both', tools.both],
     ] as const) {
@@ -57,7 +70,7 @@ async function figuresOf({ root }: Project, { url, token }: Served, bareUrl: str
     }
   }
   await guard.close();
-  const baseline = { name: 'a round trip with one committed insert', value: median(times.bare) };
+  const baseline = { name: 'a fetch with one committed insert', value: median(times.bare) };
   return [
     {
       name: 'a write with once',
@@ -66,6 +79,12 @@ async function figuresOf({ root }: Project, { url, token }: Served, bareUrl: str
       baseline,
       ratio: 'claim',
       target: 'at most 1.5×',
+    },
+    {
+      name: 'the same write',
+      unit: 'ms',
+      value: median(times.once),
+      baseline: { name: 'that insert by node:http', value: median(times.barest) },
     },
     {
       name: 'with a limit too, of which 2,000 calls are used',

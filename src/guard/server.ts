@@ -1,3 +1,4 @@
+import http, { type IncomingHttpHeaders } from 'node:http';
 import { errorCode, InputError } from '../errors.ts';
 import { TIME_HEADER } from '../policy/clock.ts';
 import { isBrokenConnection } from './errors.ts';
@@ -40,17 +41,37 @@ export async function post(
   clock?: ServerClock,
 ): Promise<unknown> {
   const askedAt = performance.now();
-  const response = await fetch(`${server.url.replace(/\/+$/, '')}/api/v1/${route}`, {
-    method: 'POST',
-    headers: { authorization: `Bearer ${server.token}`, 'content-type': 'application/json' },
-    body: JSON.stringify(body),
-    signal,
-  });
-  const serverTime = Number.parseInt(response.headers.get(TIME_HEADER) ?? '');
+  const { status, headers, text } = await exchange(server, route, JSON.stringify(body), signal);
+  const serverTime = Number.parseInt(String(headers[TIME_HEADER]));
   if (Number.isSafeInteger(serverTime)) clock?.note(serverTime, performance.now() - askedAt);
-  if (response.ok) return response.json();
-  await response.body?.cancel();
-  throw new StatusError(response.status);
+  if (status >= 300) throw new StatusError(status);
+  return JSON.parse(text);
+}
+
+/** Not by `fetch`, which takes longer than the server does to store a claim, and which an agent may have replaced. */
+async function exchange(
+  { url, token }: ServerAddress,
+  route: string,
+  body: string,
+  signal: AbortSignal,
+): Promise<{ status: number; headers: IncomingHttpHeaders; text: string }> {
+  signal.throwIfAborted();
+  const target = new URL(`${url.replace(/\/+$/, '')}/api/v1/${route}`);
+  const { request } = target.protocol === 'https:' ? await import('node:https') : http;
+  const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+  return new Promise((resolve, reject) => {
+    const fail = (error: Error): void => reject(signal.aborted ? signal.reason : error);
+    request(target, { method: 'POST', headers, signal }, (response) => {
+      let text = '';
+      response
+        .setEncoding('utf8')
+        .on('data', (chunk: string) => (text += chunk))
+        .on('end', () => resolve({ status: response.statusCode ?? 502, headers: response.headers, text }))
+        .on('error', fail);
+    })
+      .on('error', fail)
+      .end(body);
+  });
 }
 
 /**

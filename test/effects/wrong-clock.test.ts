@@ -1,9 +1,12 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { Hono } from 'hono';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { createGuard } from '../../src/guard/index.ts';
 import { ServerClock } from '../../src/guard/server-clock.ts';
+import { listenerOf } from '../../src/server/http.ts';
 import { write } from '../../src/store/database.ts';
 import { closeWindow } from '../../src/store/incidents.ts';
+import { serving } from '../gateway/sidecar.ts';
 import { call, HOUR } from '../store/app.ts';
 import { openShop } from './shop.ts';
 
@@ -20,20 +23,18 @@ test.each([HOUR / 12, -48 * HOUR])(
     const { token } = await fb.api('POST tokens', { name: 'bot', role: 'agent', agent: 'bot' });
     const [skew, now, sent] = [new AsyncLocalStorage<number>(), Date.now, []];
     vi.spyOn(Date, 'now').mockImplementation(() => now() + (skew.getStore() ?? 0));
-    const { fetch } = globalThis;
-    vi.spyOn(globalThis, 'fetch').mockImplementation(async (url, init) => {
-      // A guard of an earlier file may still be trying to deliver.
-      if (!url.startsWith('http://localhost/')) return fetch(url, init);
-      sent.push(...(JSON.parse(init.body).events ?? []));
-      return skew.run(0, () => fb.app.request(url, init, {}));
+    const app = new Hono().all('*', async (c) => {
+      sent.push(...((await c.req.raw.clone().json()).events ?? []));
+      return fb.app.fetch(c.req.raw, {});
     });
+    const url = await serving(listenerOf(app));
     onTestFinished(() => void vi.restoreAllMocks());
 
     await skew.run(skewMs, async () => {
       const guard = createGuard({
         agent: 'bot',
         project: fb.root,
-        server: { url: 'http://localhost', token },
+        server: { url, token },
       });
       const refund = guard.tool('refund', async () => ({}));
       await guard.run({ workId: 'job', input: {} }, () =>
