@@ -105,8 +105,12 @@ export function returned(content: unknown, hasFailed = false): CallResult {
 export const DENIED: CallResult = { code: 'denied', value: undefined };
 
 /** The marks that frameworks put on a result whose format has none of its own. */
-export function isMarkedAsError({ is_error, isError, status }: Fields): boolean {
-  return is_error === true || isError === true || status === 'error' || status === 'failed';
+export function isMarkedAsError({ is_error, isError, status, error, success, metadata }: Fields): boolean {
+  if (is_error === true || isError === true || status === 'error' || status === 'failed') return true;
+  const hasError = error && typeof error === 'object' ? Object.keys(error).length > 0 : Boolean(error);
+  return (
+    hasError || success === false || (isRecord(metadata) && (metadata.is_error ?? metadata.isError) === true)
+  );
 }
 
 const TEXT_TYPES = new Set<unknown>(['text', 'input_text', 'output_text']);

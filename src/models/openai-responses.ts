@@ -29,17 +29,17 @@ type ReadItem = (item: Fields) => readonly TranscriptEntry[];
 /** A built-in tool that is answered by a later item. Its own `status` only says that the model wrote it out. */
 const asked =
   (name: string, argsOf: (item: Fields) => unknown): ReadItem =>
-  (item) => [call(item.call_id ?? item.id, name, argsOf(item))];
+  (item) => [call(callIdOf(item), name, argsOf(item))];
 
 /** A tool that OpenAI runs, whose one item holds the outcome too. */
 const hosted =
   (name: string, argsOf: (item: Fields) => unknown, field: string): ReadItem =>
   (item) => [call(item.id, name, argsOf(item) ?? {}, outcomeOf(item, item[field]))];
 
-const named: ReadItem = (item) => [call(item.call_id ?? item.id, item.name, item.arguments ?? item.input)];
+const named: ReadItem = (item) => [call(callIdOf(item), item.name, item.arguments ?? item.input)];
 
 const answered: ReadItem = (item) => [
-  result(item.call_id ?? item.id, outcomeOf(item, item.output ?? item.result ?? item.tools)),
+  result(callIdOf(item), outcomeOf(item, item.output ?? item.result ?? item.tools)),
 ];
 
 const MODEL_ITEMS = new Map<unknown, ReadItem>([
@@ -50,7 +50,8 @@ const MODEL_ITEMS = new Map<unknown, ReadItem>([
   ['local_shell_call', asked('local_shell', ({ action }) => action)],
   ['shell_call', asked('shell', ({ action }) => action)],
   ['apply_patch_call', asked('apply_patch', ({ operation }) => operation)],
-  ['tool_search_call', asked('tool_search', (item) => item.arguments)],
+  // A search that OpenAI runs has no `call_id`, and its output has an `id` of its own.
+  ['tool_search_call', (item) => [call(item.call_id, 'tool_search', item.arguments)]],
   ['program', asked('program', ({ code }) => ({ code }))],
   ['web_search_call', hosted('web_search', ({ action }) => action, 'results')],
   ['file_search_call', hosted('file_search', ({ queries }) => ({ queries }), 'results')],
@@ -68,11 +69,12 @@ const MODEL_ITEMS = new Map<unknown, ReadItem>([
 
 const TOOL_ITEMS = new Map<unknown, ReadItem>([
   ['function_call_output', answered],
+  ['function_call_result', answered],
   ['custom_tool_call_output', answered],
   ['computer_call_output', answered],
   ['local_shell_call_output', answered],
   ['apply_patch_call_output', answered],
-  ['tool_search_output', answered],
+  ['tool_search_output', (item) => [result(item.call_id, outcomeOf(item, item.tools), 'tool_search')]],
   ['program_output', answered],
   ['shell_call_output', (item) => [result(item.call_id, shellOutcomeOf(item))]],
   [
@@ -138,6 +140,11 @@ export const openaiResponses = {
     return events.map((event, sequence_number) => ({ ...event, sequence_number }));
   },
 } satisfies Dialect & WireFormat;
+
+/** The Agents SDK for JavaScript writes `callId`. */
+function callIdOf({ call_id, callId, id }: Fields): unknown {
+  return call_id ?? callId ?? id;
+}
 
 function outcomeOf(item: Fields, content: unknown): CallResult | undefined {
   if (isMarkedAsError(item)) return returned(content, true);

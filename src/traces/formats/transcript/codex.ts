@@ -32,6 +32,8 @@ const BOOKKEEPING_ITEMS = new Set<unknown>([
   'compaction_summary',
 ]);
 
+const CALL_EVENT = /(^|_)(tool|function)_(call|use)(_|$)/;
+
 export function isCodexLine(record: Fields): boolean {
   return (ENVELOPES.has(record.type) && isRecord(record.payload)) || isOldHeader(record);
 }
@@ -54,6 +56,8 @@ export class CodexLog implements Log {
   readonly #callIds = new Set<string | undefined>();
   /** The calls that events told of. A script's calls have no item, so an event is all that there is of them. */
   readonly #events = new Map<string | undefined, { call: CallEntry; time: unknown; line: number }>();
+  /** The lines of the other events that tell of a call, by its id. */
+  readonly #unread = new Map<string | undefined, number>();
 
   read(record: Fields, line: number): Found[] {
     const { type, timestamp } = record;
@@ -91,8 +95,12 @@ export class CodexLog implements Log {
       if (!this.#callIds.has(call.id))
         this.#open({ id: call.id }).add({ role: 'tool', entries: [call], id: call.id, time }, { line });
     }
+    for (const [id, line] of this.#unread) {
+      if (!this.#callIds.has(id) && !this.#events.has(id))
+        this.#open({ id }).mark('an event tells of a call that no item holds', { line });
+    }
     this.#session = this.#timeline = this.#model = undefined;
-    for (const seen of [this.#counts, this.#callIds, this.#events]) seen.clear();
+    for (const seen of [this.#counts, this.#callIds, this.#events, this.#unread]) seen.clear();
   }
 
   /** @param first Names the trace of a file that has lost its first line. */
@@ -108,6 +116,8 @@ export class CodexLog implements Log {
   #readEvent(event: Fields, time: unknown, line: number): void {
     const call = callOfEvent(event.type === 'item_completed' && isRecord(event.item) ? event.item : event);
     if (call) this.#events.set(call.id, { call, time, line });
+    else if (CALL_EVENT.test(idOf(event.type) ?? ''))
+      this.#unread.set(idOf(event.call_id ?? event.callId), line);
   }
 
   #readItem(item: Fields, time: unknown, line: number): void {

@@ -1,4 +1,5 @@
 // Finds the conversation in a record: a saved chat, or one request of a log with or without its answer.
+import { isDeepStrictEqual } from 'node:util';
 import { InputError } from '../../../errors.ts';
 import { type Fields, idOf } from '../../../models/entries.ts';
 import { isRecord, jsonOrText, recordsIn, scalarText, valueAt } from '../../../data.ts';
@@ -41,7 +42,9 @@ const LISTS = [
 /** Where proxies, batch files, Bedrock's invocation logs and LangGraph's threads keep the list's owner. */
 const REQUESTS = ['request.body', 'request', 'request_body', 'body', 'input.inputBodyJson', 'values'];
 const ANSWERS = ['response.body', 'response', 'response_body', 'output.outputBodyJson'];
-const ANSWER_KEYS = ['response', 'response_body', 'output', 'choices', 'candidates'];
+/** Where tracing tools and data sets keep the answer itself: a message, or a list of messages or of choices. */
+const REPLIES = ['output', 'outputs', 'completion'];
+const ANSWER_KEYS = ['response', 'response_body', 'choices', 'candidates', ...REPLIES];
 const SPEAKS_OF_A_CALL = /tool_?(call|use)|function_?call/i;
 
 export function isConversation(record: unknown): boolean {
@@ -54,7 +57,7 @@ export function conversationOf(record: unknown): ConversationRecord | InputError
   const labels = isRecord(record) ? record : { messages: record };
   const request = requestOf(labels);
   const mayHaveAnswer = ANSWER_KEYS.some((key) => key in labels);
-  const answer = mayHaveAnswer ? answerOf(labels) : undefined;
+  const answer = mayHaveAnswer ? (answerOf(labels) ?? (request && replyOf(labels, request))) : undefined;
   if (!request && ('messages' in labels || !answer))
     return new InputError('messages: missing or not allowed');
 
@@ -69,7 +72,7 @@ export function conversationOf(record: unknown): ConversationRecord | InputError
   const isExchange = body !== labels || answer !== undefined || 'response' in labels;
   const isAsked = model !== undefined || 'contents' in body || 'input' in body;
   return {
-    messages: answer ? [...messages, ...answer.messages] : messages,
+    messages: answer?.messages.length ? [...messages, ...answer.messages] : messages,
     labels,
     model,
     workId: scalarText(labels.work_id),
@@ -78,7 +81,8 @@ export function conversationOf(record: unknown): ConversationRecord | InputError
     previousAnswerId: stored ?? idOf(body.previous_response_id ?? answer?.body.previous_response_id),
     answerId: stored ?? idOf(answer?.body.id),
     isExchange,
-    hasUnreadAnswer: mayHaveAnswer && !answer && ANSWERS.some((path) => mayHoldCall(valueAt(labels, path))),
+    hasUnreadAnswer:
+      mayHaveAnswer && !answer && [...ANSWERS, ...REPLIES].some((path) => mayHoldCall(valueAt(labels, path))),
   };
 }
 
@@ -104,6 +108,23 @@ function answerOf(record: Fields): Body | undefined {
   for (const body of recordsIn([...ANSWERS.map((path) => jsonOrText(valueAt(record, path))), ...own])) {
     const messages = messagesOfAnswer(body) ?? (body !== record && isMessage(body) ? [body] : undefined);
     if (messages && (body !== record || messages.some(isMessage))) return { body, messages };
+  }
+  return undefined;
+}
+
+function replyOf(record: Fields, request: Body): Body | undefined {
+  for (const key of REPLIES) {
+    const reply = jsonOrText(record[key]);
+    const written =
+      (isRecord(reply) && (messagesOfAnswer(reply) ?? reply.messages)) ||
+      messagesOfAnswer({ choices: reply }) ||
+      reply;
+    const messages = [written].flat();
+    if (!messages.some(isMessage)) continue;
+    // A graph's output starts with its input, and a saved chat may end with its answer.
+    const isEcho = isDeepStrictEqual(messages, request.messages.slice(-messages.length));
+    const isWhole = isDeepStrictEqual(messages.slice(0, request.messages.length), request.messages);
+    return { body: {}, messages: isEcho ? [] : messages.slice(isWhole ? request.messages.length : 0) };
   }
   return undefined;
 }

@@ -1,0 +1,66 @@
+import { expect, test } from 'vitest';
+import { imported, lines } from './vendors.ts';
+
+const question = { role: 'user', content: 'Refund o-1.' };
+const asking = {
+  role: 'assistant',
+  tool_calls: [{ id: 'a', function: { name: 'refund', arguments: '{"order":"o-1"}' } }],
+};
+const reply = { role: 'tool', tool_call_id: 'a', content: 'Done.' };
+const read = (...records) => imported(lines(records));
+
+test.each([
+  ['a message', { input: [question], output: asking }],
+  ['a list of choices', { input: [question], output: [{ index: 0, message: asking }] }],
+  ['a whole response', { messages: [question], completion: { choices: [{ message: asking }] } }],
+  ['the whole chat again', { input: [question, asking], outputs: { messages: [question, asking, reply] } }],
+  ['the last message again', { messages: [question, asking], output: asking }],
+])("a record's answer is read once as %s", async (_form, record) => {
+  expect(await read(record)).toMatchObject({ traces: 1, toolCalls: 1, badLineCount: 0 });
+});
+
+test('an output of an unknown form that speaks of a call leaves the trace incomplete', async () => {
+  const record = { input: [question], output: { steps: [{ toolCall: 'refund' }] } };
+  expect(await read(record)).toMatchObject({ incompleteTraces: 1 });
+  expect(await read({ ...record, output: 'Done.' })).toMatchObject({ incompleteTraces: 0 });
+});
+
+test.each([
+  [{ metadata: { is_error: true } }, 1],
+  [{ error: 'ValueError' }, 1],
+  [{ error: true }, 1],
+  [{ success: false }, 1],
+  [{ error: null, success: true, metadata: { is_error: false } }, 0],
+  [{ error: {} }, 0],
+])('a result with %j is %i failed calls', async (mark, failedCalls) => {
+  expect(await read([asking, { ...reply, ...mark }])).toMatchObject({ toolCalls: 1, failedCalls });
+});
+
+test('a search for tools that OpenAI runs is answered, though it has no call id', async () => {
+  const output = [
+    { type: 'tool_search_call', id: 's', call_id: null, arguments: {} },
+    { type: 'tool_search_output', id: 'o', call_id: null, tools: [] },
+  ];
+  expect(await read({ output })).toMatchObject({ toolCalls: 1, failedCalls: 0, badLineCount: 0 });
+});
+
+test('the items of the Agents SDK for JavaScript are paired by `callId`', async () => {
+  const items = [
+    { type: 'function_call', id: 'i', callId: 'a', name: 'refund', arguments: '{}' },
+    {
+      type: 'function_call_result',
+      callId: 'a',
+      status: 'completed',
+      output: { type: 'text', text: 'Done.' },
+    },
+  ];
+  expect(await read(items)).toMatchObject({ toolCalls: 1, failedCalls: 0, badLineCount: 0 });
+});
+
+test('a Codex event of a call leaves the trace incomplete, unless an item holds the call', async () => {
+  const meta = { type: 'session_meta', payload: { id: 's' } };
+  const event = { type: 'event_msg', payload: { type: 'dynamic_tool_call_request', call_id: 'a' } };
+  const item = { type: 'response_item', payload: { type: 'function_call', call_id: 'a', name: 'refund' } };
+  expect(await read(meta, event)).toMatchObject({ incompleteTraces: 1, badLines: [{ line: 2 }] });
+  expect(await read(meta, event, item)).toMatchObject({ toolCalls: 1, incompleteTraces: 0 });
+});
