@@ -2,6 +2,7 @@ import type { TraceEvent } from '../policy/event.ts';
 import type { EventBuilder } from '../policy/event-builder.ts';
 import { toEvents } from './formats/format.ts';
 import { MAX_BATCH_EVENTS } from './limits.ts';
+import { ModelTurns } from './model-turns.ts';
 import { BadLines, readFiles, type ReadRecord } from './read-files.ts';
 import { type Counts, Tally } from './tally.ts';
 import { UntoldCalls } from './untold-calls.ts';
@@ -23,10 +24,12 @@ export async function importFiles(
   const tally = new Tally(builder);
   const bad = new BadLines();
   const untold = new UntoldCalls(builder);
+  const turns = new ModelTurns();
   const batch: TraceEvent[] = [];
   let previous: TraceEvent | undefined;
   const take = async (readings: readonly ReadRecord[]): Promise<void> => {
-    for (const reading of readings) {
+    for (const record of readings) {
+      const reading = { ...record, found: turns.settle(record.found) };
       const { events, errors } = toEvents(reading.found, builder, previous);
       for (const error of errors) bad.add(reading, error);
       untold.add(reading, events);

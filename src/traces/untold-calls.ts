@@ -1,17 +1,21 @@
-// Where only the model's client is instrumented, the tools that a model asks for run with no span of their own.
+// Where only the model's client is instrumented, or the tools are in a way of the program's own, no span is a call.
 import { jsonOrText, recordsIn } from '../data.ts';
 import { messagesOfAnswer, readMessage } from '../models/messages.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import type { EventBuilder } from '../policy/event-builder.ts';
-import type { RawSpan } from '../policy/spans/raw-span.ts';
-import type { Found } from './formats/format.ts';
+import type { Found, FoundSpan } from './formats/format.ts';
 import { markOf, Unplaced } from './formats/unplaced.ts';
 import type { ReadRecord } from './read-files.ts';
 
-const CAUSE =
-  'a model asked for a tool, and its trace has no span of any tool. Trace the tools too, or declare this one with `effect: read`';
+const CAUSES = {
+  write:
+    'a model asked for a tool, and its trace has no span of any tool. Trace the tools too, or declare this one with `effect: read`',
+  asked: "a model's turn ended in a call, and its trace has no span of any tool. Trace the tools too",
+  'own span':
+    'a span looks like a tool call, and has the attributes of no known convention. Give it `gen_ai.tool.name`',
+};
 
-/** Finds the traces in which a model asked for what may be a write, and no span tells of a call. */
+/** Finds the traces that show signs of what may be a write, and in which no span tells of a call. */
 export class UntoldCalls {
   readonly #builder: EventBuilder;
   readonly #withCalls = new Set<string>();
@@ -26,9 +30,11 @@ export class UntoldCalls {
     for (const { kind, trace_id } of events) if (kind === 'tool') this.#withCalls.add(trace_id);
     if (events.every(({ trace_id }) => this.#withCalls.has(trace_id))) return;
     for (const span of found) {
-      if (!asksForWrite(span, this.#builder)) continue;
+      if (!('spanId' in span)) continue;
+      const cause = causeIn(span, this.#builder);
+      if (!cause) continue;
       const { traceId, start, call } = span;
-      const mark = new Unplaced(CAUSE, { traceId, key: 'untold', start, agent: call.agent });
+      const mark = new Unplaced(cause, { traceId, key: 'untold', start, agent: call.agent });
       const trace = markOf(mark, this.#builder, () => undefined)?.trace_id;
       if (trace && !this.#asking.has(trace)) this.#asking.set(trace, { file, line, found: [mark] });
     }
@@ -40,11 +46,19 @@ export class UntoldCalls {
   }
 }
 
-/** Whether this is a model's span whose answer asks for a tool that is not known to be a read. */
-export function asksForWrite(span: Found, builder: EventBuilder): span is RawSpan {
-  if (!('said' in span) || span.said === undefined) return false;
-  const answer = jsonOrText(span.said);
+/** Whether this span asks for a tool, or looks like a call to one, that is not known to be a read. */
+export function asksForWrite(span: Found, builder: EventBuilder): span is FoundSpan {
+  return 'spanId' in span && causeIn(span, builder) !== undefined;
+}
+
+function causeIn({ said, sign }: FoundSpan, builder: EventBuilder): string | undefined {
+  const asked = said === undefined ? [] : toolsAskedIn(jsonOrText(said));
+  if (asked.length === 0) return sign && CAUSES[sign];
+  return asked.some((name) => builder.effectOf(name) === 'write') ? CAUSES.write : undefined;
+}
+
+function toolsAskedIn(answer: unknown): string[] {
   return recordsIn(messagesOfAnswer(answer) ?? [answer].flat())
     .flatMap((message) => readMessage(message, false).entries)
-    .some((entry) => entry.kind === 'call' && builder.effectOf(entry.name) === 'write');
+    .flatMap((entry) => (entry.kind === 'call' ? entry.name : []));
 }

@@ -2,12 +2,20 @@ import { z } from 'zod';
 import { InputError } from '../../errors.ts';
 import { describeRejection, type TraceEvent } from '../../policy/event.ts';
 import type { EventBuilder } from '../../policy/event-builder.ts';
-import { eventOfSpan, type RawSpan } from '../../policy/spans/raw-span.ts';
+import { eventOfSpan, type RawSpan, type SpanReading } from '../../policy/spans/raw-span.ts';
 import { readTime } from '../times.ts';
+import type { CallSign } from './call-signs.ts';
 import { markOf, Unplaced, unreadSpan } from './unplaced.ts';
 
+/** A vendor's span, with what it may turn out to be once the rest of its trace is read. */
+export interface FoundSpan extends RawSpan {
+  sign?: CallSign | undefined;
+  /** It names a model and does not say what it is, so it is that model's turn unless one is inside it. */
+  asModel?: SpanReading | undefined;
+}
+
 /** A vendor's span, one of Firebreak's own events, or what is wrong with either, such as an `Unplaced`. An error quotes no data. */
-export type Found = RawSpan | TraceEvent | InputError;
+export type Found = FoundSpan | TraceEvent | InputError;
 
 /** One kind of trace file. A record is one JSON value: a line, a whole file, or an item of its list. */
 export interface TraceFormat {

@@ -23,7 +23,6 @@ function readTrace(trace: Record<string, unknown>): Found[] {
     const start = readTime(span.startTime);
     const micros = Number(span.duration ?? NaN);
     const hasFailed = String(attribute('error')) === 'true' || isErrorCode(attribute('otel.status_code'));
-    const exceptions = recordsIn(span.logs).map(({ fields }) => tagsOf(fields)('exception.type'));
     return readOtelSpan({
       traceId,
       spanId: idOf(span.spanID),
@@ -38,7 +37,9 @@ function readTrace(trace: Record<string, unknown>): Found[] {
       scope: attribute('otel.scope.name') ?? attribute('otel.library.name'),
       side: attribute('span.kind'),
       attribute,
-      errors: hasFailed ? [...exceptions, attribute('otel.status_description')] : undefined,
+      keys: () => recordsIn(span.tags).map(({ key }) => key),
+      events: () => recordsIn(span.logs).map(({ fields }) => tagsOf(fields)),
+      error: hasFailed ? { message: attribute('otel.status_description') } : undefined,
     });
   });
 }

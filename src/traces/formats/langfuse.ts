@@ -3,6 +3,7 @@ import { InputError } from '../../errors.ts';
 import { isRecord, jsonOrText, scalarText, valueAt } from '../../data.ts';
 import { type Attributes, failureOf, readSpan, readToolSpan } from '../../policy/spans/conventions.ts';
 import { isPythonCall, toolMessageIn } from '../../policy/spans/tool-data.ts';
+import { signInStep, signInTurn } from './call-signs.ts';
 import { EndMicros, type Found, Micros, parsedSpan, type TraceFormat, VendorId } from './format.ts';
 
 const Observation = z.looseObject({
@@ -87,6 +88,11 @@ function spanOf(row: unknown): Found {
     failure: hasFailed ? failureOf(attribute, [statusMessage]) : undefined,
     ...(likeness === 'sure' ? readToolSpan(facts, attribute) : reading),
     asTool: likeness === 'if declared' ? readToolSpan(facts, attribute) : undefined,
+    sign: isPlain
+      ? signInStep(name, [], attribute)
+      : reading.call.kind === 'model'
+        ? signInTurn(attribute)
+        : undefined,
   };
 }
 

@@ -72,7 +72,9 @@ function partsIn(record: unknown): Part[] {
 
 function withChildren(run: unknown): Part[] {
   if (!isRecord(run) || !('run_type' in run || 'dotted_order' in run || run.operation === 'patch')) return [];
-  return [run, ...(Array.isArray(run.child_runs) ? run.child_runs.flatMap(withChildren) : [])];
+  // Old versions of the JavaScript SDK send a patch with no id. The last step of its `dotted_order` ends with it.
+  const id = run.id ?? /Z([\da-f-]{36})$/.exec(scalarText(run.dotted_order) ?? '')?.[1];
+  return [{ ...run, id }, ...(Array.isArray(run.child_runs) ? run.child_runs.flatMap(withChildren) : [])];
 }
 
 function spanOf(part: Part): Found {

@@ -1,9 +1,12 @@
 import { InputError } from '../../errors.ts';
 import { isRecord, jsonOrText, scalarText } from '../../data.ts';
-import { type Attributes, failureOf, readSpan } from '../../policy/spans/conventions.ts';
+import { type Attributes, failureOf, readSpan, type SpanFacts } from '../../policy/spans/conventions.ts';
 import { EVENT_ATTRIBUTE } from '../../policy/spans/outgoing.ts';
+import type { SpanReading } from '../../policy/spans/raw-span.ts';
+import { signInStep, signInTurn } from './call-signs.ts';
 import { readEvent } from './firebreak.ts';
 import type { Found } from './format.ts';
+import { withMonocle } from './monocle.ts';
 import { unreadSpan } from './unplaced.ts';
 
 /** An OpenTelemetry span, out of whichever file form it came in. */
@@ -21,12 +24,25 @@ export interface OtelSpan {
   /** Client, server and so on, in the form's own words. */
   side: unknown;
   attribute: Attributes;
-  /** If it failed, its status message and the types of its exceptions. */
-  errors: unknown[] | undefined;
+  /** The keys of its attributes. */
+  keys: () => Iterable<unknown>;
+  /** The attributes of each of its events. */
+  events: () => Attributes[];
+  /** If it failed, its status message. */
+  error: { message: unknown } | undefined;
 }
 
+const KIND_KEYS = [
+  'gen_ai.operation.name',
+  'openinference.span.kind',
+  'ai.operationId',
+  'traceloop.span.kind',
+];
+const TURN_NAME = /(^|[^a-z])(llm|inference|chat|completions?)($|[^a-z])/i;
+
 export function readOtelSpan(span: OtelSpan): Found {
-  const { traceId, spanId, parentId, start, end, attribute, errors } = span;
+  const { traceId, spanId, parentId, start, end, error } = span;
+  const attribute = withMonocle(span.attribute, span.events);
   const own = attribute(EVENT_ATTRIBUTE);
   if (own !== undefined) return readEvent(jsonOrText(own));
 
@@ -36,7 +52,11 @@ export function readOtelSpan(span: OtelSpan): Found {
     return unreadSpan("a span's start or end is not a time that can be read", { ...span, agent });
   const name = scalarText(span.name) ?? '';
   const origin = `${scalarText(span.scope)} ${scalarText(span.side)}`;
-  const reading = readSpan({ name, agent, origin, isRoot: parentId === undefined }, attribute);
+  const facts = { name, agent, origin, isRoot: parentId === undefined };
+  const reading = readSpan(facts, attribute);
+  const { kind } = reading.call;
+  const isStep = kind === 'stage' || kind === 'run';
+  const asModel = isStep ? readAsModel(facts, attribute) : undefined;
   return {
     traceId,
     spanId,
@@ -44,7 +64,9 @@ export function readOtelSpan(span: OtelSpan): Found {
     start,
     end: end === 'not yet' ? undefined : end,
     call: reading.call,
-    failure: errors ? failureOf(attribute, errors) : reading.failure,
+    failure: error
+      ? failureOf(attribute, [...span.events().map((event) => event('exception.type')), error.message])
+      : reading.failure,
     returnedFailure: reading.returnedFailure,
     result: reading.result,
     answer: reading.answer,
@@ -52,7 +74,26 @@ export function readOtelSpan(span: OtelSpan): Found {
     recorder: reading.recorder,
     callId: reading.callId,
     opening: reading.opening,
+    sign:
+      kind === 'model' || asModel
+        ? signInTurn(attribute)
+        : isStep
+          ? signInStep(name, span.keys(), attribute)
+          : undefined,
+    asModel,
   };
+}
+
+/** A span from before the conventions had a name for each operation, or one that a program makes by itself. */
+function readAsModel(facts: SpanFacts, attribute: Attributes): SpanReading | undefined {
+  const model = attribute('gen_ai.request.model') ?? attribute('llm.model_name') ?? attribute('model');
+  if (model === undefined || KIND_KEYS.some((key) => attribute(key) !== undefined)) return undefined;
+  const standard: Record<string, unknown> = {
+    'gen_ai.operation.name': 'chat',
+    'gen_ai.request.model': model,
+  };
+  const reading = readSpan(facts, (key) => standard[key] ?? attribute(key));
+  return reading.answer?.inputTokens !== undefined || TURN_NAME.test(facts.name) ? reading : undefined;
 }
 
 /** An id of zeros is how OpenTelemetry says that there is none. */

@@ -50,6 +50,7 @@ function readList(
 function spanOf(span: Record<string, unknown>, service: unknown, scope: unknown): Found {
   const status = isRecord(span.status) ? span.status : {};
   const end = span.endTimeUnixNano ?? span.end_time_unix_nano;
+  const values = valuesOf(span.attributes);
   return readOtelSpan({
     traceId: otlpId(span.traceId ?? span.trace_id),
     spanId: otlpId(span.spanId ?? span.span_id),
@@ -60,8 +61,10 @@ function spanOf(span: Record<string, unknown>, service: unknown, scope: unknown)
     service,
     scope,
     side: span.kind,
-    attribute: attributesOf(span.attributes),
-    errors: isErrorCode(status.code) ? [...exceptionTypes(span.events), status.message] : undefined,
+    attribute: (key) => decode(values.get(key)),
+    keys: () => values.keys(),
+    events: () => recordsIn(span.events).map((event) => attributesOf(event.attributes)),
+    error: isErrorCode(status.code) ? { message: status.message } : undefined,
   });
 }
 
@@ -72,19 +75,21 @@ function otlpId(id: unknown): string | undefined {
   return idOf(isBase64 ? Buffer.from(id, 'base64').toString('hex') : id);
 }
 
-function exceptionTypes(events: unknown): unknown[] {
-  return recordsIn(events).map((event) => attributesOf(event.attributes)('exception.type'));
-}
-
 /** A value is decoded only when it is asked for, which prompts and most others never are. */
 function attributesOf(pairs: unknown): Attributes {
-  const values = new Map<unknown, unknown>();
-  for (const { key, value } of recordsIn(pairs)) values.set(key, value);
+  const values = valuesOf(pairs);
   return (key) => decode(values.get(key));
 }
 
+/** A program that writes a request by itself may give a plain object in place of the pairs, and plain values. */
+function valuesOf(pairs: unknown): Map<unknown, unknown> {
+  const values = new Map<unknown, unknown>(isRecord(pairs) ? Object.entries(pairs) : undefined);
+  for (const { key, value } of recordsIn(pairs)) values.set(key, value);
+  return values;
+}
+
 function decode(value: unknown): unknown {
-  if (!isRecord(value)) return undefined;
+  if (!isRecord(value)) return value ?? undefined;
   const integer = value.intValue ?? value.int_value;
   // An int64 that a double would round stays text, so that its pseudonym is the right one.
   if (integer !== undefined) return Number.isSafeInteger(Number(integer)) ? Number(integer) : integer;

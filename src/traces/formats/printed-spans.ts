@@ -1,4 +1,4 @@
-import { isRecord, recordsIn, valueAt } from '../../data.ts';
+import { isRecord, jsonOrText, recordsIn, valueAt } from '../../data.ts';
 import type { Attributes } from '../../policy/spans/conventions.ts';
 import { toolMessageIn } from '../../policy/spans/tool-data.ts';
 import { readTime } from '../times.ts';
@@ -27,16 +27,18 @@ function isSpan(record: unknown): boolean {
 function spanOf(span: Record<string, unknown>): Found {
   const context = isRecord(span.context) ? span.context : span;
   const status = isRecord(span.status) ? span.status : span;
-  const exceptions = recordsIn(span.events ?? span.span_events).map(({ attributes }) =>
-    attributesOf(attributes)('exception.type'),
-  );
-  const own = attributesOf(span.attributes);
-  const moved = movedToEvents(span.span_events);
+  const attributes = jsonOrText(span.attributes);
+  const own = attributesOf(attributes);
+  // Phoenix takes a span's kind out of its attributes.
+  const moved: Record<string, unknown> = {
+    ...movedToEvents(span.span_events),
+    'openinference.span.kind': span.span_kind,
+  };
   return readOtelSpan({
     traceId: idOf(context.trace_id),
     spanId: idOf(context.span_id),
     parentId: idOf(span.parent_id ?? span.parent_span_id ?? valueAt(span.parent, 'span_id')),
-    name: span.name,
+    name: span.name ?? span.span_name,
     start: readTime(span.start_time),
     end: span.end_time ? readTime(span.end_time) : 'not yet',
     // Early versions print a resource as its bare attributes.
@@ -44,8 +46,10 @@ function spanOf(span: Record<string, unknown>): Found {
     scope: valueAt(span.instrumentation_scope ?? span.scope, 'name'),
     side: span.kind,
     attribute: (key) => own(key) ?? moved[key],
-    errors: isErrorCode(status.status_code ?? status.code ?? span.status)
-      ? [...exceptions, status.description ?? status.message]
+    keys: () => (isRecord(attributes) ? Object.keys(attributes) : []),
+    events: () => recordsIn(span.events ?? span.span_events).map((event) => attributesOf(event.attributes)),
+    error: isErrorCode(status.status_code ?? status.code ?? span.status)
+      ? { message: status.description ?? status.message }
       : undefined,
   });
 }

@@ -1,0 +1,125 @@
+import { expect, test } from 'vitest';
+import { imported, KEYS, lines, otlpRequest, otlpSpan, pairs } from './vendors.ts';
+
+const json = JSON.stringify;
+const TRACE = 'ab'.repeat(16);
+const REFUND = { kind: 'tool', name: 'refund', args: { order: KEYS.pseudonym('o-1') } };
+const CHAT = { 'gen_ai.operation.name': 'chat', 'gen_ai.request.model': 'gpt-4o' };
+const TOOL = { 'gen_ai.tool.name': 'refund', 'gen_ai.tool.call.arguments': '{"order":"o-1"}' };
+
+const printed = (id, attributes, fields = {}) => ({
+  name: 'step',
+  context: { trace_id: TRACE, span_id: id },
+  start_time: 1767225600,
+  end_time: 1767225601,
+  attributes,
+  ...fields,
+});
+const ofKind = async (wanted, records) =>
+  (await imported(lines(records))).events.filter(({ kind }) => kind === wanted);
+
+test("Monocle's spans are calls and turns, with the data of their events", async () => {
+  const events = [{ name: 'data.input', attributes: { input: ["{'order': 'o-1'}"] } }];
+  const tool = { 'span.type': 'agentic.tool.invocation' };
+  const spans = [
+    printed('a', { ...tool, 'entity.1.name': 'refund' }, { events }),
+    printed('b', { ...tool, entity: [{ name: 'refund' }] }, { events }),
+    printed('c', { 'span.type': 'inference.modelapi' }, { parent_id: 'd' }),
+    printed('d', { 'span.type': 'inference', 'entity.2.name': 'gpt-4o' }),
+  ];
+  expect(await ofKind('tool', spans)).toMatchObject([REFUND, REFUND]);
+  expect(await ofKind('model', spans)).toMatchObject([{ name: 'gpt-4o' }]);
+});
+
+test("Phoenix's `span_kind` says what a span is", async () => {
+  const spans = [
+    printed('a', {}, { span_kind: 'LLM' }),
+    printed('b', { 'input.value': '{"order":"o-1"}' }, { span_kind: 'TOOL', name: 'refund' }),
+  ];
+  expect(await ofKind('model', spans)).toHaveLength(1);
+  expect(await ofKind('tool', spans)).toMatchObject([REFUND]);
+});
+
+test('attributes are read as an object, as pairs with plain values, and as JSON text', async () => {
+  const plain = Object.entries(TOOL).map(([key, value]) => ({ key, value }));
+  for (const record of [
+    otlpRequest(otlpSpan({}, { attributes: TOOL })),
+    otlpRequest(otlpSpan({}, { attributes: plain })),
+    printed('a', json(TOOL)),
+  ])
+    expect(await ofKind('tool', [record])).toMatchObject([REFUND]);
+});
+
+test.each([
+  ['its name', otlpSpan({}, { name: 'shop.tool_call' })],
+  ['a key', otlpSpan({ 'shop.tool_name': 'refund' })],
+  ['a kind of its own', otlpSpan({ 'shop.span.kind': 'TOOL' })],
+  [
+    'why an answer ended',
+    otlpSpan({
+      ...CHAT,
+      'gen_ai.response.finish_reasons': { arrayValue: { values: [{ stringValue: 'tool_calls' }] } },
+    }),
+  ],
+])('a span that shows a call only by %s leaves a trace with no call incomplete', async (_sign, span) => {
+  const alone = await imported(lines([otlpRequest(span)]));
+  expect(alone).toMatchObject({ toolCalls: 0, incompleteTraces: 1, badLines: [{ line: 1 }] });
+  const beside = await imported(lines([otlpRequest(span), printed('e', TOOL)]));
+  expect(beside).toMatchObject({ toolCalls: 1, incompleteTraces: 0 });
+});
+
+test('spans that only list tools, and a turn that asks for a read, leave no gap', async () => {
+  const said = json([{ role: 'assistant', parts: [{ type: 'tool_call', name: 'lookup' }] }]);
+  const spans = [
+    ...['tools/list', 'load_tools', 'should_call_tool', 'ToolCallingAgent.run'].map((name, at) =>
+      printed(`a${at}`, { 'offered.0.tool.name': 'refund' }, { name }),
+    ),
+    printed('b', {
+      ...CHAT,
+      'gen_ai.response.finish_reasons': ['tool_calls'],
+      'gen_ai.output.messages': said,
+    }),
+  ];
+  expect(await imported(lines(spans))).toMatchObject({ incompleteTraces: 0, badLineCount: 0 });
+});
+
+test('a request to a model is one turn, in whichever order its spans come', async () => {
+  const spans = [
+    printed('a', { 'gen_ai.request.model': 'gpt-4o' }, { name: 'call_llm' }),
+    printed('b', CHAT, { parent_id: 'a' }),
+    printed('c', CHAT, { parent_id: 'b' }),
+  ];
+  for (const records of [[spans], spans, spans.toReversed()])
+    expect(await ofKind('model', records)).toMatchObject([{ name: 'gpt-4o' }]);
+  const retried = [...spans, printed('d', CHAT, { parent_id: 'b' })];
+  for (const records of [[retried], retried, retried.toReversed()])
+    expect(await ofKind('model', records)).toHaveLength(2);
+});
+
+test('a model that a tool asks has a turn of its own', async () => {
+  const spans = [
+    printed('a', CHAT),
+    printed('b', TOOL, { parent_id: 'a' }),
+    printed('c', CHAT, { parent_id: 'b' }),
+  ];
+  for (const records of [[spans], spans, spans.toReversed()])
+    expect(await ofKind('model', records)).toHaveLength(2);
+});
+
+test('a span of no known kind is a turn if it names a model and counts tokens', async () => {
+  const named = { 'gen_ai.request.model': 'gpt-4o' };
+  const counted = { ...named, 'gen_ai.usage.input_tokens': { intValue: 7 } };
+  const turnsOf = (attributes) =>
+    ofKind('model', [otlpRequest(otlpSpan({}, { attributes: pairs(attributes) }))]);
+  expect(await turnsOf(counted)).toMatchObject([{ name: 'gpt-4o', input_tokens: 7 }]);
+  expect(await turnsOf(named)).toEqual([]);
+  expect(await turnsOf({ ...counted, 'gen_ai.operation.name': 'invoke_agent' })).toEqual([]);
+});
+
+test('a LangSmith patch with no id is known by its `dotted_order`', async () => {
+  const id = '00000000-0000-4000-8000-00000000000a';
+  const dotted_order = `20260101T000000000001Z${id}`;
+  const post = { id, dotted_order, name: 'refund', run_type: 'tool', start_time: 1767225600 };
+  const result = await imported(json({ post: [post], patch: [{ dotted_order, end_time: 1767225601 }] }));
+  expect(result).toMatchObject({ toolCalls: 1, failedCalls: 0, badLineCount: 0 });
+});
