@@ -1,56 +1,85 @@
 // A framework and the client that it calls may each make a span of one request to a model.
+import { UNDECLARED } from '../policy/lookup.ts';
 import type { Found, FoundSpan } from './formats/format.ts';
 import { RecentMap } from './formats/transcript/recent.ts';
 
 const MAX_AWAITED_SPANS = 20_000;
+
+/** What tells one request from another. */
+interface Request {
+  model: string;
+  outputTokens: unknown;
+}
 
 /**
  * Makes one span of each request the model's turn, and the others stages. It is the innermost, unless the span
  * around that one came in an earlier record.
  */
 export class ModelTurns {
-  /** The spans that have a model's turn inside them. */
-  readonly #outer = new RecentMap<true>(MAX_AWAITED_SPANS);
+  /** The first request inside each span that has one. */
+  readonly #inside = new RecentMap<Request>(MAX_AWAITED_SPANS);
   /** The turns that were settled before any span inside them came. */
-  readonly #early = new RecentMap<boolean>(MAX_AWAITED_SPANS);
+  readonly #early = new RecentMap<Request | undefined>(MAX_AWAITED_SPANS);
 
   settle(found: readonly Found[]): Found[] {
     const spans = found.filter((one) => 'spanId' in one);
     let byId: Map<string, FoundSpan> | undefined;
     for (const span of spans) {
-      if (!mayBeTurn(span) && !this.#isOuter(span)) continue;
+      const request = requestOf(span) ?? this.#inside.get(keyOf(span));
+      if (!request) continue;
+      let inner: FoundSpan | undefined = span;
       // A model that a tool asks is the tool's own.
-      for (let inner: FoundSpan | undefined = span; inner?.parentId && inner.call.kind !== 'tool';) {
-        const key: string = `${inner.traceId} ${inner.parentId}`;
-        if (this.#outer.get(key)) break;
-        this.#outer.set(key, true);
+      while (inner?.parentId && inner.call.kind !== 'tool') {
+        const key = parentKeyOf(inner);
+        if (this.#inside.get(key)) break;
+        this.#inside.set(key, request);
         inner = (byId ??= new Map(spans.map((one) => [keyOf(one), one]))).get(key);
       }
     }
-    return found.map((one) => ('spanId' in one && mayBeTurn(one) ? this.#settled(one) : one));
+    return found.map((one) => ('spanId' in one ? this.#settled(one) : one));
   }
 
   #settled(span: FoundSpan): FoundSpan {
-    if (!this.#isOuter(span)) {
-      const parent = `${span.traceId} ${span.parentId}`;
-      this.#early.set(keyOf(span), true);
-      if (!this.#early.get(parent)) return span.asModel ? { ...span, ...span.asModel } : span;
-      // A second span inside the same one is another request.
-      this.#early.set(parent, false);
-    }
-    if (span.asModel) return span;
-    return { ...span, call: { ...span.call, kind: span.parentId ? 'stage' : 'run' }, answer: undefined };
+    const { asModel, call, parentId } = span;
+    const request = requestOf(span);
+    if (!request) return span;
+    if (!this.#isToldElsewhere(span, request)) return asModel ? { ...span, ...asModel } : span;
+    return asModel
+      ? span
+      : { ...span, call: { ...call, kind: parentId ? 'stage' : 'run' }, answer: undefined };
   }
 
-  #isOuter(span: FoundSpan): boolean {
-    return this.#outer.get(keyOf(span)) === true;
+  #isToldElsewhere(span: FoundSpan, request: Request): boolean {
+    const inner = this.#inside.get(keyOf(span));
+    if (inner) return span.asModel !== undefined || areOne(request, inner);
+    this.#early.set(keyOf(span), request);
+    const outer = this.#early.get(parentKeyOf(span));
+    if (!outer || !areOne(outer, request)) return false;
+    // A second span inside the same one is another request.
+    this.#early.set(parentKeyOf(span), undefined);
+    return true;
   }
 }
 
-function mayBeTurn({ call, asModel }: FoundSpan): boolean {
-  return call.kind === 'model' || asModel !== undefined;
+function requestOf(span: FoundSpan): Request | undefined {
+  const { call, answer } = span.asModel ?? span;
+  if (call.kind !== 'model') return undefined;
+  // Langfuse counts no tokens as 0.
+  return { model: call.name, outputTokens: answer?.outputTokens || undefined };
+}
+
+/** A client's span always names its model. The span around it may name it otherwise, or only estimate its tokens. */
+function areOne({ model, outputTokens }: Request, inner: Request): boolean {
+  if (inner.model === UNDECLARED) return false;
+  return (
+    model === inner.model || (outputTokens ?? inner.outputTokens) === (inner.outputTokens ?? outputTokens)
+  );
 }
 
 function keyOf({ traceId, spanId }: FoundSpan): string {
   return `${traceId} ${spanId}`;
+}
+
+function parentKeyOf({ traceId, parentId }: FoundSpan): string {
+  return `${traceId} ${parentId}`;
 }

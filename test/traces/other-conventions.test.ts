@@ -96,6 +96,17 @@ test('a request to a model is one turn, in whichever order its spans come', asyn
     expect(await ofKind('model', records)).toHaveLength(2);
 });
 
+test('a span inside a turn is another turn if it has another model and other tokens, or no model', async () => {
+  const outer = printed('a', { ...CHAT, 'gen_ai.usage.output_tokens': 5 });
+  for (const inner of [
+    { ...CHAT, 'gen_ai.request.model': 'small', 'gen_ai.usage.output_tokens': 9 },
+    { 'gen_ai.operation.name': 'chat' },
+  ]) {
+    const spans = [outer, printed('b', inner, { parent_id: 'a' })];
+    for (const records of [[spans], spans]) expect(await ofKind('model', records)).toHaveLength(2);
+  }
+});
+
 test('a model that a tool asks has a turn of its own', async () => {
   const spans = [
     printed('a', CHAT),
@@ -114,6 +125,13 @@ test('a span of no known kind is a turn if it names a model and counts tokens', 
   expect(await turnsOf(counted)).toMatchObject([{ name: 'gpt-4o', input_tokens: 7 }]);
   expect(await turnsOf(named)).toEqual([]);
   expect(await turnsOf({ ...counted, 'gen_ai.operation.name': 'invoke_agent' })).toEqual([]);
+});
+
+test('a Langfuse observation that names no trace is of the trace that lists it', async () => {
+  const observation = { id: 'a', type: 'TOOL', name: 'refund', startTime: 1767225600, endTime: 1767225601 };
+  const trace = { id: TRACE, observations: [observation] };
+  for (const record of [trace, { trace }, { data: [trace] }])
+    expect(await ofKind('tool', [record])).toMatchObject([{ trace_id: TRACE, code: 'ok' }]);
 });
 
 test('a LangSmith patch with no id is known by its `dotted_order`', async () => {

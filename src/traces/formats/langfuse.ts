@@ -34,9 +34,15 @@ function observationsIn(record: unknown): unknown[] | undefined {
   if (Array.isArray(record.data) && record.data.some(isObservation)) return record.data;
   const traces = Array.isArray(record.data) ? record.data.filter(isRecord) : [];
   if (traces.some((trace) => 'observations' in trace))
-    return traces.flatMap((trace) => trace.observations ?? []);
+    return traces.flatMap(({ id, observations }) => ofTrace([observations ?? []].flat(), id));
   const observations = record.observations ?? valueAt(record, 'trace.observations');
-  return Array.isArray(observations) ? observations : undefined;
+  return Array.isArray(observations)
+    ? ofTrace(observations, valueAt(record, 'trace.id') ?? record.id)
+    : undefined;
+}
+
+function ofTrace(observations: unknown[], traceId: unknown): unknown[] {
+  return observations.map((row) => (isRecord(row) && !isObservation(row) ? { traceId, ...row } : row));
 }
 
 function isObservation(row: unknown): boolean {
