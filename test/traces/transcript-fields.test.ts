@@ -25,6 +25,18 @@ test('an output of an unknown form that speaks of a call leaves the trace incomp
   expect(await read({ ...record, output: 'Done.' })).toMatchObject({ incompleteTraces: 0 });
 });
 
+test('a record that keeps its calls outside its messages is incomplete', async () => {
+  const steps = [{ toolsCalled: [{ name: 'refund' }] }];
+  expect(await read({ input: [question], steps })).toMatchObject({ incompleteTraces: 1 });
+  expect(await read({ messages: [question], chosen: asking })).toMatchObject({ incompleteTraces: 1 });
+  const offered = { tools: [{ example: asking }], function_call: { name: 'refund' }, tool_calls: [] };
+  for (const record of [
+    { messages: [question], ...offered },
+    { messages: [asking, reply], steps },
+  ])
+    expect(await read(record)).toMatchObject({ incompleteTraces: 0 });
+});
+
 test.each([
   [{ metadata: { is_error: true } }, 1],
   [{ error: 'ValueError' }, 1],

@@ -6,6 +6,7 @@ import { conversationId } from './conversation-id.ts';
 import { type ConversationHistory, historyOf } from './history.ts';
 import { RecentMap } from './recent.ts';
 import { conversationOf } from './record.ts';
+import { holdsCalls } from './stray-calls.ts';
 import { firstTime, Timeline } from './timeline.ts';
 
 /** A conversation that has been read, perhaps from several records. */
@@ -59,6 +60,8 @@ export class Conversations {
       if (isNew) timeline.add(message, { line, position: at + 1 });
     });
     if (hasUnreadAnswer) timeline.mark('the response is in an unknown form', { line });
+    else if (messages.every(({ entries }) => entries.length === 0) && holdsCalls(conversation.labels))
+      timeline.mark('the messages hold no call, and another field of the record does', { line });
 
     if (history)
       this.#remember(history, alike, continued ?? { timeline, sums: [], shortest: history.sums.length });
