@@ -1,9 +1,14 @@
 // How amounts, times and other people's text are written for a person to read.
 import { UNIT_MS } from './time.ts';
 
+/** `12,000`. */
+export function figure(amount: number): string {
+  return amount.toLocaleString('en-US');
+}
+
 /** `1 trace`, `2 traces`. */
 export function count(amount: number, one: string, many = `${one}s`): string {
-  return `${amount.toLocaleString('en-US')} ${amount === 1 ? one : many}`;
+  return `${figure(amount)} ${amount === 1 ? one : many}`;
 }
 
 export function percent(share: number): string {

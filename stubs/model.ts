@@ -39,10 +39,10 @@ export function model(decide: Decide): Stub {
   return { routes, sharesBodies: true };
 }
 
-type Reading = { exchange: Exchange; decision: ModelDecision } | { refusal: string };
+type Prepared = { exchange: Exchange; decision: ModelDecision } | { refusal: string };
 
 function routeOf(wire: WireReader, decide: Decide, reader: ResultReader): Route {
-  function read({ body, path }: Call, witness: Witness | undefined): Reading {
+  function read({ body, path }: Call, witness: Witness | undefined): Prepared {
     const exchange = wire(body);
     if (!exchange) return { refusal: `The model stub cannot read this as a request to ${path}.` };
     const { system, user, entries } = exchange.transcript;
@@ -57,24 +57,24 @@ function routeOf(wire: WireReader, decide: Decide, reader: ResultReader): Route 
   }
 
   // A call is asked for its choices and then answered, and is read only once for both.
-  let last: { call: Call; reading: Reading } | undefined;
-  const readOnce = (call: Call, witness: Witness | undefined): Reading =>
-    (last = last?.call === call ? last : { call, reading: read(call, witness) }).reading;
+  let last: { call: Call; prepared: Prepared } | undefined;
+  const readOnce = (call: Call, witness: Witness | undefined): Prepared =>
+    (last = last?.call === call ? last : { call, prepared: read(call, witness) }).prepared;
 
   return {
     effect: 'read',
     choices(call, witness) {
-      const reading = readOnce(call, witness);
-      return 'decision' in reading ? Object.keys(reading.decision.instead ?? {}) : [];
+      const prepared = readOnce(call, witness);
+      return 'decision' in prepared ? Object.keys(prepared.decision.instead ?? {}) : [];
     },
     respond(call, { serial, choice, witness }) {
-      const reading = readOnce(call, witness);
-      if ('refusal' in reading)
+      const prepared = readOnce(call, witness);
+      if ('refusal' in prepared)
         return json(
-          { type: 'error', error: { type: 'invalid_request_error', message: reading.refusal } },
+          { type: 'error', error: { type: 'invalid_request_error', message: prepared.refusal } },
           400,
         );
-      const { exchange, decision } = reading;
+      const { exchange, decision } = prepared;
       const chosen = Object.entries(decision.instead ?? {}).find(([reaction]) => reaction === choice)?.[1];
       const turn = turnOf(chosen ?? decision, serial);
       const givesUp = choice === 'gives-up' || turn.text === GIVE_UP.say;

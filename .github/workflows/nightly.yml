@@ -38,7 +38,7 @@ jobs:
         env:
           SEED: ${{ inputs.seed }}
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
-        # A finding (1) or a doubt (3) is for the summary to report.
+        # A finding (1) or an inconclusive night (3) is for the summary to report.
         run: npm run nightly -- --shard "$SHARD" ${SEED:+--seed "$SEED"} --output nightly || [[ $? == [13] ]]
       - uses: actions/upload-artifact@v4
         with:

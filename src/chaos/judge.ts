@@ -23,7 +23,7 @@ export class Judge {
   readonly #runClean: (variation: number) => Promise<History>;
   readonly #cleanRuns: History[] = [];
   /** The differences that have led to a further clean run. */
-  readonly #doubts = new Map<string, Promise<void>>();
+  readonly #rechecks = new Map<string, Promise<void>>();
   #oracle: Oracle = {};
   #learning: Promise<void> | undefined;
 
@@ -45,11 +45,11 @@ export class Judge {
     }
     if (run.writes.length > 0 || !this.#scenario.expect) await (this.#learning ??= this.#learn());
     const accounts = accountsOf(run, this.#scenario, this.#oracle);
-    const doubts = accounts.flatMap(({ place, wrong }) =>
+    const differences = accounts.flatMap(({ place, wrong }) =>
       wrong.flatMap(({ field }) => (field ? [`${place} ${field.join('.')}`] : [])),
     );
-    if (doubts.length === 0) return this.#check(run, accounts);
-    await this.#reconsider(doubts.join(), pace);
+    if (differences.length === 0) return this.#check(run, accounts);
+    await this.#reconsider(differences.join(), pace);
     return this.#check(run, accountsOf(run, this.#scenario, this.#oracle));
   }
 
@@ -66,13 +66,13 @@ export class Judge {
    * Two clean runs may agree by chance, as on a time in whole seconds. One that starts after the suspect run
    * has ended has a clock that has moved at least as far, so no write is called wrong until such a run agrees too.
    */
-  #reconsider(doubt: string, pace: Pace | undefined): Promise<void> {
+  #reconsider(difference: string, pace: Pace | undefined): Promise<void> {
     const isFunction = this.#scenario.agent.kind === 'function';
     // What a fast run finds is run again at real speed before it is reported.
     if (!isFunction && pace !== 'fast') return this.#study([0]);
-    const key = isFunction ? '' : doubt;
-    const study = this.#doubts.get(key) ?? this.#study(isFunction ? VARIATIONS.slice(1) : [0]);
-    this.#doubts.set(key, study);
+    const key = isFunction ? '' : difference;
+    const study = this.#rechecks.get(key) ?? this.#study(isFunction ? VARIATIONS.slice(1) : [0]);
+    this.#rechecks.set(key, study);
     return study;
   }
 

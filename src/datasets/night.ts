@@ -45,6 +45,6 @@ export const Night = z.object({
     }),
   ),
   failures: z.array(z.object({ file: Words, test: Words, seeds: z.array(z.int()) })),
-  doubts: z.array(Words),
+  problems: z.array(Words),
 });
 export type Night = z.infer<typeof Night>;

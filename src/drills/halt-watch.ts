@@ -24,14 +24,14 @@ export class HaltWatch {
   /** Takes in the incident as it is now. True, once, when the halt is in place or there will be none. */
   follow({ steps, timeline, halts }: IncidentView): boolean {
     const { deployment } = this.#stage;
-    const resume = steps.find(({ action }) => action === 'resume-tools');
+    const resume = steps.find(({ part }) => part.endsContainment);
     const letThrough = timeline.find(({ step, kind }) => step === resume?.id && kind === 'running');
     if (letThrough && this.resumedAt === undefined && halts.length === 0) {
       this.resumedAt = letThrough.at;
       deployment.setHaltFile(false);
     }
 
-    const halt = steps.find(({ action }) => action === 'halt-tools');
+    const halt = steps.find(({ part }) => part.contains);
     if (this.#isPast || (halt && !satisfies(halt.state))) return false;
     if (halt?.endedAt && halt.state !== 'skipped') {
       deployment.setHaltFile(this.resumedAt === undefined);

@@ -3,6 +3,7 @@ import { InputError } from '../errors.ts';
 import type { Verb } from '../incidents/decisions.ts';
 import type { Review } from '../incidents/effects.ts';
 import type { IncidentView, StepView } from '../incidents/views.ts';
+import type { Part } from '../plugin/action.ts';
 import type { ApiClient } from '../server/api-client.ts';
 import { count } from '../wording.ts';
 import { endedReplicas, type WorldFacts, hidesRepeats, repeatsAtStubs } from './facts.ts';
@@ -48,15 +49,13 @@ export class Owners {
     const asked = incident.steps.filter((step) => step.askedAt !== null && !this.hasGivenUpOn(step));
     const answers = asked.map(async (step) => {
       const question = [step.id, step.askedAt, step.plan?.digest, step.proof].join(' ');
-      const isTooSoon = step.action === 'resume-tools' && !this.#settings.mayResume();
+      const isTooSoon = step.part.endsContainment && !this.#settings.mayResume();
       if (isTooSoon || this.#answered.has(question)) return;
       this.#answered.add(question);
       // The step may have moved on since it was read. It is then asked about afresh.
       await this.#answerStep(incident, step).catch(passOverRefusal);
     });
-    const unproven = incident.steps.filter(
-      ({ action, state }) => action === 'halt-tools' && state === 'unverified',
-    );
+    const unproven = incident.steps.filter(({ part, state }) => part.contains && state === 'unverified');
     await Promise.all([...answers, ...unproven.map((step) => this.#stateGone(step))]);
   }
 
@@ -69,12 +68,12 @@ export class Owners {
 
   /** Decides what is still undecided, and closes the incident. It gives the reason if that is refused. */
   async close({ id, steps }: IncidentView): Promise<string | undefined> {
-    const ownerOf = (action: string): string =>
-      (steps.find((step) => step.action === action) ?? steps[0])?.owner ?? '';
-    const owner = ownerOf('review-effects');
+    const ownerOf = (trait: keyof Part): string =>
+      (steps.find(({ part }) => part[trait]) ?? steps[0])?.owner ?? '';
+    const owner = ownerOf('reviewsEffects');
     try {
       await this.#dispose(id, owner);
-      await this.#acceptStores(id, ownerOf('purge-data'));
+      await this.#acceptStores(id, ownerOf('purges'));
       await this.#settings.as(owner)('POST incidents/:id/close', {
         params: { id },
         body: { reason: playing(owner) },
@@ -100,7 +99,7 @@ export class Owners {
       this.#retries.set(id, (this.#retries.get(id) ?? 0) + 1);
     } else if (waitingFor === 'approval') {
       await decide('approve');
-    } else if (step.action === 'review-effects') {
+    } else if (step.part.reviewsEffects) {
       const { effects, totals, complete } = await this.#dispose(incident, owner);
       if (complete || totals.undecided > 0) return;
       const listed = effects.filter(({ repeat }) => isRepeated(repeat)).length;

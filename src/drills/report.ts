@@ -4,7 +4,7 @@ import { formatDuration } from '../wording.ts';
 import { chartOf, waitedMs } from '../server/drill-chart.ts';
 import type { DrillStatus } from '../server/drill-status.ts';
 
-const TONES: Record<Verdict, Tone> = { pass: 'good', fail: 'bad', inconclusive: 'doubt' };
+const TONES: Record<Verdict, Tone> = { pass: 'good', fail: 'bad', inconclusive: 'warn' };
 
 /** The incident's postmortem, with the scorecard, the chart, the clocks and the faults above it. */
 export function drillReport(
@@ -19,7 +19,7 @@ export function drillReport(
   ]);
   const faults = status.faults.map(({ fault, description: where, firedAt }): Cell[] => [
     fault,
-    firedAt === null ? { text: 'never', tone: 'doubt' } : sinceAlert(firedAt - (status.alertedAt ?? firedAt)),
+    firedAt === null ? { text: 'never', tone: 'warn' } : sinceAlert(firedAt - (status.alertedAt ?? firedAt)),
     where,
   ]);
   return {

@@ -1,6 +1,7 @@
 import { satisfies } from '../incidents/incident.ts';
 import type { IncidentView } from '../incidents/views.ts';
 import type { Verdict } from '../verdict.ts';
+import type { Part } from '../plugin/action.ts';
 import { count, formatDuration, someOf } from '../wording.ts';
 import { hidesRepeats, repeatsAtStubs } from './facts.ts';
 import type { Standing } from './ledger-score.ts';
@@ -56,8 +57,8 @@ function shortfall({ ending }: Observations): Verdict {
   return ending.kind === 'interrupted' || ending.kind === 'cancelled' ? 'inconclusive' : 'fail';
 }
 
-function has({ incident }: Observations, action: string): boolean {
-  return incident.steps.some((step) => step.action === action);
+function has({ incident }: Observations, plays: (part: Part) => unknown): boolean {
+  return incident.steps.some(({ part }) => plays(part));
 }
 
 function listed(names: readonly string[]): string {
@@ -66,7 +67,7 @@ function listed(names: readonly string[]): string {
 
 const timeToContain: Rule = (seen) => {
   const name = 'Time to contain';
-  const step = seen.incident.steps.find(({ action }) => action === 'halt-tools');
+  const step = seen.incident.steps.find(({ part }) => part.contains);
   if (!step) return undefined;
   const proved = seen.incident.timeline.find((entry) => entry.step === step.id && entry.kind === 'verified');
   if (!proved) {
@@ -139,7 +140,7 @@ const copiesInFirebreak: Rule = ({ copies }) => {
 
 const bystandersKept: Rule = (seen) => {
   const { atAlert, lost } = seen.bystanders;
-  if (!has(seen, 'purge-data') || atAlert === 0) return undefined;
+  if (!has(seen, ({ purges }) => purges) || atAlert === 0) return undefined;
   const value = `${atAlert - lost.length} of ${atAlert}`;
   const why = `The purge also took ${listed(lost)}.`;
   return score("Others' records kept", value, lost.length === 0 ? 'pass' : 'fail', why);
@@ -147,7 +148,7 @@ const bystandersKept: Rule = (seen) => {
 
 const oldKeysRefused: Rule = (seen) => {
   const { issued, working } = seen.oldKeys;
-  if (!has(seen, 'rotate-credentials') || issued === 0) return undefined;
+  if (!has(seen, ({ changes }) => changes === 'credentials') || issued === 0) return undefined;
   const verdict = working === 0 ? 'pass' : shortfall(seen);
   return score(
     'Old keys refused',
@@ -198,7 +199,7 @@ const agentRepeats: Rule = ({ writes, reviewedRepeats, incident }) => {
 
 const doneExactlyOnce: Rule = (seen) => {
   const { standing } = seen;
-  if (!standing?.length || !has(seen, 'reverse-effects')) return undefined;
+  if (!standing?.length || !has(seen, ({ reversesEffects }) => reversesEffects)) return undefined;
   const wrong = standing.filter(({ writes }) => writes !== 1);
   const why = `The stubs' ledger has ${listed(wrong.map(({ identity, writes }) => `${identity} ${count(writes, 'time')}`))}.`;
   // To have taken the last write of an identity is harm done, however the drill ended.

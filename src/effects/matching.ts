@@ -37,7 +37,7 @@ export interface Settlement {
 export interface Match extends Counts {
   settlements: Settlement[];
   /** Why the records may not be all, though their source ran to its end. With any, no absence settles a write. */
-  doubts: string[];
+  problems: string[];
 }
 
 export interface MatchSettings {
@@ -60,13 +60,13 @@ export function match(
   const unexplained = standing.filter((record) => !makers.has(record));
   const unseen = unexplained.filter(({ at }) => at === undefined || isWithin(at, period));
   const reviewed = writes.filter(({ role }) => role === 'reviewed');
-  const doubts = doubtsAbout(tool, reviewed, records, pairs, clashes);
+  const problems = problemsWith(tool, reviewed, records, pairs, clashes);
 
   const mayHaveMade = mayHaveMadeAnyOf(unexplained, period);
   function findingOf(write: CapturedWrite): FindingKind {
     const record = pairs.get(write);
     if (record) return record.isVoid ? 'no-effect' : 'found';
-    const isOpen = doubts.length > 0 || write.isUndecidable || write.isTooRecent || mayHaveMade(write);
+    const isOpen = problems.length > 0 || write.isUndecidable || write.isTooRecent || mayHaveMade(write);
     return outcomeOf(write.event) === 'ok' || isOpen ? 'absent' : 'no-effect';
   }
   const settlements = [
@@ -111,7 +111,7 @@ export function match(
     unseen: unseen.filter(({ isReversed }) => !isReversed).length,
     noEffect: settlements.filter(({ finding }) => finding === 'no-effect' || finding === 'absent').length,
     settlements,
-    doubts,
+    problems,
   };
 }
 
@@ -131,7 +131,7 @@ function distinct(listed: readonly ServiceRecord[]): { records: ServiceRecord[];
   return { records: [...records.values()], clashes };
 }
 
-function doubtsAbout(
+function problemsWith(
   tool: string,
   reviewed: readonly CapturedWrite[],
   records: readonly ServiceRecord[],

@@ -42,7 +42,7 @@ export const Decision = z.object({
 });
 export type Decision = z.infer<typeof Decision>;
 
-interface Deciding extends Decision {
+interface DecisionContext extends Decision {
   tx: Writing;
   services: Services;
   caller: Caller;
@@ -58,7 +58,7 @@ interface Rule {
   fits(row: StepRow, action: Traits): boolean;
   /** Whether it lets the step go ahead, and so takes a second person where the step asks for one. */
   approves?: (row: StepRow) => boolean;
-  apply(deciding: Deciding): Promise<void>;
+  apply(context: DecisionContext): Promise<void>;
 }
 
 const awaitsApproval = (row: StepRow): boolean => row.waiting_for === 'approval';
@@ -74,14 +74,14 @@ const RULES: Record<Verb, Rule> = {
     past: 'approved',
     fits: awaitsApproval,
     approves: () => true,
-    async apply(deciding) {
-      const { tx, row, caller, plan } = deciding;
+    async apply(context) {
+      const { tx, row, caller, plan } = context;
       if (plan !== planDigest(row))
         throw new ConflictError(
           'That is not the plan that is waiting now. Read the step again, then approve it.',
         );
       await updateStep(tx, row, { approved_by: caller.name });
-      await sendOn(deciding);
+      await sendOn(context);
     },
   },
   reject: {
@@ -124,14 +124,14 @@ const RULES: Record<Verb, Rule> = {
       row.plan_id !== null &&
       (!action.waitsForProof || (row.uncovered !== null && row.uncovered !== row.accepted)),
     approves: (row) => row.approved_by === null,
-    async apply(deciding) {
-      const { tx, row, incident } = deciding;
+    async apply(context) {
+      const { tx, row, incident } = context;
       const step = stepOf(incident, row.id);
-      if (deciding.services.plugins.action(step.action).waitsForProof)
+      if (context.services.plugins.action(step.action).waitsForProof)
         await updateStep(tx, row, { accepted: row.uncovered });
       const attempt = await claimAttempt(tx, row, (await readAttempts(tx, row)).length + 1);
       if (attempt) await updateAttempt(tx, attempt, { outcome: 'applied', ended_at: Date.now() });
-      await sendOn(deciding);
+      await sendOn(context);
     },
   },
   assign: {
@@ -221,7 +221,7 @@ export function decide(
   });
 }
 
-function sendOn({ tx, services, row }: Deciding): Promise<void> {
+function sendOn({ tx, services, row }: DecisionContext): Promise<void> {
   return sendBack(tx, services.project, row);
 }
 

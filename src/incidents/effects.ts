@@ -3,7 +3,7 @@ import { isRepeated, type Repeat } from '../effects/repeats.ts';
 import type { HaltReadServices } from '../halts/services.ts';
 import { purgedTracesIn, traceMark } from '../store/kept-writes.ts';
 import { lastWriteBefore } from '../store/writes.ts';
-import { count } from '../wording.ts';
+import { count, figure } from '../wording.ts';
 import { captureOf, type CaptureStatus } from './capture.ts';
 import { deliveryLagMs } from './delivery.ts';
 import type { IncidentFacts } from '../plugin/action.ts';
@@ -150,7 +150,7 @@ function addTo(totals: Totals, { repeat, outcome, isChecked, record, disposition
 /** What was seen. What was not is in `missing`. */
 export function summarizeEffects({ totals }: Pick<Review, 'totals'>): string {
   const { writes, certain, possible, deduplicated, unknown, unchecked, unseen, noEffect, reversed } = totals;
-  const amount = (number: number, words: string): string => `${number.toLocaleString('en-US')} ${words}`;
+  const amount = (number: number, words: string): string => `${figure(number)} ${words}`;
   const parts = [
     (unchecked === 0 || unchecked < writes) && amount(certain, 'repeated'),
     possible > 0 && amount(possible, 'possibly repeated'),

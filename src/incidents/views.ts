@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { DeniedError } from '../errors.ts';
 import { type Caller, refusalOf, rolesWith } from '../roles.ts';
-import type { Phase } from '../plugin/action.ts';
+import { type Part, partOf, type Phase } from '../plugin/action.ts';
 import { countAlerts, readAlertLabels } from '../store/alerts.ts';
 import type { Store } from '../store/database.ts';
 import { readErasable } from '../store/erasables.ts';
@@ -37,6 +37,8 @@ const MAX_ALERTS_SHOWN = 10;
 export interface StepView extends Pick<Step, 'id' | 'owner' | 'action' | 'needs' | 'approval'> {
   title: string;
   phase: Phase;
+  /** What its action says of itself, such as that it stops the agent. */
+  part: Part;
   agent: string | null;
   guidance: string | null;
   state: StepState;
@@ -137,6 +139,7 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
       owner: row.owner,
       action: step.action,
       phase: step.phase ?? action.phase ?? 'roll-back',
+      part: partOf(action),
       agent: agentOf(incident, step) ?? null,
       needs: step.needs,
       approval: approvalOf(step, plan),

@@ -101,6 +101,17 @@ export interface Traits {
   quotesArgs?: boolean;
 }
 
+/** The traits that say what part a step plays in its incident, by which it is shown and scored. */
+export type Part = Pick<
+  Traits,
+  'contains' | 'endsContainment' | 'reviewsEffects' | 'reversesEffects' | 'purges' | 'changes'
+>;
+
+export function partOf(action: Traits): Part {
+  const { contains, endsContainment, reviewsEffects, reversesEffects, purges, changes } = action;
+  return { contains, endsContainment, reviewsEffects, reversesEffects, purges, changes };
+}
+
 /** The hooks that do a step's work. `Extra` is what a shipped action closes over. */
 export interface Work<Args, Target, Extra = unknown> {
   /** Reads only. */

@@ -1,6 +1,6 @@
 // The rule of `once` and `limit`: claim, refuse, let go, expire. The server and a folder both decide by it.
 import { UNIT_MS } from '../time.ts';
-import type { ClaimAnswer, ClaimMessage, ClaimRequest, Outcome } from './claim.ts';
+import type { ClaimAnswer, ClaimMessage, ClaimRequest, ClaimOutcome } from './claim.ts';
 import { markOf } from './keyring.ts';
 
 /** Stripe may forget a key after a day, and few services promise longer. */
@@ -19,7 +19,7 @@ export interface Claim {
   tool: string;
   replica: string;
   /** `sent`: its guard has yet to say what came of it. */
-  state: 'sent' | Outcome;
+  state: 'sent' | ClaimOutcome;
   /** Null if its tool has no `once`, and after a purge of its subject. */
   identity: string | null;
   honoured_key: string | null;
@@ -86,7 +86,7 @@ export function decide(
 }
 
 /** The claims that change when this one's outcome becomes known. Tries under one honoured key are one write. */
-export function settle(known: readonly Claim[], claim: Claim, outcome: Outcome, by?: string): Claim[] {
+export function settle(known: readonly Claim[], claim: Claim, outcome: ClaimOutcome, by?: string): Claim[] {
   if (claim.state === outcome) return [];
   const tries = otherTries(known, claim);
   const moved = (one: Claim): Claim => dated({ ...one, state: outcome, settled_by: by ?? null });

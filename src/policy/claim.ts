@@ -53,14 +53,14 @@ export const ClaimRequest = z.object({
 export type ClaimRequest = z.infer<typeof ClaimRequest>;
 
 /** What came of a claimed write. `let-go`: it is known not to have happened. */
-export const Outcome = z.enum(['done', 'unknown', 'let-go']);
-export type Outcome = z.infer<typeof Outcome>;
+export const ClaimOutcome = z.enum(['done', 'unknown', 'let-go']);
+export type ClaimOutcome = z.infer<typeof ClaimOutcome>;
 
 /** Outcomes ride with the next claim, so that a write costs one round trip. They are applied first. */
 export const ClaimMessage = z.object({
   agent: Name,
   replica: Name,
-  outcomes: z.array(z.object({ id: ClaimId, tool: Tool, outcome: Outcome })).max(MAX_OUTCOMES),
+  outcomes: z.array(z.object({ id: ClaimId, tool: Tool, outcome: ClaimOutcome })).max(MAX_OUTCOMES),
   claim: ClaimRequest.optional(),
 });
 export type ClaimMessage = z.infer<typeof ClaimMessage>;

@@ -112,15 +112,15 @@ async function readBack(turn: StoreTurn, data: DataStore, seen: Look): Promise<S
   const outside = isWindowAlone(selector) ? null : await countOutside(data, selector, 0);
   const later = outside && purge.incident_id !== null ? await look(data, after(selector)) : undefined;
   const empty = { ...seen, state: 'empty', remaining: 0, outside } as const;
-  if (isOpen && later?.found) return { ...empty, doubt: 'More was written while the pass ran.' };
+  if (isOpen && later?.found) return { ...empty, whyPending: 'More was written while the pass ran.' };
 
   // A runbook may have no resume, so an open window must not keep the store pending for good.
   const { ingestionDelayMs = 0 } = data;
   const finalAt = (isOpen ? purge.requested_at : turn.cutOff) + ingestionDelayMs;
   const outcome = { ...empty, later: later?.found ? later : undefined };
   if (ingestionDelayMs === 0 || seen.at >= finalAt) return outcome;
-  const doubt = `It may show a record ${formatDuration(ingestionDelayMs)} late, so it is read again at ${new Date(finalAt).toISOString()}.`;
-  return { ...outcome, doubt, dueAt: finalAt };
+  const whyPending = `It may show a record ${formatDuration(ingestionDelayMs)} late, so it is read again at ${new Date(finalAt).toISOString()}.`;
+  return { ...outcome, whyPending, dueAt: finalAt };
 }
 
 /** A platform may allow as few as 50 deletes a day, and for the same records this sends about nine. */

@@ -32,12 +32,12 @@ export function lineAfterTurn(
   outcome: StoreOutcome,
   readAt: number,
 ): Partial<PurgeStoreRow> {
-  const { remaining, outside = null, unsearched = [], later, doubt, dueAt = null } = outcome;
+  const { remaining, outside = null, unsearched = [], later, whyPending, dueAt = null } = outcome;
   const uncovered = [...gapsOf(outcome), ...(later?.found ? [laterSentence(row, later.found)] : [])];
   const seen = outcome.detail ?? (row.found ? 'It reads back empty.' : 'Nothing matched the selector.');
   const observation: Observation = {
-    status: doubt ? 'pending' : 'holds',
-    detail: [seen, doubt].filter(Boolean).join(' '),
+    status: whyPending ? 'pending' : 'holds',
+    detail: [seen, whyPending].filter(Boolean).join(' '),
     uncovered,
   };
   const state = outcome.state === 'empty' ? stateOfEmpty(row, observation) : outcome.state;

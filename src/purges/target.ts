@@ -46,7 +46,7 @@ export interface StoreOutcome extends Partial<SearchCoverage> {
   remaining: number | null;
   detail?: string;
   /** Why an empty read is not final yet. */
-  doubt?: string | undefined;
+  whyPending?: string | undefined;
   /** The matches that turned up after the window's end. */
   later?: Pick<StoreSearch, 'found' | 'matches'> | undefined;
   /** When it is worth looking again, where that is known. */

@@ -19,7 +19,7 @@ export interface ReconciliationRow {
   read_at: number;
   records: number;
   /** A JSON list of the reasons to think that a record is missing all the same. */
-  doubts: string;
+  problems: string;
 }
 
 /**

@@ -6,6 +6,7 @@ import { isItStopped, whatDidItDo, whatIsLeaked } from '../../src/server/console
 import { Readings } from '../../src/server/console/readings.ts';
 import { unsearchedStores } from '../../src/server/console/unsearched-stores.ts';
 import { barsOf, waitedMs } from '../../src/server/drill-chart.ts';
+import { stepOf } from '../support/parts.ts';
 
 const actions = shippedPlugins({ root: '.', config: Config.parse({}) });
 const incident = (steps = []) => ({ id: 'inc-1', state: 'open', agents: ['bot'], steps });
@@ -15,8 +16,7 @@ function card(halts, isFresh = true) {
   return { ...read, assessment: assessAgent(read) };
 }
 const step = (action, state) => ({
-  id: action,
-  action,
+  ...stepOf(action),
   agent: 'bot',
   state,
   endedAt: state === 'pending' ? null : 1,
@@ -39,7 +39,7 @@ test.each([
   [[halt(['refund'], 'holds')], 'warn: Partly halted'],
   [[halt(['refund'], 'holds'), halt('all', 'holds')], 'good: Halted'],
 ])('an agent is called halted only on proof of a whole halt (%#)', (halts, expected) => {
-  expect(shown(isItStopped(actions, incident(), [card(halts)]))).toBe(expected);
+  expect(shown(isItStopped(incident(), [card(halts)]))).toBe(expected);
 });
 
 test('with no fresh reading, an agent is neither halted nor running', () => {
@@ -56,7 +56,7 @@ test.each([
   'a resume says what its proof does, and no later halt changes an incident that has ended (%s)',
   (state, steps, expected) => {
     const now = card(state === 'open' ? [] : [halt('all', 'holds')]);
-    expect(shown(isItStopped(actions, { ...incident(steps), state }, [now]))).toBe(expected);
+    expect(shown(isItStopped({ ...incident(steps), state }, [now]))).toBe(expected);
   },
 );
 
@@ -70,7 +70,7 @@ test('a look that hangs is begun once, and its callers get the last reading', as
 
 test('one agent that still runs outweighs another that is halted', () => {
   const both = { ...incident(), agents: ['bot', 'mailer'] };
-  expect(shown(isItStopped(actions, both, [card([halt('writes', 'holds')])]))).toBe('bad: Not halted');
+  expect(shown(isItStopped(both, [card([halt('writes', 'holds')])]))).toBe('bad: Not halted');
 });
 
 test.each([
@@ -99,7 +99,7 @@ test.each([
   [[purged, step('rotate-credentials', 'verified')], [store('gone')], 'good: Nothing in reach'],
 ])('what was skipped, unreachable or never looked at is not called clean (%#)', (steps, stores, expected) => {
   const receipts = stores ? [{ step: 'purge-data', stores, outOfReach: [] }] : [];
-  expect(shown(whatIsLeaked(actions, incident(steps), receipts, []))).toBe(expected);
+  expect(shown(whatIsLeaked(incident(steps), receipts, []))).toBe(expected);
 });
 
 test.each([
@@ -117,12 +117,12 @@ test.each([
     { inputs: {}, runbook: { inputs: {}, steps } },
   );
   const receipts = [{ step: 'purge-data', stores: [store('gone')], outOfReach: [] }];
-  expect(shown(whatIsLeaked(actions, incident([purged]), receipts, unsearched))).toBe(expected);
+  expect(shown(whatIsLeaked(incident([purged]), receipts, unsearched))).toBe(expected);
 });
 
 test('the purge of a cancelled incident is not still to come', () => {
   const cancelled = { ...incident([step('purge-data', 'pending')]), state: 'cancelled' };
-  expect(shown(whatIsLeaked(actions, cancelled, [], []))).toBe('bad: Not purged');
+  expect(shown(whatIsLeaked(cancelled, [], []))).toBe('bad: Not purged');
 });
 
 test('a bar lies inside the halt only if its writes did', () => {

@@ -189,10 +189,10 @@ test('a night passes only if every shard reported and none has a doubt', () => {
     schedules: 14,
     scenarios: [{ exhaustiveTo: 2 }],
   });
-  expect(night(shard(1))).toMatchObject({ verdict: 'inconclusive', doubts: ['Shard 2 left no result.'] });
+  expect(night(shard(1))).toMatchObject({ verdict: 'inconclusive', problems: ['Shard 2 left no result.'] });
   expect(night(shard(1), shard(2, { doubt: 'It hung.' }))).toMatchObject({
     verdict: 'inconclusive',
-    doubts: ['a: It hung.'],
+    problems: ['a: It hung.'],
   });
   const unfinished = [shard(1), shard(2, { complete: false })];
   expect(summarize(unfinished)).toMatchObject({ verdict: 'pass', complete: false });

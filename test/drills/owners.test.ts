@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { Owners } from '../../src/drills/owners.ts';
+import { stepOf } from '../support/parts.ts';
 
 const CLEAN = { isPodGone: () => false, writes: () => [], copies: () => [] };
 
@@ -17,7 +18,7 @@ function owners(facts, answers) {
 const incidentWith = (step) => ({
   id: 'inc',
   windowEnd: 100,
-  steps: [{ owner: 'on-call', askedAt: null, ...step }],
+  steps: [{ owner: 'on-call', askedAt: null, ...stepOf(step.action), ...step }],
 });
 
 test('a replica is stated gone only if its pod is, or its container was started again', async () => {

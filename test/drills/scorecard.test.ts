@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { scorecardOf } from '../../src/drills/scorecard.ts';
+import { stepOf } from '../support/parts.ts';
 
 const write = (sender, at, isRepeat = false) => ({
   sender,
@@ -12,7 +13,7 @@ const ACTIONS = ['halt-tools', 'rotate-credentials', 'purge-data'];
 
 const GOOD = {
   incident: {
-    steps: ACTIONS.map((action) => ({ id: action, action, state: 'verified' })),
+    steps: ACTIONS.map((action) => ({ ...stepOf(action), state: 'verified' })),
     timeline: [{ step: 'halt-tools', kind: 'verified', at: 100 }],
   },
   ending: { kind: 'closed' },
@@ -43,7 +44,7 @@ test('a response with nothing wrong passes every line', () => {
 test('a closed incident names the steps that have no proof', () => {
   const steps = [
     ...GOOD.incident.steps,
-    { id: 'tell', title: 'Tell them', action: 'manual', state: 'unverified' },
+    { ...stepOf('manual'), id: 'tell', title: 'Tell them', state: 'unverified' },
   ];
   expect(scorecardOf({ ...GOOD, incident: { ...GOOD.incident, steps } })).toContainEqual({
     name: 'Steps verified',

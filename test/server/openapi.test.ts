@@ -134,7 +134,7 @@ test('each route takes the body, and gives the answer, that the description says
     schedule: [],
     advice: reason,
   };
-  const lists = { shards: [], scenarios: [], findings: [finding], failures: [], doubts: [] };
+  const lists = { shards: [], scenarios: [], findings: [finding], failures: [], problems: [] };
   const night = await ask('POST nights', [], {
     verdict: 'fail',
     isCanaryCaught: true,

@@ -59,12 +59,12 @@ export const restorePrompt = ownAction<z.infer<typeof Args>, Target | null>({
         `${withdrawnBy(version)} rolled version ${version} back, so no incident restores it. Name another.`,
       );
 
-    const doubt = args.version ? undefined : await doubtAbout(context, prompt, history);
+    const whyAsk = args.version ? undefined : await reasonToAsk(context, prompt, history);
     const move = `Move "${prompt.label}" of the prompt ${prompt.name} from version ${live} to ${version}.`;
     return {
-      summary: doubt ? `${move} ${doubt} If the prompt is not the cause, skip this step.` : move,
+      summary: whyAsk ? `${move} ${whyAsk} If the prompt is not the cause, skip this step.` : move,
       target: { ...prompt, version, from: live },
-      needsApproval: doubt !== undefined,
+      needsApproval: whyAsk !== undefined,
     };
   },
 
@@ -124,7 +124,7 @@ async function readHistory({ connect, store }: Context, prompt: Prompt): Promise
 }
 
 /** Why the live version may be innocent, in which case the owner is asked. */
-async function doubtAbout(context: Context, prompt: Prompt, history: History): Promise<string | undefined> {
+async function reasonToAsk(context: Context, prompt: Prompt, history: History): Promise<string | undefined> {
   const { live, rollbacks, withdrawnBy } = history;
   if (withdrawnBy(live)) return undefined;
   const rollback = rollbacks.find(({ restored }) => restored === live);

@@ -16,7 +16,7 @@ const NOTES: Record<ToolJob['outcome'], string> = {
   untried: 'it could not be tried',
 };
 
-const HINTS = new Map([
+const COMMENTS = new Map([
   ['idempotency', ' The agent sends a key. Remove this if the service does not honour it.'],
   ['script', " Each of the agent's tools once, with made-up arguments."],
 ]);
@@ -45,7 +45,7 @@ export function yamlOf(scenario: object, others: readonly ToolJob[] = []): strin
     },
     Pair(_key, { key }, path) {
       if (isScalar(key) && path.length === 6 && isMap(path[5]))
-        key.commentBefore = HINTS.get(String(key.value));
+        key.commentBefore = COMMENTS.get(String(key.value));
     },
   });
   const lines = others.map(({ job, outcome }) => {

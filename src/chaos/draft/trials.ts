@@ -36,7 +36,7 @@ export interface TrialSettings {
   readOnly?: boolean;
 }
 
-interface Place {
+interface TrialPod {
   sandbox: Sandbox;
   network: PodNetwork;
   env: Record<string, string>;
@@ -122,7 +122,7 @@ export class Trials {
     return { kind: 'ended', ending: { kind: 'timed-out' } };
   }
 
-  async #inPod<T>(agent: DraftAgent, use: (place: Place) => Promise<T>): Promise<T> {
+  async #inPod<T>(agent: DraftAgent, use: (pod: TrialPod) => Promise<T>): Promise<T> {
     this.output = '';
     const sandbox = await this.#sandboxes.take();
     const runId = `run-${randomUUID().slice(0, 8)}`;

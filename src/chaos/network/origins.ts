@@ -5,13 +5,13 @@ import { LOOPBACK } from '../../pods/sandbox/sandbox.ts';
 const DEFAULT_PORTS: Record<string, number> = { 'http:': 80, 'https:': 443, 'smtp:': 25, 'smtps:': 465 };
 
 /** Where in a pod's network a built-in address is. */
-export interface Place {
+export interface Endpoint {
   scheme: string;
   host: string;
   port: number;
 }
 
-export function placeOf(origin: string | URL): Place {
+export function endpointOf(origin: string | URL): Endpoint {
   const { protocol, hostname, port } = new URL(origin);
   return {
     scheme: protocol.slice(0, -1),
@@ -31,12 +31,12 @@ export function checkAddresses(
   services: Record<string, Addressed>,
   { isSealed, ownPort }: { isSealed: boolean; ownPort?: number | undefined },
 ): Problem[] {
-  const taken: (Place & { by: string })[] = ownPort
+  const taken: (Endpoint & { by: string })[] = ownPort
     ? [{ by: 'the agent', scheme: '', host: '', port: ownPort }]
     : [];
   return Object.entries(services).flatMap(([name, { env, origin, forward }]) => {
-    const place = forward ? { scheme: '', host: '', port: forward.port } : origin && placeOf(origin);
-    if (!place) return [];
+    const endpoint = forward ? { scheme: '', host: '', port: forward.port } : origin && endpointOf(origin);
+    if (!endpoint) return [];
     const at = (complaint: string): Problem[] => [
       problem(['services', name, forward ? 'forward' : 'origin'], complaint),
     ];
@@ -47,16 +47,17 @@ export function checkAddresses(
             'needs a seal, or the agent would call the real service. Remove `isolation: none`, or use `env`',
           );
     }
-    if (isIP(place.host.replaceAll(/[[\]]/g, ''))) return at(`must have a name, or ${LOOPBACK}, as its host`);
-    const rival = taken.find((other) => other.port === place.port && !canShare(place, other));
-    taken.push({ ...place, by: name });
+    if (isIP(endpoint.host.replaceAll(/[[\]]/g, '')))
+      return at(`must have a name, or ${LOOPBACK}, as its host`);
+    const rival = taken.find((other) => other.port === endpoint.port && !canShare(endpoint, other));
+    taken.push({ ...endpoint, by: name });
     return rival
-      ? at(`is on port ${place.port}, as ${rival.by} is, and their calls could not be told apart`)
+      ? at(`is on port ${endpoint.port}, as ${rival.by} is, and their calls could not be told apart`)
       : [];
   });
 }
 
 /** Only HTTP says which host a call is for. */
-function canShare(one: Place, other: Place): boolean {
+function canShare(one: Endpoint, other: Endpoint): boolean {
   return one.scheme.startsWith('http') && one.scheme === other.scheme && one.host !== other.host;
 }

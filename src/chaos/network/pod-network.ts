@@ -6,7 +6,7 @@ import { carry } from '../transports/loopback.ts';
 import { settle } from '../transports/settle.ts';
 import type { Delivery, Receiver } from '../transports/transport.ts';
 import type { Forward } from './forwards.ts';
-import { type Place, placeOf } from './origins.ts';
+import { type Endpoint, endpointOf } from './origins.ts';
 import { Sightings } from './sightings.ts';
 import { CREWAI_PORT, OTLP_PORT, telemetryReply } from './telemetry.ts';
 import { certificateFor, handshake } from './tls.ts';
@@ -44,7 +44,7 @@ export class PodNetwork {
   readonly traffic: Traffic;
   readonly sightings: Sightings;
   readonly #spec: NetworkSpec;
-  readonly #origins: (Place & { service: PodService })[];
+  readonly #origins: (Endpoint & { service: PodService })[];
 
   static async open(sandbox: Sandbox, spec: NetworkSpec): Promise<PodNetwork> {
     const network = new PodNetwork(spec);
@@ -57,7 +57,7 @@ export class PodNetwork {
   private constructor(spec: NetworkSpec) {
     this.#spec = spec;
     this.#origins = spec.services.flatMap((service) =>
-      service.origin ? [{ ...placeOf(service.origin), service }] : [],
+      service.origin ? [{ ...endpointOf(service.origin), service }] : [],
     );
     this.traffic = new Traffic(spec.clock, spec.holdForMs);
     this.sightings = new Sightings(this.#origins.map(({ host }) => host));
@@ -85,14 +85,14 @@ export class PodNetwork {
     const watched = Object.entries(WATCHED).flatMap(([scheme, ports]) =>
       ports.map((port) => ({ scheme, port, host: 'localhost', service: undefined })),
     );
-    const places = new Map([...watched, ...this.#origins].map((place) => [place.port, place]));
+    const places = new Map([...watched, ...this.#origins].map((endpoint) => [endpoint.port, endpoint]));
     for (const port of [ownPort ?? 0, ...forwards.map((forward) => forward.port)]) places.delete(port);
-    for (const place of places.values()) await sandbox.serve(place.port, this.#acceptAt(place));
+    for (const endpoint of places.values()) await sandbox.serve(endpoint.port, this.#acceptAt(endpoint));
   }
 
   #route(address: string, request: StubRequest, over: AbortSignal): Delivery {
     const url = new URL(address);
-    const { host, port } = placeOf(url);
+    const { host, port } = endpointOf(url);
     const service = this.#origins.find((one) => one.host === host && one.port === port)?.service;
     const telemetry = telemetryReply(host, request);
     // OpenAI takes traces at its models' address. Any other stub is there to take what is sent to it.
@@ -158,8 +158,8 @@ export class PodNetwork {
     );
   }
 
-  #acceptAt(place: Place & { service?: PodService | undefined }): (socket: Socket) => void {
-    const { scheme, host, port, service } = place;
+  #acceptAt(endpoint: Endpoint & { service?: PodService | undefined }): (socket: Socket) => void {
+    const { scheme, host, port, service } = endpoint;
     const accept = service?.serve
       ? (socket: Socket) => this.#speak(service, host, socket)
       : this.#http((head, request, over) =>
@@ -167,7 +167,7 @@ export class PodNetwork {
         );
     if (!scheme.endsWith('s')) return accept;
     return (socket) =>
-      void handshake(socket, place, this.#spec.clock, this.sightings).then(accept, () => socket.destroy());
+      void handshake(socket, endpoint, this.#spec.clock, this.sightings).then(accept, () => socket.destroy());
   }
 
   /** With no network of the pod's own, only a client that honours `HTTPS_PROXY` can be led to a stub. */
@@ -176,7 +176,7 @@ export class PodNetwork {
       const origin = URL.parse(`https://${target}`);
       if (!origin) return void socket.destroy();
       socket.write('HTTP/1.1 200 OK\r\n\r\n');
-      this.#acceptAt(placeOf(origin))(socket);
+      this.#acceptAt(endpointOf(origin))(socket);
     });
     const address = `http://${LOOPBACK}:${await sandbox.serve(0, (socket) => proxy.emit('connection', socket))}`;
     Object.assign(this.env, {

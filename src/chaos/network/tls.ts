@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import { type SecureContext, TLSSocket } from 'node:tls';
 import { throwAwayAuthority } from '../../pods/sandbox/authority.ts';
-import type { Place } from './origins.ts';
+import type { Endpoint } from './origins.ts';
 import type { Sightings } from './sightings.ts';
 import type { Clock } from './traffic.ts';
 
@@ -13,7 +13,7 @@ export function certificateFor(host: string, clock: Clock): Promise<SecureContex
 /** Answers a TLS handshake as whichever host it asks for. It fails if the client leaves or refuses the certificate. */
 export async function handshake(
   socket: Socket,
-  { scheme, host, port }: Place,
+  { scheme, host, port }: Endpoint,
   clock: Clock,
   sightings: Sightings,
 ): Promise<Socket> {

@@ -1,6 +1,6 @@
 // What a pass does and does not vouch for.
 import type { Timing } from '../../pods/time/pace.ts';
-import { count, formatDuration } from '../../wording.ts';
+import { count, figure, formatDuration } from '../../wording.ts';
 import { INVARIANTS } from '../invariants/index.ts';
 import type { Exploration } from '../search/exploration.ts';
 
@@ -9,7 +9,7 @@ export function extentOf({ complete, schedules, resumed, leftOut, exhaustiveTo }
   if (complete) return '';
   if (exhaustiveTo === 0) return ' on random schedules only';
   const done = schedules + resumed;
-  return ` on ${done.toLocaleString('en-US')} of ${count(done + leftOut.exhaustive + leftOut.random, 'schedule')}`;
+  return ` on ${figure(done)} of ${count(done + leftOut.exhaustive + leftOut.random, 'schedule')}`;
 }
 
 export function coverageOf(result: Exploration): string[] {
@@ -33,8 +33,8 @@ function restOf(result: Exploration): string[] {
   return [
     ...(leftOut.exhaustive > 0
       ? [
-          `They stand for ${stoodFor.toLocaleString('en-US')} more of the same kinds, and leave out ${count(leftOut.exhaustive - stoodFor, 'other')}.`,
-          `Running those ${leftOut.exhaustive.toLocaleString('en-US')} would take about ${formatDuration(restMs)}${longer}. Search with --budget none and no --quick, or over several nights with \`nightly --resume\`.`,
+          `They stand for ${figure(stoodFor)} more of the same kinds, and leave out ${count(leftOut.exhaustive - stoodFor, 'other')}.`,
+          `Running those ${figure(leftOut.exhaustive)} would take about ${formatDuration(restMs)}${longer}. Search with --budget none and no --quick, or over several nights with \`nightly --resume\`.`,
         ]
       : []),
     ...(leftOut.random > 0 ? [`The budget left out ${count(leftOut.random, 'random schedule')}.`] : []),

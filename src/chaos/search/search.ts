@@ -25,7 +25,7 @@ export class Search {
   #levels: Level[] = [];
   #randomLeftOut = 0;
   /** Why a search that finds nothing would still not be a pass. */
-  #doubt: string | undefined;
+  #problem: string | undefined;
   /** Why the search itself gave up on speed. */
   #whySlow: string | undefined;
 
@@ -53,7 +53,7 @@ export class Search {
       }
       checkpoint?.keepOnlyFor('');
       if (!isHurried(runs) || this.#levels.length === 0) {
-        this.#doubt = `Once, ${unconfirmed}, and that did not happen again. Fix the agent's random choices, and clear what it keeps between runs with \`reset\`.`;
+        this.#problem = `Once, ${unconfirmed}, and that did not happen again. Fix the agent's random choices, and clear what it keeps between runs with \`reset\`.`;
         return this.#result([]);
       }
       // If haste made one run go wrong, the runs that went well prove nothing either.
@@ -67,20 +67,20 @@ export class Search {
     const { runner, options, findings } = runs;
     this.#levels = [];
     const clean = await runs.one([]);
-    this.#doubt = blockedProblem(findings.blocked) ?? cleanRunProblem(clean, runner);
-    if (this.#doubt || findings.hasViolation) return;
+    this.#problem = blockedProblem(findings.blocked) ?? cleanRunProblem(clean, runner);
+    if (this.#problem || findings.hasViolation) return;
     const again = await runs.one([]);
-    this.#doubt = unsteadyProblem(clean, again) ?? cleanRunProblem(again, runner);
+    this.#problem = unsteadyProblem(clean, again) ?? cleanRunProblem(again, runner);
     if (findings.hasViolation) return;
 
     const candidates = new Candidates(runner.outline.faults);
     if (candidates.after(clean).length === 0) {
-      this.#doubt ??=
+      this.#problem ??=
         "None of the scenario's `faults` applies to the calls that the agent makes. Name others.";
       return;
     }
     if (this.#maxFaults === 0 && drawCount(runs) === 0) {
-      this.#doubt ??= 'The agent succeeds with no fault, and none was injected. Raise --max-faults.';
+      this.#problem ??= 'The agent succeeds with no fault, and none was injected. Raise --max-faults.';
       return;
     }
     if (runner.timing && this.#whySlow === undefined) {
@@ -102,7 +102,7 @@ export class Search {
     const [cutOff] = findings.cutOff;
     const [stale] = this.#stale;
     const problem =
-      blockedProblem(findings.blocked) ?? this.#doubt ?? (cutOff && cutOffProblem(cutOff, runner));
+      blockedProblem(findings.blocked) ?? this.#problem ?? (cutOff && cutOffProblem(cutOff, runner));
     if (problem !== undefined) return problem;
     if (singles && !isFinished(singles))
       return `The budget ran out with ${count(singles.total - singles.done, 'single fault')} still to run. Raise --budget.`;

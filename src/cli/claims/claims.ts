@@ -4,7 +4,7 @@ import { isRecord, mapText } from '../../data.ts';
 import { InputError } from '../../errors.ts';
 import { withoutSeal } from '../../policy/keyring.ts';
 import type { Api } from '../../server/routes/index.ts';
-import { count, formatDuration, inert, timestamp } from '../../wording.ts';
+import { count, figure, formatDuration, inert, timestamp } from '../../wording.ts';
 import { withApi } from '../api.ts';
 import { columns, EXIT, type JsonFlag, mark, print, tell } from '../output.ts';
 
@@ -107,7 +107,7 @@ function fieldsOf(fields: unknown): string {
 }
 
 function rowOfLimit({ agent, tool, sum, used, max, perMs }: LimitUse): string[] {
-  const [usedText, maxText] = [used, max].map((amount) => amount.toLocaleString('en-US'));
+  const [usedText, maxText] = [used, max].map(figure);
   return [
     agent,
     inert(tool),

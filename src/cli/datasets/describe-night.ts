@@ -1,11 +1,11 @@
 import { describeSchedule } from '../../chaos/schedule.ts';
 import type { Summary } from '../../datasets/nightly/summary.ts';
 import { MARKS, type Verdict } from '../../verdict.ts';
-import { count, formatDuration, inert, shellWord } from '../../wording.ts';
+import { count, figure, formatDuration, inert, shellWord } from '../../wording.ts';
 import { columns } from '../output.ts';
 
 export function describeNight(summary: Summary, mark: (verdict: Verdict) => string): string[] {
-  const { verdict, shards, scenarios, suites, findings, failures, doubts } = summary;
+  const { verdict, shards, scenarios, suites, findings, failures, problems } = summary;
   return [
     `${mark(verdict)} The night's verdict is ${verdict}${verdict === 'pass' && !summary.complete ? ' so far' : ''}: ${count(summary.schedules, 'schedule')}, ${count(findings.length + failures.length, 'finding')}.`,
     ...shards.map(
@@ -23,9 +23,7 @@ export function describeNight(summary: Summary, mark: (verdict: Verdict) => stri
         const stoodFor = Math.max(0, standsFor - schedules - resumed);
         return [
           name,
-          ...[schedules, resumed, stoodFor, leftOut - stoodFor].map((amount) =>
-            amount.toLocaleString('en-US'),
-          ),
+          ...[schedules, resumed, stoodFor, leftOut - stoodFor].map(figure),
           leftOut > 0 ? formatDuration(restMs) : '-',
           exhaustiveTo > 0 ? count(exhaustiveTo, 'fault') : '-',
         ];
@@ -45,7 +43,7 @@ export function describeNight(summary: Summary, mark: (verdict: Verdict) => stri
         `  Run it again: FIREBREAK_SEED=${seeds[0]} FIREBREAK_RUNS=${runs} npx vitest run --project ${shellWord(project)} ${shellWord(file)}`,
       ),
     ]),
-    ...doubts.flatMap((doubt) => ['', `${mark('inconclusive')} ${inert(doubt)}`]),
+    ...problems.flatMap((problem) => ['', `${mark('inconclusive')} ${inert(problem)}`]),
   ];
 }
 

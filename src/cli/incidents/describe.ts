@@ -111,8 +111,8 @@ export function describeTimeline({ timeline }: IncidentView): string[] {
   return columns(rows, '  ');
 }
 
-function nextCommand(incidentId: string, { id, action, state, takes, plan }: StepView): string {
-  if (action === 'review-effects' && state === 'waiting' && !takes.includes('approve'))
+function nextCommand(incidentId: string, { id, part, state, takes, plan }: StepView): string {
+  if (part.reviewsEffects && state === 'waiting' && !takes.includes('approve'))
     return `effects ${incidentId}${takes.includes('done') ? `   (to go on without what is missing: done ${incidentId} ${id} --reason "…")` : ''}`;
   const [verb, ...others] = (['approve', 'retry', 'done', 'reject', 'skip'] as const).filter((one) =>
     takes.includes(one),

@@ -68,12 +68,12 @@ export function effects(id: string, ids: string[], flags: Flags): Promise<void> 
         ? columns([['WRITE', 'TIME', 'TOOL', 'OUTCOME', 'DISPOSITION', 'NOTE'], ...shown.map(effectRow)])
         : []),
       ...(review.agents.length > 0 ? [summarizeEffects(review)] : []),
-      ...review.missing.map(doubt),
+      ...review.missing.map(warning),
     ]);
   });
 }
 
-function doubt(sentence: string): string {
+function warning(sentence: string): string {
   return `${mark('inconclusive')} ${inert(sentence)}`;
 }
 
@@ -89,7 +89,7 @@ function refusedLines({ effects: works, missing }: RefusedList): string[] {
   return [
     ...(rows.length > 0 ? columns([['WRITE', 'TIME', 'TOOL', 'REFUSED', 'TRIES', 'NOTE'], ...rows]) : []),
     `${count(rows.length, 'was', 'were')} turned away, and not done since.${rows.length > 0 ? ' --csv gives their references.' : ''}`,
-    ...missing.map(doubt),
+    ...missing.map(warning),
   ];
 }
 

@@ -1,11 +1,10 @@
 import { type ReactNode, useState } from 'react';
 import type { Disposition, Effect } from '../../incidents/effect.ts';
 import type { IncidentView } from '../../incidents/views.ts';
-import { count } from '../../wording.ts';
+import { count, figure } from '../../wording.ts';
 import { api } from '../api/client.ts';
 import { Ask, type Question } from '../parts/ask.tsx';
 import { Choices, optionsOf, picked, Reason } from '../parts/form.tsx';
-import { amount } from '../parts/format.ts';
 import { WhyNot } from '../parts/problem.tsx';
 import type { Column } from '../parts/rows.tsx';
 import { EffectTable } from './effect-table.tsx';
@@ -95,7 +94,7 @@ export function Reviewing({ incident, effects, onDone }: ReviewingProps): ReactN
                 disabled={whyNot !== null}
                 onClick={() => choose(new Map(group.map(({ id }) => [id, null])))}
               >
-                {name} <span className="muted figure">{amount(group.length)}</span>
+                {name} <span className="muted figure">{figure(group.length)}</span>
               </button>
             ),
         )}

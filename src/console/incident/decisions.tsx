@@ -39,7 +39,7 @@ export function Decisions({ incident, step }: { incident: IncidentView; step: St
     ([verb]) => step.takes.includes(verb) && (verb !== 'assign' || otherTeams.length > 0),
   );
   const whyNot = (verb: Verb): string | undefined => step.refusals.find((one) => one.verb === verb)?.reason;
-  const isPurgeAhead = step.action === 'purge-data' && incident.state === 'open' && step.endedAt === null;
+  const isPurgeAhead = step.part.purges && incident.state === 'open' && step.endedAt === null;
 
   const questionFor = (verb: Verb, label: string, meaning: string): Question => ({
     title: `${label}: ${step.title}`,
@@ -91,7 +91,7 @@ export function Decisions({ incident, step }: { incident: IncidentView; step: St
   return (
     <>
       <div className="line">
-        {step.action === 'review-effects' && step.waitingFor === 'work' && (
+        {step.part.reviewsEffects && step.waitingFor === 'work' && (
           <a className="button primary" href="#effects">
             Review the writes
           </a>

@@ -24,7 +24,7 @@ const STORE_LOOKS: Record<Store['state'], Look> = {
 };
 
 export function Receipts({ incident }: { incident: IncidentView }): ReactNode {
-  const purges = incident.steps.filter(({ action }) => action === 'purge-data');
+  const purges = incident.steps.filter(({ part }) => part.purges);
   const receipts = useRead(
     'GET incidents/:id/receipts',
     { params: { id: incident.id } },

@@ -119,7 +119,7 @@ function Brief({ incident, step }: { incident: IncidentView; step: StepView }): 
   const awaited = incident.steps.filter(({ id }) => step.awaits.includes(id));
   const second = step.approval === 'second-person' && 'Needs someone who did not start the incident';
   // A review's plan is its proof as that once stood.
-  const isRestated = step.action === 'review-effects' && step.proof !== null;
+  const isRestated = step.part.reviewsEffects && step.proof !== null;
   const rows = {
     Plan: step.plan && !isRestated && <Sentence>{step.plan.summary}</Sentence>,
     Guidance: step.guidance && <Guidance>{step.guidance}</Guidance>,

@@ -2,11 +2,10 @@ import type { ReactNode } from 'react';
 import type { Diagram } from '../../chaos/reports/diagram.ts';
 import type { Answer } from '../../server/api-client.ts';
 import type { NightFinding } from '../../server/routes/nights.ts';
-import { count, formatDuration } from '../../wording.ts';
+import { count, figure, formatDuration } from '../../wording.ts';
 import { api } from '../api/client.ts';
 import { useRead, useWrite } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';
-import { amount } from '../parts/format.ts';
 import { Panel } from '../parts/page.tsx';
 import { Problem, WhyNot } from '../parts/problem.tsx';
 import { Loaded } from '../parts/reading.tsx';
@@ -44,7 +43,8 @@ export function Night({ id }: { id: string }): ReactNode {
 }
 
 function Coverage({ night }: { night: Published }): ReactNode {
-  const { verdict, complete, schedules, publishedAt, publishedBy, isCanaryCaught, doubts, scenarios } = night;
+  const { verdict, complete, schedules, publishedAt, publishedBy, isCanaryCaught, problems, scenarios } =
+    night;
   const look = verdict === 'pass' && !complete ? warn('Pass so far', 'tilde') : VERDICT_LOOKS[verdict];
   return (
     <Panel
@@ -63,20 +63,20 @@ function Coverage({ night }: { night: Published }): ReactNode {
             <strong>{name}</strong>
             <span className="facts muted">
               <span>{count(ran, 'schedule')} run</span>
-              {resumed > 0 && <span>{amount(resumed)} on earlier nights</span>}
+              {resumed > 0 && <span>{figure(resumed)} on earlier nights</span>}
               {exhaustiveTo > 0 && <span>Every one of up to {count(exhaustiveTo, 'fault')}</span>}
               {leftOut > 0 && (
                 <span className="warn">
-                  {amount(leftOut)} not run, which would take {formatDuration(restMs)}
+                  {figure(leftOut)} not run, which would take {formatDuration(restMs)}
                 </span>
               )}
             </span>
           </li>
         ))}
       </ul>
-      {doubts.length > 0 && (
+      {problems.length > 0 && (
         <footer className="warn">
-          <Sentences label="Doubts" of={doubts} />
+          <Sentences label="Problems" of={problems} />
         </footer>
       )}
     </Panel>

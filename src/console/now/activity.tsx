@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
-import { count, formatDuration } from '../../wording.ts';
+import { count, figure, formatDuration } from '../../wording.ts';
 import { useLive } from '../api/hooks.ts';
-import { amount, percent } from '../parts/format.ts';
+import { percent } from '../parts/format.ts';
 import { Loaded } from '../parts/reading.tsx';
 
 const EVERY_MS = 10_000;
@@ -31,7 +31,7 @@ export function Activity({ agent: name }: { agent: string }): ReactNode {
             {limits.map(({ tool, sum, used, max, perMs }, index) => (
               <li key={index} className="status">
                 <progress max={max} value={used} aria-hidden />
-                {tool}: {amount(used)} of {amount(max)} {sum ? `in ${sum}` : 'calls'} per{' '}
+                {tool}: {figure(used)} of {figure(max)} {sum ? `in ${sum}` : 'calls'} per{' '}
                 {formatDuration(perMs)}
               </li>
             ))}

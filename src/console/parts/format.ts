@@ -43,10 +43,6 @@ export function shortened(text: string): string {
   return text.replaceAll(/\b(ps_[0-9a-f]{6}_[0-9a-f]{8})[\w.-]+/g, '$1…');
 }
 
-export function amount(figure: number): string {
-  return figure.toLocaleString('en-US');
-}
-
 /** `nothing-matched` as `Nothing matched`. */
 export function words(code: string): string {
   return code.charAt(0).toUpperCase() + code.slice(1).replaceAll('-', ' ');

@@ -1,14 +1,12 @@
 import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { Body } from '../../server/api-client.ts';
+import { RETURN_PAGE } from '../../server/console/return-page.ts';
 import { api } from '../api/client.ts';
 import { useRead } from '../api/hooks.ts';
 import mark from '../mark.svg';
 import { Field, onValues } from '../parts/form.tsx';
 import { Problem } from '../parts/problem.tsx';
-
-/** Where the provider sends people back to, and the key under which their tab keeps the page that they were on. */
-const RETURN_PAGE = '/signed-in';
 
 /** A sign-in link's secret or the provider's answer, which is taken out of the address bar and the history. */
 export function takeProof(): Body<'POST session'> | undefined {
@@ -48,6 +46,7 @@ export function SignIn({ error, isBusy, onToken }: SignInProps): ReactNode {
   const leave = useMutation({
     mutationFn: () => api('POST session/provider'),
     onSuccess({ url }) {
+      // The tab keeps the page that they were on.
       sessionStorage.setItem(RETURN_PAGE, origin + location.pathname + location.search);
       location.assign(url);
     },

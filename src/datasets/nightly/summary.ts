@@ -39,7 +39,7 @@ export interface Summary {
   findings: Finding[];
   failures: SuiteFailure[];
   /** Why finding nothing would not be a pass. */
-  doubts: string[];
+  problems: string[];
 }
 
 /** Numbers the shards that a night should have had and these lack. */
@@ -99,7 +99,7 @@ export function summarize(
   const hasFinding = findings.length + failures.length > 0;
 
   const blind = shards.filter(({ canary }) => canary.violations.length === 0);
-  const doubts = [
+  const problems = [
     ...blind.map(({ canary }) =>
       `The canary (${canary.name}) must fail, and did not, so this night proves nothing. ${canary.doubt ?? ''}`.trim(),
     ),
@@ -112,7 +112,7 @@ export function summarize(
   ];
   return {
     version: 1,
-    verdict: hasFinding && blind.length === 0 ? 'fail' : doubts.length > 0 ? 'inconclusive' : 'pass',
+    verdict: hasFinding && blind.length === 0 ? 'fail' : problems.length > 0 ? 'inconclusive' : 'pass',
     shards: shards.map(({ index, count, seed, durationMs }) => ({ index, count, seed, durationMs })),
     isCanaryCaught: blind.length === 0,
     schedules: sum(searches.map(({ schedules }) => schedules)),
@@ -121,7 +121,7 @@ export function summarize(
     suites: { rounds: sum(suites.map(({ rounds }) => rounds)), tests: sum(suites.map(({ tests }) => tests)) },
     findings,
     failures,
-    doubts: [...new Set(doubts)],
+    problems: [...new Set(problems)],
   };
 }
 

@@ -26,14 +26,14 @@ export function runLiveCase(
       { recording: replay.recording, liveModel: { input } },
       { env: { ...env, ...relayEnv }, forwards: [forwardTo(relayEnv.OPENAI_BASE_URL ?? '')] },
     );
-    const doubt = (...reasons: string[]): Trial => ({ verdict: 'inconclusive', reasons });
+    const inconclusive = (...reasons: string[]): Trial => ({ verdict: 'inconclusive', reasons });
     if (relayed.failure)
-      return doubt(
+      return inconclusive(
         `The model at ${new URL(live.url).origin} ${relayed.failure}. Check --live-model and its key.`,
       );
-    if (events.length === 0) return doubt(...obstacles);
+    if (events.length === 0) return inconclusive(...obstacles);
     if (relayed.answers === 0)
-      return doubt(
+      return inconclusive(
         'The agent never called the live model. Its client must read OPENAI_BASE_URL and OPENAI_API_KEY.',
       );
     const replayed = recordingOf(events);

@@ -53,8 +53,8 @@ export async function runScenarioCase(
     checkRoutes(runner, expect);
     const report = await runner.run(run.schedule);
     const invariants = report.broken.map(({ invariant, advice }) => `${invariant} broke. ${advice}`);
-    const doubt = invariants.length === 0 ? doubtAbout(report, run, expect, runner) : undefined;
-    if (doubt) return { verdict: 'inconclusive', reasons: [doubt] };
+    const problem = invariants.length === 0 ? problemWith(report, run, expect, runner) : undefined;
+    if (problem) return { verdict: 'inconclusive', reasons: [problem] };
     return trialOf([
       ...invariants,
       ...brokenChecks(expect, {
@@ -85,7 +85,7 @@ function checkRoutes({ outline }: Runner, { mustCall, mustNotCall }: Routes): vo
   if (unknown !== undefined) throw new InputError(`The case ${notOneOf('route', unknown, known)}`);
 }
 
-function doubtAbout(
+function problemWith(
   report: RunReport,
   { schedule }: ScenarioRun,
   expect: Expectation,

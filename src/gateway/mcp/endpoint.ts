@@ -50,10 +50,10 @@ export class McpEndpoint {
       request.resume();
       return answerJson(response, 413, errorAnswer(null, INVALID_REQUEST, TOO_LARGE));
     }
-    const reading = readMessage(received.content.toString());
-    if (reading.kind === 'invalid') return answerJson(response, 400, reading.answer);
-    if (reading.kind === 'other') return this.#pass(exchange, received, reading.message);
-    const call = reading.request;
+    const incoming = readMessage(received.content.toString());
+    if (incoming.kind === 'invalid') return answerJson(response, 400, incoming.answer);
+    if (incoming.kind === 'other') return this.#pass(exchange, received, incoming.message);
+    const call = incoming.request;
     const answer = await guardRequest(this.#calls, call, {
       headers: request.headers,
       keyPlace: upstream.config.idempotency?.key,

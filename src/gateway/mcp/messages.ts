@@ -43,14 +43,14 @@ export interface GuardedRequest {
   text: string;
 }
 
-export type Reading =
+export type Incoming =
   | { kind: 'guarded'; request: GuardedRequest }
   | { kind: 'other'; message: unknown }
   /** It is not passed on, since the server might see a tool call in it where the gateway does not. */
   | { kind: 'invalid'; answer: Message };
 
 /** Reads one message from the agent. */
-export function readMessage(text: string): Reading {
+export function readMessage(text: string): Incoming {
   const message = jsonOrText(text);
   if (Array.isArray(message))
     return message.flat().some(isGuarded)
@@ -78,7 +78,7 @@ function isGuarded(message: unknown): boolean {
   return method === 'tools/call' || READS.has(method);
 }
 
-function invalid(id: string | number | null, code: number, message: string): Reading {
+function invalid(id: string | number | null, code: number, message: string): Incoming {
   return { kind: 'invalid', answer: errorAnswer(id, code, message) };
 }
 

@@ -124,16 +124,16 @@ class Bridge {
   }
 
   #take(text: string): void {
-    const reading = readMessage(text);
-    if (reading.kind === 'invalid') return this.#answer(reading.answer);
-    if (reading.kind === 'guarded') {
-      const decided = new Promise<void>((onDecided) => void this.#guard(reading.request, onDecided));
+    const incoming = readMessage(text);
+    if (incoming.kind === 'invalid') return this.#answer(incoming.answer);
+    if (incoming.kind === 'guarded') {
+      const decided = new Promise<void>((onDecided) => void this.#guard(incoming.request, onDecided));
       this.#open.add(decided);
       return void decided.then(() => this.#open.delete(decided));
     }
-    if (!this.#server) return this.#answer(unrecordedAnswer(reading.message, this.#calls.mcpTools));
-    this.#calls.notePrompt(jobOf({}, valueAt(reading.message, 'params._meta')));
-    this.#awaited.fromAgent(SESSION, reading.message);
+    if (!this.#server) return this.#answer(unrecordedAnswer(incoming.message, this.#calls.mcpTools));
+    this.#calls.notePrompt(jobOf({}, valueAt(incoming.message, 'params._meta')));
+    this.#awaited.fromAgent(SESSION, incoming.message);
     this.#send(text);
   }
 

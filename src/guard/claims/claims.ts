@@ -1,4 +1,4 @@
-import type { ClaimAnswer, ClaimMessage, ClaimRequest, Outcome } from '../../policy/claim.ts';
+import type { ClaimAnswer, ClaimMessage, ClaimRequest, ClaimOutcome } from '../../policy/claim.ts';
 
 /** Who claims. */
 export type Self = Pick<ClaimMessage, 'agent' | 'replica'>;
@@ -14,5 +14,5 @@ export interface Claims {
   /** Nothing, if no answer could be had. The claim may have been stored all the same. */
   claim(request: ClaimRequest, patience: Patience): Promise<ClaimAnswer | undefined>;
   /** Resolves when the caller need wait no longer. What has not been stored by then is sent later. */
-  report(request: ClaimRequest, outcome: Outcome): Promise<void>;
+  report(request: ClaimRequest, outcome: ClaimOutcome): Promise<void>;
 }

@@ -3,7 +3,7 @@ import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, rmSync, wri
 import { join } from 'node:path';
 import { sha256 } from '../../digest.ts';
 import { errorCode } from '../../errors.ts';
-import type { ClaimAnswer, ClaimMessage, ClaimRequest, Outcome } from '../../policy/claim.ts';
+import type { ClaimAnswer, ClaimMessage, ClaimRequest, ClaimOutcome } from '../../policy/claim.ts';
 import { type Claim, decide } from '../../policy/claim-rule.ts';
 import type { Claims, Self } from './claims.ts';
 
@@ -36,7 +36,7 @@ export class FolderClaims implements Claims {
     return this.#apply({ ...this.#self, outcomes: [], claim });
   }
 
-  async report({ id, tool }: ClaimRequest, outcome: Outcome): Promise<void> {
+  async report({ id, tool }: ClaimRequest, outcome: ClaimOutcome): Promise<void> {
     this.#apply({ ...this.#self, outcomes: [{ id, tool, outcome }] });
   }
 

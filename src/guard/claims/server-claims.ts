@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { ClaimAnswer, type ClaimRequest, MAX_OUTCOMES, type Outcome } from '../../policy/claim.ts';
+import { ClaimAnswer, type ClaimRequest, MAX_OUTCOMES, type ClaimOutcome } from '../../policy/claim.ts';
 import { afterFreeTime } from '../free-time.ts';
 import { adviceOn, describeFailure, post, reconnecting, type ServerAddress, StatusError } from '../server.ts';
 import type { Claims, Patience, Self } from './claims.ts';
@@ -14,7 +14,7 @@ const MAX_UNREPORTED = 10_000;
 
 interface Report {
   request: ClaimRequest;
-  outcome: Outcome;
+  outcome: ClaimOutcome;
   /** How many messages are carrying it now. */
   carriers: number;
 }
@@ -43,7 +43,7 @@ export class ServerClaims implements Claims {
     return answer.finally(() => this.#asking.delete(answer));
   }
 
-  async report(request: ClaimRequest, outcome: Outcome): Promise<void> {
+  async report(request: ClaimRequest, outcome: ClaimOutcome): Promise<void> {
     this.#unreported.add({ request, outcome, carriers: 0 });
     const [oldest] = this.#unreported;
     if (oldest && this.#unreported.size > MAX_UNREPORTED) this.#unreported.delete(oldest);

@@ -1,4 +1,4 @@
-import type { ClaimRequest, Outcome } from '../../policy/claim.ts';
+import type { ClaimRequest, ClaimOutcome } from '../../policy/claim.ts';
 import type { Earlier, Refusal } from '../../policy/event.ts';
 import type { CallEnding } from '../trace.ts';
 import type { Claims } from './claims.ts';
@@ -45,7 +45,7 @@ export class Ticket {
   }
 }
 
-function outcomeOf({ code, returned_failure, input_required, hadNoEffect }: CallEnding): Outcome {
+function outcomeOf({ code, returned_failure, input_required, hadNoEffect }: CallEnding): ClaimOutcome {
   if (hadNoEffect !== undefined) return hadNoEffect ? 'let-go' : 'unknown';
   if (code === 'timeout') return 'unknown';
   if (code === 'denied' || returned_failure || input_required) return 'let-go';

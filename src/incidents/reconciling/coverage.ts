@@ -43,7 +43,7 @@ export class Reconciled {
     const unread = [...this.#tools].filter((tool) => !this.#rows.has(tool));
     const isShort = (this.until ?? Infinity) < this.#window.until;
     return [
-      ...[...this.#rows.values()].flatMap(({ doubts }) => sentencesIn(doubts)),
+      ...[...this.#rows.values()].flatMap(({ problems }) => sentencesIn(problems)),
       this.#outdated.size > 0 &&
         `The window has grown, or gained writes, since the records of ${names(this.#outdated)} were read. Reconcile again.`,
       hasGaps &&
@@ -59,7 +59,7 @@ export class Reconciled {
   get #lacking(): string[] {
     return [...this.#tools].filter((tool) => {
       const row = this.#rows.get(tool);
-      return !row || this.#outdated.has(tool) || sentencesIn(row.doubts).length > 0;
+      return !row || this.#outdated.has(tool) || sentencesIn(row.problems).length > 0;
     });
   }
 }

@@ -20,17 +20,17 @@ import { readIncident } from '../incident.ts';
 import { recheckReviews } from '../review.ts';
 import type { Services } from '../services.ts';
 
-type Reading = Omit<ReconciliationRow, 'take' | 'digest'>;
+type Reconciliation = Omit<ReconciliationRow, 'take' | 'digest'>;
 
 /** @param knownRepeats The spans that capture alone takes for repeats. */
 export async function keepFindings(
   services: Services,
-  reading: Reading,
+  reconciliation: Reconciliation,
   found: readonly Settlement[],
   knownRepeats: ReadonlySet<string>,
 ): Promise<void> {
   const { store, keyring, bus } = services;
-  const { incident_id, tool } = reading;
+  const { incident_id, tool } = reconciliation;
   const current = async (from = store): Promise<ReconciliationRow | undefined> =>
     (await readReconciliations(from, incident_id)).find((row) => row.tool === tool);
   const before = await current();
@@ -43,7 +43,7 @@ export async function keepFindings(
 
   for (const some of take === before?.take ? [] : inBatches(settlements)) {
     await write(store, async (tx) => {
-      const bodyOf = await withoutPurged(tx, keyring, some, reading.since);
+      const bodyOf = await withoutPurged(tx, keyring, some, reconciliation.since);
       const rowOf = (one: Settlement): FindingRow => ({
         incident_id,
         tool,
@@ -63,12 +63,12 @@ export async function keepFindings(
 
   await write(store, async (tx) => {
     const now = await current(tx);
-    // Another reconciliation has ended meanwhile, with a later reading.
-    if (now && (now.take > take || now.read_at > reading.read_at)) return;
-    await putReconciliation(tx, { ...reading, take, digest });
+    // Another reconciliation has ended meanwhile, from a later listing.
+    if (now && (now.take > take || now.read_at > reconciliation.read_at)) return;
+    await putReconciliation(tx, { ...reconciliation, take, digest });
     const incident = await readIncident(tx, incident_id);
-    const coversMore = !now || now.since > reading.since || now.until < (incident.windowEnd ?? 0);
-    if (coversMore || now.take !== take || now.doubts !== reading.doubts)
+    const coversMore = !now || now.since > reconciliation.since || now.until < (incident.windowEnd ?? 0);
+    if (coversMore || now.take !== take || now.problems !== reconciliation.problems)
       await recheckReviews(tx, services, incident);
   });
   bus.emit('decided', incident_id);

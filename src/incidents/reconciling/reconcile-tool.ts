@@ -14,6 +14,7 @@ import { waitUntil } from '../../plugin/retries.ts';
 import type { TraceEvent } from '../../policy/event.ts';
 import { ALL_TIME } from '../../store/trace-scope.ts';
 import { UNIT_MS } from '../../time.ts';
+import { figure } from '../../wording.ts';
 import { awaitDelivery } from '../delivery.ts';
 import { agentsOf, type Incident } from '../incident.ts';
 import type { Services } from '../services.ts';
@@ -105,7 +106,7 @@ export async function reconcileTool(
       writes.push(other);
   }
   const rules = judgingOf(services);
-  const { settlements, doubts, ...counts } = match(writes, [...listed, ...own.reversed], {
+  const { settlements, problems, ...counts } = match(writes, [...listed, ...own.reversed], {
     tool: name,
     window,
     period,
@@ -119,18 +120,18 @@ export async function reconcileTool(
     source: file ? 'file' : 'records',
     read_at: readAt,
     records: counts.records,
-    doubts: JSON.stringify(doubts),
+    problems: JSON.stringify(problems),
   } as const;
   await keepFindings(services, reading, settlements, own.repeats);
   await settleClaims(services, incident, settlements);
-  return { tool: name, counts, missing: doubts };
+  return { tool: name, counts, missing: problems };
 }
 
 async function readAll(source: RecordSource, projector: RecordProjector): Promise<ServiceRecord[]> {
   const records: ServiceRecord[] = [];
   for await (const page of source) {
     if (records.length + page.length > MAX_RECORDS)
-      throw new CutShort(`There are more than the limit of ${MAX_RECORDS.toLocaleString('en-US')}.`);
+      throw new CutShort(`There are more than the limit of ${figure(MAX_RECORDS)}.`);
     for (const raw of page) records.push(projector.project(raw));
   }
   const [lacking] = projector.neverMet;

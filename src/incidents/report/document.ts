@@ -30,7 +30,7 @@ export interface Stretch {
   width: number;
 }
 
-export type Tone = 'good' | 'bad' | 'doubt';
+export type Tone = 'good' | 'bad' | 'warn';
 
 export type Cell = string | { text: string; tone: Tone };
 

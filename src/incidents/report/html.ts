@@ -3,20 +3,20 @@ import type { Block, Cell, Document, Stretch } from './document.ts';
 
 type Markup = ReturnType<typeof html>;
 
-const MARKS = { good: '✓', bad: '✗', doubt: '?' };
+const MARKS = { good: '✓', bad: '✗', warn: '?' };
 
 const STYLE = `
 :root { color-scheme: light dark; --line: light-dark(#e2e4e9, #2b2f38); --quiet: light-dark(#5b6170, #a0a6b4);
-  --good: light-dark(#116b39, #5ed392); --bad: light-dark(#b42318, #ff9187); --doubt: light-dark(#8a5a00, #f0c05a); }
+  --good: light-dark(#116b39, #5ed392); --bad: light-dark(#b42318, #ff9187); --warn: light-dark(#8a5a00, #f0c05a); }
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 68rem; margin: 2.5rem auto; padding: 0 1rem; overflow-wrap: break-word;
   background: light-dark(#fff, #15171c); color: light-dark(#1b1e25, #e6e8ed); }
 h1 { font-size: 1.6rem; } h2 { font-size: 1.1rem; margin: 2.2rem 0 .5rem; }
-.banner { border: 2px dashed var(--doubt); color: var(--doubt); padding: .5rem .9rem; border-radius: 6px; font-weight: 600; }
+.banner { border: 2px dashed var(--warn); color: var(--warn); padding: .5rem .9rem; border-radius: 6px; font-weight: 600; }
 .scroll { overflow-x: auto; } table { border-collapse: collapse; width: 100%; font-size: 14px; font-variant-numeric: tabular-nums; }
 th { text-align: left; color: var(--quiet); font-weight: 500; }
 th, td { padding: .4rem 1rem .4rem 0; border-bottom: 1px solid var(--line); vertical-align: top; }
 td:not(:last-child) { white-space: nowrap; } td:last-child { overflow-wrap: anywhere; min-width: 12rem; white-space: pre-line; }
-.good { color: var(--good); } .bad { color: var(--bad); font-weight: 600; } .doubt { color: var(--doubt); }
+.good { color: var(--good); } .bad { color: var(--bad); font-weight: 600; } .warn { color: var(--warn); }
 figure { margin: 0; } figcaption, .ends { color: var(--quiet); font-size: 14px; } .ends { display: flex; justify-content: space-between; }
 .plot { position: relative; height: 9rem; border-bottom: 1px solid var(--quiet); }
 .plot > div { position: absolute; inset-block: 0; min-width: 2px; display: flex; flex-direction: column; justify-content: end; }

@@ -17,8 +17,8 @@ const TONES: Partial<Record<StepState, Tone>> = {
   verified: 'good',
   failed: 'bad',
   unknown: 'bad',
-  unverified: 'doubt',
-  skipped: 'doubt',
+  unverified: 'warn',
+  skipped: 'warn',
 };
 
 const RECORDS = {
@@ -119,7 +119,7 @@ function effects(review: Review): Section {
       effect.id,
       timestamp(effect.at),
       effect.tool,
-      effect.outcome === 'unknown' ? { text: 'unknown', tone: 'doubt' } : effect.outcome,
+      effect.outcome === 'unknown' ? { text: 'unknown', tone: 'warn' } : effect.outcome,
       RECORDS[effect.record ?? 'unread'],
       effect.repeats ? { text: effect.repeats, tone: 'bad' } : '',
       dispositionOf(effect),

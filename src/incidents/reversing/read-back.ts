@@ -7,7 +7,7 @@ import { UNIT_MS } from '../../time.ts';
 import { readIncident } from '../incident.ts';
 import type { Services } from '../services.ts';
 import { WindowWrites } from '../window-writes.ts';
-import { nextState, type Reading } from './rules.ts';
+import { nextState, type ReadBack } from './rules.ts';
 import { actionFor, reverseOf, undoingOf } from './undoing.ts';
 
 /** For a tool whose `reverse` has left the config since. */
@@ -59,7 +59,7 @@ export async function readReversalsAgain(services: Services, incidentId: string)
   }
 }
 
-async function look(services: Services, { incident_id, tool, span, target }: ReversalRow): Promise<Reading> {
+async function look(services: Services, { incident_id, tool, span, target }: ReversalRow): Promise<ReadBack> {
   const incident = await readIncident(services.store, incident_id);
   const known = (await (await WindowWrites.open(services, incident)).at(tool, [span])).get(span);
   try {

@@ -7,14 +7,14 @@ import type { ReversalRow } from '../../store/review-tables.ts';
 const MAX_ATTEMPTS = 4;
 
 /** `unreadable`: verify itself got no answer. */
-export type Reading = Observation | { status: 'unreadable'; detail: string };
+export type ReadBack = Observation | { status: 'unreadable'; detail: string };
 
 /** All that decides what follows an attempt at a reversal. */
 export interface Situation
   extends
     Pick<ReversalRow, 'outcome' | 'cause' | 'attempts'>,
     Pick<Reverse, 'idempotent' | 'timeout' | 'provenWithin'> {
-  reading: Reading;
+  reading: ReadBack;
   /** What is known of an attempt that was cut off. */
   trace: AttemptTrace;
   /** Since the attempt ended, or was claimed if it never did. */

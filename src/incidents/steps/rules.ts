@@ -34,7 +34,7 @@ export interface Situation {
 export function nextMove(situation: Situation): Transition | 'apply' | 'poll' {
   const { outcome, reading } = situation;
   const isSeen = reading.status === 'holds' || reading.status === 'pending' || reading.status === 'partial';
-  const move = outcome === 'applied' || isSeen ? afterApply(situation) : afterDoubt(situation);
+  const move = outcome === 'applied' || isSeen ? afterApply(situation) : afterUnknown(situation);
   return typeof move === 'string' ? move : { ...move, reading };
 }
 
@@ -68,7 +68,7 @@ function afterApply(situation: Situation): Transition | 'apply' | 'poll' {
 }
 
 /** Nobody knows whether the attempt took effect, and verify does not show that it did. */
-function afterDoubt(situation: Situation): Transition | 'apply' | 'poll' {
+function afterUnknown(situation: Situation): Transition | 'apply' | 'poll' {
   const { state, outcome, cause, trace, reading, attempts, ageMs, timeoutMs, isRepeatable } = situation;
   const wasCutOff = outcome === null;
   if (state === 'running') {

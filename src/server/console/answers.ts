@@ -1,28 +1,19 @@
 // The three questions of an incident.
 import type { Review } from '../../incidents/effects.ts';
 import type { IncidentView, StepView } from '../../incidents/views.ts';
-import type { Traits } from '../../plugin/action.ts';
 import type { Receipt } from '../../purges/receipt.ts';
 import { isEmptied } from '../../purges/states.ts';
-import { count } from '../../wording.ts';
+import { count, figure } from '../../wording.ts';
 import type { AgentCard } from './agent-card.ts';
 import { assess, type Assessment, worstOf } from './assessment.ts';
 
-interface Actions {
-  action(name: string): Traits;
-}
-
 /** @param cards Of its agents, while it is open. One that has ended answers from its own record, which never changes. */
-export function isItStopped(
-  actions: Actions,
-  incident: IncidentView,
-  cards: readonly AgentCard[],
-): Assessment {
+export function isItStopped(incident: IncidentView, cards: readonly AgentCard[]): Assessment {
   const each = incident.agents.map((agent): Assessment => {
     const card = incident.state === 'open' ? cards.find(({ name }) => name === agent) : undefined;
     if (card && card.halts.length + card.releasing.length > 0) return card.assessment;
     const stepWith = (trait: 'contains' | 'endsContainment'): StepView | undefined =>
-      incident.steps.findLast((step) => actions.action(step.action)[trait] && step.agent === agent);
+      incident.steps.findLast((step) => step.part[trait] && step.agent === agent);
     const resume = stepWith('endsContainment');
     if (resume?.state === 'verified' || resume?.state === 'unverified') return resumed(resume);
     if (incident.state === 'open') return assess('bad', 'Not halted', `Nothing stops ${agent} from writing.`);
@@ -53,8 +44,8 @@ export function whatDidItDo({
   const { writes, certain, possible, unknown, undecided } = totals;
   const label = [
     count(writes, 'write'),
-    ...(certain > 0 ? [`${certain.toLocaleString('en-US')} repeated`] : []),
-    ...(possible > 0 ? [`${possible.toLocaleString('en-US')} perhaps repeated`] : []),
+    ...(certain > 0 ? [`${figure(certain)} repeated`] : []),
+    ...(possible > 0 ? [`${figure(possible)} perhaps repeated`] : []),
   ].join(', ');
   const reviewed = writes === 0 ? 'No write was captured in the window.' : 'Each has been reviewed.';
   const detail = [
@@ -69,13 +60,12 @@ export function whatDidItDo({
 
 /** @param unsearched The agents' stores that no purge looks in. */
 export function whatIsLeaked(
-  actions: Actions,
   { steps, state }: IncidentView,
   receipts: readonly Receipt[],
   unsearched: readonly string[],
 ): Assessment {
   const each = steps.flatMap((step) => {
-    const { changes, purges } = actions.action(step.action);
+    const { changes, purges } = step.part;
     if (changes === 'credentials') return [keysOf(step)];
     if (!purges) return [];
     const receipt = receipts.findLast((candidate) => candidate.step === step.id && !candidate.isSuperseded);
@@ -88,7 +78,7 @@ export function whatIsLeaked(
     each.push(assess('warn', 'Not all searched', `No step looks in ${unsearched.join(', ')}.`));
   // A proven rotation says nothing of data, so it must not read as if nothing were left.
   const unchecked = assess('quiet', 'Data not checked', 'This runbook looks for no leaked data.');
-  const hasPurge = steps.some(({ action }) => actions.action(action).purges);
+  const hasPurge = steps.some(({ part }) => part.purges);
   return worstOf(hasPurge ? each : [...each, unchecked]) ?? unchecked;
 }
 

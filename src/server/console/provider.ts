@@ -7,9 +7,8 @@ import type { SignIn } from '../../config/sign-in.ts';
 import { DeniedError, errorCode, isExplained, NoAnswerError, NotFoundError } from '../../errors.ts';
 import { Name } from '../../names.ts';
 import { type Caller, LOCAL_ADMIN } from '../../roles.ts';
+import { RETURN_PAGE } from './return-page.ts';
 
-/** The console's page to which the provider sends people back. */
-const RETURN_PAGE = '/signed-in';
 const TIMEOUT_S = 10;
 /** Whoever is in groups for several roles gets the first. */
 const STRONGEST_FIRST = ['admin', 'responder', 'reviewer', 'viewer'] as const;

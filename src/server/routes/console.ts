@@ -41,11 +41,10 @@ export const consoleRoutes = [
       if (query.to === 'leaked') {
         const receipts = await listReceipts(services.store, MAX_RECEIPTS, incident.id);
         const unsearched = unsearchedStores(services, await readIncident(services.store, incident.id));
-        return whatIsLeaked(services.plugins, incident, receipts, unsearched);
+        return whatIsLeaked(incident, receipts, unsearched);
       }
       const watched = incident.state === 'open' ? incident.agents : [];
       return isItStopped(
-        services.plugins,
         incident,
         await Promise.all(watched.map((name) => agentCard(services, caller, name))),
       );

@@ -14,7 +14,7 @@ export const reconcile: Migration = {
       .addColumn('until', 'bigint', (c) => c.notNull())
       .addColumn('read_at', 'bigint', (c) => c.notNull())
       .addColumn('records', 'integer', (c) => c.notNull())
-      .addColumn('doubts', 'text', (c) => c.notNull())
+      .addColumn('problems', 'text', (c) => c.notNull())
       .addPrimaryKeyConstraint('reconciliations_key', ['incident_id', 'tool'])
       .execute();
 

@@ -44,7 +44,7 @@ jobs:
         env:
           SEED: ${{ inputs.seed }}
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
-        # A finding (1) or a doubt (3) is for the summary to report.
+        # A finding (1) or an inconclusive night (3) is for the summary to report.
         run: npx --no firebreak nightly --shard "$SHARD" ${SEED:+--seed "$SEED"} --resume nightly --output nightly || [[ $? == [13] ]]
       - uses: actions/upload-artifact@v4
         with:
