@@ -27,12 +27,12 @@ export async function importFiles(
   const turns = new ModelTurns();
   const batch: TraceEvent[] = [];
   let previous: TraceEvent | undefined;
-  const take = async (readings: readonly ReadRecord[]): Promise<void> => {
-    for (const record of readings) {
-      const reading = { ...record, found: turns.settle(record.found) };
-      const { events, errors } = toEvents(reading.found, builder, previous);
-      for (const error of errors) bad.add(reading, error);
-      untold.add(reading, events);
+  const take = async (records: readonly ReadRecord[]): Promise<void> => {
+    for (const { file, line, found } of records) {
+      const record = { file, line, found: turns.settle(found) };
+      const { events, errors } = toEvents(record.found, builder, previous);
+      for (const error of errors) bad.add(record, error);
+      untold.add(record, events);
       for (const event of events) {
         previous = event;
         tally.add(event);
@@ -41,7 +41,7 @@ export async function importFiles(
     }
   };
   try {
-    for await (const readings of readFiles(files)) await take(readings);
+    for await (const records of readFiles(files)) await take(records);
     await take(untold.end());
   } finally {
     // A later file that cannot be read must not cost an earlier one its last events.

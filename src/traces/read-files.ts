@@ -23,10 +23,10 @@ export class BadLines {
   readonly listed: { file: string; line: number | undefined; cause: string }[] = [];
   count = 0;
 
-  add(reading: ReadRecord, error: InputError): void {
-    const line = (error instanceof Unplaced ? error.place.line : undefined) ?? reading.line;
+  add(record: ReadRecord, error: InputError): void {
+    const line = (error instanceof Unplaced ? error.place.line : undefined) ?? record.line;
     if (++this.count <= MAX_LISTED_BAD_LINES)
-      this.listed.push({ file: reading.file, line, cause: error.message });
+      this.listed.push({ file: record.file, line, cause: error.message });
   }
 }
 
@@ -61,19 +61,19 @@ export async function* readFiles(paths: readonly string[]): AsyncGenerator<ReadR
     };
 
     // Held back until the file has shown a trace, so that a file of another kind gets one message.
-    let readings: ReadRecord[] = [];
+    let held: ReadRecord[] = [];
     let first: FileRecord | undefined;
     for await (const records of recordsOf(path)) {
       first ??= records[0];
-      const isHopeless = (): boolean => used.size === 0 && readings.length >= MAX_LINES_BEFORE_A_TRACE;
+      const isHopeless = (): boolean => used.size === 0 && held.length >= MAX_LINES_BEFORE_A_TRACE;
       for (const { line, value } of records) {
-        readings.push({ file, line, found: read(value, line) });
+        held.push({ file, line, found: read(value, line) });
         if (isHopeless()) break;
       }
       if (isHopeless()) break;
       if (used.size === 0) continue;
-      yield readings;
-      readings = [];
+      yield held;
+      held = [];
     }
     if (used.size > 0) {
       yield [...used].map((reader) => ({ file, line: undefined, found: reader.endFile?.() ?? [] }));

@@ -25,7 +25,7 @@ export class UntoldCalls {
     this.#builder = builder;
   }
 
-  /** @param events Those that the reading gave. */
+  /** @param events Those that the record gave. */
   add({ file, line, found }: ReadRecord, events: readonly TraceEvent[]): void {
     for (const { kind, trace_id } of events) if (kind === 'tool') this.#withCalls.add(trace_id);
     if (events.every(({ trace_id }) => this.#withCalls.has(trace_id))) return;
@@ -42,7 +42,7 @@ export class UntoldCalls {
 
   /** One `Unplaced` for each such trace, once every file has been read. */
   end(): ReadRecord[] {
-    return [...this.#asking].flatMap(([trace, reading]) => (this.#withCalls.has(trace) ? [] : [reading]));
+    return [...this.#asking].flatMap(([trace, record]) => (this.#withCalls.has(trace) ? [] : [record]));
   }
 }
 

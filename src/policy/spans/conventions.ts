@@ -4,7 +4,7 @@ import type { RawCall } from '../event-builder.ts';
 import { codeOfFailure } from '../failure.ts';
 import { declared } from '../../names.ts';
 import { UNDECLARED } from '../lookup.ts';
-import type { SpanReading } from './raw-span.ts';
+import type { SpanContent } from './raw-span.ts';
 import { argumentsIn, toolMessageIn } from './tool-data.ts';
 
 /** Looks up one attribute of a span. Only the keys in this file are ever asked for. */
@@ -101,7 +101,7 @@ export interface SpanFacts {
 }
 
 /** What a span was, told from its attributes. */
-export function readSpan(facts: SpanFacts, attribute: Attributes): SpanReading {
+export function readSpan(facts: SpanFacts, attribute: Attributes): SpanContent {
   const kind = kindOf(facts.name, attribute) ?? (facts.isRoot ? 'run' : 'stage');
   if (kind === 'tool') return readToolSpan(facts, attribute);
   const call = callOf(kind, facts, attribute);
@@ -128,7 +128,7 @@ export function readSpan(facts: SpanFacts, attribute: Attributes): SpanReading {
 }
 
 /** A span that is known to be a tool's. */
-export function readToolSpan(facts: SpanFacts, attribute: Attributes): SpanReading {
+export function readToolSpan(facts: SpanFacts, attribute: Attributes): SpanContent {
   const [, eventOf, event] = TOOL_EVENT.exec(scalarText(attribute('target')) ?? '') ?? [];
   const name = textOf(attribute, KEYS.tool) ?? eventOf ?? facts.name.replace(TOOL_SPAN_NAME, '');
   if (event === 'retry' || event === 'finish' || MERGED_CALLS.test(name))
@@ -141,7 +141,7 @@ export function readToolSpan(facts: SpanFacts, attribute: Attributes): SpanReadi
   const output = first(attribute, KEYS.result);
   const message = toolMessageIn(output);
   const conventions = KINDS.reduce((bits, [key]) => 2 * bits + Number(attribute(key) !== undefined), 0);
-  const reading: SpanReading = {
+  const content: SpanContent = {
     call,
     result: message ? message.content : output,
     returnedFailure: message?.isError || attribute('error.type') === 'tool_error',
@@ -149,8 +149,8 @@ export function readToolSpan(facts: SpanFacts, attribute: Attributes): SpanReadi
     recorder: `${facts.agent} ${facts.origin} ${conventions}`,
     opening: event === 'start',
   };
-  if (event === 'error') reading.failure = failureOf(attribute, [attribute('exception.type')]);
-  return reading;
+  if (event === 'error') content.failure = failureOf(attribute, [attribute('exception.type')]);
+  return content;
 }
 
 /** OpenInference and OpenLLMetry spread an answer over many attributes, and may hold it whole in none. */

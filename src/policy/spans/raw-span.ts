@@ -12,7 +12,7 @@ import {
 } from '../event-builder.ts';
 
 /** What a span's attributes say that it was. */
-export interface SpanReading {
+export interface SpanContent {
   call: RawCall;
   /** Absent unless the source says that the span failed. */
   failure?: Code | undefined;
@@ -31,7 +31,7 @@ export interface SpanReading {
 }
 
 /** A span that another program recorded, in Firebreak's terms and still raw. */
-export interface RawSpan extends SpanReading {
+export interface RawSpan extends SpanContent {
   traceId: string;
   spanId: string;
   parentId: string | undefined;
@@ -44,7 +44,7 @@ export interface RawSpan extends SpanReading {
   /** Set where the rest of its trace may come later, so that nobody can yet say whether the tool has a span. */
   asksForWrite?: boolean | undefined;
   /** The span of a plain function, read as the tool call that it is if the policy declares its name. */
-  asTool?: SpanReading | undefined;
+  asTool?: SpanContent | undefined;
 }
 
 const UUID = /^[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$/i;

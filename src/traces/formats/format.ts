@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { InputError } from '../../errors.ts';
 import { describeRejection, type TraceEvent } from '../../policy/event.ts';
 import type { EventBuilder } from '../../policy/event-builder.ts';
-import { eventOfSpan, type RawSpan, type SpanReading } from '../../policy/spans/raw-span.ts';
+import { eventOfSpan, type RawSpan, type SpanContent } from '../../policy/spans/raw-span.ts';
 import { readTime } from '../times.ts';
 import type { CallSign } from './call-signs.ts';
 import { markOf, Unplaced, unreadSpan } from './unplaced.ts';
@@ -11,7 +11,7 @@ import { markOf, Unplaced, unreadSpan } from './unplaced.ts';
 export interface FoundSpan extends RawSpan {
   sign?: CallSign | undefined;
   /** It names a model and does not say what it is, so it is that model's turn unless one is inside it. */
-  asModel?: SpanReading | undefined;
+  asModel?: SpanContent | undefined;
 }
 
 /** A vendor's span, one of Firebreak's own events, or what is wrong with either, such as an `Unplaced`. An error quotes no data. */

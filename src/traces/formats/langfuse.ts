@@ -78,8 +78,8 @@ function spanOf(row: unknown): Found {
   const facts = { name, origin, isRoot: parentId === undefined };
   const hasFailed = scalarText(observation.level)?.toUpperCase() === 'ERROR';
 
-  const reading = readSpan(facts, attribute);
-  const isPlain = !NEVER_TOOLS.has(type) && reading.call.kind !== 'tool' && reading.call.kind !== 'model';
+  const content = readSpan(facts, attribute);
+  const isPlain = !NEVER_TOOLS.has(type) && content.call.kind !== 'tool' && content.call.kind !== 'model';
   const likeness = isPlain
     ? toolLikeness(name, metadata, { input, output, hasResult: !hasFailed && endTime !== undefined })
     : 'none';
@@ -92,11 +92,11 @@ function spanOf(row: unknown): Found {
     end: endTime ?? (type === 'EVENT' || hasFailed ? start : undefined),
     untimed: endTime === undefined && hasFailed,
     failure: hasFailed ? failureOf(attribute, [statusMessage]) : undefined,
-    ...(likeness === 'sure' ? readToolSpan(facts, attribute) : reading),
+    ...(likeness === 'sure' ? readToolSpan(facts, attribute) : content),
     asTool: likeness === 'if declared' ? readToolSpan(facts, attribute) : undefined,
     sign: isPlain
       ? signInStep(name, [], attribute)
-      : reading.call.kind === 'model'
+      : content.call.kind === 'model'
         ? signInTurn(attribute)
         : undefined,
   };

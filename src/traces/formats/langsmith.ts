@@ -4,7 +4,7 @@ import { isRecord, jsonOrText, scalarText, valueAt } from '../../data.ts';
 import type { RawCall } from '../../policy/event-builder.ts';
 import { codeOfFailure } from '../../policy/failure.ts';
 import { UNDECLARED } from '../../policy/lookup.ts';
-import type { SpanReading } from '../../policy/spans/raw-span.ts';
+import type { SpanContent } from '../../policy/spans/raw-span.ts';
 import { argumentsIn, toolMessageIn } from '../../policy/spans/tool-data.ts';
 import { readTime } from '../times.ts';
 import {
@@ -91,7 +91,7 @@ function spanOf(part: Part): Found {
   };
 }
 
-function callOf(run: Run): SpanReading {
+function callOf(run: Run): SpanContent {
   const metadata = (key: string): string | undefined => scalarText(valueAt(run.extra, `metadata.${key}`));
   const call = (kind: RawCall['kind'], name: string, args?: unknown): RawCall => ({
     kind,

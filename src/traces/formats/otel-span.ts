@@ -2,7 +2,7 @@ import { InputError } from '../../errors.ts';
 import { isRecord, jsonOrText, scalarText } from '../../data.ts';
 import { type Attributes, failureOf, readSpan, type SpanFacts } from '../../policy/spans/conventions.ts';
 import { EVENT_ATTRIBUTE } from '../../policy/spans/outgoing.ts';
-import type { SpanReading } from '../../policy/spans/raw-span.ts';
+import type { SpanContent } from '../../policy/spans/raw-span.ts';
 import { signInStep, signInTurn } from './call-signs.ts';
 import { readEvent } from './firebreak.ts';
 import type { Found } from './format.ts';
@@ -53,8 +53,8 @@ export function readOtelSpan(span: OtelSpan): Found {
   const name = scalarText(span.name) ?? '';
   const origin = `${scalarText(span.scope)} ${scalarText(span.side)}`;
   const facts = { name, agent, origin, isRoot: parentId === undefined };
-  const reading = readSpan(facts, attribute);
-  const { kind } = reading.call;
+  const content = readSpan(facts, attribute);
+  const { kind } = content.call;
   const isStep = kind === 'stage' || kind === 'run';
   const asModel = isStep ? readAsModel(facts, attribute) : undefined;
   return {
@@ -63,17 +63,17 @@ export function readOtelSpan(span: OtelSpan): Found {
     parentId,
     start,
     end: end === 'not yet' ? undefined : end,
-    call: reading.call,
+    call: content.call,
     failure: error
       ? failureOf(attribute, [...span.events().map((event) => event('exception.type')), error.message])
-      : reading.failure,
-    returnedFailure: reading.returnedFailure,
-    result: reading.result,
-    answer: reading.answer,
-    said: reading.said,
-    recorder: reading.recorder,
-    callId: reading.callId,
-    opening: reading.opening,
+      : content.failure,
+    returnedFailure: content.returnedFailure,
+    result: content.result,
+    answer: content.answer,
+    said: content.said,
+    recorder: content.recorder,
+    callId: content.callId,
+    opening: content.opening,
     sign:
       kind === 'model' || asModel
         ? signInTurn(attribute)
@@ -85,15 +85,15 @@ export function readOtelSpan(span: OtelSpan): Found {
 }
 
 /** A span from before the conventions had a name for each operation, or one that a program makes by itself. */
-function readAsModel(facts: SpanFacts, attribute: Attributes): SpanReading | undefined {
+function readAsModel(facts: SpanFacts, attribute: Attributes): SpanContent | undefined {
   const model = attribute('gen_ai.request.model') ?? attribute('llm.model_name') ?? attribute('model');
   if (model === undefined || KIND_KEYS.some((key) => attribute(key) !== undefined)) return undefined;
   const standard: Record<string, unknown> = {
     'gen_ai.operation.name': 'chat',
     'gen_ai.request.model': model,
   };
-  const reading = readSpan(facts, (key) => standard[key] ?? attribute(key));
-  return reading.answer?.inputTokens !== undefined || TURN_NAME.test(facts.name) ? reading : undefined;
+  const content = readSpan(facts, (key) => standard[key] ?? attribute(key));
+  return content.answer?.inputTokens !== undefined || TURN_NAME.test(facts.name) ? content : undefined;
 }
 
 /** An id of zeros is how OpenTelemetry says that there is none. */

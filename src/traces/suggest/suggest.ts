@@ -72,10 +72,10 @@ export async function suggestPolicy(files: readonly string[]): Promise<{ draft: 
     traffic.add(trace_id + span_id, agent, started_at, args);
   };
 
-  for await (const readings of readFiles(files)) {
-    for (const reading of readings) {
-      for (const found of reading.found) {
-        if (found instanceof InputError) bad.add(reading, found);
+  for await (const records of readFiles(files)) {
+    for (const record of records) {
+      for (const found of record.found) {
+        if (found instanceof InputError) bad.add(record, found);
         else if ('call' in found) note(found);
         else if ('span_id' in found) noteEvent(found);
       }
