@@ -6,7 +6,7 @@ export type TraceGap =
   | { kind: 'missing-events'; count: number }
   /** Its file held something like a call or an answer, which could not be read. */
   | { kind: 'unplaced'; count: number }
-  /** Only the model's client is traced, or the tools' spans were lost. */
+  /** Only the model's client is traced, or the tools' spans were lost or follow no known convention. */
   | { kind: 'untraced-tools' }
   /** The pod was killed, the end was lost, or the run is still going. */
   | { kind: 'unfinished-run' }
@@ -47,7 +47,7 @@ export function describeGap(gap: TraceGap): string {
     case 'unplaced':
       return `${count(gap.count, 'part')} of its source could not be read, so a call or an answer may be missing`;
     case 'untraced-tools':
-      return 'a model asked for a write, and no tool has a span';
+      return "a span asks for a tool or looks like a call, and no span is known to be a tool's";
     case 'unfinished-run':
       return 'the run has no recorded end, so its last calls may be missing';
     case 'unfinished-call':

@@ -5,13 +5,15 @@ import fc from 'fast-check';
 import protobufjs from 'protobufjs';
 import { expect, test } from 'vitest';
 import { InputError } from '../../src/errors.ts';
+import { describeGap, gapsOf } from '../../src/policy/gaps.ts';
 import { readRequest } from '../../src/traces/formats/otlp.ts';
 import { Body } from '../../src/traces/otlp/body.ts';
 import { json } from '../../src/traces/otlp/json.ts';
 import { protobuf } from '../../src/traces/otlp/protobuf.ts';
+import { receive } from '../../src/traces/otlp/receive.ts';
 import { MAX_SPAN_BYTES, SLICE_BYTES, slicesOf } from '../../src/traces/otlp/slices.ts';
 import { openApp } from '../store/app.ts';
-import { otlpRequest, otlpSpan, pairs } from './vendors.ts';
+import { newBuilder, otlpRequest, otlpSpan, pairs } from './vendors.ts';
 
 const PROTOBUF = 'application/x-protobuf';
 const Status = protobufjs
@@ -142,3 +144,26 @@ test.each(['application/json', PROTOBUF])(
     expect(await post(sound)).toEqual([503, 14, '2']);
   },
 );
+
+async function received(...spans) {
+  const events = [];
+  const body = await Body.ofGzip(gzipSync(JSON.stringify(otlpRequest(...spans))), Infinity);
+  await receive(body, json, newBuilder(), async (batch) => void events.push(...batch));
+  return events;
+}
+
+test.each([0, SLICE_BYTES])(
+  "a framework's and its client's spans of one request are one turn, with %i bytes of text in each",
+  async (size) => {
+    const chat = { 'gen_ai.operation.name': 'chat', 'gen_ai.request.model': 'gpt-4o', text: filler(size) };
+    const spans = [otlpSpan(chat, { spanId: '1' }), otlpSpan(chat, { spanId: '2', parentSpanId: '1' })];
+    for (const sent of [spans, spans.toReversed()])
+      expect((await received(...sent)).filter(({ kind }) => kind === 'model')).toHaveLength(1);
+  },
+);
+
+test('the gap of a span that only looks like a call blames no model', async () => {
+  expect(gapsOf(await received(otlpSpan({}, { name: 'tool_call' }))).map(describeGap)).toEqual([
+    "a span asks for a tool or looks like a call, and no span is known to be a tool's",
+  ]);
+});

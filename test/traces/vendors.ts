@@ -19,13 +19,16 @@ export const KEYS = new Keyring(['key']);
 
 export const lines = (records) => records.map((record) => `${JSON.stringify(record)}\n`).join('');
 
+export const newBuilder = () => new EventBuilder(Config.parse(parse(CONFIG)), KEYS, 'bot');
+
 /** Imports a file with this content, and gives the result with the events. */
-export async function imported(content: string | Uint8Array) {
+export async function imported(content: string | Uint8Array, times = 1) {
   const file = join(folderWith(), 'traces');
   writeFileSync(file, content);
   const events = [];
-  const builder = new EventBuilder(Config.parse(parse(CONFIG)), KEYS, 'bot');
-  const result = await importFiles([file], builder, async (batch) => events.push(...batch));
+  const result = await importFiles(Array(times).fill(file), newBuilder(), async (batch) =>
+    events.push(...batch),
+  );
   return { ...result, events: settled(events).toSorted(bySeq) };
 }
 

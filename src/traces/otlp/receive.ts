@@ -5,6 +5,7 @@ import type { EventBuilder } from '../../policy/event-builder.ts';
 import { toEvents } from '../formats/format.ts';
 import { readRequest } from '../formats/otlp.ts';
 import { MAX_BATCH_EVENTS } from '../limits.ts';
+import { ModelTurns } from '../model-turns.ts';
 import { asksForWrite } from '../untold-calls.ts';
 import type { Body } from './body.ts';
 import type { ExportResponse } from './protobuf.ts';
@@ -37,8 +38,9 @@ export async function receive(
         : error;
     }
   }
+  const turns = new ModelTurns();
   for await (const slice of slices()) {
-    const found = slice instanceof InputError ? [slice] : readRequest(slice);
+    const found = slice instanceof InputError ? [slice] : turns.settle(readRequest(slice));
     for (const span of found) if (asksForWrite(span, builder)) span.asksForWrite = true;
     const { events, errors } = toEvents(found, builder);
     for (const batch of events.length > 0 ? inBatches(events, MAX_BATCH_EVENTS) : [[]]) await keep(batch);
