@@ -76,3 +76,8 @@ test('a Codex event of a call leaves the trace incomplete, unless an item holds 
   expect(await read(meta, event)).toMatchObject({ incompleteTraces: 1, badLines: [{ line: 2 }] });
   expect(await read(meta, event, item)).toMatchObject({ toolCalls: 1, incompleteTraces: 0 });
 });
+
+test('a chat with an answer beside its messages has the trace id that 0.1.0 gave it', async () => {
+  const { events } = await read({ messages: [question], output: asking });
+  expect(events[0].trace_id).toBe('2aff0d8f8f85012922f5441798442f32');
+});

@@ -7,16 +7,14 @@ import { traceIdOf } from './timeline.ts';
  * A conversation's trace id, which is the same when it is saved again with its fields in another order. Stores hold
  * ids that were made this way, so what goes into the digest of a plain chat must not change.
  */
-export function conversationId(
-  { labels, messages: raw }: ConversationRecord,
-  messages: readonly Message[],
-): string {
+export function conversationId({ labels }: ConversationRecord, messages: readonly Message[]): string {
   const others = Object.entries(labels).filter(([key]) => key !== 'messages');
-  const written = recordsIn(raw);
+  const written = recordsIn(labels.messages);
+  // An answer beside the messages is among the other fields.
   const isPlain =
-    raw === labels.messages &&
-    written.length === raw.length &&
-    messages.every((message, at) => isPlainChat(message, written[at]));
+    Array.isArray(labels.messages) &&
+    written.length === labels.messages.length &&
+    messages.slice(0, written.length).every((message, at) => isPlainChat(message, written[at]));
   const sorted = others.toSorted(([a], [b]) => (a < b ? -1 : 1));
   return traceIdOf(
     isPlain
