@@ -141,3 +141,16 @@ test('a LangSmith patch with no id is known by its `dotted_order`', async () => 
   const result = await imported(json({ post: [post], patch: [{ dotted_order, end_time: 1767225601 }] }));
   expect(result).toMatchObject({ toolCalls: 1, failedCalls: 0, badLineCount: 0 });
 });
+
+test("BeeAI's spans of one request are one turn, and the write that it asks for is still seen", async () => {
+  const llm = { 'openinference.span.kind': 'LLM', 'llm.model_name': 'gpt-4o' };
+  const asking = { 'llm.output_messages.0.message.tool_calls.0.tool_call.function.name': 'refund' };
+  const spans = [
+    printed('a', { ...llm, target: 'backend.openai.chat.start' }),
+    printed('b', { ...llm, ...asking }, { name: 'backend.openai.chat.success-1' }),
+    printed('c', { ...llm, target: 'backend.openai.chat.finish' }),
+    printed('d', llm, { name: 'backend.openai.chat.start-2' }),
+  ];
+  expect(await ofKind('model', spans)).toHaveLength(2);
+  expect(await imported(lines(spans))).toMatchObject({ incompleteTraces: 1 });
+});

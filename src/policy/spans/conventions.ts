@@ -49,6 +49,8 @@ const TOOL_SPAN_NAME = /^(?:execute_tool|tools\/call) /;
 const MERGED_CALLS = /^\(merged( tools)?\)$/;
 /** BeeAI makes a span of each event of a call. One `success` or `error` ends each attempt. */
 const TOOL_EVENT = /^tool\.(?:.*\.)?([^.]+)\.(start|success|error|retry|finish)$/;
+/** It does so for a request to a model too, where only `start` is sure to be there. A span is named for its event. */
+const LATER_MODEL_EVENT = /^backend\.[\w-]+\.(?:chat|embedding)\.(?!start\b)(\w+)(?:-\d+)?$/;
 
 /** Where each fact may be, best first. */
 const KEYS = {
@@ -107,6 +109,8 @@ export function readSpan(facts: SpanFacts, attribute: Attributes): SpanContent {
   const call = callOf(kind, facts, attribute);
   switch (kind) {
     case 'model': {
+      const [, event] = LATER_MODEL_EVENT.exec(scalarText(attribute('target')) ?? facts.name) ?? [];
+      if (event) return { call: { ...call, kind: 'stage' }, result: undefined, said: saidIn(attribute) };
       const model = textOf(attribute, KEYS.modelVersion);
       call.name = textOf(attribute, KEYS.model) ?? model ?? UNDECLARED;
       // Langfuse keeps every attribute as text.
