@@ -81,3 +81,32 @@ test('a chat with an answer beside its messages has the trace id that 0.1.0 gave
   const { events } = await read({ messages: [question], output: asking });
   expect(events[0].trace_id).toBe('2aff0d8f8f85012922f5441798442f32');
 });
+
+const chat = [question, asking, reply, { role: 'assistant', content: 'Refunded.' }];
+
+test.each([
+  ['bare', chat],
+  ['with a model and a work id', { model: 'gpt-4o', work_id: 'w', messages: chat }],
+])(
+  'saved chats that are the same, %s, are each a run, however often the file is read',
+  async (_form, record) => {
+    const thrice = await imported(lines([record, record, record]), 2);
+    expect(thrice).toMatchObject({ traces: 3, toolCalls: 3, badLineCount: 0 });
+    const [first] = (await read(record)).events;
+    expect(thrice.events.map(({ trace_id }) => trace_id)).toContain(first.trace_id);
+  },
+);
+
+test.each([
+  ['an id', { id: 'run-1', messages: chat }],
+  ['a time', { timestamp: 1767225600, messages: chat }],
+  ["a message's time", [{ ...question, timestamp: 1767225600 }, asking, reply]],
+  [
+    "a provider's id",
+    [question, { ...asking, tool_calls: [{ ...asking.tool_calls[0], id: 'call_0123456789abcdef' }] }],
+  ],
+  ['the form of a request', { model: 'gpt-4o', messages: [question, asking, reply] }],
+  ['the form of an exchange', { request: { messages: [question] }, response: asking }],
+])('records that are the same and have %s are one run', async (_mark, record) => {
+  expect(await read(record, record)).toMatchObject({ traces: 1, toolCalls: 1 });
+});

@@ -47,6 +47,7 @@ function reader(): Reader {
     lost: (line) => log?.lost(line) ?? [],
     endFile() {
       log = undefined;
+      conversations.endFile();
       return [claudeCode, codex, gathered].flatMap((each) => each.endFile());
     },
     end: () => conversations.end(),

@@ -3,11 +3,11 @@ import { InputError } from '../../../errors.ts';
 import { readMessage } from '../../../models/messages.ts';
 import type { Found } from '../format.ts';
 import { conversationId } from './conversation-id.ts';
-import { type ConversationHistory, historyOf } from './history.ts';
+import { type ConversationHistory, historyOf, mayBeAnotherRun } from './history.ts';
 import { RecentMap } from './recent.ts';
 import { conversationOf } from './record.ts';
 import { holdsCalls } from './stray-calls.ts';
-import { firstTime, Timeline } from './timeline.ts';
+import { firstTime, Timeline, traceIdOf } from './timeline.ts';
 
 /** A conversation that has been read, perhaps from several records. */
 interface Known {
@@ -24,6 +24,8 @@ const MAX_IDS = 100_000;
 
 export class Conversations {
   readonly #read = new Set<string>();
+  /** How often this file has held each record that may be of several runs. */
+  readonly #copies = new Map<string, number>();
   readonly #byOpening = new RecentMap<Known[]>(MAX_CONVERSATIONS);
   /** By the ids of their minted calls and of their answers. */
   readonly #byId = new RecentMap<Timeline>(MAX_IDS);
@@ -34,7 +36,12 @@ export class Conversations {
     if (conversation instanceof InputError) return [conversation];
     const { workId, model, time, isRequest, previousAnswerId, answerId, hasUnreadAnswer } = conversation;
     const messages = conversation.messages.map((raw) => readMessage(raw));
-    const traceId = conversationId(conversation, messages);
+    let traceId = conversationId(conversation, messages);
+    if (mayBeAnotherRun(conversation, messages)) {
+      const before = this.#copies.get(traceId) ?? 0;
+      this.#copies.set(traceId, before + 1);
+      if (before > 0) traceId = traceIdOf(`${traceId} ${before}`);
+    }
     if (this.#read.has(traceId)) return [];
     this.#read.add(traceId);
 
@@ -68,6 +75,10 @@ export class Conversations {
     if (answerId) this.#byId.set(answerId, timeline);
     if (timeline.hasHeldCalls) this.#holding.add(timeline);
     return timeline.flush();
+  }
+
+  endFile(): void {
+    this.#copies.clear();
   }
 
   end(): Found[] {

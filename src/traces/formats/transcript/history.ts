@@ -49,7 +49,7 @@ export function historyOf(
       if (entry.kind === 'call') {
         const words = wordsOf(entry, isExchange);
         said += words;
-        if (!isRequest || (entry.id?.length ?? 0) < MIN_MINTED_ID_LENGTH) continue;
+        if (!isRequest || !isMinted(entry.id)) continue;
         const key = `${scope}${entry.id} ${crc32(words)}`;
         const count = (counts.get(key) ?? 0) + 1;
         counts.set(key, count);
@@ -65,6 +65,30 @@ export function historyOf(
   });
   history.opening = `${scope}${previousAnswerId} ${history.sums[0]}`;
   return history;
+}
+
+/**
+ * Whether a record that is the same as another in every field may be a second run. A request may have been
+ * retried, and a name, a time or a minted id is that of one run.
+ */
+export function mayBeAnotherRun(
+  { labels, time, isRequest, isExchange }: ConversationRecord,
+  messages: readonly Message[],
+): boolean {
+  // A saved chat may name its model too, but a request does not end with the answer.
+  if (isExchange || (isRequest && messages.at(-1)?.role !== 'model')) return false;
+  if (time !== undefined || Object.keys(labels).some((key) => NAMES.test(key) && labels[key] !== null))
+    return false;
+  return !messages.some(
+    (message) =>
+      message.time ||
+      isMinted(message.id) ||
+      message.entries.some((entry) => entry.kind === 'call' && isMinted(entry.id)),
+  );
+}
+
+function isMinted(id = ''): boolean {
+  return id.length >= MIN_MINTED_ID_LENGTH;
 }
 
 function hasCallId({ entries }: Message): boolean {
