@@ -5,6 +5,7 @@ import { MAX_BATCH_EVENTS } from './limits.ts';
 import { ModelTurns } from './model-turns.ts';
 import { BadLines, readFiles, type ReadRecord } from './read-files.ts';
 import { type Counts, Tally } from './tally.ts';
+import { TwinTraces } from './twin-traces.ts';
 import { UntoldCalls } from './untold-calls.ts';
 
 export interface ImportResult extends Counts {
@@ -25,6 +26,7 @@ export async function importFiles(
   const bad = new BadLines();
   const untold = new UntoldCalls(builder);
   const turns = new ModelTurns();
+  const twins = new TwinTraces();
   const batch: TraceEvent[] = [];
   let previous: TraceEvent | undefined;
   const take = async (records: readonly ReadRecord[]): Promise<void> => {
@@ -36,13 +38,14 @@ export async function importFiles(
       for (const event of events) {
         previous = event;
         tally.add(event);
+        twins.add(record, event);
         if (batch.push(event) === MAX_BATCH_EVENTS) await keep(batch.splice(0));
       }
     }
   };
   try {
     for await (const records of readFiles(files)) await take(records);
-    await take(untold.end());
+    await take([...untold.end(), ...twins.end()]);
   } finally {
     // A later file that cannot be read must not cost an earlier one its last events.
     if (batch.length > 0) await keep(batch);

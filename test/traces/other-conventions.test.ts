@@ -154,3 +154,36 @@ test("BeeAI's spans of one request are one turn, and the write that it asks for 
   expect(await ofKind('model', spans)).toHaveLength(2);
   expect(await imported(lines(spans))).toMatchObject({ incompleteTraces: 1 });
 });
+
+const inTrace = (digits, id, library, fields = {}) =>
+  printed(id, TOOL, {
+    context: { trace_id: digits.repeat(16), span_id: id },
+    scope: { name: library },
+    ...fields,
+  });
+
+test('a call that two libraries record under two trace ids is reported once, with both ids', async () => {
+  const spans = [inTrace('aa', '1', 'agent'), inTrace('bb', '2', 'tracer', { start_time: 1767225600.1 })];
+  for (const order of [spans, spans.toReversed()]) {
+    const { badLines } = await imported(lines(order), 2);
+    expect(badLines).toHaveLength(1);
+    for (const digits of ['aa', 'bb']) expect(badLines[0].cause).toContain(digits.repeat(16));
+  }
+});
+
+test.each([
+  ['one library', [inTrace('bb', '2', 'agent')]],
+  ['another time', [inTrace('bb', '2', 'tracer', { start_time: 1767225601.1, end_time: 1767225602 })]],
+  [
+    'another order',
+    [
+      inTrace('bb', '2', 'tracer', {
+        attributes: { ...TOOL, 'gen_ai.tool.call.arguments': '{"order":"o-2"}' },
+      }),
+    ],
+  ],
+  ['libraries that share their traces', [inTrace('bb', '2', 'tracer'), inTrace('bb', '3', 'agent')]],
+])('calls in two traces are two calls, with no report, given %s', async (_why, others) => {
+  const result = await imported(lines([inTrace('aa', '1', 'agent'), ...others]));
+  expect(result).toMatchObject({ toolCalls: 2, badLineCount: 0 });
+});

@@ -140,7 +140,7 @@ function ancestorsOf(span: TraceEvent, byId: Map<string, TraceEvent>): TraceEven
   return ancestors;
 }
 
-function mayBeOneCall(a: TraceEvent, b: TraceEvent): boolean {
+export function mayBeOneCall(a: TraceEvent, b: TraceEvent): boolean {
   // Each declared agent keeps its own account of a call, so that neither's review lacks the write.
   if (a.agent !== b.agent && !isHidden(a.agent) && !isHidden(b.agent)) return false;
   if (a.call_id && a.call_id === b.call_id) return true;
@@ -156,7 +156,7 @@ function differ(a: string | undefined, b: string | undefined): boolean {
 }
 
 /** The middle of one lies within the other, which a call that merely follows it cannot do. */
-function areSimultaneous(a: TraceEvent, b: TraceEvent): boolean {
+export function areSimultaneous(a: TraceEvent, b: TraceEvent): boolean {
   const [short, long] = lengthOf(a) <= lengthOf(b) ? [a, b] : [b, a];
   const middle = short.seq + (short.duration_ms ?? 0) * 500;
   return middle >= long.seq - ROUNDING_MICROS && middle <= endOf(long);
