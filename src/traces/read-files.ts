@@ -1,7 +1,9 @@
 import { shownPath } from '../config/files.ts';
+import { isRecord } from '../data.ts';
 import { InputError } from '../errors.ts';
 import type { Found, Reader } from './formats/format.ts';
 import { FORMATS } from './formats/index.ts';
+import { unknownFormat } from './formats/unknown.ts';
 import { Unplaced } from './formats/unplaced.ts';
 import { type FileRecord, recordsOf } from './records.ts';
 
@@ -57,14 +59,16 @@ export async function* readFiles(paths: readonly string[]): AsyncGenerator<ReadR
       }
       return Array.isArray(value)
         ? value.flatMap((item) => read(item, line))
-        : lose(new UnknownFormat(), line);
+        : lose(unknownFormat(value), line);
     };
 
     // Held back until the file has shown a trace, so that a file of another kind gets one message.
     let held: ReadRecord[] = [];
     let first: FileRecord | undefined;
     for await (const records of recordsOf(path)) {
-      first ??= records[0];
+      // A broken first line is not why the records after it are refused.
+      if (!isRecord(first?.value))
+        first = records.find(({ value }) => isRecord(value)) ?? first ?? records[0];
       const isHopeless = (): boolean => used.size === 0 && held.length >= MAX_LINES_BEFORE_A_TRACE;
       for (const { line, value } of records) {
         held.push({ file, line, found: read(value, line) });
@@ -88,14 +92,9 @@ export async function* readFiles(paths: readonly string[]): AsyncGenerator<ReadR
   yield readers.map(({ reader }) => ({ file, line: undefined, found: reader.end?.() ?? [] }));
 }
 
-class UnknownFormat extends InputError {
-  constructor() {
-    super('not a trace of a known format');
-  }
-}
-
 function whyNoTraces(first: FileRecord | undefined): string {
   if (!first) return 'the file is empty.';
-  const { message } = first.value instanceof InputError ? first.value : new UnknownFormat();
+  const { message } =
+    first.value instanceof InputError ? first.value : unknownFormat([first.value].flat()[0]);
   return `${message}. The file holds no trace that can be read.`;
 }

@@ -187,3 +187,16 @@ test.each([
   const result = await imported(lines([inTrace('aa', '1', 'agent'), ...others]));
   expect(result).toMatchObject({ toolCalls: 2, badLineCount: 0 });
 });
+
+test("Python's span with no times is reported as that", async () => {
+  const { badLines } = await imported(lines([printed('a', TOOL, { start_time: undefined })]));
+  expect(badLines).toMatchObject([{ cause: "a span's start or end is not a time that can be read" }]);
+});
+
+test.each([
+  [json([{ object: 'chat.completion.chunk', choices: [{ delta: {} }] }]), 'a piece of a streamed answer'],
+  [json({ name: 'step', spanContext: { spanId: 'a' } }), 'export them as OTLP'],
+  ['{broken\n{"step":1}\n', ':2: not a trace of a known format. The file holds'],
+])('the refusal of %j names its cause', async (text, cause) => {
+  await expect(imported(text)).rejects.toThrow(cause);
+});

@@ -18,10 +18,10 @@ export const printedSpans: TraceFormat = {
 };
 
 function isSpan(record: unknown): boolean {
-  if (!isRecord(record) || !('start_time' in record)) return false;
+  if (!isRecord(record)) return false;
   return isRecord(record.context)
-    ? 'span_id' in record.context
-    : 'span_id' in record && 'attributes' in record;
+    ? 'span_id' in record.context && ('start_time' in record || 'attributes' in record)
+    : 'span_id' in record && 'start_time' in record && 'attributes' in record;
 }
 
 function spanOf(span: Record<string, unknown>): Found {
