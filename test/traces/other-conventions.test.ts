@@ -200,3 +200,11 @@ test.each([
 ])('the refusal of %j names its cause', async (text, cause) => {
   await expect(imported(text)).rejects.toThrow(cause);
 });
+
+test("Monocle's span is told from a framework's though neither names its library", async () => {
+  const own = printed('a', { ...TOOL, 'gen_ai.operation.name': 'execute_tool' });
+  const monocle = printed('b', { 'span.type': 'agentic.tool.invocation', 'entity.1.name': 'refund' });
+  expect(await imported(lines([own, monocle]))).toMatchObject({ toolCalls: 1, badLineCount: 0 });
+  const apart = { ...monocle, context: { trace_id: 'cc'.repeat(16), span_id: 'b' } };
+  expect(await imported(lines([own, apart]))).toMatchObject({ toolCalls: 2, badLineCount: 1 });
+});

@@ -51,7 +51,9 @@ export function readOtelSpan(span: OtelSpan): Found {
   if (start === undefined || end === undefined)
     return unreadSpan("a span's start or end is not a time that can be read", { ...span, agent });
   const name = scalarText(span.name) ?? '';
-  const origin = `${scalarText(span.scope)} ${scalarText(span.side)}`;
+  // A printed span names no library.
+  const library = attribute === span.attribute ? scalarText(span.scope) : 'monocle';
+  const origin = `${library} ${scalarText(span.side)}`;
   const facts = { name, agent, origin, isRoot: parentId === undefined };
   const content = readSpan(facts, attribute);
   const { kind } = content.call;
