@@ -67,8 +67,7 @@ export async function* readFiles(paths: readonly string[]): AsyncGenerator<ReadR
     let first: FileRecord | undefined;
     for await (const records of recordsOf(path)) {
       // A broken first line is not why the records after it are refused.
-      if (!isRecord(first?.value))
-        first = records.find(({ value }) => isRecord(value)) ?? first ?? records[0];
+      if (!first || !isObject(first)) first = records.find(isObject) ?? first ?? records[0];
       const isHopeless = (): boolean => used.size === 0 && held.length >= MAX_LINES_BEFORE_A_TRACE;
       for (const { line, value } of records) {
         held.push({ file, line, found: read(value, line) });
@@ -90,6 +89,10 @@ export async function* readFiles(paths: readonly string[]): AsyncGenerator<ReadR
   if (refusals.length === paths.length) throw new InputError(`${refusals.join('\n')} ${KNOWN_FORMATS}`);
   const file = paths.map(shownPath).join(', ');
   yield readers.map(({ reader }) => ({ file, line: undefined, found: reader.end?.() ?? [] }));
+}
+
+function isObject({ value }: FileRecord): boolean {
+  return isRecord(value) && !(value instanceof InputError);
 }
 
 function whyNoTraces(first: FileRecord | undefined): string {
