@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import {
   mkdirSync,
   mkdtempSync,
@@ -28,12 +29,18 @@ export function folderWith(files: Record<string, string> = {}) {
   return root;
 }
 
-/** The files under a folder that hold any of these strings. */
+/**
+ * The files under a folder that hold any of these strings. Another process reads them: to close a file drops this
+ * one's locks on it, and a SQLite database that is open here would then have its shared memory cut from under it.
+ */
 export function filesHolding(folder: string, needles: string[]) {
   return readdirSync(folder, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
     .map((entry) => join(entry.parentPath, entry.name))
-    .filter((file) => needles.some((needle) => readFileSync(file).includes(needle)));
+    .filter((file) => {
+      const bytes = execFileSync('cat', [file], { maxBuffer: Infinity });
+      return needles.some((needle) => bytes.includes(needle));
+    });
 }
 
 export function readJsonLines(file: string) {
