@@ -22,7 +22,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { chunksOf } from '../../src/builtins/connectors/content/bytes.ts';
 import { withoutRows } from '../../src/builtins/connectors/content/line-files.ts';
 import { Mentions } from '../../src/builtins/connectors/mentions.ts';
-import { folderWith } from '../support/folder.ts';
+import { filesHolding, folderWith } from '../support/folder.ts';
 import { connector } from './project.ts';
 import { aroundNow } from './suites/data.ts';
 
@@ -142,4 +142,12 @@ test('what is too large, or behind a link that leads out, is named and left alon
     { name: 'loop', cause: 'it cannot be read (ELOOP)' },
   ]);
   expect(readFileSync(join(outside, 'all.csv'), 'utf8')).toBe('c-1');
+});
+
+test("a folder that holds the project loses nothing of Firebreak's own store", async () => {
+  const above = folderWith({ 'project/.firebreak/firebreak.db': 'c-1', 'project/export.txt': 'c-1' });
+  const root = join(above, 'project');
+  symlinkSync(root, join(above, 'link'));
+  await connector('data', { type: 'folder', path: above }, join(above, 'link')).remove(selector);
+  expect(filesHolding(root, ['c-1'])).toEqual([join(root, '.firebreak/firebreak.db')]);
 });

@@ -15,8 +15,8 @@ export function secret(value: string) {
 }
 
 /** A connector, from settings as `firebreak.yaml` would give them. */
-export function connector(kind, settings: object) {
-  const project = { root: folderWith(), config: Config.parse({ connectors: { vendor: settings } }) };
+export function connector(kind, settings: object, root = folderWith()) {
+  const project = { root, config: Config.parse({ connectors: { vendor: settings } }) };
   return new Plugins(project, CONNECTORS).connect(kind, 'vendor');
 }
 

@@ -4,6 +4,7 @@ import { basename, dirname, join, resolve, sep } from 'node:path';
 import { z } from 'zod';
 import { Path } from '../../config/fields.ts';
 import { unreadable } from '../../config/files.ts';
+import { statePath } from '../../config/project-folder.ts';
 import { errorCode, InputError, isExplained } from '../../errors.ts';
 import { defineConnector } from '../../plugin/connector.ts';
 import { surveyOf, type FileAssessment, assessFile, WHOLE } from './content/assessment.ts';
@@ -29,8 +30,11 @@ function openDataStore({ path }: Settings, { name, root }: Declaration): DataSto
   async function findings(selector: Selector): Promise<Finding[]> {
     const mentions = mentionsOf(selector);
     const found: Finding[] = [];
+    const state = statePath({ root: await realpath(root) });
 
     async function visit(folderPath: string): Promise<void> {
+      // Firebreak's own store has its own line on a receipt. Even to read its files here would drop SQLite's locks.
+      if ((await realpath(join(top, folderPath))) === state) return;
       for (const entry of await readdir(join(top, folderPath), { withFileTypes: true })) {
         const entryPath = join(folderPath, entry.name);
         const verdict = await examine(entry, entryPath).catch((error: unknown) =>
