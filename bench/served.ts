@@ -30,8 +30,15 @@ export interface Served extends ServerAddress {
 
 export async function serve(project: Project, flags: string[] = ['--port', '0']): Promise<Served> {
   const { root } = project;
-  const child = startChild([process.execPath, BIN, 'serve', ...flags], { cwd: root });
-  const { url, token } = await until(() => readServerFile(project));
+  let said = '';
+  const child = startChild([process.execPath, BIN, 'serve', ...flags], {
+    cwd: root,
+    onOutput: (text) => (said += text),
+  });
+  const { url, token } = await until(() => {
+    if (child.process.exitCode !== null) throw new Error(`serve did not start: ${said}`);
+    return readServerFile(project);
+  });
   const temporal = await until(() => recordedDevServer(project));
   // Ctrl-C kills `serve` outright, which would leave its Temporal running.
   killGroupOnExit(temporal.pid);

@@ -17,6 +17,8 @@ import { Supervisor } from '../../pods/supervisor.ts';
 
 const READY_WITHIN_MS = 60_000;
 const RESTART_AFTER_MS = 1000;
+/** It finds several free ports before it listens on any, and ends if another program takes one meanwhile. */
+const MAX_STARTS = 3;
 const RECORD = 'temporal.json';
 const Running = z.object({ pid: z.int().min(2), address: z.string() });
 
@@ -47,13 +49,29 @@ export async function startDevServer(
 ): Promise<DevServer> {
   const file = writableStatePath(project, 'temporal.db');
   await endLeftover(project, file);
+  if (uiPort !== undefined) await freeAddress('127.0.0.1', uiPort);
+  const ui = uiPort === undefined ? '--headless' : `--ui-port=${uiPort}`;
+  const command = [binary, 'server', 'start-dev', '--db-filename', file];
+  const deadline = Date.now() + READY_WITHIN_MS;
+  for (let starts = 0; starts < MAX_STARTS && Date.now() < deadline; starts++) {
+    const server = await tryStart(project, [...command, ui, ...FLAGS], log, deadline);
+    if (server) return server;
+  }
+  throw new NoAnswerError(
+    `Temporal did not start. To see why, run: ${command.with(-1, shownPath(file)).join(' ')}`,
+  );
+}
+
+async function tryStart(
+  project: Project,
+  argv: readonly string[],
+  log: Logger,
+  deadline: number,
+): Promise<DevServer | undefined> {
   const address = await freeAddress('127.0.0.1', 0);
   const { port } = new URL(`http://${address}`);
-  const ui = uiPort === undefined ? '--headless' : `--ui-port=${uiPort}`;
-  if (uiPort !== undefined) await freeAddress('127.0.0.1', uiPort);
   const launch = (): Child => {
-    const argv = [binary, 'server', 'start-dev', '--db-filename', file, '--port', port, ui, ...FLAGS];
-    const started = startChild(argv, { env: allowlistedEnvironment() });
+    const started = startChild([...argv, '--port', port], { env: allowlistedEnvironment() });
     writeFileSync(statePath(project, RECORD), JSON.stringify({ pid: started.pid, address }));
     return started;
   };
@@ -65,12 +83,10 @@ export async function startDevServer(
       if (hasStarted) log.error('Temporal stopped, and is being started again. Halts still work.');
     },
   });
-  hasStarted = await isReady(address, supervisor.child);
+  hasStarted = await isReady(address, supervisor.child, deadline);
   if (!hasStarted) {
     await supervisor.stop();
-    throw new NoAnswerError(
-      `Temporal did not start. To see why, run: ${binary} server start-dev --db-filename ${shownPath(file)}`,
-    );
+    return undefined;
   }
 
   return {
@@ -103,8 +119,7 @@ function commandLineOf(pid: number): string {
   return spawnSync('ps', ['-ww', '-o', 'args=', '-p', String(pid)], { encoding: 'utf8' }).stdout ?? '';
 }
 
-async function isReady(address: string, child: Child): Promise<boolean> {
-  const deadline = Date.now() + READY_WITHIN_MS;
+async function isReady(address: string, child: Child, deadline: number): Promise<boolean> {
   while (Date.now() < deadline) {
     // A connection that has failed once backs off for a second, so each try has its own.
     const connection = Connection.lazy({ address, interceptors: [] });
