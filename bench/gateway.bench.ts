@@ -8,7 +8,8 @@ import { freePort, type Kind, PADDING, type Rig, withRig } from './gateway/rig.t
 import { BIN, until } from './served.ts';
 
 const CONNECTIONS = 32;
-const SECONDS = 2;
+const SECONDS = 3;
+const ROUNDS = 3;
 const MCP_CALLS = 500;
 const MCP_CALLS_A_TURN = 100;
 const NODE = process.execPath;
@@ -41,43 +42,50 @@ function urlOf(port: number): string {
   return `http://127.0.0.1:${port}/pay`;
 }
 
+type Side = Record<'rates' | 'medianMs', number[]>;
+
+const newSide = (): Side => ({ rates: [], medianMs: [] });
+
 async function overHttp(
   rig: Rig,
   urls: Record<'direct' | 'floor' | 'bare' | 'gateway' | 'alone', string>,
   kind: Kind,
 ): Promise<Figure[]> {
-  const through = async (url: string): Promise<{ perSecond: number; medianMs: number }> => {
-    await rig.load(url, kind, CONNECTIONS, url === urls.floor ? 1 : 2);
-    await drained(rig);
-    const { medianMs } = await rig.load(url, kind, 1, 1);
-    await drained(rig);
-    return { medianMs, perSecond: (await rig.load(url, kind, CONNECTIONS, SECONDS)).perSecond };
-  };
   const direct = await rig.load(urls.direct, kind, 1, 1);
-  const [floor, bare, gateway] = [
-    await through(urls.floor),
-    await through(urls.bare),
-    await through(urls.gateway),
-  ];
-  await drained(rig);
-  const alone = await through(urls.alone);
-  const added = ({ medianMs }: { medianMs: number }): number => medianMs - direct.medianMs;
+  const [floor, bare, gateway, alone] = [newSide(), newSide(), newSide(), newSide()];
+  // They take turns, and the first round only warms up.
+  for (let round = 0; round <= ROUNDS; round++) {
+    for (const [url, side] of [
+      [urls.floor, floor],
+      [urls.bare, bare],
+      [urls.gateway, gateway],
+      [urls.alone, alone],
+    ] as const) {
+      const { perSecond } = await rig.load(url, kind, CONNECTIONS, SECONDS);
+      await drained(rig);
+      if (round === 0) continue;
+      side.rates.push(perSecond);
+      side.medianMs.push((await rig.load(url, kind, 1, 1)).medianMs);
+      await drained(rig);
+    }
+  }
+  const added = ({ medianMs }: Side): number => median(medianMs) - direct.medianMs;
   const baseline = (value: number): Figure['baseline'] => ({ name: 'a bare Node proxy', value });
   return [
     {
       name: `${kind}s through the gateway`,
       unit: 'a second',
-      value: gateway.perSecond,
-      baseline: baseline(bare.perSecond),
+      value: median(gateway.rates),
+      baseline: baseline(median(bare.rates)),
       target: '0.7×',
     },
     {
       name: `${kind}s through a gateway with no server beside it`,
       unit: 'a second',
-      value: alone.perSecond,
-      baseline: baseline(bare.perSecond),
+      value: median(alone.rates),
+      baseline: baseline(median(bare.rates)),
     },
-    { name: `${kind}s through nginx`, unit: 'a second', value: floor.perSecond },
+    { name: `${kind}s through nginx`, unit: 'a second', value: median(floor.rates) },
     {
       name: `added to a ${kind} at the median`,
       unit: 'ms',

@@ -12,12 +12,12 @@ import { NOT_CAPTURED } from '../policy/event-builder.ts';
 import { idempotencyKey } from '../policy/identity.ts';
 import { UNDECLARED_READ } from '../policy/lookup.ts';
 import type { ToolPolicy } from '../policy/policy.ts';
+import { RecentMap } from '../recent-map.ts';
 import { refusalOf } from './errors.ts';
 import type { JobNames } from './job.ts';
 import { type CallTrace, JobTraces } from './job-traces.ts';
-import { Recent } from './recent.ts';
 
-const MAX_REMEMBERED_KEYS = 10_000;
+const REMEMBERED_KEYS = 5000;
 
 export interface CallsOptions extends Omit<GuardOptions, 'project'> {
   project: Project;
@@ -50,7 +50,7 @@ export class Calls {
   readonly #guard: Guard;
   readonly #traces: JobTraces;
   /** For each write of a trace with no work id, the key of its first try. */
-  readonly #firstKeys = new Recent<string>(MAX_REMEMBERED_KEYS);
+  readonly #firstKeys = new RecentMap<string>(REMEMBERED_KEYS);
 
   constructor({ project, workId, ...options }: CallsOptions) {
     const { agents, tools } = project.config;
@@ -89,7 +89,7 @@ export class Calls {
     const workId = named ?? job.traceId;
     const key =
       workId && args !== NOT_CAPTURED && idempotencyKey(policy, { agent: this.#agent, tool, workId, args });
-    if (key) return named ? key : this.#firstKeys.get(key, () => ownKey || key);
+    if (key) return named ? key : this.#firstKeys.obtain(key, () => ownKey || key);
     const lack = workId ? 'its identity is not among the arguments that were read' : 'the call names no job';
     this.warn(`${tool} gets no idempotency key, because ${lack}.`);
     return undefined;

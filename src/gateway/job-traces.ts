@@ -3,10 +3,10 @@
 import { randomHex, Trace } from '../guard/trace.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import type { EventBuilder, Job, SpanPosition } from '../policy/event-builder.ts';
+import { RecentMap } from '../recent-map.ts';
 import type { JobNames } from './job.ts';
-import { Recent } from './recent.ts';
 
-const MAX_REMEMBERED_JOBS = 10_000;
+const REMEMBERED_JOBS = 5000;
 
 /** The calls of one job that this gateway has carried. They are numbered, so that a lost one shows. */
 interface Series {
@@ -19,7 +19,7 @@ interface Series {
 /** Gives each call its place in its job's trace. A job that was forgotten only starts a new series. */
 export class JobTraces {
   readonly #agent: string;
-  readonly #series = new Recent<Series>(MAX_REMEMBERED_JOBS);
+  readonly #series = new RecentMap<Series>(REMEMBERED_JOBS);
 
   constructor(agent: string) {
     this.#agent = agent;
@@ -32,7 +32,7 @@ export class JobTraces {
   #seriesOf({ traceId, workId }: JobNames, builder: EventBuilder): Series {
     const name = traceId ?? (workId && `job of ${this.#agent} ${workId}`);
     if (!name) return newSeries(undefined);
-    return this.#series.get(name, () => newSeries(traceId ?? builder.hiddenId(name)?.slice(0, 32)));
+    return this.#series.obtain(name, () => newSeries(traceId ?? builder.hiddenId(name)?.slice(0, 32)));
   }
 }
 

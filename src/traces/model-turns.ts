@@ -1,9 +1,9 @@
 // A framework and the client that it calls may each make a span of one request to a model.
 import { UNDECLARED } from '../policy/lookup.ts';
+import { RecentMap } from '../recent-map.ts';
 import type { Found, FoundSpan } from './formats/format.ts';
-import { RecentMap } from './formats/transcript/recent.ts';
 
-const MAX_AWAITED_SPANS = 20_000;
+const MAX_AWAITED_SPANS = 5000;
 
 /** What tells one request from another. */
 interface Request {

@@ -2,10 +2,10 @@
 import { InputError } from '../errors.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import { areSimultaneous, mayBeOneCall } from '../policy/spans/echoes.ts';
-import { RecentMap } from './formats/transcript/recent.ts';
+import { RecentMap } from '../recent-map.ts';
 import type { ReadRecord } from './read-files.ts';
 
-const MAX_RECENT_SECONDS = 20_000;
+const MAX_RECENT_SECONDS = 5000;
 /** Of one tool's calls that one library recorded in one second. */
 const MAX_CALLS = 100;
 
@@ -34,10 +34,10 @@ export class TwinTraces {
         if (twin) this.#twins.set([trace_id, twin.trace_id].toSorted().join(), { call, twin, file, line });
       }
     }
-    const byRecorder = this.#calls.get(`${name} ${second}`) ?? new Map<string, TraceEvent[]>();
+    const byRecorder = this.#calls.obtain(`${name} ${second}`, () => new Map());
     const calls = byRecorder.get(recorder) ?? [];
     if (calls.push(call) > MAX_CALLS) calls.shift();
-    this.#calls.set(`${name} ${second}`, byRecorder.set(recorder, calls));
+    byRecorder.set(recorder, calls);
   }
 
   /** One error for each pair, once every file has been read. Libraries that meet in a trace do share a context. */

@@ -2,6 +2,7 @@ import { CONNECTORS } from '../../builtins/connectors/index.ts';
 import { parseOrThrow } from '../../config/problems.ts';
 import { loadProject, type Project } from '../../config/project.ts';
 import { loadKeyring } from '../../config/pseudonym-keys.ts';
+import { keepHeapsSmall } from '../../heap.ts';
 import { purgingWith } from '../../incidents/purging.ts';
 import { Plugins } from '../../plugin/registry.ts';
 import type { TraceEvent } from '../../policy/event.ts';
@@ -23,6 +24,7 @@ import { reportBadLines } from './bad-lines.ts';
 const MAX_REQUEST_CHARACTERS = 4 * 1024 * 1024;
 
 export async function importTraces(files: string[], flags: JsonFlag & { agent?: string }): Promise<void> {
+  keepHeapsSmall();
   const agent = parseOrThrow(Name.optional(), flags.agent, '--agent');
   const project = loadProject();
   const keyring = loadKeyring(project, { generate: !process.env.FIREBREAK_URL });

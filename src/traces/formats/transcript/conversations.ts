@@ -4,7 +4,7 @@ import { readMessage } from '../../../models/messages.ts';
 import type { Found } from '../format.ts';
 import { conversationId } from './conversation-id.ts';
 import { type ConversationHistory, historyOf, mayBeAnotherRun } from './history.ts';
-import { RecentMap } from './recent.ts';
+import { RecentMap } from '../../../recent-map.ts';
 import { conversationOf } from './record.ts';
 import { holdsCalls } from './stray-calls.ts';
 import { firstTime, Timeline, traceIdOf } from './timeline.ts';

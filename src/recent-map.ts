@@ -12,6 +12,13 @@ export class RecentMap<Value> {
     return this.#newer.get(key) ?? this.#older.get(key);
   }
 
+  /** The value of this key, which is made if it is new or forgotten. Either way it becomes the latest. */
+  obtain(key: string, make: () => Value): Value {
+    const value = this.get(key) ?? make();
+    this.set(key, value);
+    return value;
+  }
+
   set(key: string, value: Value): void {
     if (this.#newer.size >= this.#size) [this.#older, this.#newer] = [this.#newer, new Map()];
     this.#newer.set(key, value);
