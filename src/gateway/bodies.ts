@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { Readable, type Transform } from 'node:stream';
 import { brotliDecompressSync, createBrotliDecompress, createUnzip, unzipSync } from 'node:zlib';
+import { notePassing } from '../heap.ts';
 import { GatewayError } from './errors.ts';
 import { endToEnd, headerOf } from './headers.ts';
 import type { Exchange, Outgoing } from './exchange.ts';
@@ -55,7 +56,10 @@ function readUpTo(request: IncomingMessage, limit: number): Promise<{ bytes: Buf
 async function* restOf(request: IncomingMessage, start: Buffer): AsyncGenerator<Buffer> {
   if (start.length > 0) yield start;
   try {
-    yield* request.iterator({ destroyOnReturn: false });
+    for await (const chunk of request.iterator({ destroyOnReturn: false })) {
+      notePassing(chunk);
+      yield chunk;
+    }
   } finally {
     request.resume();
   }

@@ -3,6 +3,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { Transform, Writable } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { errorCode, isExplained } from '../errors.ts';
+import { notePassing } from '../heap.ts';
 import type { AnswerReader } from './answer-reader.ts';
 import { decoderFor } from './bodies.ts';
 import type { Exchange, Outgoing } from './exchange.ts';
@@ -152,6 +153,7 @@ class Relay implements Dispatcher.DispatchHandler {
     if (this.#isOver) return;
     const bytes = this.#mask?.next(chunk) ?? chunk;
     this.#options.reader?.add(chunk);
+    notePassing(chunk);
     pour(bytes, source, this.#exchange.response);
   }
 

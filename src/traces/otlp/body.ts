@@ -1,5 +1,6 @@
 import { constants, createGunzip, deflateRawSync, inflateRawSync } from 'node:zlib';
 import { InputError } from '../../errors.ts';
+import { notePassing } from '../../heap.ts';
 
 const BLOCK_BYTES = 256 * 1024;
 
@@ -64,13 +65,16 @@ class Blocks {
     };
     this.#blocks.push(block);
     this.#open = { block, bytes };
+    notePassing(bytes);
   }
 
   read(start: number, end: number): Buffer {
     const parts = this.#blocks
       .filter((block) => block.end > start && block.start < end)
       .map((block) => this.#bytesOf(block).subarray(Math.max(0, start - block.start), end - block.start));
-    return Buffer.concat(parts);
+    const bytes = Buffer.concat(parts);
+    notePassing(bytes);
+    return bytes;
   }
 
   #bytesOf(block: Block): Buffer {
