@@ -54,7 +54,7 @@ export async function backUp(
     // On record first, so that no file ever exists that a purge does not know of.
     await write(store, async (tx) => {
       await tx.insertInto('backups').values({ id, host: hostname(), path, taken_at: Date.now() }).execute();
-      await oweToUnfinishedPurges(tx);
+      await queueForUnfinishedPurges(tx);
       await audit(tx, { actor, action: 'store.backup', object: id });
     });
     const rows = await copy(source, draft);
@@ -107,7 +107,7 @@ export function forgetMissing(store: Store, actor: string): Promise<string[]> {
 }
 
 /** A backup copies whatever a purge has yet to delete, so that purge must come back for it. */
-async function oweToUnfinishedPurges(tx: Writing): Promise<void> {
+async function queueForUnfinishedPurges(tx: Writing): Promise<void> {
   const unfinished = await tx
     .selectFrom('purge_stores')
     .innerJoin('purges', 'purges.id', 'purge_id')
@@ -129,7 +129,7 @@ export function removeDatabase(file: string): void {
 
 async function copy({ store, leases, keyring }: BackupSource, file: string): Promise<Record<string, number>> {
   const backup = await openStore(file);
-  const stopFlushing = keepFlushing(file);
+  const stopFlushing = keepFlushing();
   try {
     const tables = (await tablesOf(backup)).filter(({ name }) => !NOT_BACKED_UP.has(name));
     const reading = store.transaction();

@@ -10,9 +10,7 @@ const READER_WAIT_MS = 1000;
 
 try {
   const database = new Sqlite(process.argv[2], { fileMustExist: true, timeout: WRITER_WAIT_MS });
-  // The log is opened by the first read.
-  database.pragma('schema_version');
-  keepFlushing(database.name);
+  keepFlushing();
   database.exec(`vacuum; pragma busy_timeout = ${READER_WAIT_MS}`);
   const isBusy = database.pragma('wal_checkpoint(truncate)', { simple: true }) !== 0;
   database.close();
