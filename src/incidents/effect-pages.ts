@@ -15,7 +15,7 @@ import { type ListedWrite, WindowWrites } from './window-writes.ts';
 
 const EFFECTS_PER_PAGE = 100;
 /** Up to this many ordinary writes are held, which spares the second reading. */
-const MOST_HELD = 2000;
+const MOST_HELD = 5000;
 
 /**
  * A review with all its selected effects, a page at a time. A large window is read twice, so that only the writes

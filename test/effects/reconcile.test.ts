@@ -332,10 +332,10 @@ test('the refused list has the work that was turned away and not done since, wit
 
 test('a CSV too long to be held has each write once, with the repeats first', async () => {
   const fb = await openRefunds();
-  const calls = Array.from({ length: 2100 }, (_, index) => ({ args: { order: `order-${index % 2099}` } }));
+  const calls = Array.from({ length: 5100 }, (_, index) => ({ args: { order: `order-${index % 5099}` } }));
   const { events } = fb.run('ticket-1', calls);
   for (let start = 0; start < events.length; start += 500) await fb.add(...events.slice(start, start + 500));
   const { csv } = await fb.api(`GET incidents/${await fb.incident()}/effects/revealed`);
   const rows = csv.trimEnd().split('\n').slice(1);
-  expect([rows.length, new Set(rows).size, rows[0].includes('certain')]).toEqual([2100, 2100, true]);
+  expect([rows.length, new Set(rows).size, rows[0].includes('certain')]).toEqual([5100, 5100, true]);
 });
