@@ -51,15 +51,13 @@ export async function startDevServer(
   await endLeftover(project, file);
   if (uiPort !== undefined) await freeAddress('127.0.0.1', uiPort);
   const ui = uiPort === undefined ? '--headless' : `--ui-port=${uiPort}`;
-  const command = [binary, 'server', 'start-dev', '--db-filename', file];
+  const command = [binary, 'server', 'start-dev', '--db-filename'];
   const deadline = Date.now() + READY_WITHIN_MS;
   for (let starts = 0; starts < MAX_STARTS && Date.now() < deadline; starts++) {
-    const server = await tryStart(project, [...command, ui, ...FLAGS], log, deadline);
+    const server = await tryStart(project, [...command, file, ui, ...FLAGS], log, deadline);
     if (server) return server;
   }
-  throw new NoAnswerError(
-    `Temporal did not start. To see why, run: ${command.with(-1, shownPath(file)).join(' ')}`,
-  );
+  throw new NoAnswerError(`Temporal did not start. To see why, run: ${command.join(' ')} ${shownPath(file)}`);
 }
 
 async function tryStart(
