@@ -144,10 +144,21 @@ test('what is too large, or behind a link that leads out, is named and left alon
   expect(readFileSync(join(outside, 'all.csv'), 'utf8')).toBe('c-1');
 });
 
-test("a folder that holds the project loses nothing of Firebreak's own store", async () => {
-  const above = folderWith({ 'project/.firebreak/firebreak.db': 'c-1', 'project/export.txt': 'c-1' });
+test('a folder that holds the project is refused, and loses nothing', async () => {
+  const above = folderWith({ 'project/.firebreak/firebreak.db': 'c-1', 'project/firebreak.yaml': '# c-1' });
   const root = join(above, 'project');
   symlinkSync(root, join(above, 'link'));
-  await connector('data', { type: 'folder', path: above }, join(above, 'link')).remove(selector);
-  expect(filesHolding(root, ['c-1'])).toEqual([join(root, '.firebreak/firebreak.db')]);
+  for (const path of [above, root, '.', '.firebreak']) {
+    const store = connector('data', { type: 'folder', path }, join(above, 'link'));
+    await expect(store.remove(selector)).rejects.toThrow("holds Firebreak's own files");
+    await expect(store.checkAccess()).rejects.toThrow("holds Firebreak's own files");
+  }
+  expect(filesHolding(root, ['c-1'])).toHaveLength(2);
+});
+
+test("a git repository's own files are named as not searched, and left whole", async () => {
+  const { path, store } = exportsWith('.git/COMMIT_EDITMSG', 'Refund c-1');
+  await store.remove(selector);
+  expect(JSON.stringify(await store.survey(selector))).toContain("it is git's");
+  expect(filesHolding(path, ['c-1'])).toHaveLength(1);
 });

@@ -27,14 +27,23 @@ function openDataStore({ path }: Settings, { name, root }: Declaration): DataSto
 
   const mentionsOf = (selector: Selector): Mentions => new Mentions(termsFor(name, EVERY_PART, selector));
 
+  /** The config and the runbooks could match, and even to read the store's files here would drop SQLite's locks. */
+  async function checkIsApart(): Promise<void> {
+    const real = await realpath(top).catch((error: unknown) => {
+      throw unreadable(top, error);
+    });
+    if (join(statePath({ root: await realpath(root) }), sep).startsWith(join(real, sep)))
+      throw new InputError(
+        `The folder of ${name} holds Firebreak's own files, which a purge could delete. Give it the \`path\` of the exports alone.`,
+      );
+  }
+
   async function findings(selector: Selector): Promise<Finding[]> {
+    await checkIsApart();
     const mentions = mentionsOf(selector);
     const found: Finding[] = [];
-    const state = statePath({ root: await realpath(root) });
 
     async function visit(folderPath: string): Promise<void> {
-      // Firebreak's own store has its own line on a receipt. Even to read its files here would drop SQLite's locks.
-      if ((await realpath(join(top, folderPath))) === state) return;
       for (const entry of await readdir(join(top, folderPath), { withFileTypes: true })) {
         const entryPath = join(folderPath, entry.name);
         const verdict = await examine(entry, entryPath).catch((error: unknown) =>
@@ -46,6 +55,7 @@ function openDataStore({ path }: Settings, { name, root }: Declaration): DataSto
 
     async function examine(entry: Dirent, entryPath: string): Promise<FileAssessment> {
       const file = join(top, entryPath);
+      if (entry.name === '.git') return { blindness: "it is git's, and to delete from it would break that" };
       // One that a crash left behind may hold the rows that were being taken out.
       if (entry.isDirectory())
         return WORK_FOLDER.test(entry.name) ? WHOLE : visit(entryPath).then(() => ({}));
@@ -111,7 +121,11 @@ function openDataStore({ path }: Settings, { name, root }: Declaration): DataSto
             `${name} has a file that cannot be changed or deleted (${errorCode(failure) ?? 'it changed meanwhile'}). Check its owner and the disk.`,
           );
     },
-    checkAccess: () => checkWritable(top),
+    checkAccess: async () => {
+      const access = await checkWritable(top);
+      await checkIsApart();
+      return access;
+    },
   };
 }
 
