@@ -69,6 +69,7 @@ export type SpanPosition = Pick<
   | 'call_id'
   | 'opening'
   | 'asks_write'
+  | 'like_call'
   | 'proxied'
 >;
 
@@ -307,6 +308,7 @@ function assemble(
   if (place.call_id) event.call_id = place.call_id;
   if (place.opening) event.opening = true;
   if (place.asks_write) event.asks_write = true;
+  if (place.like_call) event.like_call = true;
   if (place.parallel) event.parallel = true;
   return answer ? Object.assign(event, answer) : event;
 }

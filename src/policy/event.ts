@@ -87,6 +87,8 @@ export const LazyTraceEvent = z.lazy(() =>
     echo: z.object({ of: SpanId, effect: Effect }).optional(),
     /** Another recorder's model span, whose answer asked for what may be a write. */
     asks_write: z.literal(true).optional(),
+    /** It follows no known convention, and looks like a call. */
+    like_call: z.literal(true).optional(),
     /** The call began while another with the same parent was under way. */
     parallel: z.literal(true).optional(),
     /** The tool reported its failure in its result, and did not throw. */

@@ -23,7 +23,11 @@ export function gapsOf(trace: readonly TraceEvent[]): TraceGap[] {
   if (missing > 0) gaps.push({ kind: 'missing-events', count: missing });
   const unplaced = events.filter((event) => event.unplaced).length;
   if (unplaced > 0) gaps.push({ kind: 'unplaced', count: unplaced });
-  if (events.some(({ asks_write }) => asks_write) && !events.some(({ kind }) => kind === 'tool'))
+  const calls = (): TraceEvent[] => events.filter(({ kind }) => kind === 'tool');
+  if (
+    (events.some(({ asks_write }) => asks_write) && calls().length === 0) ||
+    events.some((event) => event.like_call && !isToldAmong(timeOf(event), calls().map(timeOf)))
+  )
     gaps.push({ kind: 'untraced-tools' });
 
   const runs = events.filter(({ kind }) => kind === 'run');
@@ -47,7 +51,7 @@ export function describeGap(gap: TraceGap): string {
     case 'unplaced':
       return `${count(gap.count, 'part')} of its source could not be read, so a call or an answer may be missing`;
     case 'untraced-tools':
-      return "a span asks for a tool or looks like a call, and no span is known to be a tool's";
+      return "a span asks for a tool or looks like a call, and no tool's span tells of that call";
     case 'unfinished-run':
       return 'the run has no recorded end, so its last calls may be missing';
     case 'unfinished-call':
@@ -79,4 +83,20 @@ function missingParents(events: readonly TraceEvent[]): number {
   const calls = events.filter(({ kind }) => kind === 'model' || kind === 'tool');
   return new Set(calls.flatMap(({ parent_id }) => (parent_id && !spans.has(parent_id) ? [parent_id] : [])))
     .size;
+}
+
+export type SpanTime = [start: number, end: number];
+
+export function timeOf({ started_at, duration_ms = 0 }: TraceEvent): SpanTime {
+  return [started_at, started_at + duration_ms];
+}
+
+/** Whether a span that looks like a call lies around or inside one of these calls, and so is a part of it. */
+export function isToldAmong(span: SpanTime, calls: readonly SpanTime[]): boolean {
+  return calls.some((call) => holds(span, call) || holds(call, span));
+}
+
+/** Times are rounded to milliseconds. */
+function holds([start, end]: SpanTime, inner: SpanTime): boolean {
+  return inner[0] >= start - 1 && inner[1] <= end + 1;
 }

@@ -3,7 +3,8 @@ import { jsonOrText, recordsIn } from '../data.ts';
 import { messagesOfAnswer, readMessage } from '../models/messages.ts';
 import type { TraceEvent } from '../policy/event.ts';
 import type { EventBuilder } from '../policy/event-builder.ts';
-import type { Found, FoundSpan } from './formats/format.ts';
+import { isToldAmong, type SpanTime, timeOf } from '../policy/gaps.ts';
+import { type Found, type FoundSpan, toEvents } from './formats/format.ts';
 import { markOf, Unplaced } from './formats/unplaced.ts';
 import type { ReadRecord } from './read-files.ts';
 
@@ -15,11 +16,13 @@ const CAUSES = {
     'a span looks like a tool call, and has the attributes of no known convention. Give it `gen_ai.tool.name`',
 };
 
-/** Finds the traces that show signs of what may be a write, and in which no span tells of a call. */
+/** Finds the traces that show signs of what may be a write, of which no tool's span tells. */
 export class UntoldCalls {
   readonly #builder: EventBuilder;
-  readonly #withCalls = new Set<string>();
-  readonly #asking = new Map<string, ReadRecord>();
+  /** When each trace's calls ran. */
+  readonly #calls = new Map<string, SpanTime[]>();
+  /** A sign with a `time` is of a call at that time, and any other of some call in its trace. */
+  readonly #signs: { trace: string; time: SpanTime | undefined; record: ReadRecord }[] = [];
 
   constructor(builder: EventBuilder) {
     this.#builder = builder;
@@ -27,28 +30,51 @@ export class UntoldCalls {
 
   /** @param events Those that the record gave. */
   add({ file, line, found }: ReadRecord, events: readonly TraceEvent[]): void {
-    for (const { kind, trace_id } of events) if (kind === 'tool') this.#withCalls.add(trace_id);
-    if (events.every(({ trace_id }) => this.#withCalls.has(trace_id))) return;
+    for (const call of events) {
+      if (call.kind !== 'tool') continue;
+      this.#calls.set(call.trace_id, this.#calls.get(call.trace_id) ?? []);
+      this.#calls.get(call.trace_id)?.push(timeOf(call));
+    }
+    const haveCalls = events.every(({ trace_id }) => this.#calls.has(trace_id));
     for (const span of found) {
       if (!('spanId' in span)) continue;
-      const cause = causeIn(span, this.#builder);
+      const isOwn = isLikeCall(span, this.#builder);
+      if (haveCalls && !isOwn) continue;
+      const cause = isOwn ? CAUSES['own span'] : causeIn(span, this.#builder);
       if (!cause) continue;
       const { traceId, start, call } = span;
       const mark = new Unplaced(cause, { traceId, key: 'untold', start, agent: call.agent });
       const trace = markOf(mark, this.#builder, () => undefined)?.trace_id;
-      if (trace && !this.#asking.has(trace)) this.#asking.set(trace, { file, line, found: [mark] });
+      const time = isOwn ? toEvents([span], this.#builder).events.map(timeOf)[0] : undefined;
+      const sign = trace && { trace, time, record: { file, line, found: [mark] } };
+      if (sign && !this.#isTold(sign.trace, time)) this.#signs.push(sign);
     }
   }
 
   /** One `Unplaced` for each such trace, once every file has been read. */
   end(): ReadRecord[] {
-    return [...this.#asking].flatMap(([trace, record]) => (this.#withCalls.has(trace) ? [] : [record]));
+    const untold = new Map<string, ReadRecord>();
+    for (const { trace, time, record } of this.#signs)
+      if (!untold.has(trace) && !this.#isTold(trace, time)) untold.set(trace, record);
+    return [...untold.values()];
+  }
+
+  #isTold(trace: string, time: SpanTime | undefined): boolean {
+    const calls = this.#calls.get(trace) ?? [];
+    return time ? isToldAmong(time, calls) : calls.length > 0;
   }
 }
 
-/** Whether this span asks for a tool, or looks like a call to one, that is not known to be a read. */
-export function asksForWrite(span: Found, builder: EventBuilder): span is FoundSpan {
-  return 'spanId' in span && causeIn(span, builder) !== undefined;
+/** For a span whose trace is not all at hand: notes on it what makes a gap, unless a tool's span turns up. */
+export function flagUntold(span: Found, builder: EventBuilder): void {
+  if (!('spanId' in span)) return;
+  if (isLikeCall(span, builder)) span.isLikeCall = true;
+  else if (causeIn(span, builder)) span.asksForWrite = true;
+}
+
+/** A step that has the name of a declared write looks like a call too. */
+function isLikeCall({ sign, call }: FoundSpan, builder: EventBuilder): boolean {
+  return sign === 'own span' || (call.kind === 'stage' && builder.tool(call.name)?.effect === 'write');
 }
 
 function causeIn({ said, sign }: FoundSpan, builder: EventBuilder): string | undefined {

@@ -202,6 +202,13 @@ test('an echo is exported and imported as it is, and holds no call id', async ()
   expect(JSON.stringify(events)).not.toContain('private');
 });
 
+test('over OTLP, a span that looks like a call is a gap until a tool runs inside it', async () => {
+  const { send } = await receiver();
+  const spans = [ROOT, span('f1', 'a0', 'own', [10, 50], { 'shop.tool_name': 'refund' })];
+  expect(gapsOf(await send([...spans, framework('b1', [60, 70])]))).toEqual([{ kind: 'untraced-tools' }]);
+  expect(gapsOf(await send([...spans, framework('b2', [11, 49])]))).toEqual([]);
+});
+
 test('over OTLP, a write that a model asked for is a gap until a span tells of a tool', async () => {
   const asking = JSON.stringify([{ role: 'assistant', parts: [{ type: 'tool_call', name: 'refund' }] }]);
   const chat = { 'gen_ai.operation.name': 'chat', 'gen_ai.output.messages': asking };

@@ -68,6 +68,24 @@ test.each([
   expect(beside).toMatchObject({ toolCalls: 1, incompleteTraces: 0 });
 });
 
+test.each(['tool_call', 'refund'])(
+  'a span named %s is a gap, unless it is a part of a known call',
+  async (name) => {
+    const at = (start, end) =>
+      printed('a', {}, { name, parent_id: 'f', start_time: 1767225600 + start, end_time: 1767225600 + end });
+    for (const [span, incompleteTraces] of [
+      [at(2, 3), 1],
+      [at(0.5, 3), 1],
+      [at(-1, 2), 0],
+      [at(0.2, 0.4), 0],
+    ]) {
+      const spans = [span, printed('e', TOOL, { parent_id: 'f' })];
+      for (const order of [spans, spans.toReversed()])
+        expect(await imported(lines(order))).toMatchObject({ toolCalls: 1, incompleteTraces });
+    }
+  },
+);
+
 test('spans that only list tools, and a turn that asks for a read, leave no gap', async () => {
   const said = json([{ role: 'assistant', parts: [{ type: 'tool_call', name: 'lookup' }] }]);
   const spans = [

@@ -164,6 +164,6 @@ test.each([0, SLICE_BYTES])(
 
 test('the gap of a span that only looks like a call blames no model', async () => {
   expect(gapsOf(await received(otlpSpan({}, { name: 'tool_call' }))).map(describeGap)).toEqual([
-    "a span asks for a tool or looks like a call, and no span is known to be a tool's",
+    "a span asks for a tool or looks like a call, and no tool's span tells of that call",
   ]);
 });

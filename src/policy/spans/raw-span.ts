@@ -43,6 +43,8 @@ export interface RawSpan extends SpanContent {
   untimed?: boolean | undefined;
   /** Set where the rest of its trace may come later, so that nobody can yet say whether the tool has a span. */
   asksForWrite?: boolean | undefined;
+  /** It follows no known convention, and looks like a call. */
+  isLikeCall?: boolean | undefined;
   /** The span of a plain function, read as the tool call that it is if the policy declares its name. */
   asTool?: SpanContent | undefined;
 }
@@ -68,6 +70,7 @@ export function eventOfSpan(span: RawSpan, builder: EventBuilder): TraceEvent {
     call_id: recorder && callId ? builder.hiddenId(callId)?.slice(0, 16) : undefined,
     opening: span.opening || undefined,
     asks_write: span.asksForWrite || undefined,
+    like_call: span.isLikeCall || undefined,
   };
   const outcome = outcomeOf(span);
   if (call.kind !== 'tool')

@@ -6,7 +6,7 @@ import { toEvents } from '../formats/format.ts';
 import { readRequest } from '../formats/otlp.ts';
 import { MAX_BATCH_EVENTS } from '../limits.ts';
 import { ModelTurns } from '../model-turns.ts';
-import { asksForWrite } from '../untold-calls.ts';
+import { flagUntold } from '../untold-calls.ts';
 import type { Body } from './body.ts';
 import type { ExportResponse } from './protobuf.ts';
 import { type Encoding, slicesOf } from './slices.ts';
@@ -41,7 +41,7 @@ export async function receive(
   const turns = new ModelTurns();
   for await (const slice of slices()) {
     const found = slice instanceof InputError ? [slice] : turns.settle(readRequest(slice));
-    for (const span of found) if (asksForWrite(span, builder)) span.asksForWrite = true;
+    for (const span of found) flagUntold(span, builder);
     const { events, errors } = toEvents(found, builder);
     for (const batch of events.length > 0 ? inBatches(events, MAX_BATCH_EVENTS) : [[]]) await keep(batch);
     accepted += events.filter(({ unplaced }) => !unplaced).length;
