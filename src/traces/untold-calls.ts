@@ -72,9 +72,12 @@ export function flagUntold(span: Found, builder: EventBuilder): void {
   else if (causeIn(span, builder)) span.asksForWrite = true;
 }
 
-/** A step that has the name of a declared write looks like a call too. */
-function isLikeCall({ sign, call }: FoundSpan, builder: EventBuilder): boolean {
-  return sign === 'own span' || (call.kind === 'stage' && builder.tool(call.name)?.effect === 'write');
+/** An unlabelled step that has the name of a declared write looks like a call too. */
+function isLikeCall({ sign, call, isUnlabelled = false }: FoundSpan, builder: EventBuilder): boolean {
+  return (
+    sign === 'own span' ||
+    (isUnlabelled && call.kind === 'stage' && builder.tool(call.name)?.effect === 'write')
+  );
 }
 
 function causeIn({ said, sign }: FoundSpan, builder: EventBuilder): string | undefined {

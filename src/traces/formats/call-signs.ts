@@ -11,6 +11,7 @@ const CALL_NAME =
 const CALL_KEY = /^([a-z_-]+\.)*tool[._]?(name|(call|use)[._]?id)$/i;
 const KIND_KEY = /(^|[._])(span[._]?)?(kind|type)$/i;
 const CALL_KIND = /^"?tool([ ._-]?(call|use))?"?$/i;
+const FRAMEWORK_KEY = /^(gen_ai|ai|mcp|openinference|traceloop|langfuse|langsmith|entity)\./;
 const FINISH_KEYS = [
   'gen_ai.response.finish_reasons',
   'gen_ai.completion.0.finish_reason',
@@ -42,4 +43,8 @@ export function signInTurn(attribute: Attributes): CallSign | undefined {
     if (reason !== undefined) return CALL_FINISH.test(reason) ? 'asked' : undefined;
   }
   return undefined;
+}
+
+export function isUnlabelled(keys: Iterable<unknown>): boolean {
+  return ![...keys].some((key) => typeof key === 'string' && FRAMEWORK_KEY.test(key));
 }

@@ -10,6 +10,8 @@ import { markOf, Unplaced, unreadSpan } from './unplaced.ts';
 /** A vendor's span, with what it may turn out to be once the rest of its trace is read. */
 export interface FoundSpan extends RawSpan {
   sign?: CallSign | undefined;
+  /** No framework has said what it is, as one does of a graph's node. */
+  isUnlabelled?: boolean | undefined;
   /** It names a model and does not say what it is, so it is that model's turn unless one is inside it. */
   asModel?: SpanContent | undefined;
 }

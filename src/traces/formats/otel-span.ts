@@ -3,7 +3,7 @@ import { isRecord, jsonOrText, scalarText } from '../../data.ts';
 import { type Attributes, failureOf, readSpan, type SpanFacts } from '../../policy/spans/conventions.ts';
 import { EVENT_ATTRIBUTE } from '../../policy/spans/outgoing.ts';
 import type { SpanContent } from '../../policy/spans/raw-span.ts';
-import { signInStep, signInTurn } from './call-signs.ts';
+import { isUnlabelled, signInStep, signInTurn } from './call-signs.ts';
 import { readEvent } from './firebreak.ts';
 import type { Found } from './format.ts';
 import { withMonocle } from './monocle.ts';
@@ -82,6 +82,7 @@ export function readOtelSpan(span: OtelSpan): Found {
         : isStep
           ? signInStep(name, span.keys(), attribute)
           : undefined,
+    isUnlabelled: isStep && isUnlabelled(span.keys()),
     asModel,
   };
 }
