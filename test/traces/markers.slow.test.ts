@@ -111,7 +111,11 @@ test('a marker put in every channel is in no byte that Firebreak writes', async 
   ]);
 
   const imported = await firebreak(root, ['traces', 'import', vendorFile, '--agent', 'bot', '--json']);
-  expect(imported.json()).toMatchObject({ traces: RUNS * 7, badLineCount: RUNS * 2 });
+  const { traces, badLines } = imported.json();
+  // The sources tell of one call at one time, so each pair of their traces is reported too, after the bad lines.
+  const firstPair = badLines.findIndex(({ cause }) => cause.startsWith('two libraries recorded'));
+  const unread = firstPair < 0 ? badLines : badLines.slice(0, firstPair);
+  expect([traces, unread.length]).toEqual([RUNS * 7, RUNS * 2]);
   const id = await server.open('look');
   await server.reaches(id, 'review', 'waiting');
   const outputs = await Promise.all(
