@@ -55,9 +55,14 @@ export async function runProgram(
   const tail = keepOutput && new OutputTail();
   const output = tail?.fd ?? 'ignore';
   const child = startChild([...GATE, ...argv], { cwd, env, timeoutMs, stdio: ['pipe', output, output] });
-  const ended = child.ended.finally(() => tail && keepOutput(tail.take()));
   // A polite signal would let it go on to its effect.
-  signal?.addEventListener('abort', () => child.kill());
+  const kill = (): void => child.kill();
+  if (signal?.aborted) kill();
+  else signal?.addEventListener('abort', kill);
+  const ended = child.ended.finally(() => {
+    signal?.removeEventListener('abort', kill);
+    if (tail) keepOutput(tail.take());
+  });
   try {
     if (child.pid !== undefined) await recordProcess?.(child.pid);
     child.process.stdin?.write('\n');
