@@ -150,7 +150,7 @@ export async function viewIncident(services: Services, reader: Caller, id: strin
       plan: plan
         ? { summary: mayQuote && !isResponder ? WITHHELD : mask(plan.summary), digest: planDigest(row) }
         : null,
-      proof: row.proof && mask(row.proof),
+      proof: row.proof && mask(await inContext(store, row, row.proof)),
       proofAt: row.proof_at,
       uncovered: sentencesIn(row.uncovered).map(mask),
       approvedBy: row.approved_by,
@@ -241,6 +241,12 @@ async function whyNot(reader: Caller, check: () => unknown): Promise<string | nu
     if (error instanceof DeniedError) return error.message;
     throw error;
   }
+}
+
+/** A running step keeps the error of an attempt whose outcome is unknown. Alone, that would read as the step's end. */
+async function inContext(store: Store, row: StepRow, proof: string): Promise<string> {
+  const last = row.state === 'running' ? (await readAttempts(store, row)).at(-1) : undefined;
+  return last?.outcome === 'unknown' ? `Finding out what came of attempt ${last.number}: ${proof}` : proof;
 }
 
 async function outputOf(store: Store, row: StepRow): Promise<string | null> {

@@ -72,7 +72,7 @@ async function carryOut(
   attempt: AttemptRow,
   { signal, checkpoint }: ApplyOptions,
 ): Promise<AttemptRow['outcome']> {
-  const { store, plugins } = record.services;
+  const { store, plugins, project } = record.services;
   // A second worker takes an attempt with no pid for one that never began, so that must stay true.
   async function recordProcess(pid: number): Promise<void> {
     const isMine = await write(store, async (tx) => {
@@ -99,8 +99,10 @@ async function carryOut(
     await updateAttempt(tx, attempt, { outcome, output_id, ended_at: Date.now() });
     const incident = await readIncident(tx, row.incident_id);
     if (incident.windowEnd !== record.incident.windowEnd) await recheckAll(tx, plugins, incident, row.id);
-    if ((await readAttempts(tx, row)).length === attempt.number)
-      await updateStep(tx, row, { proof: cause, recheck: 'now' });
+    if ((await readAttempts(tx, row)).length !== attempt.number) return;
+    // No proof is read after a failure, so nobody need see its error on a step that still runs.
+    if (outcome === 'failed') await moveStep(tx, project, row, { state: 'failed', proof: cause ?? '' });
+    else await updateStep(tx, row, { proof: cause, recheck: 'now' });
   });
   return outcome;
 }
