@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { shippedPlugins } from '../../builtins/index.ts';
 import { loadScenarioFile } from '../../chaos/scenario-file.ts';
 import { isModule } from '../../chaos/scenario-module.ts';
+import { CONFIG_FILE, configFileOf } from '../../config/project-folder.ts';
 import { loadProject } from '../../config/project.ts';
 import { yamlFilesIn } from '../../config/shipped.ts';
 import { checkAccess } from './access.ts';
@@ -43,6 +44,14 @@ export async function check(flags: JsonFlag & { live?: boolean }): Promise<void>
   if (errors.length > 0) throw new InputError([...new Set(errors)].join('\n'));
 
   const modules = scenariosIn(join(project.root, 'scenarios')).filter(isModule);
+  const hasConfig = configFileOf(project) !== undefined;
+  const read = { runbooks: runbooks.length, scenarios: scenarios.length, drills: drills.length };
+  const hasRead = hasConfig || Object.values(read).some((amount) => amount > 0);
+  if (!hasRead && modules.length === 0) {
+    throw new InputError(
+      `There is nothing to check: no ${CONFIG_FILE} in ${project.root} or above it, and no runbook, scenario or drill. Go to the project's folder, or start one with \`firebreak init\`.`,
+    );
+  }
   if (modules.length > 0) {
     warnings.push(
       `Not checked: ${count(modules.length, 'scenario module')}. Loading one runs it, so only \`explore\` does.`,
@@ -50,14 +59,18 @@ export async function check(flags: JsonFlag & { live?: boolean }): Promise<void>
   }
   warnings.push(...plugins.warnings({ live: flags.live ?? false }).map(inert));
   const connectors = flags.live ? await checkAccess(project, plugins) : undefined;
-  print(
-    flags,
-    { runbooks: runbooks.length, scenarios: scenarios.length, drills: drills.length, warnings, connectors },
-    () => [
-      ...warnings.map((warning) => `${mark('inconclusive')} ${warning}`),
-      `${mark('pass')} The config, ${count(runbooks.length, 'runbook')}, ${count(scenarios.length, 'scenario')} and ${count(drills.length, 'drill')} are sound.`,
-      ...(connectors ? accessLines(connectors) : []),
-    ],
-  );
+  print(flags, { ...read, warnings, connectors }, () => [
+    ...warnings.map((warning) => `${mark('inconclusive')} ${warning}`),
+    ...(hasRead ? [`${mark('pass')} ${soundness(hasConfig, read)}`] : []),
+    ...(connectors ? accessLines(connectors) : []),
+  ]);
   if (connectors) process.exitCode = EXIT[verdictOf(connectors)];
+}
+
+function soundness(
+  hasConfig: boolean,
+  { runbooks, scenarios, drills }: Record<'runbooks' | 'scenarios' | 'drills', number>,
+): string {
+  const files = `${count(runbooks, 'runbook')}, ${count(scenarios, 'scenario')} and ${count(drills, 'drill')}`;
+  return hasConfig ? `The config, ${files} are sound.` : `${files} are sound. There is no ${CONFIG_FILE}.`;
 }
