@@ -65,6 +65,10 @@ export interface Selector {
   /** Who was shown it. One customer's leaked data often sits under another's session. */
   recipient?: string | readonly string[] | undefined;
   traces?: string[] | undefined;
+  /** What Firebreak's events, exports and spans have in place of those people. A mention of one is a match too. */
+  pseudonyms?: readonly string[] | undefined;
+  /** The real paths of Firebreak's own backups, where this purge clears them itself. They need no search. */
+  backupFiles?: readonly string[] | undefined;
   /** Milliseconds since 1970. Both ends are in the window. */
   since: number;
   until: number;

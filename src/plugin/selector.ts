@@ -44,6 +44,14 @@ export function termsFor(
   throw new InputError(`${name} finds records only by ${selectsBy.join(' or ')}. Select by that.`);
 }
 
+/** What to look for in a record's text: the terms, and what Firebreak would have written in their place. */
+export function withPseudonyms(
+  terms: readonly SelectorTerm[],
+  { pseudonyms = [] }: Selector,
+): SelectorTerm[] {
+  return [...terms, ...pseudonyms.map((pseudonym): SelectorTerm => ['subject', pseudonym])];
+}
+
 /** The different values that the terms give these parts. */
 export function valuesFor(terms: readonly SelectorTerm[], ...parts: SelectorTerm[0][]): string[] {
   return [...new Set(terms.flatMap(([part, value]) => (parts.includes(part) ? [value] : [])))];

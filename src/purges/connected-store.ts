@@ -2,11 +2,12 @@ import type { DataStore, Selector as StoreSelector } from '../plugin/kinds.ts';
 import { canSelect, termsOf } from '../plugin/selector.ts';
 import { declared } from '../names.ts';
 import { write } from '../store/database.ts';
-import { updatePurgeStore } from '../store/purges.ts';
+import { readPurgeStores, updatePurgeStore } from '../store/purges.ts';
 import { ALL_TIME, END_OF_TIME } from '../store/trace-scope.ts';
 import { formatDuration } from '../wording.ts';
 import { heldBy, type Hold, readHolds } from './holds.ts';
 import { holdsAgainst, sharesRecords } from './overlap.ts';
+import { knowingOwnOutput } from './own-output.ts';
 import type { SearchCoverage, StoreOutcome, PurgeTarget, StoreSearch, StoreTurn } from './target.ts';
 import { isWindowAlone, type Selector } from './selector.ts';
 
@@ -16,12 +17,13 @@ const MAX_RESEND_MS = 6 * 3_600_000;
 type Look = StoreSearch & { found: number; at: number };
 
 /** A store behind a connector. Its word that it has deleted counts for nothing: only the read-back does. */
-export function connectedStore(data: DataStore): PurgeTarget {
+export function connectedStore(connected: DataStore): PurgeTarget {
   return {
-    fillsLate: Boolean(data.ingestionDelayMs),
-    outOfReach: data.outOfReach,
+    fillsLate: Boolean(connected.ingestionDelayMs),
+    outOfReach: connected.outOfReach,
 
-    async search(_context, selector) {
+    async search(context, selector, stores) {
+      const data = await knowingOwnOutput(connected, context, { stores, requestedAt: Infinity });
       if (!canSelect(data, selector)) return { ...notSearched(data, selector), found: null, matches: [] };
       const seen = await look(data, selector);
       const isWider = seen.found > 0 && !isTimed(data) && selector.since > 0;
@@ -30,7 +32,9 @@ export function connectedStore(data: DataStore): PurgeTarget {
     },
 
     async clear(turn) {
-      const { selector } = turn;
+      const { context, purge, selector } = turn;
+      const stores = (await readPurgeStores(context.store, purge.id)).map(({ name }) => name);
+      const data = await knowingOwnOutput(connected, context, { stores, requestedAt: purge.requested_at });
       if (!canSelect(data, selector))
         return { ...notSearched(data, selector), state: 'empty', remaining: null, detail: '' };
       let seen = await look(data, selector);

@@ -1,6 +1,7 @@
 // A file's or a key's name can hold the subject, and a receipt never does.
 import { z } from 'zod';
 import type { Survey } from '../plugin/kinds.ts';
+import { ANY_PSEUDONYM } from '../policy/keyring.ts';
 import type { Writing } from '../store/database.ts';
 import { escapeRegExp } from '../data.ts';
 import { ERASED } from '../store/mentions.ts';
@@ -15,14 +16,15 @@ export function unsearchedIn(column: string | null): Unsearched {
   return Unsearched.parse(JSON.parse(column ?? '[]'));
 }
 
-/** Takes a selector's values out of a name, in any letter case and inside longer words too. */
+/** Takes a selector's values, and any pseudonym, out of a name: in any letter case, and inside longer words too. */
 export function masking(selector: SelectorInput): (name: string) => string {
   const spellings = [...valuesOf(selector), ...(selector.traces ?? [])]
     .flatMap((value) => [value, value.normalize('NFC'), value.normalize('NFD')])
     .flatMap((value) => [value, encodeURIComponent(Buffer.from(value).toString())])
     .toSorted((a, b) => b.length - a.length);
   if (spellings.length === 0) return (name) => name;
-  const pattern = new RegExp([ERASED, ...spellings].map(escapeRegExp).join('|'), 'giu');
+  const patterns = [ANY_PSEUDONYM.source, ...[ERASED, ...spellings].map(escapeRegExp)];
+  const pattern = new RegExp(patterns.join('|'), 'giu');
   return (name) => name.replaceAll(pattern, ERASED);
 }
 

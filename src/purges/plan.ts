@@ -1,6 +1,6 @@
 import { OWN_BACKUPS, OWN_STORE } from '../config/governance.ts';
 import { notOneOf } from '../config/problems.ts';
-import { ConflictError, InputError, safeMessage } from '../errors.ts';
+import { ConflictError, InputError, NoAnswerError, safeMessage } from '../errors.ts';
 import { declared } from '../names.ts';
 import type { Plugins } from '../plugin/registry.ts';
 import { readBackups } from '../store/backup.ts';
@@ -48,7 +48,7 @@ export async function planPurge(
   await checkAgent(context, selecting);
   const selector = await fixWindow(context, selecting);
   const wanted = only ? checkStores(plugins, only) : await defaultStores(context, selector);
-  const searched = await Promise.all(wanted.map((name) => searchStore(context, name, selector)));
+  const searched = await Promise.all(wanted.map((name) => searchStore(context, name, selector, wanted)));
   const skipped = searched.filter(({ found, uncovered }) => found === null && uncovered.length > 0);
   const stores = searched.filter((one) => !skipped.includes(one));
   if (stores.length === 0)
@@ -143,18 +143,29 @@ async function defaultStores({ project, store }: GovernanceServices, { agent }: 
   return [...new Set([OWN_STORE, ...(hasBackups ? [OWN_BACKUPS] : []), ...connected])];
 }
 
-async function searchStore(context: PurgeServices, name: string, selector: Selector): Promise<PlannedStore> {
+async function searchStore(
+  context: PurgeServices,
+  name: string,
+  selector: Selector,
+  among: readonly string[],
+): Promise<PlannedStore> {
   const target = targetNamed(context.plugins, name);
   try {
-    const search = await target.search(context, selector);
+    const search = await target.search(context, selector, among);
     const { found, outside, matches, unsearched, warning = '' } = search;
     return { name, found, outside, matches, unsearched, uncovered: gapsOf(search), detail: warning };
   } catch (error) {
     // One store that is down must not hold up the deletion from the others.
-    const fate = isWindowAlone(selector) ? '' : ' Its matches go once it answers, with no further plan.';
-    const detail = safeMessage(error) + fate;
+    const detail = safeMessage(error) + (isWindowAlone(selector) ? '' : ` ${fateAfter(error)}`);
     return { name, found: null, outside: null, matches: [], unsearched: [], uncovered: [], detail };
   }
+}
+
+/** Only a store that did not answer may come back by itself. */
+function fateAfter(error: unknown): string {
+  return error instanceof NoAnswerError
+    ? 'Its matches go once it answers, with no further plan.'
+    : 'Nothing goes from it until that is mended. Its matches then go with no further plan.';
 }
 
 async function unmatchedSubjects(
@@ -164,11 +175,12 @@ async function unmatchedSubjects(
 ): Promise<string[]> {
   let unmatched = [selector.subject ?? []].flat();
   if (unmatched.length < 2) return [];
+  const among = stores.map(({ name }) => name);
   // Firebreak's own store comes first, and settles most of them with no request to a vendor.
   for (const { name, found } of stores) {
     if (!found || name === OWN_BACKUPS || context.plugins.does('expiring', name)) continue;
     for (const subject of unmatched) {
-      if ((await searchStore(context, name, { ...selector, subject, recipient: undefined })).found)
+      if ((await searchStore(context, name, { ...selector, subject, recipient: undefined }, among)).found)
         unmatched = unmatched.filter((other) => other !== subject);
     }
   }

@@ -55,8 +55,8 @@ export interface StoreOutcome extends Partial<SearchCoverage> {
 
 /** One line of a receipt. */
 export interface PurgeTarget {
-  /** Reads only. */
-  search(context: PurgeServices, selector: Selector): Promise<StoreSearch>;
+  /** Reads only. `stores` are all those of the plan. */
+  search(context: PurgeServices, selector: Selector, stores: readonly string[]): Promise<StoreSearch>;
   /** Deletes what no hold covers and reads back. Safe to repeat. */
   clear(turn: StoreTurn): Promise<StoreOutcome>;
   /** Whether records of a window that has ended still arrive in the ordinary way. */

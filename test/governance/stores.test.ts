@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { passIfDue } from '../../src/purges/pass.ts';
+import { planPurge } from '../../src/purges/plan.ts';
 import { stubLangfuse, stubStore } from '../connectors/stubs.ts';
 import { call, HOUR, openApp, statesOf } from '../store/app.ts';
 import { filesHolding } from '../support/folder.ts';
@@ -165,6 +166,17 @@ test('the plan warns of a store that cannot keep to the window', async () => {
     { name: 'cache', found: 2, detail: expect.stringContaining('outside the window') },
   ]);
   expect(await warned({ subject: 'c-1' })).toEqual([]);
+});
+
+test('the plan tells a store that is refused from one that does not answer', async () => {
+  const cache = await stubStore(RECORDS);
+  const fb = await appWith({ cache: cache.config, everything: { type: 'folder', path: '.' } });
+  cache.hangUp();
+  const { stores } = await planPurge(fb.purging, { subject: 'c-1' }, ['cache', 'everything']);
+  expect(stores.map(({ detail }) => detail)).toEqual([
+    expect.stringMatching(/Its matches go once it answers, with no further plan\.$/),
+    expect.stringMatching(/exports alone\. Nothing goes from it until that is mended\./),
+  ]);
 });
 
 test('a purge or a hold of a misspelt agent is refused, but not of one that only has traces', async () => {

@@ -28,6 +28,15 @@ test("a mention under another's id, and a row with no time, are found", async ()
   expect(await left()).toEqual(['longer']);
 });
 
+test("the subject's pseudonym is a mention", async () => {
+  const { config, left } = await newEmbeddings(database, [
+    { id: 'theirs', subject: 'c-2', body: '{"customer":"ps_1"}' },
+    { id: 'other', subject: 'c-2', body: '{"customer":"ps_2"}' },
+  ]);
+  await connector('data', config).remove({ ...selector, pseudonyms: ['ps_1'] });
+  expect(await left()).toEqual(['other']);
+});
+
 test('a delete that a trigger swallows still reads back as there', async () => {
   const { config, table } = await newEmbeddings(database, [{ id: 'own', subject: 'c-1' }]);
   await query(

@@ -123,6 +123,13 @@ test('without versioning, the rewritten object is not deleted for the old one', 
   expect(await texts(bucket)).toEqual(['all.csv: id\nc-2\n']);
 });
 
+test("the subject's pseudonym is a mention", async () => {
+  const bucket = await newBucket();
+  await bucket.put('all.csv', 'id\nps_1\nps_2\n');
+  await connector('data', bucket.config).remove({ ...selector, pseudonyms: ['ps_1'] });
+  expect(await texts(bucket)).toEqual(['all.csv: id\nps_2\n']);
+});
+
 test('what a writer puts during a rewrite is not overwritten', async () => {
   const bucket = await newBucket();
   await bucket.put('all.csv', 'id\nc-1\nc-2\n');

@@ -48,6 +48,12 @@ test('a mention is found in every type of value and under a binary key, and only
   expect(await left()).toEqual(['kept']);
 });
 
+test("the subject's pseudonym is a mention", async () => {
+  await valkey.client.mset('cache:theirs', '{"customer":"ps_1"}', 'cache:other', '{"customer":"ps_2"}');
+  await connector('data', configOf(['cache:*'])).remove({ ...selector, pseudonyms: ['ps_1'] });
+  expect(await left()).toEqual(['other']);
+});
+
 test('a pattern that the selector does not fill is named while it has keys that nothing else covers', async () => {
   const patterns = ['profile:$(subject)', 'session:$(recipient):*'];
   const store = connector('data', configOf(patterns));

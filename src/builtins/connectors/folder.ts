@@ -12,7 +12,7 @@ import { checkWritable } from './files.ts';
 import type { DataStore, Selector, Declaration, Survey } from '../../plugin/kinds.ts';
 import { Mentions } from './mentions.ts';
 import { holding, removeRows, WORK_FOLDER } from './rewrite.ts';
-import { EVERY_PART, countRecords, termsFor } from '../../plugin/selector.ts';
+import { EVERY_PART, countRecords, termsFor, withPseudonyms } from '../../plugin/selector.ts';
 
 const Settings = z.strictObject({ path: Path });
 type Settings = z.infer<typeof Settings>;
@@ -25,7 +25,8 @@ type Finding = FileAssessment & { name: string };
 function openDataStore({ path }: Settings, { name, root }: Declaration): DataStore {
   const top = resolve(root, path);
 
-  const mentionsOf = (selector: Selector): Mentions => new Mentions(termsFor(name, EVERY_PART, selector));
+  const mentionsOf = (selector: Selector): Mentions =>
+    new Mentions(withPseudonyms(termsFor(name, EVERY_PART, selector), selector));
 
   /** The config and the runbooks could match, and even to read the store's files here would drop SQLite's locks. */
   async function checkIsApart(): Promise<void> {
@@ -41,6 +42,8 @@ function openDataStore({ path }: Settings, { name, root }: Declaration): DataSto
   async function findings(selector: Selector): Promise<Finding[]> {
     await checkIsApart();
     const mentions = mentionsOf(selector);
+    const realTop = await realpath(top);
+    const backupFiles = new Set(selector.backupFiles);
     const found: Finding[] = [];
 
     async function visit(folderPath: string): Promise<void> {
@@ -59,16 +62,18 @@ function openDataStore({ path }: Settings, { name, root }: Declaration): DataSto
       // One that a crash left behind may hold the rows that were being taken out.
       if (entry.isDirectory())
         return WORK_FOLDER.test(entry.name) ? WHOLE : visit(entryPath).then(() => ({}));
+      const isNamed = !mentions.areEverywhere && mentions.areIn(entryPath);
       if (entry.isSymbolicLink()) {
-        const isInside = `${await realpath(file)}${sep}`.startsWith(join(await realpath(top), sep));
+        const isInside = `${await realpath(file)}${sep}`.startsWith(join(realTop, sep));
         if (!isInside) return { blindness: 'it is a link that leads out of the folder' };
         // Its target is searched under its own name.
-        const isNamed = !mentions.areEverywhere && mentions.areIn(entryPath);
         return isNamed
           ? { blindness: 'it is a link with a value in its name, which its target may lack' }
           : {};
       }
       if (!entry.isFile()) return {};
+      // To purge a backup's rows would leave its name.
+      if (backupFiles.has(join(realTop, entryPath)) && !isNamed) return {};
       const { size, mtimeMs, birthtimeMs } = await stat(file);
       // Where the file system keeps no time of birth it gives 0, and a file may then be of any age.
       const times = { begunAt: Math.floor(Math.min(birthtimeMs, mtimeMs)), changedAt: Math.floor(mtimeMs) };

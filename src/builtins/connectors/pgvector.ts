@@ -8,7 +8,7 @@ import { readAddress } from './clients.ts';
 import type { DataStore, Selector, Declaration } from '../../plugin/kinds.ts';
 import { wholeWords } from './mentions.ts';
 import { withPostgres } from './postgres.ts';
-import { boundsOf, EVERY_PART, termsFor, valuesFor } from '../../plugin/selector.ts';
+import { boundsOf, EVERY_PART, termsFor, valuesFor, withPseudonyms } from '../../plugin/selector.ts';
 
 /** A column, or a path into a JSON column such as `metadata.customer_id`. */
 const Column = z.string().regex(/^[^.]+(\.[^.]+)*$/, 'must be a column, or a path into a JSON column');
@@ -50,7 +50,9 @@ function openDataStore({ url, table, columns }: Settings, declaration: Declarati
       const column = columnOf[part];
       return column ? `${read(column)}::text = any(${bind(valuesFor(terms, part))})` : [];
     });
-    const patterns = inBatches(terms, VALUES_IN_A_PATTERN).map((batch) => wholeWords(batch, '[:alnum:]'));
+    const patterns = inBatches(withPseudonyms(terms, selector), VALUES_IN_A_PATTERN).map((batch) =>
+      wholeWords(batch, '[:alnum:]'),
+    );
     if (columns.text && terms.length > 0) tests.push(`${read(columns.text)}::text ~ any(${bind(patterns)})`);
     const conditions = tests.length > 0 ? [`(${tests.join(' or ')})`] : [];
     if (columns.time) {

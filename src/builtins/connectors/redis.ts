@@ -13,7 +13,13 @@ import { surveyOf, type FileAssessment, WHOLE } from './content/assessment.ts';
 import { TIMEOUT_MS } from '../../plugin/http.ts';
 import type { DataStore, Selector, Declaration, Survey } from '../../plugin/kinds.ts';
 import { Mentions } from './mentions.ts';
-import { countRecords, type SelectorTerm, termsFor, valuesFor } from '../../plugin/selector.ts';
+import {
+  countRecords,
+  type SelectorTerm,
+  termsFor,
+  valuesFor,
+  withPseudonyms,
+} from '../../plugin/selector.ts';
 
 const REFERENCES = ['subject', 'recipient', 'trace'];
 const KeyPattern = z
@@ -64,7 +70,7 @@ function openDataStore({ url, keys }: Settings, declaration: Declaration): DataS
 
   async function findings(client: Redis, selector: Selector): Promise<Finding[]> {
     const terms = termsFor(declaration.name, selectsBy, selector);
-    const mentions = new Mentions(terms);
+    const mentions = new Mentions(withPseudonyms(terms, selector));
     // A scan may give a key twice, and a key need not be UTF-8.
     const found = new Map<string, Finding>();
     const unfilledPatterns = patterns.filter(({ part }) => part && valuesFor(terms, part).length === 0);

@@ -1,5 +1,6 @@
 import { open, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
+import { groupBy } from '../../batches.ts';
 import { shownPath } from '../../config/files.ts';
 import { errorCode, InputError } from '../../errors.ts';
 import type { ApiClient } from '../../server/api-client.ts';
@@ -33,10 +34,12 @@ export async function exportTraces(ids: string[], flags: ExportFlags): Promise<v
           after,
         },
       });
-      totals.traces += new Set(events.map(({ trace_id }) => trace_id)).size;
+      const traces = [...groupBy(events, ({ trace_id }) => trace_id).values()];
+      totals.traces += traces.length;
       totals.withheld += withheld;
       totals.events += events.length;
-      if (events.length > 0) yield flags.format === 'otlp' ? [otlpRequest(events)] : events;
+      // A purge takes whole lines out of a file, so no line holds two traces.
+      if (events.length > 0) yield flags.format === 'otlp' ? traces.map(otlpRequest) : events;
       after = next;
     } while (after !== undefined);
   }

@@ -2,6 +2,7 @@ import type { Readable } from 'node:stream';
 import type { Selector, Survey } from '../../../plugin/kinds.ts';
 import type { Mentions } from '../mentions.ts';
 import { MAX_BYTES, TOO_LARGE, UnsearchableError, unwrap, ZIP } from './bytes.ts';
+import { tracesMentioning } from './event-rows.ts';
 import { countRows, type RowFilter } from './line-files.ts';
 import { formatByHead, formatByName, type LineFormat } from './rows.ts';
 import { reading, search } from './search.ts';
@@ -78,7 +79,11 @@ async function byContent(file: StoredFile, mentions: Mentions): Promise<FileAsse
   if (!isMentioned) return { blindness: isInBinary ? `${blindness}, and its bytes hold a value` : blindness };
   const format = await lineFormatOf(file);
   if (!format) return WHOLE;
-  const rows = { format, mentions };
+  const traces =
+    format === 'table'
+      ? undefined
+      : await reading(await file.open(), (chunks) => tracesMentioning(chunks, mentions));
+  const rows = { format, mentions, traces };
   const { matching, hasOthers } = await reading(await file.open(), (chunks) => countRows(chunks, rows));
   if (matching === 0) return { blindness };
   // An emptied log stays, since a program may have it open.

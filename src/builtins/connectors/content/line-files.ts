@@ -1,12 +1,15 @@
 import { jsonOrText } from '../../../data.ts';
 import type { Mentions } from '../mentions.ts';
 import { type Chunks, UnsearchableError, unwrap } from './bytes.ts';
-import { BYTE_ORDER_MARK, isHeader, type LineFormat, rowsOf } from './rows.ts';
+import { isEventOf } from './event-rows.ts';
+import { BYTE_ORDER_MARK, isHeader, type LineFormat, rowsOf, textOf } from './rows.ts';
 
 /** Which rows of a line file are to go. */
 export interface RowFilter {
   format: LineFormat;
   mentions: Mentions;
+  /** Firebreak's events of these traces go too. */
+  traces?: ReadonlySet<string> | undefined;
 }
 
 /** A stretch of a file: one row that is to go, or rows that stay. */
@@ -16,12 +19,16 @@ interface Stretch {
 }
 
 /** All the bytes, in order. Throws UnsearchableError where taking out the matching rows would leave the leak. */
-export async function* stretchesOf(chunks: Chunks, { format, mentions }: RowFilter): AsyncGenerator<Stretch> {
+export async function* stretchesOf(
+  chunks: Chunks,
+  { format, mentions, traces }: RowFilter,
+): AsyncGenerator<Stretch> {
   const stretch = (text: string, isMatch: boolean): Stretch => ({
     bytes: Buffer.from(text, 'latin1'),
     isMatch,
   });
-  const isMatch = (text: string): boolean => mentions.areIn(Buffer.from(text, 'latin1').toString());
+  const isMatch = (row: string): boolean =>
+    mentions.areIn(textOf(row)) || (traces !== undefined && isEventOf(traces, row));
   let isStart = true;
   for await (const rows of rowsOf(chunks, format)) {
     let kept = '';

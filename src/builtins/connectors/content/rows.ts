@@ -29,6 +29,11 @@ const QUOTED_FIELDS = [
   /"[^"\\]*(?:\\[^][^"\\]*)*" *(?=[,;\t|\r\n]|$)/y,
 ];
 
+/** A row as the UTF-8 that it most likely is. */
+export function textOf(row: string): string {
+  return Buffer.from(row, 'latin1').toString();
+}
+
 export function formatByName(name: string): LineFormat | undefined {
   return FORMATS.find(([pattern]) => pattern.test(name))?.[1];
 }

@@ -154,7 +154,8 @@ export function langfuseTraces(config: LangfuseSettings, declaration: Declaratio
       found.hasLegacyTables = all !== undefined;
       for (const id of filed) found.filed.add(id);
     }
-    for (const value of peopleIn(name, selector)) {
+    // A guard's exporter writes pseudonyms into inputs and outputs, and never a user id.
+    for (const value of [...peopleIn(name, selector), ...(selector.pseudonyms ?? [])]) {
       const ids = await mentioning(boundsOf(selector), value);
       if (!ids) return { ...found, blindness: 'this version of Langfuse cannot search them' };
       for (const id of ids) if (!found.filed.has(id)) found.mentioning.add(id);

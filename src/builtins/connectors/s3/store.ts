@@ -9,7 +9,7 @@ import { surveyOf } from '../content/assessment.ts';
 import { statusError, TIMEOUT_MS } from '../../../plugin/http.ts';
 import type { DataStore, Selector, Declaration, Survey } from '../../../plugin/kinds.ts';
 import { Mentions } from '../mentions.ts';
-import { EVERY_PART, countRecords, termsFor } from '../../../plugin/selector.ts';
+import { EVERY_PART, countRecords, termsFor, withPseudonyms } from '../../../plugin/selector.ts';
 import { type ObjectAssessment, findingsIn } from './findings.ts';
 import { putWithoutRows } from './rewrite.ts';
 import { histories, lockOf, mapSome, statusOf, type ObjectVersion } from './versions.ts';
@@ -33,7 +33,8 @@ function openDataStore(config: Settings, { name, root }: Declaration): DataStore
 
   /** The findings of each object that has any. */
   async function findings(client: S3, selector: Selector): Promise<ObjectAssessment[][]> {
-    const search = { client, prefix, selector, mentions: new Mentions(termsFor(name, EVERY_PART, selector)) };
+    const mentions = new Mentions(withPseudonyms(termsFor(name, EVERY_PART, selector), selector));
+    const search = { client, prefix, selector, mentions };
     const found: ObjectAssessment[][] = [];
     for await (const objects of histories(client, bucket, prefix))
       found.push(
