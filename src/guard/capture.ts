@@ -9,6 +9,9 @@ const RESERVED_FOR_WRITES = 10_000;
 const MAX_BATCH_EVENTS = 500;
 const FLUSH_AFTER_MS = 100;
 const RETRY_AFTER_MS = 1000;
+/** A request costs a server as much as fifty events do, so a batch in which so many spans began is followed by a rest. */
+const CROWD_NOTES = 10;
+const REST_MS = 50;
 
 /** A bounded buffer between the agent and its sink. The agent never waits for a server, and nothing throws. */
 export class Capture {
@@ -20,8 +23,8 @@ export class Capture {
   #lost = 0;
   #timer: NodeJS.Timeout | undefined;
   #draining: Promise<void> = Promise.resolve();
-  #isDraining = false;
-  #isFailing = false;
+  #state: 'ready' | 'sending' | 'resting' | 'failing' = 'ready';
+  #isClosing = false;
   #batchEvents = MAX_BATCH_EVENTS;
 
   constructor(sink: Sink, warn: (message: string) => void) {
@@ -38,10 +41,9 @@ export class Capture {
     }
     this.#buffer.push(event);
     this.#addedAt.push(performance.now());
-    if (this.#isDraining || this.#isFailing) return;
-    // The note that a run or a write has begun leaves at once, in case the pod dies during it.
-    if (event.unfinished || this.#buffer.length >= MAX_BATCH_EVENTS) void this.flush();
-    else this.#timer ??= setTimeout(() => void this.flush(), FLUSH_AFTER_MS);
+    if (this.#state === 'sending' || this.#state === 'failing') return;
+    if (this.#isFull || (isNote(event) && this.#state === 'ready')) this.#send();
+    else this.#timer ??= setTimeout(this.#send, FLUSH_AFTER_MS);
   }
 
   /** What has not reached the sink. An event that is on its way counts as undelivered. */
@@ -53,27 +55,31 @@ export class Capture {
     };
   }
 
-  /** Tries to deliver what is buffered. What fails stays for the next try. */
-  flush(): Promise<void> {
-    if (!this.#isDraining) this.#draining = this.#drain();
-    return this.#draining;
-  }
-
   /** One last try, and a warning of what it leaves behind. */
   async close(): Promise<void> {
-    await this.flush();
+    this.#isClosing = true;
+    if (this.#state !== 'sending') this.#send();
+    await this.#draining;
     if (this.#buffer.length > 0) this.#warn('The guard was closed with events that it could not deliver.');
   }
 
-  async #drain(): Promise<void> {
+  get #isFull(): boolean {
+    return this.#buffer.length >= this.#batchEvents;
+  }
+
+  readonly #send = (): void => {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    this.#isDraining = true;
-    this.#isFailing = false;
+    this.#draining = this.#drain();
+  };
+
+  async #drain(): Promise<void> {
+    this.#state = 'sending';
     while (this.#buffer.length > 0) {
       const batch = this.#buffer.slice(0, this.#batchEvents);
+      let sending: Promise<unknown> | undefined;
       try {
-        const sending = this.#sink(batch);
+        sending = this.#sink(batch);
         // A file is written in this turn, so the line is there before the tool is called.
         if (sending) await sending;
       } catch (error) {
@@ -82,25 +88,40 @@ export class Capture {
           this.#batchEvents = Math.ceil(batch.length / 2);
           continue;
         }
-        this.#fail(error, batch.length);
+        if (!this.#givesUp(error, batch.length)) return this.#pause('failing', RETRY_AFTER_MS);
       }
-      if (this.#isFailing) break;
       this.#buffer.splice(0, batch.length);
       this.#addedAt.splice(0, batch.length);
+      const [oldest] = this.#addedAt;
+      if (oldest === undefined || this.#isClosing || this.#isFull) continue;
+      if (sending && batch.filter(isNote).length >= CROWD_NOTES) return this.#pause('resting', REST_MS);
+      if (!this.#buffer.some(isNote))
+        return this.#pause('ready', oldest + FLUSH_AFTER_MS - performance.now());
     }
-    this.#isDraining = false;
+    this.#state = 'ready';
   }
 
-  #fail(error: unknown, events: number): void {
-    const cause = describeFailure(error);
-    // Sending such a batch again would hold up every event behind it.
-    if (error instanceof StatusError && (error.status === 400 || error.status === 413)) {
-      this.#lost += events;
-      this.#warn(`The server rejected some events (${cause}). Their traces will show gaps.`);
-      return;
-    }
-    this.#warn(`Events could not be delivered (${cause}). They stay buffered for the next try.`);
-    this.#isFailing = true;
-    this.#timer = setTimeout(() => void this.flush(), RETRY_AFTER_MS).unref();
+  #pause(state: 'ready' | 'resting' | 'failing', ms: number): void {
+    this.#state = state;
+    this.#timer = setTimeout(this.#send, Math.max(ms, 0));
+    if (state === 'failing') this.#timer.unref();
   }
+
+  /** To send a rejected batch again would hold up every event behind it. */
+  #givesUp(error: unknown, events: number): boolean {
+    const cause = describeFailure(error);
+    const isRejected = error instanceof StatusError && (error.status === 400 || error.status === 413);
+    if (isRejected) this.#lost += events;
+    this.#warn(
+      isRejected
+        ? `The server rejected some events (${cause}). Their traces will show gaps.`
+        : `Events could not be delivered (${cause}). They stay buffered for the next try.`,
+    );
+    return isRejected;
+  }
+}
+
+/** The note that a run or a write has begun does not wait for a batch to fill, in case the pod dies during it. */
+function isNote({ unfinished }: TraceEvent): boolean {
+  return unfinished === true;
 }

@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { TraceEvent } from '../policy/event.ts';
+import { settled, type TraceEvent } from '../policy/event.ts';
 import { afterFreeTime } from './free-time.ts';
 import { post, reconnecting, type ServerAddress } from './server.ts';
 import type { ServerClock } from './server-clock.ts';
@@ -15,7 +15,7 @@ export function serverSink(server: ServerAddress, agent: string, clock: ServerCl
     const sending = new AbortController();
     const endPatience = afterFreeTime(SEND_TIMEOUT_MS, () => sending.abort());
     return reconnecting(() =>
-      post(server, 'events', { agent, events: clock.date(events) }, sending.signal, clock),
+      post(server, 'events', { agent, events: clock.date(settled(events)) }, sending.signal, clock),
     ).finally(endPatience);
   };
 }

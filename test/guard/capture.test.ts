@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Capture } from '../../src/guard/capture.ts';
 import { TraceEvent } from '../../src/policy/event.ts';
 import { gapsOf } from '../../src/policy/gaps.ts';
@@ -215,7 +215,8 @@ describe('capture never breaks the agent', () => {
     await expect.poll(() => warnings, PATIENCE).toContainEqual(expect.stringContaining('stay buffered'));
     status = 200;
     server.requests.length = 0;
-    await expect.poll(() => sentTo(server).length, PATIENCE).toBeGreaterThanOrEqual(3);
+    // The run's end stands for the note that it began.
+    await expect.poll(() => sentTo(server).map(({ kind }) => kind), PATIENCE).toEqual(['run', 'tool']);
     expect(gapsOf(sentTo(server))).toEqual([]);
     await guard.close();
   });
@@ -253,6 +254,71 @@ describe('capture never breaks the agent', () => {
     expect(delivered.at(-1)).toEqual({ effect: 'write' });
     expect(warn).toHaveBeenCalledWith(expect.stringContaining('buffer is full'));
   });
+});
+
+describe('events leave in few requests, and the note of a write waits for none that it need not', () => {
+  const [NOTE, READ] = [{ effect: 'write', unfinished: true }, { effect: 'read' }];
+
+  /** A capture whose server answers in 5 ms. */
+  function timed() {
+    vi.useFakeTimers();
+    onTestFinished(() => void vi.useRealTimers());
+    const began = Date.now();
+    const batches: [atMs: number, events: number][] = [];
+    const capture = new Capture((events) => {
+      batches.push([Date.now() - began, events.length]);
+      return new Promise((answer) => setTimeout(answer, 5));
+    }, vi.fn());
+    const add = async (event, count, thenWaitMs) => {
+      for (let added = 0; added < count; added++) capture.add(event);
+      await vi.advanceTimersByTimeAsync(thenWaitMs);
+    };
+    return { capture, batches, add };
+  }
+
+  test('reads that come during a request wait out their 100 ms, unless a write begins', async () => {
+    const { batches, add } = timed();
+    await add(NOTE, 1, 2);
+    await add(READ, 3, 101);
+    await add(READ, 2, 10);
+    await add(NOTE, 1, 2);
+    await add(NOTE, 9, 4);
+    await add(NOTE, 1, 1000);
+    expect(batches).toEqual([
+      [0, 1],
+      [102, 3],
+      [113, 3],
+      [118, 9],
+      [123, 1],
+    ]);
+  });
+
+  test('a crowd of writes is followed by a rest, which a full batch or a close cuts short', async () => {
+    const { capture, batches, add } = timed();
+    await add(NOTE, 11, 6);
+    await add(NOTE, 10, 55);
+    await add(NOTE, 1, 10);
+    await add(NOTE, 499, 1);
+    await add(NOTE, 1, 10);
+    await Promise.all([capture.close(), vi.advanceTimersByTimeAsync(5)]);
+    expect(batches).toEqual([
+      [0, 1],
+      [5, 10],
+      [60, 10],
+      [71, 500],
+      [82, 1],
+    ]);
+  });
+});
+
+test('a tool may spread its context, and a signal that is first asked for after a timeout has fired', async () => {
+  const { guard } = newGuard();
+  let kept;
+  const lookup = guard.tool('lookup', (_args, context) => ((kept = context), never()), { timeoutMs: 1 });
+  await expect(lookup({})).rejects.toThrow('No answer');
+  const { signal } = { ...kept };
+  expect(signal).toMatchObject({ aborted: true, reason: { name: 'TimeoutError' } });
+  await guard.close();
 });
 
 describe('what is lost shows as a gap', () => {
