@@ -14,6 +14,8 @@ let passedBytes = 0;
 export function keepHeapsSmall(): void {
   setFlagsFromString('--heap-growing-percent=15');
   setFlagsFromString('--max-semi-space-size=4');
+  // Once V8 guesses that some object of a request lives long, each dead one keeps its request until a full collection.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   setFlagsFromString('--expose-gc');
   collect = runInNewContext('gc');
   // Contexts that are made later, such as a workflow's, are not to have it.

@@ -1,7 +1,7 @@
 import type { Project } from '../config/project.ts';
 import type { Adapter } from '../guard/adapters/adapter.ts';
 import type { Attempt, Reported } from '../guard/attempt.ts';
-import type { ToolContext } from '../guard/calls.ts';
+import type { Cutoff } from '../guard/cutoff.ts';
 import { RecordedError, RefusedError } from '../guard/errors.ts';
 import { Guard } from '../guard/guard.ts';
 import { type GuardOptions, onceEach } from '../guard/options.ts';
@@ -26,7 +26,7 @@ export interface CallsOptions extends Omit<GuardOptions, 'project'> {
 }
 
 /** Sends a call, and answers the agent. */
-export type Send = (context: ToolContext) => Promise<Reported>;
+export type Send = (cutoff: Cutoff) => Promise<Reported>;
 
 /** What a replay answers in place of an upstream. A call that failed has no value. */
 export interface Played {
@@ -98,7 +98,7 @@ export class Calls {
   tool(
     job: JobNames,
     call: { name: string; args: unknown; key?: string | undefined },
-    perform: Send,
+    send: Send,
   ): Promise<Played | undefined> {
     const { name, args, key } = call;
     const act = { kind: 'tool', name, effect: this.isWrite(name) ? 'write' : 'read' } as const;
@@ -108,28 +108,28 @@ export class Calls {
       call: { kind: 'tool', name: stored, args },
       act,
       idempotencyKey: key,
-      perform,
+      perform: (_context, _args, cutoff) => send(cutoff),
     });
   }
 
   /** A call that the policy does not name, and that its protocol says is a read. */
-  read(job: JobNames, perform: Send): Promise<Played | undefined> {
+  read(job: JobNames, send: Send): Promise<Played | undefined> {
     const name = UNDECLARED_READ;
     return this.#carry(job, {
       call: { kind: 'tool', name },
       act: { kind: 'tool', name, effect: 'read' },
-      perform,
+      perform: (_context, _args, cutoff) => send(cutoff),
     });
   }
 
-  model(job: JobNames, name: string, adapter: Adapter, perform: Send): Promise<Played | undefined> {
+  model(job: JobNames, name: string, adapter: Adapter, send: Send): Promise<Played | undefined> {
     const { retry } = adapter;
     return this.#carry(job, {
       call: { kind: 'model', name },
       act: { kind: 'model' },
       adapter,
       retry,
-      perform,
+      perform: (_context, _args, cutoff) => send(cutoff),
     });
   }
 

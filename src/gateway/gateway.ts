@@ -10,6 +10,7 @@ import { jobOf } from './job.ts';
 import { McpEndpoint } from './mcp/endpoint.ts';
 import { ModelProvider } from './model.ts';
 import type { Exchange } from './exchange.ts';
+import { endOfTurn } from './turn.ts';
 import { Upstream } from './upstream.ts';
 
 const PROTOCOLS = { http: HttpTools, mcp: McpEndpoint, model: ModelProvider };
@@ -62,6 +63,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   );
 
   async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    await endOfTurn();
     const [, name = '', path = '', query = ''] = TARGET.exec(request.url ?? '') ?? [];
     const job = name === 'healthz' ? jobOf(request.headers) : undefined;
     // A probe has no token, and may do nothing but ask.

@@ -56,7 +56,7 @@ export class ModelProvider {
 
 /** @param speaksJson Other paths may rightly answer with audio or text. */
 function sender(exchange: Exchange, outgoing: Outgoing, speaksJson: boolean): Send {
-  return async ({ signal }) => {
+  return async (cutoff) => {
     const fold = new StreamFold();
     let whole: RawAnswer | undefined;
     let last: Record<string, unknown> | undefined;
@@ -67,9 +67,9 @@ function sender(exchange: Exchange, outgoing: Outgoing, speaksJson: boolean): Se
       if (reader.isStream) fold.add(data);
       else whole = readAnswer(data);
     });
-    const relayed = await relay(exchange, outgoing, { signal, reader });
+    const relayed = await relay(exchange, outgoing, { cutoff, reader });
     if (relayed.end !== 'whole')
-      answerError(exchange.response, failureOf(exchange.upstream, relayed, false, signal));
+      answerError(exchange.response, failureOf(exchange.upstream, relayed, false, cutoff.reason));
     const { code, http_status } = endingOf(relayed, false);
     const isCut = fold.answer.wire ? !fold.end : speaksJson && !last;
     const lacksAnswer = relayed.end === 'whole' && !reader.hasSkipped && isCut;

@@ -33,14 +33,13 @@ function endingOfStatus(status: number, isWrite: boolean): CallEnding {
   return { code: isWrite && status >= 300 && status !== SEE_OTHER ? 'failed' : 'ok' };
 }
 
-/** What to tell the agent of a call whose answer did not arrive whole. */
+/** What to tell the agent of a call whose answer did not arrive whole. `reason` is why the guard cut it off, if it did. */
 export function failureOf(
   { name, timeoutMs }: Upstream,
   { end, wasSent, cause }: Relayed,
   isWrite: boolean,
-  signal?: AbortSignal,
+  reason?: Error,
 ): GatewayError {
-  const reason: unknown = signal?.reason;
   if (reason instanceof RefusedError) return wasSent && isWrite ? cutOff(reason) : refusalOf(reason);
   const status = end === 'timeout' ? 504 : 502;
   if (!wasSent) {

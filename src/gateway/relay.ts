@@ -3,26 +3,27 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { Transform, Writable } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { errorCode, isExplained } from '../errors.ts';
+import type { Cutoff } from '../guard/cutoff.ts';
 import { notePassing } from '../heap.ts';
 import type { AnswerReader } from './answer-reader.ts';
 import { decoderFor } from './bodies.ts';
 import type { Exchange, Outgoing } from './exchange.ts';
 import { endToEnd, headerOf } from './headers.ts';
 import { KeyMask } from './key-mask.ts';
+import { endOfTurn } from './turn.ts';
 
 /** A part of a compressed body cannot be decoded. */
 const PARTIAL_CONTENT = 206;
 
 export interface RelayOptions {
-  /** Cuts the call off. */
-  signal?: AbortSignal;
+  cutoff?: Cutoff;
   reader?: AnswerReader | undefined;
   /** Waits for the answer even if the agent does not, since only the answer says whether a write took effect. */
   outlivesAgent?: boolean;
 }
 
 export interface Relayed {
-  /** `left`: the agent stopped listening. `cut-off`: the signal fired. */
+  /** `left`: the agent stopped listening. `cut-off`: the guard ended it. */
   end: 'whole' | 'left' | 'cut-off' | 'broken' | 'timeout';
   /** Whether any of the request can have reached the upstream. */
   wasSent: boolean;
@@ -32,8 +33,17 @@ export interface Relayed {
 }
 
 /** Settles when the call is over. Unless that is `whole`, the agent has yet to be told. */
-export function relay(exchange: Exchange, outgoing: Outgoing, options: RelayOptions = {}): Promise<Relayed> {
-  return new Promise((settle) => new Relay(exchange, options, settle).send(outgoing));
+export async function relay(
+  exchange: Exchange,
+  outgoing: Outgoing,
+  options: RelayOptions = {},
+): Promise<Relayed> {
+  const relayed = await new Promise<Relayed>((settle) => new Relay(exchange, options, settle).send(outgoing));
+  if (relayed.end !== 'whole') return relayed;
+  // The agent has its answer. What is left is to read and record it.
+  await endOfTurn();
+  options.reader?.end();
+  return relayed;
 }
 
 class Relay implements Dispatcher.DispatchHandler {
@@ -58,11 +68,11 @@ class Relay implements Dispatcher.DispatchHandler {
 
   send({ headers, query, body }: Outgoing): void {
     const { upstream, request, response, path } = this.#exchange;
-    const { signal } = this.#options;
+    const { cutoff } = this.#options;
     // A call may have waited for a lease, or for its turn.
-    if (signal?.aborted) return this.#end('cut-off');
+    if (cutoff?.reason) return this.#end('cut-off');
     if (response.destroyed) return this.#end('left');
-    signal?.addEventListener('abort', () => this.#end('cut-off'));
+    if (cutoff) cutoff.onAbort = () => this.#end('cut-off');
     response.on('close', () => this.#onAgentLeft());
     try {
       const held = upstream.held();
@@ -158,7 +168,6 @@ class Relay implements Dispatcher.DispatchHandler {
   }
 
   #finish(): void {
-    this.#options.reader?.end();
     this.#end('whole');
     this.#exchange.response.end(this.#mask?.rest());
   }

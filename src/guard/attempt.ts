@@ -3,6 +3,7 @@ import type { RawAnswer, RawCall } from '../policy/event-builder.ts';
 import type { Act } from '../policy/halt.ts';
 import type { Adapter } from './adapters/adapter.ts';
 import type { CallOptions, ToolContext } from './calls.ts';
+import type { Cutoff } from './cutoff.ts';
 import type { RecordedDecision } from '../models/wire.ts';
 import type { CallEnding } from './trace.ts';
 
@@ -11,7 +12,7 @@ export interface Attempt<Result> {
   call: RawCall;
   act: Act;
   /** Does the real thing. Only a replay's live read passes other arguments than the call's own. */
-  perform(context: ToolContext, args: unknown): Result | Promise<Result>;
+  perform(context: ToolContext, args: unknown, cutoff: Cutoff): Result | Promise<Result>;
   caller?: CallOptions | undefined;
   idempotencyKey?: string | undefined;
   timeoutMs?: number | undefined;
@@ -40,31 +41,47 @@ export class Reported {
 export function perform<Result>(
   attempt: Attempt<Result>,
   args: unknown,
-  controller: AbortController,
+  cutoff: Cutoff,
 ): Result | Promise<Result> {
-  const { idempotencyKey, timeoutMs } = attempt;
-  const context = {
-    // A signal costs more to make than the rest of a call, and many tools never ask for one.
-    get signal(): AbortSignal {
-      return controller.signal;
+  const context = new Context(cutoff, attempt.idempotencyKey);
+  return inTime(attempt.perform(context, args, cutoff), attempt.timeoutMs, cutoff);
+}
+
+/**
+ * Its `signal` is its own property, so that a tool may spread it. All share one getter: one made for each call would
+ * be born in V8's old space, and keep all that the call touched until a full collection.
+ */
+class Context implements ToolContext {
+  static readonly #lazySignal = {
+    enumerable: true,
+    get(this: Context): AbortSignal {
+      return this.#cutoff.signal;
     },
-    idempotencyKey,
   };
-  return inTime(attempt.perform(context, args), timeoutMs, controller);
+
+  declare readonly signal: AbortSignal;
+  readonly idempotencyKey: string | undefined;
+  readonly #cutoff: Cutoff;
+
+  constructor(cutoff: Cutoff, idempotencyKey: string | undefined) {
+    this.#cutoff = cutoff;
+    this.idempotencyKey = idempotencyKey;
+    Object.defineProperty(this, 'signal', Context.#lazySignal);
+  }
 }
 
 /** Gives up on time, even if the tool ignores its signal. */
 export function inTime<Result>(
   running: Result | Promise<Result>,
   timeoutMs: number | undefined,
-  controller: AbortController,
+  cutoff: Cutoff,
 ): Result | Promise<Result> {
   if (timeoutMs === undefined) return running;
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => {
       const error = new DOMException(`No answer within ${timeoutMs} ms.`, 'TimeoutError');
       reject(error);
-      controller.abort(error);
+      cutoff.abort(error);
     }, timeoutMs);
     void Promise.resolve(running)
       .then(resolve, reject)

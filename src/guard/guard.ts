@@ -232,7 +232,7 @@ export class Guard {
       ? open(player.builder, player.emit, player.job)
       : open(this.#builder, (event) => this.#capture.add(event), this.#builder.job(from));
     if (from.isUnnamed) this.#unnamedCalls++;
-    const scope = { trace, parent: undefined, workId, signal, controller: undefined, player };
+    const scope = { trace, parent: undefined, workId, signal, cutoff: undefined, player };
     if (!this.#lease || promptVersion === undefined) return this.#attempt(scope, attempt);
     const endUse = this.#prompts.run(trace.job.prompt_version);
     return this.#attempt(scope, attempt).finally(endUse);
@@ -276,7 +276,7 @@ export class Guard {
     const trace = player
       ? new Trace(player.builder, player.emit, job)
       : new Trace(this.#builder, (event) => this.#capture.add(event), job);
-    return { trace, parent: undefined, workId, signal, controller: undefined, player };
+    return { trace, parent: undefined, workId, signal, cutoff: undefined, player };
   }
 
   #warnIfUndeclared(table: 'agents' | 'tools', name: string, consequence: string): void {

@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Refusal } from '../policy/event.ts';
 import { type Act, isWrite, LeaseGrant, type LeaseRequest, stops } from '../policy/halt.ts';
+import type { Cutoff } from './cutoff.ts';
 import { RefusedError } from './errors.ts';
 import { afterFreeTime } from './free-time.ts';
 import { adviceOn, describeFailure, post, reconnecting, type ServerAddress } from './server.ts';
@@ -32,14 +33,14 @@ export class Lease {
   readonly #warn: (message: string) => void;
   readonly #report: () => LeaseReport;
   readonly #clock: ServerClock | undefined;
-  readonly #inFlight = new Map<AbortController, Act>();
+  readonly #inFlight = new Map<Cutoff, Act>();
   readonly #waiters = new Waiters();
   #phase: 'starting' | 'running' | 'closing' | 'closed' = 'starting';
   #grant: LeaseGrant | undefined;
   #expiresAt = 0;
   #isFailing = false;
   /** The writes that the last answer aborted. They may still land, so the acknowledgement counts them. */
-  #cutOff: AbortController[] = [];
+  #cutOff: Cutoff[] = [];
   #poll = new AbortController();
 
   constructor(
@@ -105,10 +106,12 @@ export class Lease {
   }
 
   /** Aborts `attempt` if a halt that covers it arrives. Call the result when the attempt is over. */
-  watch(act: Act, attempt: AbortController): () => void {
+  watch(act: Act, attempt: Cutoff): () => void {
     this.#inFlight.set(attempt, act);
     return () => {
       this.#inFlight.delete(attempt);
+      // A map's outgrown tables keep their keys until a full collection, and the listener would keep the whole call.
+      attempt.onAbort = undefined;
       if (this.#phase === 'closing') this.#waiters.wake();
     };
   }
@@ -146,7 +149,7 @@ export class Lease {
     return performance.now() < this.#expiresAt;
   }
 
-  #writes(): AbortController[] {
+  #writes(): Cutoff[] {
     return [...this.#inFlight].flatMap(([attempt, act]) => (isWrite(act) ? [attempt] : []));
   }
 

@@ -6,6 +6,7 @@ import { type Attempt, inTime, perform } from './attempt.ts';
 import type { Claimant } from './claims/claimant.ts';
 import type { Terms, Unclaimable } from './claims/terms.ts';
 import type { Ticket } from './claims/ticket.ts';
+import { Cutoff } from './cutoff.ts';
 import { RefusedError } from './errors.ts';
 import type { Lease } from './lease.ts';
 import type { Scope } from './scope.ts';
@@ -115,27 +116,27 @@ export class LiveCaller {
       trace.release();
       span.announce();
     }
-    const controller = new AbortController();
-    const unwatch = this.#lease?.watch(act, controller);
-    const inside = { trace, parent: span, workId, signal, controller, player: undefined };
+    const cutoff = new Cutoff();
+    const unwatch = this.#lease?.watch(act, cutoff);
+    const inside = { trace, parent: span, workId, signal, cutoff, player: undefined };
     let result: Result;
     try {
       result = await (attempt.isLeaf
-        ? perform(attempt, call.args, controller)
-        : this.#scopes.run(inside, perform, attempt, call.args, controller));
+        ? perform(attempt, call.args, cutoff)
+        : this.#scopes.run(inside, perform, attempt, call.args, cutoff));
     } catch (error) {
       unwatch?.();
-      settleError(span, act, error, controller);
+      settleError(span, act, error, cutoff);
       throw error;
     } finally {
       if (act.kind === 'run') this.#refusals.endRun(trace);
     }
     const kind = streamIn(attempt, result);
     if (kind) {
-      const step = <T>(next: () => Promise<T>): Promise<T> => this.#step(inside, attempt, controller, next);
-      const stepNow = <T>(next: () => T): T => this.#stepNow(inside, act, controller, next);
+      const step = <T>(next: () => Promise<T>): Promise<T> => this.#step(inside, attempt, cutoff, next);
+      const stepNow = <T>(next: () => T): T => this.#stepNow(inside, act, cutoff, next);
       return settleStream(span, attempt, result, kind, {
-        signal: controller.signal,
+        signal: cutoff.signal,
         step,
         stepNow,
         onEnd: unwatch,
@@ -147,16 +148,11 @@ export class LiveCaller {
   }
 
   /** A generator works when it is read, which may be long after it was called, so each step needs the lease anew. */
-  #step<T>(
-    inside: Scope,
-    attempt: Attempt<unknown>,
-    controller: AbortController,
-    next: () => Promise<T>,
-  ): Promise<T> {
+  #step<T>(inside: Scope, attempt: Attempt<unknown>, cutoff: Cutoff, next: () => Promise<T>): Promise<T> {
     const { act, timeoutMs } = attempt;
     const proceed = async (): Promise<T> => {
-      this.#throwIfRefused(act, controller);
-      return inTime(this.#scopes.run(inside, next), timeoutMs, controller);
+      this.#throwIfRefused(act, cutoff);
+      return inTime(this.#scopes.run(inside, next), timeoutMs, cutoff);
     };
     return this.#lease?.isUndecided(act)
       ? this.#lease.whenDecided(act, this.#waitMs, signalsOf(inside, attempt), proceed)
@@ -164,25 +160,25 @@ export class LiveCaller {
   }
 
   /** A synchronous reader cannot wait for a lease, and a thread that it keeps busy cannot hear of a halt. */
-  #stepNow<T>(inside: Scope, act: Act, controller: AbortController, next: () => T): T {
+  #stepNow<T>(inside: Scope, act: Act, cutoff: Cutoff, next: () => T): T {
     if (this.#lease?.isUndecided(act))
       this.#warn(
         'The lease lapsed while a generator that writes was being read. Read it with `for await`, which can wait for a lease.',
       );
-    this.#throwIfRefused(act, controller);
+    this.#throwIfRefused(act, cutoff);
     return this.#scopes.run(inside, next);
   }
 
-  #throwIfRefused(act: Act, controller: AbortController): void {
+  #throwIfRefused(act: Act, cutoff: Cutoff): void {
     const refusal = this.#lease?.refusalOf(act);
-    if (refusal) controller.abort(new RefusedError(refusal));
-    controller.signal.throwIfAborted();
+    if (refusal) cutoff.abort(new RefusedError(refusal));
+    if (cutoff.reason) throw cutoff.reason;
   }
 }
 
 /** Whose giving up ends a wait for a lease: the caller's, the run's, and that of the call which this one is inside. */
-function signalsOf({ signal, controller }: Scope, { caller }: Attempt<unknown>): AbortSignal[] {
-  return [caller?.signal, caller?.abortSignal, signal, controller?.signal].filter(
+function signalsOf({ signal, cutoff }: Scope, { caller }: Attempt<unknown>): AbortSignal[] {
+  return [caller?.signal, caller?.abortSignal, signal, cutoff?.signal].filter(
     (candidate) => candidate instanceof AbortSignal,
   );
 }

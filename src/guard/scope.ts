@@ -1,3 +1,4 @@
+import type { Cutoff } from './cutoff.ts';
 import type { Player } from './replay/player.ts';
 import type { Span, Trace } from './trace.ts';
 
@@ -9,7 +10,7 @@ export interface Scope {
   /** The run's own signal. */
   signal: AbortSignal | undefined;
   /** That of the attempt which this is inside. */
-  controller: AbortController | undefined;
+  cutoff: Cutoff | undefined;
   /** Set in a replay. */
   player: Player | undefined;
   /** Inside a read tool that a replay is calling for real. */

@@ -4,6 +4,7 @@ import type { Code, StreamKind } from '../policy/event.ts';
 import type { RawAnswer } from '../policy/event-builder.ts';
 import { type Act, isWrite } from '../policy/halt.ts';
 import { asDeclared, type Attempt, Reported } from './attempt.ts';
+import type { Cutoff } from './cutoff.ts';
 import { codeOfError, showsNoEffect } from './errors.ts';
 import { follow } from './streams/follow.ts';
 import type { Follower, StreamEnd } from './streams/follower.ts';
@@ -27,14 +28,9 @@ export function settle(span: Span, attempt: Attempt<unknown>, result: unknown): 
 }
 
 /** Ends the span of an attempt that has thrown. */
-export function settleError(
-  span: Span,
-  act: Act,
-  error: unknown,
-  controller: Pick<AbortController, 'signal'>,
-): void {
+export function settleError(span: Span, act: Act, error: unknown, cutoff: Pick<Cutoff, 'signal'>): void {
   // A tool that was cut off may still have taken effect, which is what `timeout` means.
-  if (act.kind === 'tool' && controller.signal.aborted) span.end({ code: 'timeout' });
+  if (act.kind === 'tool' && cutoff.signal.aborted) span.end({ code: 'timeout' });
   else span.end({ code: codeOfError(error, act), hadNoEffect: showsNoEffect(error) });
 }
 

@@ -75,12 +75,12 @@ export class HttpTools {
 }
 
 function sender(exchange: Exchange, outgoing: Outgoing, isWrite: boolean, policy?: ToolPolicy): Send {
-  return async ({ signal }) => {
+  return async (cutoff) => {
     let result: unknown;
     const reader = policy && new AnswerReader(MAX_READ_BYTES, (data) => (result = data));
-    const relayed = await relay(exchange, outgoing, { signal, reader, outlivesAgent: isWrite });
+    const relayed = await relay(exchange, outgoing, { cutoff, reader, outlivesAgent: isWrite });
     if (relayed.end !== 'whole')
-      answerError(exchange.response, failureOf(exchange.upstream, relayed, isWrite, signal));
+      answerError(exchange.response, failureOf(exchange.upstream, relayed, isWrite, cutoff.reason));
     const ending = endingOf(relayed, isWrite);
     if (reader?.hasSkipped && policy) {
       // Only the answer could have told a failure from a success.

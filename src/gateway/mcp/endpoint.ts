@@ -88,7 +88,7 @@ export class McpEndpoint {
     const session = sessionOf(exchange);
     const policy = call.tool === undefined ? undefined : this.#calls.policyOf(call.tool);
     const isWrite = call.tool !== undefined && this.#calls.isWrite(call.tool);
-    return ({ signal }) => {
+    return (cutoff) => {
       let stopWaiting: (() => void) | undefined;
       let patience: NodeJS.Timeout | undefined;
       return new Promise<Reported>((resolve) => {
@@ -106,7 +106,9 @@ export class McpEndpoint {
             tellFailure(
               exchange,
               reader,
-              isAnswered ? undefined : failureAnswer(call, failureOf(upstream, relayed, isWrite, signal)),
+              isAnswered
+                ? undefined
+                : failureAnswer(call, failureOf(upstream, relayed, isWrite, cutoff.reason)),
             );
           if (isAnswered) return;
           // Closing the stream cancels a call only where there is no session.
@@ -118,9 +120,9 @@ export class McpEndpoint {
           // The client may fetch the rest of the stream with a GET.
           const giveUp = (): void => resolve(new Reported(UNKNOWN));
           patience = setTimeout(giveUp, upstream.timeoutMs);
-          signal.addEventListener('abort', giveUp);
+          cutoff.onAbort = giveUp;
         };
-        void relay(exchange, outgoing, { signal, reader, outlivesAgent: isWrite && session !== '' }).then(
+        void relay(exchange, outgoing, { cutoff, reader, outlivesAgent: isWrite && session !== '' }).then(
           onEnd,
         );
       }).finally(() => {

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { jsonOrText, valueAt } from '../../data.ts';
 import { InputError } from '../../errors.ts';
 import { Reported } from '../../guard/attempt.ts';
+import type { Cutoff } from '../../guard/cutoff.ts';
 import { RefusedError } from '../../guard/errors.ts';
 import { type Child, startChild } from '../../pods/child.ts';
 import { findProgram, missingProgram } from '../../pods/programs.ts';
@@ -143,9 +144,9 @@ class Bridge {
     const stopWatching = this.#awaited.expect(SESSION, request.id, () => (isCancelled = true));
     const sender =
       (text: string): Send =>
-      async ({ signal }) => {
+      async (cutoff) => {
         onDecided();
-        return isCancelled ? new Reported(NO_EFFECT) : this.#call(request, text, signal);
+        return isCancelled ? new Reported(NO_EFFECT) : this.#call(request, text, cutoff);
       };
     try {
       this.#answer(
@@ -157,7 +158,7 @@ class Bridge {
     }
   }
 
-  #call(request: GuardedRequest, text: string, signal: AbortSignal): Promise<Reported> {
+  #call(request: GuardedRequest, text: string, cutoff: Cutoff): Promise<Reported> {
     const { tool } = request;
     const isWrite = tool !== undefined && this.#calls.isWrite(tool);
     if (this.hasServerEnded) {
@@ -188,11 +189,11 @@ class Bridge {
         ),
       );
       this.#onServerEnd.add(onServerEnd);
-      signal.addEventListener('abort', () => {
-        const reason = signal.reason instanceof RefusedError ? signal.reason : new RefusedError('halt');
+      cutoff.onAbort = () => {
+        const reason = cutoff.reason instanceof RefusedError ? cutoff.reason : new RefusedError('halt');
         this.#send(cancellationOf(request));
         end(new Reported(UNKNOWN), isWrite ? cutOff(reason) : refusalOf(reason));
-      });
+      };
       this.#send(text);
     });
   }

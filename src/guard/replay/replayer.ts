@@ -1,6 +1,7 @@
 import type { AsyncLocalStorage } from 'node:async_hooks';
 import { isWrite } from '../../policy/halt.ts';
 import { asDeclared, type Attempt, perform } from '../attempt.ts';
+import { Cutoff } from '../cutoff.ts';
 import { codeOfError, RefusedError } from '../errors.ts';
 import type { Scope } from '../scope.ts';
 import { settle, settleStream, streamIn } from '../settle.ts';
@@ -25,14 +26,14 @@ export class Replayer {
   async attempt<Result>(scope: Scope, player: Player, attempt: Attempt<Result>): Promise<Result> {
     const { trace, parent, isLiveRead } = scope;
     const { act } = attempt;
-    if (isLiveRead && !isWrite(act)) return perform(attempt, attempt.call.args, new AbortController());
+    if (isLiveRead && !isWrite(act)) return perform(attempt, attempt.call.args, new Cutoff());
     const call = trace.builder.begin(attempt.call, trace.job);
     const unrecorded = player.unrecordedRefusal(call);
     if (unrecorded) throw unrecorded;
     const span = new Span(trace, parent, call, attempt.retry);
     const inside = { ...scope, parent: span, isLiveRead: act.kind === 'tool' };
     const live = async (args: unknown): Promise<Result> =>
-      this.#scopes.run(inside, perform, attempt, args, new AbortController());
+      this.#scopes.run(inside, perform, attempt, args, new Cutoff());
     try {
       if (isLiveRead) throw new RefusedError('replay-write');
       if (act.kind === 'run') this.#runs.push(inside);
