@@ -202,6 +202,17 @@ test('a resume says what its proof does, and a later halt leaves a closed incide
   expect(await answer.locator('.good').count()).toBe(0);
 });
 
+test("an incident's steps and answers come from one read", async () => {
+  const id = await fb.run([{ id: 'tell', action: 'manual' }]);
+  const page = await open(`/incidents/${id}`);
+  const asked = [];
+  page.on('request', (request) => asked.push(new URL(request.url()).pathname.split(id)[1]));
+  await shows(region(page, 'Is it stopped?'), 'No agent named');
+  await shows(region(page, 'What is still leaked?'), 'Data not checked');
+  await expect.poll(() => asked.filter((part) => part === '/room').length).toBeGreaterThan(2);
+  expect(asked).not.toContain('');
+});
+
 test('a retry after an error is no certain repeat, and a write with no identity is no all-clear', async () => {
   const guard = fb.guard('retrier');
   const refund = guard.tool('refund', ({ fails }) => (fails ? Promise.reject(new Error('No.')) : {}));

@@ -22,7 +22,7 @@ const ROUTES = {
     'GET agents/:name',
     'GET agents/:name/card',
     'GET agents/:name/activity',
-    'GET incidents/:id/answer',
+    'GET incidents/:id/room',
     'GET incidents/:id/blockers',
     'GET incidents/:id/refused',
     'GET incidents/:id/reversals',

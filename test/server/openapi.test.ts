@@ -156,7 +156,7 @@ test('each route takes the body, and gives the answer, that the description says
   await ask('POST incidents/:id/dispositions', [id], { disposition: 'rightful', all: true, reason });
   for (const part of ['', '/report', '/effects', '/effects/revealed', '/evidence', '/receipts'])
     await ask(`GET incidents/:id${part}`, [id]);
-  for (const part of ['answer', 'refused', 'refused/revealed', 'reversals'])
+  for (const part of ['room', 'refused', 'refused/revealed', 'reversals'])
     await ask(`GET incidents/:id/${part}`, [id]);
   const { digest } = await ask('POST incidents/:id/reversals/plan', [id], { repeats: true });
   await ask('POST incidents/:id/reversals', [id], { repeats: true, plan: digest, reason });

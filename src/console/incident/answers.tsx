@@ -1,24 +1,28 @@
 import type { ReactNode } from 'react';
 import type { Assessment } from '../../server/console/assessment.ts';
-import { type Reading, useLive } from '../api/hooks.ts';
+import type { Room } from '../../server/console/room.ts';
+import type { Reading } from '../api/hooks.ts';
 import { Age, Loaded } from '../parts/reading.tsx';
 import { lookOf, Status } from '../parts/status.tsx';
 import { Sentence } from '../parts/text.tsx';
 
-export function Answers({
-  id,
-  review,
-}: {
-  id: string;
+interface AnswersProps {
+  room: Reading<Room>;
   review: Reading<{ assessment: Assessment }>;
-}): ReactNode {
-  const stopped = useLive('GET incidents/:id/answer', { params: { id }, query: { to: 'stopped' } });
-  const leaked = useLive('GET incidents/:id/answer', { params: { id }, query: { to: 'leaked' } });
+}
+
+export function Answers({ room, review }: AnswersProps): ReactNode {
+  // The page itself says so when this read fails.
+  const answerTo = (question: 'stopped' | 'leaked'): Reading<Assessment> => ({
+    ...room,
+    error: null,
+    data: room.data?.[question],
+  });
   return (
     <div className="answers">
-      <Answer question="Is it stopped?" reading={stopped} />
+      <Answer question="Is it stopped?" reading={answerTo('stopped')} />
       <Answer question="What did it do?" reading={{ ...review, data: review.data?.assessment }} />
-      <Answer question="What is still leaked?" reading={leaked} />
+      <Answer question="What is still leaked?" reading={answerTo('leaked')} />
     </div>
   );
 }

@@ -1,9 +1,10 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { IncidentView } from '../../incidents/views.ts';
+import type { Room } from '../../server/console/room.ts';
 import { count } from '../../wording.ts';
 import { hasStatus } from '../api/client.ts';
-import { useLive, useRead } from '../api/hooks.ts';
+import { type Reading, useLive, useRead } from '../api/hooks.ts';
 import { useSession } from '../api/session.ts';
 import { Effects } from '../effects/effects.tsx';
 import { useAuditedPace } from '../effects/pace.ts';
@@ -22,8 +23,8 @@ import { Steps } from './steps.tsx';
 import { Timeline } from './timeline.tsx';
 
 export function Incident({ id }: { id: string }): ReactNode {
-  const incident = useLive('GET incidents/:id', { params: { id } });
-  if (hasStatus(incident.error, 404)) {
+  const room = useLive('GET incidents/:id/room', { params: { id } });
+  if (hasStatus(room.error, 404)) {
     return (
       <Page title="Incident">
         <Empty title="There is no incident with that id">
@@ -33,13 +34,13 @@ export function Incident({ id }: { id: string }): ReactNode {
     );
   }
   return (
-    <Loaded reading={incident} what="the incident">
-      {(view) => <Room incident={view} age={<Age of={incident} />} />}
+    <Loaded reading={room} what="the incident">
+      {({ incident }) => <RoomPage incident={incident} room={room} />}
     </Loaded>
   );
 }
 
-function Room({ incident, age }: { incident: IncidentView; age: ReactNode }): ReactNode {
+function RoomPage({ incident, room }: { incident: IncidentView; room: Reading<Room> }): ReactNode {
   const { isDrill } = useSession();
   const { id, state } = incident;
   const review = useRead('GET incidents/:id/effects', { params: { id } }, useAuditedPace(incident));
@@ -51,14 +52,14 @@ function Room({ incident, age }: { incident: IncidentView; age: ReactNode }): Re
           {isDrill && <span className="drill-mark">DRILL</span>}
           <Status pill look={INCIDENT_LOOKS[state]} />
           <span className="id">{id}</span>
-          {age}
+          <Age of={room} />
         </>
       }
       about={<Facts incident={incident} />}
       actions={<Actions incident={incident} />}
     >
       {state === 'open' && <Next incident={incident} />}
-      <Answers id={id} review={review} />
+      <Answers room={room} review={review} />
       <div className="split room">
         <div className="column">
           <Steps incident={incident} />

@@ -1,15 +1,10 @@
-import { z } from 'zod';
 import { checkAgentIsKnown } from '../../halts/agents.ts';
 import { blockersOf, lossesToAccept } from '../../incidents/ending.ts';
 import { readIncident } from '../../incidents/incident.ts';
-import { viewIncident } from '../../incidents/views.ts';
-import { listReceipts } from '../../purges/receipt.ts';
-import { MAX_RECEIPTS } from '../../purges/record.ts';
 import { agentActivity } from '../console/agent-activity.ts';
 import { agentCard } from '../console/agent-card.ts';
-import { isItStopped, whatIsLeaked } from '../console/answers.ts';
 import { purgeMatches } from '../console/purge-matches.ts';
-import { unsearchedStores } from '../console/unsearched-stores.ts';
+import { roomOf } from '../console/room.ts';
 import { whenReady } from '../pieces.ts';
 import { route } from '../route.ts';
 
@@ -31,24 +26,11 @@ export const consoleRoutes = [
       return agentActivity(services, name);
     },
   }),
-  route('GET incidents/:id/answer', {
-    summary: 'Say whether the agents are stopped, or what is still leaked',
+  route('GET incidents/:id/room', {
+    summary: 'Read an incident, with whether its agents are stopped and what is still leaked',
     notes: 'What they did is the `assessment` of the effects.',
     right: 'incidents.read',
-    query: { to: z.enum(['stopped', 'leaked']).default('stopped') },
-    async handle({ services, caller, params, query }) {
-      const incident = await viewIncident(services, caller, params.id);
-      if (query.to === 'leaked') {
-        const receipts = await listReceipts(services.store, MAX_RECEIPTS, incident.id);
-        const unsearched = unsearchedStores(services, await readIncident(services.store, incident.id));
-        return whatIsLeaked(incident, receipts, unsearched);
-      }
-      const watched = incident.state === 'open' ? incident.agents : [];
-      return isItStopped(
-        incident,
-        await Promise.all(watched.map((name) => agentCard(services, caller, name))),
-      );
-    },
+    handle: ({ services, caller, params }) => roomOf(services, caller, params.id),
   }),
   route('GET incidents/:id/blockers', {
     summary: 'Say what keeps an incident from closing',
