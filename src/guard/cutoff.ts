@@ -1,11 +1,11 @@
 /**
- * What ends an attempt early: a halt, a timeout or the guard's closing. It makes an `AbortSignal` only for a tool that
+ * What ends an attempt or a request early: a halt, a timeout or the guard's closing. It makes an `AbortSignal` only for a tool that
  * asks for one, since a signal costs more than the rest of a call, and keeps its listeners' memory until a full collection.
  */
 export class Cutoff {
-  /** Set once the attempt is cut off. */
+  /** Set once it is cut off. */
   reason: Error | undefined;
-  /** Is told when the attempt is cut off. */
+  /** Is told when it is cut off. */
   onAbort: (() => void) | undefined;
   #controller: AbortController | undefined;
 
@@ -16,7 +16,7 @@ export class Cutoff {
   }
 
   /** The first reason stands. */
-  abort(reason: Error): void {
+  abort(reason = new Error('No answer came in time.')): void {
     if (this.reason) return;
     this.reason = reason;
     this.#controller?.abort(reason);

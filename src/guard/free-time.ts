@@ -5,15 +5,16 @@ const LATE_MS = 10;
 /**
  * Calls `onTime` once the event loop has been free for `limitMs`. A blocked thread can hear no answer, so a block of
  * any length counts as one tick. Call the result to cancel.
+ * @param isGivenUp Is asked at each tick, and ends the wait early.
  */
-export function afterFreeTime(limitMs: number, onTime: () => void): () => void {
+export function afterFreeTime(limitMs: number, onTime: () => void, isGivenUp?: () => boolean): () => void {
   let timer: NodeJS.Timeout;
   const wait = (leftMs: number): void => {
     const tickMs = Math.min(leftMs, TICK_MS);
     const dueAt = performance.now() + tickMs;
     timer = setTimeout(() => {
       const spentMs = tickMs + Math.min(Math.max(performance.now() - dueAt, 0), LATE_MS);
-      if (spentMs < leftMs) wait(leftMs - spentMs);
+      if (spentMs < leftMs && !isGivenUp?.()) wait(leftMs - spentMs);
       else onTime();
     }, tickMs);
   };

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Refusal } from '../policy/event.ts';
 import { type Act, isWrite, LeaseGrant, type LeaseRequest, stops } from '../policy/halt.ts';
-import type { Cutoff } from './cutoff.ts';
+import { Cutoff } from './cutoff.ts';
 import { RefusedError } from './errors.ts';
 import { afterFreeTime } from './free-time.ts';
 import { adviceOn, describeFailure, post, reconnecting, type ServerAddress } from './server.ts';
@@ -41,7 +41,7 @@ export class Lease {
   #isFailing = false;
   /** The writes that the last answer aborted. They may still land, so the acknowledgement counts them. */
   #cutOff: Cutoff[] = [];
-  #poll = new AbortController();
+  #poll = new Cutoff();
 
   constructor(
     server: ServerAddress,
@@ -135,8 +135,10 @@ export class Lease {
     this.#phase = 'closed';
     this.#poll.abort();
     // If the server does not hear this, the lease lapses by itself.
-    const signal = AbortSignal.timeout(FIRST_ANSWER_MS);
-    await reconnecting(() => post(this.#server, 'leases', this.#request(), signal)).catch(() => {});
+    const goodbye = new Cutoff();
+    const endPatience = afterFreeTime(FIRST_ANSWER_MS, () => goodbye.abort());
+    await reconnecting(() => post(this.#server, 'leases', this.#request(), goodbye)).catch(() => {});
+    endPatience();
   }
 
   #obstacleTo(act: Act): 'halt' | 'no-lease' | undefined {
@@ -170,23 +172,23 @@ export class Lease {
   }
 
   async #renew(): Promise<void> {
-    const poll = (this.#poll = new AbortController());
+    const poll = (this.#poll = new Cutoff());
     const endPatience = afterFreeTime(this.#grant?.leaseMs ?? FIRST_ANSWER_MS, () => poll.abort());
     // Timed from the question, not the answer, so the guard's lease ends before the server thinks it does.
     const askedAt = performance.now();
     try {
       const grant = LeaseGrant.parse(
-        await reconnecting(() => post(this.#server, 'leases', this.#request(), poll.signal, this.#clock)),
+        await reconnecting(() => post(this.#server, 'leases', this.#request(), poll, this.#clock)),
       );
       if (this.#phase !== 'closed') this.#accept(grant, askedAt);
     } catch (error) {
       if (this.#phase === 'closed') return;
       // One silence may be one dead connection's, and the next request takes another.
-      if (this.#isFailing || !this.#grant || !poll.signal.aborted) {
+      if (this.#isFailing || !this.#grant || !poll.reason) {
         this.#warn(`The lease could not be renewed (${describeFailure(error)}). ${adviceOn(error)}`);
       }
       this.#isFailing = true;
-      if (!poll.signal.aborted) await sleep(RETRY_MS);
+      if (!poll.reason) await sleep(RETRY_MS);
     } finally {
       endPatience();
       if (this.#phase === 'starting') this.#phase = 'running';

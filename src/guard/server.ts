@@ -1,11 +1,16 @@
-import http, { type IncomingHttpHeaders } from 'node:http';
+import http, { type ClientRequestArgs, type IncomingHttpHeaders } from 'node:http';
+import { urlToHttpOptions } from 'node:url';
 import { errorCode, InputError } from '../errors.ts';
 import { TIME_HEADER } from '../policy/clock.ts';
+import { RecentMap } from '../recent-map.ts';
+import type { Cutoff } from './cutoff.ts';
 import { isBrokenConnection } from './errors.ts';
 import type { ServerClock } from './server-clock.ts';
 
 /** A guard keeps one connection for its lease and one for its events, and may find both closed. */
 const MAX_RECONNECTS = 2;
+/** A write waits for its claim, so an address is parsed only once. */
+const targets = new RecentMap<ClientRequestArgs>(16);
 
 /** A Firebreak server, as a guard reaches it. */
 export interface ServerAddress {
@@ -37,11 +42,11 @@ export async function post(
   server: ServerAddress,
   route: string,
   body: unknown,
-  signal: AbortSignal,
+  cutoff: Cutoff,
   clock?: ServerClock,
 ): Promise<unknown> {
   const askedAt = performance.now();
-  const { status, headers, text } = await exchange(server, route, JSON.stringify(body), signal);
+  const { status, headers, text } = await exchange(server, route, JSON.stringify(body), cutoff);
   const serverTime = Number.parseInt(String(headers[TIME_HEADER]));
   if (Number.isSafeInteger(serverTime)) clock?.note(serverTime, performance.now() - askedAt);
   if (status >= 300) throw new StatusError(status);
@@ -53,24 +58,26 @@ async function exchange(
   { url, token }: ServerAddress,
   route: string,
   body: string,
-  signal: AbortSignal,
+  cutoff: Cutoff,
 ): Promise<{ status: number; headers: IncomingHttpHeaders; text: string }> {
-  signal.throwIfAborted();
-  const target = new URL(`${url.replace(/\/+$/, '')}/api/v1/${route}`);
-  const { request } = target.protocol === 'https:' ? await import('node:https') : http;
+  const { protocol, hostname, port, path } = targets.obtain(`${route} ${url}`, () =>
+    urlToHttpOptions(new URL(`${url.replace(/\/+$/, '')}/api/v1/${route}`)),
+  );
+  const { request } = protocol === 'https:' ? await import('node:https') : http;
+  if (cutoff.reason) throw cutoff.reason;
   const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
   return new Promise((resolve, reject) => {
-    const fail = (error: Error): void => reject(signal.aborted ? signal.reason : error);
-    request(target, { method: 'POST', headers, signal }, (response) => {
+    const fail = (error: Error): void => reject(cutoff.reason ?? error);
+    const sent = request({ protocol, hostname, port, path, method: 'POST', headers }, (response) => {
       let text = '';
       response
         .setEncoding('utf8')
         .on('data', (chunk: string) => (text += chunk))
         .on('end', () => resolve({ status: response.statusCode ?? 502, headers: response.headers, text }))
         .on('error', fail);
-    })
-      .on('error', fail)
-      .end(body);
+    });
+    cutoff.onAbort = () => sent.destroy(cutoff.reason);
+    sent.on('error', fail).end(body);
   });
 }
 

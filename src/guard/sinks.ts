@@ -1,6 +1,7 @@
 import { appendFileSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { settled, type TraceEvent } from '../policy/event.ts';
+import { Cutoff } from './cutoff.ts';
 import { afterFreeTime } from './free-time.ts';
 import { post, reconnecting, type ServerAddress } from './server.ts';
 import type { ServerClock } from './server-clock.ts';
@@ -12,10 +13,10 @@ export type Sink = (events: TraceEvent[]) => Promise<unknown> | undefined;
 
 export function serverSink(server: ServerAddress, agent: string, clock: ServerClock): Sink {
   return (events) => {
-    const sending = new AbortController();
+    const sending = new Cutoff();
     const endPatience = afterFreeTime(SEND_TIMEOUT_MS, () => sending.abort());
     return reconnecting(() =>
-      post(server, 'events', { agent, events: clock.date(settled(events)) }, sending.signal, clock),
+      post(server, 'events', { agent, events: clock.date(settled(events)) }, sending, clock),
     ).finally(endPatience);
   };
 }

@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { ClaimAnswer, type ClaimRequest, MAX_OUTCOMES, type ClaimOutcome } from '../../policy/claim.ts';
+import { Cutoff } from '../cutoff.ts';
 import { afterFreeTime } from '../free-time.ts';
 import { adviceOn, describeFailure, post, reconnecting, type ServerAddress, StatusError } from '../server.ts';
 import type { Claims, Patience, Self } from './claims.ts';
@@ -122,18 +123,14 @@ export class ServerClaims implements Claims {
 
   async #send(reports: Report[], claim?: ClaimRequest, isGivenUp?: () => boolean): Promise<ClaimAnswer> {
     const outcomes = reports.map(({ request: { id, tool }, outcome }) => ({ id, tool, outcome }));
-    const sending = new AbortController();
-    const stop = (): void => sending.abort();
-    const endPatience = afterFreeTime(ANSWER_WITHIN_MS, stop);
+    const sending = new Cutoff();
     // A listener for each claim would pile up on a run's signal, of which Node warns.
-    const watch = isGivenUp && setInterval(() => isGivenUp() && stop(), ASK_AGAIN_MS);
+    const endPatience = afterFreeTime(ANSWER_WITHIN_MS, () => sending.abort(), isGivenUp);
     for (const report of reports) report.carriers++;
     if (reports.length < MAX_OUTCOMES) this.#cancelTimer();
     try {
       const answer = ClaimAnswer.parse(
-        await reconnecting(() =>
-          post(this.#server, 'claims', { ...this.#self, outcomes, claim }, sending.signal),
-        ),
+        await reconnecting(() => post(this.#server, 'claims', { ...this.#self, outcomes, claim }, sending)),
       );
       for (const report of reports) this.#unreported.delete(report);
       return answer;
@@ -142,7 +139,6 @@ export class ServerClaims implements Claims {
       throw error;
     } finally {
       for (const report of reports) report.carriers--;
-      clearInterval(watch);
       endPatience();
     }
   }
