@@ -1,8 +1,7 @@
 // The claims that a decision reads and writes. They are kept with the leases, since a healthy agent's write waits for them.
-import { sql } from 'kysely';
 import { inBatches } from '../batches.ts';
 import type { Claim, Usage } from '../policy/claim-rule.ts';
-import { transact } from './connection.ts';
+import { runPlain, transact } from './connection.ts';
 import type { LeaseStore, LeaseWriting } from './leases.ts';
 import { advisoryLock } from './postgres.ts';
 
@@ -13,11 +12,9 @@ const COLUMNS = [
   ...(['id', 'agent', 'tool', 'replica', 'identity', 'honoured_key', 'trace', 'subjects'] as const),
   ...(['amount', 'would_refuse', 'claimed_at', 'needed_until'] as const),
 ];
-// Written out once, since the query builder would take longer than the insert.
-const NAMES = sql.raw(COLUMNS.join(', '));
-const ON_CONFLICT = sql.raw(
-  `on conflict (id, agent) do update set ${SETTLED.map((name) => `${name} = excluded.${name}`).join(', ')}`,
-);
+const INSERT = `insert into claims (${COLUMNS.join(', ')}) values`;
+const ROW = `(${placesFor(COLUMNS)})`;
+const ON_CONFLICT = `on conflict (id, agent) do update set ${SETTLED.map((name) => `${name} = excluded.${name}`).join(', ')}`;
 
 /** Runs `change` as one transaction, with no other change to these agents' claims in between. */
 export function writeClaims<T>(
@@ -36,14 +33,16 @@ export async function findClaims(
   ids: readonly string[],
   identities: readonly string[] = [],
 ): Promise<Claim[]> {
-  const [anyId, anyIdentity] = [ids, identities].map((list) => sql.join(list.length > 0 ? list : ['']));
-  const { rows } = await sql<Claim>`
-    select * from claims where id in (${anyId})
+  const rows = await runPlain<Claim>(
+    leases,
+    `select * from claims where id in (${placesFor(ids)})
     union all
-    select * from claims where identity in (${anyIdentity})
+    select * from claims where identity in (${placesFor(identities)})
     union all
     select others.* from claims as own join claims as others on others.identity = own.identity
-    where own.id in (${anyId}) and own.honoured_key is not null`.execute(leases);
+    where own.id in (${placesFor(ids)}) and own.honoured_key is not null`,
+    [...ids, ...identities, ...ids],
+  );
   return [
     ...new Map(rows.filter((claim) => claim.agent === agent).map((claim) => [claim.id, claim])).values(),
   ];
@@ -51,8 +50,9 @@ export async function findClaims(
 
 export async function putClaims(tx: LeaseWriting, claims: readonly Claim[]): Promise<void> {
   for (const batch of inBatches(claims)) {
-    const rows = batch.map((claim) => sql`(${sql.join(COLUMNS.map((column) => claim[column]))})`);
-    await sql`insert into claims (${NAMES}) values ${sql.join(rows)} ${ON_CONFLICT}`.execute(tx);
+    const values: unknown[] = [];
+    for (const claim of batch) for (const column of COLUMNS) values.push(claim[column]);
+    await runPlain(tx, `${INSERT} ${batch.map(() => ROW).join()} ${ON_CONFLICT}`, values);
   }
 }
 
@@ -62,8 +62,16 @@ export async function readUsage(
   tool: string,
   since: number,
 ): Promise<Usage> {
-  const { rows } = await sql<Usage>`
-    select count(*) as calls, coalesce(sum(amount), 0) as sum from claims
-    where agent = ${agent} and tool = ${tool} and claimed_at > ${since} and counts = 1`.execute(leases);
-  return rows[0] ?? { calls: 0, sum: 0 };
+  const [usage] = await runPlain<Usage>(
+    leases,
+    `select count(*) as calls, coalesce(sum(amount), 0) as sum from claims
+    where agent = ? and tool = ? and claimed_at > ? and counts = 1`,
+    [agent, tool, since],
+  );
+  return usage ?? { calls: 0, sum: 0 };
+}
+
+/** PostgreSQL takes no empty list. */
+function placesFor(values: readonly unknown[]): string {
+  return values.map(() => '?').join() || 'null';
 }

@@ -1,11 +1,11 @@
 // Opening a database of either kind, and taking its locks. What is in it is for `database.ts` and `leases.ts`.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Sqlite from 'better-sqlite3';
-import type { Compilable, Kysely, RawBuilder, Transaction } from 'kysely';
+import { type Compilable, CompiledQuery, type Kysely, type Transaction } from 'kysely';
 import { backOffMs } from '../back-off.ts';
 import { BUSY_TIMEOUT_MS, DiskError, rethrowExplained } from './failures.ts';
 import type { Migrations } from './migrate.ts';
-import { lockPostgres, openPostgres, POSTGRES_URL } from './postgres.ts';
+import { type AdvisoryLock, lockPostgres, openPostgres, POSTGRES_URL } from './postgres.ts';
 import { openSqlite, tryLockSqlite } from './sqlite.ts';
 
 const MAX_PAUSE_MS = 16;
@@ -66,7 +66,7 @@ export function keepStatements<Tables>(db: Kysely<Tables>): void {
  */
 export async function transact<Tables, T>(
   db: Kysely<Tables>,
-  locks: readonly RawBuilder<unknown>[],
+  locks: readonly AdvisoryLock[],
   change: (tx: Transaction<Tables>) => Promise<T>,
 ): Promise<T> {
   const connection = connectionOf(db);
@@ -89,6 +89,20 @@ export async function transact<Tables, T>(
     await sleep(pauseMs);
     waitedMs += pauseMs;
   }
+}
+
+/**
+ * Runs SQL in which each `?` is a parameter, and gives its rows. It is for the few statements that a healthy agent's
+ * write waits for, which the query builder takes longer to write out than the database does to run.
+ */
+export async function runPlain<Row>(
+  db: Pick<Kysely<unknown>, 'executeQuery'>,
+  text: string,
+  parameters: unknown[],
+): Promise<Row[]> {
+  let place = 0;
+  const spelled = connections.get(db)?.sqlite ? text : text.replaceAll('?', () => `$${++place}`);
+  return (await db.executeQuery<Row>(CompiledQuery.raw(spelled, parameters))).rows;
 }
 
 /**

@@ -22,7 +22,7 @@ export async function openPostgres<Tables>(url: string, migrations: Migrations):
     .connection()
     .execute(async (connection) => {
       await sql`begin`.execute(connection);
-      await sql`select ${advisoryLock('migrations')}`.execute(connection);
+      await sql`select ${taking(advisoryLock('migrations'))}`.execute(connection);
       await migrate(connection, migrations);
       await sql`commit`.execute(connection);
     })
@@ -66,7 +66,16 @@ class SessionlessAdapter extends PostgresAdapter {
 }
 
 /** One of PostgreSQL's advisory locks, which is held until the transaction ends. */
-export function advisoryLock(name: string, mode: 'exclusive' | 'shared' = 'exclusive'): RawBuilder<unknown> {
+export interface AdvisoryLock {
+  name: string;
+  mode: 'exclusive' | 'shared';
+}
+
+export function advisoryLock(name: string, mode: AdvisoryLock['mode'] = 'exclusive'): AdvisoryLock {
+  return { name, mode };
+}
+
+function taking({ name, mode }: AdvisoryLock): RawBuilder<unknown> {
   const take = mode === 'shared' ? sql`pg_advisory_xact_lock_shared` : sql`pg_advisory_xact_lock`;
   return sql`${take}(hashtextextended(${`firebreak ${name}`}, 0))`;
 }
@@ -75,13 +84,10 @@ export function advisoryLock(name: string, mode: 'exclusive' | 'shared' = 'exclu
  * A server that freezes inside a transaction loses its locks before the others give up waiting for them.
  * The limits are set here and not for the session, since PgBouncer lends a session for one transaction.
  */
-export async function lockPostgres(
-  tx: QueryExecutorProvider,
-  locks: readonly RawBuilder<unknown>[],
-): Promise<void> {
+export async function lockPostgres(tx: QueryExecutorProvider, locks: readonly AdvisoryLock[]): Promise<void> {
   const limits = [
     sql`set_config('idle_in_transaction_session_timeout', ${String(BUSY_TIMEOUT_MS)}, true)`,
     sql`set_config('lock_timeout', ${String(2 * BUSY_TIMEOUT_MS)}, true)`,
   ];
-  await sql`select ${sql.join([...limits, ...locks])}`.execute(tx);
+  await sql`select ${sql.join([...limits, ...locks.map(taking)])}`.execute(tx);
 }

@@ -46,7 +46,8 @@ function isMigrated(database: Sqlite.Database, migrations: Migrations): boolean 
 /** Takes the file's write lock for the open transaction, unless another process has it. It never waits. */
 export function tryLockSqlite(database: Sqlite.Database, isLastTry: boolean): boolean {
   try {
-    database.exec('pragma busy_timeout = 0; delete from kysely_migration_lock where false');
+    database.exec('pragma busy_timeout = 0');
+    database.prepare('delete from kysely_migration_lock where false').run();
     return true;
   } catch (error) {
     return errorCode(error)?.startsWith('SQLITE_BUSY') && !isLastTry ? false : rethrowExplained(error);

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { digest } from '../digest.ts';
 import { type Caller, LOCAL_ADMIN } from '../roles.ts';
 import { UNIT_MS } from '../time.ts';
+import { runPlain } from './connection.ts';
 import type { Store, Writing } from './database.ts';
 import type { TokenRow } from './tables.ts';
 
@@ -47,14 +48,14 @@ async function insertToken(tx: Writing, id: string, caller: Caller, lifetimeMs?:
 }
 
 /** Whose token this is, unless it is unknown, expired or revoked. */
-export function holderOfToken(store: Store, token: string): Promise<TokenHolder | undefined> {
-  return store
-    .selectFrom('tokens')
-    .select(['name', 'role', 'id as tokenId'])
-    .where('hash', '=', digest(token))
-    .where('revoked_at', 'is', null)
-    .where((eb) => eb.or([eb('expires_at', 'is', null), eb('expires_at', '>', Date.now())]))
-    .executeTakeFirst();
+export async function holderOfToken(store: Store, token: string): Promise<TokenHolder | undefined> {
+  const [holder] = await runPlain<TokenHolder>(
+    store,
+    `select name, role, id as "tokenId" from tokens
+    where hash = ? and revoked_at is null and (expires_at is null or expires_at > ?)`,
+    [digest(token), Date.now()],
+  );
+  return holder;
 }
 
 export function listTokens(store: Store): Promise<Omit<TokenRow, 'hash'>[]> {

@@ -17,8 +17,8 @@ export function isFromPage(c: Context): boolean {
 /** Names the caller of a request that has a session's cookie and no token. */
 export function recognizeCookie({ project, store }: Stores): MiddlewareHandler<Env> {
   return async (c, next) => {
-    const cookie = getCookie(c, cookieName(c));
-    if (cookie === undefined || c.req.header('authorization')) return next();
+    const cookie = c.req.header('authorization') ? undefined : getCookie(c, cookieName(c));
+    if (cookie === undefined) return next();
     checkCameFromConsole(project, c);
     const { holder } = await readSession(store, 'cookie', cookie);
     if (holder) c.set('caller', { name: holder.name, role: holder.role, groups: holder.groups });

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { ClaimMessage } from '../../policy/claim.ts';
 import { checkSpeaksFor } from '../access.ts';
 import { KIB, laneRoute } from '../route.ts';
@@ -8,7 +9,7 @@ export const claimRoute = laneRoute('POST claims', {
   notes:
     'With no `refusal` in the answer, the write may be sent. To send a message twice is to send it once.',
   right: 'leases.hold',
-  body: ClaimMessage,
+  body: z.compile(ClaimMessage),
   maxBodyBytes: 128 * KIB,
   handle({ services, caller, body }) {
     checkSpeaksFor(caller, body.agent);
