@@ -16,6 +16,8 @@ export function keepHeapsSmall(): void {
   setFlagsFromString('--max-semi-space-size=4');
   // Once V8 guesses that some object of a request lives long, each dead one keeps its request until a full collection.
   setFlagsFromString('--no-allocation-site-pretenuring');
+  // Little survives, so to wake other threads for it costs more than they save.
+  setFlagsFromString('--no-parallel-scavenge');
   setFlagsFromString('--expose-gc');
   collect = runInNewContext('gc');
   // Contexts that are made later, such as a workflow's, are not to have it.

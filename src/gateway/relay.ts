@@ -10,7 +10,7 @@ import { decoderFor } from './bodies.ts';
 import type { Exchange, Outgoing } from './exchange.ts';
 import { endToEnd, headerOf } from './headers.ts';
 import { KeyMask } from './key-mask.ts';
-import { endOfTurn } from './turn.ts';
+import { endOfTurn, nextStep } from './turn.ts';
 
 /** A part of a compressed body cannot be decoded. */
 const PARTIAL_CONTENT = 206;
@@ -38,18 +38,17 @@ export async function relay(
   outgoing: Outgoing,
   options: RelayOptions = {},
 ): Promise<Relayed> {
-  const relayed = await new Promise<Relayed>((settle) => new Relay(exchange, options, settle).send(outgoing));
-  if (relayed.end !== 'whole') return relayed;
-  // The agent has its answer. What is left is to read and record it.
-  await endOfTurn();
-  options.reader?.end();
-  return relayed;
+  // The guard decides on all of this turn's calls before any is sent. No halt can arrive in between.
+  await nextStep();
+  return new Promise((settle) => new Relay(exchange, options, settle).send(outgoing));
 }
+
+type Settle = (relayed: Relayed | Promise<Relayed>) => void;
 
 class Relay implements Dispatcher.DispatchHandler {
   readonly #exchange: Exchange;
   readonly #options: RelayOptions;
-  readonly #settle: (relayed: Relayed) => void;
+  readonly #settle: Settle;
   #target = '';
   #mask: KeyMask | undefined;
   /** No key can be found in a compressed answer, so one that may hold a key is passed on decoded. */
@@ -57,10 +56,14 @@ class Relay implements Dispatcher.DispatchHandler {
   #controller: Dispatcher.DispatchController | undefined;
   #status: number | undefined;
   #patience: NodeJS.Timeout | undefined;
+  /** The bytes that the answer has yet to bring, if it gave its length. */
+  #dueBytes = NaN;
+  /** The chunk that completed it, which leaves with its end. */
+  #last: Buffer | undefined;
   #hasBody = false;
   #isOver = false;
 
-  constructor(exchange: Exchange, options: RelayOptions, settle: (relayed: Relayed) => void) {
+  constructor(exchange: Exchange, options: RelayOptions, settle: Settle) {
     this.#exchange = exchange;
     this.#options = options;
     this.#settle = settle;
@@ -123,6 +126,7 @@ class Relay implements Dispatcher.DispatchHandler {
       if (status !== PARTIAL_CONTENT) this.#decode(headers);
     }
     this.#status = status;
+    this.#dueBytes = Number(headers['content-length']);
     this.#options.reader?.begin(headers);
     response.writeHead(status, headers);
     // A stream's first event may be long in coming. If it is here already, the two leave in one packet.
@@ -138,7 +142,7 @@ class Relay implements Dispatcher.DispatchHandler {
 
   onResponseEnd(): void {
     if (this.#decoder && this.#hasBody) this.#decoder.end();
-    else this.#finish();
+    else this.#end('whole');
   }
 
   onResponseError(_controller: Dispatcher.DispatchController, error: Error): void {
@@ -152,7 +156,7 @@ class Relay implements Dispatcher.DispatchHandler {
     delete headers['content-length'];
     this.#decoder = decoder
       .on('data', (chunk: Buffer) => this.#pass(chunk, decoder))
-      .on('end', () => this.#finish())
+      .on('end', () => this.#end('whole'))
       .on('error', (error) => {
         this.#end('broken', 'it is not compressed as it says');
         this.#controller?.abort(error);
@@ -164,12 +168,9 @@ class Relay implements Dispatcher.DispatchHandler {
     const bytes = this.#mask?.next(chunk) ?? chunk;
     this.#options.reader?.add(chunk);
     notePassing(chunk);
-    pour(bytes, source, this.#exchange.response);
-  }
-
-  #finish(): void {
-    this.#end('whole');
-    this.#exchange.response.end(this.#mask?.rest());
+    this.#dueBytes -= chunk.length;
+    if (this.#dueBytes === 0) this.#last = bytes;
+    else pour(bytes, source, this.#exchange.response);
   }
 
   #onAgentLeft(): void {
@@ -194,7 +195,19 @@ class Relay implements Dispatcher.DispatchHandler {
     clearTimeout(this.#patience);
     this.#decoder?.destroy();
     if (end === 'left' || end === 'cut-off') this.#controller?.abort(new Error(`The call was ${end}.`));
-    this.#settle({ end, wasSent: this.#controller !== undefined, status: this.#status, cause });
+    const relayed = { end, wasSent: this.#controller !== undefined, status: this.#status, cause };
+    this.#settle(end === 'whole' ? this.#deliver(relayed) : relayed);
+  }
+
+  /** The agent has its answer before the gateway reads it. */
+  async #deliver(relayed: Relayed): Promise<Relayed> {
+    const rest = this.#mask?.rest();
+    const last = this.#last && rest ? Buffer.concat([this.#last, rest]) : (this.#last ?? rest);
+    await endOfTurn();
+    this.#exchange.response.end(last);
+    await nextStep();
+    this.#options.reader?.end();
+    return relayed;
   }
 }
 
