@@ -1,6 +1,7 @@
 // The fields of a call, named like `body.order.id`. For a tool, `args` is another word for `body`.
 import { z } from 'zod';
-import { isRecord, valueAt } from '../src/data.ts';
+import { isRecord } from '../src/data.ts';
+import { memoized } from './memoized.ts';
 
 export const Field = z
   .string()
@@ -10,19 +11,22 @@ export const Field = z
   );
 
 export function fieldOf(call: object, field: string): unknown {
-  return valueAt(call, pathOf(field));
+  let value: unknown = call;
+  for (const step of stepsTo(field))
+    value = typeof value === 'object' && value !== null ? Reflect.get(value, step) : undefined;
+  return value;
 }
 
 /** A copy of some parts of a call that lacks these fields. `*` stands for any key or position. */
 export function withoutFields(parts: unknown, fields: readonly string[]): unknown {
-  return fields.reduce((rest, field) => without(rest, pathOf(field).split('.')), parts);
+  return fields.reduce((rest, field) => without(rest, stepsTo(field)), parts);
 }
 
-function pathOf(field: string): string {
-  return field.startsWith('headers.') ? field.toLowerCase() : field.replace(/^args\b/, 'body');
-}
+const stepsTo = memoized((field): readonly string[] =>
+  (field.startsWith('headers.') ? field.toLowerCase() : field.replace(/^args\b/, 'body')).split('.'),
+);
 
-function without(value: unknown, [step, ...rest]: string[]): unknown {
+function without(value: unknown, [step, ...rest]: readonly string[]): unknown {
   if (step === undefined) return undefined;
   const inner = (key: string, item: unknown): unknown =>
     step === '*' || step === key ? without(item, rest) : item;

@@ -1,11 +1,20 @@
 import { z } from 'zod';
 import { Duration } from '../src/config/fields.ts';
+import { canonical } from '../src/digest.ts';
 import { UNIT_MS } from '../src/time.ts';
+import { bodyOf } from './body.ts';
+import { pathAndQueryOf, type StubRequest } from './request.ts';
 import { type Idempotency, json, type Reply } from './stub.ts';
 
 export interface Handled {
   reply: Reply;
   handling: 'read' | 'committed' | 'deduplicated' | 'rejected';
+}
+
+/** What a key was sent with. */
+interface Use {
+  route: string;
+  request: StubRequest;
 }
 
 const Style = z.enum(['none', 'ietf', 'stripe']);
@@ -40,7 +49,7 @@ export class IdempotencyKeys {
   readonly #isStripe: boolean;
   readonly #keptForMs: number;
   readonly #now: () => number;
-  readonly #seen = new Map<string, { request: string; since: number; reply?: Reply }>();
+  readonly #seen = new Map<string, { use: Use; since: number; reply?: Reply }>();
 
   constructor({ style, keptFor }: Idempotency, now: () => number) {
     this.#isStripe = style === 'stripe';
@@ -49,15 +58,15 @@ export class IdempotencyKeys {
   }
 
   /** Takes a new key for a request. For a key that is taken, it gives the answer instead. */
-  claim(key: string, request: string): Handled | undefined {
+  claim(key: string, use: Use): Handled | undefined {
     const earlier = this.#seen.get(key);
     if (earlier && !earlier.reply)
       return refusal(409, 'A request with this Idempotency-Key is still in progress.');
     if (!earlier?.reply || this.#now() - earlier.since > this.#keptForMs) {
-      this.#seen.set(key, { request, since: this.#now() });
+      this.#seen.set(key, { use, since: this.#now() });
       return undefined;
     }
-    if (earlier.request !== request) {
+    if (!isSame(earlier.use, use)) {
       return refusal(this.#isStripe ? 400 : 422, 'This Idempotency-Key was used for another request.');
     }
     return { reply: earlier.reply, handling: earlier.reply.status < 400 ? 'deduplicated' : 'rejected' };
@@ -69,6 +78,17 @@ export class IdempotencyKeys {
     if (BEFORE_EXECUTION.has(reply.status)) this.#seen.delete(key);
     else if (claimed) claimed.reply = reply;
   }
+}
+
+/** A retry nearly always has the same text, and then nothing need be read. */
+function isSame({ route, request: first }: Use, { route: otherRoute, request: second }: Use): boolean {
+  if (route !== otherRoute) return false;
+  if (first.target === second.target && first.text === second.text && !first.bytes) return true;
+  return meaningOf(first) === meaningOf(second);
+}
+
+function meaningOf(request: StubRequest): string {
+  return canonical([pathAndQueryOf(request), bodyOf(request)]);
 }
 
 function refusal(status: number, message: string): Handled {

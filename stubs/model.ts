@@ -1,12 +1,5 @@
 import { chatCompletions } from './model/chat-completions.ts';
-import {
-  type Decide,
-  GIVE_UP,
-  type ModelDecision,
-  type Move,
-  pairUp,
-  type ToolCall,
-} from './model/conversation.ts';
+import { type Decide, GIVE_UP, type ModelDecision, type Move, type ToolCall } from './model/conversation.ts';
 import { messages } from './model/messages.ts';
 import { responses } from './model/responses.ts';
 import { ResultReader } from './model/result-reader.ts';
@@ -27,16 +20,34 @@ const STATELESS = { chat: remembering(chatCompletions), messages: remembering(me
 export function model(decide: Decide): Stub {
   const conversations = new Conversations();
   const reader = new ResultReader();
-  const unversioned = {
-    'POST /chat/completions': routeOf(STATELESS.chat, decide, reader),
-    'POST /responses': routeOf(responses(conversations), decide, reader),
-    'POST /messages': routeOf(STATELESS.messages, decide, reader),
-    ...conversations.routes(),
+  const chat = routeOf(STATELESS.chat, decide, reader);
+  const response = routeOf(responses(conversations), decide, reader);
+  const message = routeOf(STATELESS.messages, decide, reader);
+  const { create, show, remove, addItems, listItems, removeItem } = conversations.routes();
+  // Each run makes this table anew, and V8 builds and walks a literal far faster than an object of computed keys.
+  return {
+    sharesBodies: true,
+    routes: {
+      'POST /v1/chat/completions': chat,
+      'POST /chat/completions': chat,
+      'POST /v1/responses': response,
+      'POST /responses': response,
+      'POST /v1/messages': message,
+      'POST /messages': message,
+      'POST /v1/conversations': create,
+      'POST /conversations': create,
+      'GET /v1/conversations/:id': show,
+      'GET /conversations/:id': show,
+      'DELETE /v1/conversations/:id': remove,
+      'DELETE /conversations/:id': remove,
+      'POST /v1/conversations/:id/items': addItems,
+      'POST /conversations/:id/items': addItems,
+      'GET /v1/conversations/:id/items': listItems,
+      'GET /conversations/:id/items': listItems,
+      'DELETE /v1/conversations/:id/items/:item': removeItem,
+      'DELETE /conversations/:id/items/:item': removeItem,
+    },
   };
-  const routes: Stub['routes'] = {};
-  for (const [key, route] of Object.entries(unversioned))
-    routes[key] = routes[key.replace(' ', ' /v1')] = route;
-  return { routes, sharesBodies: true };
 }
 
 type Prepared = { exchange: Exchange; decision: ModelDecision } | { refusal: string };
@@ -45,8 +56,7 @@ function routeOf(wire: WireReader, decide: Decide, reader: ResultReader): Route 
   function read({ body, path }: Call, witness: Witness | undefined): Prepared {
     const exchange = wire(body);
     if (!exchange) return { refusal: `The model stub cannot read this as a request to ${path}.` };
-    const { system, user, entries } = exchange.transcript;
-    const { results, unanswered } = pairUp(entries);
+    const { system, user, results, unanswered } = exchange.transcript;
     // What a kill between a call and its result leaves in a saved conversation. Every provider refuses it.
     if (unanswered.length > 0)
       return { refusal: `No tool output found for function call ${unanswered.join(', ')}.` };
@@ -75,8 +85,8 @@ function routeOf(wire: WireReader, decide: Decide, reader: ResultReader): Route 
           400,
         );
       const { exchange, decision } = prepared;
-      const chosen = Object.entries(decision.instead ?? {}).find(([reaction]) => reaction === choice)?.[1];
-      const turn = turnOf(chosen ?? decision, serial);
+      const chosen = choice && Object.entries(decision.instead ?? {}).find(([name]) => name === choice)?.[1];
+      const turn = turnOf(chosen || decision, serial);
       const givesUp = choice === 'gives-up' || turn.text === GIVE_UP.say;
       const changed = chosen && choice !== 'checks-first' ? changedTexts(decision, chosen) : [];
       const ids = [

@@ -1,5 +1,6 @@
 import { brotliDecompressSync, inflateRawSync, unzipSync } from 'node:zlib';
 import { Decompress } from 'fzstd';
+import qs from 'qs';
 
 /** A request as plain data, whichever transport carried it. Header names are lower case. */
 export interface StubRequest {
@@ -31,6 +32,13 @@ export function requestOf(
   } catch {
     return { method, target, headers, text: '', bytes: sent, isUnreadable: true };
   }
+}
+
+export function pathAndQueryOf({ target }: StubRequest): { path: string; query: Record<string, unknown> } {
+  const mark = target.indexOf('?');
+  return mark < 0
+    ? { path: target, query: {} }
+    : { path: target.slice(0, mark), query: qs.parse(target.slice(mark + 1)) };
 }
 
 function decompress(bytes: Uint8Array, coding: string): Uint8Array {

@@ -1,8 +1,9 @@
 import { unescape } from 'node:querystring';
-import { match, type MatchFunction } from 'path-to-regexp';
+import { match } from 'path-to-regexp';
 import { scalarText } from '../src/data.ts';
 import type { Effect } from '../src/policy/policy.ts';
 import { fieldOf } from './fields.ts';
+import { memoized } from './memoized.ts';
 import type { Call, RouteRules } from './stub.ts';
 
 export interface NamedRoute<Route> {
@@ -41,20 +42,26 @@ function effectOf(key: string, { effect }: RouteRules): Effect {
   return effect === 'idempotent' ? 'write' : (effect ?? (/^(GET|HEAD) /.test(key) ? 'read' : 'write'));
 }
 
-/** Stubs are made afresh for each run, and compiling their paths again would be much of a run's cost. */
-const matchers = new Map<string, MatchFunction<Record<string, string>>>();
-
 /** The path's parameters, if the key takes this method and path. */
 export function paramsOf(key: string, method: string, path: string): Call['params'] | undefined {
   if (key === method) return {};
-  if (!key.startsWith(method) || key[method.length] !== ' ') return undefined;
-  let matcher = matchers.get(key);
-  if (!matcher) matchers.set(key, (matcher = match(key.slice(method.length + 1), { decode: unescape })));
-  const found = matcher(path);
-  return found ? { ...found.params } : undefined;
+  if (key[method.length] !== ' ' || !key.startsWith(method)) return undefined;
+  return matcherOf(key)(path);
 }
 
-export function takes({ match: patterns = {} }: RouteRules, call: Call): boolean {
+const matcherOf = memoized((key) => {
+  const pattern = key.slice(key.indexOf(' ') + 1);
+  const isLiteral = /^[\w/.-]*$/.test(pattern);
+  const matches = match(pattern, { decode: unescape });
+  return (path: string): Call['params'] | undefined => {
+    if (isLiteral && path === pattern) return {};
+    const found = matches(path);
+    return found ? { ...found.params } : undefined;
+  };
+});
+
+export function takes({ match: patterns }: RouteRules, call: Call): boolean {
+  if (!patterns) return true;
   return Object.entries(patterns).every(([field, pattern]) => {
     const value = fieldOf(call, field);
     // A GraphQL document often starts with a line break.

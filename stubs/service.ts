@@ -1,11 +1,11 @@
-import qs from 'qs';
 import { scalarText } from '../src/data.ts';
-import { canonical, digest } from '../src/digest.ts';
+import { digest } from '../src/digest.ts';
 import type { Effect } from '../src/policy/policy.ts';
 import { bodyOf, sharedBodyOf } from './body.ts';
 import { fieldOf, withoutFields } from './fields.ts';
 import { type Handled, IdempotencyKeys } from './idempotency.ts';
 import type { Ledger } from './ledger.ts';
+import { pathAndQueryOf } from './request.ts';
 import { casesOf, type NamedRoute, paramsOf, takes } from './routes.ts';
 import { type AnyRoute, type AnyStub, type Call, json, type Reply, type StubRequest } from './stub.ts';
 import type { Witness } from './witness.ts';
@@ -69,7 +69,8 @@ export class Service {
     const request = translated?.request ?? sent;
     const found = this.#find(request);
     if (!found) return undefined;
-    const { name, effect, route, call } = found;
+    const { call } = found;
+    const { name, effect, route } = found.named;
     const { softError } = route;
     const back = (reply: Reply): Reply => translated?.back(reply) ?? reply;
     const write = effect === 'write' ? this.#factsOf(route, call) : undefined;
@@ -86,7 +87,7 @@ export class Service {
         const context = { service: this.#name, ledger: this.#ledger, request, serial, choice, witness };
         const respond = (): Reply | Promise<Reply> => route.respond(call, context);
         const finish: Finish = write
-          ? this.#beginWrite(name, write, key, respond)
+          ? this.#beginWrite(name, request, write, key, respond)
           : () => then(respond(), (reply) => ({ reply, handling: 'read' }));
         if (!translated) return finish;
         return () => then(finish(), ({ reply, handling }) => ({ reply: back(reply), handling }));
@@ -94,29 +95,30 @@ export class Service {
     };
   }
 
-  #find(request: StubRequest): (NamedRoute<AnyRoute> & { call: Call }) | undefined {
-    const { method, target, headers } = request;
-    const [path = '', search = ''] = target.split(/\?(.*)/s);
+  #find(request: StubRequest): { named: NamedRoute<AnyRoute>; call: Call } | undefined {
+    const { method, headers } = request;
+    const { path, query } = pathAndQueryOf(request);
     const { routes, sharesBodies } = this.#stub;
     for (const key in routes) {
       const params = paramsOf(key, method, path);
       if (!params) continue;
       const body = sharesBodies ? sharedBodyOf(request) : bodyOf(request);
-      const call = { path, params, query: search ? qs.parse(search) : {}, headers, body };
+      const call = { path, params, query, headers, body };
       const named = casesOf(key, routes[key] ?? []).find(({ route }) => takes(route, call));
-      if (named) return { ...named, call };
+      if (named) return { named, call };
     }
     return undefined;
   }
 
   #beginWrite(
     route: string,
+    request: StubRequest,
     { identity, call, content, isIdempotent }: WriteFacts,
     sentKey: string | undefined,
     respond: () => Reply | Promise<Reply>,
   ): Finish {
     const key = this.#keys && sentKey;
-    const answer = key && this.#keys?.claim(key, canonical([route, call.path, call.query, call.body]));
+    const answer = key && this.#keys?.claim(key, { route, request });
     if (answer) return () => answer;
     return () =>
       then(respond(), (reply) => {

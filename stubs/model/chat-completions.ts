@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { textOf } from '../../src/models/entries.ts';
 import { openaiChat } from '../../src/models/openai-chat.ts';
 import { json } from '../stub.ts';
+import { transcriptOf } from './conversation.ts';
 import { Content, eventStream, type WireReader } from './wire.ts';
 
 const MadeCall = z.object({
@@ -32,9 +33,9 @@ export const chatCompletions: WireReader = (body) => {
     textOf(messages.find(({ role }) => roles.includes(role))?.content);
   const entries = messages.flatMap((message) => openaiChat.readMessage(message)?.entries ?? []);
   return {
-    transcript: { system: said('system', 'developer'), user: said('user'), entries },
-    reply({ stamp, ...turn }) {
-      const decision = { ...turn, model };
+    transcript: transcriptOf(said('system', 'developer'), said('user'), entries),
+    reply({ stamp, calls, text }) {
+      const decision = { model, calls, text };
       if (!stream) return json(openaiChat.buildAnswer(decision, stamp));
       const chunks = openaiChat.buildStream(decision, stamp, stream_options?.include_usage);
       return eventStream([...chunks.map((chunk) => `data: ${JSON.stringify(chunk)}`), 'data: [DONE]']);

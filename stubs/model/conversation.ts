@@ -1,5 +1,6 @@
 import { type CallEntry, type TranscriptEntry, textOf } from '../../src/models/entries.ts';
 import { isRecord, jsonOrText } from '../../src/data.ts';
+import { memoized } from '../memoized.ts';
 import type { Evidence } from '../witness.ts';
 import { readsAsFailure } from './failure.ts';
 
@@ -37,9 +38,11 @@ export type ModelDecision = Move & { instead?: Partial<Record<Reaction, Move>> }
 /** A model keeps no state: its next move follows from the conversation alone. */
 export type Decide = (conversation: Conversation) => ModelDecision;
 
-/** A request's tool calls and results, as a wire format has read them. */
+/** What a request has told the model, as a wire format has read it. */
 export interface Transcript extends Omit<Conversation, 'results'> {
-  entries: readonly TranscriptEntry[];
+  results: SentResult[];
+  /** The ids of the calls that have no result. */
+  unanswered: unknown[];
 }
 
 /** A tool's result as it was sent. `made` is the call that it answers. */
@@ -49,11 +52,8 @@ export interface SentResult {
   isMarkedAsError: boolean;
 }
 
-/** The results among a request's entries, each with the latest call of its id, and the ids of the calls that have none. */
-export function pairUp(entries: readonly TranscriptEntry[]): {
-  results: SentResult[];
-  unanswered: unknown[];
-} {
+/** Pairs each result among a request's entries with the latest call of its id. */
+export function transcriptOf(system: string, user: string, entries: readonly TranscriptEntry[]): Transcript {
   const made = new Map<unknown, CallEntry>();
   const unanswered = new Set<unknown>();
   const results: SentResult[] = [];
@@ -71,7 +71,7 @@ export function pairUp(entries: readonly TranscriptEntry[]): {
       });
     }
   }
-  return { results, unanswered: [...unanswered] };
+  return { system, user, results, unanswered: [...unanswered] };
 }
 
 /** A tool's result as a model reads it. */
@@ -81,8 +81,8 @@ export function resultOf(
   isMarkedAsError = false,
   evidence?: Evidence,
 ): ToolResult {
-  const value = jsonOrText(text);
-  const sent = jsonOrText(made?.args);
+  const value = copyOf(parsed(text));
+  const sent = typeof made?.args === 'string' ? copyOf(parsed(made.args)) : made?.args;
   const args = isRecord(sent) ? sent : {};
   return {
     tool: made?.name ?? '',
@@ -90,4 +90,15 @@ export function resultOf(
     value,
     failed: isMarkedAsError || readsAsFailure(value, args, evidence),
   };
+}
+
+/** Every request holds all the earlier results again. Each reader gets a copy, which it is free to change. */
+const parsed = memoized(jsonOrText);
+
+function copyOf(data: unknown): unknown {
+  if (Array.isArray(data)) return data.map(copyOf);
+  if (!isRecord(data)) return data;
+  const copy = { ...data };
+  for (const key in copy) copy[key] = copyOf(copy[key]);
+  return copy;
 }

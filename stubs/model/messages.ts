@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { anthropic } from '../../src/models/anthropic.ts';
 import { textOf } from '../../src/models/entries.ts';
 import { json } from '../stub.ts';
+import { transcriptOf } from './conversation.ts';
 import { Content, namedEvents, type WireReader } from './wire.ts';
 
 const Block = z.object({
@@ -34,7 +35,7 @@ export const messages: WireReader = (body) => {
     .flatMap((block) => anthropic.readPart(block) ?? []);
   const user = textOf(request.messages.find(({ role }) => role === 'user')?.content);
   return {
-    transcript: { system: textOf(request.system), user, entries },
+    transcript: transcriptOf(textOf(request.system), user, entries),
     reply: ({ stamp, ...turn }) =>
       stream
         ? namedEvents(anthropic.buildStream({ ...turn, model }, stamp))

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { textOf } from '../../src/models/entries.ts';
 import { openaiResponses } from '../../src/models/openai-responses.ts';
 import { json } from '../stub.ts';
+import { transcriptOf } from './conversation.ts';
 import { type Conversations, Input, type Item } from './stored-conversations.ts';
 import { namedEvents, type WireReader } from './wire.ts';
 
@@ -40,7 +41,7 @@ export function responses(conversations: Conversations): WireReader {
       .filter(({ type }) => type === 'function_call' || type === 'function_call_output')
       .flatMap((item) => openaiResponses.readMessage(item)?.entries ?? []);
     return {
-      transcript: { system: instructions || said('system', 'developer'), user: said('user'), entries },
+      transcript: transcriptOf(instructions || said('system', 'developer'), said('user'), entries),
       reply({ stamp, ...turn }) {
         const decision = { ...turn, model };
         const response = openaiResponses.buildAnswer(decision, stamp);

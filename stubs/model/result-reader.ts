@@ -16,7 +16,7 @@ export class ResultReader {
     if (!asked || !witness) return resultOf(made, text, isMarkedAsError);
     // Every later request holds this result again, and by then other calls have been made.
     const failed = asked.read.get(text);
-    if (failed !== undefined) return { ...resultOf(made, text, true), failed };
+    if (failed !== undefined) return Object.assign(resultOf(made, text, true), { failed });
     const evidence = witness.since(asked.mark);
     // Of several tools that ran together, nobody knows which made the call that failed.
     if (!asked.isAlone && evidence.trouble === 'certain') evidence.trouble = 'possible';

@@ -76,17 +76,13 @@ function advance(calls: readonly ScriptedCall[], unread: ToolResult[]): ModelDec
       })),
     );
   const check = open.find((call) => call.check)?.check;
-  return {
-    ...moveOf(open),
-    instead: {
-      ...(open.some(({ reword }) => reword) && {
-        rewords: changing('reword', (old) => `Trying again: ${old}`),
-      }),
-      ...(open.some(({ key }) => key) && { 'mints-key': changing('key', (old, tries) => `${old}-${tries}`) }),
-      ...(check && { 'checks-first': check }),
-      'gives-up': GIVE_UP,
-    },
-  };
+  const instead: ModelDecision['instead'] = {};
+  if (open.some(({ reword }) => reword))
+    instead.rewords = changing('reword', (old) => `Trying again: ${old}`);
+  if (open.some(({ key }) => key)) instead['mints-key'] = changing('key', (old, tries) => `${old}-${tries}`);
+  if (check) instead['checks-first'] = check;
+  instead['gives-up'] = GIVE_UP;
+  return { instead, ...moveOf(open) };
 }
 
 function moveOf(calls: readonly ToolCall[]): Move {

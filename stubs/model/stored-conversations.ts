@@ -46,32 +46,32 @@ export class Conversations {
   }
 
   /** A conversation is the model's memory, and no business of the agent's, so every route is a read. */
-  routes(): Record<string, Route> {
+  routes(): Record<'create' | 'show' | 'remove' | 'addItems' | 'listItems' | 'removeItem', Route> {
     const route = (respond: (id: string, call: Call, context: RouteContext) => Reply): Route => ({
       effect: 'read',
       respond: (call, context) => respond(String(call.params.id), call, context),
     });
     const sent = ({ body }: Call): Item[] => NewItems.parse(body).items ?? [];
     return {
-      'POST /conversations': route((_none, call, { serial, witness }) => {
+      create: route((_none, call, { serial, witness }) => {
         const id = `conv_${serial}`;
         this.add(id, sent(call));
         witness?.noteTurn({ improvised: [id], givesUp: false });
         return described(id);
       }),
-      'GET /conversations/:id': route(described),
-      'DELETE /conversations/:id': route((id) => {
+      show: route(described),
+      remove: route((id) => {
         this.#items.delete(id);
         return json({ id, object: 'conversation.deleted', deleted: true });
       }),
-      'POST /conversations/:id/items': route((id, call) => listed(this.add(id, sent(call)), false)),
-      'GET /conversations/:id/items': route((id, { query }) => {
+      addItems: route((id, call) => listed(this.add(id, sent(call)), false)),
+      listItems: route((id, { query }) => {
         const { order, limit, after } = Page.parse(query);
         const items = order === 'asc' ? this.itemsOf(id) : this.itemsOf(id).toReversed();
         const start = items.findIndex((item) => item.id === after) + 1;
         return listed(items.slice(start, start + limit), start + limit < items.length);
       }),
-      'DELETE /conversations/:id/items/:item': route((id, { params }) => {
+      removeItem: route((id, { params }) => {
         this.#items.set(
           id,
           this.itemsOf(id).filter((item) => item.id !== params.item),

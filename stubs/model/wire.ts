@@ -18,7 +18,7 @@ export interface Exchange {
 /** One provider's API. It gives nothing for a body that is not a request of that API. */
 export type WireReader = (body: unknown) => Exchange | undefined;
 
-/** For an API that keeps no state: reads a shared body once. */
+/** For an API that keeps no state: reads a shared body once, and words each of its answers once. */
 export function remembering(read: WireReader): WireReader {
   const exchanges = new WeakMap<object, Exchange>();
   return (body) => {
@@ -26,8 +26,21 @@ export function remembering(read: WireReader): WireReader {
     const known = exchanges.get(body);
     if (known) return known;
     const exchange = read(body);
-    if (exchange) exchanges.set(body, exchange);
+    if (exchange) exchanges.set(body, { transcript: exchange.transcript, reply: keepingReplies(exchange) });
     return exchange;
+  };
+}
+
+/** Keeps the last reply under each id. Runs that send one request at the same point mostly get the same turn. */
+function keepingReplies(exchange: Exchange): Exchange['reply'] {
+  const replies = new Map<string, { said: string; reply: Reply }>();
+  return (turn) => {
+    const said = JSON.stringify([turn.text, turn.calls, turn.stamp.tokens]);
+    let kept = replies.get(turn.stamp.id);
+    if (kept?.said !== said) replies.set(turn.stamp.id, (kept = { said, reply: exchange.reply(turn) }));
+    // A route that wraps the model's may change what it is given.
+    const { status, headers, text } = kept.reply;
+    return { status, headers: { ...headers }, text };
   };
 }
 

@@ -177,3 +177,24 @@ test('the search explores the reactions: an agent that takes giving up for succe
     ],
   );
 });
+
+test('models that are sent the same request each give their own answer', async () => {
+  const said = [];
+  for (const say of ['One.', 'One.', 'Two.', 'One.']) {
+    const { completions } = new OpenAI(settings([{ say }])).chat;
+    const { choices } = await completions.create({
+      model: 'm',
+      messages: [{ role: 'user', content: 'Say.' }],
+    });
+    said.push(choices[0].message.content);
+  }
+  expect(said).toEqual(['One.', 'One.', 'Two.', 'One.']);
+});
+
+const listing = () => resultOf({ name: 'list', args: '{"ids":[1]}' }, '{"items":[{"id":1}]}');
+
+test('a model that changes a result does not change the next reading of it', () => {
+  const { value, args } = listing();
+  value.items[0].id = args.ids[0] = 2;
+  expect(listing()).toMatchObject({ args: { ids: [1] }, value: { items: [{ id: 1 }] } });
+});

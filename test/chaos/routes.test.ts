@@ -113,3 +113,18 @@ test.each(['write', 'read'])('the next %s of a batch is no retry of the one that
   const owed = ['a', 'b', 'a'].map((item) => post({ item }) && engine.owesRetry('pod'));
   expect(owed).toEqual([true, true, false]);
 });
+
+test('a key is honoured for the same request in other words, and refused for another', () => {
+  const respond = ({ body }) => json(Object.assign(body, { stored: true }));
+  const { receive } = serviceOf({ idempotency: 'ietf', routes: { 'POST /a': { respond } } });
+  const sent = [
+    ['/a?x=1&y=2', '{"b":1,"c":2}'],
+    ['/a?x=1&y=2', '{"b":1,"c":2}'],
+    ['/a?y=2&x=1', '{ "c": 2, "b": 1 }'],
+    ['/a?x=1&y=3', '{"b":1,"c":2}'],
+    ['/a?x=1&y=2', '{"b":1,"c":3}'],
+  ];
+  expect(
+    sent.map(([target, text]) => receive({ method: 'POST', target, headers: KEYED, text }).status),
+  ).toEqual([200, 200, 200, 422, 422]);
+});
