@@ -1,8 +1,11 @@
 import { webcrypto } from 'node:crypto';
+import timerPromises from 'node:timers/promises';
+import { promisify } from 'node:util';
 import FakeTimers from '@sinonjs/fake-timers';
 import { InputError } from '../../errors.ts';
 import { nextTurn, realNow, realPause } from '../real-time.ts';
 import type { Patches } from './patches.ts';
+import { Timer, TimerQueue } from './timer-queue.ts';
 
 const EPOCH = Date.UTC(2026, 0, 1);
 /** Real work that must finish before time may jump: files, and whatever is queued. */
@@ -26,7 +29,7 @@ export class VirtualTime<Owner extends Actor> {
   /** Rises whenever something happens that may have started one of a transport's real timers. */
   activity = 0;
   readonly #clock: FakeTimers.Clock;
-  readonly #setTimeout: FakeTimers.Clock['setTimeout'];
+  readonly #timers: TimerQueue;
   readonly #waitsForRealTimers: boolean;
   readonly #foreignWorkers = countWorkers(process.getActiveResourcesInfo());
   #cryptoJobs = 0;
@@ -44,8 +47,8 @@ export class VirtualTime<Owner extends Actor> {
     }));
     patches.onUndo(() => clock.uninstall());
     this.#waitsForRealTimers = waitsForRealTimers;
-    this.#setTimeout = clock.setTimeout;
-    for (const method of ['setTimeout', 'setInterval'] as const) clock[method] = this.#owned(clock[method]);
+    this.#timers = new TimerQueue(clock);
+    this.#takeOverTimers();
 
     // Most such timers fire after their call has ended, and a new error for each would cost more than the call.
     const timedOut = new DOMException('The operation was aborted due to timeout', 'TimeoutError');
@@ -63,18 +66,19 @@ export class VirtualTime<Owner extends Actor> {
     }
   }
 
-  /** Sets the date forward, with no timer firing. */
+  /** Sets the date forward, before any timer is set. */
   skip(ms: number): void {
     if (ms > 0) this.#clock.setSystemTime(this.#clock.now + ms);
   }
 
   /** A timer that belongs to no actor. The result cancels it. */
   after(ms: number, act: () => void): () => void {
-    const timer = this.#setTimeout(() => {
+    const fire = (): void => {
       this.running = undefined;
       act();
-    }, ms);
-    return () => this.#clock.clearTimeout(timer);
+    };
+    const { id } = this.#timers.add(new Timer(this.#timers, fire, ms, false));
+    return () => this.#timers.remove(id);
   }
 
   /**
@@ -83,6 +87,7 @@ export class VirtualTime<Owner extends Actor> {
    */
   async drive<T>(work: () => Promise<T>, limitMs: number, onLate: () => void): Promise<T> {
     this.#clock.reset();
+    this.#timers.clear();
     const progress = { isDone: false };
     const working = work().finally(() => (progress.isDone = true));
     working.catch(() => {});
@@ -94,9 +99,9 @@ export class VirtualTime<Owner extends Actor> {
         lateness++;
         deadline = realNow() + limitMs;
         onLate();
-        this.#clock.runToLast();
-      } else if (this.#clock.countTimers() > 0) this.#clock.next();
-      else await realPause(1);
+        const last = this.#timers.lastDueAt;
+        while (this.#timers.fireNext(last));
+      } else if (!this.#timers.fireNext()) await realPause(1);
     }
     throw new InputError(
       "A stub, or the scenario's `halt` or `reset`, never finished. Look for a promise that is left pending.",
@@ -124,19 +129,46 @@ export class VirtualTime<Owner extends Actor> {
     );
   }
 
-  #owned(schedule: FakeTimers.SetTimeout): FakeTimers.SetTimeout {
-    const scheduleOwned: FakeTimers.SetTimeout = (callback, delay, ...args) => {
-      const owner = this.running;
-      const fire = (): void => {
-        if (owner?.isOver) return this.#clock.clearTimeout(timer);
-        this.running = owner;
-        if (owner) owner.wake(() => callback(...args));
-        else callback(...args);
+  /** Every timer function that the clock has replaced, those of `node:timers/promises` too, ends in one of these. */
+  #takeOverTimers(): void {
+    const clock = this.#clock;
+    const clearNative = clock.clearTimeout;
+    const set =
+      (repeats: boolean) =>
+      (callback: unknown, delay: unknown, ...args: unknown[]): Timer => {
+        if (typeof callback !== 'function')
+          throw new TypeError('The "callback" argument must be of type function.');
+        return this.#addOwned(() => callback(...args), delay, repeats);
       };
-      const timer = schedule(fire, delay);
-      return timer;
+    const clear = (timer: Parameters<typeof clearNative>[0]): void => {
+      if (timer instanceof Timer) return this.#timers.remove(timer.id);
+      // It is the number of one of ours, or a real timer from before the search.
+      this.#timers.remove(Number(timer));
+      clearNative(timer);
     };
-    return Object.assign(scheduleOwned, schedule);
+    const methods = {
+      setTimeout: set(false),
+      setInterval: set(true),
+      clearTimeout: clear,
+      clearInterval: clear,
+    };
+    // The clock notes on each method how to put the original back.
+    for (const [name, method] of Object.entries(methods))
+      Reflect.set(clock, name, Object.assign(method, Reflect.get(clock, name)));
+    // Its own promisified form would set a timer that nothing here fires.
+    Object.assign(setTimeout, { [promisify.custom]: timerPromises.setTimeout });
+  }
+
+  #addOwned(callback: () => void, delay: unknown, repeats: boolean): Timer {
+    const owner = this.running;
+    const fire = (): void => {
+      if (owner?.isOver) return this.#timers.remove(timer.id);
+      this.running = owner;
+      if (owner) owner.wake(callback);
+      else callback();
+    };
+    const timer = new Timer(this.#timers, fire, delay, repeats);
+    return this.#timers.add(timer);
   }
 }
 
