@@ -1,9 +1,16 @@
-import { fromRequest, type StubRequest } from '../../../stubs/stub.ts';
+import { memoized } from '../../../stubs/memoized.ts';
+import { fromRequest } from '../../../stubs/stub.ts';
+import { plainRequest } from './plain-request.ts';
 import { settle } from './settle.ts';
 import { responseOf } from './text-response.ts';
 import { type OpenTransport, type Receiver, unreachableOrigin } from './transport.ts';
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+
+const parsed = memoized((address) => {
+  const { href, protocol, origin, pathname, search } = new URL(address);
+  return { href, protocol, origin, target: pathname + search };
+});
 
 let carry: typeof fetch | undefined;
 let replaced = globalThis.fetch;
@@ -23,21 +30,23 @@ export const directFetch: OpenTransport = (holdForMs, onStray) => {
   const receivers = new Map<string, Receiver>();
   const original = globalThis.fetch;
   carry = async (input, init = {}) => {
-    const signal = init.signal ?? (input instanceof Request ? input.signal : undefined);
-    signal?.throwIfAborted();
-    const url = new URL(input instanceof Request ? input.url : input);
+    const whole = input instanceof Request ? input : undefined;
+    const signal = init.signal ?? whole?.signal;
+    throwIfAborted(signal);
+    const url = parsed(input instanceof Request ? input.url : String(input));
     if (url.protocol === 'data:' || url.protocol === 'blob:') return replaced(input, init);
     const receiver = receivers.get(url.origin);
     if (!receiver) onStray?.(url.origin);
-    const request = plainRequest(input, url, init) ?? (await fromRequest(new Request(input, init)));
+    const request =
+      (!whole && plainRequest(url.target, init)) || (await fromRequest(new Request(input, init)));
     const reply = receiver && (await settle(receiver(request), holdForMs, signal));
-    signal?.throwIfAborted();
+    throwIfAborted(signal);
     const location = reply?.headers.location;
     if (reply && location && REDIRECTS.has(reply.status) && (init.redirect ?? 'follow') === 'follow') {
       const { method, headers, bytes, text } = request;
       const kept = reply.status >= 307 && (bytes?.length || text) ? { body: bytes ?? text } : { body: null };
       const sent = Object.entries(headers).map(([name, value = '']): [string, string] => [name, value]);
-      return standIn(new URL(location, url), {
+      return standIn(new URL(location, url.href), {
         ...kept,
         method: reply.status >= 307 ? method : 'GET',
         headers: sent,
@@ -61,13 +70,7 @@ export const directFetch: OpenTransport = (holdForMs, onStray) => {
   };
 };
 
-/** Reads the usual call, a URL with a text body, without the cost of a `Request` and its stream. */
-function plainRequest(input: unknown, url: URL, init: RequestInit): StubRequest | undefined {
-  const text = init.body ?? '';
-  if (input instanceof Request || typeof text !== 'string') return undefined;
-  const headers: StubRequest['headers'] = {};
-  for (const [name, value] of init.headers instanceof Headers ? init.headers : new Headers(init.headers))
-    headers[name] = value;
-  if (text) headers['content-type'] ??= 'text/plain;charset=UTF-8';
-  return { method: init.method?.toUpperCase() ?? 'GET', target: url.pathname + url.search, headers, text };
+/** On Node 20 no two signals have the same shape, and reading one in the usual way misses V8's caches each time. */
+function throwIfAborted(signal: AbortSignal | undefined): void {
+  if (signal && Reflect.get(signal, 'aborted')) throw signal.reason;
 }

@@ -1,8 +1,9 @@
+import { memoized } from '../../../stubs/memoized.ts';
 import { type Reply, toResponse } from '../../../stubs/stub.ts';
+import { LazyBody } from './lazy-body.ts';
 
-const MAX_HEADS = 256;
 /** A fetched response's status and headers cannot be changed, so replies that have the same ones share them. */
-const heads = new Map<string, Response>();
+const headOf = memoized((init) => new Response(null, JSON.parse(init)));
 
 /**
  * A response that makes its stream only if one is asked for. Most clients call `json` or `text`, and on
@@ -11,31 +12,18 @@ const heads = new Map<string, Response>();
 class TextResponse {
   readonly #reply: Reply;
   readonly #url: string;
-  readonly #head: Response;
-  #streamed: Response | undefined;
-  #isRead = false;
+  readonly #body: LazyBody;
+  #knownHead: Response | undefined;
 
   constructor(reply: Reply, url: string) {
-    const key = JSON.stringify([reply.status, reply.headers]);
-    if (heads.size >= MAX_HEADS) heads.clear();
-    this.#head = heads.get(key) ?? new Response(null, reply);
-    heads.set(key, this.#head);
     this.#reply = reply;
     this.#url = url;
+    this.#body = new LazyBody(reply);
   }
 
-  #read(): Promise<string> {
-    const { status, text } = this.#reply;
-    if (this.#streamed || this.#isRead || status === 204 || status === 304) return this.#whole().text();
-    this.#isRead = true;
-    return Promise.resolve(text);
-  }
-
-  #whole(): Response {
-    if (this.#streamed) return this.#streamed;
-    this.#streamed = toResponse(this.#reply);
-    if (this.#isRead) void this.#streamed.text();
-    return this.#streamed;
+  get #head(): Response {
+    const { status, headers } = this.#reply;
+    return (this.#knownHead ??= headOf(JSON.stringify({ status, headers })));
   }
 
   static {
@@ -52,13 +40,16 @@ class TextResponse {
         },
       });
     member('url', (response) => response.#url);
-    member('text', (response) => () => response.#read());
-    member('json', (response) => () => response.#read().then(JSON.parse));
-    for (const name of ['status', 'statusText', 'ok', 'headers', 'type', 'redirected'] as const)
+    member('status', (response) => response.#reply.status);
+    member('ok', (response) => response.#reply.status < 300);
+    member('text', (response) => () => response.#body.text());
+    member('json', (response) => () => response.#body.text().then(JSON.parse));
+    member('body', (response) => response.#body.stream);
+    for (const name of ['statusText', 'headers', 'type', 'redirected'] as const)
       member(name, (response) => response.#head[name]);
-    for (const name of ['body', 'bodyUsed', 'arrayBuffer', 'blob', 'bytes', 'formData', 'clone']) {
+    for (const name of ['bodyUsed', 'arrayBuffer', 'blob', 'bytes', 'formData', 'clone']) {
       member(name, (response) => {
-        const whole = response.#whole();
+        const whole = response.#body.response;
         const value: unknown = Reflect.get(whole, name);
         return typeof value === 'function' ? value.bind(whole) : value;
       });
