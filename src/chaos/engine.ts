@@ -16,6 +16,11 @@ export interface CallingPod extends Pick<PodControls, 'kill'>, Partial<Omit<PodC
   name: string;
 }
 
+interface Attempt {
+  call: SeenCall;
+  request: StubRequest;
+}
+
 /** Maps a request and a schedule to an outcome. It knows nothing of how requests travel. */
 export class Engine {
   readonly calls: SeenCall[] = [];
@@ -31,8 +36,8 @@ export class Engine {
   readonly #lateCommits: (() => Delivery)[] = [];
   readonly #stubs: Record<string, AnyStub & { faults?: FaultName[] | undefined }>;
   readonly #writes: Write[] = [];
-  /** The calls that a fault has failed and that have not been made again, each with its pod. */
-  readonly #unretried = new Map<string, string>();
+  /** The calls that a fault has failed and that have not been made again. */
+  #unretried: Attempt[] = [];
   readonly #testimony = new Testimony(this.calls);
 
   /** @param now The agent's clock, by which a service forgets its idempotency keys. */
@@ -78,7 +83,7 @@ export class Engine {
 
   /** Whether a fault has failed a call of this pod, and it has not made that call again. */
   owesRetry(pod: string): boolean {
-    return [...this.#unretried.values()].includes(pod);
+    return this.#unretried.some(({ call }) => call.pod === pod);
   }
 
   /** What has happened so far. Later calls do not change it. */
@@ -119,17 +124,15 @@ export class Engine {
       const finish = matched.begin(choice);
       return () => this.#outcomeOf(finish(), call, matched);
     };
-    const controls: CallControls = {
-      handle: (choice) => begin(choice)(),
-      handleLate: () => void this.#lateCommits.push(begin()),
-      softError: matched.softError,
-    };
-    const instead = (outcome: Delivery): CallControls => ({ ...controls, handle: () => outcome });
+    const handle = (choice?: string): Delivery => begin(choice)();
+    const handleLate = (): void => void this.#lateCommits.push(begin());
+    const { softError } = matched;
+    const instead = (outcome: Delivery): CallControls => ({ handle: () => outcome, handleLate, softError });
 
     const due = this.#lateCommits.splice(0);
     const faulted = call.injection
-      ? this.#inject(call.injection, sender, controls)
-      : onceKnown(controls.handle(), (known) => {
+      ? this.#inject(call.injection, sender, { handle, handleLate, softError })
+      : onceKnown(handle(), (known) => {
           // Only the reply shows whether there is a stream to cut.
           if (known.kind !== 'reply' || !isStreamed(known.reply)) return known;
           call.choices = [...matched.choices, STREAMED];
@@ -137,19 +140,16 @@ export class Engine {
           return call.injection ? this.#inject(call.injection, sender, instead(known)) : known;
         });
     const outcome = onceKnown(faulted, (known) => {
-      this.#noteRetry(call, request);
+      this.#noteRetry({ call, request });
       return afterAll(due, noting(known, call));
     });
     return call.stacked ? this.#inject(call.stacked, sender, instead(outcome)) : outcome;
   }
 
-  /** The route alone does not tell a retry from the next item of a batch. */
-  #noteRetry({ pod, service, route, identity, injection }: SeenCall, { target, text }: StubRequest): void {
-    const hasFailed = injection && !FAULTS[injection.fault].leavesReply;
-    if (!hasFailed && this.#unretried.size === 0) return;
-    const call = `${pod} ${service} ${route} ${identity ?? `${target} ${text}`}`;
-    if (hasFailed) this.#unretried.set(call, pod);
-    else this.#unretried.delete(call);
+  #noteRetry(attempt: Attempt): void {
+    const { injection } = attempt.call;
+    this.#unretried = this.#unretried.filter((earlier) => !isRetry(attempt, earlier));
+    if (injection && !FAULTS[injection.fault].leavesReply) this.#unretried.push(attempt);
   }
 
   #outcomeOf(handled: Handled | Promise<Handled>, call: SeenCall, matched: Matched): Delivery {
@@ -159,7 +159,7 @@ export class Engine {
     call.handling = handling;
     this.#testimony.sawReply(call, reply);
     if (handling === 'committed' && matched.write)
-      this.#writes.push({ ...matched.write, seen: call, reply: reply.text });
+      this.#writes.push({ seen: call, reply: reply.text, ...matched.write });
     return { kind: 'reply', reply };
   }
 
@@ -208,8 +208,11 @@ export class Engine {
     };
     const { kill, overtake = lacking, halt = lacking, deleteTraces = lacking } = sender;
     const haltAndNote = (): Promise<void> => halt().then(() => void (this.#isHalted = true));
+    // Named one by one: on Node 20, a literal that begins with a spread gets a new hidden class each time.
     return FAULTS[fault].inject({
-      ...call,
+      handle: call.handle,
+      handleLate: call.handleLate,
+      softError: call.softError,
       when,
       kill,
       overtake,
@@ -236,6 +239,13 @@ export class Engine {
   }
 }
 
+/** The route alone does not tell a retry from the next item of a batch. */
+function isRetry({ call, request }: Attempt, { call: first, request: sent }: Attempt): boolean {
+  if (call.pod !== first.pod || call.service !== first.service || call.route !== first.route) return false;
+  if (call.identity !== undefined) return call.identity === first.identity;
+  return request.target === sent.target && request.text === sent.text;
+}
+
 /** Has a held call note who ended it, which tells whether the agent's own timeout was tested. */
 function noting(outcome: Delivery, call: SeenCall): Delivery {
   if (outcome.kind !== 'hold') return outcome;
@@ -243,8 +253,9 @@ function noting(outcome: Delivery, call: SeenCall): Delivery {
   return { kind: 'hold', onOutwaited: () => (call.heldUntil = 'closed') };
 }
 
-function afterAll([first, ...rest]: (() => Delivery)[], outcome: Delivery): Delivery {
-  return first ? onceKnown(first(), () => afterAll(rest, outcome)) : outcome;
+function afterAll(steps: (() => Delivery)[], outcome: Delivery): Delivery {
+  const first = steps[0];
+  return first ? onceKnown(first(), () => afterAll(steps.slice(1), outcome)) : outcome;
 }
 
 const NO_CALL: CallControls = { handle: noCall, handleLate: noCall, softError: noCall };

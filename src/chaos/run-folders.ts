@@ -13,8 +13,9 @@ export class RunFolders {
 
   /** A new, empty folder. */
   reserve(): () => string {
-    const path = join(this.#root, String(++this.#count));
+    const name = String(++this.#count);
     return () => {
+      const path = join(this.#root, name);
       if (!this.#made.has(path)) mkdirSync(path, { recursive: true });
       this.#made.add(path);
       return path;

@@ -5,8 +5,8 @@ import { Engine, type CallingPod } from './engine.ts';
 import { claimsSuccess, type History, type PodEnding, type Replayed, wasCutOff } from './history.ts';
 import { type BlockedHost, mergeBlocked } from './network/blocked.ts';
 import type { Pod, PodEnvironment } from './pod.ts';
-import { expand } from '../template.ts';
-import { DEFAULT_RECORDING, distinctWrites, readIfThere, recordingsIn, writesIn } from './recordings.ts';
+import { podEnvironment, recordingIn } from './pod-environment.ts';
+import { distinctWrites, readIfThere, recordingsIn, writesIn } from './recordings.ts';
 import { RunFolders } from './run-folders.ts';
 import type { Scenario, ScenarioService } from './scenario.ts';
 import type { Schedule } from './schedule.ts';
@@ -76,7 +76,7 @@ export class Run {
       const claims = this.#folders.isUsed ? heldClaimsIn(join(replica.volumeDir(), 'claims')) : undefined;
       const replays = await this.#replayRecordings(replica);
       if (this.#engine.mistake) throw asMistake(this.#engine.mistake, 'A stub, or `halt`,');
-      return { ...history, claims, traces, replays, verified, blocked, leaks: this.#secrets.leaks };
+      return { claims, traces, replays, verified, blocked, leaks: this.#secrets.leaks, ...history };
     } finally {
       this.#folders.remove();
       this.#scenario.tidy?.();
@@ -175,6 +175,7 @@ export class Run {
       },
       onBlocked: (hosts) => (this.#blocked = mergeBlocked([...this.#blocked, ...hosts])),
       onOutput: (text) => this.#hear(text),
+      isOutputRead: this.#onOutput !== undefined || this.#secrets.isWatching,
       onMistake: (error) => this.#abandon(error),
     });
     this.#live.set(pod, env);
@@ -208,7 +209,7 @@ export class Run {
 
   async #replayRecordings({ volumeDir }: Replica): Promise<Replayed[]> {
     if (!this.#folders.isUsed || this.#cutOff) return [];
-    const text = readIfThere(this.#recordingIn(volumeDir()));
+    const text = readIfThere(recordingIn(volumeDir(), this.#scenario.recording));
     this.#secrets.saw(text, 'the recording');
     this.#engine.disarm();
     const replays: Replayed[] = [];
@@ -230,34 +231,14 @@ export class Run {
     return replays;
   }
 
-  #recordingIn(volumeDir: string): string {
-    return expand(this.#scenario.recording ?? DEFAULT_RECORDING, { VOLUME_DIR: volumeDir });
-  }
-
   #newReplica(): Replica {
     return { emptyDir: this.#folders.reserve(), volumeDir: this.#folders.reserve() };
   }
 
   #environmentOf({ emptyDir, volumeDir }: Replica): PodEnvironment {
-    const { traces } = this.#scenario;
-    const recording = (): string => this.#recordingIn(volumeDir());
-    return {
-      ...this.#secrets.markers,
-      ...(traces && { [traces.keyEnv]: AGENT_TRACE_KEY }),
-      RUN_ID: this.#runtime.runId,
-      get EMPTY_DIR() {
-        return emptyDir();
-      },
-      get VOLUME_DIR() {
-        return volumeDir();
-      },
-      get FIREBREAK_CLAIMS() {
-        return join(volumeDir(), 'claims');
-      },
-      get FIREBREAK_EVENTS() {
-        return recording();
-      },
-    };
+    const { traces, recording } = this.#scenario;
+    const given = { ...this.#secrets.markers, ...(traces && { [traces.keyEnv]: AGENT_TRACE_KEY }) };
+    return podEnvironment(given, { runId: this.#runtime.runId, emptyDir, volumeDir, recording });
   }
 
   #hear(text: string): void {

@@ -21,8 +21,12 @@ export class SecretWatch {
     });
   }
 
+  get isWatching(): boolean {
+    return this.#secrets.length > 0;
+  }
+
   sawRequest(service: string, { method, target, headers, text, bytes }: StubRequest): void {
-    if (this.#secrets.length === 0) return;
+    if (!this.isWatching) return;
     const body = bytes ? Buffer.from(bytes).toString('latin1') : '';
     const parts = [method, target, ...Object.entries(headers).flat(), text, body === text ? '' : body];
     this.saw(parts.join(' '), `the service ${service}`, service);

@@ -28,7 +28,7 @@ export class FunctionPod implements Pod, Actor {
         .then(agent)
         .then(
           (result) => {
-            if (result !== undefined && !this.isOver) spec.onOutput(inspect(result, { depth: 8 }));
+            if (result !== undefined && !this.isOver) this.#print(result, 8);
             this.#hasJustReturned = !this.isOver;
             return this.end({ kind: 'exited', code: 0 });
           },
@@ -49,7 +49,7 @@ export class FunctionPod implements Pod, Actor {
   crash(error: unknown): void {
     if (this.isOver && !this.#hasJustReturned) return;
     this.#hasJustReturned = false;
-    this.spec.onOutput(`${inspect(error)}\n`);
+    this.#print(error);
     this.#ending = { kind: 'threw', what: describeThrown(error) };
     this.end(this.#ending);
   }
@@ -80,6 +80,10 @@ export class FunctionPod implements Pod, Actor {
   /** Makes a call on its behalf. A frozen pod neither sends nor hears. */
   send(receive: Receiver, request: Parameters<Receiver>[0]): Delivery {
     return this.#onceAwake(() => this.#hear(receive(request)));
+  }
+
+  #print(value: unknown, depth = 2): void {
+    if (this.spec.isOutputRead) this.spec.onOutput(`${inspect(value, { depth })}\n`);
   }
 
   #hear(outcome: Delivery): Delivery {

@@ -74,23 +74,20 @@ function accountOf(
     if (!isSeated && intended.length > 0) strangers.push(write);
   }
 
-  const account = {
-    place,
-    repeats,
-    committed: distinct.size + repeats.length,
-    always: intended.filter(({ isAlways }) => isAlways).length,
-  };
+  const committed = distinct.size + repeats.length;
+  const always = intended.filter(({ isAlways }) => isAlways).length;
   if (Array.isArray(expectation)) {
     const listed = new Seating(expectation, hasFields);
     const unlisted = [...distinct.values()].filter((write) => !listed.seat(write) && !listed.rivalOf(write));
     const unmet = listed.empty.map((entry) => expectation.indexOf(entry));
-    return { ...account, expected: expectation.length, unmet, wrong: unlisted.map((write) => ({ write })) };
+    const wrong = unlisted.map((write) => ({ write }));
+    return { place, committed, expected: expectation.length, repeats, wrong, unmet, always };
   }
   const wrong = strangers.map((write) => ({
     write,
     field: intended.map((one) => differ(write, one)).toSorted((a, b) => a.length - b.length)[0]?.[0],
   }));
-  return { ...account, expected: expectation, unmet: [], wrong };
+  return { place, committed, expected: expectation, repeats, wrong, unmet: [], always };
 }
 
 function hasFields({ call }: Write, entry: Record<string, unknown>): boolean {

@@ -1,3 +1,4 @@
+import { memoized } from '../../../stubs/memoized.ts';
 import { InputError } from '../../errors.ts';
 import { replay } from '../../guard/replay/replay.ts';
 import { allowlistedEnvironment } from '../../pods/environment.ts';
@@ -21,6 +22,9 @@ const FREEZE_MS = 20 * 60_000;
  * others are for an agent that does other work on such a day.
  */
 const LATER_MS = [0, 406 * UNIT_MS.d + 3_661_001, 61_001, 3_661_001, UNIT_MS.d + 1001];
+
+const originOf = memoized((url) => new URL(url).origin);
+const inventedOrigin = memoized((service) => originOf(unreachableOrigin(service.replaceAll(/\W/g, '-'))));
 
 /** The stage takes over this process's clock and `fetch`, so searches in one process take turns. */
 let lastTurn: Promise<void> = Promise.resolve();
@@ -70,15 +74,15 @@ function setUp(
       return { kind: 'later', outcome: new Promise((arrive) => setTimeout(arrive, latencyMs, outcome)) };
     };
 
-  const inherited = allowlistedEnvironment();
+  const variables = Object.entries({ ...allowlistedEnvironment(), ...agent.env });
   async function launch(spec: PodSpec): Promise<FunctionPod> {
     for (const { name, env, origin: wanted } of spec.services) {
-      const address = new URL(wanted ?? unreachableOrigin(name.replaceAll(/\W/g, '-'))).origin;
+      const address = wanted === undefined ? inventedOrigin(name) : originOf(wanted);
       if (!origins.has(name)) origins.set(name, await transport.expose(receiverOf(name), address));
       if (env) spec.env[env] = address;
     }
-    for (const [name, value] of Object.entries({ ...inherited, ...agent.env }))
-      spec.env[name] ??= expand(value, spec.env);
+    for (const [name, value] of variables)
+      spec.env[name] ??= value.includes('$(') ? expand(value, spec.env) : value;
     const run = (): unknown => agent.run(spec.env);
     const plan = spec.replay?.plan;
     return new FunctionPod(time, spec, plan ? () => replay(plan, run).then(() => {}) : run);

@@ -16,6 +16,8 @@ export interface PodSpec extends Pick<NetworkSpec, 'onStranger'> {
   /** Told, once the pod has ended, of the hosts that it was kept from. */
   onBlocked?: (hosts: BlockedHost[]) => void;
   onOutput: (text: string) => void;
+  /** Whether it is shown or searched for secrets. If not, nobody need put a function's result or error in words. */
+  isOutputRead?: boolean;
   /** Told of a call that no stub could have answered. */
   onMistake: (error: Error) => void;
   /** Makes the pod a replay of a recording. It is lent a folder. */
