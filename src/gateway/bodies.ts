@@ -35,7 +35,13 @@ export async function receive({ request, query }: Exchange, limit: number): Prom
   return { headers, query, body, content: undefined, start: bytes };
 }
 
-function readUpTo(request: IncomingMessage, limit: number): Promise<{ bytes: Buffer; isWhole: boolean }> {
+async function readUpTo(
+  request: IncomingMessage,
+  limit: number,
+): Promise<{ bytes: Buffer; isWhole: boolean }> {
+  // Most bodies came with their headers.
+  if (request.complete && request.readableLength <= limit)
+    return { bytes: request.read() ?? NOTHING, isWhole: true };
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let size = 0;

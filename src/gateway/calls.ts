@@ -144,15 +144,15 @@ export class Calls {
   }
 
   async #carry(job: JobNames, attempt: Attempt<unknown>): Promise<Played | undefined> {
-    const names = { ...job, workId: job.workId ?? this.#workId };
-    const from = { ...names, isUnnamed: !names.workId && !names.traceId };
+    const { workId = this.#workId, promptVersion, traceId } = job;
+    const names = { workId, promptVersion, traceId, isUnnamed: !workId && !traceId };
     let trace: CallTrace | undefined;
     let event: TraceEvent | undefined;
     attempt.isLeaf = true;
     attempt.onRecorded = (recorded) => void (event = recorded);
     try {
       const value = await this.#guard.carry(
-        from,
+        names,
         (builder, emit, stored) => (trace = this.#traces.open(names, builder, emit, stored)),
         attempt,
       );

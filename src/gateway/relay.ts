@@ -199,13 +199,13 @@ class Relay implements Dispatcher.DispatchHandler {
     this.#settle(end === 'whole' ? this.#deliver(relayed) : relayed);
   }
 
-  /** The agent has its answer before the gateway reads it. */
+  /** The agent has its answer before the gateway reads it. A stream's end leaves in one packet with its last chunk. */
   async #deliver(relayed: Relayed): Promise<Relayed> {
     const rest = this.#mask?.rest();
     const last = this.#last && rest ? Buffer.concat([this.#last, rest]) : (this.#last ?? rest);
-    await endOfTurn();
+    if (last) await endOfTurn();
     this.#exchange.response.end(last);
-    await nextStep();
+    await (last ? nextStep() : endOfTurn());
     this.#options.reader?.end();
     return relayed;
   }

@@ -13,12 +13,14 @@ export class KeyPlace {
   readonly #name: string;
 
   constructor(place = 'headers.idempotency-key') {
-    [this.#part = '', this.#name = ''] = place.split('.');
+    const [part = '', name = ''] = place.split('.');
+    this.#part = part;
+    this.#name = part === 'headers' ? name.toLowerCase() : name;
   }
 
   /** The key that the agent sent itself. It is no argument, so it is taken out of the fields. */
   take({ headers }: Received, { query, body }: Sources): string | undefined {
-    if (this.#part === 'headers') return scalarText(headers[this.#name.toLowerCase()]);
+    if (this.#part === 'headers') return scalarText(headers[this.#name]);
     const fields = this.#part === 'query' ? query : body;
     const key = scalarText(fields[this.#name]);
     Reflect.deleteProperty(fields, this.#name);
@@ -29,7 +31,7 @@ export class KeyPlace {
   put(received: Received, key: string): Outgoing {
     const name = this.#name;
     const { headers, query, body, content } = received;
-    if (this.#part === 'headers') return { headers: { ...headers, [name.toLowerCase()]: key }, query, body };
+    if (this.#part === 'headers') return { headers: { ...headers, [name]: key }, query, body };
     if (this.#part === 'query') return { headers, query: withPair(query, name, key), body };
     if (!content)
       throw new GatewayError(
