@@ -9,8 +9,8 @@ import { BIN, until } from './served.ts';
 
 const CONNECTIONS = 32;
 const SECONDS = 3;
-const ROUNDS = 3;
-const MCP_CALLS = 500;
+const ROUNDS = 5;
+const MCP_CALLS = 1000;
 const MCP_CALLS_A_TURN = 100;
 const NODE = process.execPath;
 

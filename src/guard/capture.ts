@@ -9,9 +9,9 @@ const RESERVED_FOR_WRITES = 10_000;
 const MAX_BATCH_EVENTS = 500;
 const FLUSH_AFTER_MS = 100;
 const RETRY_AFTER_MS = 1000;
-/** A request costs a server as much as fifty events do, so a batch in which so many spans began is followed by a rest. */
-const CROWD_NOTES = 10;
-const REST_MS = 50;
+/** A request costs a server as much as fifty events do. So once a burst of them is used up, they are spaced out. */
+const BURST_REQUESTS = 100;
+const SPACING_MS = 50;
 
 /** A bounded buffer between the agent and its sink. The agent never waits for a server, and nothing throws. */
 export class Capture {
@@ -22,8 +22,12 @@ export class Capture {
   readonly #addedAt: number[] = [];
   #lost = 0;
   #timer: NodeJS.Timeout | undefined;
+  /** When the timer fires. */
+  #dueAt = Infinity;
+  /** When a note may next have a request made for it. */
+  #nextTurnAt = -Infinity;
   #draining: Promise<void> = Promise.resolve();
-  #state: 'ready' | 'sending' | 'resting' | 'failing' = 'ready';
+  #state: 'ready' | 'sending' | 'failing' = 'ready';
   #isClosing = false;
   #batchEvents = MAX_BATCH_EVENTS;
 
@@ -40,10 +44,9 @@ export class Capture {
       return;
     }
     this.#buffer.push(event);
-    this.#addedAt.push(performance.now());
-    if (this.#state === 'sending' || this.#state === 'failing') return;
-    if (this.#isFull || (isNote(event) && this.#state === 'ready')) this.#send();
-    else this.#timer ??= setTimeout(this.#send, FLUSH_AFTER_MS);
+    const now = performance.now();
+    this.#addedAt.push(now);
+    if (this.#state === 'ready') this.#sendBy(this.#dueAtOf(now, isNote(event)));
   }
 
   /** What has not reached the sink. An event that is on its way counts as undelivered. */
@@ -58,53 +61,67 @@ export class Capture {
   /** One last try, and a warning of what it leaves behind. */
   async close(): Promise<void> {
     this.#isClosing = true;
-    if (this.#state !== 'sending') this.#send();
+    if (this.#state !== 'sending') this.#sendBy(0);
     await this.#draining;
     if (this.#buffer.length > 0) this.#warn('The guard was closed with events that it could not deliver.');
   }
 
-  get #isFull(): boolean {
-    return this.#buffer.length >= this.#batchEvents;
+  /** The note that a run or a write has begun waits for no batch to fill, in case the pod dies during it. */
+  #dueAtOf(addedAt: number, hasNote: boolean): number {
+    if (this.#isClosing || this.#buffer.length >= this.#batchEvents) return 0;
+    return hasNote ? this.#nextTurnAt : addedAt + FLUSH_AFTER_MS;
   }
 
-  readonly #send = (): void => {
+  #sendBy(dueAt: number): void {
+    if (dueAt >= this.#dueAt) return;
     clearTimeout(this.#timer);
-    this.#timer = undefined;
-    this.#draining = this.#drain();
-  };
+    this.#dueAt = dueAt;
+    const waitMs = dueAt - performance.now();
+    if (waitMs <= 0) this.#draining = this.#drain();
+    else this.#timer = setTimeout(() => this.#sendBy(0), waitMs);
+  }
 
   async #drain(): Promise<void> {
     this.#state = 'sending';
+    this.#dueAt = Infinity;
     while (this.#buffer.length > 0) {
       const batch = this.#buffer.slice(0, this.#batchEvents);
-      let sending: Promise<unknown> | undefined;
       try {
-        sending = this.#sink(batch);
+        const sending = this.#sink(batch);
         // A file is written in this turn, so the line is there before the tool is called.
-        if (sending) await sending;
+        if (sending) {
+          this.#takeTurn();
+          await sending;
+        }
       } catch (error) {
         if (error instanceof StatusError && error.status === 413 && batch.length > 1) {
           // Some proxy or server takes less than this, and will go on doing so.
           this.#batchEvents = Math.ceil(batch.length / 2);
           continue;
         }
-        if (!this.#givesUp(error, batch.length)) return this.#pause('failing', RETRY_AFTER_MS);
+        if (!this.#givesUp(error, batch.length)) return this.#tryLater();
       }
       this.#buffer.splice(0, batch.length);
       this.#addedAt.splice(0, batch.length);
       const [oldest] = this.#addedAt;
-      if (oldest === undefined || this.#isClosing || this.#isFull) continue;
-      if (sending && batch.filter(isNote).length >= CROWD_NOTES) return this.#pause('resting', REST_MS);
-      if (!this.#buffer.some(isNote))
-        return this.#pause('ready', oldest + FLUSH_AFTER_MS - performance.now());
+      const dueAt = oldest === undefined ? 0 : this.#dueAtOf(oldest, this.#buffer.some(isNote));
+      if (dueAt <= performance.now()) continue;
+      this.#state = 'ready';
+      return this.#sendBy(dueAt);
     }
     this.#state = 'ready';
   }
 
-  #pause(state: 'ready' | 'resting' | 'failing', ms: number): void {
-    this.#state = state;
-    this.#timer = setTimeout(this.#send, Math.max(ms, 0));
-    if (state === 'failing') this.#timer.unref();
+  /** Full batches go out of turn, and run up no debt for later notes to pay. */
+  #takeTurn(): void {
+    const now = performance.now();
+    const turnAt = Math.max(this.#nextTurnAt, now - (BURST_REQUESTS - 1) * SPACING_MS);
+    this.#nextTurnAt = Math.min(turnAt, now) + SPACING_MS;
+  }
+
+  #tryLater(): void {
+    this.#state = 'failing';
+    this.#timer = setTimeout(() => this.#sendBy(0), RETRY_AFTER_MS).unref();
   }
 
   /** To send a rejected batch again would hold up every event behind it. */
@@ -121,7 +138,6 @@ export class Capture {
   }
 }
 
-/** The note that a run or a write has begun does not wait for a batch to fill, in case the pod dies during it. */
 function isNote({ unfinished }: TraceEvent): boolean {
   return unfinished === true;
 }

@@ -293,20 +293,34 @@ describe('events leave in few requests, and the note of a write waits for none t
     ]);
   });
 
-  test('a crowd of writes is followed by a rest, which a full batch or a close cuts short', async () => {
+  test('a long run of full batches holds no later note back for more than 50 ms', async () => {
+    const { batches, add } = timed();
+    for (let batch = 0; batch < 300; batch++) await add(READ, 500, 10);
+    await add(NOTE, 1, 1000);
+    expect(batches.slice(-2)).toEqual([
+      [2990, 500],
+      [3040, 1],
+    ]);
+  });
+
+  test('past a burst they are spaced out, which a full batch, a quiet time or a close cuts short', async () => {
     const { capture, batches, add } = timed();
-    await add(NOTE, 11, 6);
-    await add(NOTE, 10, 55);
+    for (let write = 0; write < 300; write++) await add(NOTE, 1, 10);
+    expect(batches.slice(0, 100)).toEqual(Array.from({ length: 100 }, (_, index) => [10 * index, 1]));
+    expect(batches.slice(-2)).toEqual([
+      [2950, 5],
+      [3000, 5],
+    ]);
+    batches.length = 0;
+    await add(READ, 0, 10);
+    await add(NOTE, 500, 1000);
     await add(NOTE, 1, 10);
-    await add(NOTE, 499, 1);
-    await add(NOTE, 1, 10);
+    await add(READ, 1, 0);
     await Promise.all([capture.close(), vi.advanceTimersByTimeAsync(5)]);
     expect(batches).toEqual([
-      [0, 1],
-      [5, 10],
-      [60, 10],
-      [71, 500],
-      [82, 1],
+      [3010, 500],
+      [4010, 1],
+      [4020, 1],
     ]);
   });
 });
