@@ -34,6 +34,14 @@ export function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
   return kept;
 }
 
+/** Not by a spread: on Node 20 a literal that adds to one gets a new hidden class each time, which slows all who read it. */
+export function withHeaders(
+  headers: IncomingHttpHeaders,
+  added: Record<string, string>,
+): IncomingHttpHeaders {
+  return Object.assign({}, headers, added);
+}
+
 /** A header's text, however often it was sent. */
 export function headerOf(headers: IncomingHttpHeaders, name: string): string {
   return String(headers[name] ?? '');

@@ -19,7 +19,7 @@ export function endingOf({ end, wasSent, status }: Relayed, isWrite: boolean): C
   if (!wasSent) return NO_EFFECT;
   // A reader that leaves a stream has had what it wanted.
   if (status !== undefined && (end === 'whole' || (end === 'left' && !isWrite)))
-    return { ...endingOfStatus(status, isWrite), http_status: status };
+    return { http_status: status, ...endingOfStatus(status, isWrite) };
   return isWrite || end !== 'broken' ? UNKNOWN : { code: 'failed' };
 }
 

@@ -8,7 +8,7 @@ import { notePassing } from '../heap.ts';
 import type { AnswerReader } from './answer-reader.ts';
 import { decoderFor } from './bodies.ts';
 import type { Exchange, Outgoing } from './exchange.ts';
-import { endToEnd, headerOf } from './headers.ts';
+import { endToEnd, headerOf, withHeaders } from './headers.ts';
 import { KeyMask } from './key-mask.ts';
 import { endOfTurn, nextStep } from './turn.ts';
 
@@ -82,7 +82,7 @@ class Relay implements Dispatcher.DispatchHandler {
       if (held.keys.length > 0) this.#mask = new KeyMask(held.keys);
       this.#target = upstream.target(path, query);
       const method = request.method ?? 'GET';
-      const sent = { ...headers, ...held.headers };
+      const sent = withHeaders(headers, held.headers);
       const accepted = headers['accept-encoding'];
       if (this.#mask && accepted) sent['accept-encoding'] = accepted.includes('gzip') ? 'gzip' : 'identity';
       upstream.pool.dispatch({ method, path: this.#target, headers: sent, body, idempotent: false }, this);

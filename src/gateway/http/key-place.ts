@@ -2,7 +2,7 @@ import { unescape } from 'node:querystring';
 import { escapeRegExp, isRecord, jsonOrText, scalarText } from '../../data.ts';
 import { MAX_READ_BYTES, MIB, type Received, withContent } from '../bodies.ts';
 import { GatewayError } from '../errors.ts';
-import { headerOf } from '../headers.ts';
+import { headerOf, withHeaders } from '../headers.ts';
 import { withField } from '../json-edit.ts';
 import type { Outgoing } from '../exchange.ts';
 import { formatOf, type Sources } from './arguments.ts';
@@ -31,7 +31,7 @@ export class KeyPlace {
   put(received: Received, key: string): Outgoing {
     const name = this.#name;
     const { headers, query, body, content } = received;
-    if (this.#part === 'headers') return { headers: { ...headers, [name]: key }, query, body };
+    if (this.#part === 'headers') return { headers: withHeaders(headers, { [name]: key }), query, body };
     if (this.#part === 'query') return { headers, query: withPair(query, name, key), body };
     if (!content)
       throw new GatewayError(

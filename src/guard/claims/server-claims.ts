@@ -130,7 +130,7 @@ export class ServerClaims implements Claims {
     if (reports.length < MAX_OUTCOMES) this.#cancelTimer();
     try {
       const answer = ClaimAnswer.parse(
-        await reconnecting(() => post(this.#server, 'claims', { ...this.#self, outcomes, claim }, sending)),
+        await reconnecting(() => post(this.#server, 'claims', { outcomes, claim, ...this.#self }, sending)),
       );
       for (const report of reports) this.#unreported.delete(report);
       return answer;
