@@ -1,6 +1,6 @@
 import { type CallEntry, type TranscriptEntry, textOf } from '../../src/models/entries.ts';
 import { isRecord, jsonOrText } from '../../src/data.ts';
-import { memoized } from '../memoized.ts';
+import { memoizedParser } from '../memoized-parser.ts';
 import type { Evidence } from '../witness.ts';
 import { readsAsFailure } from './failure.ts';
 
@@ -74,6 +74,9 @@ export function transcriptOf(system: string, user: string, entries: readonly Tra
   return { system, user, results, unanswered: [...unanswered] };
 }
 
+/** Every request holds all the earlier results again. */
+const parse = memoizedParser(jsonOrText);
+
 /** A tool's result as a model reads it. */
 export function resultOf(
   made: SentResult['made'],
@@ -81,8 +84,8 @@ export function resultOf(
   isMarkedAsError = false,
   evidence?: Evidence,
 ): ToolResult {
-  const value = copyOf(parsed(text));
-  const sent = typeof made?.args === 'string' ? copyOf(parsed(made.args)) : made?.args;
+  const value = parse(text);
+  const sent = typeof made?.args === 'string' ? parse(made.args) : made?.args;
   const args = isRecord(sent) ? sent : {};
   return {
     tool: made?.name ?? '',
@@ -90,15 +93,4 @@ export function resultOf(
     value,
     failed: isMarkedAsError || readsAsFailure(value, args, evidence),
   };
-}
-
-/** Every request holds all the earlier results again. Each reader gets a copy, which it is free to change. */
-const parsed = memoized(jsonOrText);
-
-function copyOf(data: unknown): unknown {
-  if (Array.isArray(data)) return data.map(copyOf);
-  if (!isRecord(data)) return data;
-  const copy = { ...data };
-  for (const key in copy) copy[key] = copyOf(copy[key]);
-  return copy;
 }

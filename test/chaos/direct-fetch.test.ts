@@ -64,6 +64,13 @@ test.each([200, 503])(
   },
 );
 
+test('a client that changes the data of one reply does not change the next', async () => {
+  const text = '{"items":[{"id":1}],"__proto__":{"a":null}}';
+  const read = () => responseOf({ status: 200, headers: {}, text }, '').json();
+  (await read()).items[0].id = 2;
+  expect(JSON.stringify(await read())).toBe(text);
+});
+
 const attempt = (read) => {
   try {
     return read();

@@ -1,9 +1,11 @@
+import { memoizedParser } from '../../../stubs/memoized-parser.ts';
 import { memoized } from '../../../stubs/memoized.ts';
 import { type Reply, toResponse } from '../../../stubs/stub.ts';
 import { LazyBody } from './lazy-body.ts';
 
 /** A fetched response's status and headers cannot be changed, so replies that have the same ones share them. */
 const headOf = memoized((init) => new Response(null, JSON.parse(init)));
+const parseJson = memoizedParser(JSON.parse);
 
 /**
  * A response that makes its stream only if one is asked for. Most clients call `json` or `text`, and on
@@ -43,7 +45,7 @@ class TextResponse {
     member('status', (response) => response.#reply.status);
     member('ok', (response) => response.#reply.status < 300);
     member('text', (response) => () => response.#body.text());
-    member('json', (response) => () => response.#body.text().then(JSON.parse));
+    member('json', (response) => () => response.#body.text().then(parseJson));
     member('body', (response) => response.#body.stream);
     for (const name of ['statusText', 'headers', 'type', 'redirected'] as const)
       member(name, (response) => response.#head[name]);
