@@ -385,6 +385,33 @@ describe("an upstream's key", () => {
     );
   });
 
+  test('is blotted out of each of many answers at once, which end whole, and are each recorded with their call', async () => {
+    // Each ends as the key begins, so the mask is still holding bytes back when the last chunk comes.
+    const answerTo = (amount, key) => `${'x'.repeat(amount * 2000)} ${key} ${amount} ${KEY.slice(0, 5)}`;
+    const { send, fb } = await shop(
+      (response, { body }) => {
+        const { amount } = JSON.parse(body);
+        const text = answerTo(amount, KEY);
+        response.writeHead(200 + (amount % 3), amount % 4 ? { 'content-length': text.length } : {}).end(text);
+      },
+      HELD,
+      { files: { 'pay.key': KEY } },
+    );
+    const amounts = Array.from({ length: 64 }, (_, amount) => amount);
+    const answers = await Promise.all(
+      amounts.map((amount) =>
+        send('POST /pay/refunds', { body: { order: `o-${amount}`, amount }, job: 'job-1' }),
+      ),
+    );
+    expect(answers.map(({ text }) => text)).toEqual(
+      amounts.map((amount) => answerTo(amount, '*'.repeat(KEY.length))),
+    );
+    const statuses = new Map(
+      (await fb.events(64)).map(({ args, http_status }) => [args.amount, http_status]),
+    );
+    expect(statuses).toEqual(new Map(amounts.map((amount) => [amount, 200 + (amount % 3)])));
+  });
+
   test('is blotted out of a compressed answer, and when it is escaped', async () => {
     const key = 'c2VjcmV0/a2V5+MQ==';
     const padding = randomBytes(2 ** 20).toString('hex');
