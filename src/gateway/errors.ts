@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { RefusedError } from '../guard/errors.ts';
+import type { Exchange } from './exchange.ts';
 
 /** What the gateway answers in place of an upstream. The message is its own, and quotes nothing of the call. */
 export class GatewayError extends Error {
@@ -36,6 +37,11 @@ export function answerError(
 ): void {
   if (response.headersSent) response.destroy();
   else answerJson(response, status, { error: { code, message, earlier } });
+}
+
+/** The same for a call that was let through, whose end the agent is to hear of after the guard. */
+export function answerFailure({ outlet, response }: Exchange, error: GatewayError): void {
+  outlet.pass(() => answerError(response, error));
 }
 
 export function answerJson(response: ServerResponse, status: number, data: unknown): void {

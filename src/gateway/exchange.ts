@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
 import type { Readable } from 'node:stream';
+import type { Outlet } from './outlet.ts';
 import type { Upstream } from './upstream.ts';
 
 /** One request of the agent's. */
@@ -7,6 +8,7 @@ export interface Exchange {
   upstream: Upstream;
   request: IncomingMessage;
   response: ServerResponse;
+  outlet: Outlet;
   /** What follows the upstream's name. */
   path: string;
   query: string;

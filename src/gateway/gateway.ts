@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { UpstreamConfig } from '../config/upstreams.ts';
 import { errorCode, InputError, safeMessage } from '../errors.ts';
@@ -10,6 +11,7 @@ import { jobOf } from './job.ts';
 import { McpEndpoint } from './mcp/endpoint.ts';
 import { ModelProvider } from './model.ts';
 import type { Exchange } from './exchange.ts';
+import { Outlet } from './outlet.ts';
 import { endOfTurn } from './turn.ts';
 import { Upstream } from './upstream.ts';
 
@@ -63,6 +65,8 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   );
 
   async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    // A request that is pipelined behind another waits for its answer. Until then, nothing would say that its caller has left.
+    if (!response.socket) await once(response, 'socket');
     await endOfTurn();
     const [, name = '', path = '', query = ''] = TARGET.exec(request.url ?? '') ?? [];
     const job = name === 'healthz' ? jobOf(request.headers) : undefined;
@@ -81,9 +85,20 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
         `The path must begin with the name of an upstream: ${known}.`,
       );
     }
-    const exchange = { upstream: found.upstream, request, response, path, query };
+    const exchange = {
+      upstream: found.upstream,
+      request,
+      response,
+      outlet: new Outlet(response),
+      path,
+      query,
+    };
     checkRequest(exchange);
-    return found.protocol.handle(exchange);
+    try {
+      await found.protocol.handle(exchange);
+    } finally {
+      exchange.outlet.release();
+    }
   }
 
   server.on('request', (request, response) => {

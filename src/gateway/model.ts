@@ -8,7 +8,7 @@ import { UNDECLARED } from '../policy/lookup.ts';
 import { AnswerReader } from './answer-reader.ts';
 import { MAX_READ_BYTES, receive } from './bodies.ts';
 import type { Calls, Send } from './calls.ts';
-import { answerError } from './errors.ts';
+import { answerFailure } from './errors.ts';
 import { answerAsRecorded, HttpTools } from './http/tools.ts';
 import { jobOf } from './job.ts';
 import { endingOf, failureOf } from './outcome.ts';
@@ -69,7 +69,7 @@ function sender(exchange: Exchange, outgoing: Outgoing, speaksJson: boolean): Se
     });
     const relayed = await relay(exchange, outgoing, { cutoff, reader });
     if (relayed.end !== 'whole')
-      answerError(exchange.response, failureOf(exchange.upstream, relayed, false, cutoff.reason));
+      answerFailure(exchange, failureOf(exchange.upstream, relayed, false, cutoff.reason));
     const { code, http_status } = endingOf(relayed, false);
     const isCut = fold.answer.wire ? !fold.end : speaksJson && !last;
     const lacksAnswer = relayed.end === 'whole' && !reader.hasSkipped && isCut;

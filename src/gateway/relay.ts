@@ -1,6 +1,6 @@
 // The forwarding core: one request to an upstream, and its answer to the agent. Nothing is retried or followed.
 import type { IncomingHttpHeaders } from 'node:http';
-import type { Transform, Writable } from 'node:stream';
+import type { Transform } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { errorCode, isExplained } from '../errors.ts';
 import type { Cutoff } from '../guard/cutoff.ts';
@@ -10,6 +10,7 @@ import { decoderFor } from './bodies.ts';
 import type { Exchange, Outgoing } from './exchange.ts';
 import { endToEnd, headerOf, withHeaders } from './headers.ts';
 import { KeyMask } from './key-mask.ts';
+import { pour, type Source } from './outlet.ts';
 import { endOfTurn, nextStep } from './turn.ts';
 
 /** A part of a compressed body cannot be decoded. */
@@ -18,6 +19,7 @@ const PARTIAL_CONTENT = 206;
 export interface RelayOptions {
   cutoff?: Cutoff;
   reader?: AnswerReader | undefined;
+  isWrite?: boolean;
   /** Waits for the answer even if the agent does not, since only the answer says whether a write took effect. */
   outlivesAgent?: boolean;
 }
@@ -40,15 +42,17 @@ export async function relay(
 ): Promise<Relayed> {
   // The guard decides on all of this turn's calls before any is sent. No halt can arrive in between.
   await nextStep();
-  return new Promise((settle) => new Relay(exchange, options, settle).send(outgoing));
+  const relayed = await new Promise<Relayed>((settle) => new Relay(exchange, options, settle).send(outgoing));
+  if (relayed.end !== 'whole') return relayed;
+  await endOfTurn();
+  options.reader?.end();
+  return relayed;
 }
-
-type Settle = (relayed: Relayed | Promise<Relayed>) => void;
 
 class Relay implements Dispatcher.DispatchHandler {
   readonly #exchange: Exchange;
   readonly #options: RelayOptions;
-  readonly #settle: Settle;
+  readonly #settle: (relayed: Relayed) => void;
   #target = '';
   #mask: KeyMask | undefined;
   /** No key can be found in a compressed answer, so one that may hold a key is passed on decoded. */
@@ -58,12 +62,10 @@ class Relay implements Dispatcher.DispatchHandler {
   #patience: NodeJS.Timeout | undefined;
   /** The bytes that the answer has yet to bring, if it gave its length. */
   #dueBytes = NaN;
-  /** The chunk that completed it, which leaves with its end. */
-  #last: Buffer | undefined;
   #hasBody = false;
   #isOver = false;
 
-  constructor(exchange: Exchange, options: RelayOptions, settle: Settle) {
+  constructor(exchange: Exchange, options: RelayOptions, settle: (relayed: Relayed) => void) {
     this.#exchange = exchange;
     this.#options = options;
     this.#settle = settle;
@@ -92,8 +94,10 @@ class Relay implements Dispatcher.DispatchHandler {
   }
 
   onRequestStart(controller: Dispatcher.DispatchController): void {
-    this.#controller = controller;
+    // The wait for a connection, or a frozen process, may have outlasted the lease.
+    this.#options.cutoff?.lookAgain?.();
     if (this.#isOver) controller.abort(new Error('The call ended before it had a connection.'));
+    else this.#controller = controller;
   }
 
   onResponseStart(
@@ -102,7 +106,7 @@ class Relay implements Dispatcher.DispatchHandler {
     given: IncomingHttpHeaders,
   ): void {
     if (status < 200) return;
-    const { upstream, request, response } = this.#exchange;
+    const { upstream, request, response, outlet } = this.#exchange;
     const headers = endToEnd(given);
     if (headers.location) {
       const location = headerOf(headers, 'location');
@@ -128,10 +132,12 @@ class Relay implements Dispatcher.DispatchHandler {
     this.#status = status;
     this.#dueBytes = Number(headers['content-length']);
     this.#options.reader?.begin(headers);
+    // Such a status alone tells that a write was turned down.
+    if (this.#options.isWrite && status >= 300 && status < 500) outlet.hold();
     response.writeHead(status, headers);
     // A stream's first event may be long in coming. If it is here already, the two leave in one packet.
     if (!headers['content-length'] && !headerOf(headers, 'content-type').includes('/json'))
-      setImmediate(() => this.#isOver || this.#hasBody || response.flushHeaders());
+      setImmediate(() => this.#isOver || this.#hasBody || outlet.pass(() => response.flushHeaders()));
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
@@ -169,8 +175,8 @@ class Relay implements Dispatcher.DispatchHandler {
     this.#options.reader?.add(chunk);
     notePassing(chunk);
     this.#dueBytes -= chunk.length;
-    if (this.#dueBytes === 0) this.#last = bytes;
-    else pour(bytes, source, this.#exchange.response);
+    if (this.#dueBytes === 0) this.#exchange.outlet.hold();
+    this.#exchange.outlet.write(bytes, source);
   }
 
   #onAgentLeft(): void {
@@ -195,33 +201,11 @@ class Relay implements Dispatcher.DispatchHandler {
     clearTimeout(this.#patience);
     this.#decoder?.destroy();
     if (end === 'left' || end === 'cut-off') this.#controller?.abort(new Error(`The call was ${end}.`));
-    const relayed = { end, wasSent: this.#controller !== undefined, status: this.#status, cause };
-    this.#settle(end === 'whole' ? this.#deliver(relayed) : relayed);
+    const { outlet, response } = this.#exchange;
+    outlet.hold();
+    if (end === 'whole') outlet.pass(() => response.end(this.#mask?.rest()));
+    this.#settle({ end, wasSent: this.#controller !== undefined, status: this.#status, cause });
   }
-
-  /** The agent has its answer before the gateway reads it. A stream's end leaves in one packet with its last chunk. */
-  async #deliver(relayed: Relayed): Promise<Relayed> {
-    const rest = this.#mask?.rest();
-    const last = this.#last && rest ? Buffer.concat([this.#last, rest]) : (this.#last ?? rest);
-    if (last) await endOfTurn();
-    this.#exchange.response.end(last);
-    await (last ? nextStep() : endOfTurn());
-    this.#options.reader?.end();
-    return relayed;
-  }
-}
-
-interface Source {
-  pause(): unknown;
-  resume(): unknown;
-}
-
-/** Writes a chunk, and holds its source back while there is no room for more. */
-function pour(chunk: Buffer, source: Source, target: Writable): void {
-  const isFull = target.writableNeedDrain;
-  if (target.destroyed || target.write(chunk) || isFull) return;
-  source.pause();
-  target.once('drain', () => source.resume());
 }
 
 /** The gateway's address, as the agent called it. */

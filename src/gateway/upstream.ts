@@ -1,4 +1,4 @@
-import { Pool } from 'undici';
+import { buildConnector, Pool } from 'undici';
 import { readSecret } from '../config/secrets.ts';
 import type { UpstreamConfig } from '../config/upstreams.ts';
 import { InputError } from '../errors.ts';
@@ -37,7 +37,7 @@ export class Upstream {
     this.#base = this.url.pathname.replace(/\/$/, '');
     this.#root = root;
     this.pool = new Pool(this.url.origin, {
-      connectTimeout: Math.min(this.timeoutMs, MAX_CONNECT_MS),
+      connect: connector(Math.min(this.timeoutMs, MAX_CONNECT_MS)),
       headersTimeout: this.timeoutMs,
       // A stream may rightly be silent for hours. It lasts as long as its reader stays.
       bodyTimeout: 0,
@@ -76,4 +76,16 @@ export class Upstream {
       ? `${gateway}/${this.name}${url.pathname.slice(this.#base.length)}${url.search}${url.hash}`
       : url.href;
   }
+}
+
+/** undici takes a reset for the end of an answer that has no length. Under the name of a hang-up, it takes it for one. */
+function connector(timeout: number): buildConnector.connector {
+  const connect = buildConnector({ timeout });
+  return (target, done) =>
+    connect(target, (...result) => {
+      result[1]?.prependListener('error', (error: NodeJS.ErrnoException) => {
+        if (error.code === 'ECONNRESET') error.code = 'UND_ERR_SOCKET';
+      });
+      done(...result);
+    });
 }

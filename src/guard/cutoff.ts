@@ -7,6 +7,8 @@ export class Cutoff {
   reason: Error | undefined;
   /** Is told when it is cut off. */
   onAbort: (() => void) | undefined;
+  /** Cuts it off if its lease has lapsed since it was let through. */
+  lookAgain: (() => void) | undefined;
   #controller: AbortController | undefined;
 
   get signal(): AbortSignal {

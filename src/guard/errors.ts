@@ -13,7 +13,8 @@ const UNDECIDED_STATUSES = new Set([408, 409, 499]);
 
 const REFUSALS: Record<Refusal, string> = {
   halt: 'the agent is halted',
-  'no-lease': 'this replica holds no lease, since the server does not answer or the guard is closed',
+  'no-lease':
+    'this replica holds no lease, since the server does not answer or turns its token down, or the guard is closed',
   repeat: 'its arguments lack an identity field, so it cannot be told from a repeat',
   limit: "it does not fit within the tool's limit",
   'replay-write': 'a replay does not write',

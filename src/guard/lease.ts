@@ -4,7 +4,7 @@ import { type Act, isWrite, LeaseGrant, type LeaseRequest, stops } from '../poli
 import { Cutoff } from './cutoff.ts';
 import { RefusedError } from './errors.ts';
 import { afterFreeTime } from './free-time.ts';
-import { adviceOn, describeFailure, post, reconnecting, type ServerAddress } from './server.ts';
+import { adviceOn, describeFailure, post, reconnecting, type ServerAddress, StatusError } from './server.ts';
 import type { ServerClock } from './server-clock.ts';
 import { Waiters } from './waiters.ts';
 
@@ -108,6 +108,10 @@ export class Lease {
   /** Aborts `attempt` if a halt that covers it arrives. Call the result when the attempt is over. */
   watch(act: Act, attempt: Cutoff): () => void {
     this.#inFlight.set(attempt, act);
+    attempt.lookAgain = () => {
+      const refusal = this.refusalOf(act);
+      if (refusal) attempt.abort(new RefusedError(refusal));
+    };
     return () => {
       this.#inFlight.delete(attempt);
       // A map's outgrown tables keep their keys until a full collection, and the listener would keep the whole call.
@@ -183,6 +187,8 @@ export class Lease {
       if (this.#phase !== 'closed') this.#accept(grant, askedAt);
     } catch (error) {
       if (this.#phase === 'closed') return;
+      // No later answer to this token could bring a halt, or take an event.
+      if (error instanceof StatusError && error.status === 401) this.#expiresAt = 0;
       // One silence may be one dead connection's, and the next request takes another.
       if (this.#isFailing || !this.#grant || !poll.reason) {
         this.#warn(`The lease could not be renewed (${describeFailure(error)}). ${adviceOn(error)}`);

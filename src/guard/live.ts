@@ -151,7 +151,7 @@ export class LiveCaller {
   #step<T>(inside: Scope, attempt: Attempt<unknown>, cutoff: Cutoff, next: () => Promise<T>): Promise<T> {
     const { act, timeoutMs } = attempt;
     const proceed = async (): Promise<T> => {
-      this.#throwIfRefused(act, cutoff);
+      throwIfCutOff(cutoff);
       return inTime(this.#scopes.run(inside, next), timeoutMs, cutoff);
     };
     return this.#lease?.isUndecided(act)
@@ -165,15 +165,14 @@ export class LiveCaller {
       this.#warn(
         'The lease lapsed while a generator that writes was being read. Read it with `for await`, which can wait for a lease.',
       );
-    this.#throwIfRefused(act, cutoff);
+    throwIfCutOff(cutoff);
     return this.#scopes.run(inside, next);
   }
+}
 
-  #throwIfRefused(act: Act, cutoff: Cutoff): void {
-    const refusal = this.#lease?.refusalOf(act);
-    if (refusal) cutoff.abort(new RefusedError(refusal));
-    if (cutoff.reason) throw cutoff.reason;
-  }
+function throwIfCutOff(cutoff: Cutoff): void {
+  cutoff.lookAgain?.();
+  if (cutoff.reason) throw cutoff.reason;
 }
 
 /** Whose giving up ends a wait for a lease: the caller's, the run's, and that of the call which this one is inside. */

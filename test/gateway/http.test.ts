@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
@@ -9,7 +10,9 @@ import { loadProject } from '../../src/config/project.ts';
 import { outcomeOf } from '../../src/effects/repeats.ts';
 import { KeyMask } from '../../src/gateway/key-mask.ts';
 import { freeAddress, listen } from '../../src/pods/listen.ts';
+import { settled } from '../../src/policy/event.ts';
 import { gapsOf } from '../../src/policy/gaps.ts';
+import { leaseDesk } from '../guard/desk.ts';
 import { projectWith } from '../store/app.ts';
 import { filesHolding } from '../support/folder.ts';
 import { gatewayOf, json, ROUTES, service, sidecar, SOON, TOOLS } from './sidecar.ts';
@@ -255,7 +258,76 @@ test('once and limit hold across gateways, and a write that was turned down uses
   expect(seen).toHaveLength(2);
 });
 
+test.each([
+  ['its status', (response) => response.writeHead(400).write(' ') && setTimeout(() => response.end(), 10)],
+  ['its body', (response) => response.end('{"status":"error"}')],
+  ['its chunks', (response) => response.write('{"status":') && response.end('"error"}')],
+  ['the gateway, when nothing is there', undefined],
+])('the claim of a write is let go before %s tells the agent that it failed', async (_by, answer) => {
+  const tools = { ...TOOLS, refund: { ...TOOLS.refund, once: '1h' } };
+  const down = { url: `http://${await freeAddress('127.0.0.1', 0)}` };
+  const { url, fb } = await shop(answer, answer ? {} : down, { tools });
+  fb.delayClaims();
+  const response = await fetch(`${url}/pay/refunds`, { method: 'POST', body: JSON.stringify(REFUND) });
+  if (response.ok) await response.json();
+  expect(await fb.claims()).toEqual(['let-go']);
+});
+
+test('a write is not sent if the lease has lapsed since it was let through', async () => {
+  const desk = await leaseDesk();
+  const { send, seen } = await shop(undefined, {}, {}, { server: { url: desk.url, token: 'token' } });
+  await desk.grant();
+  // As if the process froze while it made its connection.
+  const freeze = () => desk.skipLease();
+  subscribe('undici:client:beforeConnect', freeze);
+  onTestFinished(() => void unsubscribe('undici:client:beforeConnect', freeze));
+  const answer = await send('POST /pay/refunds', { body: REFUND });
+  expect([answer.status, answer.json().error.code, seen]).toEqual([503, 'no-lease', []]);
+  await expect.poll(() => settled(desk.events).map(outcomeOf), SOON).toEqual(['failed']);
+});
+
+test('a write that is pipelined behind another is not sent once its caller has left', async () => {
+  const open = [];
+  const { url, fb, send } = await shop((response, { method }) =>
+    method === 'GET' ? response.end() : open.push(response),
+  );
+  const write = 'POST /pay/refunds HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n\r\n{}';
+  const socket = connect(Number(new URL(url).port), '127.0.0.1');
+  socket.write(write + write);
+  await expect.poll(() => open, SOON).not.toEqual([]);
+  socket.destroy();
+  await send('GET /pay/x');
+  for (const response of open) json(response, { note: 'x'.repeat(200_000) });
+  expect((await fb.events(2)).map(({ code }) => code)).toEqual(['ok', 'ok']);
+  expect(open).toHaveLength(1);
+});
+
 describe('an upstream in trouble', () => {
+  test.each([
+    ['closed', 'end', 'ok'],
+    ['reset', 'resetAndDestroy', 'unknown'],
+  ])('an answer of no length whose connection is %s', async (_how, close, outcome) => {
+    let upstream;
+    const old = createServer((socket) =>
+      (upstream = socket).once('data', () =>
+        socket.write('HTTP/1.1 200 OK\r\nConnection: close\r\n\r\nrow 1'),
+      ),
+    );
+    onTestFinished(() => void old.close());
+    const { url, fb } = await sidecar({
+      old: { url: `http://127.0.0.1:${await listen(old, '127.0.0.1', 0)}` },
+    });
+    const response = await fetch(`${url}/old/rows`, { method: 'POST' });
+    upstream[close]();
+    expect(
+      await response.text().then(
+        () => 'ok',
+        () => 'unknown',
+      ),
+    ).toBe(outcome);
+    expect((await fb.events(1)).map(outcomeOf)).toEqual([outcome]);
+  });
+
   test('each gets a clear error and its true outcome, is called once, and holds up no other', async () => {
     const [hangsUp, slow, errs, rejects, sound] = await Promise.all([
       service((response) => response.destroy()),

@@ -14,7 +14,7 @@ import { isSentWrite } from '../../src/policy/acts.ts';
 import { BIN } from '../support/cli.ts';
 import { readJsonLines } from '../support/folder.ts';
 import { shopOverHttp } from './mcp-server.mjs';
-import { firebreakWith, service, serving, sidecar, SOON } from './sidecar.ts';
+import { firebreakWith, service, serving, sidecar, SOON, TOOLS } from './sidecar.ts';
 
 const ACCEPT = { action: 'accept', content: { username: 'ada' } };
 
@@ -32,16 +32,16 @@ async function connected(transport) {
   return client;
 }
 
-async function overHttp() {
+async function overHttp(config = {}) {
   const notes = [];
   const url = await serving(shopOverHttp((entry) => notes.push(entry)));
-  const { fb, ...gateway } = await sidecar({ shop: { url: `${url}/mcp`, protocol: 'mcp' } });
+  const { fb, ...gateway } = await sidecar({ shop: { url: `${url}/mcp`, protocol: 'mcp' } }, config);
   const client = await connected(new StreamableHTTPClientTransport(new URL(`${gateway.url}/shop`)));
   return { fb, client, notes: () => notes, send: gateway.send };
 }
 
-async function overStdio() {
-  const fb = await firebreakWith({});
+async function overStdio(config = {}) {
+  const fb = await firebreakWith({}, config);
   const file = join(fb.root, 'notes.jsonl');
   const args = [
     BIN,
@@ -114,6 +114,16 @@ test.each([
     'ok ok failed ok ok unknown unknown halt halt ok halt',
   );
   expect(events[9].result).toMatchObject({ days: 3 });
+});
+
+test.each([
+  ['Streamable HTTP', overHttp],
+  ['stdio', overStdio],
+])('over %s, the claim of a write is let go before the agent hears that it failed', async (_name, start) => {
+  const { fb, client } = await start({ tools: { refund: { ...TOOLS.refund, once: '1h' } } });
+  fb.delayClaims();
+  expect(await client.callTool(refund('unknown'))).toMatchObject({ isError: true });
+  expect(await fb.claims()).toEqual(['let-go']);
 });
 
 test('a stdio server that dies during a write leaves it unknown, and the agent is told', async () => {

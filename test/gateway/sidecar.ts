@@ -55,13 +55,23 @@ export async function service(
 export async function firebreakWith(upstreams: object, { files = {}, agent = {}, ...config } = {}) {
   const policy = { agents: { bot: { upstreams, ...agent } }, tools: TOOLS, models: ['gpt-4o'], ...config };
   const fb = await openApp({}, undefined, projectWith(policy, undefined, files));
-  const server = { url: await serving(listenerOf(fb.app)), token: await fb.tokenFor('agent', 'bot') };
+  const [listener, delays] = [listenerOf(fb.app), { claimsMs: 0 }];
+  const url = await serving((incoming, response) =>
+    delays.claimsMs && incoming.url.endsWith('/claims')
+      ? setTimeout(listener, delays.claimsMs, incoming, response)
+      : listener(incoming, response),
+  );
+  const server = { url, token: await fb.tokenFor('agent', 'bot') };
   const stored = async () => (await readEvents(fb.store, {})).toSorted(bySeq);
   return {
     ...fb,
     server,
     env: { FIREBREAK_URL: server.url, FIREBREAK_TOKEN: server.token },
     stored,
+    /** Has the server slow to hear of claims from now on. */
+    delayClaims: () => void (delays.claimsMs = 100),
+    claims: async () =>
+      (await fb.services.leases.selectFrom('claims').select('state').execute()).map(({ state }) => state),
     /** The stored events, once so many have ended. */
     async events(count: number) {
       await expect

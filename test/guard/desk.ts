@@ -41,6 +41,12 @@ export async function leaseDesk() {
       for (const { response } of held.splice(0)) response.destroy();
       return desk.poll();
     },
+    /** Answers that poll with this status, and gives the next one. */
+    async turnDown(status) {
+      await desk.poll();
+      for (const { response } of held.splice(0)) response.writeHead(status).end('{}');
+      return desk.poll();
+    },
     /** Moves the monotonic clock on by one lease, as a blocked thread finds it. */
     skipLease() {
       if (skippedMs === 0) {

@@ -85,6 +85,23 @@ describe('the goodbye', () => {
   });
 });
 
+test.each([
+  [401, 'no-lease'],
+  [503, 'paid'],
+])('after a renewal is answered %i, a write within the lease ends as %s', async (status, outcome) => {
+  const { guard, desk } = await guardAtDesk({ waitForLeaseMs: 1 });
+  await desk.grant();
+  await desk.turnDown(status);
+  expect(
+    await guard
+      .tool(
+        'refund',
+        () => 'paid',
+      )(ORDER)
+      .catch(({ refusal }) => refusal),
+  ).toBe(outcome);
+});
+
 describe('a write with no fresh lease', () => {
   /** A guard whose lease has lapsed, with one write waiting. */
   async function waiting(call = (_guard, refund) => refund(ORDER), options = {}, toolOptions = {}) {

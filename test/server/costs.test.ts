@@ -94,7 +94,7 @@ test('replicas that ask together share one read of their token, and its revocati
   const ask = async (n) =>
     (await fb.api('POST leases', { agent: 'bot', replica: `r-${n}`, epoch: null }, token)).status;
   expect(new Set(await Promise.all(Array.from({ length: 50 }, (_, n) => ask(n))))).toEqual(new Set([200]));
-  expect(queries.filter(({ text }) => text.includes('from "tokens"'))).toHaveLength(1);
+  expect(queries.filter(({ text }) => text.includes('from tokens'))).toHaveLength(1);
   await fb.api(`DELETE tokens/${id}`);
   expect(await ask(0)).toBe(401);
 });

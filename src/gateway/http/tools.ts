@@ -6,7 +6,7 @@ import { codeOfResult } from '../../policy/returned-failure.ts';
 import { AnswerReader } from '../answer-reader.ts';
 import { MAX_READ_BYTES, receive } from '../bodies.ts';
 import type { Calls, Played, Send } from '../calls.ts';
-import { answerError, answerJson, GatewayError } from '../errors.ts';
+import { answerError, answerFailure, answerJson, GatewayError } from '../errors.ts';
 import { jobOf } from '../job.ts';
 import { endingOf, failureOf } from '../outcome.ts';
 import type { Exchange, Outgoing } from '../exchange.ts';
@@ -78,9 +78,9 @@ function sender(exchange: Exchange, outgoing: Outgoing, isWrite: boolean, policy
   return async (cutoff) => {
     let result: unknown;
     const reader = policy && new AnswerReader(MAX_READ_BYTES, (data) => (result = data));
-    const relayed = await relay(exchange, outgoing, { cutoff, reader, outlivesAgent: isWrite });
+    const relayed = await relay(exchange, outgoing, { cutoff, reader, isWrite, outlivesAgent: isWrite });
     if (relayed.end !== 'whole')
-      answerError(exchange.response, failureOf(exchange.upstream, relayed, isWrite, cutoff.reason));
+      answerFailure(exchange, failureOf(exchange.upstream, relayed, isWrite, cutoff.reason));
     const ending = endingOf(relayed, isWrite);
     if (reader?.hasSkipped && policy) {
       // Only the answer could have told a failure from a success.

@@ -77,6 +77,7 @@ export class McpEndpoint {
         ? new AnswerReader(MAX_READ_BYTES, (data) => this.#awaited.fromServer(session, data))
         : undefined;
     const relayed = await relay(exchange, outgoing, { reader });
+    exchange.outlet.release();
     if (relayed.end === 'whole') return;
     const failure = failureOf(upstream, relayed, false);
     if (response.headersSent) response.destroy();
@@ -84,7 +85,7 @@ export class McpEndpoint {
   }
 
   #sender(exchange: Exchange, outgoing: Outgoing, call: GuardedRequest): Send {
-    const { upstream } = exchange;
+    const { upstream, outlet } = exchange;
     const session = sessionOf(exchange);
     const policy = call.tool === undefined ? undefined : this.#calls.policyOf(call.tool);
     const isWrite = call.tool !== undefined && this.#calls.isWrite(call.tool);
@@ -95,6 +96,7 @@ export class McpEndpoint {
         let isAnswered = false;
         const onAnswer = (answer: Message | 'cancelled'): void => {
           isAnswered = true;
+          outlet.hold();
           resolve(answer === 'cancelled' ? new Reported(UNKNOWN) : reportOf(policy, answer));
         };
         if (session) stopWaiting = this.#awaited.expect(session, call.id, onAnswer);
@@ -102,14 +104,11 @@ export class McpEndpoint {
           if (isRecord(data) && data.id === call.id && !('method' in data)) onAnswer(data);
         });
         const onEnd = (relayed: Relayed): void => {
-          if (relayed.end !== 'whole')
-            tellFailure(
-              exchange,
-              reader,
-              isAnswered
-                ? undefined
-                : failureAnswer(call, failureOf(upstream, relayed, isWrite, cutoff.reason)),
-            );
+          if (relayed.end !== 'whole') {
+            const failure = failureOf(upstream, relayed, isWrite, cutoff.reason);
+            const answer = isAnswered ? undefined : failureAnswer(call, failure);
+            outlet.pass(() => tellFailure(exchange, reader, answer));
+          }
           if (isAnswered) return;
           // Closing the stream cancels a call only where there is no session.
           if (session && relayed.end === 'cut-off' && relayed.wasSent) cancel(exchange, outgoing, call);
@@ -117,14 +116,18 @@ export class McpEndpoint {
           // A status of 200 says nothing of a call whose answer is missing.
           if (ending.code !== 'ok') return resolve(new Reported(ending));
           if (!session || !reader.isStream || reader.hasSkipped) return resolve(new Reported(UNKNOWN));
-          // The client may fetch the rest of the stream with a GET.
+          // The client may fetch the rest of the stream with a GET, once it has seen this one end.
+          outlet.release();
           const giveUp = (): void => resolve(new Reported(UNKNOWN));
           patience = setTimeout(giveUp, upstream.timeoutMs);
           cutoff.onAbort = giveUp;
         };
-        void relay(exchange, outgoing, { cutoff, reader, outlivesAgent: isWrite && session !== '' }).then(
-          onEnd,
-        );
+        void relay(exchange, outgoing, {
+          cutoff,
+          reader,
+          isWrite,
+          outlivesAgent: isWrite && session !== '',
+        }).then(onEnd);
       }).finally(() => {
         stopWaiting?.();
         clearTimeout(patience);

@@ -88,6 +88,8 @@ class Bridge {
   /** Each settles when its request has been sent or refused. */
   readonly #open = new Set<Promise<void>>();
   readonly #onServerEnd = new Set<() => void>();
+  /** For each call that has just been answered, when the guard will be done with it. */
+  readonly #ending: Promise<unknown>[] = [];
   /** The gateway's own answers wait here while a long line of the server's is passing. */
   #behindLongLine: string[] | undefined;
 
@@ -114,6 +116,8 @@ class Bridge {
     const { output } = this.#options;
     for await (const { bytes, isWhole, isLast } of stdout ? linesOf(stdout, MAX_MESSAGE_BYTES) : []) {
       if (isWhole && !this.#awaited.isEmpty) this.#awaited.fromServer(SESSION, jsonOrText(bytes.toString()));
+      // An agent that hears of a failure may try again at once, and must not meet its own claim.
+      if (this.#ending.length > 0) await Promise.all(this.#ending.splice(0));
       const waiting = this.#behindLongLine ?? [];
       this.#behindLongLine = isLast ? undefined : waiting;
       output.write(bytes);
@@ -146,19 +150,24 @@ class Bridge {
       (text: string): Send =>
       async (cutoff) => {
         onDecided();
-        return isCancelled ? new Reported(NO_EFFECT) : this.#call(request, text, cutoff);
+        return isCancelled
+          ? new Reported(NO_EFFECT)
+          : this.#call(request, text, cutoff, () => this.#ending.push(guarded.catch(() => {})));
       };
+    const guarded = guardRequest(this.#calls, request, {
+      headers: {},
+      keyPlace: this.#options.keyPlace,
+      sender,
+    });
     try {
-      this.#answer(
-        await guardRequest(this.#calls, request, { headers: {}, keyPlace: this.#options.keyPlace, sender }),
-      );
+      this.#answer(await guarded);
     } finally {
       stopWatching();
       onDecided();
     }
   }
 
-  #call(request: GuardedRequest, text: string, cutoff: Cutoff): Promise<Reported> {
+  #call(request: GuardedRequest, text: string, cutoff: Cutoff, onEnd: () => void): Promise<Reported> {
     const { tool } = request;
     const isWrite = tool !== undefined && this.#calls.isWrite(tool);
     if (this.hasServerEnded) {
@@ -173,6 +182,7 @@ class Bridge {
     return new Promise((resolve) => {
       const end = (reported: Reported, failure?: GatewayError): void => {
         stopWaiting();
+        onEnd();
         this.#onServerEnd.delete(onServerEnd);
         if (failure) this.#answer(failureAnswer(request, failure));
         resolve(reported);
