@@ -1,4 +1,5 @@
 import type { AsyncLocalStorage } from 'node:async_hooks';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Earlier, Refusal } from '../policy/event.ts';
 import type { ProjectedCall } from '../policy/event-builder.ts';
 import { type Act, isWrite } from '../policy/halt.ts';
@@ -9,6 +10,7 @@ import type { Ticket } from './claims/ticket.ts';
 import { Cutoff } from './cutoff.ts';
 import { RefusedError } from './errors.ts';
 import type { Lease } from './lease.ts';
+import { LongTurns } from './long-turns.ts';
 import type { Scope } from './scope.ts';
 import { settle, settleError, settleStream, streamIn } from './settle.ts';
 import { Span } from './trace.ts';
@@ -22,6 +24,7 @@ export class LiveCaller {
   readonly #waitMs: number;
   readonly #warn: (message: string) => void;
   readonly #refusals = new RecentRefusals();
+  readonly #turns = new LongTurns();
 
   constructor(
     scopes: AsyncLocalStorage<Scope>,
@@ -41,13 +44,19 @@ export class LiveCaller {
     const { trace, parent } = scope;
     const call = trace.builder.begin(attempt.call, trace.job);
     const terms = this.#claimant.termsOf(call, attempt, scope.workId);
-    if (!this.#lease?.isUndecided(attempt.act)) return this.#decide(scope, attempt, call, terms);
+    const lease = this.#lease;
+    const mustYield =
+      lease && isWrite(attempt.act) && this.#turns.isTooLong() && !lease.refusalOf(attempt.act);
+    if (!lease || !(mustYield || lease.isUndecided(attempt.act)))
+      return this.#decide(scope, attempt, call, terms);
     // It takes its place in the trace now, since that is where a replay will make it.
     const span = new Span(trace, parent, call, attempt.retry);
-    return this.#lease.whenDecided(attempt.act, this.#waitMs, signalsOf(scope, attempt), () => {
-      span.restart();
-      return this.#decide(scope, attempt, call, terms, span);
-    });
+    const decide = (): Promise<Result> =>
+      lease.whenDecided(attempt.act, this.#waitMs, signalsOf(scope, attempt), () => {
+        span.restart();
+        return this.#decide(scope, attempt, call, terms, span);
+      });
+    return mustYield ? nextTurn().then(decide) : decide();
   }
 
   #decide<Result>(

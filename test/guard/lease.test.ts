@@ -188,6 +188,20 @@ describe('a write with no fresh lease', () => {
   });
 });
 
+test('an agent whose awaits never reach the event loop still sends its events, and hears of a halt', async () => {
+  const { guard, desk } = await guardAtDesk();
+  await desk.grant();
+  let [writes, heard] = [0, 0];
+  const refund = guard.tool('refund', () => {
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+    if (desk.events.length > 0 && heard++ === 0) void desk.grant({ epoch: 1, halts: ['writes'] });
+  });
+  const loop = async () => {
+    while (writes++ < 2000) await refund({ order: writes });
+  };
+  await expect(loop()).rejects.toMatchObject({ refusal: 'halt' });
+});
+
 describe('an agent that blocks its event loop', () => {
   /** A write that waits for a lease, and a poll, both on timers that the test runs. */
   async function waitingOnFakeTimers() {
