@@ -61,8 +61,11 @@ async function overHttp(
       [urls.gateway, gateway],
       [urls.alone, alone],
     ] as const) {
-      const { perSecond } = await rig.load(url, kind, CONNECTIONS, SECONDS);
+      const since = Date.now();
+      const { perSecond, calls } = await rig.load(url, kind, CONNECTIONS, SECONDS);
       await drained(rig);
+      if (side === gateway && (await storedSince(rig, since)) < calls)
+        throw new Error('Calls went unrecorded.');
       if (round === 0) continue;
       side.rates.push(perSecond);
       side.medianMs.push((await rig.load(url, kind, 1, 1)).medianMs);
@@ -108,6 +111,14 @@ async function drained({ served }: Rig): Promise<void> {
     before = newest;
     return isStill;
   }, 300);
+}
+
+/** A gateway that lost events would be the quicker for it. */
+async function storedSince({ served }: Rig, since: number): Promise<number> {
+  const { traces } = await served.api('GET traces', {
+    query: { limit: 100_000, since, purpose: 'debugging' },
+  });
+  return traces.reduce((sum, { events }) => sum + events, 0);
 }
 
 async function overMcp(rig: Rig, port: number, gateway: string): Promise<Figure[]> {
