@@ -5,7 +5,7 @@ import { jsonOrText } from '../data.ts';
 import { decoded } from './bodies.ts';
 import { headerOf } from './headers.ts';
 
-/** Reads an answer as it passes, and holds none of it up. It gives the data of each event, or else of the whole body. */
+/** Reads an answer as it passes. It gives the data of each event, or else of the whole body. */
 export class AnswerReader {
   isStream = false;
   /** Whether something passed unread: it was past the limit, or in an unknown encoding. */

@@ -104,33 +104,42 @@ export class Calls {
     const act = { kind: 'tool', name, effect: this.isWrite(name) ? 'write' : 'read' } as const;
     // A caller must not be able to pass a write off as a read by the name that it gives.
     const stored = name === UNDECLARED_READ && !this.policyOf(name) ? `a write named ${name}` : name;
-    return this.#carry(job, {
-      call: { kind: 'tool', name: stored, args },
-      act,
-      idempotencyKey: key,
-      perform: (_context, _args, cutoff) => send(cutoff),
-    });
+    return this.#carry(
+      job,
+      {
+        call: { kind: 'tool', name: stored, args },
+        act,
+        idempotencyKey: key,
+      },
+      send,
+    );
   }
 
   /** A call that the policy does not name, and that its protocol says is a read. */
   read(job: JobNames, send: Send): Promise<Played | undefined> {
     const name = UNDECLARED_READ;
-    return this.#carry(job, {
-      call: { kind: 'tool', name },
-      act: { kind: 'tool', name, effect: 'read' },
-      perform: (_context, _args, cutoff) => send(cutoff),
-    });
+    return this.#carry(
+      job,
+      {
+        call: { kind: 'tool', name },
+        act: { kind: 'tool', name, effect: 'read' },
+      },
+      send,
+    );
   }
 
   model(job: JobNames, name: string, adapter: Adapter, send: Send): Promise<Played | undefined> {
     const { retry } = adapter;
-    return this.#carry(job, {
-      call: { kind: 'model', name },
-      act: { kind: 'model' },
-      adapter,
-      retry,
-      perform: (_context, _args, cutoff) => send(cutoff),
-    });
+    return this.#carry(
+      job,
+      {
+        call: { kind: 'model', name },
+        act: { kind: 'model' },
+        adapter,
+        retry,
+      },
+      send,
+    );
   }
 
   /** A message that is no call can still say which prompt the agent runs, as it must while it is halted. */
@@ -143,13 +152,21 @@ export class Calls {
     return this.#guard.close();
   }
 
-  async #carry(job: JobNames, attempt: Attempt<unknown>): Promise<Played | undefined> {
+  async #carry(
+    job: JobNames,
+    about: Omit<Attempt<unknown>, 'perform'>,
+    send: Send,
+  ): Promise<Played | undefined> {
     const { workId = this.#workId, promptVersion, traceId } = job;
     const names = { workId, promptVersion, traceId, isUnnamed: !workId && !traceId };
     let trace: CallTrace | undefined;
     let event: TraceEvent | undefined;
-    attempt.isLeaf = true;
-    attempt.onRecorded = (recorded) => void (event = recorded);
+    const attempt: Attempt<unknown> = {
+      perform: (_context, _args, cutoff) => send(cutoff),
+      isLeaf: true,
+      onRecorded: (recorded) => void (event = recorded),
+      ...about,
+    };
     try {
       const value = await this.#guard.carry(
         names,

@@ -68,8 +68,7 @@ function sender(exchange: Exchange, outgoing: Outgoing, speaksJson: boolean): Se
       else whole = readAnswer(data);
     });
     const relayed = await relay(exchange, outgoing, { cutoff, reader });
-    if (relayed.end !== 'whole')
-      answerFailure(exchange, failureOf(exchange.upstream, relayed, false, cutoff.reason));
+    if (relayed.end !== 'whole') answerFailure(exchange, failureOf(exchange.upstream, relayed, false));
     const { code, http_status } = endingOf(relayed, false);
     const isCut = fold.answer.wire ? !fold.end : speaksJson && !last;
     const lacksAnswer = relayed.end === 'whole' && !reader.hasSkipped && isCut;

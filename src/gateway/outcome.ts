@@ -1,5 +1,5 @@
 // What the end of a relayed call means: for the record, and for the agent.
-import { RefusedError } from '../guard/errors.ts';
+import type { RefusedError } from '../guard/errors.ts';
 import type { CallEnding } from '../guard/trace.ts';
 import { formatDuration } from '../wording.ts';
 import { GatewayError, refusalOf } from './errors.ts';
@@ -15,8 +15,8 @@ const SEND_AGAIN = new Set([301, 307, 308]);
 /** How a form says that it is done. Any other redirect may as well lead to a page for signing in. */
 const SEE_OTHER = 303;
 
-export function endingOf({ end, wasSent, status }: Relayed, isWrite: boolean): CallEnding {
-  if (!wasSent) return NO_EFFECT;
+export function endingOf({ end, wasSent, status, refused }: Relayed, isWrite: boolean): CallEnding {
+  if (!wasSent) return refused ? { code: 'denied', refused: refused.refusal } : NO_EFFECT;
   // A reader that leaves a stream has had what it wanted.
   if (status !== undefined && (end === 'whole' || (end === 'left' && !isWrite)))
     return { http_status: status, ...endingOfStatus(status, isWrite) };
@@ -33,14 +33,13 @@ function endingOfStatus(status: number, isWrite: boolean): CallEnding {
   return { code: isWrite && status >= 300 && status !== SEE_OTHER ? 'failed' : 'ok' };
 }
 
-/** What to tell the agent of a call whose answer did not arrive whole. `reason` is why the guard cut it off, if it did. */
+/** What to tell the agent of a call whose answer did not arrive whole. */
 export function failureOf(
   { name, timeoutMs }: Upstream,
-  { end, wasSent, cause }: Relayed,
+  { end, wasSent, refused, cause }: Relayed,
   isWrite: boolean,
-  reason?: Error,
 ): GatewayError {
-  if (reason instanceof RefusedError) return wasSent && isWrite ? cutOff(reason) : refusalOf(reason);
+  if (refused) return wasSent && isWrite ? cutOff(refused) : refusalOf(refused);
   const status = end === 'timeout' ? 504 : 502;
   if (!wasSent) {
     const why = end === 'timeout' ? 'no connection in time' : cause;

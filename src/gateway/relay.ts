@@ -4,6 +4,7 @@ import type { Transform } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { errorCode, isExplained } from '../errors.ts';
 import type { Cutoff } from '../guard/cutoff.ts';
+import { RefusedError } from '../guard/errors.ts';
 import { notePassing } from '../heap.ts';
 import type { AnswerReader } from './answer-reader.ts';
 import { decoderFor } from './bodies.ts';
@@ -30,6 +31,8 @@ export interface Relayed {
   /** Whether any of the request can have reached the upstream. */
   wasSent: boolean;
   status: number | undefined;
+  /** Why the guard cut it off, if it did. */
+  refused: RefusedError | undefined;
   /** Why it broke, in words that quote nothing. */
   cause: string | undefined;
 }
@@ -204,7 +207,9 @@ class Relay implements Dispatcher.DispatchHandler {
     const { outlet, response } = this.#exchange;
     outlet.hold();
     if (end === 'whole') outlet.pass(() => response.end(this.#mask?.rest()));
-    this.#settle({ end, wasSent: this.#controller !== undefined, status: this.#status, cause });
+    const reason = this.#options.cutoff?.reason;
+    const refused = reason instanceof RefusedError ? reason : undefined;
+    this.#settle({ end, wasSent: this.#controller !== undefined, status: this.#status, refused, cause });
   }
 }
 

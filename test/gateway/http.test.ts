@@ -283,7 +283,23 @@ test('a write is not sent if the lease has lapsed since it was let through', asy
   onTestFinished(() => void unsubscribe('undici:client:beforeConnect', freeze));
   const answer = await send('POST /pay/refunds', { body: REFUND });
   expect([answer.status, answer.json().error.code, seen]).toEqual([503, 'no-lease', []]);
-  await expect.poll(() => settled(desk.events).map(outcomeOf), SOON).toEqual(['failed']);
+  await expect.poll(() => settled(desk.events), SOON).toMatchObject([{ refused: 'no-lease' }]);
+});
+
+test('a write that a halt stops on its way to a connection counts as refused, and as no effect', async () => {
+  const stalled = createServer((socket) => socket.on('error', () => {}).resume());
+  onTestFinished(() => void stalled.close());
+  const { send, fb } = await shop(undefined, {
+    url: `https://127.0.0.1:${await listen(stalled, '127.0.0.1', 0)}`,
+  });
+  const sending = send('POST /pay/refunds', { body: REFUND, job: 'job-1' });
+  await expect.poll(fb.stored, SOON).toMatchObject([{ unfinished: true }]);
+  await fb.halt();
+  expect((await sending).json().error.code).toBe('halt');
+  expect(await fb.events(1)).toMatchObject([{ code: 'denied', refused: 'halt' }]);
+  expect(await fb.store.selectFrom('events').select(['is_write', 'act']).execute()).toEqual([
+    { is_write: 0, act: null },
+  ]);
 });
 
 test('a write that is pipelined behind another is not sent once its caller has left', async () => {

@@ -79,8 +79,7 @@ function sender(exchange: Exchange, outgoing: Outgoing, isWrite: boolean, policy
     let result: unknown;
     const reader = policy && new AnswerReader(MAX_READ_BYTES, (data) => (result = data));
     const relayed = await relay(exchange, outgoing, { cutoff, reader, isWrite, outlivesAgent: isWrite });
-    if (relayed.end !== 'whole')
-      answerFailure(exchange, failureOf(exchange.upstream, relayed, isWrite, cutoff.reason));
+    if (relayed.end !== 'whole') answerFailure(exchange, failureOf(exchange.upstream, relayed, isWrite));
     const ending = endingOf(relayed, isWrite);
     if (reader?.hasSkipped && policy) {
       // Only the answer could have told a failure from a success.

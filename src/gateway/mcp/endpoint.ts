@@ -105,7 +105,7 @@ export class McpEndpoint {
         });
         const onEnd = (relayed: Relayed): void => {
           if (relayed.end !== 'whole') {
-            const failure = failureOf(upstream, relayed, isWrite, cutoff.reason);
+            const failure = failureOf(upstream, relayed, isWrite);
             const answer = isAnswered ? undefined : failureAnswer(call, failure);
             outlet.pass(() => tellFailure(exchange, reader, answer));
           }
