@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { explore } from '../../src/chaos/search.ts';
 import { freeAddress, listen } from '../../src/pods/listen.ts';
+import { connectHere } from '../../src/pods/sandbox/sandbox.ts';
 import { CHECKOUT } from '../support/folder.ts';
 import { CURL_REFUND, PAYMENTS, projectWith, REFUND, runnerOf, scenarioIn } from './scenarios.ts';
 
@@ -71,6 +72,16 @@ HTTPServer(('', 8099), Hook).serve_forever()`;
     settle: '0s',
   };
   expect((await (await runnerOf(projectWith({ agent }))).history([])).ending).toEqual(SUCCESS);
+});
+
+test('a connection that is to be handed on reads nothing itself', async () => {
+  const server = createServer((socket) => socket.on('error', () => {}).end('answer'));
+  onTestFinished(() => void server.close());
+  const port = await listen(server, '127.0.0.1', 0);
+  const [paused, reading] = [await connectHere(port, { isPaused: true }), await connectHere(port)];
+  await expect.poll(() => reading.bytesRead).toBe(6);
+  expect(paused.bytesRead).toBe(0);
+  for (const socket of [paused, reading]) socket.destroy();
 });
 
 test('a job and a halt that are commands reach the pod at its own port', async () => {

@@ -40,7 +40,8 @@ async function take(id: number, question: Question): Promise<void> {
       return send({ id }, socket);
     }
     case 'connect':
-      return send({ id }, await connectHere(question.port));
+      // Until our copy is closed, Node would go on reading from it, and could throw the agent's answer away.
+      return send({ id }, await connectHere(question.port, { isPaused: true }));
     case 'start': {
       const onOutput: OnOutput = (text, stream) => send({ id, output: { text, stream } });
       const child = startHere({ ...question.launch, onOutput: question.hasOutput ? onOutput : undefined });

@@ -60,12 +60,13 @@ export function startHere({ argv, hasInput, isResident: _isResident, ...options 
 }
 
 /** A connection to a port of this process's loopback, over IPv4 or IPv6. */
-export async function connectHere(port: number): Promise<Socket | undefined> {
-  return (await tryToConnect(LOOPBACK, port)) ?? tryToConnect('::1', port);
+export async function connectHere(port: number, { isPaused = false } = {}): Promise<Socket | undefined> {
+  return (await tryToConnect(LOOPBACK, port, isPaused)) ?? tryToConnect('::1', port, isPaused);
 }
 
-export function tryToConnect(host: string, port: number): Promise<Socket | undefined> {
+export function tryToConnect(host: string, port: number, isPaused = false): Promise<Socket | undefined> {
   return new Promise((resolve) => {
     const socket = connect({ host, port }, () => resolve(socket)).on('error', () => resolve(undefined));
+    if (isPaused) socket.pause();
   });
 }
