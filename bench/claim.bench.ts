@@ -87,7 +87,7 @@ async function figuresOf({ root }: Project, { url, token }: Served, bareUrl: str
       baseline: { name: 'that insert by node:http', value: median(times.barest) },
     },
     {
-      name: 'with a limit too, of which 2,000 calls are used',
+      name: 'with a limit too, of which up to 3,000 calls are used',
       unit: 'ms',
       value: median(times.both),
       baseline,
