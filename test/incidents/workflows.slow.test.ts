@@ -31,8 +31,8 @@ function startGuard(root, server) {
   onTestFinished(() => guard.close());
 }
 
-/** A Temporal of the user's own, with these dynamic settings. */
-async function cluster(root, ...settings) {
+/** A Temporal of the user's own, with these dynamic settings. It ends at its start if another test takes one of its ports. */
+async function cluster(root, settings: string[] = [], triesLeft = 2) {
   const address = await freeAddress('127.0.0.1', 0);
   const binary = await findTemporal(loadProject(root), () => {});
   const flags = settings.map((setting) => `--dynamic-config-value=${setting}`);
@@ -48,7 +48,9 @@ async function cluster(root, ...settings) {
   ]);
   onTestFinished(() => child.stop('SIGKILL').then(() => {}));
   const temporal = temporalClient(address);
-  await expect.poll(() => temporal.list(''), PATIENCE).toEqual([]);
+  const hasEnded = () => child.process.exitCode !== null;
+  await expect.poll(() => (hasEnded() && triesLeft > 0 ? [] : temporal.list('')), PATIENCE).toEqual([]);
+  if (hasEnded()) return cluster(root, settings, triesLeft - 1);
   return { ...temporal, env: { TEMPORAL_ADDRESS: address } };
 }
 
@@ -136,7 +138,7 @@ test('an incident and its steps continue as new, and lose no wait, timer or halt
     ],
     { teams: { 'on-call': {}, slow: { ackWithin: '300ms' } } },
   );
-  const { env, list } = await cluster(root, 'limit.historyCount.suggestContinueAsNew=60');
+  const { env, list } = await cluster(root, ['limit.historyCount.suggestContinueAsNew=60']);
   const fb = await serve(root, [], env);
   startGuard(root, fb);
   const id = await fb.open('mine');
