@@ -83,8 +83,12 @@ export class IdempotencyKeys {
 /** A retry nearly always has the same text, and then nothing need be read. */
 function isSame({ route, request: first }: Use, { route: otherRoute, request: second }: Use): boolean {
   if (route !== otherRoute) return false;
-  if (first.target === second.target && first.text === second.text && !first.bytes) return true;
-  return meaningOf(first) === meaningOf(second);
+  const isPlain = !first.bytes && !second.bytes;
+  const isAlike =
+    first.target === second.target &&
+    first.text === second.text &&
+    first.headers['content-type'] === second.headers['content-type'];
+  return (isPlain && isAlike) || meaningOf(first) === meaningOf(second);
 }
 
 function meaningOf(request: StubRequest): string {

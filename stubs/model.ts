@@ -1,5 +1,12 @@
 import { chatCompletions } from './model/chat-completions.ts';
-import { type Decide, GIVE_UP, type ModelDecision, type Move, type ToolCall } from './model/conversation.ts';
+import {
+  copyOfResult,
+  type Decide,
+  GIVE_UP,
+  type ModelDecision,
+  type Move,
+  type ToolCall,
+} from './model/conversation.ts';
 import { messages } from './model/messages.ts';
 import { responses } from './model/responses.ts';
 import { ResultReader } from './model/result-reader.ts';
@@ -60,9 +67,10 @@ function routeOf(wire: WireReader, decide: Decide, reader: ResultReader): Route 
     // What a kill between a call and its result leaves in a saved conversation. Every provider refuses it.
     if (unanswered.length > 0)
       return { refusal: `No tool output found for function call ${unanswered.join(', ')}.` };
+    const shared = results.map((one) => reader.read(one, witness));
     return {
       exchange,
-      decision: decide({ system, user, results: results.map((one) => reader.read(one, witness)) }),
+      decision: decide({ system, user, results: decide.onlyReads ? shared : shared.map(copyOfResult) }),
     };
   }
 

@@ -55,6 +55,8 @@ const matcherOf = memoized((key) => {
   const matches = match(pattern, { decode: unescape });
   return (path: string): Call['params'] | undefined => {
     if (isLiteral && path === pattern) return {};
+    // It may still differ in case, or by a slash at its end.
+    if (isLiteral && Math.abs(path.length - pattern.length) > 1) return undefined;
     const found = matches(path);
     return found ? { ...found.params } : undefined;
   };

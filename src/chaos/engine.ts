@@ -7,7 +7,8 @@ import type { CallControls, PodControls } from './faults/fault.ts';
 import { isStreamed, STREAMED } from './faults/cut-stream.ts';
 import { type FaultName, FAULTS } from './faults/index.ts';
 import type { History, PodEnding, SeenCall, Write } from './history.ts';
-import { END, type Injection, type Schedule, slotOf, stackedSlot } from './schedule.ts';
+import { END, type Injection, type Schedule, slotOf } from './schedule.ts';
+import { sitesOf, sitesOfRoute } from './sites.ts';
 import { onceKnown, type Delivery } from './transports/transport.ts';
 import { Testimony } from './testimony.ts';
 
@@ -61,7 +62,7 @@ export class Engine {
 
   /** The site of the next call to `payments POST /refunds`. */
   nextSite(serviceAndRoute: string): string {
-    return `${serviceAndRoute} #${(this.#counts.get(serviceAndRoute) ?? 0) + 1}`;
+    return sitesOf(serviceAndRoute).at((this.#counts.get(serviceAndRoute) ?? 0) + 1).site;
   }
 
   receive(service: string, request: StubRequest, sender: CallingPod): Delivery {
@@ -168,9 +169,10 @@ export class Engine {
     { route, effect, write, idempotencyKey, choices }: Matched,
     sender: CallingPod,
   ): SeenCall {
-    const place = `${service} ${route}`;
-    const site = this.nextSite(place);
-    this.#counts.set(place, (this.#counts.get(place) ?? 0) + 1);
+    const sites = sitesOfRoute(service)(route);
+    const nth = (this.#counts.get(sites.place) ?? 0) + 1;
+    this.#counts.set(sites.place, nth);
+    const { site, stackedSlot } = sites.at(nth);
     const call: SeenCall = {
       site,
       service,
@@ -182,7 +184,7 @@ export class Engine {
       choices,
       faults: this.#stubs[service]?.faults,
       injection: this.#take(site, choices),
-      stacked: this.#take(stackedSlot(site)),
+      stacked: this.#take(stackedSlot),
       isAfterHalt: this.#isHalted,
       handling: 'not-handled',
     };

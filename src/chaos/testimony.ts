@@ -37,6 +37,7 @@ export class Testimony {
     const replies = calls.filter(wentWell).map((call) => this.#replies.get(call)?.text ?? '');
     const last = calls.at(-1);
     if (last && isSpoiled(last)) return { trouble: 'certain', replies };
+    if (last && replies.length === calls.length) return { trouble: 'none', replies };
     // A tool that made no call may have got half its arguments, or have stopped trying after a failure.
     const outcomes = last
       ? [...new Map(calls.map((call) => [`${call.service} ${call.route}`, call])).values()]

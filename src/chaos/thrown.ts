@@ -2,12 +2,13 @@ import { fileURLToPath } from 'node:url';
 import { shownPath } from '../config/files.ts';
 import { errorCode, InputError } from '../errors.ts';
 
+const FIRST_OWN_FRAME =
+  /^(?!.*\/(?:node_modules|src\/chaos|stubs)\/)[ \t]+at (?:.*\()?((?:file:\/\/)?\/.*?):(\d+):\d+\)?$/m;
+
 /** What kind of error the user's code threw, and where. The message is left out, since it may quote data. */
 export function describeThrown(error: unknown): string {
   if (!(error instanceof Error)) return 'a value that is not an Error';
-  const frames = [...(error.stack ?? '').matchAll(/^\s+at (?:.*\()?((?:file:\/\/)?\/.*?):(\d+):\d+\)?$/gm)];
-  const [, file, line] =
-    frames.find(([frame]) => !/\/node_modules\/|\/(src\/chaos|stubs)\//.test(frame)) ?? [];
+  const [, file, line] = FIRST_OWN_FRAME.exec(error.stack ?? '') ?? [];
   const place = file && shownPath(file.startsWith('file:') ? fileURLToPath(file) : file);
   return `${errorCode(error) ?? error.constructor.name}${place ? ` at ${place}:${line}` : ''}`;
 }

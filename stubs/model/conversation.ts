@@ -1,6 +1,7 @@
 import { type CallEntry, type TranscriptEntry, textOf } from '../../src/models/entries.ts';
 import { isRecord, jsonOrText } from '../../src/data.ts';
-import { memoizedParser } from '../memoized-parser.ts';
+import { copyOf } from '../json-copies.ts';
+import { memoized } from '../memoized.ts';
 import type { Evidence } from '../witness.ts';
 import { readsAsFailure } from './failure.ts';
 
@@ -36,7 +37,11 @@ export type Reaction = 'rewords' | 'mints-key' | 'checks-first' | 'gives-up';
 export type ModelDecision = Move & { instead?: Partial<Record<Reaction, Move>> };
 
 /** A model keeps no state: its next move follows from the conversation alone. */
-export type Decide = (conversation: Conversation) => ModelDecision;
+export interface Decide {
+  (conversation: Conversation): ModelDecision;
+  /** It changes no result's data, and so needs no copy of its own. */
+  onlyReads?: boolean;
+}
 
 /** What a request has told the model, as a wire format has read it. */
 export interface Transcript extends Omit<Conversation, 'results'> {
@@ -74,10 +79,10 @@ export function transcriptOf(system: string, user: string, entries: readonly Tra
   return { system, user, results, unanswered: [...unanswered] };
 }
 
-/** Every request holds all the earlier results again. */
-const parse = memoizedParser(jsonOrText);
+/** Every run of a search holds much the same results. */
+const parse = memoized(jsonOrText);
 
-/** A tool's result as a model reads it. */
+/** A tool's result as a model reads it. Its data is shared, and must not be changed. */
 export function resultOf(
   made: SentResult['made'],
   text: string,
@@ -93,4 +98,9 @@ export function resultOf(
     value,
     failed: isMarkedAsError || readsAsFailure(value, args, evidence),
   };
+}
+
+export function copyOfResult({ tool, args, value, failed }: ToolResult): ToolResult {
+  const copied = copyOf(args);
+  return { tool, args: isRecord(copied) ? copied : {}, value: copyOf(value), failed };
 }

@@ -25,7 +25,7 @@ const MAX_TRIES = 3;
 
 /** Takes these steps in order. After a tool's error it repeats the call, and after three errors gives up. */
 export function scripted(script: readonly ScriptStep[]): Decide {
-  return ({ results }) => {
+  const decide: Decide = ({ results }) => {
     const unread = [...results];
     for (const step of script) {
       if ('say' in step) return step;
@@ -34,6 +34,8 @@ export function scripted(script: readonly ScriptStep[]): Decide {
     }
     return { say: 'Done.' };
   };
+  decide.onlyReads = true;
+  return decide;
 }
 
 /** Takes one step's results from `unread`, and gives the next move unless the step is done. */
@@ -51,12 +53,7 @@ function advance(calls: readonly ScriptedCall[], unread: ToolResult[]): ModelDec
     const result = unread.shift();
     if (!result) break;
     const checked = open.find(({ check, failures }) => failures > 0 && check?.call === result.tool);
-    const named = open.filter(({ call }) => call === result.tool);
-    const made =
-      checked ??
-      named.find(({ args }) => named.length === 1 || isDeepStrictEqual(args, result.args)) ??
-      named[0] ??
-      open[0];
+    const made = checked ?? answeredBy(result, open);
     if (!made) break;
     hasJustFailed = result.failed || (hasJustFailed && !checked);
     if (result.failed) made.failures++;
@@ -83,6 +80,13 @@ function advance(calls: readonly ScriptedCall[], unread: ToolResult[]): ModelDec
   if (check) instead['checks-first'] = check;
   instead['gives-up'] = GIVE_UP;
   return { instead, ...moveOf(open) };
+}
+
+/** Which of the calls that are open a result answers. */
+function answeredBy<Call extends ToolCall>({ tool, args }: ToolResult, open: Call[]): Call | undefined {
+  if (open.length === 1) return open[0];
+  const named = open.filter(({ call }) => call === tool);
+  return named.find((call) => isDeepStrictEqual(call.args, args)) ?? named[0] ?? open[0];
 }
 
 function moveOf(calls: readonly ToolCall[]): Move {

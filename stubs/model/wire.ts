@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { isRecord } from '../../src/data.ts';
 import type { Chunk, RecordedDecision, ProviderFields } from '../../src/models/wire.ts';
+import { isCopyOf } from '../json-copies.ts';
 import type { Reply } from '../stub.ts';
 import type { Transcript } from './conversation.ts';
 
@@ -33,11 +34,14 @@ export function remembering(read: WireReader): WireReader {
 
 /** Keeps the last reply under each id. Runs that send one request at the same point mostly get the same turn. */
 function keepingReplies(exchange: Exchange): Exchange['reply'] {
-  const replies = new Map<string, { said: string; reply: Reply }>();
+  const replies = new Map<string, { turn: unknown; reply: Reply }>();
   return (turn) => {
-    const said = JSON.stringify([turn.text, turn.calls, turn.stamp.tokens]);
     let kept = replies.get(turn.stamp.id);
-    if (kept?.said !== said) replies.set(turn.stamp.id, (kept = { said, reply: exchange.reply(turn) }));
+    if (!kept || !isCopyOf(turn, kept.turn))
+      replies.set(
+        turn.stamp.id,
+        (kept = { turn: JSON.parse(JSON.stringify(turn)), reply: exchange.reply(turn) }),
+      );
     // A route that wraps the model's may change what it is given.
     const { status, headers, text } = kept.reply;
     return { status, headers: { ...headers }, text };

@@ -25,7 +25,11 @@ const SCRIPT = [
 
 /** A client's settings, which hand each of its calls to a model stub. */
 function settings(script = SCRIPT) {
-  const service = new Service('model', model(scripted(script)), []);
+  return settingsFor(scripted(script));
+}
+
+function settingsFor(decide) {
+  const service = new Service('model', model(decide), []);
   const fetch = async (input, init) =>
     toResponse(service.match(await fromRequest(new Request(input, init))).begin()().reply);
   return { fetch, apiKey: 'unused', baseURL: 'http://model.invalid', maxRetries: 0 };
@@ -191,10 +195,37 @@ test('models that are sent the same request each give their own answer', async (
   expect(said).toEqual(['One.', 'One.', 'Two.', 'One.']);
 });
 
-const listing = () => resultOf({ name: 'list', args: '{"ids":[1]}' }, '{"items":[{"id":1}]}');
+test('a model that changes a result does not change the next reading of it', async () => {
+  const seen = [];
+  const meddler = ({ results: [{ args, value }] }) => {
+    seen.push([args.ids[0], value.items[0].id]);
+    value.items[0].id = args.ids[0] = 2;
+    return { say: 'Done.' };
+  };
+  const made = { id: 'c', type: 'function', function: { name: 'list', arguments: '{"ids":[1]}' } };
+  const messages = [
+    { role: 'assistant', tool_calls: [made] },
+    { role: 'tool', tool_call_id: 'c', content: '{"items":[{"id":1}]}' },
+  ];
+  const { completions } = new OpenAI(settingsFor(meddler)).chat;
+  for (let time = 0; time < 2; time++) await completions.create({ model: 'm', messages });
+  expect(seen).toEqual([
+    [1, 1],
+    [1, 1],
+  ]);
+});
 
-test('a model that changes a result does not change the next reading of it', () => {
-  const { value, args } = listing();
-  value.items[0].id = args.ids[0] = 2;
-  expect(listing()).toMatchObject({ args: { ids: [1] }, value: { items: [{ id: 1 }] } });
+test('a model that changes its arguments in place is heard each time', async () => {
+  const args = {};
+  const changes = [{ a: 1 }, { a: 2 }, { b: [1] }, { b: [1, 2] }, { b: {} }, { b: new Date(0) }, { b: null }];
+  for (const change of changes) {
+    Object.assign(args, change);
+    // A new stub numbers its turns from 1 again, as in the next run of a search.
+    const { chat } = new OpenAI(settingsFor(() => ({ call: 'refund', args })));
+    const { choices } = await chat.completions.create({
+      model: 'm',
+      messages: [{ role: 'user', content: 'Refund.' }],
+    });
+    expect(choices[0].message.tool_calls[0].function.arguments).toBe(JSON.stringify(args));
+  }
 });

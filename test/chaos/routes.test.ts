@@ -128,3 +128,11 @@ test('a key is honoured for the same request in other words, and refused for ano
     sent.map(([target, text]) => receive({ method: 'POST', target, headers: KEYED, text }).status),
   ).toEqual([200, 200, 200, 422, 422]);
 });
+
+test('a key is refused for the same text under a content type that reads otherwise', () => {
+  const { receive } = serviceOf({ idempotency: 'ietf', routes: { 'POST /a': { respond: () => json({}) } } });
+  const send = (type) =>
+    receive({ method: 'POST', target: '/a', headers: { ...KEYED, 'content-type': type }, text: 'a=1' });
+  const types = ['text/plain', 'text/plain; charset=utf-8', 'application/x-www-form-urlencoded'];
+  expect(types.map((type) => send(type).status)).toEqual([200, 200, 422]);
+});

@@ -41,8 +41,10 @@ export function differences(
   value: unknown,
   agree: Agree = (one, wanted) => one === wanted,
 ): string[][] {
-  const inside = (key: string, part: Pattern, item: unknown): string[][] =>
-    differences(part, item, agree).map((path) => [key, ...path]);
+  const found: string[][] = [];
+  const lookInside = (key: string, part: Pattern, item: unknown): void => {
+    for (const path of differences(part, item, agree)) found.push([key, ...path]);
+  };
   switch (pattern.kind) {
     case 'any':
       return [];
@@ -50,15 +52,16 @@ export function differences(
       return agree(value, pattern.value) ? [] : [[]];
     case 'list': {
       if (!Array.isArray(value) || value.length !== pattern.items.length) return [[]];
-      const found = pattern.items.flatMap((item, at) => inside(String(at), item, value[at]));
+      pattern.items.forEach((item, at) => lookInside(String(at), item, value[at]));
       // A fault changes the order in which parallel work ends, and with it the order of a list of results.
       return found.length > 0 && isShuffled(pattern.items, value, agree) ? [] : found;
     }
     case 'map': {
       if (!isRecord(value)) return [[]];
-      const found = pattern.fields.flatMap(([key, field]) =>
-        Object.hasOwn(value, key) ? inside(key, field, value[key]) : [[key]],
-      );
+      for (const [key, field] of pattern.fields) {
+        if (Object.hasOwn(value, key)) lookInside(key, field, value[key]);
+        else found.push([key]);
+      }
       if (pattern.isOpen || Object.keys(value).length <= pattern.fields.length) return found;
       const known = new Set(pattern.fields.map(([key]) => key));
       return [...found, ...Object.keys(value).flatMap((key) => (known.has(key) ? [] : [[key]]))];

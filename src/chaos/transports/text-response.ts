@@ -1,11 +1,16 @@
-import { memoizedParser } from '../../../stubs/memoized-parser.ts';
+import { copyOf } from '../../../stubs/json-copies.ts';
 import { memoized } from '../../../stubs/memoized.ts';
 import { type Reply, toResponse } from '../../../stubs/stub.ts';
 import { LazyBody } from './lazy-body.ts';
 
 /** A fetched response's status and headers cannot be changed, so replies that have the same ones share them. */
 const headOf = memoized((init) => new Response(null, JSON.parse(init)));
-const parseJson = memoizedParser(JSON.parse);
+
+/** A longer text seldom comes again, and may nest too deeply to copy. */
+const MAX_KEPT_CHARS = 2000;
+const keptJson = memoized(JSON.parse);
+const parseJson = (text: string): unknown =>
+  text.length > MAX_KEPT_CHARS ? JSON.parse(text) : copyOf(keptJson(text));
 
 /**
  * A response that makes its stream only if one is asked for. Most clients call `json` or `text`, and on
