@@ -11,6 +11,7 @@ export default defineConfig(
   Object.entries(ENTRIES).map(([name, input]): RolldownOptions => ({
     input,
     platform: 'node',
+    external: ['ws'],
     // For Node, yaml offers only CommonJS, of which nothing can be left out.
     resolve: { alias: { yaml: `${ROOT}/node_modules/yaml/browser/index.js` } },
     // A schema that only the server uses is not built.

@@ -7,6 +7,7 @@ import type { TraceEvent } from '../policy/event.ts';
 import { findClaims, putClaims, writeClaims } from '../store/claims.ts';
 import type { LeaseStore, LeaseWriting } from '../store/leases.ts';
 import { underWayAmong } from '../store/unsettled-claims.ts';
+import { newlyCounted, raiseBounds } from '../store/usage-bounds.ts';
 
 /** Few enough that no lease waits long for the lock. */
 const CLAIMS_AT_ONCE = 50;
@@ -52,7 +53,8 @@ export async function settleClaims(
   by: string,
 ): Promise<number> {
   const ids = claims.map(({ id }) => id);
-  const known = new Map((await findClaims(tx, agent, ids)).map((claim) => [claim.id, claim]));
+  const found = await findClaims(tx, agent, ids);
+  const known = new Map(found.map((claim) => [claim.id, claim]));
   const underWay = new Set(finding === 'happened' ? [] : await underWayAmong(tx, [...known.keys()]));
   const changed = new Set<string>();
   const move = (id: string): boolean => {
@@ -68,10 +70,9 @@ export async function settleClaims(
   if (finding === 'undone')
     for (const claim of moved.flatMap((id) => known.get(id) ?? []))
       for (const { id } of otherTries([...known.values()], claim)) move(id);
-  await putClaims(
-    tx,
-    [...known.values()].filter(({ id }) => changed.has(id)),
-  );
+  const settled = [...known.values()].filter(({ id }) => changed.has(id));
+  await putClaims(tx, settled);
+  await raiseBounds(tx, agent, newlyCounted(found, settled));
   return moved.length;
 }
 

@@ -38,6 +38,10 @@ export class StatusError extends Error {
   }
 }
 
+export function addressOf({ url }: ServerAddress, route: string): URL {
+  return new URL(`${url.replace(/\/+$/, '')}/api/v1/${route}`);
+}
+
 export async function post(
   server: ServerAddress,
   route: string,
@@ -55,17 +59,17 @@ export async function post(
 
 /** Not by `fetch`, which takes longer than the server does to store a claim, and which an agent may have replaced. */
 async function exchange(
-  { url, token }: ServerAddress,
+  server: ServerAddress,
   route: string,
   body: string,
   cutoff: Cutoff,
 ): Promise<{ status: number; headers: IncomingHttpHeaders; text: string }> {
-  const { protocol, hostname, port, path } = targets.obtain(`${route} ${url}`, () =>
-    urlToHttpOptions(new URL(`${url.replace(/\/+$/, '')}/api/v1/${route}`)),
+  const { protocol, hostname, port, path } = targets.obtain(`${route} ${server.url}`, () =>
+    urlToHttpOptions(addressOf(server, route)),
   );
   const { request } = protocol === 'https:' ? await import('node:https') : http;
   if (cutoff.reason) throw cutoff.reason;
-  const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+  const headers = { authorization: `Bearer ${server.token}`, 'content-type': 'application/json' };
   return new Promise((resolve, reject) => {
     const fail = (error: Error): void => reject(cutoff.reason ?? error);
     const sent = request({ protocol, hostname, port, path, method: 'POST', headers }, (response) => {

@@ -44,15 +44,17 @@ export interface Usage {
   sum: number;
 }
 
+export const UNUSED: Usage = { calls: 0, sum: 0 };
+
 /** What the rule is told of all else. */
 export interface Circumstances {
   now: number;
   /** An identity as it may be stored: under the key that writes, and then under each older one. */
-  keyed(identity: string): string[];
+  keyed: (identity: string) => string[];
   /** How much of its limits a tool has used since then, by the claims that the rule was not given. */
-  usedElsewhere(tool: string, since: number): Usage;
+  usedElsewhere: (tool: string, since: number) => Usage;
   /** Whether the tool's limit has tripped, and its halt is still to be placed. */
-  isTripped(tool: string): boolean;
+  isTripped: (tool: string) => boolean;
 }
 
 /**

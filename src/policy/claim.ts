@@ -11,6 +11,11 @@ export const MAX_SUBJECTS = 200;
 /** A claim holds half of its trace's id: enough to find the trace, and no copy of the id for a purge to erase. */
 export const TRACE_PREFIX_DIGITS = 16;
 
+/** Where a guard that claims often opens a WebSocket for it. */
+export const SOCKET_ROUTE = 'claims/socket';
+/** The server ends a socket that is silent for so long, before a proxy or a firewall would forget it. */
+export const SOCKET_IDLE_MS = 50_000;
+
 const ClaimId = z.string().regex(/^[0-9a-f]{24}$/);
 const Digest = z.string().regex(/^[0-9a-f]{64}$/);
 const Tool = z.string().regex(/^\P{Cc}{1,128}$/u);

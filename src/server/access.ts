@@ -23,7 +23,7 @@ export function authenticate(store: Store): MiddlewareHandler<Env> {
   }
 
   return async (c, next) => {
-    const [, token] = /^Bearer (\S+)$/i.exec(c.req.header('authorization') ?? '') ?? [];
+    const token = bearerIn(c.req.header('authorization'));
     const caller = c.var.caller ?? c.env?.caller ?? (token === undefined ? undefined : await holderOf(token));
     if (!caller) {
       const error =
@@ -33,6 +33,10 @@ export function authenticate(store: Store): MiddlewareHandler<Env> {
     c.set('caller', { name: caller.name, role: caller.role, groups: caller.groups });
     return next();
   };
+}
+
+export function bearerIn(authorization = ''): string | undefined {
+  return /^Bearer (\S+)$/i.exec(authorization)?.[1];
 }
 
 /** A refusal is audited before it is answered. */

@@ -31,7 +31,7 @@ export const BACKUP_VERSION = 1;
 export const KEY_PROBE = 'backup';
 
 /** What only a running server has any use for. */
-export const NOT_BACKED_UP = new Set(['signals', 'sessions', 'audit_outbox', 'trips']);
+export const NOT_BACKED_UP = new Set(['signals', 'sessions', 'audit_outbox', 'trips', 'usage_bounds']);
 
 /**
  * Copies one moment of the store, on either database, to a new SQLite file. Rows are copied and pages are not,

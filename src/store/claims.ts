@@ -1,9 +1,9 @@
 // The claims that a decision reads and writes. They are kept with the leases, since a healthy agent's write waits for them.
 import { inBatches } from '../batches.ts';
-import type { Claim, Usage } from '../policy/claim-rule.ts';
-import { runPlain, transact } from './connection.ts';
+import { type Claim, UNUSED, type Usage } from '../policy/claim-rule.ts';
+import { connectionOf, rethrowNoted, runPlain, transact } from './connection.ts';
 import type { LeaseStore, LeaseWriting } from './leases.ts';
-import { advisoryLock } from './postgres.ts';
+import { type AdvisoryLock, advisoryLock } from './postgres.ts';
 
 /** The columns that change once a claim has been made. */
 const SETTLED = ['state', 'counts', 'expires_at', 'settled_by'] as const;
@@ -22,8 +22,38 @@ export function writeClaims<T>(
   agents: readonly string[],
   change: (tx: LeaseWriting) => Promise<T>,
 ): Promise<T> {
-  const locks = [...new Set(agents)].toSorted().map((agent) => advisoryLock(`claims of ${agent}`));
-  return transact(leases, locks, change);
+  return transact(leases, locksOf(agents), change);
+}
+
+function locksOf(agents: readonly string[]): AdvisoryLock[] {
+  return [...new Set(agents)].toSorted().map((agent) => advisoryLock(`claims of ${agent}`));
+}
+
+/** What a decision looks up. */
+export interface Sought {
+  ids: readonly string[];
+  identities: readonly string[];
+}
+
+/**
+ * Puts claims in one round trip to PostgreSQL, if under the lock `findClaims` would give exactly `known`. It says
+ * whether it did.
+ */
+export async function putClaimsIfKnown(
+  leases: LeaseStore,
+  agents: readonly string[],
+  { ids, identities }: Sought,
+  known: readonly Claim[],
+  changed: readonly Claim[],
+): Promise<boolean> {
+  const locks = locksOf(agents).map(({ name }) => name);
+  const shared = known.flatMap(({ identity, honoured_key }) => (honoured_key && identity) || []);
+  const text = 'select put_claims_if_known($1, $2, $3, $4, $5) as is_put';
+  const values = [locks, ids, [...identities, ...shared], JSON.stringify(known), JSON.stringify(changed)];
+  const rows = await connectionOf(leases)
+    .runPrepared?.('firebreak_put_claims', text, values)
+    .catch((error: unknown) => rethrowNoted(leases, error));
+  return rows?.[0]?.is_put === true;
 }
 
 /** An agent's claims that have one of these ids or identities, or share an identity with one that has such an id. */
@@ -68,7 +98,7 @@ export async function readUsage(
     where agent = ? and tool = ? and claimed_at > ? and counts = 1`,
     [agent, tool, since],
   );
-  return usage ?? { calls: 0, sum: 0 };
+  return usage ?? UNUSED;
 }
 
 /** PostgreSQL takes no empty list. */

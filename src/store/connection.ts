@@ -5,7 +5,7 @@ import { type Compilable, CompiledQuery, type Kysely, type Transaction } from 'k
 import { backOffMs } from '../back-off.ts';
 import { BUSY_TIMEOUT_MS, DiskError, rethrowExplained } from './failures.ts';
 import type { Migrations } from './migrate.ts';
-import { type AdvisoryLock, lockPostgres, openPostgres, POSTGRES_URL } from './postgres.ts';
+import { type AdvisoryLock, lockPostgres, openPostgres, POSTGRES_URL, type RunPrepared } from './postgres.ts';
 import { openSqlite, tryLockSqlite } from './sqlite.ts';
 
 const MAX_PAUSE_MS = 16;
@@ -14,6 +14,8 @@ const MAX_KEPT_STATEMENTS = 200;
 export interface Connection {
   /** Absent on PostgreSQL. */
   sqlite?: Sqlite.Database;
+  /** Absent on SQLite. */
+  runPrepared?: RunPrepared;
   /** Set while this process rewrites the file. A write waits for that, however long it takes. */
   rewrite?: { ended: Promise<unknown>; interrupt(): void } | undefined;
   onDiskFailure?: (() => void) | undefined;
@@ -32,9 +34,12 @@ export async function connect<Tables>(
   migrations: Migrations,
   onDiskFailure?: () => void,
 ): Promise<Kysely<Tables>> {
-  const [db, sqlite] = POSTGRES_URL.test(location)
-    ? [await openPostgres<Tables>(location, migrations), undefined]
-    : await openSqlite<Tables>(location, migrations).catch(rethrowExplained);
+  if (POSTGRES_URL.test(location)) {
+    const [db, runPrepared] = await openPostgres<Tables>(location, migrations);
+    connections.set(db, { runPrepared, onDiskFailure });
+    return db;
+  }
+  const [db, sqlite] = await openSqlite<Tables>(location, migrations).catch(rethrowExplained);
   connections.set(db, { sqlite, onDiskFailure });
   return db;
 }
@@ -72,23 +77,27 @@ export async function transact<Tables, T>(
   const connection = connectionOf(db);
   for (let tries = 1, waitedMs = 0; ; tries++) {
     await connection.rewrite?.ended;
-    const done = await db
-      .transaction()
+    // Under a stricter default, PostgreSQL would read the tables as they were before the locks were granted.
+    const begun = connection.sqlite ? db.transaction() : db.transaction().setIsolationLevel('read committed');
+    const done = await begun
       .execute(async (tx) => {
         connections.set(tx, connection);
         if (!connection.sqlite) await lockPostgres(tx, locks);
         else if (!tryLockSqlite(connection.sqlite, waitedMs >= BUSY_TIMEOUT_MS)) return undefined;
         return { result: await change(tx) };
       })
-      .catch((error: unknown) => {
-        if (error instanceof DiskError) connection.onDiskFailure?.();
-        throw error;
-      });
+      .catch((error: unknown) => rethrowNoted(db, error));
     if (done) return done.result;
     const pauseMs = backOffMs(tries, 1, MAX_PAUSE_MS);
     await sleep(pauseMs);
     waitedMs += pauseMs;
   }
+}
+
+/** For a write that has failed: tells the health check if it was the disk. */
+export function rethrowNoted<Tables>(db: Kysely<Tables>, error: unknown): never {
+  if (error instanceof DiskError) connectionOf(db).onDiskFailure?.();
+  throw error;
 }
 
 /**

@@ -1,4 +1,4 @@
-import type { Claim } from '../policy/claim-rule.ts';
+import type { Claim, Usage } from '../policy/claim-rule.ts';
 import type { LeaseRequest } from '../policy/halt.ts';
 
 export interface HaltTables {
@@ -17,6 +17,16 @@ export interface HaltTables {
   audit_outbox: OutboxRow;
   claims: Claim;
   trips: TripRow;
+  usage_bounds: UsageBoundRow;
+}
+
+/** No more than this of a tool's limits is used by its claims after `since`. */
+export interface UsageBoundRow extends Usage {
+  agent: string;
+  tool: string;
+  /** The length of the window that it was counted for. */
+  per_ms: number;
+  since: number;
 }
 
 /** A limit that has tripped, until an incident has taken its halt over or a person has released it. */

@@ -17,6 +17,7 @@ import { doneWrites } from './migrations/0014-done-writes.ts';
 import { claims } from './migrations/0015-claims.ts';
 import { reconcile } from './migrations/0016-reconcile.ts';
 import { forConsole } from './migrations/0017-console.ts';
+import { quickClaims } from './migrations/0018-quick-claims.ts';
 
 export type Migrations = Record<string, Migration>;
 
@@ -39,6 +40,7 @@ export const MIGRATIONS: Migrations = {
   '0015-claims': claims,
   '0016-reconcile': reconcile,
   '0017-console': forConsole,
+  '0018-quick-claims': quickClaims,
 };
 
 /** Those that shape the tables of leases and halts, which on SQLite have a file of their own. */
@@ -47,6 +49,7 @@ export const LEASE_MIGRATIONS: Migrations = {
   '0009-replicas': replicas,
   '0012-lane': lane,
   '0015-claims': claims,
+  '0018-quick-claims': quickClaims,
 };
 
 export async function migrate<Tables>(db: Kysely<Tables>, migrations: Migrations): Promise<void> {

@@ -7,7 +7,9 @@ import {
   type RawBuilder,
   sql,
 } from 'kysely';
-import { BUSY_TIMEOUT_MS, explainingFailures } from './failures.ts';
+import type * as Pg from 'pg';
+import { errorCode } from '../errors.ts';
+import { BUSY_TIMEOUT_MS, explainingFailures, rethrowExplained } from './failures.ts';
 import { migrate, type Migrations } from './migrate.ts';
 
 export const POSTGRES_URL = /^postgres(ql)?:\/\//;
@@ -15,9 +17,22 @@ export const POSTGRES_URL = /^postgres(ql)?:\/\//;
 const CONNECT_WITHIN_MS = 10_000;
 const SILENCE_LIMIT_MS = 30_000;
 
-export async function openPostgres<Tables>(url: string, migrations: Migrations): Promise<Kysely<Tables>> {
+/** A pooler has lent a session that lacks a prepared statement, or has it already. Nothing was run. */
+const OTHER_SESSION = new Set<string | undefined>(['26000', '42P05']);
+
+/** Runs one statement as a transaction of its own, which each connection parses only once, and gives its rows. */
+export type RunPrepared = (
+  name: string,
+  text: string,
+  values: unknown[],
+) => Promise<Record<string, unknown>[]>;
+
+export async function openPostgres<Tables>(
+  url: string,
+  migrations: Migrations,
+): Promise<[Kysely<Tables>, RunPrepared]> {
   // Indexing a large table takes as long as it takes, so this connection has no limit on silence.
-  const migrating = await poolFor(url, 0);
+  const [migrating] = await poolFor(url, 0);
   await migrating
     .connection()
     .execute(async (connection) => {
@@ -30,7 +45,10 @@ export async function openPostgres<Tables>(url: string, migrations: Migrations):
   return poolFor(url, SILENCE_LIMIT_MS);
 }
 
-async function poolFor<Tables>(connectionString: string, silenceLimitMs: number): Promise<Kysely<Tables>> {
+async function poolFor<Tables>(
+  connectionString: string,
+  silenceLimitMs: number,
+): Promise<[Kysely<Tables>, RunPrepared]> {
   const { Pool, TypeOverrides, types } = await import('pg');
   const parsers = new TypeOverrides();
   // Every bigint here is a time or a count, well within what a number holds.
@@ -51,7 +69,21 @@ async function poolFor<Tables>(connectionString: string, silenceLimitMs: number)
     ...explainingFailures(new PostgresDialect({ pool })),
     createAdapter: () => new SessionlessAdapter(),
   };
-  return new Kysely<Tables>({ dialect });
+  return [new Kysely<Tables>({ dialect }), preparedOn(pool)];
+}
+
+function preparedOn(pool: Pg.Pool): RunPrepared {
+  let isPrepared = true;
+  return async function run(name, text, values): ReturnType<RunPrepared> {
+    const named = isPrepared ? name : undefined;
+    try {
+      return (await pool.query({ name: named, text, values })).rows;
+    } catch (error) {
+      if (!named || !OTHER_SESSION.has(errorCode(error))) return rethrowExplained(error);
+      isPrepared = false;
+      return run(name, text, values);
+    }
+  };
 }
 
 /** Kysely's migrator would lock a session, which PgBouncer lends for one transaction. `openPostgres` locks for it. */
@@ -72,12 +104,12 @@ export interface AdvisoryLock {
 }
 
 export function advisoryLock(name: string, mode: AdvisoryLock['mode'] = 'exclusive'): AdvisoryLock {
-  return { name, mode };
+  return { name: `firebreak ${name}`, mode };
 }
 
 function taking({ name, mode }: AdvisoryLock): RawBuilder<unknown> {
   const take = mode === 'shared' ? sql`pg_advisory_xact_lock_shared` : sql`pg_advisory_xact_lock`;
-  return sql`${take}(hashtextextended(${`firebreak ${name}`}, 0))`;
+  return sql`${take}(hashtextextended(${name}, 0))`;
 }
 
 /**

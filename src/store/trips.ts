@@ -1,3 +1,4 @@
+import { runPlain } from './connection.ts';
 import type { TripRow } from './halt-tables.ts';
 import type { LeaseStore, LeaseWriting } from './leases.ts';
 
@@ -5,6 +6,12 @@ type Trip = Pick<TripRow, 'agent' | 'tool' | 'tripped_at'>;
 
 export function readTrips(leases: LeaseStore): Promise<TripRow[]> {
   return leases.selectFrom('trips').selectAll().execute();
+}
+
+/** The agent's tools whose limit has tripped, and whose halt is still to be placed. */
+export async function toolsAboutToHalt(leases: LeaseStore, agent: string): Promise<string[]> {
+  const text = 'select tool from trips where agent = ? and is_halted = 0';
+  return (await runPlain<Pick<TripRow, 'tool'>>(leases, text, [agent])).map(({ tool }) => tool);
 }
 
 export async function addTrip(tx: LeaseWriting, trip: Trip): Promise<void> {

@@ -44,8 +44,13 @@ export function replicaOf(options, ledger: string[]) {
 export async function openShop(database?: string) {
   const fb = await openApp({ tools: TOOLS, agents: { bot: { leaseFor: '60s' }, other: {} } }, database);
   const answer = listenerOf(fb.app);
-  const link = { claims: (): 'pass' | 'drop' | 'lose-reply' | Promise<'pass'> => 'pass', requests: 0 };
+  const link = {
+    claims: (): 'pass' | 'drop' | 'lose-reply' | Promise<'pass'> => 'pass',
+    requests: 0,
+    sockets: 0,
+  };
   async function carry(request, response) {
+    if (request.headers.upgrade) link.sockets++;
     const fate = request.url === '/api/v1/claims' ? (link.requests++, await link.claims()) : 'pass';
     if (fate === 'drop') return void response.destroy();
     if (fate === 'lose-reply') response.end = () => response.destroy();

@@ -2,9 +2,11 @@ import { connect, createServer } from 'node:net';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { listen } from '../../src/pods/listen.ts';
 import { backUp } from '../../src/store/backup.ts';
+import { writeClaims } from '../../src/store/claims.ts';
 import { openStore, write, writeEvents } from '../../src/store/database.ts';
 import { restore } from '../../src/store/restore.ts';
 import { call, openApp, projectWith } from '../store/app.ts';
+import { claiming } from '../store/suites/claim-desks.ts';
 import { storeSuite } from '../store/suites/index.ts';
 import { firebreak } from '../support/cli.ts';
 import { PATIENCE } from '../support/server.ts';
@@ -117,6 +119,49 @@ test('the store works behind PgBouncer in transaction mode, and keeps its audit 
   expect((await other.purge({ subject: 'c-1' })).stores).toMatchObject([{ state: 'gone', found: 10 }]);
   expect((await one.api('GET audit?action=traces.read')).entries).toHaveLength(30);
   expect((await one.api('GET audit/verification')).problems).toEqual([]);
+});
+
+test('a claim that meets no other takes no transaction of several round trips', async () => {
+  const { leases, claimDesk } = await openApp({}, await postgres.newDatabase());
+  const transactions = vi.spyOn(leases, 'transaction');
+  const [first, second] = [claiming('o-1'), claiming('o-2')];
+  second.outcomes.push({ id: first.claim.id, tool: 'refund', outcome: 'done' });
+  expect([await claimDesk.answer(first), await claimDesk.answer(second)]).toEqual([{}, {}]);
+  expect(transactions).not.toHaveBeenCalled();
+  expect(await claimDesk.answer(claiming('o-1'))).toEqual({ refusal: 'repeat', earlier: 'done' });
+});
+
+test.each([
+  ['read committed', 'directly'],
+  ['repeatable read', 'directly'],
+  ['serializable', 'directly'],
+  ['read committed', 'through PgBouncer'],
+])('two servers that wait for one lock give an identity once, under %s and %s', async (isolation, way) => {
+  const url = await postgres.newDatabase();
+  const name = new URL(url).pathname.slice(1);
+  await query(url, `alter database "${name}" set default_transaction_isolation = '${isolation}'`);
+  const pooler = way === 'directly' ? undefined : await startPgBouncer(url);
+  onTestFinished(() => pooler?.stop());
+  const servers = [await openApp({}, pooler?.url ?? url), await openApp({}, pooler?.url ?? url)];
+  const waiters = () => query(url, "select 1 from pg_locks where locktype = 'advisory' and not granted");
+  const holder = await openApp({}, url);
+  let answers: Promise<{ refusal?: string }[]>;
+  await writeClaims(holder.leases, ['bot'], async () => {
+    answers = Promise.all(servers.map(({ claimDesk }) => claimDesk.answer(claiming('o-1'))));
+    await expect.poll(waiters, PATIENCE).toHaveLength(2);
+  });
+  expect(new Set((await answers).map(({ refusal }) => refusal))).toEqual(new Set([undefined, 'repeat']));
+});
+
+test('claims go on behind a pooler that keeps no prepared statements', async () => {
+  const pooler = await startPgBouncer(await postgres.newDatabase());
+  onTestFinished(pooler.stop);
+  const servers = [await openApp({}, pooler.url), await openApp({}, pooler.url)];
+  const refusals = [];
+  for (let order = 0; order < 10; order++)
+    for (const { claimDesk } of servers)
+      refusals.push((await claimDesk.answer(claiming(`o-${order}`))).refusal);
+  expect(refusals).toEqual(Array.from({ length: 10 }, () => [undefined, 'repeat']).flat());
 });
 
 test('only what needs order waits for it', async () => {

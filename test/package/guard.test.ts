@@ -43,21 +43,26 @@ const agentCalling = (url: string) => `
   const refund = guard.tool('refund', () => fetch('${url}/refunds', { method: 'POST' }).then(() => {}));
   const work = (ticket) => guard.run({ input: { ticket }, workId: ticket }, (job) => refund({ order: job.ticket }));`;
 
-test('it installs under 10 MB, with one dependency, nothing native and no install script', () => {
+test('it installs under 10 MB, with two dependencies, nothing native and no install script', () => {
   const files = filesUnder(modules);
   expect(files.reduce((bytes, file) => bytes + statSync(file).blocks * 512, 0)).toBeLessThan(10e6);
   expect(files.map((file) => basename(file)).filter((name) => /\.(node|so|wasm|gyp)$/.test(name))).toEqual(
     [],
   );
   const { packages } = JSON.parse(read(installed, 'package-lock.json'));
-  expect(Object.keys(packages)).toEqual(['', 'node_modules/firebreak-guard', 'node_modules/re2js']);
+  expect(Object.keys(packages)).toEqual([
+    '',
+    'node_modules/firebreak-guard',
+    'node_modules/re2js',
+    'node_modules/ws',
+  ]);
   expect(JSON.stringify(packages)).not.toContain('hasInstallScript');
 });
 
 test("it has Firebreak's version and licence, and the licence of each library in it", () => {
   const [own, whole] = [join(modules, 'firebreak-guard'), CHECKOUT];
   const [guard, all] = [own, whole].map((folder) => JSON.parse(read(folder, 'package.json')));
-  expect([guard.version, guard.dependencies.re2js]).toEqual([all.version, all.dependencies.re2js]);
+  expect(all).toMatchObject({ version: guard.version, dependencies: guard.dependencies });
   expect(read(own, 'LICENSE')).toBe(read(whole, 'LICENSE'));
   for (const entry of ['index', 'otel']) {
     const { sources } = JSON.parse(read(own, `dist/${entry}.js.map`));

@@ -1,11 +1,20 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { ClaimAnswer, type ClaimRequest, MAX_OUTCOMES, type ClaimOutcome } from '../../policy/claim.ts';
+import {
+  ClaimAnswer,
+  type ClaimMessage,
+  type ClaimRequest,
+  MAX_OUTCOMES,
+  type ClaimOutcome,
+} from '../../policy/claim.ts';
 import { Cutoff } from '../cutoff.ts';
 import { afterFreeTime } from '../free-time.ts';
 import { adviceOn, describeFailure, post, reconnecting, type ServerAddress, StatusError } from '../server.ts';
+import { ClaimSocket } from './claim-socket.ts';
 import type { Claims, Patience, Self } from './claims.ts';
 
 const ANSWER_WITHIN_MS = 3000;
+/** A socket may have died in silence, and there must be time left to post. */
+const SOCKET_WITHIN_MS = 1000;
 const ASK_AGAIN_MS = 250;
 /** For how long an outcome waits for a claim to ride with. */
 const REPORT_AFTER_MS = 10;
@@ -23,6 +32,7 @@ interface Report {
 /** Claims at the server. Every message may be sent twice, so a lost reply only means asking again. */
 export class ServerClaims implements Claims {
   readonly #server: ServerAddress;
+  readonly #socket: ClaimSocket;
   readonly #self: Self;
   readonly #warn: (message: string) => void;
   readonly #unreported = new Set<Report>();
@@ -33,6 +43,7 @@ export class ServerClaims implements Claims {
 
   constructor(server: ServerAddress, self: Self, warn: (message: string) => void) {
     this.#server = server;
+    this.#socket = new ClaimSocket(server);
     this.#self = self;
     this.#warn = warn;
   }
@@ -62,6 +73,7 @@ export class ServerClaims implements Claims {
     await nextTurn();
     // What other messages are carrying is sent again, since the process may end before they are answered.
     await this.#flush(() => true);
+    this.#socket.close();
     if (this.#unreported.size > 0)
       this.#warn(
         'The guard was closed before the server heard how some claimed writes ended. See `firebreak claims`.',
@@ -123,14 +135,13 @@ export class ServerClaims implements Claims {
 
   async #send(reports: Report[], claim?: ClaimRequest, isGivenUp?: () => boolean): Promise<ClaimAnswer> {
     const outcomes = reports.map(({ request: { id, tool }, outcome }) => ({ id, tool, outcome }));
-    const sending = new Cutoff();
-    // A listener for each claim would pile up on a run's signal, of which Node warns.
-    const endPatience = afterFreeTime(ANSWER_WITHIN_MS, () => sending.abort(), isGivenUp);
+    const message = { outcomes, claim, ...this.#self };
     for (const report of reports) report.carriers++;
     if (reports.length < MAX_OUTCOMES) this.#cancelTimer();
     try {
       const answer = ClaimAnswer.parse(
-        await reconnecting(() => post(this.#server, 'claims', { outcomes, claim, ...this.#self }, sending)),
+        (this.#socket.isOpen && (await this.#askOnSocket(message, isGivenUp))) ||
+          (await this.#post(message, isGivenUp)),
       );
       for (const report of reports) this.#unreported.delete(report);
       return answer;
@@ -139,8 +150,26 @@ export class ServerClaims implements Claims {
       throw error;
     } finally {
       for (const report of reports) report.carriers--;
-      endPatience();
     }
+  }
+
+  async #askOnSocket(message: ClaimMessage, isGivenUp?: () => boolean): Promise<unknown> {
+    const endPatience = afterFreeTime(SOCKET_WITHIN_MS, () => this.#socket.drop(), isGivenUp);
+    const answer = await this.#socket.ask(JSON.stringify(message));
+    endPatience();
+    if (answer === undefined && isGivenUp?.()) throw new Error('The claim was given up.');
+    return answer && JSON.parse(answer);
+  }
+
+  async #post(message: ClaimMessage, isGivenUp?: () => boolean): Promise<unknown> {
+    const sending = new Cutoff();
+    // A listener for each claim would pile up on a run's signal, of which Node warns.
+    const endPatience = afterFreeTime(ANSWER_WITHIN_MS, () => sending.abort(), isGivenUp);
+    const answer = await reconnecting(() => post(this.#server, 'claims', message, sending)).finally(
+      endPatience,
+    );
+    if (message.claim) this.#socket.notePosted();
+    return answer;
   }
 }
 

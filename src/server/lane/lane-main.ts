@@ -1,5 +1,5 @@
 // The lane's thread. Nothing here may wait for the record's lock with the thread held, or read more than a few rows of it.
-import { createServer, type IncomingMessage } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import { unescape } from 'node:querystring';
 import { parentPort, workerData } from 'node:worker_threads';
 import { CONNECTORS } from '../../builtins/connectors/index.ts';
@@ -9,7 +9,7 @@ import { Plugins } from '../../plugin/registry.ts';
 import { listen } from '../../pods/listen.ts';
 import { keepStatements, neverCheckpoint } from '../../store/connection.ts';
 import { DiskWatch } from '../../store/health.ts';
-import { baseApp } from '../base-app.ts';
+import { baseApp, type CountRequest } from '../base-app.ts';
 import { closeAtOnce, listenerOf } from '../http.ts';
 import { mount } from '../mount.ts';
 import { addressOf } from '../route.ts';
@@ -17,6 +17,7 @@ import { haltRoutes } from '../routes/agents.ts';
 import { claimRoute } from '../routes/claim.ts';
 import { healthRoute } from '../routes/server.ts';
 import { openStores } from '../stores.ts';
+import { serverWithClaimSockets } from './claim-sockets.ts';
 import { forwarderTo } from './forward.ts';
 import type { FromLane, LaneOrders, ToLane } from './messages.ts';
 
@@ -47,16 +48,21 @@ keepStatements(stores.leases);
 stores.bus.on('replicas', () => send({ kind: 'replicas' }));
 
 const answered: [string, number][] = [];
-const app = baseApp(stores, (route, status) => {
+const count: CountRequest = (route, status) => {
   if (answered.push([route, status]) === 1)
     setTimeout(() => send({ kind: 'answered', requests: answered.splice(0) }), COUNT_AFTER_MS);
-});
+};
+const app = baseApp(stores, count);
 mount(app, stores, OWN_ROUTES);
 
 const [answer, forward] = [listenerOf(app, { ownsThread: true }), forwarderTo(mainPort)];
 const isOwn = ({ method, url = '' }: IncomingMessage): boolean =>
   OWN_REQUESTS.test(`${method} ${url}`) && !elsewhere.includes(unescape(AGENT_IN_PATH.exec(url)?.[1] ?? ''));
-const server = createServer((request, response) => (isOwn(request) ? answer : forward)(request, response));
+const { server, closeSockets } = serverWithClaimSockets(
+  stores,
+  (request, response) => (isOwn(request) ? answer : forward)(request, response),
+  () => count('POST /api/v1/claims', 200),
+);
 
 try {
   const reachable = EVERY_ADDRESS.has(host) ? '127.0.0.1' : host;
@@ -67,6 +73,7 @@ try {
   await new Promise<void>((stop) => {
     parentPort?.on('message', (message: ToLane) => (message === 'stop' ? stop() : stores.bus.emit('halts')));
   });
+  closeSockets();
   await closeAtOnce(server);
 } catch (error) {
   const cause = errorCode(error) === 'EADDRINUSE' ? 'it is in use' : errorCode(error);

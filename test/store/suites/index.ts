@@ -2,6 +2,7 @@ import { describe } from 'vitest';
 import type { NewDatabase } from '../app.ts';
 import { auditSuite } from './audit.ts';
 import { backupSuite } from './backup.ts';
+import { claimDeskSuite } from './claim-desks.ts';
 import { claimSuite } from './claims.ts';
 import { holdsSuite } from './holds.ts';
 import { purgeSuite } from './purge.ts';
@@ -24,6 +25,7 @@ export function storeSuite(newDatabase: NewDatabase) {
   });
   describe('claims', () => {
     claimSuite(newDatabase);
+    claimDeskSuite(newDatabase);
   });
   describe('holds and retention', () => {
     holdsSuite(newDatabase);
