@@ -15,8 +15,14 @@ const CAPS = [
   { of: 'sum', max: 12, perMs: 90_000 },
 ];
 
+interface Terms {
+  agent?: string;
+  honouredKey?: string;
+  limit?: object;
+}
+
 /** A guard's message that claims an order. */
-export function claiming(order: string, { agent = 'bot', honouredKey, limit }: Record<string, any> = {}) {
+export function claiming(order: string, { agent = 'bot', honouredKey, limit }: Terms = {}) {
   const once = { identity: sha256(agent + order), forMs: HOUR, honouredKey, subjects: [], isObserved: false };
   const claim = { id: randomBytes(12).toString('hex'), tool: 'refund', trace: '2'.repeat(16), once, limit };
   return { agent, replica: 'a', outcomes: [], claim };
