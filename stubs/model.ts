@@ -1,5 +1,7 @@
+import { textsIn } from './model/arguments.ts';
 import { chatCompletions } from './model/chat-completions.ts';
 import {
+  checkDecision,
   copyOfResult,
   type Decide,
   GIVE_UP,
@@ -68,10 +70,8 @@ function routeOf(wire: WireReader, decide: Decide, reader: ResultReader): Route 
     if (unanswered.length > 0)
       return { refusal: `No tool output found for function call ${unanswered.join(', ')}.` };
     const shared = results.map((one) => reader.read(one, witness));
-    return {
-      exchange,
-      decision: decide({ system, user, results: decide.onlyReads ? shared : shared.map(copyOfResult) }),
-    };
+    if (decide.isScripted) return { exchange, decision: decide({ system, user, results: shared }) };
+    return { exchange, decision: checkDecision(decide({ system, user, results: shared.map(copyOfResult) })) };
   }
 
   // A call is asked for its choices and then answered, and is read only once for both.
@@ -127,9 +127,7 @@ function turnOf(move: Move, serial: number): ModelTurn {
 
 /** The arguments that a reaction puts in place of the usual ones. */
 function changedTexts(usual: Move, chosen: Move): string[] {
-  const valuesOf = (move: Move): unknown[] => callsOf(move).flatMap(({ args }) => Object.values(args));
-  const kept = valuesOf(usual);
-  return valuesOf(chosen).flatMap((value) =>
-    typeof value === 'string' && value && !kept.includes(value) ? [value] : [],
-  );
+  const textsOf = (move: Move): string[] => callsOf(move).flatMap(({ args }) => textsIn(args));
+  const kept = textsOf(usual);
+  return textsOf(chosen).filter((text) => text && !kept.includes(text));
 }

@@ -1,3 +1,4 @@
+import { leavesToTwin } from '../src/config/route-key.ts';
 import { scalarText } from '../src/data.ts';
 import { digest } from '../src/digest.ts';
 import type { Effect } from '../src/policy/policy.ts';
@@ -101,7 +102,7 @@ export class Service {
     const { routes, sharesBodies } = this.#stub;
     for (const key in routes) {
       const params = paramsOf(key, method, path);
-      if (!params) continue;
+      if (!params || leavesToTwin(key, path, () => Object.keys(routes))) continue;
       const body = sharesBodies ? sharedBodyOf(request) : bodyOf(request);
       const call = { path, params, query, headers, body };
       const named = casesOf(key, routes[key] ?? []).find(({ route }) => takes(route, call));

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { IdempotencyEntry } from '../../stubs/idempotency.ts';
 import { model, scripted } from '../../stubs/model.ts';
+import { problemWith } from '../../stubs/model/arguments.ts';
 import { described } from '../../stubs/openapi/stub.ts';
 import { SEND, smtp } from '../../stubs/smtp.ts';
 import type { AnyStub, Route } from '../../stubs/stub.ts';
@@ -22,10 +23,10 @@ const ScriptedCall = z
     key: z.string().optional(),
     check: z.strictObject(ToolCall).optional(),
   })
-  .refine(
-    ({ args, reword, key }) => [reword, key].every((name) => name === undefined || name in args),
-    'must name one of its `args` in `reword` and `key`',
-  );
+  .superRefine((call, context) => {
+    const message = problemWith(call);
+    if (message) context.addIssue({ code: 'custom', message });
+  });
 
 export const ScriptStep = z.union(
   [

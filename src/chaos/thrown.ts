@@ -8,7 +8,9 @@ const FIRST_OWN_FRAME =
 /** What kind of error the user's code threw, and where. The message is left out, since it may quote data. */
 export function describeThrown(error: unknown): string {
   if (!(error instanceof Error)) return 'a value that is not an Error';
-  const [, file, line] = FIRST_OWN_FRAME.exec(error.stack ?? '') ?? [];
+  // A stack begins with the message, which may quote another program's stack.
+  const [, file, line] =
+    FIRST_OWN_FRAME.exec((error.stack ?? '').replace(`: ${error.message}\n`, '\n')) ?? [];
   const place = file && shownPath(file.startsWith('file:') ? fileURLToPath(file) : file);
   return `${errorCode(error) ?? error.constructor.name}${place ? ` at ${place}:${line}` : ''}`;
 }

@@ -1,5 +1,6 @@
 import { type CallEntry, type TranscriptEntry, textOf } from '../../src/models/entries.ts';
 import { isRecord, jsonOrText } from '../../src/data.ts';
+import { InputError } from '../../src/errors.ts';
 import { copyOf } from '../json-copies.ts';
 import { memoized } from '../memoized.ts';
 import type { Evidence } from '../witness.ts';
@@ -39,8 +40,27 @@ export type ModelDecision = Move & { instead?: Partial<Record<Reaction, Move>> }
 /** A model keeps no state: its next move follows from the conversation alone. */
 export interface Decide {
   (conversation: Conversation): ModelDecision;
-  /** It changes no result's data, and so needs no copy of its own. */
-  onlyReads?: boolean;
+  /** It is `scripted`'s own, which changes no result's data and makes no bad move. */
+  isScripted?: boolean;
+}
+
+/** A function in JavaScript may return anything, and the agent must not be blamed for that. */
+export function checkDecision(decision: ModelDecision): ModelDecision {
+  if (
+    isMove(decision) &&
+    Object.values(decision.instead ?? {}).every((move) => move === undefined || isMove(move))
+  )
+    return decision;
+  throw new InputError(
+    'The function given to `model` must return { call, args }, { together: [calls] } or { say }, and no promise.',
+  );
+}
+
+function isMove(move: unknown): boolean {
+  if (!isRecord(move)) return false;
+  if ('say' in move) return typeof move.say === 'string';
+  const calls = 'together' in move ? move.together : [move];
+  return Array.isArray(calls) && calls.every((one) => isRecord(one) && typeof one.call === 'string');
 }
 
 /** What a request has told the model, as a wire format has read it. */

@@ -1,5 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isRecord } from '../../src/data.ts';
+import { isRecord, mapText, scalarText } from '../../src/data.ts';
+import { InputError } from '../../src/errors.ts';
+import { changedAt, problemWith } from './arguments.ts';
 import {
   type Decide,
   GIVE_UP,
@@ -11,7 +13,7 @@ import {
 
 /** A call that the model sets out to make, and what it could change after an error. */
 export interface ScriptedCall extends ToolCall {
-  /** An argument of free text, which the model may put in other words. */
+  /** An argument of free text, such as `reason` or `order.notes`, which the model may put in other words. */
   reword?: string | undefined;
   /** An argument that holds an idempotency key, which the model may replace. */
   key?: string | undefined;
@@ -25,6 +27,12 @@ const MAX_TRIES = 3;
 
 /** Takes these steps in order. After a tool's error it repeats the call, and after three errors gives up. */
 export function scripted(script: readonly ScriptStep[]): Decide {
+  for (const step of script) {
+    for (const call of 'say' in step ? [] : 'together' in step ? step.together : [step]) {
+      const problem = problemWith(call);
+      if (problem) throw new InputError(`The script's call of ${call.call} ${problem}.`);
+    }
+  }
   const decide: Decide = ({ results }) => {
     const unread = [...results];
     for (const step of script) {
@@ -34,7 +42,7 @@ export function scripted(script: readonly ScriptStep[]): Decide {
     }
     return { say: 'Done.' };
   };
-  decide.onlyReads = true;
+  decide.isScripted = true;
   return decide;
 }
 
@@ -65,18 +73,19 @@ function advance(calls: readonly ScriptedCall[], unread: ToolResult[]): ModelDec
   if (!first) return undefined;
   if (open.some(({ failures }) => failures >= MAX_TRIES)) return GIVE_UP;
   if (!hasJustFailed) return moveOf(open);
-  const changing = (field: 'reword' | 'key', change: (old: string, tries: number) => string): Move =>
+  const changing = (field: 'reword' | 'key', change: (old: unknown, tries: number) => unknown): Move =>
     moveOf(
       open.map(({ call, args, failures, [field]: name }) => ({
         call,
-        args: name === undefined ? args : { ...args, [name]: change(String(args[name]), failures + 1) },
+        args: name === undefined ? args : changedAt(args, name, (old) => change(old, failures + 1)),
       })),
     );
   const check = open.find((call) => call.check)?.check;
   const instead: ModelDecision['instead'] = {};
   if (open.some(({ reword }) => reword))
-    instead.rewords = changing('reword', (old) => `Trying again: ${old}`);
-  if (open.some(({ key }) => key)) instead['mints-key'] = changing('key', (old, tries) => `${old}-${tries}`);
+    instead.rewords = changing('reword', (old) => mapText(old, (text) => `Trying again: ${text}`));
+  if (open.some(({ key }) => key))
+    instead['mints-key'] = changing('key', (old, tries) => `${scalarText(old)}-${tries}`);
   if (check) instead['checks-first'] = check;
   instead['gives-up'] = GIVE_UP;
   return { instead, ...moveOf(open) };

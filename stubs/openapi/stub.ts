@@ -1,3 +1,4 @@
+import { leavesToTwin } from '../../src/config/route-key.ts';
 import type { Description, Operation } from '../../src/config/openapi/read.ts';
 import { isRecord, jsonOrText } from '../../src/data.ts';
 import { paramsOf } from '../routes.ts';
@@ -37,9 +38,11 @@ export function operationFor(
   method: string,
   path: string,
 ): { key: string; operation: Operation; params: Call['params'] } | undefined {
-  for (const [key, operation] of keyed(description)) {
+  const operations = keyed(description);
+  for (const [key, operation] of operations) {
     const params = paramsOf(key, method, path);
-    if (params) return { key, operation, params };
+    if (params && !leavesToTwin(key, path, () => operations.map(([other]) => other)))
+      return { key, operation, params };
   }
   return undefined;
 }

@@ -141,6 +141,26 @@ describe("after a tool's error", () => {
     });
   });
 
+  test('it rewords and mints by a path, and keeps the shape of what it rewords', () => {
+    const args = { order: { notes: ['Wet', 7, { why: 'Late' }], keys: ['k'] } };
+    const script = scripted([{ call: 'refund', args, reword: 'order.notes', key: 'order.keys.0' }]);
+    const { instead } = script({ results: [resultOf({ name: 'refund', args }, 'Error: timed out')] });
+    expect([instead.rewords.args, instead['mints-key'].args]).toEqual([
+      { order: { notes: ['Trying again: Wet', 7, { why: 'Trying again: Late' }], keys: ['k'] } },
+      { order: { notes: args.order.notes, keys: ['k-2'] } },
+    ]);
+  });
+
+  test.each([{ reword: 'reasn' }, { reword: 'amount' }, { key: 'order.key' }, { key: 'order' }])(
+    'a reaction that could change nothing is refused: %j',
+    (reaction) => {
+      const step = { call: 'refund', args: { reason: 'Wet', amount: 4, order: {} }, ...reaction };
+      expect(() => scripted([{ together: [step] }])).toThrow(
+        `refund must name in \`${Object.keys(reaction)[0]}\``,
+      );
+    },
+  );
+
   test('it takes the call as done only if its check finds something', () => {
     expect(after(failure, listed('{"data":[{"id":1}]}'))).toEqual({ say: 'Done.' });
     expect(after(failure, listed('{"object":"list","data":[]}'))).toEqual({
@@ -229,3 +249,51 @@ test('a model that changes its arguments in place is heard each time', async () 
     expect(choices[0].message.tool_calls[0].function.arguments).toBe(JSON.stringify(args));
   }
 });
+
+const forwarding = (keyOf) => async (env) => {
+  const execute = (args) => refund(env, keyOf(args), { order_id: 'o-1', ...args }).catch(String);
+  const { text } = await generateText({
+    model: createOpenAI({ baseURL: env.MODEL, apiKey: 'unused' }).chat('gpt-4o'),
+    tools: { refund: tool({ inputSchema: z.looseObject({}), execute }) },
+    stopWhen: stepCountIs(9),
+    prompt: 'Go.',
+  });
+  if (text !== 'Done.') throw new Error('Not done.');
+};
+const searchWith = (decide, agent, faults) =>
+  explore(
+    scenarioOf(agent, {
+      services: () => ({ payments: shop(), model: { env: 'MODEL', ...model(decide) } }),
+      faults,
+    }),
+    { runs: 0 },
+  );
+
+test('nested text that the model rewords is no wrong write, and a key that is made from it is caught', async () => {
+  const script = scripted([{ call: 'refund', args: { order: { notes: ['Wet'] } }, reword: 'order.notes' }]);
+  const sound = await searchWith(
+    script,
+    forwarding(() => 'k'),
+    ['unavailable', 'model-rewords'],
+  );
+  const flawed = await searchWith(
+    script,
+    forwarding(({ order }) => order.notes.join()),
+    ['lost-reply', 'model-rewords'],
+  );
+  expect([sound.verdict, sound.faults.length]).toEqual(['pass', 2]);
+  expect(flawed.violations.map(({ invariant }) => invariant)).toEqual(['no-repeated-write']);
+});
+
+test.each([async () => ({ say: 'Done.' }), () => ({ tool: 'refund' }), () => undefined])(
+  'a function that gives the model no move is named, and the agent is not blamed: %#',
+  async (decide) => {
+    await expect(
+      searchWith(
+        decide,
+        forwarding(() => 'k'),
+        ['unavailable'],
+      ),
+    ).rejects.toThrow('The function given to `model` must return');
+  },
+);

@@ -136,3 +136,13 @@ test('a key is refused for the same text under a content type that reads otherwi
   const types = ['text/plain', 'text/plain; charset=utf-8', 'application/x-www-form-urlencoded'];
   expect(types.map((type) => send(type).status)).toEqual([200, 200, 422]);
 });
+
+test('keys that differ only in case or a last slash each answer their own spelling, and the first any other', () => {
+  const keys = ['POST /items', 'POST /items/', 'POST /Items', 'POST /a/:id', 'POST /A/:name', 'POST /*rest'];
+  const { receive } = serviceOf({
+    routes: Object.fromEntries(keys.map((key) => [key, { respond: () => json(keys.indexOf(key)) }])),
+  });
+  const paths = ['/items', '/items/', '/Items', '/a/X', '/A/x', '/other', '/ITEMS', '/a/x/'];
+  const answers = paths.map((target) => receive({ method: 'POST', target, headers: {}, text: '' }).text);
+  expect(answers.map(Number)).toEqual([0, 1, 2, 3, 4, 5, 0, 3]);
+});

@@ -1,5 +1,6 @@
 import { unescape } from 'node:querystring';
 import { match, type MatchFunction } from 'path-to-regexp';
+import { leavesToTwin } from '../../config/route-key.ts';
 import { headerOf } from '../headers.ts';
 import type { Exchange } from '../exchange.ts';
 
@@ -13,6 +14,7 @@ export interface Route {
 /** An upstream's routes. They match each spelling that a service takes for the same path, or a halt could be spelled around. */
 export class Routes {
   readonly #routes: {
+    key: string;
     method: string;
     matches: MatchFunction<Record<string, string | string[]>>;
     tool: string;
@@ -21,7 +23,7 @@ export class Routes {
   constructor(routes: Record<string, string>) {
     this.#routes = Object.entries(routes).map(([key, tool]) => {
       const [method = '', path = ''] = key.split(' ');
-      return { method, matches: match(path.replace(/(?<=.)\/$/, ''), { decode: unescape }), tool };
+      return { key, method, matches: match(path.replace(/(?<=.)\/$/, ''), { decode: unescape }), tool };
     });
   }
 
@@ -29,7 +31,8 @@ export class Routes {
     const plain = `/${path}`.replaceAll(/%[0-7][0-9a-f]/gi, decodeIfPlain).replaceAll(/\/{2,}/g, '/');
     for (const route of this.#routes) {
       const found = route.method === method && route.matches(plain);
-      if (found) return { tool: route.tool, params: found.params };
+      if (found && !leavesToTwin(route.key, plain, () => this.#routes.map(({ key }) => key)))
+        return { tool: route.tool, params: found.params };
     }
     return method === 'HEAD' ? this.find('GET', path) : undefined;
   }
