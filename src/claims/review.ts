@@ -44,13 +44,22 @@ export async function limitsInUse(leases: LeaseStore, { tools }: Policy, agent: 
 /** The stored trace that a claim was made in, and its write. A pod that died at once may have delivered neither. */
 export async function traceOfClaim(
   store: Store,
-  claim: Claim,
+  claim: Pick<Claim, 'id' | 'agent' | 'trace'>,
 ): Promise<{ trace: TraceEvent[]; write: TraceEvent | undefined }> {
   const ids = claim.trace ? await tracesBeginning(store, claim.agent, claim.trace) : [];
   const events = await readEvents(store, { ids, agent: claim.agent });
   const write = events.find((event) => event.effect === 'write' && claimIdOf(event) === claim.id);
   const id = write?.trace_id ?? (ids.length === 1 ? ids[0] : undefined);
   return { trace: events.filter(({ trace_id }) => trace_id === id), write };
+}
+
+/** The same of the latest try that a claim refused, which has its identity. */
+export function traceOfRefusedTry(
+  store: Store,
+  { agent, refused_try }: Claim,
+): ReturnType<typeof traceOfClaim> {
+  const [trace = null, id = ''] = refused_try?.split(' ') ?? [];
+  return traceOfClaim(store, { id, agent, trace });
 }
 
 /** Takes a person's word on one claimed write. Says whether the write may now be made again. */

@@ -37,6 +37,11 @@ export interface Claim {
   expires_at: number;
   /** The person or the incident that settled it, if its guard did not. */
   settled_by: string | null;
+  /**
+   * The latest try that it refused while unsettled: the first digits of its trace's id, a space, and its id. Its event
+   * says what the write was, where the pod that made the claim died before it could say.
+   */
+  refused_try: string | null;
 }
 
 export interface Usage {
@@ -80,10 +85,10 @@ export function decide(
     if (claim?.state === 'sent' || (claim && outcome === 'done'))
       settle([...claims.values()], claim, outcome).forEach(keep);
   }
-  const { answer = {}, claim } = message.claim
+  const { answer = {}, kept = [] } = message.claim
     ? judge([...claims.values()], message, message.claim, circumstances)
     : {};
-  if (claim) keep(claim);
+  kept.forEach(keep);
   return { answer, changed: [...changed.values()] };
 }
 
@@ -119,7 +124,7 @@ function judge(
   message: ClaimMessage,
   { id, tool, trace, once, limit }: ClaimRequest,
   circumstances: Circumstances,
-): { answer?: ClaimAnswer; claim?: Claim } {
+): { answer?: ClaimAnswer; kept?: Claim[] } {
   const { now } = circumstances;
   const own = claims.find((claim) => claim.id === id);
   if (own?.state === 'sent') return { answer: { wouldRefuse: own.would_refuse ?? undefined } };
@@ -141,7 +146,10 @@ function judge(
     rival.honoured_key === honouredKey &&
     rival.claimed_at > now - KEY_HONOURED_MS;
   const isRepeat = !rivals.every(isSafeToResend);
-  if (isRepeat && !once?.isObserved) return { answer: repeatOf(rivals) };
+  if (isRepeat && !once?.isObserved) {
+    const kept = rivals.filter(isUnsettled).map((rival) => ({ ...rival, refused_try: `${trace} ${id}` }));
+    return { answer: repeatOf(rivals), kept };
+  }
 
   const amount = limit?.amount ?? 0;
   const isCounted = !isRepeat && rivals.some((rival) => rival.counts === 1 && rival.amount >= amount);
@@ -166,7 +174,7 @@ function judge(
     would_refuse: wouldRefuse ?? null,
     needed_until: now + Math.max(once?.forMs ?? 0, ...(limit?.caps ?? []).map(({ perMs }) => perMs)),
   });
-  return { answer: { wouldRefuse }, claim };
+  return { answer: { wouldRefuse }, kept: [claim] };
 }
 
 function repeatOf(rivals: readonly Claim[]): ClaimAnswer {
@@ -197,5 +205,6 @@ function withdrawn({ agent, replica }: ClaimMessage, id: string, tool: string, n
     needed_until: now,
     expires_at: now + IN_TRANSIT_MS,
     settled_by: null,
+    refused_try: null,
   };
 }

@@ -58,7 +58,8 @@ export async function claimsOfSubjects(
 export async function eraseClaimsIn(tx: QueryExecutorProvider, claims: readonly Claim[]): Promise<void> {
   for (const batch of inBatches(claims)) {
     await sql`
-      update claims set identity = null, honoured_key = null, trace = null, subjects = null, would_refuse = null
+      update claims set identity = null, honoured_key = null, trace = null, subjects = null, would_refuse = null,
+        refused_try = null
       where id in (${sql.join(batch.map(({ id }) => id))})`.execute(tx);
   }
 }

@@ -6,7 +6,7 @@ import type { LeaseStore, LeaseWriting } from './leases.ts';
 import { type AdvisoryLock, advisoryLock } from './postgres.ts';
 
 /** The columns that change once a claim has been made. */
-const SETTLED = ['state', 'counts', 'expires_at', 'settled_by'] as const;
+const SETTLED = ['state', 'counts', 'expires_at', 'settled_by', 'refused_try'] as const;
 const COLUMNS = [
   ...SETTLED,
   ...(['id', 'agent', 'tool', 'replica', 'identity', 'honoured_key', 'trace', 'subjects'] as const),

@@ -9,6 +9,8 @@ import { type AdvisoryLock, lockPostgres, openPostgres, POSTGRES_URL, type RunPr
 import { openSqlite, tryLockSqlite } from './sqlite.ts';
 
 const MAX_PAUSE_MS = 16;
+/** Less than a guard waits for an answer, and than what is left of a lease when it is renewed. */
+const SHORT_IDLE_MS = 2000;
 const MAX_KEPT_STATEMENTS = 200;
 
 export interface Connection {
@@ -16,6 +18,8 @@ export interface Connection {
   sqlite?: Sqlite.Database;
   /** Absent on SQLite. */
   runPrepared?: RunPrepared;
+  /** On PostgreSQL, for how long a transaction may say nothing before it is ended. */
+  idleLimitMs?: number;
   /** Set while this process rewrites the file. A write waits for that, however long it takes. */
   rewrite?: { ended: Promise<unknown>; interrupt(): void } | undefined;
   onDiskFailure?: (() => void) | undefined;
@@ -47,6 +51,11 @@ export async function connect<Tables>(
 /** Leaves the copying of SQLite's log into its file to other connections, since that can take seconds. */
 export function neverCheckpoint<Tables>(db: Kysely<Tables>): void {
   connectionOf(db).sqlite?.pragma('wal_autocheckpoint = 0');
+}
+
+/** For a thread that is never busy for long. If its process freezes, the other servers soon have its locks back. */
+export function neverIdle<Tables>(db: Kysely<Tables>): void {
+  connectionOf(db).idleLimitMs = SHORT_IDLE_MS;
 }
 
 /** For a connection that runs a few short statements again and again, which SQLite takes longer to compile than to run. */
@@ -82,7 +91,7 @@ export async function transact<Tables, T>(
     const done = await begun
       .execute(async (tx) => {
         connections.set(tx, connection);
-        if (!connection.sqlite) await lockPostgres(tx, locks);
+        if (!connection.sqlite) await lockPostgres(tx, locks, connection.idleLimitMs);
         else if (!tryLockSqlite(connection.sqlite, waitedMs >= BUSY_TIMEOUT_MS)) return undefined;
         return { result: await change(tx) };
       })

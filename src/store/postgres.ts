@@ -116,9 +116,13 @@ function taking({ name, mode }: AdvisoryLock): RawBuilder<unknown> {
  * A server that freezes inside a transaction loses its locks before the others give up waiting for them.
  * The limits are set here and not for the session, since PgBouncer lends a session for one transaction.
  */
-export async function lockPostgres(tx: QueryExecutorProvider, locks: readonly AdvisoryLock[]): Promise<void> {
+export async function lockPostgres(
+  tx: QueryExecutorProvider,
+  locks: readonly AdvisoryLock[],
+  idleLimitMs = BUSY_TIMEOUT_MS,
+): Promise<void> {
   const limits = [
-    sql`set_config('idle_in_transaction_session_timeout', ${String(BUSY_TIMEOUT_MS)}, true)`,
+    sql`set_config('idle_in_transaction_session_timeout', ${String(idleLimitMs)}, true)`,
     sql`set_config('lock_timeout', ${String(2 * BUSY_TIMEOUT_MS)}, true)`,
   ];
   await sql`select ${sql.join([...limits, ...locks.map(taking)])}`.execute(tx);

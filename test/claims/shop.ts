@@ -63,6 +63,8 @@ export async function openShop(database?: string) {
   const ledger: string[] = [];
   return {
     ...fb,
+    url,
+    token,
     link,
     ledger,
     replica: (options = {}) => replicaOf({ project: fb.root, server: { url, token }, ...options }, ledger),

@@ -1,8 +1,10 @@
 import { connect, createServer } from 'node:net';
+import { sql } from 'kysely';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { listen } from '../../src/pods/listen.ts';
 import { backUp } from '../../src/store/backup.ts';
 import { writeClaims } from '../../src/store/claims.ts';
+import { neverIdle } from '../../src/store/connection.ts';
 import { openStore, write, writeEvents } from '../../src/store/database.ts';
 import { restore } from '../../src/store/restore.ts';
 import { call, openApp, projectWith } from '../store/app.ts';
@@ -162,6 +164,18 @@ test('claims go on behind a pooler that keeps no prepared statements', async () 
     for (const { claimDesk } of servers)
       refusals.push((await claimDesk.answer(claiming(`o-${order}`))).refusal);
   expect(refusals).toEqual(Array.from({ length: 10 }, () => [undefined, 'repeat']).flat());
+});
+
+test("a server that freezes with an agent's claims locked loses the lock", async () => {
+  const url = await postgres.newDatabase();
+  const [frozen, healthy] = [await openApp({}, url), await openApp({}, url)];
+  neverIdle(frozen.leases);
+  const stalled = writeClaims(frozen.leases, ['bot'], async (tx) => {
+    const { rows } = await sql`show idle_in_transaction_session_timeout`.execute(tx);
+    expect(rows).toEqual([{ idle_in_transaction_session_timeout: '2s' }]);
+    expect(await healthy.claimDesk.answer(claiming('o-1'))).toEqual({});
+  });
+  await expect(stalled).rejects.toThrow('The store did not answer');
 });
 
 test('only what needs order waits for it', async () => {

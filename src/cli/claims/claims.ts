@@ -58,6 +58,11 @@ export async function settle(ids: string[], flags: SettleFlags): Promise<void> {
   });
 }
 
+type Write = Listing['unsettled'][number];
+
+const HOW_TO_NAME =
+  "  A pod that dies may take a write's arguments with it. Deliver its jobs again: the write is refused, and its arguments then show here.";
+
 function findingOf({ happened, notHappened, undone }: SettleFlags): Finding {
   if (happened) return 'happened';
   if (notHappened) return 'not-happened';
@@ -67,10 +72,12 @@ function findingOf({ happened, notHappened, undone }: SettleFlags): Finding {
 
 function describeUnsettled(writes: Listing['unsettled']): string[] {
   if (writes.length === 0) return ['No claimed write has an unknown outcome.'];
+  const isAnyBare = writes.some(({ args, retriedWith }) => !args && !retriedWith);
   return [
     `${mark('inconclusive')} ${count(writes.length, 'write')} may or may not have happened, and will not be sent again until you say which:`,
     ...columns(writes.map(rowOfWrite), '  '),
     '  Look for each at its service, then run `firebreak claims settle ID --happened`, or `--not-happened`.',
+    ...(isAnyBare ? [HOW_TO_NAME] : []),
   ];
 }
 
@@ -80,24 +87,24 @@ function describeObserved(writes: Listing['observed']): string[] {
   return ['', `${count(writes.length, 'write')} would have been refused:`, ...columns(rows, '  ')];
 }
 
-function rowOfWrite({
-  id,
-  claimedAt,
-  agent,
-  tool,
-  trace,
-  args,
-  input,
-}: Listing['unsettled'][number]): string[] {
-  const fields = args ? fieldsOf(args) : input ? `in a run with ${fieldsOf(input)}` : '';
+function rowOfWrite(write: Write): string[] {
+  const { id, claimedAt, agent, tool, trace } = write;
   return [
     id,
     timestamp(claimedAt),
     agent,
     inert(tool),
     trace ? `trace ${trace}` : 'no trace to show',
-    fields,
+    describeArguments(write),
   ];
+}
+
+function describeArguments({ args, retriedWith, input }: Write): string {
+  if (args) return fieldsOf(args);
+  if (retriedWith) return `tried again with ${fieldsOf(retriedWith)}`;
+  return isRecord(input) && Object.keys(input).length > 0
+    ? `in a run with ${fieldsOf(input)}`
+    : 'no arguments to show';
 }
 
 function fieldsOf(fields: unknown): string {

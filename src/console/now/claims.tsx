@@ -48,10 +48,12 @@ function ClaimChoice({ agent }: { agent: string }): ReactNode {
           <Choices
             legend="Which write did you look up at the service?"
             name="id"
-            options={unsettled.map(({ id, tool, claimedAt, args, input }) => [
+            options={unsettled.map(({ id, tool, claimedAt, args, retriedWith, input }) => [
               id,
               `${tool} at ${moment(claimedAt)}`,
-              (args ?? input) ? JSON.stringify(args ?? input) : 'Its trace was not stored.',
+              (args ?? retriedWith ?? input)
+                ? JSON.stringify(args ?? retriedWith ?? input)
+                : 'Its trace was not stored. Its arguments show here once its job is tried again.',
             ])}
           />
           <Choices legend="What did you find?" name="finding" options={optionsOf(FINDINGS)} />

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { sha256 } from '../../digest.ts';
 import { errorCode } from '../../errors.ts';
 import type { ClaimAnswer, ClaimMessage, ClaimRequest, ClaimOutcome } from '../../policy/claim.ts';
-import { type Claim, decide } from '../../policy/claim-rule.ts';
+import { type Claim, decide, UNUSED } from '../../policy/claim-rule.ts';
 import type { Claims, Self } from './claims.ts';
 
 const EDITION = /^(\d+)\.json$/;
@@ -58,10 +58,11 @@ export class FolderClaims implements Claims {
         const { answer, changed } = decide(edition.claims, message, {
           now,
           keyed: (identity) => [sha256(edition.salt + identity).slice(0, 32)],
-          usedElsewhere: () => ({ calls: 0, sum: 0 }),
+          usedElsewhere: () => UNUSED,
           isTripped: () => false,
         });
-        if (changed.length === 0) return answer;
+        // Nothing lists a folder's claims, so what they have refused is not noted.
+        if (changed.length === 0 || answer.refusal) return answer;
         const kept = edition.claims.filter(
           (one) => one.expires_at > now && !changed.some(({ id }) => id === one.id),
         );

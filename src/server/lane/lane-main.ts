@@ -7,7 +7,7 @@ import { loadProject } from '../../config/project.ts';
 import { errorCode } from '../../errors.ts';
 import { Plugins } from '../../plugin/registry.ts';
 import { listen } from '../../pods/listen.ts';
-import { keepStatements, neverCheckpoint } from '../../store/connection.ts';
+import { keepStatements, neverCheckpoint, neverIdle } from '../../store/connection.ts';
 import { DiskWatch } from '../../store/health.ts';
 import { baseApp, type CountRequest } from '../base-app.ts';
 import { closeAtOnce, listenerOf } from '../http.ts';
@@ -43,6 +43,7 @@ const elsewhere = Object.entries(project.config.agents)
   .map(([name]) => name);
 const stores = await openStores(project, plugins, logFile, new DiskWatch(disk));
 neverCheckpoint(stores.store);
+neverIdle(stores.leases);
 keepStatements(stores.store);
 keepStatements(stores.leases);
 stores.bus.on('replicas', () => send({ kind: 'replicas' }));

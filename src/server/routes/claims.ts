@@ -1,6 +1,13 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { z } from 'zod';
-import { limitsInUse, type LimitUse, settleByHand, SHOWN_DIGITS, traceOfClaim } from '../../claims/review.ts';
+import {
+  limitsInUse,
+  type LimitUse,
+  settleByHand,
+  SHOWN_DIGITS,
+  traceOfClaim,
+  traceOfRefusedTry,
+} from '../../claims/review.ts';
 import { Finding } from '../../claims/settle.ts';
 import { mapText } from '../../data.ts';
 import { checkAgentIsKnown, knownAgents } from '../../halts/agents.ts';
@@ -33,6 +40,8 @@ export interface ClaimedWrite {
   args: unknown;
   /** The same of its run's input. */
   input: unknown;
+  /** Where `args` is null: those of a later try at the same identity, which it refused. */
+  retriedWith: unknown;
 }
 
 const Flag = z.stringbool().meta({ type: 'boolean' });
@@ -105,6 +114,7 @@ async function viewOf(
   await nextTurn();
   const found = await traceOfClaim(store, claim);
   const { trace = [], write } = cleared.includes(classOf(found.trace)) ? found : {};
+  const retry = write ? undefined : await traceOfRefusedTry(store, claim);
   const shown = (fields: unknown = null): unknown =>
     mapText(fields, (text) => (reveal && REFERENCE.test(text) ? (keyring.reveal(text) ?? text) : text));
   return {
@@ -117,5 +127,6 @@ async function viewOf(
     trace: trace[0]?.trace_id ?? null,
     args: shown(write?.args),
     input: shown(trace.find(({ kind }) => kind === 'run')?.args),
+    retriedWith: shown(retry && cleared.includes(classOf(retry.trace)) ? retry.write?.args : null),
   };
 }

@@ -12,6 +12,7 @@ export const quickClaims: Migration = {
         sum double precision not null,
         primary key (agent, tool, per_ms)
       )`.execute(db);
+    await sql`alter table claims add column refused_try text`.execute(db);
     if (db.getExecutor().adapter instanceof PostgresAdapter) await PUT_CLAIMS_IF_KNOWN.execute(db);
   },
 };
@@ -48,6 +49,6 @@ const PUT_CLAIMS_IF_KNOWN = sql`
     insert into claims select * from json_populate_recordset(null::claims, changed)
     on conflict (id, agent) do update set
       state = excluded.state, counts = excluded.counts,
-      expires_at = excluded.expires_at, settled_by = excluded.settled_by;
+      expires_at = excluded.expires_at, settled_by = excluded.settled_by, refused_try = excluded.refused_try;
     return true;
   end $$`;

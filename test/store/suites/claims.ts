@@ -3,13 +3,14 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ClaimDesk } from '../../../src/claims/desk.ts';
 import { settleWrites } from '../../../src/claims/settle.ts';
+import { Guard } from '../../../src/guard/guard.ts';
 import { Keyring } from '../../../src/policy/keyring.ts';
 import { backUp } from '../../../src/store/backup.ts';
 import { deleteExpiredClaims } from '../../../src/store/claim-lifetime.ts';
 import { write } from '../../../src/store/database.ts';
 import { restore } from '../../../src/store/restore.ts';
 import { readEvents } from '../../../src/store/traces.ts';
-import { openShop, throwing } from '../../claims/shop.ts';
+import { endOf, openShop, throwing } from '../../claims/shop.ts';
 import { filesHolding, folderWith } from '../../support/folder.ts';
 import { PATIENCE } from '../../support/server.ts';
 import { HOUR, type NewDatabase } from '../app.ts';
@@ -56,6 +57,31 @@ export function claimSuite(newDatabase: NewDatabase) {
     await settle(ids.made, 'undone');
     expect(await call('refund', { order: 'made' })).toBe('sent');
     expect((await api('GET audit?action=claims.undone')).entries).toMatchObject([{ object: ids.made }]);
+  });
+
+  test('a write whose pod died before it delivered anything is named by the next try at it', async () => {
+    const { replica, unsettled, root, url, token, purge, leases, tokenFor, api } = await openShop(
+      await newDatabase(),
+    );
+    const silent = new Guard(
+      { agent: 'bot', project: root, server: { url, token }, onWarning() {} },
+      () => {},
+    );
+    await endOf(silent.tool('refund', throwing())(ORDER));
+    await silent.close();
+    expect(await unsettled()).toMatchObject([{ args: null, retriedWith: null }]);
+
+    const { call, guard } = replica();
+    expect(await call('refund', ORDER)).toBe('repeat unknown');
+    await guard.close();
+    expect(await unsettled('?reveal=true')).toMatchObject([
+      { args: null, retriedWith: { order: ORDER.order } },
+    ]);
+    expect(JSON.stringify(await api('GET claims', {}, await tokenFor('viewer')))).not.toContain(ORDER.order);
+    await purge({ subject: ORDER.order });
+    expect(await leases.selectFrom('claims').select('refused_try').execute()).toEqual([
+      { refused_try: null },
+    ]);
   });
 
   test('records settle a claim, but never let go of a write that is under way or known to be made', async () => {
