@@ -102,6 +102,7 @@ export function adviceOn(error: unknown): string {
   const status = error instanceof StatusError ? error.status : undefined;
   if (status === 403) return "Check FIREBREAK_TOKEN: an agent's token must have the agent's name.";
   if (status === 404) return 'Check FIREBREAK_URL, and that the server is no older than this guard.';
+  if (status !== undefined && status >= 500) return "Check the server's /healthz, and its log.";
   return 'Check FIREBREAK_URL and FIREBREAK_TOKEN.';
 }
 
