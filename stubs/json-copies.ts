@@ -1,12 +1,21 @@
 // Copies of parsed JSON. A search meets the same few texts in every run, and to copy one is quicker than to parse it.
 import { isRecord } from '../src/data.ts';
 
-export function copyOf(data: unknown): unknown {
-  if (Array.isArray(data)) return data.map(copyOf);
-  if (!isRecord(data)) return data;
-  const copy = { ...data };
-  for (const key in copy) copy[key] = copyOf(copy[key]);
-  return copy;
+/** Gives copies of some data, and walks only the lists and maps in it to make each. */
+export function copierOf(data: unknown): () => unknown {
+  if (Array.isArray(data)) {
+    const items = data.map(copierOf);
+    return () => items.map((copy) => copy());
+  }
+  if (!isRecord(data)) return () => data;
+  const nested = Object.entries(data)
+    .filter(([, value]) => typeof value === 'object' && value !== null)
+    .map(([key, value]) => ({ key, copy: copierOf(value) }));
+  return () => {
+    const whole = { ...data };
+    for (const { key, copy } of nested) whole[key] = copy();
+    return whole;
+  };
 }
 
 /** Whether some data is that JSON, key for key and in the same order. It is quicker than to write either out. */

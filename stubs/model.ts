@@ -2,7 +2,6 @@ import { textsIn } from './model/arguments.ts';
 import { chatCompletions } from './model/chat-completions.ts';
 import {
   checkDecision,
-  copyOfResult,
   type Decide,
   GIVE_UP,
   type ModelDecision,
@@ -71,7 +70,10 @@ function routeOf(wire: WireReader, decide: Decide, reader: ResultReader): Route 
       return { refusal: `No tool output found for function call ${unanswered.join(', ')}.` };
     const shared = results.map((one) => reader.read(one, witness));
     if (decide.isScripted) return { exchange, decision: decide({ system, user, results: shared }) };
-    return { exchange, decision: checkDecision(decide({ system, user, results: shared.map(copyOfResult) })) };
+    return {
+      exchange,
+      decision: checkDecision(decide({ system, user, results: shared.map((one) => structuredClone(one)) })),
+    };
   }
 
   // A call is asked for its choices and then answered, and is read only once for both.

@@ -77,12 +77,13 @@ export class Service {
     const write = effect === 'write' ? this.#factsOf(route, call) : undefined;
     const key = scalarText(fieldOf(call, this.#keyField)) || undefined;
     const serial = ++this.#serial;
+    const choices = route.choices?.(call, witness) ?? [];
     return {
       route: name,
       effect,
       write,
       idempotencyKey: key,
-      choices: [...(route.choices?.(call, witness) ?? []), ...(softError === undefined ? [] : [SOFT_ERROR])],
+      choices: softError === undefined ? choices : [...choices, SOFT_ERROR],
       softError: () => back(typeof softError === 'function' ? softError(call) : json(softError)),
       begin: (choice) => {
         const context = { service: this.#name, ledger: this.#ledger, request, serial, choice, witness };

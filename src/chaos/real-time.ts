@@ -1,5 +1,6 @@
 // Taken before any fake timers are installed.
-const { setImmediate: realSetImmediate, setTimeout: realSetTimeout } = globalThis;
+export const realSetImmediate = globalThis.setImmediate;
+const realSetTimeout = globalThis.setTimeout;
 
 /** Milliseconds on a clock that fake timers leave alone. */
 export function realNow(): number {

@@ -20,7 +20,8 @@ const exactPatterns = new RecentMap<RegExp>(1000);
  * from it only in those ways, and is spelled as the path is.
  */
 export function leavesToTwin(key: string, path: string, keys: () => string[]): boolean {
-  if (!key.includes(' /') || isSpelledAs(key, path)) return false;
+  const pattern = key.slice(key.indexOf(' ') + 1);
+  if (pattern === path || !pattern.startsWith('/') || isSpelledAs(key, path)) return false;
   return keys().some((other) => folded(other) === folded(key) && isSpelledAs(other, path));
 }
 

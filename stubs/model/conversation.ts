@@ -1,7 +1,6 @@
 import { type CallEntry, type TranscriptEntry, textOf } from '../../src/models/entries.ts';
 import { isRecord, jsonOrText } from '../../src/data.ts';
 import { InputError } from '../../src/errors.ts';
-import { copyOf } from '../json-copies.ts';
 import { memoized } from '../memoized.ts';
 import type { Evidence } from '../witness.ts';
 import { readsAsFailure } from './failure.ts';
@@ -118,9 +117,4 @@ export function resultOf(
     value,
     failed: isMarkedAsError || readsAsFailure(value, args, evidence),
   };
-}
-
-export function copyOfResult({ tool, args, value, failed }: ToolResult): ToolResult {
-  const copied = copyOf(args);
-  return { tool, args: isRecord(copied) ? copied : {}, value: copyOf(value), failed };
 }

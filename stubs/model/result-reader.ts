@@ -1,9 +1,15 @@
 import type { Witness } from '../witness.ts';
 import { resultOf, type SentResult, type ToolResult } from './conversation.ts';
 
+/** A result as it was first read, and the call that it then answered. */
+interface Reading {
+  result: ToolResult;
+  made: SentResult['made'];
+}
+
 /** Reads each tool's result in the light of what the services did since the model asked for it. */
 export class ResultReader {
-  readonly #asked = new Map<unknown, { mark: number; isAlone: boolean; read: Map<string, boolean> }>();
+  readonly #asked = new Map<unknown, { mark: number; isAlone: boolean; read: Map<string, Reading> }>();
 
   asked(calls: readonly { id: string }[], witness: Witness | undefined): void {
     if (!witness) return;
@@ -15,13 +21,14 @@ export class ResultReader {
     const asked = this.#asked.get(made?.id);
     if (!asked || !witness) return resultOf(made, text, isMarkedAsError);
     // Every later request holds this result again, and by then other calls have been made.
-    const failed = asked.read.get(text);
-    if (failed !== undefined) return Object.assign(resultOf(made, text, true), { failed });
+    const first = asked.read.get(text);
+    if (first && first.made?.name === made?.name && first.made?.args === made?.args) return first.result;
+    if (first) return Object.assign(resultOf(made, text, true), { failed: first.result.failed });
     const evidence = witness.since(asked.mark);
     // Of several tools that ran together, nobody knows which made the call that failed.
     if (!asked.isAlone && evidence.trouble === 'certain') evidence.trouble = 'possible';
     const result = resultOf(made, text, isMarkedAsError, evidence);
-    asked.read.set(text, result.failed);
+    asked.read.set(text, { result, made });
     return result;
   }
 }

@@ -162,6 +162,24 @@ test('time waits for files and for Web Crypto', async () => {
   expect((await explore(scenarioOf(agent), { saved: [[]], savedOnly: true })).verdict).toBe('pass');
 });
 
+test('time waits for any chain of promises, ticks and immediates, however many timers came before', async () => {
+  const hops = [process.nextTick.bind(process), queueMicrotask, setImmediate];
+  const jumps = [];
+  const agent = async (env) => {
+    for (let length = 1; length <= 40; length++) {
+      const began = Date.now();
+      const nap = sleep(1000);
+      for (let hop = 0; hop < length; hop++)
+        await new Promise((next) => hops[hop % (1 + (length % 3))](next));
+      jumps.push(Date.now() - began);
+      await nap;
+    }
+    await refund(env, 'k');
+  };
+  await explore(scenarioOf(agent, { faults: ['unavailable'] }), { runs: 0 });
+  expect(new Set(jumps)).toEqual(new Set([0]));
+});
+
 test('a killed function runs no further, not even its timers or its `finally`', async () => {
   const steps = [];
   let lives = 0;

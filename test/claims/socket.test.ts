@@ -151,7 +151,8 @@ test('an open socket keeps no process alive, and every outcome is heard before i
     const refund = createGuard({ agent: 'bot', lease: 'none' }).tool('refund', () => ({}));
     for (let order = 0; order < 300; order++) await refund({ order: 'o-' + order });`;
   const env = { FIREBREAK_URL: url, FIREBREAK_TOKEN: token };
-  await promisify(execFile)(process.execPath, ['--input-type=module', '-e', script], { cwd: root, env });
+  const options = { cwd: root, env, timeout: 40_000 };
+  await promisify(execFile)(process.execPath, ['--input-type=module', '-e', script], options);
   const states = await leases.selectFrom('claims').select('state').execute();
   expect(states).toEqual(Array.from({ length: 300 }, () => ({ state: 'done' })));
   expect(seen.onSocket).toBeGreaterThan(0);

@@ -4,6 +4,7 @@ import { promisify } from 'node:util';
 import FakeTimers from '@sinonjs/fake-timers';
 import { InputError } from '../../errors.ts';
 import { nextTurn, realNow, realPause } from '../real-time.ts';
+import { Drains } from './drains.ts';
 import type { Patches } from './patches.ts';
 import { Timer, TimerQueue } from './timer-queue.ts';
 
@@ -32,6 +33,7 @@ export class VirtualTime<Owner extends Actor> {
   readonly #timers: TimerQueue;
   readonly #waitsForRealTimers: boolean;
   readonly #foreignWorkers = countWorkers(process.getActiveResourcesInfo());
+  readonly #drains = new Drains();
   #cryptoJobs = 0;
 
   constructor(patches: Patches, waitsForRealTimers: boolean) {
@@ -111,8 +113,8 @@ export class VirtualTime<Owner extends Actor> {
   async #untilIdle(progress: { isDone: boolean }, deadline: number): Promise<void> {
     for (let quietRounds = 0; ;) {
       const before = this.activity;
-      do await nextTurn();
-      while (!progress.isDone && this.#isBusy() && realNow() < deadline);
+      await this.#drains.next();
+      while (!progress.isDone && this.#isBusy() && realNow() < deadline) await nextTurn();
       if (!this.#waitsForRealTimers || progress.isDone || realNow() > deadline) return;
       if (quietRounds++ >= REAL_TIMER_ROUNDS && this.activity === before) return;
       await realPause(0);

@@ -1,16 +1,26 @@
-import { copyOf } from '../../../stubs/json-copies.ts';
+import { copierOf } from '../../../stubs/json-copies.ts';
 import { memoized } from '../../../stubs/memoized.ts';
 import { type Reply, toResponse } from '../../../stubs/stub.ts';
 import { LazyBody } from './lazy-body.ts';
 
 /** A fetched response's status and headers cannot be changed, so replies that have the same ones share them. */
-const headOf = memoized((init) => new Response(null, JSON.parse(init)));
+const headOfText = memoized((init) => new Response(null, JSON.parse(init)));
+/** By status, for the usual reply, whose one header is its content type. */
+const headsOfType = memoized(() => new Map<number, Response>());
+
+function headOf({ status, headers }: Reply): Response {
+  const type = headers['content-type'];
+  const heads = type !== undefined && Object.keys(headers).length === 1 ? headsOfType(type) : undefined;
+  const head = heads?.get(status) ?? headOfText(JSON.stringify({ status, headers }));
+  heads?.set(status, head);
+  return head;
+}
 
 /** A longer text seldom comes again, and may nest too deeply to copy. */
 const MAX_KEPT_CHARS = 2000;
-const keptJson = memoized(JSON.parse);
+const copierFor = memoized((text) => copierOf(JSON.parse(text)));
 const parseJson = (text: string): unknown =>
-  text.length > MAX_KEPT_CHARS ? JSON.parse(text) : copyOf(keptJson(text));
+  text.length > MAX_KEPT_CHARS ? JSON.parse(text) : copierFor(text)();
 
 /**
  * A response that makes its stream only if one is asked for. Most clients call `json` or `text`, and on
@@ -29,8 +39,7 @@ class TextResponse {
   }
 
   get #head(): Response {
-    const { status, headers } = this.#reply;
-    return (this.#knownHead ??= headOf(JSON.stringify({ status, headers })));
+    return (this.#knownHead ??= headOf(this.#reply));
   }
 
   static {
