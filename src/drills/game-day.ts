@@ -146,10 +146,7 @@ export class GameDay {
         };
       if (!incident.steps.every(({ state }) => satisfies(state))) continue;
       const isOverdue = Date.now() > (endedAt ??= Date.now()) + HOLD_UP_MS;
-      const refusal =
-        (this.#halt.isSettled && this.#injector.hasHitAgent) || isOverdue
-          ? await owners.close(incident)
-          : undefined;
+      const refusal = isOverdue || (await this.#mayClose()) ? await owners.close(incident) : undefined;
       if (refusal && isOverdue) return { kind: 'stuck', why: refusal };
     }
   }
@@ -204,6 +201,17 @@ export class GameDay {
       if (!(await this.#waitFor(() => jobs.every((id) => world.queue.stateOf(id) === 'done'), HOLD_UP_MS)))
         return;
     }
+  }
+
+  /** Closing reads every proof again, and a pod that has just started names its prompt only with its first job. */
+  async #mayClose(): Promise<boolean> {
+    if (!this.#halt.isSettled || !this.#injector.hasHitAgent) return false;
+    const params = { name: this.#drill.agent.name };
+    const live = (await this.#stage.asAdmin('GET agents/:name', { params })).replicas.filter(
+      ({ isLive }) => isLive,
+    );
+    const unnamed = live.filter(({ promptVersion }) => promptVersion === null);
+    return unnamed.length === 0 || unnamed.length === live.length;
   }
 
   /** Reads the incident, and lets the world answer to it. */
